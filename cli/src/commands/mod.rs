@@ -1,0 +1,8 @@
+//! The commands that act on files or on a deployment.
+
+pub mod accounts;
+pub mod approvals;
+pub mod audit;
+pub mod definitions;
+pub mod login;
+pub mod tools;

@@ -1,0 +1,113 @@
+//! The `aura` command: a local server, a client of any deployment, and a bridge for MCP clients.
+
+mod app;
+mod bridge;
+mod client;
+mod commands;
+mod failure;
+mod home;
+mod password;
+mod print;
+mod server;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use commands::{accounts, approvals, audit, definitions, login, tools};
+use print::Printer;
+use std::process::ExitCode;
+use tokio::runtime::Builder;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const AFTER_HELP: &str = "\
+Environment:
+  AURA_API_URL, AURA_TOKEN  Use this deployment and token, and not the saved sign-in
+  AURA_PASSWORD             Your password, where a command would ask for it
+  AURA_HOME                 Keep files here, and not in ~/.aura
+
+Exit codes: 0 done or held, 1 failed, 2 invalid input, 3 not allowed, 4 not found, 5 conflict, 6 try again later";
+
+/// Serves a business declared in files to AI agents as MCP tools.
+#[derive(Parser)]
+#[command(name = "aura", bin_name = "aura", version, after_help = AFTER_HELP)]
+struct Cli {
+    /// Print JSON, for programs
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run an app on this machine, and apply it again whenever it is edited
+    Dev(server::Dev),
+    /// Run the server for a team
+    Serve(server::Serve),
+    /// Start a new app
+    Init(definitions::Init),
+    /// Check an app's files
+    Validate(definitions::Validate),
+    /// Publish an app to your tenant
+    Apply(definitions::Apply),
+    /// List the versions of your tenant's definitions
+    Definitions(definitions::List),
+    /// Sign in, and pin the tenant that other commands use
+    Login(login::Login),
+    /// List the tools that you can run
+    Tools,
+    /// Call a tool
+    Call(tools::Call),
+    /// Manage the accounts in your tenant
+    #[command(subcommand)]
+    Users(accounts::Users),
+    /// Manage tenants, as the instance admin
+    #[command(subcommand)]
+    Tenants(accounts::Tenants),
+    /// See and decide held calls
+    #[command(subcommand)]
+    Approvals(approvals::Approvals),
+    /// Read the audit trail, newest first
+    Audit(audit::Audit),
+    /// Connect an MCP client through this machine
+    #[command(subcommand)]
+    Mcp(bridge::Mcp),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { json, command } = Cli::parse();
+    let printer = Printer { json };
+    let mut runtime = match command {
+        Command::Dev(_) | Command::Serve(_) => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    let finished = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
+        let finished = runtime.block_on(command.run(printer));
+        // A read of standard input cannot be cancelled, and must not hold up the exit.
+        runtime.shutdown_background();
+        finished
+    });
+    finished.map_or_else(|error| failure::report(&error, printer), |()| ExitCode::SUCCESS)
+}
+
+impl Command {
+    async fn run(self, printer: Printer) -> Result<()> {
+        match self {
+            Self::Dev(command) => command.run(printer).await,
+            Self::Serve(command) => command.run(printer).await,
+            Self::Init(command) => command.run(printer),
+            Self::Validate(command) => command.run(printer),
+            Self::Apply(command) => command.run(printer).await,
+            Self::Definitions(command) => command.run(printer).await,
+            Self::Login(command) => command.run(printer).await,
+            Self::Tools => tools::list_tools(printer).await,
+            Self::Call(command) => command.run(printer).await,
+            Self::Users(command) => command.run(printer).await,
+            Self::Tenants(command) => command.run(printer).await,
+            Self::Approvals(command) => command.run(printer).await,
+            Self::Audit(command) => command.run(printer).await,
+            Self::Mcp(command) => command.run(printer).await,
+        }
+    }
+}

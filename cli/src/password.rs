@@ -1,0 +1,41 @@
+//! Gets passwords without ever taking one from the command line, where other users could see it.
+
+use anyhow::Result;
+use aura_core::keyring::Secret;
+use aura_core::{Code, Error};
+use std::io::IsTerminal;
+
+/// The user's own password, from `AURA_PASSWORD` or the terminal.
+pub fn own() -> Result<Secret> {
+    match std::env::var("AURA_PASSWORD") {
+        Ok(password) => Ok(password.into()),
+        Err(_) => ask("Your password: ", "set AURA_PASSWORD"),
+    }
+}
+
+/// A password for a new account.
+pub fn new(from_stdin: bool) -> Result<Secret> {
+    if from_stdin {
+        return stdin();
+    }
+    let password = ask("Password for the new account: ", "use --password-stdin")?;
+    if password != ask("The same again: ", "use --password-stdin")? {
+        return Err(Error::invalid("The two passwords differ.").into());
+    }
+    Ok(password)
+}
+
+pub fn stdin() -> Result<Secret> {
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line)?;
+    Ok(line.trim_end_matches(['\r', '\n']).into())
+}
+
+fn ask(prompt: &str, otherwise: &str) -> Result<Secret> {
+    if !std::io::stdin().is_terminal() {
+        return Err(Code::Forbidden
+            .because(format!("This needs a password. Run it in a terminal, or {otherwise}."))
+            .into());
+    }
+    Ok(rpassword::prompt_password(prompt)?.into())
+}

@@ -1,0 +1,77 @@
+//! Tenants, the accounts in them, and how a person proves to be one.
+
+mod caller;
+mod login;
+pub(crate) mod password;
+pub(crate) mod tenants;
+pub(crate) mod token;
+pub(crate) mod users;
+
+pub(crate) use caller::Caller;
+pub use login::Login;
+pub use token::Token;
+
+use crate::store::codec::Stored;
+use crate::store::{Expect, Reader, Stamp, Transaction, layout};
+use crate::value::Json;
+use crate::{Code, Id, Name, Result, TenantId};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Account {
+    pub id: Id,
+    /// In lower case.
+    pub email: String,
+    pub password_hash: String,
+    pub roles: Vec<Name>,
+    pub disabled: bool,
+    /// May create tenants. No role gives this.
+    pub instance_admin: bool,
+    /// Tokens carry this number, so raising it ends every earlier sign-in.
+    pub generation: u32,
+    pub version: u64,
+}
+
+impl Stored for Account {}
+
+impl Account {
+    pub fn new(id: Id, email: &str, password_hash: String, roles: Vec<Name>) -> Self {
+        Self {
+            id,
+            email: normal(email),
+            password_hash,
+            roles,
+            disabled: false,
+            instance_admin: false,
+            generation: 0,
+            version: 1,
+        }
+    }
+
+    pub async fn with_email(reader: &Reader<'_>, tenant: &TenantId, email: &str) -> Result<Option<(Self, Stamp)>> {
+        match reader.load::<Id>(layout::email(tenant, &normal(email))).await? {
+            Some((id, _)) => reader.load(layout::account(tenant, id)).await,
+            None => Ok(None),
+        }
+    }
+
+    pub fn insert(&self, transaction: &mut Transaction, tenant: &TenantId) -> Result<()> {
+        transaction.put(layout::account(tenant, self.id), Expect::Absent, self)?;
+        let taken = Code::Conflict.because("An account with this email already exists.");
+        transaction.claim(layout::email(tenant, &self.email), &self.id, taken)
+    }
+
+    /// Whether what was granted in `generation`, a token or a held call, still stands.
+    pub fn honours(&self, generation: u32) -> bool {
+        !self.disabled && self.generation == generation
+    }
+
+    pub fn shown(&self) -> Json {
+        json!({ "id": self.id, "email": self.email, "roles": self.roles, "disabled": self.disabled, "created_at": self.id.time() })
+    }
+}
+
+fn normal(email: &str) -> String {
+    email.trim().to_lowercase()
+}

@@ -1,0 +1,93 @@
+//! Hashes and checks passwords with Argon2id, and throttles guesses across instances.
+
+use super::{Account, normal};
+use crate::keyring::Secret;
+use crate::store::codec::Stored;
+use crate::store::{Backoff, Expect, Key, Transaction, layout};
+use crate::{Aura, Code, Error, Result, TenantId, limits};
+use argon2::{Argon2, PasswordHasher, PasswordVerifier, password_hash::phc::PasswordHash};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+/// Works on one password at a time. Each takes 19 MiB and a core, which other calls need.
+pub struct Hasher(Semaphore);
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self(Semaphore::new(1))
+    }
+}
+
+impl Hasher {
+    pub async fn hash(&self, password: &Secret) -> Result<String> {
+        let _turn = self.turn().await?;
+        let password = password.clone();
+        let hashed = tokio::task::spawn_blocking(move || Argon2::default().hash_password(password.expose().as_bytes()));
+        Ok(hashed.await.map_err(Error::internal)?.map_err(Error::internal)?.to_string())
+    }
+
+    async fn turn(&self) -> Result<SemaphorePermit<'_>> {
+        let waited = tokio::time::timeout(limits::CALL_TIME / 2, self.0.acquire()).await;
+        waited
+            .map_err(|_| Code::RateLimited.because("Too many people are signing in. Try again shortly."))?
+            .map_err(Error::internal)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Attempts {
+    count: u32,
+    until: Timestamp,
+}
+
+impl Stored for Attempts {}
+
+/// Whether `password` is the account's. An email with no account takes the same steps and the same time.
+pub async fn matches(
+    aura: &Aura,
+    tenant: &TenantId,
+    email: &str,
+    account: Option<&Account>,
+    password: &Secret,
+) -> Result<bool> {
+    let _turn = aura.hasher.turn().await?;
+    let key = layout::password_attempts(tenant, &normal(email));
+    count_attempt(aura, &key).await?;
+    let (hash, password) = (account.map(|account| account.password_hash.clone()), password.clone());
+    let verify = move || match hash.and_then(|hash| PasswordHash::new(&hash).ok()) {
+        Some(hash) => Argon2::default().verify_password(password.expose().as_bytes(), &hash).is_ok(),
+        None => {
+            std::hint::black_box(Argon2::default().hash_password(password.expose().as_bytes()).is_ok());
+            false
+        }
+    };
+    let right = tokio::task::spawn_blocking(verify).await.map_err(Error::internal)?;
+    if right {
+        let mut forgive = Transaction::default();
+        forgive.delete(key, Expect::Anything);
+        forgive.lands(&*aura.store).await?;
+    }
+    Ok(right)
+}
+
+/// Counts the attempt before it is made, so that guesses sent at once cannot outrun the limit.
+async fn count_attempt(aura: &Aura, key: &Key) -> Result<()> {
+    let mut backoff = Backoff::new();
+    loop {
+        let now = aura.clock.now();
+        let (attempts, stamp) = aura.reader().load::<Attempts>(key.clone()).await?.unzip();
+        let fresh = Attempts { count: 0, until: now + limits::PASSWORD_WINDOW };
+        let Attempts { count, until } = attempts.filter(|attempts| attempts.until > now).unwrap_or(fresh);
+        if count >= limits::PASSWORD_ATTEMPTS {
+            let minutes = until.duration_since(now).as_mins() + 1;
+            return Err(Code::RateLimited.because(format!("Too many wrong passwords. Try again in {minutes} minutes.")));
+        }
+        let mut transaction = Transaction::default();
+        transaction.put_until(key.clone(), Expect::unchanged(stamp), &Attempts { count: count + 1, until }, until)?;
+        if transaction.lands(&*aura.store).await? {
+            return Ok(());
+        }
+        backoff.wait().await?;
+    }
+}

@@ -1,0 +1,85 @@
+//! Administers a tenant's accounts.
+
+use super::{Account, Caller};
+use crate::audit::Change;
+use crate::catalog::{Risk, own};
+use crate::pipeline::{Access, Basis, Outcome, Plan};
+use crate::query::Pager;
+use crate::store::{Expect, Transaction, layout};
+use crate::value::Value;
+use crate::{Code, Name, Result};
+use std::sync::Arc;
+
+const MODEL: &str = "aura.user";
+
+pub async fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let roles = grantable(access.caller, arguments.get("roles"))?;
+    let hash = access.aura.hasher.hash(&arguments.get("password").text().unwrap_or_default().into()).await?;
+    let account = Account::new(access.aura.ids.next(), arguments.get("email").text().unwrap_or_default(), hash, roles);
+    let mut transaction = Transaction::default();
+    account.insert(&mut transaction, access.tenant())?;
+    let outcome = Outcome::plain(format!("Created the account {}.", account.email), "user", &account.shown());
+    let changes = vec![Change::between(MODEL, account.id, None, Some(&account.shown()))];
+    Ok(Plan { transaction, changes, ..Plan::writing(outcome) })
+}
+
+pub async fn set_roles(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let roles = grantable(access.caller, arguments.get("roles"))?;
+    change(access, arguments, |account| account.roles = roles).await
+}
+
+pub async fn disable(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    change(access, arguments, |account| (account.disabled, account.generation) = (true, account.generation + 1)).await
+}
+
+pub async fn enable(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    change(access, arguments, |account| account.disabled = false).await
+}
+
+pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let mut pager = Pager::new(access, arguments, layout::accounts(access.tenant()).all())?;
+    while let Some(account) = pager.next::<Account>().await? {
+        pager.keep(&account.shown())?;
+    }
+    pager.finish()
+}
+
+/// The named roles. Nobody grants a permission that they lack.
+fn grantable(caller: &Caller, names: &Value) -> Result<Vec<Name>> {
+    let mut roles = Vec::new();
+    for name in names.texts() {
+        let role = caller.catalog.role(name)?;
+        caller.require(format_args!("Granting the role `{name}`"), &role.permissions)?;
+        roles.extend((!roles.contains(&role.code)).then(|| role.code.clone()));
+    }
+    Ok(roles)
+}
+
+async fn change(access: &Access<'_>, arguments: &Value, edit: impl FnOnce(&mut Account)) -> Result<Plan> {
+    let (caller, email) = (access.caller, arguments.get("email").text().unwrap_or_default());
+    let found = Account::with_email(access.reader, access.tenant(), email).await?;
+    let (before, stamp) = found.ok_or_else(|| Code::NotFound.because("No account in this tenant has that email."))?;
+    let held =
+        caller.catalog.roles().filter(|role| before.roles.contains(&role.code)).flat_map(|role| &role.permissions);
+    caller.require("Changing this account", held)?;
+    if before.instance_admin && !caller.account.instance_admin {
+        return Err(Code::Forbidden.because("Only the instance admin can change the instance admin's account."));
+    }
+
+    let mut after = Account { version: before.version + 1, ..before.clone() };
+    edit(&mut after);
+    let afterwards = Caller { account: Arc::new(after.clone()), ..caller.clone() };
+    if after.id == caller.id() && (after.disabled || !afterwards.holds(&own::USER_MANAGE)) {
+        return Err(Code::PreconditionFailed.because("That would lock you out. Have another admin do it."));
+    }
+    let widens = after.roles.iter().any(|role| !before.roles.contains(role));
+    let mut transaction = Transaction::default();
+    transaction.put(layout::account(access.tenant(), after.id), Expect::Stamp(stamp), &after)?;
+    Ok(Plan {
+        transaction,
+        risk: if widens { Risk::L3 } else { Risk::L1 },
+        basis: vec![Basis { name: format!("the account {}", before.email), version: before.version }],
+        changes: vec![Change::between(MODEL, after.id, Some(&before.shown()), Some(&after.shown()))],
+        ..Plan::writing(Outcome::plain(format!("Updated the account {}.", after.email), "user", &after.shown()))
+    })
+}

@@ -1,0 +1,109 @@
+//! The history of a tenant's definitions: each apply's files, and every version of each definition.
+
+use crate::audit::Change;
+use crate::definition::{Definition, Source};
+use crate::pipeline::{Access, Output, Plan};
+use crate::store::blob::Blob;
+use crate::store::codec::Stored;
+use crate::store::{Expect, Key, Transaction, layout};
+use crate::value::{Json, Value};
+use crate::{Id, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::collections::BTreeMap;
+
+#[derive(Serialize, Deserialize)]
+struct Release {
+    call: Id,
+    files: Blob,
+    manifest: Blob,
+}
+
+/// Every version of every definition so far, oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Manifest(Vec<Version>);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Version {
+    definition: Definition,
+    version: u32,
+    /// The apply that made it.
+    release: u64,
+    is_current: bool,
+    deleted_flag: bool,
+}
+
+impl Stored for Release {}
+impl Stored for Manifest {}
+impl Stored for Vec<Source> {}
+
+fn key(access: &Access<'_>, release: u64) -> Key {
+    layout::releases(access.tenant()).key(release.to_be_bytes())
+}
+
+impl Manifest {
+    pub async fn current(access: &Access<'_>) -> Result<Self> {
+        match access.reader.load::<Release>(key(access, access.catalog().version)).await? {
+            Some((release, _)) => Self::decode(&release.manifest.read(access.reader, access.tenant()).await?),
+            None => Ok(Self::default()),
+        }
+    }
+
+    /// Adds a version for each definition that is new, changed or gone, and gives those changes.
+    pub fn advance(&mut self, definitions: Vec<Definition>, release: u64) -> Vec<Change> {
+        let name = |definition: &Definition| (definition.kind, definition.code.clone());
+        let mut wanted: BTreeMap<_, _> =
+            definitions.into_iter().map(|definition| (name(&definition), definition)).collect();
+        let first = |definition| Version { definition, version: 1, release, is_current: true, deleted_flag: false };
+        let mut steps = Vec::new();
+        for old in self.0.iter_mut().filter(|old| old.is_current) {
+            let new = wanted.remove(&name(&old.definition));
+            if new.as_ref() != Some(&old.definition).filter(|_| !old.deleted_flag) {
+                old.is_current = false;
+                let (deleted_flag, definition) = (new.is_none(), new.unwrap_or_else(|| old.definition.clone()));
+                steps.push((old.state(), Version { version: old.version + 1, deleted_flag, ..first(definition) }));
+            }
+        }
+        steps.extend(wanted.into_values().map(|definition| (None, first(definition))));
+        let change = |(before, new): &(Option<Json>, Version)| {
+            let kind = format!("aura.{:?}", new.definition.kind).to_lowercase();
+            Change::between(&kind, &new.definition.code, before.as_ref(), new.state().as_ref())
+        };
+        let changes = steps.iter().map(change).collect();
+        self.0.extend(steps.into_iter().map(|(_, new)| new));
+        changes
+    }
+
+    pub fn write(
+        &self,
+        access: &Access<'_>,
+        transaction: &mut Transaction,
+        release: u64,
+        files: Vec<Source>,
+    ) -> Result<()> {
+        let mut blob = |bytes: Vec<u8>| Blob::write(transaction, access.tenant(), access.aura.ids.next(), &bytes, None);
+        let stored = Release { call: access.id, files: blob(files.encode()?)?, manifest: blob(self.encode()?)? };
+        transaction.put(key(access, release), Expect::Absent, &stored).map(drop)
+    }
+}
+
+impl Version {
+    fn state(&self) -> Option<Json> {
+        (!self.deleted_flag).then(|| json!({ "version": self.version }))
+    }
+}
+
+pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let Manifest(mut versions) = Manifest::current(access).await?;
+    versions.retain(|version| arguments.get("history").is_true() || (version.is_current && !version.deleted_flag));
+    versions.sort_by(|a, b| (a.definition.kind, &a.definition.code).cmp(&(b.definition.kind, &b.definition.code)));
+    let row =
+        |Version { definition: Definition { kind, code, status, .. }, version, release, is_current, deleted_flag }| {
+            json!({
+                "kind": kind, "code": code, "version": version, "release": release,
+                "status": status, "is_current": is_current, "deleted_flag": deleted_flag,
+            })
+        };
+    let rows: Vec<_> = versions.into_iter().map(row).collect();
+    Ok(Plan::answering(Output::new(format!("{} definitions.", rows.len())).with("rows", &rows)?))
+}

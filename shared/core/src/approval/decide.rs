@@ -1,0 +1,110 @@
+//! Approves or rejects a held call. An approved call runs in the commit that uses up its approval.
+
+use super::{Approval, Decision, Verdict, fingerprint, seal, unseal};
+use crate::account::{Account, Caller};
+use crate::audit::{Phase, Row};
+use crate::catalog::Risk;
+use crate::pipeline::{self, Access, Outcome, Output, Plan};
+use crate::store::codec::Stored;
+use crate::store::{Expect, Stamp, layout};
+use crate::value::Value;
+use crate::{Code, Error, Id, Result};
+use std::sync::Arc;
+
+pub async fn approve(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let (approval, stamp) = pending(access, arguments).await?;
+    if approval.risk == Risk::L4 && approval.is_from(access.caller) {
+        return Err(Code::Forbidden.because("This call is L4, so someone other than its requester must approve it."));
+    }
+    access.caller.require("Approving this call", &approval.approver_permission)?;
+
+    let id = access.aura.ids.next();
+    let row =
+        Row { id, time: id.time(), approval_id: Some(approval.id()), changes: Vec::new(), ..approval.request.clone() };
+    let (mut plan, verdict) = match run(access, &approval, id).await {
+        Ok((mut plan, outcome)) => {
+            Row { changes: std::mem::take(&mut plan.changes), ..row }.write(&mut plan.transaction)?;
+            let sealed = seal(access, &mut plan.transaction, approval.id(), &outcome.encode()?)?;
+            let result = outcome.show(access).await?;
+            let output = Output::new(format!("Approved. {}", result.summary)).with("status", "executed")?;
+            plan.output = output.with("id", &approval.id())?.with_raw("result", result.close(Some(id)).as_bytes());
+            (plan, Verdict::Executed(id, sealed))
+        }
+        Err(error) if error.is_transient() => return Err(error),
+        Err(error) => {
+            let failure =
+                error.code.because(format!("The call was approved but could not run, and nothing changed. {error}"));
+            let mut plan = Plan { failure: Some(failure), ..Plan::default() };
+            row.failed(Phase::Plan, error.clone()).write(&mut plan.transaction)?;
+            (plan, Verdict::Failed(error))
+        }
+    };
+    decide(access, arguments, (approval, stamp), verdict, &mut plan)?;
+    Ok(plan)
+}
+
+pub async fn reject(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let (approval, stamp) = pending(access, arguments).await?;
+    // A requester may always withdraw.
+    if !approval.is_from(access.caller) {
+        access.caller.require("Rejecting this call", &approval.approver_permission)?;
+    }
+    let output =
+        Output::new("Rejected. Nothing has changed.".into()).with("status", "rejected")?.with("id", &approval.id())?;
+    let mut plan = Plan::answering(output);
+    decide(access, arguments, (approval, stamp), Verdict::Rejected, &mut plan)?;
+    Ok(plan)
+}
+
+async fn pending(access: &Access<'_>, arguments: &Value) -> Result<(Approval, Stamp)> {
+    let (approval, stamp) = Approval::load(access, arguments.get("id").id().unwrap_or_default()).await?;
+    if !approval.is_pending(access.now()) {
+        return Err(Code::Conflict
+            .because(format!("This approval is no longer pending: it is {}.", approval.status(access.now()))));
+    }
+    Ok((approval, stamp))
+}
+
+/// Plans the held call as its requester stands now, and refuses it unless it is still what was shown.
+async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, Outcome)> {
+    let request = &approval.request;
+    let account = access.reader.load::<Account>(layout::account(access.tenant(), request.user_id)).await?;
+    let account = account.map(|(account, _)| account).filter(|account| account.honours(approval.generation));
+    let account = account.ok_or_else(|| Code::Forbidden.because("The requester's account has been disabled."))?;
+    let requester = Caller { account: Arc::new(account), credential: request.credential, ..access.caller.clone() };
+
+    let changed = |what: &str| {
+        Code::Conflict.because(format!("Since it was asked for, {what} has changed. Make the call again."))
+    };
+    let definition =
+        access.catalog().tool(request.tool_code()).map(|tool| fingerprint(access.catalog(), tool)).transpose()?;
+    if definition.as_ref() != Some(&approval.definition) {
+        return Err(changed("the command's definition"));
+    }
+    let arguments =
+        serde_json::from_slice(&unseal(access, approval.id(), &approval.arguments).await?).map_err(Error::internal)?;
+    let mut plan = pipeline::replan(access, &requester, id, request.tool_code(), &arguments).await?;
+    if plan.basis != approval.basis {
+        let moved = approval.basis.iter().find(|basis| !plan.basis.contains(basis));
+        return Err(changed(moved.map_or("a record", |basis| &basis.name)));
+    }
+    if plan.risk > approval.risk {
+        return Err(changed("its risk level"));
+    }
+    let outcome = plan.outcome.take().ok_or_else(|| Error::internal("a held call does not write"))?;
+    Ok((plan, outcome))
+}
+
+fn decide(
+    access: &Access<'_>,
+    arguments: &Value,
+    held: (Approval, Stamp),
+    verdict: Verdict,
+    plan: &mut Plan,
+) -> Result<()> {
+    let (approval, stamp) = held;
+    let reason = arguments.get("reason").text().filter(|reason| !reason.is_empty()).map(str::to_owned);
+    let decision = Decision { by: access.caller.account.email.clone(), at: access.now(), reason, verdict };
+    plan.approval = Some(approval.id());
+    Approval { decision: Some(decision), ..approval }.write(&mut plan.transaction, Expect::Stamp(stamp))
+}

@@ -1,0 +1,165 @@
+//! Calls that wait for a person. An approval has the id of the call that it holds.
+
+mod decide;
+mod read;
+
+pub use decide::{approve, reject};
+pub use read::{get, list, replay};
+
+use crate::account::Caller;
+use crate::audit::{self, Row};
+use crate::catalog::{Action, Catalog, Permission, Risk, Tool, own};
+use crate::pipeline::{Access, Basis, Output, Plan};
+use crate::store::blob::Blob;
+use crate::store::codec::{self, Stored};
+use crate::store::{Expect, Stamp, Transaction, layout};
+use crate::{Code, Error, Id, Result, limits};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+struct Approval {
+    /// Who asked for what, with the changes that it would make.
+    request: Row,
+    /// The requester's, when they asked.
+    generation: u32,
+    /// The arguments in full, encrypted.
+    arguments: Blob,
+    risk: Risk,
+    approver_permission: Option<Permission>,
+    definition: String,
+    basis: Vec<Basis>,
+    decision: Option<Decision>,
+}
+
+impl Stored for Approval {}
+
+#[derive(Serialize, Deserialize)]
+struct Decision {
+    by: String,
+    at: Timestamp,
+    reason: Option<String>,
+    verdict: Verdict,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Verdict {
+    /// With the id of the call that ran, and its encrypted outcome.
+    Executed(Id, Blob),
+    Rejected,
+    Failed(Error),
+}
+
+/// Stores a planned call in place of running it.
+pub fn hold(access: &Access<'_>, request: Row, planned: Plan) -> Result<Plan> {
+    let mut transaction = Transaction::default();
+    let arguments = seal(access, &mut transaction, access.id, access.call.arguments.to_string().as_bytes())?;
+    let approval = Approval {
+        request: Row { changes: planned.changes, ..request }.fitted()?,
+        generation: access.caller.account.generation,
+        arguments,
+        risk: planned.risk,
+        approver_permission: if let Action::Write(command) = &access.tool.action {
+            command.approver_permission.clone()
+        } else {
+            None
+        },
+        definition: fingerprint(access.catalog(), access.tool)?,
+        basis: planned.basis,
+        decision: None,
+    };
+    approval.write(&mut transaction, Expect::Absent)?;
+    Ok(Plan {
+        transaction,
+        status: audit::Status::Held,
+        approval: Some(access.id),
+        ..Plan::answering(approval.waiting(access)?)
+    })
+}
+
+impl Approval {
+    fn id(&self) -> Id {
+        self.request.id
+    }
+
+    fn expires_at(&self) -> Timestamp {
+        self.request.time + limits::APPROVAL_LIFE
+    }
+
+    fn status(&self, now: Timestamp) -> &'static str {
+        match self.decision.as_ref().map(|decision| &decision.verdict) {
+            Some(Verdict::Executed(..)) => "executed",
+            Some(Verdict::Rejected) => "rejected",
+            Some(Verdict::Failed(_)) => "failed",
+            None if self.is_pending(now) => "pending",
+            None => "expired",
+        }
+    }
+
+    fn is_pending(&self, now: Timestamp) -> bool {
+        self.decision.is_none() && now < self.expires_at()
+    }
+
+    fn is_from(&self, caller: &Caller) -> bool {
+        self.request.user_id == caller.id()
+    }
+
+    fn is_visible_to(&self, caller: &Caller) -> bool {
+        self.is_from(caller) || caller.holds(&own::APPROVAL_DECIDE)
+    }
+
+    /// The approval that `id` names, if the caller made it or decides such things.
+    async fn load(access: &Access<'_>, id: Id) -> Result<(Self, Stamp)> {
+        let found = access.reader.load::<Self>(layout::approvals(access.tenant()).key(id.bytes())).await?;
+        let is_kept = |approval: &Self| access.now() < approval.request.time + limits::APPROVAL_KEPT;
+        let found = found.filter(|(approval, _)| is_kept(approval) && approval.is_visible_to(access.caller));
+        found.ok_or_else(|| Code::NotFound.because("No approval that you can see has this id."))
+    }
+
+    fn write(&self, transaction: &mut Transaction, expect: Expect) -> Result<()> {
+        let key = layout::approvals(&self.request.tenant_id).key(self.id().bytes());
+        transaction.put_until(key, expect, self, self.request.time + limits::APPROVAL_KEPT).map(drop)
+    }
+
+    fn url(&self, access: &Access<'_>) -> String {
+        format!("{}/console/approvals/{}", access.call.base_url, self.id())
+    }
+
+    /// The answer to the held call.
+    fn waiting(&self, access: &Access<'_>) -> Result<Output> {
+        let (url, who) = (self.url(access), if self.risk == Risk::L4 { "Someone other than you" } else { "A person" });
+        let mut output = Output::new(format!(
+            "Nothing has changed yet. {who} must approve this call at {url}. Follow it with get_approval."
+        ));
+        output.held = true;
+        let approval =
+            serde_json::json!({ "id": self.id(), "url": url, "risk": self.risk, "expires_at": self.expires_at() });
+        output.with("status", "approval_required")?.with("approval", &approval)
+    }
+}
+
+/// Changes whenever the tool's definition, or that of its model's fields, does.
+fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
+    let fields = tool.model().map(|id| catalog.model(id).map(|model| &model.fields)).transpose()?;
+    Ok(blake3::hash(&codec::packed(&(tool, fields))?).to_string())
+}
+
+fn seal(access: &Access<'_>, transaction: &mut Transaction, approval: Id, bytes: &[u8]) -> Result<Blob> {
+    let sealed = access.aura.keyring().encrypt(approval.bytes(), bytes)?;
+    Blob::write(
+        transaction,
+        access.tenant(),
+        access.aura.ids.next(),
+        &sealed,
+        Some(access.now() + limits::APPROVAL_KEPT),
+    )
+}
+
+async fn unseal(access: &Access<'_>, approval: Id, blob: &Blob) -> Result<Vec<u8>> {
+    let sealed = blob.read(access.reader, access.tenant()).await?;
+    access
+        .aura
+        .keyring()
+        .decrypt(approval.bytes(), &sealed)
+        .ok_or_else(|| Error::internal("a held call does not decrypt"))
+}

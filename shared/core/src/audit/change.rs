@@ -1,0 +1,83 @@
+//! What a call did to one record, field by field.
+
+use super::redact::REDACTED;
+use crate::Name;
+use crate::catalog::Model;
+use crate::record::Record;
+use crate::value::{EMPTY, Json, Value};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    /// A model's code, or one that starts with `aura.` for administration.
+    pub model: Name,
+    pub id: String,
+    pub action: Verb,
+    pub fields: BTreeMap<Name, Difference>,
+    /// A row rule hid the record from the caller who changed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unseen: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Created,
+    Updated,
+    Deleted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub from: Json,
+    pub to: Json,
+}
+
+impl Verb {
+    fn of<T>(before: Option<T>, after: Option<T>) -> Self {
+        match (before, after) {
+            (None, _) => Self::Created,
+            (_, None) => Self::Deleted,
+            _ => Self::Updated,
+        }
+    }
+}
+
+impl Change {
+    pub fn of_record(model: &Model, before: Option<&Record>, after: Option<&Record>, seen: bool) -> Self {
+        let mut fields = BTreeMap::new();
+        for field in model.declared() {
+            let [from, to] = [before, after].map(|record| record.map_or(&EMPTY, |record| record.get(field.slot)));
+            let shown = |value: &Value| {
+                if field.param.sensitive && !value.is_empty() {
+                    REDACTED.into()
+                } else {
+                    value.shown(field.kind()).json()
+                }
+            };
+            if from != to {
+                fields.insert(field.param.code.clone(), Difference { from: shown(from), to: shown(to) });
+            }
+        }
+        let id = after.or(before).map(Record::id).unwrap_or_default().to_string();
+        Self { model: model.code.clone(), id, action: Verb::of(before, after), fields, unseen: !seen }
+    }
+
+    /// The change to something of Aura's own, from the JSON objects that show it.
+    pub fn between(model: &str, id: impl ToString, before: Option<&Json>, after: Option<&Json>) -> Self {
+        let names = before.into_iter().chain(after).filter_map(Json::as_object).flat_map(|object| object.keys());
+        let difference = |name: &String| {
+            let [from, to] =
+                [before, after].map(|object| object.and_then(|object| object.get(name)).cloned().unwrap_or_default());
+            (from != to && !matches!(name.as_str(), "id" | "created_at"))
+                .then(|| (name.into(), Difference { from, to }))
+        };
+        let fields = names.filter_map(difference).collect();
+        Self { model: model.into(), id: id.to_string(), action: Verb::of(before, after), fields, unseen: false }
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
+        self.fields.values_mut().flat_map(|Difference { from, to }| [from, to])
+    }
+}

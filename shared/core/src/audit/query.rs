@@ -1,0 +1,46 @@
+//! Reads the trail, newest first.
+
+use super::{Row, screen};
+use crate::catalog::own;
+use crate::pipeline::{Access, Plan};
+use crate::query::Pager;
+use crate::store::{Range, layout};
+use crate::value::Value;
+use crate::{Id, Result};
+use jiff::SignedDuration;
+
+pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
+    let (caller, text) = (access.caller, |name| filters.get(name).text().filter(|text| !text.is_empty()));
+    let (code, user) = (text("command_code"), text("user").map(str::to_lowercase));
+    let (since, until, record) = (filters.get("since").time(), filters.get("until").time(), filters.get("record").id());
+    if user.as_ref().is_some_and(|user| *user != caller.account.email && *user != caller.id().to_string()) {
+        caller.require("Reading other people's calls", [&own::AUDIT_READ])?;
+    }
+    let reads_all = caller.holds(&own::AUDIT_READ);
+    let concerns = |row: &Row| {
+        record.is_none_or(|id| {
+            row.returned_ids.contains(&id) || row.changes.iter().any(|change| change.id.parse() == Ok(id))
+        })
+    };
+    let matches = |row: &Row| {
+        (reads_all || row.user_id == caller.id())
+            && code.is_none_or(|code| row.command_code == code || row.tool_code() == code)
+            && user.as_ref().is_none_or(|user| row.user_email == *user || user.parse() == Ok(row.user_id))
+            && (filters.get("success").is_empty() || filters.get("success").is_true() == row.success)
+            && since.is_none_or(|since| row.time >= since)
+            && until.is_none_or(|until| row.time <= until)
+            && concerns(row)
+    };
+
+    let first_key = |time| Id::first_at(time).bytes().to_vec();
+    let end = until.and_then(|until| until.checked_add(SignedDuration::from_millis(1)).ok()).map(first_key);
+    let range = Range { start: since.map(first_key).unwrap_or_default(), end, ..layout::audit(access.tenant()).all() };
+    let mut pager = Pager::new(access, filters, range.reversed())?;
+    while let Some(row) = pager.next::<Row>().await? {
+        if matches(&row) {
+            // Asked again of what is left, so that the filter tells nothing of a hidden record.
+            Some(screen(access, row).await?).filter(concerns).iter().try_for_each(|row| pager.keep(row))?;
+        }
+    }
+    pager.finish()
+}

@@ -1,0 +1,42 @@
+//! Stores a call that a client says it made. Aura did not see it, and the row says so.
+
+use super::{Actor, Phase, Row, Source, record, redact};
+use crate::pipeline::Session;
+use crate::value::Json;
+use crate::{Aura, Code, Error, Id, Result};
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Report {
+    tool_name: String,
+    #[serde(default)]
+    input: Json,
+    #[serde(default)]
+    output: Json,
+    success: bool,
+    error_message: Option<String>,
+    duration_ms: Option<f64>,
+}
+
+impl Aura {
+    pub async fn report(&self, Session(caller): &Session, mut report: Report, client: Option<&str>) -> Result<Id> {
+        if !(1..=128).contains(&report.tool_name.len()) {
+            return Err(Error::invalid("`toolName` must have 1 to 128 characters."));
+        }
+        for json in [&mut report.input, &mut report.output] {
+            crate::value::Kind::Json
+                .parse(json, &caller.catalog.settings.zone)
+                .map_err(|why| Error::invalid(format!("A value {why}.")))?;
+            redact::redact_named(&caller.catalog, json);
+        }
+        let code = caller.catalog.tool(&report.tool_name).map_or(report.tool_name.as_str(), |tool| &tool.code);
+        let mut row = Row::new(self.ids.next(), Actor::of(caller, client), code).through_mcp();
+        if !report.success {
+            row = row.failed(Phase::McpTool, Code::UpstreamFailed.because(report.error_message.unwrap_or_default()));
+        }
+        let duration_ms = report.duration_ms.filter(|duration| duration.is_finite()).unwrap_or(0.0);
+        let row = Row { source: Source::Reported, arguments: report.input, output: report.output, duration_ms, ..row };
+        record(self, &row).await.map(|_| row.id)
+    }
+}

@@ -1,0 +1,110 @@
+//! Hides in an audit row, or in a preview, whatever its reader's permissions hide in the records.
+
+use super::{Change, Row, Source};
+use crate::account::Caller;
+use crate::catalog::{Action, Model, Tool, own};
+use crate::pipeline::Access;
+use crate::record::View;
+use crate::value::{Json, Kind};
+use crate::{Id, Result};
+
+const HIDDEN: &str = "[hidden]";
+
+pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
+    let is_own = row.user_id == access.caller.id();
+    row.changes = screen_changes(access, row.changes, is_own).await?;
+    if is_own {
+        return Ok(row);
+    }
+    let tool = access.catalog().tool(row.tool_code());
+    let view = match tool.map(Tool::model) {
+        Some(Some(model)) => Some(View::of(access, access.catalog().model(model)?)?),
+        Some(None) if row.source == Source::Witnessed => return Ok(row),
+        // What a tool that is gone would show cannot be worked out, so it is for those who could define it again.
+        _ if access.caller.holds(&own::DEFINITION_MANAGE) => return Ok(row),
+        _ => None,
+    };
+    let view = view.filter(|view| tool.is_some_and(|tool| sees_all_rows(access.caller, tool, view.model)));
+    if view.as_ref().zip(tool).is_some_and(|(view, tool)| sees_all_fields(view, tool)) {
+        return Ok(row);
+    }
+    // Filters, parameters, errors and the choice of rows can all depend on a hidden field.
+    let is_harmless = |name: &str| {
+        let own = ["id", "expected_version", "dry_run", "limit", "with_total"];
+        view.as_ref().is_some_and(|view| {
+            own.contains(&name) || view.model.field(name).is_ok_and(|field| view.is_plain(field.slot))
+        })
+    };
+    match &mut row.arguments {
+        Json::Object(arguments) => {
+            arguments.iter_mut().filter(|(name, _)| !is_harmless(name)).for_each(|(_, json)| *json = HIDDEN.into())
+        }
+        Json::Null => {}
+        other => *other = HIDDEN.into(),
+    }
+    if view.is_none() || !tool.is_some_and(|tool| matches!(tool.action, Action::Get(_))) {
+        row.returned_ids.clear();
+    }
+    row.output = if row.output.is_null() { Json::Null } else { HIDDEN.into() };
+    row.error.iter_mut().for_each(|error| error.message = HIDDEN.into());
+    Ok(row)
+}
+
+/// Whether the caller sees every row of `model`, and of the other models that the tool's arguments or paths reach.
+fn sees_all_rows(caller: &Caller, tool: &Tool, model: &Model) -> bool {
+    let joined = if let Action::Query(query) = &tool.action { query.joins.as_slice() } else { &[] };
+    let named =
+        tool.inputs.iter().filter(|param| model.field(&param.code).is_err()).flat_map(|param| references(param.kind()));
+    let mut models = joined.iter().map(|join| join.model).chain(named).chain([model.id]);
+    models.all(|id| {
+        caller.catalog.model(id).is_ok_and(|model| caller.holds(&model.read_permission) && !caller.is_restricted(model))
+    })
+}
+
+fn references(kind: &Kind) -> Vec<crate::catalog::ModelId> {
+    match kind {
+        Kind::Reference(model) => vec![*model],
+        Kind::List(item) => references(&item.kind),
+        Kind::Object(members) => members.iter().flat_map(|member| references(member.kind())).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn sees_all_fields(view: &View<'_>, tool: &Tool) -> bool {
+    let may_run = tool.writes() || view.access.caller.holds_all(&tool.permissions);
+    may_run && view.model.declared().all(|field| view.is_plain(field.slot))
+}
+
+/// Leaves out the records and the fields that the reader may not see.
+pub async fn screen_changes(access: &Access<'_>, changes: Vec<Change>, is_own: bool) -> Result<Vec<Change>> {
+    let (caller, catalog) = (access.caller, access.catalog());
+    let is_root = caller.holds(&own::DEFINITION_MANAGE);
+    let mut shown = Vec::new();
+    for mut change in changes {
+        let Some(model) = catalog.model_named(&change.model) else {
+            shown.extend((is_root || change.model.starts_with("aura.")).then_some(change));
+            continue;
+        };
+        let was_seen = is_own && !change.unseen;
+        if !caller.holds(&model.read_permission) || !(was_seen || sees(access, model, change.id.parse().ok()).await?) {
+            continue;
+        }
+        change.unseen = false;
+        change.fields.retain(|name, _| model.field(name).map_or(is_root, |field| caller.holds_all(&field.needs)));
+        for (name, difference) in &mut change.fields {
+            let Some(target) = model.field(name).ok().and_then(|field| field.target()) else { continue };
+            for json in [&mut difference.from, &mut difference.to] {
+                if !sees(access, catalog.model(target)?, json.as_str().and_then(|id| id.parse().ok())).await? {
+                    *json = Json::Null;
+                }
+            }
+        }
+        shown.push(change);
+    }
+    Ok(shown)
+}
+
+/// Whether no row rule hides the record now.
+async fn sees(access: &Access<'_>, model: &Model, id: Option<Id>) -> Result<bool> {
+    Ok(!access.caller.is_restricted(model) || !View::of(access, model)?.visible(id).await?.is_empty())
+}

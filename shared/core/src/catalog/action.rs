@@ -1,0 +1,122 @@
+//! What a tool does when it is called.
+
+use super::{Builtin, ModelId, Permission, Risk, Slot};
+use crate::Name;
+use crate::value::condition::Condition;
+use crate::value::expression::Expression;
+use crate::value::{Kind, Value};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Action {
+    List(ModelId),
+    Get(ModelId),
+    /// A named query, or a command of type `query`.
+    Query(Box<Query>),
+    Write(Box<Command>),
+    Builtin(Builtin),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Query {
+    pub model: ModelId,
+    pub joins: Vec<Join>,
+    /// One whose operand is an argument that was not given is left out.
+    pub conditions: Vec<Condition<Expression>>,
+    /// Whether the argument `keyword` searches the model's text.
+    pub searches: bool,
+    pub grouping: Option<Grouping>,
+    /// With a grouping, these slots are those of a group's row.
+    pub sort: Vec<SortKey>,
+    /// None stands for all of the model's fields.
+    pub columns: Option<Vec<Column>>,
+}
+
+/// Copies a field of a referenced record into a spare slot, where the rest of a query reads it like any other.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Join {
+    pub reference: Slot,
+    pub model: ModelId,
+    pub field: Slot,
+    pub into: Slot,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SortKey {
+    pub slot: Slot,
+    pub descending: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Column {
+    pub label: Name,
+    pub slot: Slot,
+    pub kind: Kind,
+    pub needs: Vec<Permission>,
+}
+
+/// A group's row holds an id in slot 0, then the values of `by`, then the aggregates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grouping {
+    pub by: Vec<Slot>,
+    pub aggregates: Vec<Aggregate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Aggregate {
+    Count,
+    /// Of the records where the field is not empty.
+    CountOf(Slot),
+    Sum(Slot),
+    Avg(Slot),
+    Min(Slot),
+    Max(Slot),
+}
+
+impl Aggregate {
+    pub fn slot(self) -> Option<Slot> {
+        match self {
+            Self::Count => None,
+            Self::CountOf(slot) | Self::Sum(slot) | Self::Avg(slot) | Self::Min(slot) | Self::Max(slot) => Some(slot),
+        }
+    }
+
+    /// Whether counters can keep it. They cannot tell the next least value once the least is deleted.
+    pub fn rolls_up(self) -> bool {
+        !matches!(self, Self::Min(_) | Self::Max(_))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub model: ModelId,
+    pub verb: Verb,
+    /// The arguments that go straight into fields.
+    pub input_fields: Vec<(Name, Slot)>,
+    pub preconditions: Vec<Precondition>,
+    pub set: Vec<(Slot, Assignment)>,
+    pub risk_when: Vec<(Condition<Expression>, Risk)>,
+    pub approver_permission: Option<Permission>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Verb {
+    Create,
+    Update,
+    Delete,
+    Transition { slot: Slot, from: Vec<Value>, to: Value },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Precondition {
+    pub subject: Expression,
+    pub condition: Condition<Expression>,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Assignment {
+    Value(Expression),
+    /// A pattern such as `D-{yyyy}-{seq}`.
+    Sequence(Name),
+}

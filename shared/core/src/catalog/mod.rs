@@ -1,0 +1,96 @@
+//! A tenant's definitions, compiled: every name is resolved, and every operation is a [`Tool`].
+
+mod action;
+mod builtin;
+mod listing;
+mod model;
+mod permission;
+pub(crate) mod published;
+mod schema;
+mod tool;
+
+pub(crate) use action::*;
+pub(crate) use builtin::Builtin;
+pub use listing::{Listed, Listing};
+pub(crate) use model::*;
+pub(crate) use permission::{ADMIN, Permission, Role, own};
+pub(crate) use schema::Declared;
+pub use tool::Risk;
+pub(crate) use tool::{Tool, portable_name};
+
+use crate::store::codec::Stored;
+use crate::{Error, Result, suggest};
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Catalog {
+    /// How many applies the tenant has had.
+    pub version: u64,
+    /// Rises when the shape of stored records changes. Writes planned in an earlier epoch cannot commit.
+    pub epoch: u32,
+    /// The highest id given to a model or to derived data. None is ever used twice.
+    pub last_id: u32,
+    pub settings: Settings,
+    /// In order of id.
+    pub models: Vec<Model>,
+    /// In order of name.
+    pub tools: Vec<Tool>,
+    pub roles: Vec<Role>,
+    /// While an apply checks stored records: the models that it will publish, which writes must also satisfy.
+    pub upcoming: Option<Vec<Model>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    #[serde(with = "jiff::fmt::serde::tz::required")]
+    pub zone: TimeZone,
+    pub approval_from: Risk,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { zone: TimeZone::UTC, approval_from: Risk::L3 }
+    }
+}
+
+impl Stored for Catalog {
+    const PACKED: bool = true;
+}
+
+impl Catalog {
+    pub fn model(&self, id: ModelId) -> Result<&Model> {
+        Model::among(&self.models, id).ok_or_else(|| Error::internal("the catalog lacks a model that it refers to"))
+    }
+
+    pub fn model_named(&self, code: &str) -> Option<&Model> {
+        self.models.iter().find(|model| model.code == code)
+    }
+
+    /// The current models, then the upcoming ones.
+    pub fn all_models(&self) -> impl Iterator<Item = &Model> {
+        self.models.iter().chain(self.upcoming.iter().flatten())
+    }
+
+    /// Finds a tool by its code or by its portable name.
+    pub fn tool(&self, spelling: &str) -> Option<&Tool> {
+        let name = portable_name(spelling);
+        let declared = self.tools.binary_search_by(|tool| tool.name.cmp(&name)).ok().and_then(|at| self.tools.get(at));
+        let found = declared.or_else(|| builtin::tools().iter().find(|tool| tool.name == name));
+        found.filter(|tool| tool.code == spelling || tool.name == spelling)
+    }
+
+    /// The declared tools, then Aura's own.
+    pub fn all_tools(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().chain(builtin::tools())
+    }
+
+    pub fn roles(&self) -> impl Iterator<Item = &Role> {
+        std::iter::once(&*ADMIN).chain(&self.roles)
+    }
+
+    pub fn role(&self, code: &str) -> Result<&Role> {
+        let unknown = || Error::invalid(suggest::unknown("role", code, self.roles().map(|role| role.code.as_str())));
+        self.roles().find(|role| role.code == code).ok_or_else(unknown)
+    }
+}

@@ -1,0 +1,140 @@
+//! A model: its fields, who sees its records, and the data that is derived from them.
+
+use super::Permission;
+use crate::value::condition::Condition;
+use crate::value::expression::Expression;
+use crate::value::{Kind, Param, Value};
+use crate::{Error, Name, Result, suggest};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ModelId(pub u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct DerivedId(pub u32);
+
+/// Where a record keeps a field's value. It outlives a rename, and a removed field's slot is not used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Slot(pub u16);
+
+impl Slot {
+    pub const ID: Self = Self(0);
+    pub const VERSION: Self = Self(1);
+    pub const CREATED_AT: Self = Self(2);
+    pub const UPDATED_AT: Self = Self(3);
+    pub const CREATED_BY: Self = Self(4);
+    pub const FIRST_DECLARED: Self = Self(5);
+
+    pub fn is_declared(self) -> bool {
+        self >= Self::FIRST_DECLARED
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    pub id: ModelId,
+    pub code: Name,
+    pub description: Option<Name>,
+    pub title: Option<Slot>,
+    pub read_permission: Permission,
+    pub visible: Option<RowRule>,
+    /// In the order that callers see them, Aura's own included.
+    pub fields: Vec<Field>,
+    pub next_slot: Slot,
+    pub derived: Vec<Derived>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowRule {
+    pub conditions: Vec<Condition<Expression>>,
+    pub unless: Option<Permission>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub slot: Slot,
+    /// The field as a command's input.
+    pub param: Param,
+    /// What a caller needs to see it: its own read permission and, for a reference, that of its target.
+    pub needs: Vec<Permission>,
+}
+
+/// Entries that each write keeps in step with the record, in the same commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Derived {
+    pub id: DerivedId,
+    pub kind: Derivation,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Derivation {
+    Index(Slot),
+    Unique {
+        slot: Slot,
+        caseless: bool,
+    },
+    Words(Vec<Slot>),
+    /// For each combination of values in `by`: a count of records, then a count and a sum for each of `sums`.
+    Rollup {
+        by: Vec<Slot>,
+        sums: Vec<Slot>,
+    },
+    /// The default of a field that is being added, which the records that are already stored get too.
+    Initial(Slot, Value),
+}
+
+impl Field {
+    pub fn code(&self) -> &str {
+        &self.param.code
+    }
+
+    pub fn kind(&self) -> &Kind {
+        self.param.kind()
+    }
+
+    pub fn target(&self) -> Option<ModelId> {
+        if let Kind::Reference(model) = self.kind() { Some(*model) } else { None }
+    }
+
+    /// The fields that every record has. The id goes before the declared fields, and the rest after them.
+    pub fn system() -> [Self; 5] {
+        [
+            (Slot::ID, "id", Kind::Id),
+            (Slot::VERSION, "version", Kind::Integer),
+            (Slot::CREATED_AT, "created_at", Kind::Datetime),
+            (Slot::UPDATED_AT, "updated_at", Kind::Datetime),
+            (Slot::CREATED_BY, "created_by", Kind::User),
+        ]
+        .map(|(slot, code, kind)| Self { slot, param: Param::optional(code, kind, ""), needs: Vec::new() })
+    }
+}
+
+impl Model {
+    pub fn among(models: &[Self], id: ModelId) -> Option<&Self> {
+        models.get(models.binary_search_by_key(&id, |model| model.id).ok()?)
+    }
+
+    pub fn field(&self, code: &str) -> Result<&Field> {
+        let unknown = || Error::invalid(suggest::unknown("field", code, self.fields.iter().map(Field::code)));
+        self.fields.iter().find(|field| field.code() == code).ok_or_else(unknown)
+    }
+
+    pub fn field_at(&self, slot: Slot) -> Option<&Field> {
+        self.fields.iter().find(|field| field.slot == slot)
+    }
+
+    pub fn declared(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| field.slot.is_declared())
+    }
+
+    pub fn index(&self, slot: Slot) -> Option<DerivedId> {
+        self.derived.iter().find(|derived| derived.kind == Derivation::Index(slot)).map(|derived| derived.id)
+    }
+
+    pub fn words(&self) -> Option<(DerivedId, &[Slot])> {
+        self.derived.iter().find_map(|derived| match &derived.kind {
+            Derivation::Words(slots) => Some((derived.id, slots.as_slice())),
+            _ => None,
+        })
+    }
+}

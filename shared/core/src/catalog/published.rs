@@ -1,0 +1,44 @@
+//! Stores a catalog behind its tenant's small pointer, which is all that a warm call reads of it.
+
+use super::Catalog;
+use crate::store::blob::Blob;
+use crate::store::codec::Stored;
+use crate::store::{Expect, Reader, Stamp, Transaction, layout};
+use crate::{Id, Result, TenantId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Pointer {
+    pub tenant: TenantId,
+    pub version: u64,
+    /// A tenant has none before its first apply.
+    catalog: Option<Blob>,
+}
+
+impl Stored for Pointer {}
+
+impl Pointer {
+    pub fn first(tenant: TenantId) -> Self {
+        Self { tenant, version: 0, catalog: None }
+    }
+
+    pub async fn follow(&self, reader: &Reader<'_>) -> Result<Catalog> {
+        match &self.catalog {
+            Some(blob) => Catalog::decode(&blob.read(reader, &self.tenant).await?),
+            None => Ok(Catalog::default()),
+        }
+    }
+}
+
+/// Makes `catalog` current if the pointer still has the stamp `replaces`, and gives its new stamp.
+pub fn publish(
+    transaction: &mut Transaction,
+    tenant: &TenantId,
+    catalog: &Catalog,
+    id: Id,
+    replaces: Stamp,
+) -> Result<Stamp> {
+    let blob = Blob::write(transaction, tenant, id, &catalog.encode()?, None)?;
+    let pointer = Pointer { tenant: tenant.clone(), version: catalog.version, catalog: Some(blob) };
+    transaction.put(layout::tenant(tenant), Expect::Stamp(replaces), &pointer)
+}

@@ -1,0 +1,117 @@
+//! JSON Schemas for arguments. Clients get a plain one that all of them accept, and Aura enforces the full rules.
+
+use crate::value::expression::Expression;
+use crate::value::{Json, Kind, Lazy, Param, Rule, coerce};
+use jsonschema::{PatternOptions, Validator};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, json};
+
+/// The keywords of a declared property that are safe to list.
+const PLAIN_KEYWORDS: [&str; 10] =
+    ["description", "enum", "minimum", "maximum", "minLength", "maxLength", "pattern", "minItems", "maxItems", "title"];
+
+/// A command's own `input_schema`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Declared(Lazy<(Json, Validator)>);
+
+impl Declared {
+    pub fn new(schema: &Json) -> Result<Self, String> {
+        let declared = Self(Lazy::new(&schema.to_string()));
+        declared.compiled()?;
+        Ok(declared)
+    }
+
+    fn compiled(&self) -> Result<&(Json, Validator), String> {
+        self.0.get(|source| {
+            let schema = serde_json::from_str(source).map_err(|error| error.to_string())?;
+            // The regex engine runs in linear time, so no pattern can stall a call.
+            let options =
+                jsonschema::options().should_validate_formats(true).with_pattern_options(PatternOptions::regex());
+            let validator = options.build(&schema).map_err(|error| error.to_string())?;
+            Ok((schema, validator))
+        })
+    }
+
+    /// A sentence for each way in which the declared arguments among `given` break the schema.
+    pub fn faults(&self, inputs: &[Param], given: &Map<String, Json>) -> Vec<String> {
+        let (schema, validator) = match self.compiled() {
+            Ok(compiled) => compiled,
+            Err(fault) => return vec![fault],
+        };
+        let argument = |param: &Param| {
+            let json = given.get(param.code.as_str()).filter(|json| !param.rule.means_absent(json))?;
+            let declared_type = property(schema, &param.code).and_then(|property| property.get("type")?.as_str());
+            let typed = match (declared_type.unwrap_or(param.kind().json_type()), json) {
+                ("string", Json::Number(digits)) if param.kind().is_number() => Some(digits.as_str().into()),
+                (wanted, json) => coerce(json, wanted),
+            };
+            Some((param.code.to_string(), typed.unwrap_or_else(|| json.clone())))
+        };
+        let arguments = Json::Object(inputs.iter().filter_map(argument).collect());
+        let sentence = |error: jsonschema::ValidationError<'_>| {
+            let path = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
+            error.masked_with(if path.is_empty() { "the input".to_owned() } else { format!("`{path}`") }).to_string()
+        };
+        validator.iter_errors(&arguments).take(20).map(sentence).collect()
+    }
+
+    /// Adds what the declaration says, as far as it is plain, to a derived schema.
+    pub fn refine(&self, derived: &mut Json) {
+        let Ok(schema) = serde_json::from_str::<Json>(&self.0.source) else { return };
+        for (name, listed) in derived.get_mut("properties").and_then(Json::as_object_mut).into_iter().flatten() {
+            let (Some(declared), Some(listed)) = (property(&schema, name), listed.as_object_mut()) else { continue };
+            let scalar = |name: &&Json| matches!(name.as_str(), Some("string" | "number" | "integer" | "boolean"));
+            listed.extend(declared.get("type").filter(scalar).map(|name| ("type".to_owned(), name.clone())));
+            listed
+                .extend(PLAIN_KEYWORDS.iter().filter_map(|key| Some(((*key).to_owned(), declared.get(key)?.clone()))));
+        }
+    }
+}
+
+fn property<'a>(schema: &'a Json, name: &str) -> Option<&'a Json> {
+    schema.get("properties")?.get(name)
+}
+
+pub fn object<'p>(params: impl Iterator<Item = &'p Param>) -> Json {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for param in params {
+        let mut schema = rule(&param.rule);
+        schema.extend(param.description.as_ref().map(|text| ("description".to_owned(), text.as_str().into())));
+        if let Some(Expression::Literal(value)) = &param.default {
+            schema.insert("default".into(), value.shown(param.kind()).json());
+        }
+        if param.required && param.default.is_none() {
+            required.push(param.code.as_str());
+        }
+        properties.insert(param.code.to_string(), schema.into());
+    }
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}
+
+fn rule(of: &Rule) -> Map<String, Json> {
+    let mut schema = Map::from_iter([("type".to_owned(), of.kind.json_type().into())]);
+    let mut set = |key: &str, value: Option<Json>| schema.extend(value.map(|value| (key.to_owned(), value)));
+    let (shortest, longest) =
+        if let Kind::List(_) = of.kind { ("minItems", "maxItems") } else { ("minLength", "maxLength") };
+    set(shortest, of.min_length.map(Json::from));
+    set(longest, of.max_length.map(Json::from));
+    set("pattern", of.pattern.as_ref().map(|pattern| pattern.source.as_ref().into()));
+    match &of.kind {
+        Kind::Integer => {
+            set("minimum", of.min.as_ref().map(|min| min.shown(&of.kind).json()));
+            set("maximum", of.max.as_ref().map(|max| max.shown(&of.kind).json()));
+        }
+        Kind::Enum(choices) => set("enum", Some(choices.iter().map(|choice| choice.as_str()).collect())),
+        Kind::Date => set("format", Some("date".into())),
+        Kind::Datetime => set("format", Some("date-time".into())),
+        Kind::Email => set("format", Some("email".into())),
+        Kind::List(item) => set("items", Some(rule(item).into())),
+        Kind::Object(params) => {
+            if let Json::Object(members) = object(params.iter()) {
+                return members;
+            }
+        }
+        _ => {}
+    }
+    schema
+}

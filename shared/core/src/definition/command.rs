@@ -1,0 +1,283 @@
+//! Compiles commands.
+
+use super::expression::Context;
+use super::input::{Inputs, Use};
+use super::node::Node;
+use super::table::Table;
+use super::{Compiler, Entry, Status};
+use crate::catalog::{Action, Assignment, Command, Model, Precondition, Query, Risk, Slot, Tool, Verb};
+use crate::record::sequence;
+use crate::value::condition::{Condition, Op};
+use crate::value::expression::{Expression, Root};
+use crate::value::{Kind, Param};
+
+const LEVELS: [(&str, Risk); 5] =
+    [("L0", Risk::L0), ("L1", Risk::L1), ("L2", Risk::L2), ("L3", Risk::L3), ("L4", Risk::L4)];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Type {
+    Query,
+    Create,
+    Update,
+    Delete,
+    Transition,
+    Http,
+}
+
+const TYPES: [(&str, Type); 6] = [
+    ("query", Type::Query),
+    ("create", Type::Create),
+    ("update", Type::Update),
+    ("delete", Type::Delete),
+    ("state_transition", Type::Transition),
+    ("http", Type::Http),
+];
+
+impl<'a> Compiler<'a> {
+    pub(super) fn command(&mut self, entry: Entry<'a>) {
+        let (at, status) = (entry.code, entry.definition.status);
+        if let Some(tool) = self.command_tool(entry) {
+            self.check_clashes(at, &tool);
+            if status == Status::Published {
+                self.add_tool(at, tool);
+            }
+        }
+    }
+
+    fn command_tool(&mut self, entry: Entry<'a>) -> Option<Tool> {
+        let Entry { definition, code: at, mut table } = entry;
+        self.problems.require(
+            at,
+            !definition.code.starts_with("aura."),
+            "codes that start with `aura.` are Aura's own",
+        );
+        let hint = self.hint(&mut table);
+        let declared_risk = table.choice("cmd_risk_level", &LEVELS);
+        let schema = table.take("input_schema");
+        let mut config = Table::of(table.require("execution_config")?, self.problems)?;
+        let named = config.list("permissions");
+        let mut permissions: Vec<_> = named.iter().filter_map(|node| self.permission(node)).collect();
+        if named.is_empty() {
+            self.problems.advise(
+                at,
+                "the command names no permission",
+                "list them under `execution_config.permissions`",
+            );
+        }
+        let kind = match config.take("type") {
+            None if declared_risk == Some(Risk::L0) => Type::Query,
+            _ => self.problems.choice(config.require("type")?, "type", &TYPES)?,
+        };
+        if kind == Type::Http {
+            config.refuse("type", "calls to outside services");
+            return None;
+        }
+        let model = self.model_of(&mut table)?;
+        let (used, usual_risk) = match kind {
+            Type::Query => (Use::Filter, Risk::L0),
+            Type::Create => (Use::Create, Risk::L1),
+            Type::Delete => (Use::Change, Risk::L3),
+            _ => (Use::Change, Risk::L1),
+        };
+        let risk = declared_risk.unwrap_or(usual_risk);
+        let message = if kind == Type::Query { "a query is always L0" } else { "a command that writes cannot be L0" };
+        self.problems.require(
+            table.node.member("cmd_risk_level").unwrap_or(at),
+            (risk == Risk::L0) == (kind == Type::Query),
+            message,
+        );
+
+        let mut inputs = self.inputs(&mut config, schema, &model, used);
+        let action = if kind == Type::Query {
+            permissions.push(model.read_permission.clone());
+            self.search(at, &model, &mut inputs).map(|query| Action::Query(Box::new(query)))
+        } else {
+            self.write(kind, (&mut table, &mut config), &model, &mut inputs)
+                .map(|command| Action::Write(Box::new(command)))
+        };
+        config.finish();
+        table.finish();
+        let description = hint.unwrap_or_else(|| format!("Run {} on {}.", definition.code, model.code));
+        let tool = Tool::new(&format!("cmd:{}", definition.code), description, risk, permissions, action?);
+        Some(Tool { inputs: inputs.params, declared: inputs.declared, ..tool })
+    }
+
+    pub(super) fn hint(&self, table: &mut Table<'a>) -> Option<String> {
+        let description = table.text("description");
+        table.text("agent_hint").or(description).map(String::from)
+    }
+
+    /// A command of type `query`: `keyword` searches, and each other argument must equal its field.
+    fn search(&self, at: &Node, model: &Model, inputs: &mut Inputs) -> Option<Query> {
+        if inputs.params.is_empty() && model.words().is_some() {
+            inputs.params.push(Param::optional("keyword", Kind::String, "Words, or their beginnings, to search for."));
+        }
+        let mut query = Query {
+            model: model.id,
+            joins: vec![],
+            conditions: vec![],
+            searches: false,
+            grouping: None,
+            sort: vec![],
+            columns: None,
+        };
+        for param in &mut inputs.params {
+            if param.code == "keyword" {
+                query.searches = true;
+                self.problems.require(at, model.words().is_some(), "`keyword` needs a field that is `searchable`")?;
+                continue;
+            }
+            let field = self.field_named(at, model, &param.code)?;
+            self.problems.at(at, Op::Eq.operand_kind(field.kind(), 1))?;
+            self.problems.require(
+                at,
+                field.kind().accepts(param.kind()),
+                format!("`{}` differs in type from its field", param.code),
+            )?;
+            param.sensitive |= field.param.sensitive;
+            let argument = Expression::Path { root: Root::Input(param.code.clone()), through: Vec::new() };
+            query.conditions.push(Condition::new(field.slot, field.kind(), Op::Eq, vec![argument]));
+        }
+        Some(query)
+    }
+
+    fn write(
+        &mut self,
+        kind: Type,
+        tables: (&mut Table<'a>, &mut Table<'a>),
+        model: &Model,
+        inputs: &mut Inputs,
+    ) -> Option<Command> {
+        let (table, config) = tables;
+        let approver_permission = table.take("approver_permission").and_then(|node| self.permission(node));
+        let context = Context { inputs: Some(&inputs.params), record: Some(model), item: None, follows: true };
+        let risk_when =
+            table.list("risk_when").iter().filter_map(|node| self.risk_rule(node, model, context)).collect();
+        let preconditions =
+            config.list("preconditions").iter().filter_map(|node| self.precondition(node, context)).collect();
+        config.refuse("effects", "effects");
+        let set_node = if kind == Type::Delete { None } else { config.take("set") };
+        let set = set_node.map(|node| self.assignments(node, model, context)).unwrap_or_default();
+        let verb = match kind {
+            Type::Create => Verb::Create,
+            Type::Delete => Verb::Delete,
+            Type::Transition => self.transition(config, model)?,
+            _ => Verb::Update,
+        };
+        let at = table.node.member("code").unwrap_or(table.node);
+        let command = Command {
+            model: model.id,
+            verb,
+            input_fields: inputs.fields.clone(),
+            preconditions,
+            set,
+            risk_when,
+            approver_permission,
+        };
+        self.check_writes(at, &command, model);
+        self.guard_sensitive(at, &command.set, model, &mut inputs.params);
+        Some(command)
+    }
+
+    fn transition(&self, config: &mut Table<'a>, model: &Model) -> Option<Verb> {
+        let (field, from, to) =
+            (config.require("state_field"), config.require("from_states"), config.require("to_state"));
+        let field = self.writable(field?, model)?;
+        let to = self.literal(to?, field.kind());
+        let states: Vec<_> = from?.items().iter().map(|node| self.literal(node, field.kind())).collect();
+        self.problems.require(from?, !states.is_empty(), "name at least one state");
+        Some(Verb::Transition { slot: field.slot, from: states.into_iter().collect::<Option<_>>()?, to: to? })
+    }
+
+    fn assignments(&self, node: &'a Node, model: &Model, context: Context<'_>) -> Vec<(Slot, Assignment)> {
+        let assignment = |(name, value): &'a (Node, Node)| {
+            let field = self.writable(name, model)?;
+            if value.member("sequence").is_none() {
+                return Some((field.slot, Assignment::Value(self.assignable(value, &field.param.rule, context)?)));
+            }
+            let mut table = Table::of(value, self.problems)?;
+            let pattern = table.text("sequence")?;
+            table.finish();
+            let example = self.problems.at(value, sequence::format(&pattern, 1, jiff::civil::Date::ZERO))?;
+            let parses = field.kind().parse(&example.into(), &self.settings.zone);
+            self.problems.at(value, parses.map_err(|fault| format!("`{}` {fault}", field.code())))?;
+            Some((field.slot, Assignment::Sequence(pattern)))
+        };
+        Table::of(node, self.problems)
+            .map(|_| node.members().iter().filter_map(assignment).collect())
+            .unwrap_or_default()
+    }
+
+    fn precondition(&self, node: &'a Node, context: Context<'_>) -> Option<Precondition> {
+        let mut table = Table::of(node, self.problems)?;
+        let path = table.require("field").and_then(|node| Some((node, self.problems.text(node)?)));
+        let subject = path.and_then(|(node, path)| self.variable(node, &format!("$record.{path}"), context));
+        let condition = self.condition(&mut table, subject.as_ref().map(|(_, kind)| (Slot::ID, kind.clone())), context);
+        let message = table.text("message").map(String::from);
+        table.finish();
+        let (condition, (_, path)) = (condition?, path?);
+        let operands = node.member("value").or(node.member("values")).map(|operands| format!(" {}", operands.json()));
+        let message = message
+            .unwrap_or_else(|| format!("This needs `{path}` {}{}.", condition.op.name(), operands.unwrap_or_default()));
+        Some(Precondition { subject: subject?.0, condition, message })
+    }
+
+    fn risk_rule(&self, node: &'a Node, model: &Model, context: Context<'_>) -> Option<(Condition<Expression>, Risk)> {
+        let mut table = Table::of(node, self.problems)?;
+        let condition = self.own_condition(&mut table, model, context);
+        let level = table.require("level").and_then(|node| self.problems.choice(node, "level", &LEVELS));
+        table.finish();
+        condition.zip(level)
+    }
+
+    /// Reports a command that could never succeed, or that would ignore one of its inputs.
+    fn check_writes(&self, at: &Node, command: &Command, model: &Model) {
+        let state = if let Verb::Transition { slot, .. } = command.verb { Some(slot) } else { None };
+        let written: Vec<_> = command
+            .input_fields
+            .iter()
+            .map(|(_, slot)| *slot)
+            .chain(command.set.iter().map(|(slot, _)| *slot))
+            .chain(state)
+            .collect();
+        for field in model.declared() {
+            let (code, times) = (field.code(), written.iter().filter(|slot| **slot == field.slot).count());
+            self.problems.require(at, times <= 1, format!("the command gives `{code}` a value twice"));
+            // An input that failed to compile is missing here too, and has been reported.
+            if command.verb == Verb::Create
+                && times == 0
+                && field.param.required
+                && field.param.default.is_none()
+                && self.problems.is_empty()
+            {
+                self.problems.advise(
+                    at,
+                    format!("the command never sets `{code}`, which is required"),
+                    "add it to `input_fields` or `set`",
+                );
+            }
+        }
+        self.problems.require(
+            at,
+            command.verb != Verb::Delete || written.is_empty(),
+            "a delete takes no `input_fields`",
+        );
+    }
+
+    /// Keeps what goes into a sensitive field, or comes out of one, away from the audit trail.
+    fn guard_sensitive(&self, at: &Node, set: &[(Slot, Assignment)], model: &Model, params: &mut [Param]) {
+        let is_sensitive = |slot: Slot| model.field_at(slot).is_some_and(|field| field.param.sensitive);
+        for (slot, assignment) in set {
+            let Assignment::Value(value) = assignment else { continue };
+            let feeds = |param: &Param| value.reads(&|root| *root == Root::Input(param.code.clone()));
+            if is_sensitive(*slot) {
+                params.iter_mut().filter(|param| feeds(param)).for_each(|param| param.sensitive = true);
+            } else if params.iter().any(|param| param.sensitive && feeds(param))
+                || value.reads(&|root| matches!(root, Root::Record(slot) if is_sensitive(*slot)))
+            {
+                let code = model.field_at(*slot).map_or("", |field| field.code());
+                self.problems.advise(at, format!("`{code}` is set from a sensitive value"), "mark it `sensitive` too");
+            }
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Compiles an app's files to a catalog, or reports everything that is wrong with them.
+
+mod command;
+mod expression;
+mod field;
+mod input;
+mod model;
+mod node;
+mod problem;
+mod query;
+mod role;
+mod table;
+
+pub use problem::Problem;
+
+use crate::catalog::{Catalog, Model, Permission, Risk, Settings, Tool};
+use crate::{Name, suggest};
+use jiff::tz::TimeZone;
+use node::Node;
+use problem::Problems;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap};
+use table::Table;
+
+/// One file of an app.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DefinitionKind {
+    Settings,
+    Model,
+    Command,
+    Query,
+    Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Published,
+    Draft,
+}
+
+/// One definition, with a fingerprint of its content that ignores layout and comments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Definition {
+    pub kind: DefinitionKind,
+    pub code: Name,
+    pub status: Status,
+    pub fingerprint: String,
+}
+
+pub(crate) struct App {
+    pub catalog: Catalog,
+    pub definitions: Vec<Definition>,
+}
+
+/// Checks an app on its own, and gives its definitions.
+pub fn validate(sources: &[Source]) -> Result<Vec<Definition>, Vec<Problem>> {
+    compile(sources, &Catalog::default()).map(|app| app.definitions)
+}
+
+/// Models, fields and derived data that `previous` already has keep their ids, and so their stored data.
+pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec<Problem>> {
+    let problems = Problems::new(sources);
+    let documents: Vec<Node> =
+        sources.iter().enumerate().flat_map(|(at, source)| node::parse(at, source, &problems)).collect();
+    // A file that does not parse would make every name that it defines look unknown.
+    problems.finish()?;
+
+    let mut compiler = Compiler {
+        problems: &problems,
+        previous,
+        last_id: previous.last_id,
+        settings: Settings::default(),
+        models: Vec::new(),
+        broken: BTreeSet::new(),
+        used_permissions: BTreeSet::new(),
+        tools: HashMap::new(),
+    };
+    let mut entries = compiler.entries(&documents);
+    let definitions = entries.iter().map(|entry| entry.definition.clone()).collect();
+    let mut take = |kind| entries.extract_if(.., |entry| entry.definition.kind == kind).collect::<Vec<_>>();
+    take(DefinitionKind::Settings).into_iter().for_each(|entry| compiler.settings(entry.table));
+    compiler.models(take(DefinitionKind::Model));
+    take(DefinitionKind::Command).into_iter().for_each(|entry| compiler.command(entry));
+    take(DefinitionKind::Query).into_iter().for_each(|entry| compiler.query(entry));
+    let roles = take(DefinitionKind::Role).into_iter().filter_map(|entry| compiler.role(entry)).collect();
+    problems.finish()?;
+
+    let Compiler { last_id, settings, models, tools, .. } = compiler;
+    let mut tools: Vec<_> = tools.into_values().collect();
+    tools.sort_by(|a, b| a.name.cmp(&b.name));
+    let (version, epoch) = (previous.version + 1, previous.epoch);
+    Ok(App {
+        catalog: Catalog { version, epoch, last_id, settings, models, tools, roles, upcoming: None },
+        definitions,
+    })
+}
+
+/// Its methods are spread over this folder, a file for each kind of definition. One that gives `None` has
+/// reported why.
+struct Compiler<'a> {
+    problems: &'a Problems<'a>,
+    previous: &'a Catalog,
+    last_id: u32,
+    settings: Settings,
+    models: Vec<Model>,
+    /// Models and fields (`model.field`) that have an error already, so that their uses get no second one.
+    broken: BTreeSet<String>,
+    used_permissions: BTreeSet<Permission>,
+    tools: HashMap<Name, Tool>,
+}
+
+/// A definition whose code and status have been read, with the rest of its keys.
+struct Entry<'a> {
+    definition: Definition,
+    code: &'a Node,
+    table: Table<'a>,
+}
+
+impl<'a> Compiler<'a> {
+    fn entries(&self, documents: &'a [Node]) -> Vec<Entry<'a>> {
+        use DefinitionKind::*;
+        let mut nodes = Vec::new();
+        for document in documents {
+            if document.member("code").is_some() {
+                nodes.push((Command, document));
+                continue;
+            }
+            let Some(mut file) = Table::of(document, self.problems) else { continue };
+            nodes.extend(file.take("settings").map(|node| (Settings, node)));
+            for (key, kind) in [("models", Model), ("commands", Command), ("queries", Query), ("roles", Role)] {
+                nodes.extend(file.list(key).iter().map(|node| (kind, node)));
+            }
+            file.refuse("services", "calls to outside services");
+            file.finish();
+        }
+        let mut first: HashMap<(DefinitionKind, Name), &Node> = HashMap::new();
+        let mut entries: Vec<_> = nodes.into_iter().filter_map(|(kind, node)| self.entry(kind, node)).collect();
+        entries.retain(|entry| {
+            let Definition { kind, code, .. } = &entry.definition;
+            let earlier = *first.entry((*kind, code.clone())).or_insert(entry.code);
+            let is_first = std::ptr::eq(earlier, entry.code);
+            if !is_first {
+                let help = format!("the first is at {}", self.problems.place(earlier));
+                self.problems.advise(entry.code, format!("`{code}` is defined twice"), help);
+            }
+            is_first
+        });
+        entries
+    }
+
+    fn entry(&self, kind: DefinitionKind, node: &'a Node) -> Option<Entry<'a>> {
+        let mut table = Table::of(node, self.problems)?;
+        let (code_node, code) = match kind {
+            DefinitionKind::Settings => (node, "settings".into()),
+            DefinitionKind::Model => {
+                table.require("code").and_then(|node| Some((node, self.problems.identifier(node)?)))?
+            }
+            _ => table.require("code").and_then(|node| Some((node, self.problems.dotted_code(node)?)))?,
+        };
+        let statuses = [("published", Status::Published), ("draft", Status::Draft)];
+        let status = match kind {
+            DefinitionKind::Command | DefinitionKind::Query => table.choice("status", &statuses),
+            _ => None,
+        };
+        let mut content = node.json();
+        content.sort_all_objects();
+        let fingerprint = blake3::hash(content.to_string().as_bytes()).to_hex().chars().take(32).collect();
+        let definition = Definition { kind, code, status: status.unwrap_or(Status::Published), fingerprint };
+        Some(Entry { definition, code: code_node, table })
+    }
+
+    fn settings(&mut self, mut table: Table<'a>) {
+        if let Some((node, name)) = table.take("time_zone").and_then(|node| Some((node, self.problems.text(node)?))) {
+            match TimeZone::get(name) {
+                Ok(zone) => self.settings.zone = zone,
+                Err(_) => {
+                    let zones: Vec<_> = jiff::tz::db().available().map(|zone| zone.to_string()).collect();
+                    let nearest = suggest::nearest(name, zones.iter().map(String::as_str)).unwrap_or("Europe/Lisbon");
+                    self.problems.advise(
+                        node,
+                        format!("unknown time zone `{name}`"),
+                        format!("use a name such as `{nearest}`"),
+                    );
+                }
+            }
+        }
+        let levels = [("L1", Risk::L1), ("L2", Risk::L2), ("L3", Risk::L3)];
+        self.settings.approval_from = table.choice("approval_from", &levels).unwrap_or(Risk::L3);
+        if let Some(node) = table.take("require_verified_email").filter(|node| self.problems.flag(node) == Some(true)) {
+            self.problems.unsupported(node, "verified emails");
+        }
+        table.finish();
+    }
+
+    fn permission(&mut self, node: &Node) -> Option<Permission> {
+        let code = self.problems.text(node)?;
+        let Some(permission) = Permission::exact(code) else {
+            self.problems.advise(
+                node,
+                format!("`{code}` is not a permission"),
+                "write it as <module>.<resource>.<action>",
+            );
+            return None;
+        };
+        self.used_permissions.insert(permission.clone());
+        Some(permission)
+    }
+
+    fn add_tool(&mut self, at: &Node, tool: Tool) {
+        let builtin = Catalog::default();
+        if let Some(other) = self.tools.get(&tool.name).or_else(|| builtin.tool(&tool.name)) {
+            let message = format!("`{}` and `{}` would both be listed as `{}`", tool.code, other.code, tool.name);
+            return self.problems.advise(at, message, "rename one of them");
+        }
+        self.tools.insert(tool.name.clone(), tool);
+    }
+
+    fn next_id(&mut self) -> u32 {
+        self.last_id += 1;
+        self.last_id
+    }
+}

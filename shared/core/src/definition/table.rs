@@ -1,0 +1,71 @@
+//! Reads a mapping key by key, and reports the keys that nothing asked for.
+
+use super::node::{Node, Shape};
+use super::problem::Problems;
+use crate::{Name, suggest};
+
+pub struct Table<'a> {
+    pub node: &'a Node,
+    problems: &'a Problems<'a>,
+    known: Vec<&'static str>,
+}
+
+impl<'a> Table<'a> {
+    pub fn of(node: &'a Node, problems: &'a Problems<'a>) -> Option<Self> {
+        problems.require(node, matches!(node.shape, Shape::Map(_)), "expected keys and values here")?;
+        Some(Self { node, problems, known: Vec::new() })
+    }
+
+    /// A key's value. A key with no value counts as absent.
+    pub fn take(&mut self, key: &'static str) -> Option<&'a Node> {
+        self.known.push(key);
+        self.node.member(key).filter(|value| !matches!(value.shape, Shape::Null))
+    }
+
+    pub fn require(&mut self, key: &'static str) -> Option<&'a Node> {
+        let value = self.take(key);
+        if value.is_none() {
+            let keys = || self.node.members().iter().map(|(key, _)| key);
+            let unread = keys().filter_map(Node::text).filter(|other| !self.known.contains(other));
+            match suggest::nearest(key, unread).filter(|near| strsim::damerau_levenshtein(near, key) <= 2) {
+                Some(near) => keys()
+                    .filter(|at| at.text() == Some(near))
+                    .for_each(|at| self.problems.unknown(at, "key", near, [key])),
+                None => self.problems.add(keys().next().unwrap_or(self.node), format!("`{key}` is missing")),
+            }
+        }
+        value
+    }
+
+    pub fn list(&mut self, key: &'static str) -> &'a [Node] {
+        self.take(key).map_or(&[], Node::items)
+    }
+
+    pub fn text(&mut self, key: &'static str) -> Option<Name> {
+        self.problems.text(self.take(key)?).map(|text| text.trim().into())
+    }
+
+    pub fn flag(&mut self, key: &'static str) -> bool {
+        self.take(key).and_then(|node| self.problems.flag(node)).unwrap_or(false)
+    }
+
+    pub fn choice<T: Clone>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Option<T> {
+        self.problems.choice(self.take(key)?, key, choices)
+    }
+
+    /// Refuses a key of a feature that Aura does not have.
+    pub fn refuse(&mut self, key: &'static str, feature: &str) {
+        if self.take(key).is_some() {
+            let keys = self.node.members().iter().map(|(key, _)| key);
+            keys.filter(|at| at.text() == Some(key)).for_each(|at| self.problems.unsupported(at, feature));
+        }
+    }
+
+    pub fn finish(self) {
+        for (key, _) in self.node.members() {
+            if let Some(name) = self.problems.text(key).filter(|name| !self.known.contains(name)) {
+                self.problems.unknown(key, "key", name, self.known.iter().copied());
+            }
+        }
+    }
+}

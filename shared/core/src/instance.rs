@@ -1,0 +1,47 @@
+//! One running Aura: its ports, its keys and its caches.
+
+use crate::account::{Account, password::Hasher};
+use crate::catalog::Catalog;
+use crate::clock::{Clock, Ids};
+use crate::keyring::{Keyring, Seeds};
+use crate::record::sequence::Leases;
+use crate::store::{Reader, Stamp, Store};
+use crate::{Id, Result, TenantId};
+use parking_lot::RwLock;
+use quick_cache::sync::Cache;
+use std::sync::Arc;
+
+pub struct Aura {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) ids: Ids,
+    pub(crate) hasher: Hasher,
+    pub(crate) leases: Leases,
+    /// Neither cache is trusted: every call reads the stamps again.
+    pub(crate) accounts: Cache<(TenantId, Id), (Arc<Account>, Stamp)>,
+    pub(crate) catalogs: Cache<TenantId, (Arc<Catalog>, Stamp)>,
+    keyring: RwLock<Arc<Keyring>>,
+}
+
+impl Aura {
+    pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, seeds: &Seeds) -> Result<Self> {
+        Ok(Self {
+            store,
+            ids: Ids::new(clock.clone()),
+            clock,
+            hasher: Hasher::default(),
+            leases: Leases::default(),
+            accounts: Cache::new(10_000),
+            catalogs: Cache::new(2_000),
+            keyring: RwLock::new(Arc::new(Keyring::new(seeds)?)),
+        })
+    }
+
+    pub(crate) fn keyring(&self) -> Arc<Keyring> {
+        self.keyring.read().clone()
+    }
+
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        Reader::new(&*self.store)
+    }
+}

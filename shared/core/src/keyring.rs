@@ -1,0 +1,92 @@
+//! An instance's keys: those that sign tokens, which rotate, and one that encrypts, which is kept.
+
+use crate::{Error, Result};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
+use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use jsonwebtoken::{DecodingKey, EncodingKey};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A password, token or seed. It never shows in `Debug` output.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Secret(String);
+
+impl Secret {
+    /// A new secret with `bytes` bytes of randomness.
+    pub fn random(bytes: usize) -> Result<Self> {
+        let mut random = vec![0; bytes];
+        getrandom::fill(&mut random).map_err(Error::internal)?;
+        Ok(Self(BASE64_URL_SAFE_NO_PAD.encode(random)))
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<T: Into<String>> From<T> for Secret {
+    fn from(text: T) -> Self {
+        Self(text.into())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("[secret]")
+    }
+}
+
+/// The random texts that keys are derived from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seeds {
+    pub signing: Secret,
+    /// Tokens signed before the last rotation stay valid while this is set.
+    pub previous_signing: Option<Secret>,
+    pub data: Secret,
+}
+
+impl Seeds {
+    pub fn random() -> Result<Self> {
+        Ok(Self { signing: Secret::random(32)?, previous_signing: None, data: Secret::random(32)? })
+    }
+}
+
+pub(crate) struct Keyring {
+    pub signing: EncodingKey,
+    pub verifying: Vec<DecodingKey>,
+    cipher: XChaCha20Poly1305,
+    digest_key: [u8; 32],
+}
+
+impl Keyring {
+    pub fn new(seeds: &Seeds) -> Result<Self> {
+        let derive = |purpose, seed: &Secret| blake3::derive_key(purpose, seed.expose().as_bytes());
+        let token_key = |seed| derive("aura token signing", seed);
+        let accepted = [Some(&seeds.signing), seeds.previous_signing.as_ref()].into_iter().flatten();
+        let verifying = accepted.map(|seed| DecodingKey::from_secret(&token_key(seed)).map_err(Error::internal));
+        Ok(Self {
+            signing: EncodingKey::from_secret(&token_key(&seeds.signing)).map_err(Error::internal)?,
+            verifying: verifying.collect::<Result<_>>()?,
+            cipher: XChaCha20Poly1305::new(&derive("aura data encryption", &seeds.data).into()),
+            digest_key: derive("aura data digest", &seeds.data),
+        })
+    }
+
+    /// Encrypts `message` so that it opens only with the same `context`.
+    pub fn encrypt(&self, context: &[u8], message: &[u8]) -> Result<Vec<u8>> {
+        let nonce = XNonce::generate();
+        let sealed = self.cipher.encrypt(&nonce, Payload { msg: message, aad: context }).map_err(Error::internal)?;
+        Ok([nonce.as_slice(), &sealed].concat())
+    }
+
+    pub fn decrypt(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, msg) = sealed.split_first_chunk::<24>()?;
+        self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: context }).ok()
+    }
+
+    /// A fingerprint that gives no way to guess `message` without the key.
+    pub fn digest(&self, message: &[u8]) -> [u8; 32] {
+        blake3::keyed_hash(&self.digest_key, message).into()
+    }
+}

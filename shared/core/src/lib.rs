@@ -1,0 +1,28 @@
+//! Aura's rules, with no HTTP and no database. Start at [`pipeline`], which every call passes.
+
+pub mod account;
+mod apply;
+mod approval;
+pub mod audit;
+pub mod catalog;
+mod chore;
+pub mod clock;
+pub mod definition;
+mod error;
+mod id;
+mod instance;
+pub mod keyring;
+pub mod limits;
+pub mod pipeline;
+mod query;
+mod record;
+pub mod store;
+mod suggest;
+mod value;
+
+pub use error::{Code, Error, Result};
+pub use id::{Id, TenantId};
+pub use instance::Aura;
+
+/// The code of a model, field, command, role or argument.
+pub type Name = smol_str::SmolStr;

@@ -1,0 +1,35 @@
+//! Every limit of size, count and time above the store port. `docs/limits.md` lists them for users.
+
+use jiff::SignedDuration;
+use std::time::Duration;
+
+pub const BODY_BYTES: usize = 1024 * 1024;
+/// A change holds a record twice, and must fit one stored item with its arguments.
+pub const RECORD_BYTES: usize = 100 * 1024;
+pub const JSON_DEPTH: usize = 32;
+
+pub const DEFAULT_PAGE_ROWS: usize = 20;
+pub const PAGE_ROWS: usize = 200;
+/// Claude Code cuts a result at about 25,000 tokens, and ids cost a token for every two bytes.
+pub const PAGE_BYTES: usize = 50_000;
+pub const CONDITIONS: usize = 32;
+pub const CONDITION_VALUES: usize = 200;
+pub const KEYWORDS: usize = 32;
+/// How many records, of those that the caller may see, one call may examine.
+pub const EXAMINED_RECORDS: usize = 50_000;
+/// How many stored rows one page of a filtered listing examines before it returns a cursor.
+pub const EXAMINED_ROWS: usize = 20_000;
+pub const PATH_REFERENCES: usize = 3;
+/// Clients stop at 128 tools.
+pub const LISTED_TOOLS: usize = 120;
+
+/// Leaves a commit and its fallback audit row time to finish inside API Gateway's 30 seconds.
+pub const CALL_TIME: Duration = Duration::from_secs(12);
+pub const LOGIN_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub const APPROVAL_LIFE: SignedDuration = SignedDuration::from_hours(24);
+pub const APPROVAL_KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
+pub const IDEMPOTENCY_LIFE: SignedDuration = SignedDuration::from_hours(24);
+
+pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 8..=1024;
+pub const PASSWORD_ATTEMPTS: u32 = 10;
+pub const PASSWORD_WINDOW: SignedDuration = SignedDuration::from_mins(15);

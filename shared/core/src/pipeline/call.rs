@@ -1,0 +1,64 @@
+//! What a door hands to the pipeline.
+
+use crate::catalog::{Builtin, Catalog, Tool};
+use crate::keyring::Secret;
+use crate::value::{Json, coerce};
+use crate::{Error, Result, suggest};
+use std::sync::Arc;
+
+#[derive(Debug)]
+pub struct Call {
+    pub token: Secret,
+    /// Shows that the person is present, which deciding an approval needs. No door takes it from an agent's arguments.
+    pub password: Option<Secret>,
+    pub door: Door,
+    /// The client's own name for itself.
+    pub client: Option<String>,
+    /// Where people reach this instance, for links.
+    pub base_url: Arc<str>,
+    pub narrowing: Narrowing,
+    /// A tool's code or portable name.
+    pub tool: String,
+    pub arguments: Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Door {
+    Mcp,
+    Rest,
+}
+
+impl Call {
+    pub(super) fn normalized(mut self) -> Self {
+        if self.arguments.is_null() {
+            self.arguments = Json::Object(Default::default());
+        } else if let Some(spelled) = coerce(&self.arguments, "object") {
+            self.arguments = spelled;
+        }
+        self
+    }
+}
+
+/// Limits that a connection puts on itself. They never widen what its caller may do.
+#[derive(Clone, Debug, Default)]
+pub struct Narrowing {
+    pub read_only: bool,
+    /// If there are any, only the tools of these models.
+    pub models: Vec<String>,
+}
+
+impl Narrowing {
+    pub(crate) fn check(&self, catalog: &Catalog) -> Result<()> {
+        match self.models.iter().find(|code| catalog.model_named(code).is_none()) {
+            Some(code) => {
+                Err(Error::invalid(suggest::unknown("model", code, catalog.models.iter().map(|m| m.code.as_str()))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn covers_model(&self, catalog: &Catalog, tool: &Tool) -> bool {
+        let is_named = |code: &String| catalog.model_named(code).is_some_and(|model| Some(model.id) == tool.model());
+        self.models.is_empty() || tool.builtin().is_some_and(Builtin::is_listed) || self.models.iter().any(is_named)
+    }
+}

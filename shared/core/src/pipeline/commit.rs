@@ -1,0 +1,79 @@
+//! Step 7: one commit of the call's writes and its audit row. No audit row, no answer.
+
+use super::{Attempt, Door, Plan, Reply};
+use crate::audit::{self, Actor, Phase, Recorded, Row};
+use crate::store::Committed;
+use crate::{Code, Error, Result, limits, suggest};
+
+pub(super) enum Committing {
+    Done(Reply),
+    Raced,
+}
+
+/// An error means that nothing was written, the audit row included.
+pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, phase: &mut Phase) -> Result<Committing> {
+    let Plan {
+        output, failure, status, mut transaction, migration, chores, numbers, changes, returned, approval, ..
+    } = plan?;
+    *phase = Phase::Commit;
+    if let Some(migration) = migration {
+        transaction.append(Box::pin(migration.run(attempt.aura)).await?);
+    }
+    let writes = transaction.len() > 0;
+    let row = Row { status, changes, returned_ids: returned, approval_id: approval, ..attempt.row() };
+    match &failure {
+        Some(error) => row.failed(Phase::Commit, error.clone()),
+        None => row,
+    }
+    .write(&mut transaction)?;
+
+    let reply = |outcome| Ok(Committing::Done(Reply { call_id: Some(attempt.id), outcome }));
+    match transaction.commit(&*attempt.aura.store).await? {
+        Committed::Yes => {}
+        Committed::Raced => {
+            attempt.aura.leases.give_back(numbers);
+            return Ok(Committing::Raced);
+        }
+        // A failure row goes to the same key, on condition that it is free. Whichever row is there tells the truth.
+        Committed::Perhaps => {
+            let lost = Code::Unavailable.because("The store did not take the call, and nothing changed. Try again.");
+            match audit::record(attempt.aura, &attempt.row().failed(Phase::Commit, lost.clone())).await {
+                Ok(Recorded::Another) => {}
+                Ok(Recorded::This) => return reply(Err(lost)),
+                Err(error) if !writes => return Ok(Committing::Done(Reply::unaudited(error))),
+                Err(_) => {
+                    let unknown =
+                        "The store's reply was lost, so the change may have been made. Look before you repeat it.";
+                    return reply(Err(Code::OutcomeUnknown.because(unknown)));
+                }
+            }
+        }
+    }
+    // The write stands whether or not these finish, and `maintain` takes up what they leave.
+    for chore in chores {
+        let _ =
+            tokio::time::timeout_at((attempt.started + limits::CALL_TIME).into(), Box::pin(chore.run(attempt.aura)))
+                .await;
+    }
+    reply(failure.map_or(Ok(output), Err))
+}
+
+pub(super) async fn refuse(attempt: Attempt<'_>, phase: Phase, error: Error) -> Result<Reply> {
+    audit::record(attempt.aura, &attempt.row().failed(phase, error.clone())).await?;
+    Ok(Reply { call_id: Some(attempt.id), outcome: Err(error) })
+}
+
+impl Attempt<'_> {
+    /// The call's audit row, as if it had succeeded and changed nothing.
+    pub(super) fn row(&self) -> Row {
+        let Self { call, caller, .. } = self;
+        let tool = caller.catalog.tool(&call.tool);
+        let code = tool.map_or_else(|| suggest::shown(&call.tool), |tool| &tool.code);
+        let row = Row {
+            arguments: audit::redact(&caller.catalog, tool, &call.arguments),
+            duration_ms: self.started.elapsed().as_micros() as f64 / 1000.0,
+            ..Row::new(self.id, Actor::of(caller, call.client.as_deref()), code)
+        };
+        if call.door == Door::Mcp { row.through_mcp() } else { row }
+    }
+}

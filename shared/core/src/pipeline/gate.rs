@@ -1,0 +1,29 @@
+//! Step 6: whether a planned write runs, is only previewed, or waits for a person.
+
+use super::{Access, Output, Plan};
+use crate::audit::{self, Status};
+use crate::value::Value;
+use crate::{Result, approval};
+
+pub(super) async fn gate(access: &Access<'_>, arguments: &Value, mut plan: Plan) -> Result<Plan> {
+    let Some(outcome) = &plan.outcome else { return Ok(plan) };
+    let needs_approval = plan.risk >= access.catalog().settings.approval_from;
+    let is_dry = arguments.get("dry_run").is_true();
+    if !is_dry && !needs_approval {
+        plan.output = outcome.clone().show(access).await?;
+        return Ok(plan);
+    }
+
+    // Nobody should be asked to approve, or be shown as fine, a write that is bound to fail.
+    plan.transaction.rehearse(access.reader).await?;
+    access.aura.leases.give_back(std::mem::take(&mut plan.numbers));
+    if !is_dry {
+        return approval::hold(access, access.attempt().row(), plan);
+    }
+    let output = Output::new("Dry run: nothing has changed.".into())
+        .with("status", "dry_run")?
+        .with("risk", &plan.risk)?
+        .with("needs_approval", &needs_approval)?
+        .with("changes", &audit::screen_changes(access, plan.changes, true).await?)?;
+    Ok(Plan { status: Status::Previewed, ..Plan::answering(output) })
+}

@@ -1,0 +1,87 @@
+//! Makes a write safe to repeat: its key is stored in its own commit, and a repeat gets the first result.
+
+use super::{Access, Call, Outcome, Plan};
+use crate::audit::Status;
+use crate::store::codec::{self, Stored};
+use crate::store::{self, Expect, Stamp, layout};
+use crate::value::Value;
+use crate::{Code, Error, Id, Result, approval, limits};
+use serde::{Deserialize, Serialize};
+
+const ARGUMENT: &str = "idempotency_key";
+
+pub(super) fn is_keyed(call: &Call) -> bool {
+    call.arguments.get(ARGUMENT).is_some()
+}
+
+pub(super) struct Key {
+    stored_at: store::Key,
+    stamp: Option<Stamp>,
+    request: [u8; 32],
+    first: Option<First>,
+}
+
+/// What the first call with a key did. It is stored encrypted, as a record may hold sensitive values.
+#[derive(Serialize, Deserialize)]
+pub(super) struct First {
+    call: Id,
+    request: [u8; 32],
+    /// None if the call was held, under an approval that has the call's id.
+    outcome: Option<Outcome>,
+}
+
+impl Stored for First {
+    const PACKED: bool = true;
+}
+
+impl Key {
+    /// The call's key, if it has one. Keys are private to an account, and a dry run ignores them.
+    pub async fn read(access: &Access<'_>, arguments: &Value) -> Result<Option<Self>> {
+        let given = arguments.get(ARGUMENT).text().filter(|key| !key.is_empty() && !arguments.get("dry_run").is_true());
+        let Some(given) = given else { return Ok(None) };
+        let keyring = access.aura.keyring();
+        let stored_at =
+            layout::idempotency(access.tenant(), keyring.digest(&codec::packed(&(access.caller.id(), given))?));
+        // A default such as `$now` differs between repeats, so only what the caller sent counts.
+        let sent = access.tool.params().filter(|param| param.code != "dry_run");
+        let sent = sent.filter(|param| {
+            access.call.arguments.get(param.code.as_str()).is_some_and(|json| !param.rule.means_absent(json))
+        });
+        let sent: Vec<_> = sent.map(|param| (&param.code, arguments.get(&param.code))).collect();
+        let request = keyring.digest(&codec::packed(&(&access.tool.code, sent))?);
+
+        let item = access.reader.item(stored_at.clone()).await?;
+        let open = |body| {
+            keyring.decrypt(&stored_at.sort, body).ok_or_else(|| Error::internal("a stored result does not decrypt"))
+        };
+        let first = item.as_ref().map(|item| First::decode(&open(&item.body)?)).transpose()?;
+        let first = first.filter(|first| first.call.time() + limits::IDEMPOTENCY_LIFE > access.now());
+        if first.as_ref().is_some_and(|first| first.request != request) {
+            return Err(Code::Conflict
+                .because("This idempotency_key was used for another tool or other arguments. Use a new key."));
+        }
+        Ok(Some(Self { stamp: item.map(|item| item.stamp), stored_at, request, first }))
+    }
+
+    pub fn first(&self) -> Option<&First> {
+        self.first.as_ref()
+    }
+
+    pub fn remember(&self, access: &Access<'_>, plan: &mut Plan) -> Result<()> {
+        let first = First { call: access.id, request: self.request, outcome: plan.outcome.take() };
+        let body = access.aura.keyring().encrypt(&self.stored_at.sort, &first.encode()?)?;
+        let expires = access.now() + limits::IDEMPOTENCY_LIFE;
+        plan.transaction.put_bytes(self.stored_at.clone(), Expect::unchanged(self.stamp), body, Some(expires));
+        Ok(())
+    }
+}
+
+impl First {
+    pub async fn replay(&self, access: &Access<'_>) -> Result<Plan> {
+        let output = match &self.outcome {
+            Some(outcome) => outcome.clone().show(access).await?,
+            None => approval::replay(access, self.call).await?,
+        };
+        Ok(Plan { status: Status::Replayed, ..Plan::answering(output.with("replay_of", &self.call)?) })
+    }
+}

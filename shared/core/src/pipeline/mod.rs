@@ -1,0 +1,112 @@
+//! The steps that every call passes, whichever door it came through.
+
+pub(crate) mod authorize;
+mod call;
+mod commit;
+mod gate;
+mod idempotency;
+mod identify;
+mod outcome;
+mod plan;
+mod reply;
+mod resolve;
+mod validate;
+
+pub(crate) use authorize::Access;
+pub use call::{Call, Door, Narrowing};
+pub use identify::Session;
+pub(crate) use outcome::Outcome;
+pub(crate) use plan::{Basis, Plan};
+pub use reply::{Output, Reply};
+
+use crate::account::{Caller, token};
+use crate::audit::Phase;
+use crate::store::{Backoff, Reader};
+use crate::value::Json;
+use crate::{Aura, Code, Id, Result};
+use commit::Committing;
+use identify::{Cache, identify};
+use std::time::Instant;
+use tokio::time::timeout_at;
+
+/// One try at a call. All but its last step only read, so a try that loses a race is simply made again.
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    aura: &'a Aura,
+    call: &'a Call,
+    id: Id,
+    started: Instant,
+    caller: &'a Caller,
+    reader: &'a Reader<'a>,
+}
+
+impl Aura {
+    /// Runs a call, and has audited it by the time that it returns.
+    pub async fn call(&self, call: Call) -> Reply {
+        self.run(&call.normalized()).await.unwrap_or_else(Reply::unaudited)
+    }
+
+    async fn run(&self, call: &Call) -> Result<Reply> {
+        let (id, started, mut backoff) = (self.ids.next(), Instant::now(), Backoff::new());
+        let claims = token::verify(self, &call.token)?;
+        let mut cache = Cache::Use;
+        // A call that raced its own repeat may fail on what the repeat changed. A second look finds the first result.
+        let mut second_look = idempotency::is_keyed(call);
+        loop {
+            let (caller, reader) = identify(self, &claims, cache).await?;
+            let attempt = Attempt { aura: self, call, id, started, caller: &caller, reader: &reader };
+            let mut phase = Phase::Resolve;
+            let prepared = timeout_at(backoff.deadline().into(), prepare(attempt, &mut phase)).await;
+            let prepared = prepared
+                .unwrap_or_else(|_| Err(Code::Unavailable.because("The call ran out of time, and changed nothing.")));
+            if !reader.confirm().await? {
+                cache = Cache::Bypass;
+                continue;
+            }
+            let failure = match commit::commit(attempt, prepared, &mut phase).await {
+                Ok(Committing::Done(reply)) => return Ok(reply),
+                Ok(Committing::Raced) => backoff.wait().await.err(),
+                Err(error) if !error.is_transient() && std::mem::take(&mut second_look) => None,
+                Err(error) => Some(error),
+            };
+            if let Some(error) = failure {
+                return commit::refuse(attempt, phase, error).await;
+            }
+        }
+    }
+}
+
+async fn prepare(attempt: Attempt<'_>, phase: &mut Phase) -> Result<Plan> {
+    let tool = resolve::resolve(attempt.caller, &attempt.call.tool, &attempt.call.narrowing)?;
+    *phase = Phase::Authorize;
+    let access = authorize::authorize(attempt, tool, &attempt.call.narrowing).await?;
+    *phase = Phase::Validate;
+    let arguments = validate::validate(&access, &attempt.call.arguments)?;
+    *phase = Phase::Plan;
+    let key = idempotency::Key::read(&access, &arguments).await?;
+    if let Some(first) = key.as_ref().and_then(idempotency::Key::first) {
+        return first.replay(&access).await;
+    }
+    let plan = plan::plan(&access, &arguments).await?;
+    *phase = Phase::Gate;
+    let mut plan = gate::gate(&access, &arguments, plan).await?;
+    key.iter().try_for_each(|key| key.remember(&access, &mut plan))?;
+    Ok(plan)
+}
+
+/// Plans a held call again, as its requester, within the call that approves it.
+pub(crate) async fn replan(
+    approval: &Access<'_>,
+    requester: &Caller,
+    id: Id,
+    tool: &str,
+    arguments: &Json,
+) -> Result<Plan> {
+    let (attempt, everything) = (Attempt { id, caller: requester, ..approval.attempt() }, Narrowing::default());
+    let tool = resolve::resolve(requester, tool, &everything)?;
+    let access = authorize::authorize(attempt, tool, &everything).await?;
+    let arguments = validate::validate(&access, arguments)?;
+    let plan = Box::pin(plan::plan(&access, &arguments)).await?;
+    plan.transaction.rehearse(access.reader).await?;
+    Ok(plan)
+}

@@ -1,0 +1,42 @@
+//! Step 4: the arguments, checked and typed, with their defaults.
+
+use super::Access;
+use crate::value::expression::Scope;
+use crate::value::{Json, Kind, Param, Value, parse_object};
+use crate::{Error, Result};
+
+pub(super) fn validate(access: &Access<'_>, given: &Json) -> Result<Value> {
+    let tool = access.tool;
+    let given = given.as_object().ok_or_else(|| Error::invalid("The arguments must be a JSON object."))?;
+    let mut faults = Vec::new();
+    let mut arguments = parse_object(tool.params(), given, "", access.zone(), &mut faults);
+    if let (true, Some(declared)) = (faults.is_empty(), &tool.declared) {
+        faults = declared.faults(&tool.inputs, given);
+    }
+    if !faults.is_empty() {
+        return Err(Error::invalid(faults.join("\n")));
+    }
+    for param in tool.inputs.iter().filter(|param| param.permission.is_some()) {
+        if !arguments.get(&param.code).is_empty() || arguments.get("clear").texts().any(|name| name == param.code) {
+            access.caller.require(format_args!("The argument `{}`", param.code), &param.permission)?;
+        }
+    }
+    fill_defaults(&tool.inputs, &mut arguments, &access.scope())?;
+    Ok(arguments)
+}
+
+fn fill_defaults(params: &[Param], object: &mut Value, scope: &Scope<'_>) -> Result<()> {
+    let Value::Object(members) = object else { return Ok(()) };
+    for param in params {
+        match (members.iter_mut().find(|(name, _)| *name == param.code), &param.default, param.kind()) {
+            (None, Some(default), _) => members.push((param.code.clone(), default.evaluate(scope)?)),
+            (Some((_, Value::List(items))), _, Kind::List(rule)) => {
+                if let Kind::Object(params) = &rule.kind {
+                    items.iter_mut().try_for_each(|item| fill_defaults(params, item, scope))?;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

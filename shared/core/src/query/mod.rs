@@ -1,0 +1,128 @@
+//! Plans the tools that read records: `get:`, `list:`, `nq:` and query commands.
+
+mod aggregate;
+mod cursor;
+mod keyword;
+mod order;
+mod page;
+mod pager;
+mod rollup;
+mod scan;
+mod source;
+
+pub use pager::Pager;
+
+use crate::catalog::{Join, ModelId, Query, SortKey};
+use crate::pipeline::{Access, Output, Plan};
+use crate::record::{View, not_found};
+use crate::value::condition::{Condition, Op};
+use crate::value::expression::{Root, Scope};
+use crate::value::{Json, Kind, Rule, Value};
+use crate::{Error, Result};
+use keyword::Keyword;
+use order::Order;
+use page::Page;
+
+/// Which records a call asks for.
+struct Selection<'a> {
+    view: View<'a>,
+    joins: &'a [Join],
+    conditions: Vec<Condition>,
+    keyword: Option<Keyword<'a>>,
+}
+
+pub async fn get(access: &Access<'_>, model: ModelId, arguments: &Value) -> Result<Plan> {
+    let view = View::of(access, access.catalog().model(model)?)?;
+    let record = view.fetch(arguments.get("id").id()).await?.pop().ok_or_else(|| not_found(view.model, "id"))?;
+    let output =
+        Output::new(format!("Found the {}.", view.model.code)).with("record", &record.shown(&view.columns()))?;
+    Ok(Plan { returned: vec![record.id()], ..Plan::answering(output) })
+}
+
+pub async fn list(access: &Access<'_>, model: ModelId, arguments: &Value) -> Result<Plan> {
+    let view = View::of(access, access.catalog().model(model)?)?;
+    let conditions =
+        arguments.get("where").items().iter().map(|given| condition(&view, given)).collect::<Result<_>>()?;
+    let sort: Vec<_> = arguments.get("sort").texts().map(|key| sort_key(&view, key)).collect::<Result<_>>()?;
+    let wanted: Vec<_> =
+        arguments.get("fields").texts().map(|code| view.field(code).map(|field| field.slot)).collect::<Result<_>>()?;
+    let mut columns = view.columns();
+    columns.retain(|column| wanted.is_empty() || column.label == "id" || wanted.contains(&column.slot));
+    let keyword = Keyword::parse(view.model, arguments.get("keyword"))?;
+    let selection = Selection { view, joins: &[], conditions, keyword };
+    records(&selection, &sort, arguments).await?.finish(&columns)
+}
+
+pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Plan> {
+    let view = View::of(access, access.catalog().model(query.model)?)?;
+    let scope = Scope { input: arguments, ..access.scope() };
+    let is_unset = |root: &Root| match root {
+        Root::Input(name) => arguments.get(name).is_empty() || arguments.get(name).text() == Some(""),
+        _ => false,
+    };
+    let given =
+        query.conditions.iter().filter(|condition| !condition.operands.iter().any(|operand| operand.reads(&is_unset)));
+    let conditions = given.map(|condition| condition.bind(&scope)).collect::<Result<_>>()?;
+    let keyword = if query.searches { Keyword::parse(view.model, arguments.get("keyword"))? } else { None };
+    let mut columns = query.columns.clone().unwrap_or_else(|| view.columns());
+    columns.retain(|column| access.caller.holds_all(&column.needs));
+    let selection = Selection { view, joins: &query.joins, conditions, keyword };
+    let Some(grouping) = &query.grouping else {
+        return records(&selection, &query.sort, arguments).await?.finish(&columns);
+    };
+
+    let by_group =
+        columns.iter().take(grouping.by.len()).map(|column| SortKey { slot: column.slot, descending: false });
+    let sort: Vec<_> = query.sort.iter().copied().chain(by_group).collect();
+    let (order, mut page) = (Order::Fields(&sort), Page::new(access, arguments)?);
+    for row in aggregate::groups(&selection, grouping).await? {
+        page.offer(order.position(&row), row);
+    }
+    let plan = page.counted().finish(&columns)?;
+    Ok(Plan { returned: Vec::new(), ..plan })
+}
+
+async fn records<'a>(selection: &Selection<'a>, sort: &[SortKey], arguments: &Value) -> Result<Page<'a>> {
+    let order = Order::new(sort, selection.keyword.as_ref());
+    let mut page = Page::new(selection.view.access, arguments)?;
+    let wants_total = arguments.get("with_total").is_true();
+    let total = if wants_total { rollup::count(selection).await? } else { None };
+    let counts = wants_total && total.is_none();
+    let after = page.after().map(<[u8]>::to_vec);
+    let first = (!counts).then(|| scan::First { count: page.wanted(), after: after.as_deref() });
+    scan::scan(selection, &order, first, &mut |position, record| page.offer(position, record)).await?;
+    Ok(if counts { page.counted() } else { page.with_total(total) })
+}
+
+fn condition(view: &View<'_>, given: &Value) -> Result<Condition> {
+    let field = view.field(given.get("field").text().unwrap_or_default())?;
+    let fault = |fault: String| Error::invalid(format!("In the condition on `{}`: {fault}.", field.code()));
+    let op = given.get("op").text().and_then(Op::named).ok_or_else(|| fault("`op` is unknown".into()))?;
+    let mut operands = Vec::new();
+    for operand in given.get("values").items().iter().chain([given.get("value")]) {
+        let Value::Json(text) = operand else { continue };
+        let json: Json = serde_json::from_str(text).map_err(Error::internal)?;
+        match crate::value::coerce(&json, "array").filter(|_| op.takes_list()).unwrap_or(json) {
+            Json::Array(items) if op.takes_list() => operands.extend(items),
+            json if json == "" && matches!(op, Op::IsNull | Op::NotNull) => {}
+            json => operands.push(json),
+        }
+    }
+    let kind = op.operand_kind(field.kind(), operands.len()).map_err(fault)?;
+    let parse = |json: &Json| {
+        let value = kind.parse(json, view.access.zone())?;
+        if let Kind::Enum(_) = kind { Rule::from(kind.clone()).check(&value).map(|()| value) } else { Ok(value) }
+    };
+    let operands =
+        operands.iter().map(parse).collect::<Result<_, _>>().map_err(|why| fault(format!("the value {why}")))?;
+    Ok(Condition::new(field.slot, field.kind(), op, operands))
+}
+
+fn sort_key(view: &View<'_>, key: &str) -> Result<SortKey> {
+    let (code, descending) = key.strip_prefix('-').map_or((key, false), |code| (code, true));
+    let field = view.field(code)?;
+    if !field.kind().is_ordered() {
+        return Err(Error::invalid(format!("`{code}` is a {} field, which cannot be sorted.", field.kind().name())));
+    }
+    Ok(SortKey { slot: field.slot, descending })
+}

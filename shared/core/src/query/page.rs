@@ -1,0 +1,107 @@
+//! One page of results, bounded by count and by size.
+
+use super::cursor::Paging;
+use crate::catalog::Column;
+use crate::pipeline::{Access, Output, Plan};
+use crate::record::Record;
+use crate::value::Value;
+use crate::{Error, Result, limits};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Keeps the first of the records that it is offered, whatever order they come in.
+pub struct Page<'a> {
+    paging: Paging<'a>,
+    kept: BTreeMap<Vec<u8>, Record>,
+    offered: u64,
+    total: Option<u64>,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(access: &'a Access<'a>, arguments: &Value) -> Result<Self> {
+        Ok(Self { paging: Paging::new(access, arguments)?, kept: BTreeMap::new(), offered: 0, total: None })
+    }
+
+    pub fn after(&self) -> Option<&[u8]> {
+        self.paging.after.as_deref()
+    }
+
+    /// One more than fits, which shows whether another page follows.
+    pub fn wanted(&self) -> usize {
+        self.paging.limit + 1
+    }
+
+    pub fn offer(&mut self, position: Vec<u8>, record: Record) {
+        self.offered += 1;
+        if self.after().is_none_or(|after| position.as_slice() > after) {
+            self.kept.insert(position, record);
+            if self.kept.len() > self.wanted() {
+                self.kept.pop_last();
+            }
+        }
+    }
+
+    /// Says that every match was offered.
+    pub fn counted(self) -> Self {
+        Self { total: Some(self.offered), ..self }
+    }
+
+    pub fn with_total(self, total: Option<u64>) -> Self {
+        Self { total, ..self }
+    }
+
+    pub fn finish(self, columns: &[Column]) -> Result<Plan> {
+        let (mut rows, mut returned, mut last) = (Rows::new(self.paging.limit), Vec::new(), None);
+        for (position, record) in &self.kept {
+            if !rows.push(&record.shown(columns))? {
+                break;
+            }
+            returned.push(record.id());
+            last = Some(position);
+        }
+        let cursor =
+            last.filter(|_| rows.count < self.kept.len()).map(|position| self.paging.cursor(position)).transpose()?;
+        let is_whole = cursor.is_none() && self.after().is_none();
+        let total = if is_whole { Some(rows.count as u64) } else { self.total };
+        Ok(Plan { returned, ..Plan::answering(rows.finish(cursor, total)?) })
+    }
+}
+
+/// The JSON array of a page's rows.
+pub struct Rows {
+    json: Vec<u8>,
+    count: usize,
+    limit: usize,
+}
+
+impl Rows {
+    pub fn new(limit: usize) -> Self {
+        Self { json: vec![b'['], count: 0, limit }
+    }
+
+    /// Whether the row fitted. The first always does.
+    pub fn push(&mut self, row: &impl Serialize) -> Result<bool> {
+        if self.count == self.limit {
+            return Ok(false);
+        }
+        let before = self.json.len();
+        self.json.extend((self.count > 0).then_some(b','));
+        serde_json::to_writer(&mut self.json, row).map_err(Error::internal)?;
+        if self.count > 0 && self.json.len() > limits::PAGE_BYTES {
+            self.json.truncate(before);
+            return Ok(false);
+        }
+        self.count += 1;
+        Ok(true)
+    }
+
+    pub fn finish(mut self, cursor: Option<String>, total: Option<u64>) -> Result<Output> {
+        self.json.push(b']');
+        let of =
+            total.filter(|total| *total > self.count as u64).map(|total| format!(" of {total}")).unwrap_or_default();
+        let more = if cursor.is_some() { " For more, repeat the call with next_cursor as cursor." } else { "" };
+        let summary = format!("{} row{}{of}.{more}", self.count, if self.count == 1 { "" } else { "s" });
+        let output = Output::new(summary).with_raw("rows", &self.json).with("next_cursor", &cursor)?;
+        if total.is_some() { output.with("total", &total) } else { Ok(output) }
+    }
+}

@@ -1,0 +1,69 @@
+//! Pages through Aura's own stored items, such as audit rows and accounts, keeping those that a filter accepts.
+
+use super::cursor::Paging;
+use super::page::Rows;
+use crate::pipeline::{Access, Plan};
+use crate::store::codec::Stored;
+use crate::store::{Item, Range, Reader};
+use crate::value::Value;
+use crate::{Result, limits};
+use serde::Serialize;
+
+pub struct Pager<'a> {
+    reader: &'a Reader<'a>,
+    paging: Paging<'a>,
+    range: Range,
+    read: std::vec::IntoIter<(Vec<u8>, Item)>,
+    rows: Rows,
+    examined: usize,
+    /// The keys of the item being looked at, and of the one before it.
+    current: Option<Vec<u8>>,
+    passed: Option<Vec<u8>>,
+    is_full: bool,
+}
+
+impl<'a> Pager<'a> {
+    pub fn new(access: &'a Access<'a>, arguments: &Value, mut range: Range) -> Result<Self> {
+        let paging = Paging::new(access, arguments)?;
+        paging.after.iter().for_each(|key| range.resume_after(key));
+        let (read, rows) = (Vec::new().into_iter(), Rows::new(paging.limit));
+        Ok(Self {
+            reader: access.reader,
+            paging,
+            range,
+            read,
+            rows,
+            examined: 0,
+            current: None,
+            passed: None,
+            is_full: false,
+        })
+    }
+
+    /// The next item, until the page is full or has used its share of work.
+    pub async fn next<T: Stored>(&mut self) -> Result<Option<T>> {
+        if self.is_full {
+            return Ok(None);
+        }
+        self.passed = self.current.take();
+        if self.read.len() == 0 {
+            let batch = (self.paging.limit + 1).max(self.examined).min(1000);
+            self.read = self.reader.advance(&mut self.range, batch).await?.entries.into_iter();
+        }
+        let Some((key, item)) = self.read.next() else { return Ok(None) };
+        self.is_full = self.examined == limits::EXAMINED_ROWS;
+        (self.current, self.examined) = (Some(key), self.examined + 1);
+        (!self.is_full).then(|| T::decode(&item.body)).transpose()
+    }
+
+    /// Puts a row for the last item on the page.
+    pub fn keep(&mut self, row: &impl Serialize) -> Result<()> {
+        self.is_full = !self.rows.push(row)?;
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Plan> {
+        let cursor = self.passed.filter(|_| self.is_full).map(|key| self.paging.cursor(&key)).transpose()?;
+        self.rows.finish(cursor, None).map(Plan::answering)
+    }
+}

@@ -1,0 +1,79 @@
+//! The entries that a record has in indexes, uniqueness rules and rollups.
+
+use super::Record;
+use super::write::Edit;
+use crate::catalog::{Derivation, Derived, Slot};
+use crate::store::{Expect, Transaction, codec, layout};
+use crate::value::{Value, number};
+use crate::{Code, Error, Result, TenantId};
+
+/// Replaces the record's old entries in `derived` with its new ones.
+pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived, edit: &Edit<'_>) -> Result<()> {
+    let (old, new) = (edit.old_in(derived.id), edit.after.as_ref());
+    let key = |sort| layout::derived(tenant, derived.id).key(sort);
+    match &derived.kind {
+        Derivation::Index(slot) => {
+            let entry = |record: &Record| [record.get(*slot).order_key().as_slice(), record.id().bytes()].concat();
+            let (old, new) = (old.map(entry), new.map(entry));
+            if old != new {
+                old.into_iter().for_each(|sort| transaction.delete(key(sort), Expect::Anything));
+                new.into_iter()
+                    .for_each(|sort| _ = transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None));
+            }
+        }
+        Derivation::Unique { slot, caseless } => {
+            let entry = |record: Option<&Record>| record.and_then(|record| claim(record.get(*slot), *caseless));
+            let (old, new) = (entry(old), entry(new));
+            if old != new {
+                old.into_iter().for_each(|sort| transaction.delete(key(sort), Expect::Anything));
+                let field = edit.model.field_at(*slot).map_or("value", |field| field.code());
+                let taken =
+                    || Code::Conflict.because(format!("Another {} already has this `{field}`.", edit.model.code));
+                new.into_iter().try_for_each(|sort| transaction.claim(key(sort), &edit.id(), taken()))?;
+            }
+        }
+        Derivation::Rollup { by, sums } => {
+            for (record, sign) in [(old, -1), (new, 1)] {
+                let Some(record) = record else { continue };
+                let amounts = counters(record, sums).into_iter().map(|amount| amount * sign).collect();
+                transaction.add(key(cell(by.iter().map(|slot| record.get(*slot)))?), amounts);
+            }
+        }
+        Derivation::Words(_) | Derivation::Initial(..) => {}
+    }
+    Ok(())
+}
+
+/// The sort key under which a unique value is claimed. Any number of records may have an empty one.
+pub fn claim(value: &Value, caseless: bool) -> Option<Vec<u8>> {
+    let exact = match value {
+        Value::Empty => return None,
+        Value::Text(text) if text.is_empty() => return None,
+        Value::Text(text) if caseless => text.to_lowercase().into_bytes(),
+        Value::Text(text) => text.as_bytes().to_vec(),
+        other => other.order_key(),
+    };
+    Some(blake3::hash(&exact).as_bytes().to_vec())
+}
+
+/// What one record adds to its cell of a rollup: one, then for each of `sums` one if it has a value, and that value.
+pub fn counters(record: &Record, sums: &[Slot]) -> Vec<i128> {
+    let pair = |value: &Value| [i128::from(!value.is_empty()), value.number().map_or(0, number::to_units)];
+    [1].into_iter().chain(sums.iter().flat_map(|slot| pair(record.get(*slot)))).collect()
+}
+
+/// The sort key of a rollup's cell. That of its first few values is a prefix of it.
+pub fn cell<'v>(values: impl IntoIterator<Item = &'v Value>) -> Result<Vec<u8>> {
+    values.into_iter().try_fold(vec![0], |key, value| Ok([key, codec::packed(value)?].concat()))
+}
+
+/// A record that holds only the values of a cell.
+pub fn cell_values(key: &[u8], by: &[Slot]) -> Result<Record> {
+    let (mut record, mut rest) = (Record::default(), key.get(1..).unwrap_or_default());
+    for slot in by {
+        let (value, after) = postcard::take_from_bytes(rest).map_err(Error::internal)?;
+        record.set(*slot, value);
+        rest = after;
+    }
+    Ok(record)
+}

@@ -1,0 +1,99 @@
+//! Records: how a caller sees them, and how a command changes them.
+
+mod changeset;
+mod command;
+pub mod derived;
+pub mod sequence;
+mod view;
+pub mod words;
+pub mod write;
+
+pub use command::run;
+pub use view::View;
+
+use crate::catalog::{Column, DerivedId, Model, ModelId, Slot};
+use crate::store::codec::Stored;
+use crate::store::{Key, layout};
+use crate::value::{EMPTY, Value};
+use crate::{Code, Error, Id, TenantId};
+use serde::{Deserialize, Serialize, Serializer};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// By slot.
+    values: Vec<Value>,
+    /// It has its entries in all derived data up to this id.
+    derived_to: DerivedId,
+    /// Its text was last listed in several commits, which may not have finished.
+    long_text: bool,
+}
+
+impl Stored for Record {
+    const PACKED: bool = true;
+}
+
+impl From<Vec<Value>> for Record {
+    fn from(values: Vec<Value>) -> Self {
+        Self { values, ..Self::default() }
+    }
+}
+
+impl Record {
+    fn new(id: Id, creator: Id) -> Self {
+        let made = Value::Time(id.time());
+        vec![Value::Id(id), 1.into(), made.clone(), made, Value::Id(creator)].into()
+    }
+
+    pub fn key(tenant: &TenantId, model: ModelId, id: Id) -> Key {
+        layout::records(tenant, model).key(id.bytes())
+    }
+
+    pub fn id(&self) -> Id {
+        self.get(Slot::ID).id().unwrap_or_default()
+    }
+
+    pub fn version(&self) -> u64 {
+        self.get(Slot::VERSION).count().unwrap_or_default()
+    }
+
+    pub fn get(&self, slot: Slot) -> &Value {
+        self.values.get(usize::from(slot.0)).unwrap_or(&EMPTY)
+    }
+
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        match self.values.get_mut(usize::from(slot.0)) {
+            Some(place) => *place = value,
+            None if value.is_empty() => {}
+            None => {
+                self.values.resize(usize::from(slot.0), Value::Empty);
+                self.values.push(value);
+            }
+        }
+    }
+
+    pub fn has_entries_in(&self, derived: DerivedId) -> bool {
+        derived <= self.derived_to
+    }
+
+    pub fn shown<'a>(&'a self, columns: &'a [Column]) -> impl Serialize + 'a {
+        Shown { record: self, columns }
+    }
+}
+
+struct Shown<'a> {
+    record: &'a Record,
+    columns: &'a [Column],
+}
+
+impl Serialize for Shown<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(
+            self.columns.iter().map(|column| (&column.label, self.record.get(column.slot).shown(&column.kind))),
+        )
+    }
+}
+
+/// The same words whether the record is missing, hidden or another tenant's.
+pub fn not_found(model: &Model, argument: &str) -> Error {
+    Code::NotFound.because(format!("No {} that you can see has the id given as `{argument}`.", model.code))
+}

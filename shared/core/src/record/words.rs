@@ -1,0 +1,118 @@
+//! Keeps a model's word list: an entry for each word of each record's searchable text.
+//!
+//! A long text has more words than a commit has room for. Its record then commits with a mark, which searches
+//! also read, and its entries follow in commits of their own.
+
+use super::Record;
+use super::write::{Edit, Writer};
+use crate::catalog::{DerivedId, ModelId, Slot};
+use crate::chore::Chore;
+use crate::store::codec::Stored;
+use crate::store::limits::COMMIT_ITEMS;
+use crate::store::{Backoff, Expect, Partition, Transaction, layout};
+use crate::value::{Value, text};
+use crate::{Aura, Id, Result, TenantId};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// Entries for one record in one commit. A transaction costs double, and the other records need room too.
+const INLINE_ENTRIES: usize = 48;
+
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    slots: Vec<Slot>,
+    /// The texts whose words the list had for this record when the mark was made.
+    listed: Vec<Value>,
+}
+
+impl Stored for Mark {
+    const PACKED: bool = true;
+}
+
+pub fn entry(term: &str, id: Id) -> Vec<u8> {
+    [term.as_bytes(), &[0], id.bytes()].concat()
+}
+
+pub async fn write(
+    writer: &Writer<'_>,
+    transaction: &mut Transaction,
+    (list, slots): (DerivedId, &[Slot]),
+    edit: &mut Edit<'_>,
+    reserved: usize,
+) -> Result<Option<Chore>> {
+    let (old, new) = (texts(edit.old_in(list), slots), texts(edit.after.as_ref(), slots));
+    if old == new {
+        return Ok(None);
+    }
+    let (tenant, id) = (writer.tenant, edit.id());
+    let chore = Chore::ListWords { tenant: tenant.clone(), model: edit.model.id, list, record: id };
+    if edit.old().is_some_and(|record| record.long_text) {
+        // The difference below is only right against a list that is up to date.
+        Box::pin(chore.run(writer.aura)).await?;
+    }
+    let changes = difference(&old, &new);
+    if changes.len() <= transaction.room(reserved).min(INLINE_ENTRIES) {
+        write_entries(transaction, &layout::derived(tenant, list), id, &changes);
+        return Ok(None);
+    }
+    let mark = Mark { slots: slots.to_vec(), listed: old };
+    transaction.put(layout::unlisted_words(tenant, list).key(id.bytes()), Expect::Absent, &mark)?;
+    chore.schedule(transaction)?;
+    edit.after.iter_mut().for_each(|record| record.long_text = true);
+    Ok(Some(chore))
+}
+
+/// Brings a marked record's entries up to date, and removes the mark. No write changes its text meanwhile.
+pub async fn settle(aura: &Aura, tenant: &TenantId, model: ModelId, list: DerivedId, id: Id) -> Result<()> {
+    let (key, reader, mut backoff) =
+        (layout::unlisted_words(tenant, list).key(id.bytes()), aura.reader(), Backoff::new());
+    'marked: while let Some((mark, stamp)) = reader.load::<Mark>(key.clone()).await? {
+        let record = reader.load::<Record>(Record::key(tenant, model, id)).await?.map(|(record, _)| record);
+        for changes in difference(&mark.listed, &texts(record.as_ref(), &mark.slots)).chunks(COMMIT_ITEMS - 1) {
+            let mut transaction = Transaction::default();
+            transaction.check(key.clone(), Expect::Stamp(stamp));
+            write_entries(&mut transaction, &layout::derived(tenant, list), id, changes);
+            if !transaction.lands(&*aura.store).await? {
+                backoff.wait().await?;
+                continue 'marked;
+            }
+        }
+        let mut transaction = Transaction::default();
+        transaction.delete(key.clone(), Expect::Stamp(stamp));
+        transaction
+            .delete(Chore::ListWords { tenant: tenant.clone(), model, list, record: id }.key()?, Expect::Anything);
+        if transaction.lands(&*aura.store).await? {
+            break;
+        }
+        backoff.wait().await?;
+    }
+    Ok(())
+}
+
+fn texts(record: Option<&Record>, slots: &[Slot]) -> Vec<Value> {
+    record
+        .iter()
+        .flat_map(|record| slots.iter().map(|slot| record.get(*slot)))
+        .filter(|text| !text.is_empty())
+        .cloned()
+        .collect()
+}
+
+/// The terms that only one side has, each with whether that is the new one.
+fn difference(old: &[Value], new: &[Value]) -> Vec<(String, bool)> {
+    let folded = |texts: &[Value]| texts.iter().filter_map(Value::text).map(text::fold).collect::<Vec<_>>();
+    let (old, new) = (folded(old), folded(new));
+    let [old, new]: [BTreeSet<&str>; 2] =
+        [&old, &new].map(|texts| texts.iter().flat_map(|t| text::beginnings(t)).map(text::term).collect());
+    old.symmetric_difference(&new).map(|term| ((*term).to_owned(), new.contains(term))).collect()
+}
+
+fn write_entries(transaction: &mut Transaction, list: &Partition, id: Id, changes: &[(String, bool)]) {
+    for (term, is_added) in changes {
+        if *is_added {
+            transaction.put_bytes(list.key(entry(term, id)), Expect::Anything, Vec::new(), None);
+        } else {
+            transaction.delete(list.key(entry(term, id)), Expect::Anything);
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Turns edits of records into writes: the records themselves, and all that is derived from them.
+
+use super::{Record, derived, words};
+use crate::catalog::{Catalog, Derivation, Derived, DerivedId, Field, Model};
+use crate::chore::Chore;
+use crate::store::codec::Stored;
+use crate::store::{Expect, Stamp, Transaction, layout};
+use crate::{Aura, Code, Id, Result, TenantId, limits};
+
+/// Items that the pipeline may add: two audit rows, an approval and its result, and an idempotency key.
+const PIPELINE_ITEMS: usize = 5;
+
+pub struct Edit<'a> {
+    pub model: &'a Model,
+    pub before: Option<(Record, Stamp)>,
+    pub after: Option<Record>,
+}
+
+impl<'a> Edit<'a> {
+    pub fn id(&self) -> Id {
+        self.after.as_ref().or(self.old()).map(Record::id).unwrap_or_default()
+    }
+
+    pub fn old(&self) -> Option<&Record> {
+        self.before.as_ref().map(|(record, _)| record)
+    }
+
+    /// The record before the edit, if it had its entries in `derived`.
+    pub fn old_in(&self, derived: DerivedId) -> Option<&Record> {
+        self.old().filter(|record| record.has_entries_in(derived))
+    }
+
+    /// The ids that the edit puts into fields.
+    pub fn new_ids(&self) -> impl Iterator<Item = (&'a Field, Id)> {
+        self.model.declared().filter_map(|field| {
+            let value = self.after.as_ref()?.get(field.slot);
+            Some((field, value.id().filter(|_| self.old().is_none_or(|old| old.get(field.slot) != value))?))
+        })
+    }
+}
+
+pub struct Writer<'a> {
+    pub aura: &'a Aura,
+    pub tenant: &'a TenantId,
+    pub catalog: &'a Catalog,
+}
+
+impl Writer<'_> {
+    /// Gives the chores that must follow the commit.
+    pub async fn write(&self, mut edits: Vec<Edit<'_>>, transaction: &mut Transaction) -> Result<Vec<Chore>> {
+        // An apply that changes the shape of records writes these markers, so no write planned before it lands after it.
+        transaction
+            .check(layout::fence(self.tenant, self.catalog.epoch, fastrand::u8(..layout::FENCES)), Expect::Absent);
+        for edit in &mut edits {
+            if let (Some(record), Some(upcoming)) = (&mut edit.after, &self.catalog.upcoming) {
+                upgrade(record, edit.model, Model::among(upcoming, edit.model.id)).map_err(|misfit| {
+                    Code::Unavailable
+                        .because(format!("New definitions are being applied, under which {misfit}. Try again after."))
+                })?;
+            }
+            for derived in self.derived(edit.model) {
+                derived::write(transaction, self.tenant, derived, edit)?;
+            }
+        }
+        // Words come last, as they take whatever room is left.
+        let mut chores = Vec::new();
+        let reserved = PIPELINE_ITEMS + edits.len();
+        for edit in &mut edits {
+            for derived in self.derived(edit.model) {
+                if let Derivation::Words(slots) = &derived.kind {
+                    chores.extend(words::write(self, transaction, (derived.id, slots), edit, reserved).await?);
+                }
+            }
+        }
+        edits.into_iter().try_for_each(|edit| self.write_record(transaction, edit))?;
+        Ok(chores)
+    }
+
+    fn write_record(&self, transaction: &mut Transaction, edit: Edit<'_>) -> Result<()> {
+        let key = Record::key(self.tenant, edit.model.id, edit.id());
+        let expect = Expect::unchanged(edit.before.map(|(_, stamp)| stamp));
+        let Some(record) = edit.after else {
+            transaction.delete(key, expect);
+            return Ok(());
+        };
+        let body = Record { derived_to: DerivedId(self.catalog.last_id), ..record }.encode()?;
+        if body.len() > limits::RECORD_BYTES {
+            let (size, most) = (body.len().div_ceil(1024), limits::RECORD_BYTES / 1024);
+            return Err(
+                Code::TooLarge.because(format!("The record would take {size} KB, and one holds at most {most} KB."))
+            );
+        }
+        transaction.put_bytes(key, expect, body, None);
+        Ok(())
+    }
+
+    /// What is derived from a model now, and what will be once the apply in progress is done.
+    fn derived<'m>(&'m self, model: &'m Model) -> Vec<&'m Derived> {
+        let upcoming = self.catalog.upcoming.as_ref().and_then(|models| Model::among(models, model.id));
+        let added =
+            upcoming.into_iter().flat_map(|next| &next.derived).filter(|derived| !model.derived.contains(derived));
+        model.derived.iter().chain(added).collect()
+    }
+}
+
+/// Makes a record of `current` into one of `next`, or says why that would lose or invalidate its data.
+pub fn upgrade(record: &mut Record, current: &Model, next: Option<&Model>) -> Result<(), String> {
+    let next = next.ok_or_else(|| format!("the model `{}` is gone", current.code))?;
+    for derived in &next.derived {
+        if let Derivation::Initial(slot, value) = &derived.kind
+            && current.field_at(*slot).is_none()
+        {
+            record.set(*slot, value.clone());
+        }
+    }
+    for old in current.declared().filter(|old| !record.get(old.slot).is_empty()) {
+        match next.field_at(old.slot) {
+            None => {
+                return Err(format!(
+                    "`{}` is gone, and its value would be lost (to rename it, use `renamed_from`)",
+                    old.code()
+                ));
+            }
+            Some(new) if !new.kind().accepts(old.kind()) => return Err(format!("`{}` has another type", new.code())),
+            Some(_) => {}
+        }
+    }
+    next.declared().try_for_each(|field| field.param.check(record.get(field.slot)))
+}

@@ -1,0 +1,45 @@
+//! Values that may outgrow one item: compressed, cut into chunks, and never changed.
+
+use super::{Expect, Key, Reader, Transaction, layout};
+use crate::{Error, Id, Result, TenantId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+const CHUNK_BYTES: usize = 380 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob {
+    id: Id,
+    chunks: u8,
+}
+
+impl Blob {
+    pub fn write(
+        transaction: &mut Transaction,
+        tenant: &TenantId,
+        id: Id,
+        bytes: &[u8],
+        expires: Option<Timestamp>,
+    ) -> Result<Self> {
+        let compressed = lz4_flex::compress_prepend_size(bytes);
+        let chunks = compressed.chunks(CHUNK_BYTES);
+        let blob = Self { id, chunks: chunks.len().try_into().map_err(Error::internal)? };
+        for (key, chunk) in blob.keys(tenant).into_iter().zip(chunks) {
+            transaction.put_bytes(key, Expect::Anything, chunk.to_vec(), expires);
+        }
+        Ok(blob)
+    }
+
+    pub async fn read(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
+        let mut compressed = Vec::new();
+        for chunk in reader.get(self.keys(tenant)).await? {
+            compressed.extend(chunk.ok_or_else(|| Error::internal("a chunk of a stored value is missing"))?.body);
+        }
+        lz4_flex::decompress_size_prepended(&compressed).map_err(Error::internal)
+    }
+
+    fn keys(&self, tenant: &TenantId) -> Vec<Key> {
+        let partition = layout::blob(tenant, self.id);
+        (0..self.chunks).map(|chunk| partition.key([chunk])).collect()
+    }
+}

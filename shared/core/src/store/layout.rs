@@ -1,0 +1,102 @@
+//! Where everything is stored. All that a tenant owns is under its name, so no key reaches two tenants.
+
+use super::{Key, Partition, Table};
+use crate::catalog::{DerivedId, ModelId, Slot};
+use crate::{Id, TenantId};
+use std::fmt::Arguments;
+
+/// How many markers close an epoch. A commit checks one of them, so that commits rarely share an item.
+pub const FENCES: u8 = u8::MAX;
+
+fn instance(name: &str) -> Partition {
+    Partition { table: Table::Data, name: format!("/{name}").into(), spread: true }
+}
+
+fn spread(tenant: &TenantId, name: Arguments<'_>) -> Partition {
+    Partition { table: Table::Data, name: format!("{tenant}/{name}").into(), spread: true }
+}
+
+fn quiet(tenant: &TenantId, name: Arguments<'_>) -> Partition {
+    Partition { spread: false, ..spread(tenant, name) }
+}
+
+/// Exists once the instance has its first admin.
+pub fn founded() -> Key {
+    instance("founded").key([0])
+}
+
+/// Each tenant's pointer to its current catalog.
+pub fn tenants() -> Partition {
+    instance("tenants")
+}
+
+pub fn tenant(tenant: &TenantId) -> Key {
+    tenants().key(tenant.as_str())
+}
+
+pub fn chores() -> Partition {
+    Partition { spread: false, ..instance("chores") }
+}
+
+pub fn password_attempts(tenant: &TenantId, email: &str) -> Key {
+    instance("attempts").key(blake3::hash(format!("{tenant}/{email}").as_bytes()).as_bytes())
+}
+
+pub fn accounts(tenant: &TenantId) -> Partition {
+    spread(tenant, format_args!("accounts"))
+}
+
+pub fn account(tenant: &TenantId, id: Id) -> Key {
+    accounts(tenant).key(id.bytes())
+}
+
+pub fn email(tenant: &TenantId, email: &str) -> Key {
+    spread(tenant, format_args!("emails")).key(blake3::hash(email.as_bytes()).as_bytes())
+}
+
+pub fn blob(tenant: &TenantId, id: Id) -> Partition {
+    quiet(tenant, format_args!("blob/{id}"))
+}
+
+pub fn releases(tenant: &TenantId) -> Partition {
+    quiet(tenant, format_args!("releases"))
+}
+
+pub fn fence(tenant: &TenantId, epoch: u32, marker: u8) -> Key {
+    spread(tenant, format_args!("fence/{epoch}")).key([marker])
+}
+
+pub fn records(tenant: &TenantId, model: ModelId) -> Partition {
+    spread(tenant, format_args!("r{}", model.0))
+}
+
+/// The entries of one index, uniqueness rule, word list or rollup.
+pub fn derived(tenant: &TenantId, id: DerivedId) -> Partition {
+    spread(tenant, format_args!("d{}", id.0))
+}
+
+/// The records whose words are not all in the word list `id` yet.
+pub fn unlisted_words(tenant: &TenantId, id: DerivedId) -> Partition {
+    quiet(tenant, format_args!("d{}/pending", id.0))
+}
+
+/// Touched by each new reference to a record and by its delete, so that the two cannot both succeed.
+pub fn guard(tenant: &TenantId, record: Id) -> Key {
+    spread(tenant, format_args!("guards")).key(record.bytes())
+}
+
+pub fn sequence(tenant: &TenantId, model: ModelId, slot: Slot) -> Key {
+    spread(tenant, format_args!("sequences")).key(format!("{}/{}", model.0, slot.0))
+}
+
+pub fn approvals(tenant: &TenantId) -> Partition {
+    spread(tenant, format_args!("approvals"))
+}
+
+pub fn idempotency(tenant: &TenantId, digest: [u8; 32]) -> Key {
+    spread(tenant, format_args!("idempotency")).key(digest)
+}
+
+pub fn audit(tenant: &TenantId) -> Partition {
+    Partition { table: Table::Audit, ..spread(tenant, format_args!("audit")) }
+}

@@ -1,0 +1,143 @@
+//! Values that a definition computes when it is called: `$user`, `$today+7d`, paths and arithmetic.
+
+use super::{EMPTY, Value, number, parse};
+use crate::catalog::{ModelId, Slot};
+use crate::record::Record;
+use crate::{Error, Id, Name, Result};
+use jiff::{Span, Timestamp, tz::TimeZone};
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Expression {
+    Literal(Value),
+    User,
+    Now,
+    Today {
+        months: i32,
+        days: i32,
+    },
+    /// The first moment of a date, in the tenant's zone.
+    StartOf(Box<Expression>),
+    /// A value of the call, then a field of each record that the value before it refers to.
+    Path {
+        root: Root,
+        through: Vec<(ModelId, Slot)>,
+    },
+    Arithmetic(Operator, Vec<Expression>),
+    Sum {
+        of: Box<Expression>,
+        over: Box<Expression>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Root {
+    Input(Name),
+    Record(Slot),
+    /// The current item of a list, or one of its members.
+    Item(Option<Name>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+}
+
+/// Gives a referenced record, if it has been read.
+pub trait Lookup: Sync {
+    fn record(&self, model: ModelId, id: Id) -> Option<&Record>;
+}
+
+/// What expressions can see.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub user: Id,
+    pub now: Timestamp,
+    pub zone: &'a TimeZone,
+    pub input: &'a Value,
+    pub record: Option<&'a Record>,
+    pub item: &'a Value,
+    pub lookup: Option<&'a dyn Lookup>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(user: Id, now: Timestamp, zone: &'a TimeZone) -> Self {
+        Self { user, now, zone, input: &EMPTY, record: None, item: &EMPTY, lookup: None }
+    }
+
+    fn root(&self, root: &Root) -> &'a Value {
+        match root {
+            Root::Input(name) => self.input.get(name),
+            Root::Record(slot) => self.record.map_or(&EMPTY, |record| record.get(*slot)),
+            Root::Item(None) => self.item,
+            Root::Item(Some(name)) => self.item.get(name),
+        }
+    }
+}
+
+impl Expression {
+    pub fn evaluate(&self, scope: &Scope<'_>) -> Result<Value> {
+        Ok(match self {
+            Self::Literal(value) => value.clone(),
+            Self::User => Value::Id(scope.user),
+            Self::Now => Value::Time(scope.now),
+            Self::Today { months, days } => {
+                let offset = Span::new().try_months(*months).and_then(|span| span.try_days(*days));
+                let date = offset.and_then(|offset| scope.zone.to_datetime(scope.now).date().checked_add(offset));
+                Value::Date(date.map_err(|_| Error::invalid("A computed date is out of range."))?)
+            }
+            Self::StartOf(date) => match date.evaluate(scope)? {
+                Value::Date(day) => parse::start_of(day, scope.zone).map_or(Value::Empty, Value::Time),
+                other => other,
+            },
+            Self::Path { root, through } => {
+                let follow = |value: &Value, (model, slot): &(ModelId, Slot)| {
+                    value
+                        .id()
+                        .and_then(|id| scope.lookup?.record(*model, id))
+                        .map_or(&EMPTY, |record| record.get(*slot))
+                };
+                through.iter().fold(scope.root(root), follow).clone()
+            }
+            Self::Arithmetic(operator, operands) => {
+                operator.fold(operands.iter().map(|operand| operand.evaluate(scope)))?
+            }
+            Self::Sum { of, over } => {
+                let list = over.evaluate(scope)?;
+                Operator::Add.fold(list.items().iter().map(|item| of.evaluate(&Scope { item, ..*scope })))?
+            }
+        })
+    }
+
+    /// Whether any path in it starts at a root that `test` accepts.
+    pub fn reads(&self, test: &impl Fn(&Root) -> bool) -> bool {
+        match self {
+            Self::Path { root, .. } => test(root),
+            Self::StartOf(inner) => inner.reads(test),
+            Self::Arithmetic(_, operands) => operands.iter().any(|operand| operand.reads(test)),
+            Self::Sum { of, over } => of.reads(test) || over.reads(test),
+            Self::Literal(_) | Self::User | Self::Now | Self::Today { .. } => false,
+        }
+    }
+}
+
+impl Operator {
+    /// An empty operand counts as zero.
+    fn fold(self, operands: impl Iterator<Item = Result<Value>>) -> Result<Value> {
+        let mut total: Option<Decimal> = None;
+        for operand in operands {
+            let next = operand?.number().unwrap_or_default();
+            let exact = match (total, self) {
+                (None, _) => Some(next),
+                (Some(total), Self::Add) => number::add(total, next),
+                (Some(total), Self::Subtract) => number::add(total, -next),
+                (Some(total), Self::Multiply) => number::multiply(total, next),
+            };
+            total = Some(exact.ok_or_else(|| Error::invalid("A computed number needs more than 28 digits."))?);
+        }
+        Ok(Value::Number(total.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,93 @@
+//! Exact arithmetic. `rust_decimal` rounds when it runs out of digits, so each operation here checks that it did not.
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// With 18 digits before the point, every stored value fits `Decimal`'s 28.
+pub const PLACES: u32 = 10;
+pub const WHOLE_DIGITS: u32 = 18;
+pub const AVERAGE_PLACES: u32 = 6;
+
+pub fn parse(text: &str) -> Option<Decimal> {
+    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let exponent: i32 = exponent.parse().ok()?;
+    let power = match u32::try_from(exponent) {
+        Ok(up) => Decimal::try_from_i128_with_scale(10_i128.checked_pow(up)?, 0),
+        Err(_) => Decimal::try_new(1, exponent.unsigned_abs()),
+    };
+    multiply(Decimal::from_str_exact(digits).ok()?.normalize(), power.ok()?)
+}
+
+pub fn add(a: Decimal, b: Decimal) -> Option<Decimal> {
+    let sum = a.checked_add(b)?;
+    (sum.is_zero() || sum.scale() >= a.scale().max(b.scale())).then(|| sum.normalize())
+}
+
+pub fn multiply(a: Decimal, b: Decimal) -> Option<Decimal> {
+    let product = a.checked_mul(b)?;
+    (a.is_zero() || b.is_zero() || product.scale() == a.scale() + b.scale()).then(|| product.normalize())
+}
+
+/// A stored value as a whole number of its smallest steps, for keys and counters.
+pub fn to_units(number: Decimal) -> i128 {
+    match PLACES.checked_sub(number.scale()) {
+        Some(missing) => number.mantissa().saturating_mul(10_i128.pow(missing)),
+        None => number.mantissa().div_euclid(10_i128.pow(number.scale() - PLACES)),
+    }
+}
+
+pub fn from_units(units: i128) -> Option<Decimal> {
+    scaled(units, PLACES)
+}
+
+/// The mean of `count` values that add up to `units`, rounded half to even.
+pub fn average(units: i128, count: i128) -> Option<Decimal> {
+    let divisor = count.checked_mul(10_i128.pow(PLACES - AVERAGE_PLACES))?;
+    let (floor, twice_rest) = (units.checked_div_euclid(divisor)?, units.rem_euclid(divisor) * 2);
+    let up = twice_rest > divisor || (twice_rest == divisor && floor % 2 != 0);
+    scaled(floor + i128::from(up), AVERAGE_PLACES)
+}
+
+fn scaled(mut digits: i128, mut scale: u32) -> Option<Decimal> {
+    while scale > 0 && digits % 10 == 0 {
+        (digits, scale) = (digits / 10, scale - 1);
+    }
+    Decimal::try_from_i128_with_scale(digits, scale).ok()
+}
+
+pub fn serialize<S: Serializer>(number: &Decimal, serializer: S) -> Result<S::Ok, S::Error> {
+    (number.mantissa(), number.scale()).serialize(serializer)
+}
+
+pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Decimal, D::Error> {
+    let (digits, scale) = Deserialize::deserialize(deserializer)?;
+    Decimal::try_from_i128_with_scale(digits, scale).map_err(serde::de::Error::custom)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn number(text: &str) -> Decimal {
+        parse(text).unwrap()
+    }
+
+    #[test]
+    fn nothing_is_rounded_silently() {
+        assert_eq!(number("1.50e2").to_string(), "150");
+        assert_eq!(number("-0.0").to_string(), "0");
+        assert_eq!(parse("0.12345678901234567890123456789012"), None);
+        assert_eq!(parse("1e999999999"), None);
+        assert_eq!(multiply(number("0.00000000000000001"), number("0.00000000000000001")), None);
+        assert_eq!(add(number("9999999999999999999999999999"), number("0.01")), None);
+    }
+
+    #[test]
+    fn averages_round_half_to_even() {
+        let mean = |sum, count| average(to_units(number(sum)), count).unwrap().to_string();
+        assert_eq!(mean("0.000001", 2), "0");
+        assert_eq!(mean("0.000003", 2), "0.000002");
+        assert_eq!(mean("-0.000003", 2), "-0.000002");
+        assert_eq!(mean("10", 3), "3.333333");
+    }
+}

@@ -1,0 +1,50 @@
+//! The one order of values, as bytes: indexes, sorts and comparisons all follow it.
+
+use super::{Value, number, text};
+use std::cmp::Ordering;
+
+const FILLED_KEY: u8 = 1;
+/// Empty values sort last.
+pub const EMPTY_KEY: u8 = 2;
+/// Texts that agree this far sort as equal, which keeps an index entry within the store's key size.
+const TEXT_BYTES: usize = 256;
+
+impl Value {
+    /// Bytes that sort as the value does. No value's key is a prefix of another's.
+    pub fn order_key(&self) -> Vec<u8> {
+        let mut key = self.prefix_key();
+        if matches!(self, Self::Text(_)) {
+            key.push(0);
+        }
+        key
+    }
+
+    /// What the order keys of this value, and of all texts that start with it, begin with.
+    pub fn prefix_key(&self) -> Vec<u8> {
+        let signed = |number: i128| (number ^ i128::MIN).to_be_bytes();
+        let mut key = vec![FILLED_KEY];
+        match self {
+            Self::Empty => return vec![EMPTY_KEY],
+            Self::Bool(flag) => key.push(u8::from(*flag)),
+            Self::Number(value) => key.extend(signed(number::to_units(*value))),
+            Self::Text(value) => key.extend(text::fold(value).bytes().take(TEXT_BYTES).map(|byte| byte.max(1))),
+            Self::Date(date) => {
+                key.extend((date.year() ^ i16::MIN).to_be_bytes());
+                key.extend([date.month().unsigned_abs(), date.day().unsigned_abs()]);
+            }
+            Self::Time(time) => key.extend(signed(time.as_nanosecond())),
+            Self::Id(id) => key.extend(id.bytes()),
+            Self::Json(_) | Self::List(_) | Self::Object(_) => {}
+        }
+        key
+    }
+
+    /// How two values compare; `None` if either is empty.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Empty, _) | (_, Self::Empty) => None,
+            (Self::Number(a), Self::Number(b)) => Some(a.cmp(b)),
+            _ => Some(self.order_key().cmp(&other.order_key())),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Folds text for comparing and sorting, and cuts it into words for searching.
+
+use icu_casemap::CaseMapper;
+use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
+use icu_properties::props::{ExtendedPictographic, GeneralCategory, GeneralCategoryGroup, LineBreak, Script};
+use icu_properties::{CodePointMapData, CodePointSetData};
+
+/// Removes differences of case, accents and width.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let decomposed = DecomposingNormalizer::new_nfkd().normalize(text);
+    let plain: String = CaseMapper::new().fold_string(&decomposed).chars().filter(|c| !is_optional(*c)).collect();
+    ComposingNormalizer::new_nfc().normalize(&plain).into_owned()
+}
+
+/// Marks that people leave out when they type. The vowel signs of Indic scripts and kana's voicing marks are not.
+fn is_optional(c: char) -> bool {
+    let script = CodePointMapData::<Script>::new().get(c);
+    CodePointMapData::<GeneralCategory>::new().get(c) == GeneralCategory::NonspacingMark
+        && matches!(script, Script::Inherited | Script::Hebrew | Script::Arabic)
+        && !matches!(c, '\u{3099}' | '\u{309a}')
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Separator,
+    Spaced,
+    /// Of a script that puts no spaces between words, or an emoji.
+    Unspaced,
+}
+
+fn class(c: char) -> Class {
+    if c.is_ascii() {
+        return if c.is_ascii_alphanumeric() { Class::Spaced } else { Class::Separator };
+    }
+    let wordy = GeneralCategoryGroup::Letter.union(GeneralCategoryGroup::Mark).union(GeneralCategoryGroup::Number);
+    if CodePointSetData::new::<ExtendedPictographic>().contains(c) {
+        return Class::Unspaced;
+    }
+    if !wordy.contains(CodePointMapData::<GeneralCategory>::new().get(c)) {
+        return Class::Separator;
+    }
+    match CodePointMapData::<LineBreak>::new().get(c) {
+        LineBreak::Ideographic
+        | LineBreak::ComplexContext
+        | LineBreak::ConditionalJapaneseStarter
+        | LineBreak::Nonstarter
+        | LineBreak::H2
+        | LineBreak::H3 => Class::Unspaced,
+        _ => Class::Spaced,
+    }
+}
+
+/// The words of folded text. In a script without spaces, an unbroken run counts as one.
+pub fn words(folded: &str) -> impl Iterator<Item = &str> {
+    let mut rest = folded;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c| class(c) == Class::Separator);
+        let kind = class(rest.chars().next()?);
+        let (word, after) = rest.split_at(rest.find(|c| class(c) != kind).unwrap_or(rest.len()));
+        rest = after;
+        Some(word)
+    })
+}
+
+/// Each place where a searched word may begin, with the text from there to the end of its word.
+/// Without spaces to go by, a word may begin at any character.
+pub fn beginnings(folded: &str) -> impl Iterator<Item = &str> {
+    words(folded).flat_map(|word| {
+        let places = if is_unspaced(word) { usize::MAX } else { 1 };
+        word.char_indices().take(places).filter_map(|(at, _)| word.get(at..))
+    })
+}
+
+/// As much of a word's beginning as the word list holds.
+pub fn term(word: &str) -> &str {
+    let chars = if is_unspaced(word) { 2 } else { 32 };
+    word.char_indices().nth(chars).and_then(|(at, _)| word.get(..at)).unwrap_or(word)
+}
+
+fn is_unspaced(word: &str) -> bool {
+    word.chars().next().is_some_and(|c| class(c) == Class::Unspaced)
+}

@@ -1,0 +1,27 @@
+//! The audit door: queries of the trail, and calls that clients report.
+
+use crate::request::Visit;
+use crate::response::{self, Refusal};
+use crate::{App, api};
+use aura_core::pipeline::Door;
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::Response;
+use axum::routing::{get, post};
+use serde_json::json;
+
+pub fn router() -> Router<App> {
+    Router::new().route("/api/meta/audit", get(query)).route("/api/meta/audit/mcp-tool", post(report))
+}
+
+async fn query(visit: Visit) -> Result<Response, Refusal> {
+    let call =
+        |filters: Vec<(String, String)>| visit.call(Door::Rest, "cmd:aura.audit.query", filters.into_iter().collect());
+    api::answer(&visit, visit.query().and_then(call)).await
+}
+
+async fn report(visit: Visit) -> Result<Response, Refusal> {
+    let stored = async { visit.aura.report(&visit.session().await?, visit.json()?, visit.client()).await };
+    let id = stored.await.map_err(|error| visit.refuse(error))?;
+    Ok(response::json(StatusCode::OK, json!({ "id": id, "source": "reported" }).to_string()))
+}

@@ -1,0 +1,49 @@
+//! Aura's HTTP doors. They turn requests into calls and replies into responses, and hold no rules.
+
+mod api;
+mod audit;
+mod auth;
+pub mod mcp;
+mod openapi;
+mod request;
+mod response;
+mod site;
+
+pub use response::{json, refusal};
+pub use site::Site;
+
+use aura_core::Aura;
+use axum::Router;
+use std::sync::Arc;
+
+/// What every router serves.
+#[derive(Clone)]
+pub struct App {
+    pub aura: Arc<Aura>,
+    pub site: Arc<Site>,
+}
+
+/// The four routers. One process mounts them all, and each Lambda function mounts one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routes {
+    Mcp,
+    Auth,
+    Audit,
+    Api,
+}
+
+impl Routes {
+    pub const ALL: [Self; 4] = [Self::Mcp, Self::Auth, Self::Audit, Self::Api];
+}
+
+impl App {
+    pub fn router(self, routes: &[Routes]) -> Router {
+        let router = |routes: &Routes| match routes {
+            Routes::Mcp => mcp::router(),
+            Routes::Auth => auth::router(),
+            Routes::Audit => audit::router(),
+            Routes::Api => api::router(),
+        };
+        routes.iter().map(router).fold(Router::new(), Router::merge).fallback(response::no_route).with_state(self)
+    }
+}

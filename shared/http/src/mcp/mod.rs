@@ -1,0 +1,145 @@
+//! The MCP door: stateless Streamable HTTP, in four versions of the protocol.
+
+mod options;
+mod protocol;
+mod rpc;
+mod tools;
+
+pub use crate::request::bearer;
+pub use protocol::{Version, headers_for};
+pub use rpc::{Message, failure};
+
+use crate::App;
+use crate::request::Visit;
+use crate::response::{self, Refusal};
+use aura_core::{Code, Error};
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use rpc::Fault;
+use serde_json::value::RawValue;
+use serde_json::{Value as Json, json};
+
+const BATCH: usize = 50;
+const INSTRUCTIONS: &str = "These tools work on a business's records, with the permissions of the person you act for. \
+    Every call is audited. Find records with the list_ and nq_ tools, and use their ids in the cmd_ tools. \
+    A result with status approval_required has changed nothing: give its URL to the person, and follow it with get_approval.";
+
+pub fn router() -> Router<App> {
+    Router::new().route("/mcp", post(serve))
+}
+
+/// Why a message gets no result.
+enum Failure {
+    /// Answered in JSON-RPC.
+    Rpc(Fault),
+    /// Answered in HTTP, as clients look there for a reason to sign in or to retry.
+    Http(Error),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Rpc(fault)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error.code {
+            Code::Unauthenticated | Code::Unavailable => Self::Http(error),
+            _ => Self::Rpc(Fault::new(rpc::INVALID_PARAMS, error.message)),
+        }
+    }
+}
+
+async fn serve(visit: Visit) -> Result<Response, Refusal> {
+    visit.token().map_err(|error| visit.refuse(error))?;
+    let answered = if visit.body.trim_ascii_start().starts_with(b"[") {
+        batch(&visit).await
+    } else {
+        one(&visit, &visit.body).await
+    };
+    Ok(match answered.map_err(|error| visit.refuse(error))? {
+        Some((status, body)) => response::json(status, body),
+        None => StatusCode::ACCEPTED.into_response(),
+    })
+}
+
+type Answer = Option<(StatusCode, String)>;
+
+async fn batch(visit: &Visit) -> Result<Answer, Error> {
+    let refuse = |fault: Fault| Ok(Some((StatusCode::BAD_REQUEST, fault.to_json(None))));
+    let messages: Vec<&RawValue> = match serde_json::from_slice(&visit.body) {
+        Ok(messages) => messages,
+        Err(error) => return refuse(Fault::unreadable(&error)),
+    };
+    if Version::in_header(visit).ok() != Some(Version::V2025_03_26) || !(1..=BATCH).contains(&messages.len()) {
+        return refuse(Fault::new(
+            rpc::INVALID_REQUEST,
+            format!("A batch needs protocol 2025-03-26, and 1 to {BATCH} messages."),
+        ));
+    }
+    let mut answers = Vec::new();
+    for message in messages {
+        match one(visit, message.get().as_bytes()).await {
+            Ok(answer) => answers.extend(answer.map(|(_, body)| body)),
+            Err(error) if answers.is_empty() => return Err(error),
+            // Earlier calls have run, so their answers must still be delivered.
+            Err(error) => answers.extend(failure(message.get().as_bytes(), &error.message)),
+        }
+    }
+    Ok((!answers.is_empty()).then(|| (StatusCode::OK, format!("[{}]", answers.join(",")))))
+}
+
+async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
+    let checked = Message::parse(body).map_err(|fault| (None, fault)).and_then(|message| {
+        let version =
+            message.check().and_then(|()| Version::of(visit, &message)).map_err(|fault| (message.valid_id(), fault))?;
+        Ok((message, version))
+    });
+    let (message, version) = match checked {
+        Ok(checked) => checked,
+        Err((id, fault)) => return visit.session().await.map(|_| Some((StatusCode::BAD_REQUEST, fault.to_json(id)))),
+    };
+    // A notification or a response asks for nothing. In particular, a `tools/call` with no id is not run.
+    let (Some(id), Some(method)) = (message.id, &message.method) else { return visit.session().await.map(|_| None) };
+    match dispatch(visit, version, method, &message).await {
+        Ok(members) => Ok(Some((StatusCode::OK, rpc::result(id, version.result_type(), &members)))),
+        Err(Failure::Rpc(fault)) => Ok(Some((version.status(&fault), fault.to_json(Some(id))))),
+        Err(Failure::Http(error)) => Err(error),
+    }
+}
+
+/// Gives the result as the text of a JSON object.
+async fn dispatch(visit: &Visit, version: Version, method: &str, message: &Message<'_>) -> Result<String, Failure> {
+    if method == "tools/call" {
+        return tools::call(visit, message).await;
+    }
+    let session = visit.session().await?;
+    let server = json!({ "name": "aura", "title": "Aura", "version": env!("CARGO_PKG_VERSION") });
+    // `listChanged` would make clients hold a connection open, and with it a Lambda.
+    let capabilities = json!({ "tools": {} });
+    let result: Json = match (method, version.has_handshake()) {
+        ("tools/list", _) => version.cacheable(tools::list(visit, &session, message)?),
+        ("initialize", true) => {
+            let agreed = Version::negotiate(message.params.protocol_version.as_deref());
+            json!({ "protocolVersion": agreed.name(), "capabilities": capabilities, "serverInfo": server, "instructions": INSTRUCTIONS })
+        }
+        ("ping", true) => json!({}),
+        ("server/discover", false) => version.cacheable(json!({
+            "supportedVersions": Version::ALL.map(Version::name),
+            "capabilities": capabilities,
+            "instructions": INSTRUCTIONS,
+            "_meta": { "io.modelcontextprotocol/serverInfo": server },
+        })),
+        _ => {
+            return Err(Fault::new(
+                rpc::METHOD_NOT_FOUND,
+                format!("Protocol {} has no such method here.", version.name()),
+            )
+            .into());
+        }
+    };
+    Ok(result.to_string())
+}

@@ -1,0 +1,93 @@
+//! What every door reads from a request: its site, its token and its bounded body.
+
+use crate::App;
+use crate::response::Refusal;
+use aura_core::keyring::Secret;
+use aura_core::pipeline::{Call, Door, Narrowing, Reply, Session};
+use aura_core::{Aura, Code, Error, Result, limits};
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Query, Request};
+use axum::http::{HeaderMap, Uri, header};
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+use std::sync::Arc;
+
+pub struct Visit {
+    pub aura: Arc<Aura>,
+    pub base_url: Arc<str>,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    uri: Uri,
+}
+
+impl FromRequest<App> for Visit {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Refusal> {
+        let (parts, body) = request.into_parts();
+        let refusal = |error| Refusal { error, base_url: "".into() };
+        let base_url = app.site.base_url(&parts.headers).map_err(refusal)?;
+        let too_large = |_| Code::TooLarge.because("The request's body is larger than 1 MB, or was cut off.");
+        let body = axum::body::to_bytes(body, limits::BODY_BYTES).await.map_err(too_large).map_err(refusal)?;
+        Ok(Self { aura: app.aura.clone(), base_url, headers: parts.headers, body, uri: parts.uri })
+    }
+}
+
+impl Visit {
+    pub fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn client(&self) -> Option<&str> {
+        self.header(header::USER_AGENT)
+    }
+
+    pub fn token(&self) -> Result<Secret> {
+        let missing = || Code::Unauthenticated.because("Send a token, as the header `Authorization: Bearer <token>`.");
+        bearer(&self.headers).map(Secret::from).ok_or_else(missing)
+    }
+
+    pub async fn session(&self) -> Result<Session> {
+        self.aura.session(&self.token()?).await
+    }
+
+    /// The body as JSON. An empty one counts as `{}`.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        let body = if self.body.trim_ascii().is_empty() { b"{}".as_slice() } else { &self.body };
+        serde_json::from_slice(body)
+            .map_err(|error| Error::invalid(format!("The body is not the JSON that this takes: {error}.")))
+    }
+
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        Query::try_from_uri(&self.uri).map(|Query(query)| query).map_err(|error| Error::invalid(error.body_text()))
+    }
+
+    pub fn call(&self, door: Door, tool: &str, arguments: Json) -> Result<Call> {
+        Ok(Call {
+            token: self.token()?,
+            password: None,
+            door,
+            client: self.client().map(str::to_owned),
+            base_url: self.base_url.clone(),
+            narrowing: Narrowing::default(),
+            tool: tool.to_owned(),
+            arguments,
+        })
+    }
+
+    /// Runs a call in a task of its own, so that it finishes, and is audited, even if the client hangs up.
+    pub async fn run(&self, call: Call) -> Reply {
+        let aura = self.aura.clone();
+        let running = tokio::spawn(tracing::Instrument::in_current_span(async move { aura.call(call).await }));
+        running.await.unwrap_or_else(|_| Reply::unaudited(Code::OutcomeUnknown.because("The call was interrupted.")))
+    }
+
+    pub fn refuse(&self, error: Error) -> Refusal {
+        Refusal { error, base_url: self.base_url.clone() }
+    }
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
