@@ -1,1 +1,28 @@
+//! Aura through its real doors, on its real stores.
 
+/// Runs each named `async fn(Backend)` as a test on every store.
+macro_rules! on_every_store {
+    ($($test:ident),+ $(,)?) => {
+        mod sqlite {
+            $(#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn $test() {
+                super::$test(crate::harness::Backend::Sqlite).await
+            })+
+        }
+    };
+}
+
+mod accounts;
+mod apply;
+mod approvals;
+mod audit;
+mod catalog;
+mod cli;
+mod clients;
+mod definitions;
+mod harness;
+mod privacy;
+mod protocol;
+mod queries;
+mod records;
+mod store;

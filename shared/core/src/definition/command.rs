@@ -36,7 +36,12 @@ const TYPES: [(&str, Type); 6] = [
 impl<'a> Compiler<'a> {
     pub(super) fn command(&mut self, entry: Entry<'a>) {
         let (at, status) = (entry.code, entry.definition.status);
+        let reported = self.problems.reported();
         if let Some(tool) = self.command_tool(entry) {
+            // An input that failed to compile would look like one that is missing.
+            if let (Action::Write(command), true) = (&tool.action, self.problems.reported() == reported) {
+                self.check_writes(at, command);
+            }
             self.check_clashes(at, &tool);
             if status == Status::Published {
                 self.add_tool(at, tool);
@@ -174,7 +179,6 @@ impl<'a> Compiler<'a> {
             risk_when,
             approver_permission,
         };
-        self.check_writes(at, &command, model);
         self.guard_sensitive(at, &command.set, model, &mut inputs.params);
         Some(command)
     }
@@ -231,7 +235,8 @@ impl<'a> Compiler<'a> {
     }
 
     /// Reports a command that could never succeed, or that would ignore one of its inputs.
-    fn check_writes(&self, at: &Node, command: &Command, model: &Model) {
+    fn check_writes(&self, at: &Node, command: &Command) {
+        let Some(model) = Model::among(&self.models, command.model) else { return };
         let state = if let Verb::Transition { slot, .. } = command.verb { Some(slot) } else { None };
         let written: Vec<_> = command
             .input_fields
@@ -243,13 +248,7 @@ impl<'a> Compiler<'a> {
         for field in model.declared() {
             let (code, times) = (field.code(), written.iter().filter(|slot| **slot == field.slot).count());
             self.problems.require(at, times <= 1, format!("the command gives `{code}` a value twice"));
-            // An input that failed to compile is missing here too, and has been reported.
-            if command.verb == Verb::Create
-                && times == 0
-                && field.param.required
-                && field.param.default.is_none()
-                && self.problems.is_empty()
-            {
+            if command.verb == Verb::Create && times == 0 && field.param.required && field.param.default.is_none() {
                 self.problems.advise(
                     at,
                     format!("the command never sets `{code}`, which is required"),

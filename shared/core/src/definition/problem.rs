@@ -40,8 +40,8 @@ impl<'a> Problems<'a> {
         Self { sources, found: RefCell::default() }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.found.borrow().is_empty()
+    pub fn reported(&self) -> usize {
+        self.found.borrow().len()
     }
 
     pub fn finish(&self) -> Result<(), Vec<Problem>> {

@@ -4,7 +4,7 @@ use super::expression::Expression;
 use super::{Value, number};
 use crate::catalog::{ModelId, Permission};
 use crate::{Name, suggest};
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering::{Greater, Less};
@@ -118,7 +118,8 @@ impl Rule {
     }
 
     pub fn compile_pattern(source: &str) -> Result<Regex, String> {
-        RegexBuilder::new(source).size_limit(1 << 20).build().map_err(|error| error.to_string())
+        let cause = |error: regex::Error| error.to_string().rsplit("error: ").next().unwrap_or_default().to_owned();
+        Regex::new(source).map_err(|error| format!("this is not a valid pattern: {}", cause(error)))
     }
 
     /// Tests a typed value. The error completes a sentence that starts with the value's name.

@@ -1,0 +1,48 @@
+//! Measures Aura beside its peers, on loopback, and prints Markdown tables. `tests/bench/run` sets it up.
+
+mod aura;
+mod http;
+mod load;
+mod local;
+mod process;
+mod toolbox;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Parser)]
+pub struct Options {
+    /// The benchmarks to run
+    #[arg(default_value = "local")]
+    benchmarks: Vec<Benchmark>,
+    /// How many customers each side holds
+    #[arg(long, default_value_t = 10_000)]
+    records: usize,
+    /// How long each load runs
+    #[arg(long, default_value_t = 5.0)]
+    seconds: f64,
+    /// Cargo's target folder, which also holds the peers and the data
+    #[arg(long, hide = true)]
+    target: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Benchmark {
+    /// One process on SQLite, beside Google's MCP Toolbox
+    Local,
+    /// REST, the stdio bridge and the CLI
+    Doors,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    for benchmark in &options.benchmarks {
+        match benchmark {
+            Benchmark::Local => local::beside_toolbox(&options).await?,
+            Benchmark::Doors => local::doors(&options).await?,
+        }
+    }
+    Ok(())
+}

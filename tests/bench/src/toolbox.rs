@@ -1,0 +1,89 @@
+//! The peer on one machine: Google's MCP Toolbox for Databases, on SQLite with an index for each query.
+//! It checks no token and writes no audit row. Its commits are durable.
+
+use crate::Options;
+use crate::http::Endpoint;
+use crate::load::Request;
+use crate::local::{Customer, Work};
+use crate::process::Process;
+use anyhow::{Result, bail};
+use rusqlite::Connection;
+use serde_json::json;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+const SCHEMA: &str = "
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE customer (id INTEGER PRIMARY KEY, name TEXT, status TEXT, email TEXT, city TEXT, notes TEXT);
+    CREATE INDEX customer_status ON customer (status, id);
+    CREATE VIRTUAL TABLE customer_text USING fts5 (name, notes, content = customer, content_rowid = id);
+    CREATE TRIGGER customer_added AFTER INSERT ON customer BEGIN
+        INSERT INTO customer_text (rowid, name, notes) VALUES (new.id, new.name, new.notes);
+    END";
+
+pub async fn start(options: &Options, folder: &Path) -> Result<(Endpoint, Process)> {
+    let (database, config) = (folder.join("crm.db"), folder.join("tools.yaml"));
+    fill(&database, options.records)?;
+    let tool = |statement: &str, parameters: &[(&str, &str)]| {
+        let parameters: Vec<_> =
+            parameters.iter().map(|(name, kind)| json!({ "name": name, "type": kind, "description": name })).collect();
+        json!({ "kind": "sqlite-sql", "source": "crm", "description": statement, "statement": statement, "parameters": parameters })
+    };
+    let search = "SELECT c.* FROM customer_text t JOIN customer c ON c.id = t.rowid WHERE customer_text MATCH ? ORDER BY rank LIMIT 20";
+    let tools = json!({
+        "get": tool("SELECT * FROM customer WHERE id = ?", &[("id", "integer")]),
+        "list": tool("SELECT * FROM customer WHERE status = ? ORDER BY id LIMIT 20", &[("status", "string")]),
+        "search": tool(search, &[("keyword", "string")]),
+        "count": tool("SELECT status, count(*) AS customers FROM customer GROUP BY status", &[]),
+        "create": tool("INSERT INTO customer (name, status) VALUES (?, ?) RETURNING *", &[("name", "string"), ("status", "string")]),
+    });
+    std::fs::write(
+        &config,
+        json!({ "sources": { "crm": { "kind": "sqlite", "database": database } }, "tools": tools }).to_string(),
+    )?;
+
+    // The package's own command is a Python wrapper, whose memory is not the server's.
+    let locate = ["-c", "import toolbox_server; print(toolbox_server.__path__[0], end='')"];
+    let package =
+        String::from_utf8(Command::new(options.target.join("peers/bin/python")).args(locate).output()?.stdout)?;
+    let endpoint = Endpoint { port: std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port(), token: None };
+    let mut command = Command::new(Path::new(&package).join("bin/toolbox"));
+    command.arg("--config").arg(config).args(["--port", &endpoint.port.to_string(), "--address", "127.0.0.1"]);
+    let process =
+        Process(command.args(["--log-level", "error", "--disable-reload", "--disable-version-check"]).spawn()?);
+    for _ in 0..300 {
+        if endpoint.connect().await.is_ok() {
+            return Ok((endpoint, process));
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    bail!("Toolbox did not start")
+}
+
+fn fill(database: &Path, count: usize) -> Result<()> {
+    let mut connection = Connection::open(database)?;
+    connection.execute_batch(SCHEMA)?;
+    let transaction = connection.transaction()?;
+    for n in 0..count {
+        let Customer { name, status, email, city, notes } = Customer::nth(n, count);
+        transaction.execute(
+            "INSERT INTO customer VALUES (?, ?, ?, ?, ?, ?)",
+            (i64::try_from(n)?, name, status, email, city, notes),
+        )?;
+    }
+    Ok(transaction.commit()?)
+}
+
+pub fn request(work: Work, count: usize) -> Request {
+    let n = fastrand::usize(..count);
+    let (Customer { name, status, .. }, (expected, times)) = (Customer::nth(n, count), work.expected(n, count));
+    let (tool, arguments) = match work {
+        Work::Get => ("get", format!(r#"{{"id":{n}}}"#)),
+        Work::List => ("list", format!(r#"{{"status":"{status}"}}"#)),
+        Work::Search => ("search", format!(r#"{{"keyword":"{}"}}"#, Customer::word(n, count))),
+        Work::Count => ("count", "{}".into()),
+        Work::Create => ("create", format!(r#"{{"name":"{name}","status":"{status}"}}"#)),
+    };
+    Request::mcp(tool, &arguments, &expected, times)
+}

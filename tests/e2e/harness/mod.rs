@@ -1,0 +1,147 @@
+//! A running Aura that hands out signed-in users.
+
+mod process;
+mod spy;
+mod user;
+
+pub use process::Cli;
+pub use spy::{Fault, Spy};
+pub use user::{Answer, User};
+
+use aura_core::Aura;
+use aura_core::account::Login;
+use aura_core::clock::Clock;
+use aura_core::keyring::Seeds;
+use aura_core::store::Store;
+use aura_http::{App, Routes};
+use aura_sqlite::SqliteStore;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
+pub const PASSWORD: &str = "correct horse battery";
+pub const CRM: &[&str] =
+    &[include_str!("../../../examples/crm/crm.yaml"), include_str!("../../../examples/crm/customer.query.json")];
+/// Every type of field, and the rules that the CRM does not use.
+pub const LAB: &[&str] = &[include_str!("../apps/lab.yaml")];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Backend {
+    Sqlite,
+}
+
+impl Backend {
+    /// An empty store, and what must outlive it.
+    pub async fn store(self) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
+        match self {
+            Self::Sqlite => {
+                let folder = tempfile::tempdir().unwrap();
+                (Arc::new(SqliteStore::open(&folder.path().join("aura.db")).unwrap()), Box::new(folder))
+            }
+        }
+    }
+}
+
+/// The real time, plus however far a test has moved it.
+#[derive(Default)]
+pub struct TestClock(Mutex<SignedDuration>);
+
+impl TestClock {
+    pub fn advance(&self, span: &str) {
+        *self.0.lock().unwrap() += span.parse::<SignedDuration>().unwrap();
+    }
+
+    pub fn set(&self, time: &str) {
+        *self.0.lock().unwrap() = time.parse::<Timestamp>().unwrap().duration_since(Timestamp::now());
+    }
+}
+
+impl Clock for TestClock {
+    fn now(&self) -> Timestamp {
+        Timestamp::now() + *self.0.lock().unwrap()
+    }
+}
+
+pub struct TestApp {
+    pub url: String,
+    pub aura: Arc<Aura>,
+    pub admin: User,
+    pub store: Arc<Spy>,
+    pub clock: Arc<TestClock>,
+    pub seeds: Seeds,
+    _kept: Box<dyn Any + Send + Sync>,
+}
+
+impl TestApp {
+    pub async fn start(backend: Backend, files: &[&str]) -> Self {
+        let (store, kept) = backend.store().await;
+        Self::on(store, kept, files).await
+    }
+
+    pub async fn on(store: Arc<dyn Store>, kept: Box<dyn Any + Send + Sync>, files: &[&str]) -> Self {
+        let (store, clock, seeds) = (Arc::new(Spy::new(store)), Arc::<TestClock>::default(), Seeds::random().unwrap());
+        let aura = Arc::new(Aura::new(store.clone(), clock.clone(), &seeds).unwrap());
+        let email = "admin@example.com";
+        aura.found(&Login { tenant: "acme".parse().unwrap(), email: email.into(), password: PASSWORD.into() })
+            .await
+            .unwrap();
+        let url = serve(aura.clone()).await;
+        let admin = User::sign_in(&url, "acme", email).await;
+        admin.apply(files).await.ok();
+        Self { url, aura, admin, store, clock, seeds, _kept: kept }
+    }
+
+    /// The URL of another instance on the same store.
+    pub async fn second_instance(&self) -> String {
+        serve(Arc::new(Aura::new(self.store.clone(), self.clock.clone(), &self.seeds).unwrap())).await
+    }
+
+    pub async fn user(&self, name: &str, roles: &[&str]) -> User {
+        let email = format!("{name}@example.com");
+        self.admin
+            .administer("cmd:aura.user.create", json!({ "email": email, "password": PASSWORD, "roles": roles }))
+            .await
+            .ok();
+        User::sign_in(&self.url, "acme", &email).await
+    }
+
+    /// The admin of a second tenant with the same app.
+    pub async fn other_tenant(&self, files: &[&str]) -> User {
+        self.admin.administer("cmd:aura.tenant.create", json!({ "name": "other" })).await.ok();
+        let admin = User::sign_in(&self.url, "other", &self.admin.email).await;
+        admin.apply(files).await.ok();
+        admin
+    }
+
+    /// Asserts that `work` writes nothing but audit rows.
+    pub async fn unchanged_by<T>(&self, work: impl Future<Output = T>) -> T {
+        let before = self.store.data_writes();
+        let result = work.await;
+        assert_eq!(self.store.data_writes(), before, "the call changed something");
+        result
+    }
+}
+
+async fn serve(aura: Arc<Aura>) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let router = App { aura, site: Default::default() }.router(&Routes::ALL);
+    tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
+    url
+}
+
+pub fn http() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+/// One member of each of `rows`.
+pub fn column(rows: &Value, name: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[name].clone()).collect()
+}
+
+/// `files` with the one occurrence of `from` replaced.
+pub fn edited(files: &[&str], from: &str, to: &str) -> Vec<String> {
+    assert_eq!(files.concat().matches(from).count(), 1, "`{from}` must occur once");
+    files.iter().map(|file| file.replace(from, to)).collect()
+}

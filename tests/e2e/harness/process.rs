@@ -1,0 +1,106 @@
+//! The `aura` command as a process, with a home folder of its own.
+
+use super::User;
+use serde_json::Value;
+use std::path::PathBuf;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStderr, Command};
+use tokio::time::timeout;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Cli {
+    folder: TempDir,
+    pub env: Vec<(String, String)>,
+}
+
+/// A server that has printed its line of JSON.
+pub struct Running {
+    pub child: Child,
+    pub ready: Value,
+    errors: Lines<BufReader<ChildStderr>>,
+}
+
+impl Cli {
+    pub fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), env: Vec::new() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.env.push((name.into(), value.into()));
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_aura-under-test"));
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env_clear()
+            .env("AURA_HOME", self.path("home"))
+            .envs(self.env.clone());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+    }
+
+    pub async fn output(&self, arguments: &[&str], input: &str) -> Output {
+        let mut child = self.command(arguments).spawn().unwrap();
+        // A command that fails early closes its input unread.
+        _ = child.stdin.take().unwrap().write_all(input.as_bytes()).await;
+        timeout(PATIENCE, child.wait_with_output()).await.unwrap().unwrap()
+    }
+
+    /// What a command that succeeds prints.
+    pub async fn run(&self, arguments: &[&str], input: &str) -> String {
+        let output = self.output(arguments, input).await;
+        assert!(output.status.success(), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub async fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.run(&[arguments, &["--json"]].concat(), "").await).unwrap()
+    }
+
+    /// What a command that exits with `code` says went wrong.
+    pub async fn fails(&self, code: i32, arguments: &[&str], input: &str) -> String {
+        let output = self.output(arguments, input).await;
+        assert_eq!(output.status.code(), Some(code), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    pub async fn start(&self, arguments: &[&str]) -> Running {
+        let mut child = self.command(&[arguments, &["--port", "0", "--json"]].concat()).spawn().unwrap();
+        let line =
+            timeout(PATIENCE, BufReader::new(child.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
+        let ready: Value = serde_json::from_str(&line.unwrap()).unwrap();
+        assert!(ready["url"].is_string(), "{ready}");
+        Running { errors: BufReader::new(child.stderr.take().unwrap()).lines(), child, ready }
+    }
+}
+
+impl Running {
+    pub fn text(&self, member: &str) -> &str {
+        self.ready[member].as_str().unwrap()
+    }
+
+    pub fn admin(&self) -> User {
+        User::with_token(self.text("url"), self.text("email"), self.text("token"))
+    }
+
+    /// What it writes to standard error, up to a line with `text` in it.
+    pub async fn says(&mut self, text: &str) -> String {
+        let mut said = String::new();
+        while !said.contains(text) {
+            let line =
+                timeout(PATIENCE, self.errors.next_line()).await.unwrap_or_else(|_| panic!("no `{text}` in: {said}"));
+            said += &(line.unwrap().unwrap() + "\n");
+        }
+        said
+    }
+}

@@ -1,0 +1,101 @@
+//! Stands in front of a real store, to see what is written and to make commits fail.
+
+use async_trait::async_trait;
+use aura_core::store::{Action, Item, Key, Page, Range, Store, StoreError, Table, Write};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use tokio::sync::oneshot;
+
+/// What happens to one commit.
+pub enum Fault {
+    None,
+    Refused,
+    LostBeforeCommit,
+    LostAfterCommit,
+    /// Tells that it has arrived, then waits to be released.
+    Paused(oneshot::Sender<()>, oneshot::Receiver<()>),
+}
+
+pub struct Spy {
+    store: Arc<dyn Store>,
+    committed: Mutex<Vec<Arc<[Write]>>>,
+    faults: Mutex<VecDeque<Fault>>,
+}
+
+impl Spy {
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, committed: Mutex::default(), faults: Mutex::default() }
+    }
+
+    /// Sets the fate of the next commits.
+    pub fn inject(&self, faults: impl IntoIterator<Item = Fault>) {
+        *self.faults.lock().unwrap() = faults.into_iter().collect();
+    }
+
+    /// Holds back the commit of `first` until `second` has run whole.
+    pub async fn overtake<A, B>(&self, first: impl Future<Output = A>, second: impl Future<Output = B>) -> (A, B) {
+        let ((arrived, arrival), (release, released)) = (oneshot::channel(), oneshot::channel());
+        self.inject([Fault::Paused(arrived, released)]);
+        tokio::join!(first, async {
+            arrival.await.unwrap();
+            let result = second.await;
+            release.send(()).unwrap();
+            result
+        })
+    }
+
+    pub fn writes(&self, table: Table) -> Vec<Write> {
+        let committed = self.committed.lock().unwrap();
+        committed
+            .iter()
+            .flat_map(|writes| writes.iter())
+            .filter(|write| write.key.partition.table == table)
+            .cloned()
+            .collect()
+    }
+
+    /// Leaves out the count of password attempts and the leases of sequence numbers, which a refused call may touch.
+    pub fn data_writes(&self) -> usize {
+        let is_bookkeeping =
+            |write: &Write| ["/attempts", "/sequences"].iter().any(|name| write.key.partition.name.ends_with(name));
+        self.writes(Table::Data).iter().filter(|write| !is_bookkeeping(write)).count()
+    }
+
+    /// All that was ever stored in a table, as text.
+    pub fn text(&self, table: Table) -> String {
+        let body = |write: Write| if let Action::Put { item, .. } = write.action { item.body } else { Vec::new() };
+        String::from_utf8_lossy(&self.writes(table).into_iter().flat_map(body).collect::<Vec<_>>()).into_owned()
+    }
+
+    async fn pass(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
+        self.store.commit(writes.clone()).await?;
+        self.committed.lock().unwrap().push(writes);
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Store for Spy {
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
+        self.store.get(keys).await
+    }
+
+    async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
+        self.store.range(range, limit).await
+    }
+
+    async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
+        let fault = self.faults.lock().unwrap().pop_front();
+        match fault.unwrap_or(Fault::None) {
+            Fault::None => self.pass(writes).await,
+            Fault::Refused => Err(StoreError::Unavailable("injected".into())),
+            Fault::LostBeforeCommit => Err(StoreError::Unknown("injected".into())),
+            Fault::LostAfterCommit => self.pass(writes).await.and(Err(StoreError::Unknown("injected".into()))),
+            Fault::Paused(arrived, released) => {
+                arrived.send(()).unwrap();
+                released.await.unwrap();
+                self.pass(writes).await
+            }
+        }
+    }
+}
