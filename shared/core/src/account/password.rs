@@ -5,12 +5,12 @@ use crate::keyring::Secret;
 use crate::store::codec::Stored;
 use crate::store::{Backoff, Expect, Key, Transaction, layout};
 use crate::{Aura, Code, Error, Result, TenantId, limits};
-use argon2::{Argon2, PasswordHasher, PasswordVerifier, password_hash::phc::PasswordHash};
+use argon2::{Argon2, Params, PasswordHasher, PasswordVerifier, password_hash::phc::PasswordHash};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-/// Works on one password at a time. Each takes 19 MiB and a core, which other calls need.
+/// Works on one password at a time. Each takes 9 MiB and a core, which other calls need.
 pub struct Hasher(Semaphore);
 
 impl Default for Hasher {
@@ -23,7 +23,7 @@ impl Hasher {
     pub async fn hash(&self, password: &Secret) -> Result<String> {
         let _turn = self.turn().await?;
         let password = password.clone();
-        let hashed = tokio::task::spawn_blocking(move || Argon2::default().hash_password(password.expose().as_bytes()));
+        let hashed = tokio::task::spawn_blocking(move || argon2id().hash_password(password.expose().as_bytes()));
         Ok(hashed.await.map_err(Error::internal)?.map_err(Error::internal)?.to_string())
     }
 
@@ -33,6 +33,11 @@ impl Hasher {
             .map_err(|_| Code::RateLimited.because("Too many people are signing in. Try again shortly."))?
             .map_err(Error::internal)
     }
+}
+
+/// OWASP lists 9 MiB with four passes as equal in strength to 19 MiB with two.
+fn argon2id() -> Argon2<'static> {
+    Params::new(9 * 1024, 4, 1, None).unwrap_or_default().into()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,9 +61,9 @@ pub async fn matches(
     count_attempt(aura, &key).await?;
     let (hash, password) = (account.map(|account| account.password_hash.clone()), password.clone());
     let verify = move || match hash.and_then(|hash| PasswordHash::new(&hash).ok()) {
-        Some(hash) => Argon2::default().verify_password(password.expose().as_bytes(), &hash).is_ok(),
+        Some(hash) => argon2id().verify_password(password.expose().as_bytes(), &hash).is_ok(),
         None => {
-            std::hint::black_box(Argon2::default().hash_password(password.expose().as_bytes()).is_ok());
+            std::hint::black_box(argon2id().hash_password(password.expose().as_bytes()).is_ok());
             false
         }
     };
