@@ -53,6 +53,12 @@ async fn revocation_holds_on_every_instance(backend: Backend) {
     app.unchanged_by(create()).await.error("forbidden");
     sam.call("list:crm_customer", json!({})).await.ok();
 
+    app.admin.apply(&edited(CRM, "code: viewer", "code: reader")).await.ok();
+    app.admin.apply(CRM).await.ok();
+    sam.call("list:crm_customer", json!({})).await.error("forbidden");
+    app.admin.rest("cmd:aura.user.set_roles", json!({ "email": sam.email, "roles": ["viewer"] })).await.held();
+    change("set_roles", json!({ "email": sam.email, "roles": ["viewer"] })).await;
+
     change("disable", json!({ "email": sam.email })).await;
     assert_eq!(sam.call("list:crm_customer", json!({})).await.status, 401);
     assert_eq!(sam.rpc("/mcp", "tools/list", json!({})).await.status, 401);

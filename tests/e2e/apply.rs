@@ -49,7 +49,7 @@ async fn an_apply_that_would_lose_data_is_refused(backend: Backend) {
         (edited(CRM, CITY, "{ code: city, type: string, unique: true }"), "has the same `city`"),
         (edited(CRM, "type: email,", "type: email, required: true,"), "`email` is required"),
         (vec![CRM[0].replace("city", "town")], "`city` is gone"),
-        (vec!["roles: []".into()], "the model `crm_customer` is gone"),
+        (vec!["roles: [{ code: a, permissions: [] }]".into()], "the model `crm_customer` is gone"),
     ];
     for (files, why) in changes {
         let message = app.unchanged_by(app.admin.apply(&files)).await.error("conflict");

@@ -35,7 +35,7 @@ async fn rows_tell_who_did_what_and_can_be_filtered(backend: Backend) {
     let codes = async |filters| column(&app.admin.audit(filters).await.into(), "command_code");
     assert_eq!(
         codes(json!({ "record": id })).await,
-        json!(["mcp.get:crm_customer", "mcp.cmd:customer.update", "mcp.cmd:customer.create"])
+        json!(["mcp.get:crm_customer", "cmd:customer.delete", "mcp.cmd:customer.update", "mcp.cmd:customer.create"])
     );
     assert_eq!(codes(json!({ "since": row["time"], "until": row["time"] })).await, json!(["mcp.cmd:customer.update"]));
     let failures = json!(app.admin.audit(json!({ "user": "SAM@example.com", "success": false })).await);

@@ -9,6 +9,13 @@ macro_rules! on_every_store {
                 super::$test(crate::harness::Backend::Sqlite).await
             })+
         }
+        #[cfg(feature = "aws")]
+        mod dynamodb {
+            $(#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn $test() {
+                super::$test(crate::harness::Backend::DynamoDb).await
+            })+
+        }
     };
 }
 
@@ -16,6 +23,8 @@ mod accounts;
 mod apply;
 mod approvals;
 mod audit;
+#[cfg(feature = "aws")]
+mod aws;
 mod catalog;
 mod cli;
 mod clients;

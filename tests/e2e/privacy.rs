@@ -8,6 +8,7 @@ on_every_store!(
     a_reference_to_a_hidden_record_reads_as_empty,
     auditors_and_approvers_see_only_what_they_could_read,
     someone_may_write_what_they_cannot_read,
+    neither_a_failed_approval_nor_a_reused_name_opens_a_hidden_field,
 );
 
 /// All that `user` can find out by reading, without what differs between any two calls.
@@ -174,4 +175,35 @@ async fn someone_may_write_what_they_cannot_read(backend: Backend) {
                 .contains("lab.grade.write")
         );
     }
+}
+
+async fn neither_a_failed_approval_nor_a_reused_name_opens_a_hidden_field(backend: Backend) {
+    let staff = "
+models: [{ code: staff, read_permission: hr.staff.read, fields: [{ code: state, type: string, read_permission: hr.state.read }] }]
+commands:
+  - { code: add, model_code: staff, execution_config: { type: create, permissions: [hr.staff.write], input_fields: [state] } }
+  - { code: edit, model_code: staff, execution_config: { type: update, permissions: [hr.staff.write], input_fields: [state] } }
+  - code: promote
+    model_code: staff
+    cmd_risk_level: L4
+    execution_config: { type: state_transition, permissions: [hr.staff.write], state_field: state, from_states: [ok], to_state: up }
+roles: [{ code: auditor, permissions: [hr.staff.read, aura.audit.read, aura.approval.decide] }]";
+    let app = TestApp::start(backend, &[staff]).await;
+    let ada = app.user("ada", &["auditor"]).await;
+    let id = app.admin.call("cmd:add", json!({ "state": "ok" })).await.id();
+    let approval = app.admin.call("cmd:promote", json!({ "id": id })).await.held();
+    app.admin.call("cmd:edit", json!({ "id": id, "state": "dismissed" })).await.ok();
+    assert!(!ada.decide("approve", &approval).await.error("precondition_failed").contains("dismissed"));
+
+    let reused = "{ code: state, type: string }, { code: standing, renamed_from: state, type";
+    app.admin
+        .apply(&[staff
+            .replace("{ code: state, type", &reused.replace("{ code: state, type: string }, ", ""))
+            .replace("[state]", "[standing]")
+            .replace("field: state", "field: standing")])
+        .await
+        .ok();
+    app.admin.apply(&[staff.replace("{ code: state, type", &reused.replace(" renamed_from: state,", ""))]).await.ok();
+    assert!(!json!(ada.audit(json!({})).await).to_string().contains("dismissed"));
+    assert!(json!(app.admin.audit(json!({})).await).to_string().contains("dismissed"));
 }

@@ -216,7 +216,11 @@ async fn loosely_typed_arguments_are_coerced(backend: Backend) {
     assert_eq!(app.admin.call("list_sample", loose).await.ok()["total"], 1);
     assert_eq!(app.admin.call("list_sample", json!("{\"limit\":1}")).await.ok()["total"], 1);
 
-    let kept = app.admin.call("cmd_sample_update", json!({ "id": record["id"], "label": null, "count": 3 })).await.ok();
+    let kept = app
+        .admin
+        .call("cmd_sample_update", json!({ "id": record["id"], "label": "", "sealed": null, "count": 3 }))
+        .await
+        .ok();
     assert_eq!(kept["record"]["label"], "007");
     let cleared = app.admin.call("cmd_sample_update", json!({ "id": record["id"], "clear": ["label"] })).await.ok();
     assert_eq!(cleared["record"]["label"], Value::Null);

@@ -8,7 +8,8 @@ use std::cmp::Ordering;
 on_every_store!(
     lists_and_aggregates_agree_with_a_naive_model,
     a_page_is_bounded_by_size,
-    named_queries_follow_references
+    named_queries_follow_references,
+    a_date_is_a_whole_day_and_half_a_range_still_filters
 );
 
 const WORDS: [&str; 6] = ["red", "redwood", "reed", "blue", "bluer", "green"];
@@ -199,4 +200,36 @@ async fn named_queries_follow_references(backend: Backend) {
         json!([{ "stage": "open", "deals": 4, "value": "0.40" }])
     );
     assert_eq!(app.admin.call("nq:closing_by", json!({})).await.error("invalid_arguments"), "`date` is required");
+}
+
+async fn a_date_is_a_whole_day_and_half_a_range_still_filters(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    // In July, Lisbon is an hour ahead.
+    for (count, time) in [
+        (1, "2027-06-30T22:59:59Z"),
+        (2, "2027-06-30T23:00:00Z"),
+        (3, "2027-07-01T22:59:59Z"),
+        (4, "2027-07-01T23:00:00Z"),
+    ] {
+        app.admin.call("cmd:sample.create", json!({ "count": count, "taken_at": time })).await.ok();
+    }
+    let cases = [
+        ("eq", vec![2, 3]),
+        ("in", vec![2, 3]),
+        ("ne", vec![1, 4]),
+        ("lt", vec![1]),
+        ("lte", vec![1, 2, 3]),
+        ("gt", vec![4]),
+        ("gte", vec![2, 3, 4]),
+    ];
+    for (op, counts) in cases {
+        let filter =
+            json!({ "where": [{ "field": "taken_at", "op": op, "value": "2027-07-01" }], "sort": ["taken_at"] });
+        assert_eq!(column(&app.admin.rows("list:sample", filter).await, "count"), json!(counts), "{op}");
+    }
+    for (range, counts) in
+        [(json!({ "low": 3 }), json!([3, 4])), (json!({ "high": 2 }), json!([1, 2])), (json!({}), json!([1, 2, 3, 4]))]
+    {
+        assert_eq!(column(&app.admin.rows("nq:counted", range).await, "count"), counts);
+    }
 }

@@ -22,7 +22,7 @@ async fn every_type_comes_back_as_given(backend: Backend) {
     let bench = app.admin.call("cmd:bench.create", json!({ "name": "A" })).await.id();
     let keeper = app.user("kay", &[]).await.id();
     let text = format!(
-        r#"{{ "label": " a\u0000b ", "notes": "", "count": 9223372036854775807, "mass": "123456789012345678.901", "sealed": true,
+        r#"{{ "label": " a\u0000b ", "notes": "a\nb", "count": 9223372036854775807, "mass": "123456789012345678.901", "sealed": true,
         "taken_on": "2028-02-29", "taken_at": "2027-01-31T09:30:00.123456789Z", "state": "stored", "contact": "Åsa@Example.com",
         "extra": {{ "z": [1.10, 12345678901234567890123], "a": null }}, "bench": "{bench}", "keeper": "{keeper}", "tag": "AB-1", "pin": "$user" }}"#
     );
@@ -116,6 +116,7 @@ async fn text_in_any_script_is_found_as_typed(backend: Backend) {
         ("شَرِكَة النور", vec!["شركة"]),
         ("भारतीय स्टेट बैंक", vec!["बैंक"]),
         ("İstanbul Çay", vec!["istanbul cay"]),
+        ("Łódź Søren Đặng", vec!["lodz soren dang"]),
         ("Party 🎉 \"Co\" OR *", vec!["🎉", "\"co\" or"]),
         (&long_word, vec![&long_word[..40]]),
     ];

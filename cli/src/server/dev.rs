@@ -32,12 +32,18 @@ pub struct Dev {
     /// The data folder [default: one for each app, under ~/.aura/dev]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// Keep the records in the DynamoDB tables NAME-data and NAME-audit, which it creates
+    #[arg(long, value_name = "NAME")]
+    dynamodb: Option<String>,
 }
 
 impl Dev {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let folder = self.data_folder()?;
-        let aura = data::open(&folder)?;
+        let (aura, lambda_env) = match &self.dynamodb {
+            Some(name) => data::on_dynamodb(name, &folder).await.map(|(aura, variables)| (aura, Some(variables)))?,
+            None => (data::on_sqlite(&folder)?, None),
+        };
         let (admin, token) = sign_in(&aura, &folder).await?;
         let server = Server::aura(aura, Site::default(), (Ipv4Addr::LOCALHOST, self.port).into()).await?;
         let client = Client::new(&server.url(), Some(token.clone()))?;
@@ -51,7 +57,10 @@ impl Dev {
             signed_in.save()?;
         }
         let SignIn { url, tenant, email, token, .. } = &signed_in;
-        let ready = json!({ "url": url, "tenant": tenant, "email": email, "password": password, "token": token });
+        let mut ready = json!({ "url": url, "tenant": tenant, "email": email, "password": password, "token": token });
+        if let (Some(ready), Some(variables)) = (ready.as_object_mut(), lambda_env) {
+            ready.insert("lambda_env".into(), variables);
+        }
         printer.show(&ready, || setup::instructions(&signed_in, &password, self.app.as_deref(), &folder, is_saved));
         tokio::select! {
             stopped = server.stopped() => stopped,
@@ -66,6 +75,9 @@ impl Dev {
             let hash = blake3::hash(app.as_os_str().as_encoded_bytes()).to_hex();
             format!("{}-{hash:.8}", app.file_name().unwrap_or_default().to_string_lossy())
         });
+        // The keys and the password go with the tables, whichever app is on them.
+        let name =
+            self.dynamodb.as_ref().map_or(name, |tables| format!("dynamodb-{}", tables.replace(['/', '\\'], "_")));
         self.data.clone().map_or_else(|| home::path(&format!("dev/{name}")), Ok)
     }
 
@@ -122,7 +134,7 @@ async fn sign_in(aura: &Aura, folder: &Path) -> Result<(Login, Secret)> {
     let (admin_file, token_file) = (folder.join("dev-admin.json"), folder.join("dev-token.json"));
     anyhow::ensure!(
         admin_file.exists() || !aura.is_founded().await?,
-        "`aura dev` did not make the data in {}",
+        "this data has an admin that is not the one in {}",
         folder.display()
     );
     let new_admin =

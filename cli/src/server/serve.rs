@@ -45,7 +45,7 @@ impl Serve {
             );
         }
         let site = self.public_url.as_deref().map(Site::at).transpose()?.unwrap_or_default();
-        let aura = data::open(&self.data.map_or_else(|| home::path("server"), Ok)?)?;
+        let aura = data::on_sqlite(&self.data.map_or_else(|| home::path("server"), Ok)?)?;
         let first_admin = if aura.is_founded().await? {
             None
         } else {

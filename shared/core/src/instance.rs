@@ -37,6 +37,12 @@ impl Aura {
         })
     }
 
+    /// Takes effect for the calls that start afterwards.
+    pub fn set_seeds(&self, seeds: &Seeds) -> Result<()> {
+        *self.keyring.write() = Arc::new(Keyring::new(seeds)?);
+        Ok(())
+    }
+
     pub(crate) fn keyring(&self) -> Arc<Keyring> {
         self.keyring.read().clone()
     }

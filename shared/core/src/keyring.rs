@@ -41,14 +41,14 @@ impl fmt::Debug for Secret {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Seeds {
     pub signing: Secret,
-    /// Tokens signed before the last rotation stay valid while this is set.
-    pub previous_signing: Option<Secret>,
+    /// During a rotation: another seed whose tokens are valid.
+    pub also_accepted: Option<Secret>,
     pub data: Secret,
 }
 
 impl Seeds {
     pub fn random() -> Result<Self> {
-        Ok(Self { signing: Secret::random(32)?, previous_signing: None, data: Secret::random(32)? })
+        Ok(Self { signing: Secret::random(32)?, also_accepted: None, data: Secret::random(32)? })
     }
 }
 
@@ -63,7 +63,7 @@ impl Keyring {
     pub fn new(seeds: &Seeds) -> Result<Self> {
         let derive = |purpose, seed: &Secret| blake3::derive_key(purpose, seed.expose().as_bytes());
         let token_key = |seed| derive("aura token signing", seed);
-        let accepted = [Some(&seeds.signing), seeds.previous_signing.as_ref()].into_iter().flatten();
+        let accepted = [Some(&seeds.signing), seeds.also_accepted.as_ref()].into_iter().flatten();
         let verifying = accepted.map(|seed| DecodingKey::from_secret(&token_key(seed)).map_err(Error::internal));
         Ok(Self {
             signing: EncodingKey::from_secret(&token_key(&seeds.signing)).map_err(Error::internal)?,

@@ -23,7 +23,7 @@ pub const PATH_REFERENCES: usize = 3;
 /// Clients stop at 128 tools.
 pub const LISTED_TOOLS: usize = 120;
 
-/// Leaves a commit and its fallback audit row time to finish inside API Gateway's 30 seconds.
+/// For reading and retrying. A last read, the commit and a failure row then still fit API Gateway's 30 seconds.
 pub const CALL_TIME: Duration = Duration::from_secs(12);
 pub const LOGIN_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub const APPROVAL_LIFE: SignedDuration = SignedDuration::from_hours(24);

@@ -3,12 +3,14 @@
 mod api;
 mod audit;
 mod auth;
+mod journal;
 pub mod mcp;
 mod openapi;
 mod request;
 mod response;
 mod site;
 
+pub use journal::{Called, Journal};
 pub use response::{json, refusal};
 pub use site::Site;
 

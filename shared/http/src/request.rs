@@ -1,7 +1,7 @@
 //! What every door reads from a request: its site, its token and its bounded body.
 
-use crate::App;
 use crate::response::Refusal;
+use crate::{App, Journal};
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing, Reply, Session};
 use aura_core::{Aura, Code, Error, Result, limits};
@@ -18,18 +18,20 @@ pub struct Visit {
     pub headers: HeaderMap,
     pub body: Bytes,
     uri: Uri,
+    journal: Option<Journal>,
 }
 
 impl FromRequest<App> for Visit {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Refusal> {
-        let (parts, body) = request.into_parts();
+        let (mut parts, body) = request.into_parts();
+        let journal = parts.extensions.remove();
         let refusal = |error| Refusal { error, base_url: "".into() };
         let base_url = app.site.base_url(&parts.headers).map_err(refusal)?;
         let too_large = |_| Code::TooLarge.because("The request's body is larger than 1 MB, or was cut off.");
         let body = axum::body::to_bytes(body, limits::BODY_BYTES).await.map_err(too_large).map_err(refusal)?;
-        Ok(Self { aura: app.aura.clone(), base_url, headers: parts.headers, body, uri: parts.uri })
+        Ok(Self { aura: app.aura.clone(), base_url, headers: parts.headers, body, uri: parts.uri, journal })
     }
 }
 
@@ -79,7 +81,11 @@ impl Visit {
     pub async fn run(&self, call: Call) -> Reply {
         let aura = self.aura.clone();
         let running = tokio::spawn(tracing::Instrument::in_current_span(async move { aura.call(call).await }));
-        running.await.unwrap_or_else(|_| Reply::unaudited(Code::OutcomeUnknown.because("The call was interrupted.")))
+        let reply = running
+            .await
+            .unwrap_or_else(|_| Reply::unaudited(Code::OutcomeUnknown.because("The call was interrupted.")));
+        self.journal.iter().for_each(|journal| journal.note(&reply));
+        reply
     }
 
     pub fn refuse(&self, error: Error) -> Refusal {

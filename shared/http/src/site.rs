@@ -4,10 +4,14 @@ use aura_core::{Code, Error, Result};
 use axum::http::{HeaderMap, Uri, header, uri::Authority};
 use std::sync::Arc;
 
-/// Loopback, and a public URL if it has one.
 #[derive(Debug, Default)]
-pub struct Site {
-    public: Option<(Arc<str>, Authority)>,
+pub enum Site {
+    #[default]
+    Loopback,
+    /// A URL with its host, and loopback too.
+    Public(Arc<str>, Authority),
+    /// Whatever `Host` says, over HTTPS: API Gateway has checked the name, and the function has set the header.
+    Gateway,
 }
 
 impl Site {
@@ -15,7 +19,7 @@ impl Site {
         let uri = public_url.parse::<Uri>().ok().filter(|uri| uri.path() == "/" && uri.query().is_none());
         match uri.as_ref().map(|uri| (uri.scheme_str(), uri.authority())) {
             Some((Some(scheme @ ("http" | "https")), Some(authority))) => {
-                Ok(Self { public: Some((format!("{scheme}://{authority}").into(), authority.clone())) })
+                Ok(Self::Public(format!("{scheme}://{authority}").into(), authority.clone()))
             }
             _ => Err(Error::invalid(format!(
                 "`{public_url}` is not a URL with no path, such as https://aura.example.com."
@@ -26,14 +30,18 @@ impl Site {
     /// The URL that links in the answer start with, if the request is addressed to this site and comes from no other.
     pub fn base_url(&self, headers: &HeaderMap) -> Result<Arc<str>> {
         let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-        let is_public = |host: &Authority| {
-            self.public.as_ref().is_some_and(|(_, public)| public.host().eq_ignore_ascii_case(host.host()))
+        let unknown = || {
+            Code::Forbidden.because("This server does not answer under that Host. Its operator can set its public URL.")
         };
-        let is_loopback = |host: &Authority| matches!(host.host(), "127.0.0.1" | "localhost" | "[::1]");
-        let unknown = "This server does not answer under that Host. Its operator can name it with --public-url.";
-        let host =
-            host.filter(|host| is_loopback(host) || is_public(host)).ok_or_else(|| Code::Forbidden.because(unknown))?;
-        let base_url = self.public.as_ref().map_or_else(|| format!("http://{host}").into(), |(url, _)| url.clone());
+        let host = host.ok_or_else(unknown)?;
+        let base_url: Arc<str> = match self {
+            Self::Loopback if is_loopback(&host) => format!("http://{host}").into(),
+            Self::Public(url, public) if is_loopback(&host) || public.host().eq_ignore_ascii_case(host.host()) => {
+                url.clone()
+            }
+            Self::Gateway => format!("https://{host}").into(),
+            _ => return Err(unknown()),
+        };
         match headers.get(header::ORIGIN).map(|origin| origin.to_str().unwrap_or_default()) {
             Some(origin) if !origin.eq_ignore_ascii_case(&base_url) && !is_same_loopback(origin, &host) => {
                 Err(Code::Forbidden.because("Requests from another Origin are refused."))
@@ -46,9 +54,9 @@ impl Site {
 /// A page that this same local port served, under any of loopback's names.
 fn is_same_loopback(origin: &str, host: &Authority) -> bool {
     let origin = origin.strip_prefix("http://").and_then(|origin| origin.parse::<Authority>().ok());
-    origin.is_some_and(|origin| {
-        matches!(origin.host(), "127.0.0.1" | "localhost" | "[::1]")
-            && host.port().is_some()
-            && origin.port() == host.port()
-    })
+    origin.is_some_and(|origin| is_loopback(&origin) && host.port().is_some() && origin.port() == host.port())
+}
+
+fn is_loopback(authority: &Authority) -> bool {
+    matches!(authority.host(), "127.0.0.1" | "localhost" | "[::1]")
 }

@@ -15,19 +15,21 @@ use tempfile::TempDir;
 pub struct Aura {
     pub endpoint: Endpoint,
     pub process: Process,
+    pub ready: Json,
     program: PathBuf,
     home: TempDir,
 }
 
 impl Aura {
-    pub fn start(options: &Options, arguments: &[&str]) -> Result<Self> {
+    pub fn start(options: &Options, arguments: &[&str], variables: &[(&str, &str)]) -> Result<Self> {
         let (program, home) = (options.target.join("release/aura"), tempfile::tempdir_in(&options.target)?);
         let mut command = Command::new(&program);
-        command.args(["dev", "--port", "0", "--json"]).args(arguments).env("AURA_HOME", home.path());
+        command.args(["dev", "--port", "0", "--json"]).args(arguments).env_clear().env("AURA_HOME", home.path());
+        command.envs(variables.iter().copied());
         let mut process = Process(command.stdout(Stdio::piped()).spawn()?);
         let ready: Json = serde_json::from_str(&process.first_line()?)?;
         let port = text(&ready, "/url")?.rsplit(':').next().context("no port")?.parse()?;
-        Ok(Self { endpoint: Endpoint { port, token: Some(text(&ready, "/token")?) }, process, program, home })
+        Ok(Self { endpoint: Endpoint { port, token: Some(text(&ready, "/token")?) }, process, ready, program, home })
     }
 
     /// The CLI, signed in to this server.

@@ -18,6 +18,21 @@ pub struct Connection {
 }
 
 impl Endpoint {
+    /// A port that nothing listens on yet.
+    pub fn free() -> Result<Self> {
+        Ok(Self { port: std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port(), token: None })
+    }
+
+    pub async fn ready(&self) -> Result<()> {
+        for _ in 0..300 {
+            if self.connect().await.is_ok() {
+                return Ok(());
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+        anyhow::bail!("nothing listens on port {}", self.port)
+    }
+
     pub async fn connect(&self) -> Result<Connection> {
         let stream = TcpStream::connect(("127.0.0.1", self.port)).await?;
         stream.set_nodelay(true)?;

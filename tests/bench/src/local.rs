@@ -60,7 +60,7 @@ impl Work {
 }
 
 pub async fn beside_toolbox(options: &Options) -> Result<()> {
-    let (aura, folder) = (Aura::start(options, &["examples/crm"])?, tempfile::tempdir_in(&options.target)?);
+    let (aura, folder) = (Aura::start(options, &["examples/crm"], &[])?, tempfile::tempdir_in(&options.target)?);
     let ids = aura.add_customers(options.records).await?;
     let (peer, peer_process) = toolbox::start(options, folder.path()).await?;
     println!("\n{} customers. Each pair is Aura / Toolbox.\n", options.records);
@@ -92,7 +92,7 @@ pub async fn beside_toolbox(options: &Options) -> Result<()> {
 }
 
 pub async fn doors(options: &Options) -> Result<()> {
-    let aura = Aura::start(options, &["examples/crm"])?;
+    let aura = Aura::start(options, &["examples/crm"], &[])?;
     let ids = aura.add_customers(options.records).await?;
     let started = Instant::now();
     let mut bridge = Process(aura.cli(&["mcp", "serve"]).spawn()?);

@@ -2,6 +2,7 @@
 
 mod aura;
 mod http;
+mod lambda;
 mod load;
 mod local;
 mod process;
@@ -14,7 +15,7 @@ use std::path::PathBuf;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_value = "local")]
+    #[arg(default_values = ["local", "doors", "lambda"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -33,6 +34,8 @@ enum Benchmark {
     Local,
     /// REST, the stdio bridge and the CLI
     Doors,
+    /// The Lambda function, beside AWS's Python MCP handler
+    Lambda,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -41,6 +44,7 @@ async fn main() -> Result<()> {
     for benchmark in &options.benchmarks {
         match benchmark {
             Benchmark::Local => local::beside_toolbox(&options).await?,
+            Benchmark::Lambda => lambda::beside_python(&options).await?,
             Benchmark::Doors => local::doors(&options).await?,
         }
     }

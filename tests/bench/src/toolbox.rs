@@ -6,12 +6,11 @@ use crate::http::Endpoint;
 use crate::load::Request;
 use crate::local::{Customer, Work};
 use crate::process::Process;
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rusqlite::Connection;
 use serde_json::json;
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
@@ -47,18 +46,13 @@ pub async fn start(options: &Options, folder: &Path) -> Result<(Endpoint, Proces
     let locate = ["-c", "import toolbox_server; print(toolbox_server.__path__[0], end='')"];
     let package =
         String::from_utf8(Command::new(options.target.join("peers/bin/python")).args(locate).output()?.stdout)?;
-    let endpoint = Endpoint { port: std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port(), token: None };
+    let endpoint = Endpoint::free()?;
     let mut command = Command::new(Path::new(&package).join("bin/toolbox"));
     command.arg("--config").arg(config).args(["--port", &endpoint.port.to_string(), "--address", "127.0.0.1"]);
     let process =
         Process(command.args(["--log-level", "error", "--disable-reload", "--disable-version-check"]).spawn()?);
-    for _ in 0..300 {
-        if endpoint.connect().await.is_ok() {
-            return Ok((endpoint, process));
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
-    bail!("Toolbox did not start")
+    endpoint.ready().await?;
+    Ok((endpoint, process))
 }
 
 fn fill(database: &Path, count: usize) -> Result<()> {

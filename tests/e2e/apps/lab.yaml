@@ -20,7 +20,7 @@ models:
       - { code: mass, type: decimal, scale: 3 }
       - { code: sealed, type: boolean, default: false }
       - { code: taken_on, type: date, indexed: true }
-      - { code: taken_at, type: datetime }
+      - { code: taken_at, type: datetime, indexed: true }
       - { code: state, type: enum, values: [fresh, stored, spent], indexed: true }
       - { code: contact, type: email, unique: true }
       - { code: extra, type: json }
@@ -105,6 +105,13 @@ queries:
     parameters: [{ code: state, type: enum, values: [fresh, stored, spent] }]
     where: [{ field: state, op: eq, value: $input.state }]
     aggregates: { samples: count, least: { min: count }, most: { max: count }, total: { sum: count } }
+
+  - code: counted
+    model_code: sample
+    parameters: [{ code: low, type: integer }, { code: high, type: integer }]
+    where:
+      - { field: count, op: between, values: [$input.low, $input.high] }
+      - { field: created_at, op: lte, value: $today }
 
   - code: by_bench
     model_code: sample

@@ -14,7 +14,8 @@ models:
       - { code: pin, type: string, sensitive: true }
       - { code: code, type: string, pattern: "(" }
   - code: person
-    fields: [{ code: name, type: string, required: true }]
+    visible: { where: [], unless_permission: }
+    fields: [{ code: name, type: string, required: true }, { code: thing, type: reference, model: thing }]
 commands:
   - code: thing.create
     model_code: thing
@@ -38,6 +39,7 @@ commands:
     model_code: person
     input_schema: { type: object, properties: {} }
     execution_config: { type: create, permissions: [app.person.write] }
+  - { code: person.copy, model_code: person, execution_config: { type: update, permissions: [a.b.c], set: { name: $record.thing.pin } } }
   - { code: person.create, model_code: person }
   - { code: aura.user.create, model_code: things, execution_config: { type: delete, permissions: [a.b.c] } }
 queries:

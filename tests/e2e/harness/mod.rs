@@ -29,6 +29,8 @@ pub const LAB: &[&str] = &[include_str!("../apps/lab.yaml")];
 #[derive(Clone, Copy, PartialEq)]
 pub enum Backend {
     Sqlite,
+    #[cfg(feature = "aws")]
+    DynamoDb,
 }
 
 impl Backend {
@@ -38,6 +40,14 @@ impl Backend {
             Self::Sqlite => {
                 let folder = tempfile::tempdir().unwrap();
                 (Arc::new(SqliteStore::open(&folder.path().join("aura.db")).unwrap()), Box::new(folder))
+            }
+            #[cfg(feature = "aws")]
+            Self::DynamoDb => {
+                let emulator = crate::aws::Emulator::dynamodb().await;
+                (
+                    Arc::new(crate::aws::store(&emulator.url, aura_dynamodb::Tables::named("aura")).await),
+                    Box::new(emulator),
+                )
             }
         }
     }
@@ -124,10 +134,16 @@ impl TestApp {
 }
 
 async fn serve(aura: Arc<Aura>) -> String {
+    listen(App { aura, site: Default::default() }.router(&Routes::ALL)).await
+}
+
+/// Serves on a free port of loopback, and gives its URL.
+pub async fn listen(router: axum::Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let router = App { aura, site: Default::default() }.router(&Routes::ALL);
-    tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
+    tokio::spawn(async {
+        axum::serve(listener, router.layer(axum::extract::DefaultBodyLimit::disable())).await.unwrap()
+    });
     url
 }
 

@@ -23,8 +23,7 @@ impl Caller {
     }
 
     pub fn holds(&self, permission: &Permission) -> bool {
-        let roles = self.catalog.roles().filter(|role| self.account.roles.contains(&role.code));
-        roles.flat_map(|role| &role.permissions).any(|held| held.covers(permission))
+        self.account.roles(&self.catalog).flat_map(|role| &role.permissions).any(|held| held.covers(permission))
     }
 
     pub fn holds_all<'p>(&self, permissions: impl IntoIterator<Item = &'p Permission>) -> bool {

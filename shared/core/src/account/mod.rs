@@ -11,6 +11,7 @@ pub(crate) use caller::Caller;
 pub use login::Login;
 pub use token::Token;
 
+use crate::catalog::{Catalog, Role};
 use crate::store::codec::Stored;
 use crate::store::{Expect, Reader, Stamp, Transaction, layout};
 use crate::value::Json;
@@ -25,6 +26,8 @@ pub(crate) struct Account {
     pub email: String,
     pub password_hash: String,
     pub roles: Vec<Name>,
+    /// The catalog version in which `roles` were set.
+    pub roles_as_of: u64,
     pub disabled: bool,
     /// May create tenants. No role gives this.
     pub instance_admin: bool,
@@ -42,6 +45,7 @@ impl Account {
             email: normal(email),
             password_hash,
             roles,
+            roles_as_of: 0,
             disabled: false,
             instance_admin: false,
             generation: 0,
@@ -67,8 +71,13 @@ impl Account {
         !self.disabled && self.generation == generation
     }
 
-    pub fn shown(&self) -> Json {
-        json!({ "id": self.id, "email": self.email, "roles": self.roles, "disabled": self.disabled, "created_at": self.id.time() })
+    pub fn roles<'c>(&self, catalog: &'c Catalog) -> impl Iterator<Item = &'c Role> {
+        catalog.roles().filter(|role| role.since <= self.roles_as_of && self.roles.contains(&role.code))
+    }
+
+    pub fn shown(&self, catalog: &Catalog) -> Json {
+        let roles: Vec<_> = self.roles(catalog).map(|role| &role.code).collect();
+        json!({ "id": self.id, "email": self.email, "roles": roles, "disabled": self.disabled, "created_at": self.id.time() })
     }
 }
 

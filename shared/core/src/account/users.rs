@@ -16,16 +16,18 @@ pub async fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let roles = grantable(access.caller, arguments.get("roles"))?;
     let hash = access.aura.hasher.hash(&arguments.get("password").text().unwrap_or_default().into()).await?;
     let account = Account::new(access.aura.ids.next(), arguments.get("email").text().unwrap_or_default(), hash, roles);
+    let account = Account { roles_as_of: access.catalog().version, ..account };
     let mut transaction = Transaction::default();
     account.insert(&mut transaction, access.tenant())?;
-    let outcome = Outcome::plain(format!("Created the account {}.", account.email), "user", &account.shown());
-    let changes = vec![Change::between(MODEL, account.id, None, Some(&account.shown()))];
+    let outcome =
+        Outcome::plain(format!("Created the account {}.", account.email), "user", &account.shown(access.catalog()));
+    let changes = vec![Change::between(MODEL, account.id, None, Some(&account.shown(access.catalog())))];
     Ok(Plan { transaction, changes, ..Plan::writing(outcome) })
 }
 
 pub async fn set_roles(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let roles = grantable(access.caller, arguments.get("roles"))?;
-    change(access, arguments, |account| account.roles = roles).await
+    change(access, arguments, |account| (account.roles, account.roles_as_of) = (roles, access.catalog().version)).await
 }
 
 pub async fn disable(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
@@ -39,7 +41,7 @@ pub async fn enable(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
 pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let mut pager = Pager::new(access, arguments, layout::accounts(access.tenant()).all())?;
     while let Some(account) = pager.next::<Account>().await? {
-        pager.keep(&account.shown())?;
+        pager.keep(&account.shown(access.catalog()))?;
     }
     pager.finish()
 }
@@ -59,9 +61,7 @@ async fn change(access: &Access<'_>, arguments: &Value, edit: impl FnOnce(&mut A
     let (caller, email) = (access.caller, arguments.get("email").text().unwrap_or_default());
     let found = Account::with_email(access.reader, access.tenant(), email).await?;
     let (before, stamp) = found.ok_or_else(|| Code::NotFound.because("No account in this tenant has that email."))?;
-    let held =
-        caller.catalog.roles().filter(|role| before.roles.contains(&role.code)).flat_map(|role| &role.permissions);
-    caller.require("Changing this account", held)?;
+    caller.require("Changing this account", before.roles(&caller.catalog).flat_map(|role| &role.permissions))?;
     if before.instance_admin && !caller.account.instance_admin {
         return Err(Code::Forbidden.because("Only the instance admin can change the instance admin's account."));
     }
@@ -72,14 +72,24 @@ async fn change(access: &Access<'_>, arguments: &Value, edit: impl FnOnce(&mut A
     if after.id == caller.id() && (after.disabled || !afterwards.holds(&own::USER_MANAGE)) {
         return Err(Code::PreconditionFailed.because("That would lock you out. Have another admin do it."));
     }
-    let widens = after.roles.iter().any(|role| !before.roles.contains(role));
+    let widens =
+        after.roles(&caller.catalog).any(|role| before.roles(&caller.catalog).all(|held| held.code != role.code));
     let mut transaction = Transaction::default();
     transaction.put(layout::account(access.tenant(), after.id), Expect::Stamp(stamp), &after)?;
     Ok(Plan {
         transaction,
         risk: if widens { Risk::L3 } else { Risk::L1 },
         basis: vec![Basis { name: format!("the account {}", before.email), version: before.version }],
-        changes: vec![Change::between(MODEL, after.id, Some(&before.shown()), Some(&after.shown()))],
-        ..Plan::writing(Outcome::plain(format!("Updated the account {}.", after.email), "user", &after.shown()))
+        changes: vec![Change::between(
+            MODEL,
+            after.id,
+            Some(&before.shown(access.catalog())),
+            Some(&after.shown(access.catalog())),
+        )],
+        ..Plan::writing(Outcome::plain(
+            format!("Updated the account {}.", after.email),
+            "user",
+            &after.shown(access.catalog()),
+        ))
     })
 }

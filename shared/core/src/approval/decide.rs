@@ -30,10 +30,12 @@ pub async fn approve(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
             plan.output = output.with("id", &approval.id())?.with_raw("result", result.close(Some(id)).as_bytes());
             (plan, Verdict::Executed(id, sealed))
         }
-        Err(error) if error.is_transient() => return Err(error),
-        Err(error) => {
+        Err(Obstacle { error, .. }) if error.is_transient() => return Err(error),
+        Err(Obstacle { error, is_public }) => {
+            // The requester's error may tell of values that the approver, or a reader of this call's row, cannot see.
+            let why = if is_public { &error.message } else { "What it acts on has changed, as `get_approval` tells." };
             let failure =
-                error.code.because(format!("The call was approved but could not run, and nothing changed. {error}"));
+                error.code.because(format!("The call was approved but could not run, and nothing changed. {why}"));
             let mut plan = Plan { failure: Some(failure), ..Plan::default() };
             row.failed(Phase::Plan, error.clone()).write(&mut plan.transaction)?;
             (plan, Verdict::Failed(error))
@@ -65,8 +67,21 @@ async fn pending(access: &Access<'_>, arguments: &Value) -> Result<(Approval, St
     Ok((approval, stamp))
 }
 
+/// Why an approved call cannot run.
+struct Obstacle {
+    error: Error,
+    /// Its message is about no record's values.
+    is_public: bool,
+}
+
+impl From<Error> for Obstacle {
+    fn from(error: Error) -> Self {
+        Self { error, is_public: true }
+    }
+}
+
 /// Plans the held call as its requester stands now, and refuses it unless it is still what was shown.
-async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, Outcome)> {
+async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, Outcome), Obstacle> {
     let request = &approval.request;
     let account = access.reader.load::<Account>(layout::account(access.tenant(), request.user_id)).await?;
     let account = account.map(|(account, _)| account).filter(|account| account.honours(approval.generation));
@@ -74,7 +89,7 @@ async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, 
     let requester = Caller { account: Arc::new(account), credential: request.credential, ..access.caller.clone() };
 
     let changed = |what: &str| {
-        Code::Conflict.because(format!("Since it was asked for, {what} has changed. Make the call again."))
+        Code::Conflict.because(format!("Since it was asked for, {what} has changed. Make the call again.")).into()
     };
     let definition =
         access.catalog().tool(request.tool_code()).map(|tool| fingerprint(access.catalog(), tool)).transpose()?;
@@ -83,7 +98,8 @@ async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, 
     }
     let arguments =
         serde_json::from_slice(&unseal(access, approval.id(), &approval.arguments).await?).map_err(Error::internal)?;
-    let mut plan = pipeline::replan(access, &requester, id, request.tool_code(), &arguments).await?;
+    let planned = pipeline::replan(access, &requester, id, request.tool_code(), &arguments).await;
+    let mut plan = planned.map_err(|error| Obstacle { is_public: error.code == Code::Forbidden, error })?;
     if plan.basis != approval.basis {
         let moved = approval.basis.iter().find(|basis| !plan.basis.contains(basis));
         return Err(changed(moved.map_or("a record", |basis| &basis.name)));
@@ -103,7 +119,7 @@ fn decide(
     plan: &mut Plan,
 ) -> Result<()> {
     let (approval, stamp) = held;
-    let reason = arguments.get("reason").text().filter(|reason| !reason.is_empty()).map(str::to_owned);
+    let reason = arguments.get("reason").text().map(str::to_owned);
     let decision = Decision { by: access.caller.account.email.clone(), at: access.now(), reason, verdict };
     plan.approval = Some(approval.id());
     Approval { decision: Some(decision), ..approval }.write(&mut plan.transaction, Expect::Stamp(stamp))

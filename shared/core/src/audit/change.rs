@@ -2,7 +2,7 @@
 
 use super::redact::REDACTED;
 use crate::Name;
-use crate::catalog::Model;
+use crate::catalog::{Model, ModelId, Slot};
 use crate::record::Record;
 use crate::value::{EMPTY, Json, Value};
 use serde::{Deserialize, Serialize};
@@ -15,9 +15,19 @@ pub struct Change {
     pub id: String,
     pub action: Verb,
     pub fields: BTreeMap<Name, Difference>,
-    /// A row rule hid the record from the caller who changed it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub unseen: bool,
+    /// For a record. It is stored, and never shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// What a reader's permissions are tested against. Names would not do, as they can pass to other models and fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub model: ModelId,
+    /// In the order of `fields`.
+    pub slots: Vec<Slot>,
+    /// Whether the row rule let the caller see the record that they changed.
+    pub seen: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -61,7 +71,9 @@ impl Change {
             }
         }
         let id = after.or(before).map(Record::id).unwrap_or_default().to_string();
-        Self { model: model.code.clone(), id, action: Verb::of(before, after), fields, unseen: !seen }
+        let slots = fields.keys().filter_map(|name| model.field(name).ok()).map(|field| field.slot).collect();
+        let origin = Some(Origin { model: model.id, slots, seen });
+        Self { model: model.code.clone(), id, action: Verb::of(before, after), fields, origin }
     }
 
     /// The change to something of Aura's own, from the JSON objects that show it.
@@ -74,7 +86,7 @@ impl Change {
                 .then(|| (name.into(), Difference { from, to }))
         };
         let fields = names.filter_map(difference).collect();
-        Self { model: model.into(), id: id.to_string(), action: Verb::of(before, after), fields, unseen: false }
+        Self { model: model.into(), id: id.to_string(), action: Verb::of(before, after), fields, origin: None }
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {

@@ -13,6 +13,7 @@ pub use report::Report;
 pub(crate) use screen::{screen, screen_changes};
 
 use crate::account::{Account, Caller};
+use crate::catalog::ModelId;
 use crate::store::codec::Stored;
 use crate::store::limits::ITEM_BYTES;
 use crate::store::{Backoff, Expect, Key, Transaction, layout};
@@ -50,6 +51,9 @@ pub(crate) struct Row {
     pub approval_id: Option<Id>,
     pub error: Option<Error>,
     pub duration_ms: f64,
+    /// The catalog's version and the tool's model, to screen the row by. It is stored, and never shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defined_by: Option<(u64, Option<ModelId>)>,
 }
 
 impl Stored for Row {}
@@ -124,6 +128,7 @@ impl Row {
             approval_id: None,
             error: None,
             duration_ms: 0.0,
+            defined_by: None,
         }
     }
 
@@ -186,18 +191,21 @@ pub(crate) enum Recorded {
 
 /// Stores a row that goes with no other write.
 pub(crate) async fn record(aura: &Aura, row: &Row) -> Result<Recorded> {
-    let mut backoff = Backoff::new();
-    for _ in 0..3 {
-        let mut transaction = Transaction::default();
-        row.write(&mut transaction)?;
-        if transaction.lands(&*aura.store).await? {
-            return Ok(Recorded::This);
+    let (mut backoff, failed) = (Backoff::new(), || Error::internal("the store did not take an audit row"));
+    let store = async {
+        for _ in 0..3 {
+            let mut transaction = Transaction::default();
+            row.write(&mut transaction)?;
+            if transaction.lands(&*aura.store).await? {
+                return Ok(Recorded::This);
+            }
+            match aura.reader().load::<Row>(row.key()).await? {
+                Some((stored, _)) if stored.error == row.error => return Ok(Recorded::This),
+                Some(_) => return Ok(Recorded::Another),
+                None => backoff.wait().await?,
+            }
         }
-        match aura.reader().load::<Row>(row.key()).await? {
-            Some((stored, _)) if stored.error == row.error => return Ok(Recorded::This),
-            Some(_) => return Ok(Recorded::Another),
-            None => backoff.wait().await?,
-        }
-    }
-    Err(Error::internal("the store did not take an audit row"))
+        Err(failed())
+    };
+    tokio::time::timeout(crate::limits::CALL_TIME / 2, store).await.map_err(|_| failed())?
 }

@@ -1,26 +1,30 @@
 //! Reads the trail, newest first.
 
 use super::{Row, screen};
-use crate::catalog::own;
+use crate::catalog::{Slot, own};
 use crate::pipeline::{Access, Plan};
 use crate::query::Pager;
 use crate::store::{Range, layout};
-use crate::value::Value;
+use crate::value::condition::{Condition, Op};
+use crate::value::{Json, Kind, Value};
 use crate::{Id, Result};
 use jiff::SignedDuration;
 
 pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
-    let (caller, text) = (access.caller, |name| filters.get(name).text().filter(|text| !text.is_empty()));
-    let (code, user) = (text("command_code"), text("user").map(str::to_lowercase));
-    let (since, until, record) = (filters.get("since").time(), filters.get("until").time(), filters.get("record").id());
+    let (caller, code, user) =
+        (access.caller, filters.get("command_code").text(), filters.get("user").text().map(str::to_lowercase));
+    let (since, record) = (filters.get("since").time(), filters.get("record").id());
+    let until =
+        access.call.arguments.get("until").and_then(|given| Kind::Datetime.parse_operand(given, access.zone()).ok());
+    let until = until.map(|until| Condition::new(Slot::CREATED_AT, &Kind::Datetime, Op::Lte, vec![until]));
     if user.as_ref().is_some_and(|user| *user != caller.account.email && *user != caller.id().to_string()) {
         caller.require("Reading other people's calls", [&own::AUDIT_READ])?;
     }
     let reads_all = caller.holds(&own::AUDIT_READ);
     let concerns = |row: &Row| {
-        record.is_none_or(|id| {
-            row.returned_ids.contains(&id) || row.changes.iter().any(|change| change.id.parse() == Ok(id))
-        })
+        let target = row.arguments.get("id").and_then(Json::as_str);
+        let mut named = row.changes.iter().map(|change| change.id.as_str()).chain(target);
+        record.is_none_or(|id| row.returned_ids.contains(&id) || named.any(|text| text.parse() == Ok(id)))
     };
     let matches = |row: &Row| {
         (reads_all || row.user_id == caller.id())
@@ -28,12 +32,13 @@ pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
             && user.as_ref().is_none_or(|user| row.user_email == *user || user.parse() == Ok(row.user_id))
             && (filters.get("success").is_empty() || filters.get("success").is_true() == row.success)
             && since.is_none_or(|since| row.time >= since)
-            && until.is_none_or(|until| row.time <= until)
+            && until.as_ref().is_none_or(|until| until.holds(&Value::Time(row.time), access.zone()))
             && concerns(row)
     };
 
     let first_key = |time| Id::first_at(time).bytes().to_vec();
-    let end = until.and_then(|until| until.checked_add(SignedDuration::from_millis(1)).ok()).map(first_key);
+    let latest = until.as_ref().and_then(|until| until.in_times(access.zone())?.operands.first()?.time());
+    let end = latest.and_then(|latest| latest.checked_add(SignedDuration::from_millis(1)).ok()).map(first_key);
     let range = Range { start: since.map(first_key).unwrap_or_default(), end, ..layout::audit(access.tenant()).all() };
     let mut pager = Pager::new(access, filters, range.reversed())?;
     while let Some(row) = pager.next::<Row>().await? {

@@ -30,13 +30,22 @@ impl Aura {
                 .map_err(|why| Error::invalid(format!("A value {why}.")))?;
             redact::redact_named(&caller.catalog, json);
         }
-        let code = caller.catalog.tool(&report.tool_name).map_or(report.tool_name.as_str(), |tool| &tool.code);
+        let tool = caller.catalog.tool(&report.tool_name);
+        let defined_by = Some((caller.catalog.version, tool.and_then(|tool| tool.model())));
+        let code = tool.map_or(report.tool_name.as_str(), |tool| &tool.code);
         let mut row = Row::new(self.ids.next(), Actor::of(caller, client), code).through_mcp();
         if !report.success {
             row = row.failed(Phase::McpTool, Code::UpstreamFailed.because(report.error_message.unwrap_or_default()));
         }
         let duration_ms = report.duration_ms.filter(|duration| duration.is_finite()).unwrap_or(0.0);
-        let row = Row { source: Source::Reported, arguments: report.input, output: report.output, duration_ms, ..row };
+        let row = Row {
+            source: Source::Reported,
+            arguments: report.input,
+            output: report.output,
+            duration_ms,
+            defined_by,
+            ..row
+        };
         record(self, &row).await.map(|_| row.id)
     }
 }

@@ -13,10 +13,13 @@ const HIDDEN: &str = "[hidden]";
 pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let is_own = row.user_id == access.caller.id();
     row.changes = screen_changes(access, row.changes, is_own).await?;
+    let (version, model) = row.defined_by.take().unwrap_or_default();
     if is_own {
         return Ok(row);
     }
-    let tool = access.catalog().tool(row.tool_code());
+    let tool = access.catalog().tool(row.tool_code()).filter(|tool| tool.model() == model);
+    // Since then, an argument's name may have passed to another field.
+    let is_current = version == access.catalog().version;
     let view = match tool.map(Tool::model) {
         Some(Some(model)) => Some(View::of(access, access.catalog().model(model)?)?),
         Some(None) if row.source == Source::Witnessed => return Ok(row),
@@ -25,14 +28,14 @@ pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
         _ => None,
     };
     let view = view.filter(|view| tool.is_some_and(|tool| sees_all_rows(access.caller, tool, view.model)));
-    if view.as_ref().zip(tool).is_some_and(|(view, tool)| sees_all_fields(view, tool)) {
+    if view.as_ref().zip(tool).is_some_and(|(view, tool)| sees_all_fields(view, tool, is_current)) {
         return Ok(row);
     }
     // Filters, parameters, errors and the choice of rows can all depend on a hidden field.
     let is_harmless = |name: &str| {
         let own = ["id", "expected_version", "dry_run", "limit", "with_total"];
         view.as_ref().is_some_and(|view| {
-            own.contains(&name) || view.model.field(name).is_ok_and(|field| view.is_plain(field.slot))
+            own.contains(&name) || (is_current && view.model.field(name).is_ok_and(|field| view.is_plain(field.slot)))
         })
     };
     match &mut row.arguments {
@@ -70,9 +73,11 @@ fn references(kind: &Kind) -> Vec<crate::catalog::ModelId> {
     }
 }
 
-fn sees_all_fields(view: &View<'_>, tool: &Tool) -> bool {
-    let may_run = tool.writes() || view.access.caller.holds_all(&tool.permissions);
-    may_run && view.model.declared().all(|field| view.is_plain(field.slot))
+fn sees_all_fields(view: &View<'_>, tool: &Tool, is_current: bool) -> bool {
+    let (caller, model) = (view.access.caller, view.model);
+    let lost_none = usize::from(model.next_slot.0) == model.fields.len() || caller.holds(&own::DEFINITION_MANAGE);
+    let may_run = tool.writes() || caller.holds_all(&tool.permissions);
+    may_run && (is_current || lost_none) && model.declared().all(|field| view.is_plain(field.slot))
 }
 
 /// Leaves out the records and the fields that the reader may not see.
@@ -81,23 +86,29 @@ pub async fn screen_changes(access: &Access<'_>, changes: Vec<Change>, is_own: b
     let is_root = caller.holds(&own::DEFINITION_MANAGE);
     let mut shown = Vec::new();
     for mut change in changes {
-        let Some(model) = catalog.model_named(&change.model) else {
-            shown.extend((is_root || change.model.starts_with("aura.")).then_some(change));
+        let origin = change.origin.take();
+        let Some((origin, model)) =
+            origin.as_ref().and_then(|origin| Some((origin, Model::among(&catalog.models, origin.model)?)))
+        else {
+            shown.extend((is_root || origin.is_none()).then_some(change));
             continue;
         };
-        let was_seen = is_own && !change.unseen;
+        let was_seen = is_own && origin.seen;
         if !caller.holds(&model.read_permission) || !(was_seen || sees(access, model, change.id.parse().ok()).await?) {
             continue;
         }
-        change.unseen = false;
-        change.fields.retain(|name, _| model.field(name).map_or(is_root, |field| caller.holds_all(&field.needs)));
-        for (name, difference) in &mut change.fields {
-            let Some(target) = model.field(name).ok().and_then(|field| field.target()) else { continue };
-            for json in [&mut difference.from, &mut difference.to] {
-                if !sees(access, catalog.model(target)?, json.as_str().and_then(|id| id.parse().ok())).await? {
-                    *json = Json::Null;
+        for ((name, mut difference), slot) in std::mem::take(&mut change.fields).into_iter().zip(&origin.slots) {
+            let field = model.field_at(*slot);
+            if let Some(target) = field.and_then(|field| field.target()) {
+                for json in [&mut difference.from, &mut difference.to] {
+                    if !sees(access, catalog.model(target)?, json.as_str().and_then(|id| id.parse().ok())).await? {
+                        *json = Json::Null;
+                    }
                 }
             }
+            change
+                .fields
+                .extend(field.map_or(is_root, |field| caller.holds_all(&field.needs)).then_some((name, difference)));
         }
         shown.push(change);
     }

@@ -78,7 +78,7 @@ fn audit() -> Vec<Tool> {
     let filters = vec![
         Param::optional("command_code", Kind::String, "Such as mcp.cmd:customer.query."),
         Param::optional("user", Kind::String, "An account's id or email."),
-        Param::optional("record", Kind::Id, "A record that the call changed or returned."),
+        Param::optional("record", Kind::Id, "A record that the call named, changed or returned."),
         Param::optional("success", Kind::Boolean, ""),
         Param::optional("since", Kind::Datetime, ""),
         Param::optional("until", Kind::Datetime, ""),

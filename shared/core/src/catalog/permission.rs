@@ -59,8 +59,10 @@ impl fmt::Display for Permission {
 pub struct Role {
     pub code: Name,
     pub permissions: Vec<Permission>,
+    /// The catalog version that added it. An earlier grant was of another role by the same name.
+    pub since: u64,
 }
 
 /// The built-in role that holds every permission.
 pub static ADMIN: LazyLock<Role> =
-    LazyLock::new(|| Role { code: "admin".into(), permissions: vec![Permission("*".into())] });
+    LazyLock::new(|| Role { code: "admin".into(), permissions: vec![Permission("*".into())], since: 0 });

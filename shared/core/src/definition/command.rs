@@ -5,7 +5,7 @@ use super::input::{Inputs, Use};
 use super::node::Node;
 use super::table::Table;
 use super::{Compiler, Entry, Status};
-use crate::catalog::{Action, Assignment, Command, Model, Precondition, Query, Risk, Slot, Tool, Verb};
+use crate::catalog::{Action, Assignment, Command, Model, ModelId, Precondition, Query, Risk, Slot, Tool, Verb};
 use crate::record::sequence;
 use crate::value::condition::{Condition, Op};
 use crate::value::expression::{Expression, Root};
@@ -265,18 +265,29 @@ impl<'a> Compiler<'a> {
 
     /// Keeps what goes into a sensitive field, or comes out of one, away from the audit trail.
     fn guard_sensitive(&self, at: &Node, set: &[(Slot, Assignment)], model: &Model, params: &mut [Param]) {
-        let is_sensitive = |slot: Slot| model.field_at(slot).is_some_and(|field| field.param.sensitive);
-        for (slot, assignment) in set {
-            let Assignment::Value(value) = assignment else { continue };
-            let feeds = |param: &Param| value.reads(&|root| *root == Root::Input(param.code.clone()));
-            if is_sensitive(*slot) {
-                params.iter_mut().filter(|param| feeds(param)).for_each(|param| param.sensitive = true);
-            } else if params.iter().any(|param| param.sensitive && feeds(param))
-                || value.reads(&|root| matches!(root, Root::Record(slot) if is_sensitive(*slot)))
-            {
-                let code = model.field_at(*slot).map_or("", |field| field.code());
-                self.problems.advise(at, format!("`{code}` is set from a sensitive value"), "mark it `sensitive` too");
+        let is_sensitive = |model, slot| {
+            Model::among(&self.models, model)
+                .and_then(|model| model.field_at(slot))
+                .is_some_and(|field| field.param.sensitive)
+        };
+        let values = || {
+            set.iter()
+                .filter_map(|(slot, to)| if let Assignment::Value(value) = to { Some((*slot, value)) } else { None })
+        };
+        for (_, value) in values().filter(|(slot, _)| is_sensitive(model.id, *slot)) {
+            params.iter_mut().for_each(|param| param.sensitive |= value.reads_input(&param.code));
+        }
+        let is_secret = |root: &Root, through: &[(ModelId, Slot)]| match (through.last(), root) {
+            (Some((model, slot)), _) => is_sensitive(*model, *slot),
+            (None, Root::Record(slot)) => is_sensitive(model.id, *slot),
+            (None, Root::Input(name) | Root::Item(Some(name))) => {
+                params.iter().flat_map(Param::with_members).any(|param| param.sensitive && param.code == *name)
             }
+            (None, Root::Item(None)) => false,
+        };
+        for (slot, _) in values().filter(|(slot, value)| !is_sensitive(model.id, *slot) && value.reads(&is_secret)) {
+            let code = model.field_at(slot).map_or("", |field| field.code());
+            self.problems.advise(at, format!("`{code}` is set from a sensitive value"), "mark it `sensitive` too");
         }
     }
 }

@@ -186,8 +186,13 @@ impl<'a> Compiler<'a> {
             op.takes_list() && param.is_some_and(|param| matches!(param.kind(), Kind::List(_)))
         };
         let list_kind = Kind::List(Box::new(operand_kind.clone().into()));
-        let operand =
-            |node: &Node| self.expression(node, if is_list(node) { &list_kind } else { &operand_kind }, context);
+        let operand = |node: &Node| match operand_kind.parse_operand(&node.json(), &self.settings.zone) {
+            Ok(day @ Value::Date(_)) => Some(Expression::Literal(day)),
+            _ => match self.expression(node, if is_list(node) { &list_kind } else { &operand_kind }, context)? {
+                Expression::StartOf(day) => Some(*day),
+                other => Some(other),
+            },
+        };
         let operands: Vec<_> = nodes.iter().map(operand).collect();
         Some(Condition::new(slot, &kind, op, operands.into_iter().collect::<Option<_>>()?))
     }

@@ -84,6 +84,9 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
         tools: HashMap::new(),
     };
     let mut entries = compiler.entries(&documents);
+    if entries.is_empty() && problems.reported() == 0 {
+        problems.add(&Node { file: 0, span: 0..0, shape: node::Shape::Null }, "the app defines nothing");
+    }
     let definitions = entries.iter().map(|entry| entry.definition.clone()).collect();
     let mut take = |kind| entries.extract_if(.., |entry| entry.definition.kind == kind).collect::<Vec<_>>();
     take(DefinitionKind::Settings).into_iter().for_each(|entry| compiler.settings(entry.table));

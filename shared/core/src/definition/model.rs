@@ -154,6 +154,8 @@ impl<'a> Compiler<'a> {
             table.finish();
             condition
         };
+        let is_empty = nodes.is_empty() && node.member("where").is_some();
+        self.problems.require(node, !is_empty, "a row rule with no condition would hide nothing");
         let conditions = nodes.iter().filter_map(condition).collect();
         table.finish();
         Some(RowRule { conditions, unless })

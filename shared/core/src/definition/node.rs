@@ -79,7 +79,16 @@ pub fn parse(file: usize, source: &Source, problems: &Problems<'_>) -> Vec<Node>
         Ok(documents) => documents.into_iter().map(|document| reader.node(document)).collect(),
         Err(error) => {
             let span = error.location().map(|at| reader.span(at)).unwrap_or_default();
-            problems.add(&Node { file, span, shape: Shape::Null }, error.render_with_formatter(&UserMessageFormatter));
+            let (at, message) =
+                (Node { file, span, shape: Shape::Null }, error.render_with_formatter(&UserMessageFormatter));
+            match text.lines().position(|line| line.contains('\u{a0}')) {
+                Some(line) => problems.advise(
+                    &at,
+                    message,
+                    format!("line {} has a non-breaking space, which YAML reads as a letter", line + 1),
+                ),
+                None => problems.add(&at, message),
+            }
             Vec::new()
         }
     }

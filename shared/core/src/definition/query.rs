@@ -8,7 +8,7 @@ use crate::catalog::{
     Action, Aggregate, Column, Derivation, Grouping, Join, Model, Permission, Query, Risk, Slot, SortKey, Tool,
 };
 use crate::value::condition::Condition;
-use crate::value::expression::{Expression, Root};
+use crate::value::expression::Expression;
 use crate::value::{Kind, Param, number};
 
 /// What a query has gathered from the paths that it names.
@@ -84,8 +84,7 @@ impl<'a> Compiler<'a> {
         let (condition, (column, sensitive)) = condition.zip(found)?;
         paths.permissions.extend(column.needs);
         for param in inputs.iter_mut().filter(|_| sensitive) {
-            let feeds = |operand: &Expression| operand.reads(&|root| *root == Root::Input(param.code.clone()));
-            param.sensitive |= condition.operands.iter().any(feeds);
+            param.sensitive |= condition.operands.iter().any(|operand| operand.reads_input(&param.code));
         }
         Some(condition)
     }

@@ -30,7 +30,8 @@ impl<'a> Compiler<'a> {
                 }
             }
         }
-        Some(Role { code: definition.code, permissions })
+        let since = self.previous.role(&definition.code).map_or(self.previous.version + 1, |role| role.since);
+        Some(Role { code: definition.code, permissions, since })
     }
 }
 

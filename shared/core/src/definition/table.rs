@@ -16,15 +16,20 @@ impl<'a> Table<'a> {
         Some(Self { node, problems, known: Vec::new() })
     }
 
-    /// A key's value. A key with no value counts as absent.
+    /// A key that is left blank is an error, as a half-written permission or rule must not count as none.
     pub fn take(&mut self, key: &'static str) -> Option<&'a Node> {
+        const MAY_BE_BLANK: [&str; 9] =
+            ["description", "agent_hint", "default", "value", "settings", "models", "commands", "queries", "roles"];
         self.known.push(key);
-        self.node.member(key).filter(|value| !matches!(value.shape, Shape::Null))
+        let (at, value) = self.node.members().iter().find(|(name, _)| name.text() == Some(key))?;
+        let is_blank = matches!(value.shape, Shape::Null);
+        self.problems.require(at, !is_blank || MAY_BE_BLANK.contains(&key), format!("`{key}` has no value"));
+        (!is_blank).then_some(value)
     }
 
     pub fn require(&mut self, key: &'static str) -> Option<&'a Node> {
         let value = self.take(key);
-        if value.is_none() {
+        if self.node.member(key).is_none() {
             let keys = || self.node.members().iter().map(|(key, _)| key);
             let unread = keys().filter_map(Node::text).filter(|other| !self.known.contains(other));
             match suggest::nearest(key, unread).filter(|near| strsim::damerau_levenshtein(near, key) <= 2) {

@@ -72,6 +72,7 @@ impl Attempt<'_> {
         let row = Row {
             arguments: audit::redact(&caller.catalog, tool, &call.arguments),
             duration_ms: self.started.elapsed().as_micros() as f64 / 1000.0,
+            defined_by: Some((caller.catalog.version, tool.and_then(|tool| tool.model()))),
             ..Row::new(self.id, Actor::of(caller, call.client.as_deref()), code)
         };
         if call.door == Door::Mcp { row.through_mcp() } else { row }

@@ -37,7 +37,7 @@ impl Stored for First {
 impl Key {
     /// The call's key, if it has one. Keys are private to an account, and a dry run ignores them.
     pub async fn read(access: &Access<'_>, arguments: &Value) -> Result<Option<Self>> {
-        let given = arguments.get(ARGUMENT).text().filter(|key| !key.is_empty() && !arguments.get("dry_run").is_true());
+        let given = arguments.get(ARGUMENT).text().filter(|_| !arguments.get("dry_run").is_true());
         let Some(given) = given else { return Ok(None) };
         let keyring = access.aura.keyring();
         let stored_at =

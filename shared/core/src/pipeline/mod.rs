@@ -53,12 +53,10 @@ impl Aura {
         // A call that raced its own repeat may fail on what the repeat changed. A second look finds the first result.
         let mut second_look = idempotency::is_keyed(call);
         loop {
-            let (caller, reader) = identify(self, &claims, cache).await?;
+            let (caller, reader) = in_time(&backoff, identify(self, &claims, cache)).await?;
             let attempt = Attempt { aura: self, call, id, started, caller: &caller, reader: &reader };
             let mut phase = Phase::Resolve;
-            let prepared = timeout_at(backoff.deadline().into(), prepare(attempt, &mut phase)).await;
-            let prepared = prepared
-                .unwrap_or_else(|_| Err(Code::Unavailable.because("The call ran out of time, and changed nothing.")));
+            let prepared = in_time(&backoff, prepare(attempt, &mut phase)).await;
             if !reader.confirm().await? {
                 cache = Cache::Bypass;
                 continue;
@@ -92,6 +90,11 @@ async fn prepare(attempt: Attempt<'_>, phase: &mut Phase) -> Result<Plan> {
     let mut plan = gate::gate(&access, &arguments, plan).await?;
     key.iter().try_for_each(|key| key.remember(&access, &mut plan))?;
     Ok(plan)
+}
+
+async fn in_time<T>(backoff: &Backoff, reading: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| Code::Unavailable.because("The call ran out of time, and changed nothing.");
+    timeout_at(backoff.deadline().into(), reading).await.map_err(late)?
 }
 
 /// Plans a held call again, as its requester, within the call that approves it.

@@ -2,10 +2,10 @@
 
 use super::order::Order;
 use super::{Selection, rollup, scan};
-use crate::catalog::{Aggregate, Grouping};
+use crate::catalog::{Aggregate, Column, Grouping, Slot};
 use crate::record::{Record, derived};
 use crate::store::{codec, counters};
-use crate::value::{Value, number};
+use crate::value::{Kind, Value, number};
 use crate::{Code, Id, Result};
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -20,7 +20,7 @@ struct Group {
 }
 
 /// One row for each group, laid out as [`Grouping`] says.
-pub async fn groups(selection: &Selection<'_>, grouping: &Grouping) -> Result<Vec<Record>> {
+pub async fn groups(selection: &Selection<'_>, grouping: &Grouping, columns: &[Column]) -> Result<Vec<Record>> {
     let Grouping { by, aggregates } = grouping;
     let sums: Vec<_> = aggregates.iter().filter_map(|aggregate| aggregate.slot()).collect();
     let mut groups: HashMap<Vec<u8>, Group> = HashMap::new();
@@ -28,7 +28,11 @@ pub async fn groups(selection: &Selection<'_>, grouping: &Grouping) -> Result<Ve
         groups.insert(codec::packed(&Vec::<Value>::new())?, Group::default());
     }
     let mut add = |record: &Record, amounts: &[i128]| {
-        let values: Vec<_> = by.iter().map(|slot| record.get(*slot).clone()).collect();
+        let value = |(slot, column): (&Slot, &Column)| match record.get(*slot) {
+            Value::Text(email) if column.kind == Kind::Email => Value::Text(email.to_lowercase().into()),
+            value => value.clone(),
+        };
+        let values: Vec<_> = by.iter().zip(columns).map(value).collect();
         let group = groups.entry(codec::packed(&values).unwrap_or_default()).or_default();
         group.values = values;
         group.add(aggregates, record, amounts);

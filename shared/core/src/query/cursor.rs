@@ -21,8 +21,7 @@ impl<'a> Paging<'a> {
         let params = access.tool.params().filter(|param| selects(&param.code));
         let sent =
             params.map(|param| access.call.arguments.get(param.code.as_str()).map(|_| arguments.get(&param.code)));
-        let selecting: Vec<_> =
-            sent.map(|value| value.filter(|value| !value.is_empty() && value.text() != Some(""))).collect();
+        let selecting: Vec<_> = sent.map(|value| value.filter(|value| !value.is_empty())).collect();
         let query = codec::packed(&(access.caller.id(), &access.tool.code, selecting))?;
         let open = |cursor: &str| {
             let position = BASE64_URL_SAFE_NO_PAD
@@ -33,7 +32,7 @@ impl<'a> Paging<'a> {
                 Error::invalid("`cursor` is not from this query. Send it with the same arguments, or leave it out.")
             })
         };
-        let after = arguments.get("cursor").text().filter(|cursor| !cursor.is_empty()).map(open).transpose()?;
+        let after = arguments.get("cursor").text().map(open).transpose()?;
         let limit =
             arguments.get("limit").count().and_then(|limit| limit.try_into().ok()).unwrap_or(limits::DEFAULT_PAGE_ROWS);
         Ok(Self { access, query, limit, after })

@@ -16,7 +16,7 @@ use crate::catalog::{Join, ModelId, Query, SortKey};
 use crate::pipeline::{Access, Output, Plan};
 use crate::record::{View, not_found};
 use crate::value::condition::{Condition, Op};
-use crate::value::expression::{Root, Scope};
+use crate::value::expression::{Expression, Root, Scope};
 use crate::value::{Json, Kind, Rule, Value};
 use crate::{Error, Result};
 use keyword::Keyword;
@@ -56,12 +56,7 @@ pub async fn list(access: &Access<'_>, model: ModelId, arguments: &Value) -> Res
 pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Plan> {
     let view = View::of(access, access.catalog().model(query.model)?)?;
     let scope = Scope { input: arguments, ..access.scope() };
-    let is_unset = |root: &Root| match root {
-        Root::Input(name) => arguments.get(name).is_empty() || arguments.get(name).text() == Some(""),
-        _ => false,
-    };
-    let given =
-        query.conditions.iter().filter(|condition| !condition.operands.iter().any(|operand| operand.reads(&is_unset)));
+    let given = query.conditions.iter().filter_map(|condition| as_far_as_given(condition, arguments));
     let conditions = given.map(|condition| condition.bind(&scope)).collect::<Result<_>>()?;
     let keyword = if query.searches { Keyword::parse(view.model, arguments.get("keyword"))? } else { None };
     let mut columns = query.columns.clone().unwrap_or_else(|| view.columns());
@@ -75,11 +70,31 @@ pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Res
         columns.iter().take(grouping.by.len()).map(|column| SortKey { slot: column.slot, descending: false });
     let sort: Vec<_> = query.sort.iter().copied().chain(by_group).collect();
     let (order, mut page) = (Order::Fields(&sort), Page::new(access, arguments)?);
-    for row in aggregate::groups(&selection, grouping).await? {
+    for row in aggregate::groups(&selection, grouping, &columns).await? {
         page.offer(order.position(&row), row);
     }
     let plan = page.counted().finish(&columns)?;
     Ok(Plan { returned: Vec::new(), ..plan })
+}
+
+/// A named query's condition without the operands whose optional parameters were left out.
+fn as_far_as_given(condition: &Condition<Expression>, arguments: &Value) -> Option<Condition<Expression>> {
+    let is_given = |operand: &Expression| {
+        !operand.reads(&|root, _| matches!(root, Root::Input(name) if arguments.get(name).is_empty()))
+    };
+    let operands: Vec<_> = condition.operands.iter().filter(|operand| is_given(operand)).cloned().collect();
+    let op = match (condition.op, condition.operands.first()) {
+        (_, Some(_)) if operands.is_empty() => return None,
+        (Op::Between, Some(low)) if operands.len() == 1 => {
+            if is_given(low) {
+                Op::Gte
+            } else {
+                Op::Lte
+            }
+        }
+        (op, _) => op,
+    };
+    Some(Condition { op, operands, ..*condition })
 }
 
 async fn records<'a>(selection: &Selection<'a>, sort: &[SortKey], arguments: &Value) -> Result<Page<'a>> {
@@ -110,7 +125,7 @@ fn condition(view: &View<'_>, given: &Value) -> Result<Condition> {
     }
     let kind = op.operand_kind(field.kind(), operands.len()).map_err(fault)?;
     let parse = |json: &Json| {
-        let value = kind.parse(json, view.access.zone())?;
+        let value = kind.parse_operand(json, view.access.zone())?;
         if let Kind::Enum(_) = kind { Rule::from(kind.clone()).check(&value).map(|()| value) } else { Ok(value) }
     };
     let operands =

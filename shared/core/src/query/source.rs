@@ -7,8 +7,9 @@ use crate::record::derived;
 use crate::store::codec::Stored;
 use crate::store::{Item, Partition, Range, Reader, layout, past_prefix};
 use crate::value::condition::{Condition, Op};
-use crate::value::{EMPTY_KEY, Value};
+use crate::value::{EMPTY_KEY, Kind, Value};
 use crate::{Id, Result};
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 /// Each value of `in` is a range of its own, read one after another.
@@ -86,7 +87,7 @@ impl Selection<'_> {
         let tenant = self.view.access.tenant();
         let (mut lead, mut rivals) = (None, Vec::new());
         for condition in self.usable_conditions() {
-            let Some(source) = self.index(condition.slot).and_then(|index| ranges(&index, condition)).map(Source::new)
+            let Some(source) = self.index(condition.slot).and_then(|index| ranges(&index, &condition)).map(Source::new)
             else {
                 continue;
             };
@@ -126,7 +127,9 @@ impl Selection<'_> {
     /// The only records that can match, if a condition gives their ids or their values in a unique field.
     pub async fn named_ids(&self) -> Result<Option<Vec<Id>>> {
         let access = self.view.access;
-        for condition in self.conditions.iter().filter(|condition| matches!(condition.op, Op::Eq | Op::In)) {
+        let exact: Vec<_> =
+            self.usable_conditions().filter(|condition| matches!(condition.op, Op::Eq | Op::In)).collect();
+        for condition in exact {
             if condition.slot == Slot::ID {
                 return Ok(Some(condition.operands.iter().filter_map(Value::id).collect()));
             }
@@ -142,11 +145,18 @@ impl Selection<'_> {
     }
 
     /// The row rule first, so that the work of a query depends on the caller's own records.
-    fn usable_conditions(&self) -> impl Iterator<Item = &Condition> {
+    fn usable_conditions(&self) -> impl Iterator<Item = Cow<'_, Condition>> {
         // A reference to a hidden record reads as empty, but is not indexed as empty.
         let is_usable =
             |condition: &&Condition| self.view.is_plain(condition.slot) || matches!(condition.op, Op::Eq | Op::In);
-        self.view.row_rule.iter().chain(self.conditions.iter().filter(is_usable))
+        self.view.row_rule.iter().chain(self.conditions.iter().filter(is_usable)).filter_map(|condition| {
+            let has_days = condition.operands.iter().any(|operand| matches!(operand, Value::Date(_)));
+            if has_days && self.view.model.field_at(condition.slot).is_some_and(|field| *field.kind() == Kind::Datetime)
+            {
+                return condition.in_times(self.view.access.zone()).map(Cow::Owned);
+            }
+            Some(Cow::Borrowed(condition))
+        })
     }
 
     fn index(&self, slot: Slot) -> Option<Partition> {

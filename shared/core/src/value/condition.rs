@@ -1,10 +1,10 @@
 //! The one condition language of filters, preconditions, row rules and `risk_when`.
 
 use super::expression::{Expression, Scope};
-use super::{Kind, Value, text};
+use super::{Kind, Value, parse, text};
 use crate::catalog::Slot;
 use crate::{Result, limits};
-use jiff::tz::TimeZone;
+use jiff::{Span, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 
@@ -117,14 +117,33 @@ impl Condition<Expression> {
 }
 
 impl Condition {
+    /// A condition with times in place of days, which holds wherever this one does on a datetime field.
+    pub fn in_times(&self, zone: &TimeZone) -> Option<Self> {
+        let time = |operand: &Value, days: i32| match operand {
+            Value::Date(day) => parse::start_of(day.checked_add(Span::new().days(days)).ok()?, zone).map(Value::Time),
+            time => Some(time.clone()),
+        };
+        let (low, high) = (time(self.operands.first()?, 0)?, time(self.operands.last()?, 1)?);
+        let (op, operands) = match self.op {
+            Op::Eq | Op::Between => (Op::Between, vec![low, high]),
+            Op::Lt | Op::Lte => (Op::Lte, vec![high]),
+            Op::Gt | Op::Gte => (Op::Gte, vec![low]),
+            _ => return None,
+        };
+        Some(Self { op, operands, ..*self })
+    }
+
     pub fn holds(&self, value: &Value, zone: &TimeZone) -> bool {
+        let compare = |operand: &Value| match (value, operand) {
+            (Value::Time(time), Value::Date(day)) => Some(zone.to_datetime(*time).date().cmp(day)),
+            _ => value.compare(operand),
+        };
         let equal = |operand: &Value| match (value, operand) {
             (Value::Text(a), Value::Text(b)) if self.caseless => a.to_lowercase() == b.to_lowercase(),
+            (Value::Time(_), Value::Date(_)) => compare(operand).is_some_and(Ordering::is_eq),
             _ => !value.is_empty() && value == operand,
         };
-        let versus = |at: usize, test: fn(Ordering) -> bool| {
-            self.operands.get(at).and_then(|o| value.compare(o)).is_some_and(test)
-        };
+        let versus = |at: usize, test: fn(Ordering) -> bool| self.operands.get(at).and_then(compare).is_some_and(test);
         let folded = || Some((text::fold(value.text()?), text::fold(self.operands.first()?.text()?)));
         let month = |value: &Value| match value {
             Value::Date(date) => Some(date.month()),

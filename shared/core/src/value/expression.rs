@@ -112,10 +112,14 @@ impl Expression {
         })
     }
 
-    /// Whether any path in it starts at a root that `test` accepts.
-    pub fn reads(&self, test: &impl Fn(&Root) -> bool) -> bool {
+    pub fn reads_input(&self, name: &str) -> bool {
+        self.reads(&|root, _| matches!(root, Root::Input(input) if input == name))
+    }
+
+    /// Whether it has a path that `test` accepts.
+    pub fn reads(&self, test: &impl Fn(&Root, &[(ModelId, Slot)]) -> bool) -> bool {
         match self {
-            Self::Path { root, .. } => test(root),
+            Self::Path { root, through } => test(root, through),
             Self::StartOf(inner) => inner.reads(test),
             Self::Arithmetic(_, operands) => operands.iter().any(|operand| operand.reads(test)),
             Self::Sum { of, over } => of.reads(test) || over.reads(test),

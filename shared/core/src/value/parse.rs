@@ -50,9 +50,9 @@ pub fn parse_object<'p>(
 }
 
 impl Rule {
-    /// `null` is no value, and neither is `""` where it could not be one.
+    /// Clients pad the arguments that they do not use with `null` or `""`.
     pub fn means_absent(&self, json: &Json) -> bool {
-        json.is_null() || (json.as_str() == Some("") && !matches!(self.kind, Kind::String | Kind::Text | Kind::Operand))
+        json.is_null() || (json.as_str() == Some("") && self.kind != Kind::Operand)
     }
 
     fn parse_nested(&self, json: &Json, name: &dyn Fn() -> String, zone: &TimeZone, faults: &mut Vec<String>) -> Value {
@@ -99,6 +99,12 @@ impl Kind {
             _ => None,
         };
         parsed.ok_or_else(|| format!("must be {}", self.expected()))
+    }
+
+    /// Reads what a value of this kind is compared with. Against a time, a date stands for its whole day.
+    pub fn parse_operand(&self, json: &Json, zone: &TimeZone) -> Result<Value, String> {
+        let day = json.as_str().filter(|_| *self == Self::Datetime).and_then(|text| date(text.trim()));
+        day.map_or_else(|| self.parse(json, zone), |day| Ok(Value::Date(day)))
     }
 
     fn expected(&self) -> &'static str {

@@ -234,6 +234,12 @@ impl Param {
         &self.rule.kind
     }
 
+    /// Itself and, if it is a list of objects, their members.
+    pub fn with_members(&self) -> impl Iterator<Item = &Self> {
+        let item = if let Kind::List(item) = self.kind() { &item.kind } else { self.kind() };
+        std::iter::once(self).chain(if let Kind::Object(members) = item { members.as_slice() } else { &[] })
+    }
+
     /// Tests the value that it ends up with.
     pub fn check(&self, value: &Value) -> Result<(), String> {
         let blank = value.is_empty() || value.text().is_some_and(|text| text.trim().is_empty());

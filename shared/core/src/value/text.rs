@@ -11,8 +11,14 @@ pub fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let decomposed = DecomposingNormalizer::new_nfkd().normalize(text);
-    let plain: String = CaseMapper::new().fold_string(&decomposed).chars().filter(|c| !is_optional(*c)).collect();
+    let plain: String =
+        CaseMapper::new().fold_string(&decomposed).chars().filter(|c| !is_optional(*c)).map(unstroked).collect();
     ComposingNormalizer::new_nfc().normalize(&plain).into_owned()
+}
+
+/// Unicode does not decompose these letters, but people type them without their strokes.
+fn unstroked(c: char) -> char {
+    "łøđħŧı".chars().zip("lodhti".chars()).find(|(stroked, _)| *stroked == c).map_or(c, |(_, plain)| plain)
 }
 
 /// Marks that people leave out when they type. The vowel signs of Indic scripts and kana's voicing marks are not.

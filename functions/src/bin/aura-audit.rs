@@ -1,0 +1,5 @@
+//! The function that queries the trail, and stores reported calls.
+
+fn main() -> std::process::ExitCode {
+    aura_functions::run(aura_functions::Routes::Audit)
+}

@@ -1,0 +1,63 @@
+//! Hands an API Gateway event to the router as the request that a local server would have seen.
+
+use crate::{Function, Routes, log};
+use aura_http::Journal;
+use axum::http::{HeaderValue, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use lambda_http::request::RequestContext;
+use lambda_http::{Error, Request, RequestExt};
+use std::time::Instant;
+use tower::ServiceExt;
+use tracing::Instrument;
+
+/// What the schedule in `template.yaml` sends.
+const MAINTAIN: &str = "maintain";
+
+impl Function {
+    pub(crate) async fn serve(&self, mut request: Request) -> Result<Response, Error> {
+        let request_id = request.lambda_context_ref().map(|context| context.request_id.clone()).unwrap_or_default();
+        let span = tracing::info_span!("request", request_id);
+        let (domain, stage, gateway_id) = match request.request_context_ref() {
+            Some(RequestContext::ApiGatewayV2(gateway)) => (&gateway.domain_name, &gateway.stage, &gateway.request_id),
+            Some(RequestContext::ApiGatewayV1(gateway)) => (&gateway.domain_name, &None, &gateway.request_id),
+            _ => return self.scheduled(request.body()).instrument(span).await,
+        };
+        // Only payload 2.0 has a named stage in its path.
+        let path = request.raw_http_path();
+        let unstaged = stage.as_ref().and_then(|stage| path.strip_prefix('/')?.strip_prefix(stage.as_str()));
+        let path = unstaged.filter(|rest| rest.starts_with('/')).unwrap_or(path);
+        let uri: Uri = request.uri().query().map_or_else(|| path.parse(), |query| format!("{path}?{query}").parse())?;
+        // API Gateway vouches for this name, and for no header.
+        let host = HeaderValue::try_from(domain.as_deref().unwrap_or_default())?;
+
+        let (started, journal) = (Instant::now(), Journal::default());
+        let line = log::Request {
+            request_id,
+            gateway_id: gateway_id.clone(),
+            method: request.method().clone(),
+            path: path.to_owned(),
+        };
+        *request.uri_mut() = uri;
+        request.headers_mut().insert(header::HOST, host);
+        request.extensions_mut().insert(journal.clone());
+        let response = self.route(request).instrument(span).await;
+        line.write(self.routes, response.status(), &journal.calls(), started.elapsed());
+        Ok(response)
+    }
+
+    async fn route(&self, request: Request) -> Response {
+        match self.keys.refresh(&self.aura).await {
+            Ok(()) => self.router.clone().oneshot(request).await.into_response(),
+            Err(error) => aura_http::refusal(error),
+        }
+    }
+
+    async fn scheduled(&self, event: &[u8]) -> Result<Response, Error> {
+        let event: serde_json::Value = serde_json::from_slice(event)?;
+        if self.routes != Routes::Api || event.get("job").is_none_or(|job| job != MAINTAIN) {
+            return Err("the event is neither from API Gateway nor a job of this function".into());
+        }
+        self.aura.maintain().await?;
+        Ok(aura_http::json(StatusCode::OK, "{}"))
+    }
+}

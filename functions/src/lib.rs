@@ -1,0 +1,78 @@
+//! What the four Lambda functions share. Each is one of the routers that `aura dev` mounts.
+
+mod event;
+mod keys;
+mod log;
+mod settings;
+
+pub use aura_http::Routes;
+pub use keys::Keys;
+pub use settings::Source;
+
+use anyhow::{Context, Result};
+use aura_core::Aura;
+use aura_core::account::Login;
+use aura_core::clock::SystemClock;
+use aura_dynamodb::{DynamoStore, Tables};
+use aura_http::{App, Site};
+use aws_config::SdkConfig;
+use axum::Router;
+use settings::{optional, required};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+pub fn run(routes: Routes) -> ExitCode {
+    log::init();
+    let serve = async {
+        let function = Function::init(routes).await?;
+        lambda_http::run(lambda_runtime::service_fn(|request| function.serve(request)))
+            .await
+            .map_err(anyhow::Error::from_boxed)
+    };
+    // An instance has one request at a time, so a second thread would only add to the cold start.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!(cause = format!("{error:#}"), "the function cannot run");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+struct Function {
+    routes: Routes,
+    aura: Arc<Aura>,
+    router: Router,
+    keys: Keys,
+}
+
+impl Function {
+    async fn init(routes: Routes) -> Result<Self> {
+        let tables = Tables { data: required("AURA_DATA_TABLE")?, audit: required("AURA_AUDIT_TABLE")? };
+        let (signing, data) = (Source::named("AURA_SIGNING_KEY")?, Source::named("AURA_DATA_KEY")?);
+        let site = optional("AURA_PUBLIC_URL")
+            .map_or(Ok(Site::Gateway), |url| Site::at(&url))
+            .context("in AURA_PUBLIC_URL")?;
+        required("AWS_REGION")?;
+        let (sdk, clock) = (aura_dynamodb::config().await, Arc::new(SystemClock));
+
+        let store = DynamoStore::new(&sdk, tables);
+        let (checked, keys) = tokio::join!(store.check_tables(), Keys::load(&sdk, signing, data, clock.clone()));
+        let (keys, seeds) = checked.map_err(Into::into).and(keys)?;
+        let aura = Arc::new(Aura::new(Arc::new(store), clock, &seeds)?);
+        if routes == Routes::Auth && !aura.is_founded().await? {
+            aura.found(&first_admin(&sdk).await?).await?;
+        }
+        Ok(Self { routes, router: App { aura: aura.clone(), site: site.into() }.router(&[routes]), aura, keys })
+    }
+}
+
+/// Whoever deploys the stack names the first admin. No visitor can become it.
+async fn first_admin(sdk: &SdkConfig) -> Result<Login> {
+    Ok(Login {
+        tenant: required("AURA_FIRST_TENANT")?.parse().context("in AURA_FIRST_TENANT")?,
+        email: required("AURA_FIRST_ADMIN")?,
+        password: Source::named("AURA_FIRST_PASSWORD")?.current(sdk).await?.secret,
+    })
+}

@@ -1,0 +1,67 @@
+//! Sorts DynamoDB's failures by what they say of the request, and paces the retries.
+
+use aura_core::store::StoreError;
+use aws_sdk_dynamodb::config::http::HttpResponse;
+use aws_sdk_dynamodb::error::{DisplayErrorContext, ProvideErrorMetadata, SdkError};
+use std::time::{Duration, Instant};
+
+/// No try starts after this. With a try's own two seconds, an operation takes four at most.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub enum Failure {
+    /// It was not carried out, and may be later.
+    Throttled(String),
+    /// It may have been carried out.
+    Uncertain(String),
+    /// It was not carried out, and trying again would not help.
+    Refused(StoreError),
+}
+
+impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, HttpResponse>> for Failure {
+    fn from(error: SdkError<E, HttpResponse>) -> Self {
+        let SdkError::ServiceError(answer) = &error else {
+            let cause = DisplayErrorContext(&error).to_string();
+            let is_unsent = matches!(error, SdkError::ConstructionFailure(_));
+            return if is_unsent { Self::Refused(StoreError::Unavailable(cause)) } else { Self::Uncertain(cause) };
+        };
+        let code = error.code().unwrap_or_default();
+        let cause = format!("{code}: {}", error.message().unwrap_or_default());
+        match code {
+            "ThrottlingException" | "ProvisionedThroughputExceededException" | "RequestLimitExceeded" => {
+                Self::Throttled(cause)
+            }
+            "ConditionalCheckFailedException" => Self::Refused(StoreError::Unexpected(0)),
+            "TransactionConflictException" => Self::Refused(StoreError::Contended),
+            "TransactionInProgressException" => Self::Uncertain(cause),
+            _ if answer.raw().status().is_client_error() => Self::Refused(StoreError::Unavailable(cause)),
+            _ => Self::Uncertain(cause),
+        }
+    }
+}
+
+pub struct Retries {
+    give_up: Instant,
+    ceiling: Duration,
+}
+
+impl Retries {
+    pub fn new() -> Self {
+        Self { give_up: Instant::now() + PATIENCE, ceiling: Duration::from_millis(20) }
+    }
+
+    /// Waits before another try, or gives the error if there is to be none.
+    pub async fn after(&mut self, failure: Failure) -> Result<(), StoreError> {
+        let cause = match failure {
+            Failure::Throttled(cause) | Failure::Uncertain(cause) => cause,
+            Failure::Refused(error) => return Err(error),
+        };
+        let pause = self.ceiling.mul_f32(fastrand::f32());
+        self.ceiling = (self.ceiling * 2).min(PATIENCE / 4);
+        if Instant::now() + pause > self.give_up {
+            return Err(StoreError::Unavailable(cause));
+        }
+        tracing::warn!(cause, "trying DynamoDB again");
+        tokio::time::sleep(pause).await;
+        Ok(())
+    }
+}

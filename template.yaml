@@ -1,0 +1,469 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Aura, which serves a business declared in files to AI agents as MCP tools
+
+Parameters:
+  Tenant:
+    Type: String
+    Description: The first tenant's name
+    AllowedPattern: "[a-z0-9][a-z0-9_-]{0,47}"
+  AdminEmail:
+    Type: String
+    Description: The first admin, whose password is generated in Secrets Manager
+    AllowedPattern: '[^@\s]+@[^@\s]+\.[^@\s]+'
+  AlarmEmail:
+    Type: String
+    Description: Where alarms are sent (optional)
+    Default: ""
+  DomainName:
+    Type: String
+    Description: A custom domain, such as aura.example.com (optional)
+    Default: ""
+  CertificateArn:
+    Type: String
+    Description: The ACM certificate for that domain, in this region
+    Default: ""
+  RequestsPerSecond:
+    Type: Number
+    Description: API Gateway refuses requests past this rate, which also caps the bill
+    Default: 200
+    MinValue: 1
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [7, 14, 30, 90, 180, 365]
+  RestoredDataTable:
+    Type: String
+    Description: After a restore, the table to use in place of the stack's own (optional)
+    Default: ""
+  RestoredAuditTable:
+    Type: String
+    Description: The same for the audit trail (optional)
+    Default: ""
+
+Rules:
+  DomainNeedsCertificate:
+    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
+        AssertDescription: A custom domain needs CertificateArn
+
+Conditions:
+  HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
+  HasRestoredData: !Not [!Equals [!Ref RestoredDataTable, ""]]
+  HasRestoredAudit: !Not [!Equals [!Ref RestoredAuditTable, ""]]
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+
+Globals:
+  Function:
+    CodeUri: functions
+    Handler: bootstrap
+    Runtime: provided.al2023
+    Architectures: [arm64]
+    # Lambda's share of a core follows memory, and the first TLS handshake is slow on less.
+    MemorySize: 512
+    Timeout: 29
+    Environment:
+      Variables:
+        AURA_STACK: !Ref AWS::StackName
+        AURA_DATA_TABLE: !If [HasRestoredData, !Ref RestoredDataTable, !Ref DataTable]
+        AURA_AUDIT_TABLE: !If [HasRestoredAudit, !Ref RestoredAuditTable, !Ref AuditTable]
+        AURA_SIGNING_KEY_SECRET: !Ref SigningKey
+        AURA_DATA_KEY_SECRET: !Ref DataKey
+        # Naming the API here would be circular, so without a domain each request tells its own.
+        AURA_PUBLIC_URL: !If [HasDomain, !Sub "https://${DomainName}", ""]
+
+Resources:
+  # The default stage has no prefix in its path, which discovery under /.well-known needs.
+  Api:
+    Type: AWS::Serverless::HttpApi
+    Properties:
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !Ref RequestsPerSecond
+        ThrottlingBurstLimit: !Ref RequestsPerSecond
+      AccessLogSettings:
+        DestinationArn: !GetAtt AccessLogs.Arn
+        Format: >-
+          {"gateway_request_id": "$context.requestId", "time": "$context.requestTime", "ip": "$context.identity.sourceIp",
+          "route": "$context.routeKey", "status": "$context.status", "latency_ms": "$context.responseLatency",
+          "error": "$context.integrationErrorMessage"}
+
+  AccessLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { RetentionInDays: !Ref LogRetentionDays }
+
+  Domain:
+    Type: AWS::ApiGatewayV2::DomainName
+    Condition: HasDomain
+    Properties:
+      DomainName: !Ref DomainName
+      DomainNameConfigurations: [{ CertificateArn: !Ref CertificateArn, EndpointType: REGIONAL, SecurityPolicy: TLS_1_2 }]
+
+  DomainMapping:
+    Type: AWS::ApiGatewayV2::ApiMapping
+    Condition: HasDomain
+    Properties: { ApiId: !Ref Api, DomainName: !Ref Domain, Stage: !Ref Api.Stage }
+
+  # Definitions, records, accounts and approvals.
+  DataTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }, { AttributeName: sk, AttributeType: B }]
+      KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
+      TimeToLiveSpecification: { AttributeName: expires, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+
+  # The trail. No role may update or delete its items.
+  AuditTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }, { AttributeName: sk, AttributeType: B }]
+      KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
+      TimeToLiveSpecification: { AttributeName: expires, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+
+  SigningKey:
+    Type: AWS::SecretsManager::Secret
+    Properties:
+      Description: The seed of the key that signs tokens. It may be rotated.
+      GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
+
+  DataKey:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: The seed of the keys for stored data. It must never change.
+      GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
+
+  FirstPassword:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: The first admin's password
+      GenerateSecretString: { PasswordLength: 24, ExcludePunctuation: true }
+
+  McpFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: aura-mcp }
+    Properties:
+      Description: Lists and calls tools
+      Role: !GetAtt McpRole.Arn
+      LoggingConfig: { LogGroup: !Ref McpLogs }
+      Events:
+        Mcp:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/mcp" }
+
+  McpRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
+      Policies:
+        - PolicyName: aura
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Resource:
+                  - !GetAtt DataTable.Arn
+                  - !If [HasRestoredData, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredDataTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:ConditionCheckItem
+              - Effect: Allow
+                Resource:
+                  - !GetAtt AuditTable.Arn
+                  - !If [HasRestoredAudit, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredAuditTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+              - Effect: Allow
+                Resource: [!Ref SigningKey, !Ref DataKey]
+                Action: ["secretsmanager:GetSecretValue"]
+              - Effect: Allow
+                Resource: [!GetAtt McpLogs.Arn]
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+
+  McpLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { RetentionInDays: !Ref LogRetentionDays }
+
+  AuthFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: aura-auth }
+    Properties:
+      Description: Signs people in
+      Role: !GetAtt AuthRole.Arn
+      LoggingConfig: { LogGroup: !Ref AuthLogs }
+      Environment:
+        Variables:
+          AURA_FIRST_TENANT: !Ref Tenant
+          AURA_FIRST_ADMIN: !Ref AdminEmail
+          AURA_FIRST_PASSWORD_SECRET: !Ref FirstPassword
+      Events:
+        Auth:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/auth/{rest+}" }
+        Discovery:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/.well-known/{rest+}" }
+
+  AuthRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
+      Policies:
+        - PolicyName: aura
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Resource:
+                  - !GetAtt DataTable.Arn
+                  - !If [HasRestoredData, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredDataTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:PutItem
+                  - dynamodb:DeleteItem
+              - Effect: Allow
+                Resource:
+                  - !GetAtt AuditTable.Arn
+                  - !If [HasRestoredAudit, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredAuditTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:PutItem
+              - Effect: Allow
+                Resource: [!Ref SigningKey, !Ref DataKey, !Ref FirstPassword]
+                Action: ["secretsmanager:GetSecretValue"]
+              - Effect: Allow
+                Resource: [!GetAtt AuthLogs.Arn]
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+
+  AuthLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { RetentionInDays: !Ref LogRetentionDays }
+
+  AuditFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: aura-audit }
+    Properties:
+      Description: Queries the trail, and stores reported calls
+      Role: !GetAtt AuditRole.Arn
+      LoggingConfig: { LogGroup: !Ref AuditLogs }
+      Events:
+        Query:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/meta/audit" }
+        Report:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/meta/audit/{rest+}" }
+
+  AuditRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
+      Policies:
+        - PolicyName: aura
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Resource:
+                  - !GetAtt DataTable.Arn
+                  - !If [HasRestoredData, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredDataTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+              - Effect: Allow
+                Resource:
+                  - !GetAtt AuditTable.Arn
+                  - !If [HasRestoredAudit, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredAuditTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+              - Effect: Allow
+                Resource: [!Ref SigningKey, !Ref DataKey]
+                Action: ["secretsmanager:GetSecretValue"]
+              - Effect: Allow
+                Resource: [!GetAtt AuditLogs.Arn]
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+
+  AuditLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { RetentionInDays: !Ref LogRetentionDays }
+
+  ApiFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: aura-api }
+    Properties:
+      Description: Serves REST, and does the scheduled chores
+      Role: !GetAtt ApiRole.Arn
+      LoggingConfig: { LogGroup: !Ref ApiLogs }
+      Events:
+        Rest:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/{rest+}" }
+        Maintain:
+          Type: Schedule
+          Properties: { Schedule: rate(15 minutes), Input: '{"job": "maintain"}' }
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: "sts:AssumeRole" }]
+      Policies:
+        - PolicyName: aura
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Resource:
+                  - !GetAtt DataTable.Arn
+                  - !If [HasRestoredData, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredDataTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:ConditionCheckItem
+              - Effect: Allow
+                Resource:
+                  - !GetAtt AuditTable.Arn
+                  - !If [HasRestoredAudit, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredAuditTable}", !Ref "AWS::NoValue"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+              - Effect: Allow
+                Resource: [!Ref SigningKey, !Ref DataKey]
+                Action: ["secretsmanager:GetSecretValue"]
+              - Effect: Allow
+                Resource: [!GetAtt ApiLogs.Arn]
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { RetentionInDays: !Ref LogRetentionDays }
+
+  Alarms:
+    Type: AWS::SNS::Topic
+
+  AlarmSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties: { TopicArn: !Ref Alarms, Protocol: email, Endpoint: !Ref AlarmEmail }
+
+  FaultsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Calls ended as unavailable or outcome_unknown
+      Namespace: Aura
+      MetricName: Faults
+      Dimensions: [{ Name: Stack, Value: !Ref "AWS::StackName" }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  RefusalsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Many requests were refused for their token or permissions
+      Namespace: Aura
+      MetricName: Refusals
+      Dimensions: [{ Name: Stack, Value: !Ref "AWS::StackName" }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 100
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  GatewayAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A function failed, timed out or was throttled
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions: [{ Name: ApiId, Value: !Ref Api }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ChoresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The API function or its scheduled work failed
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref ApiFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+Outputs:
+  Step1Password:
+    Description: Prints the first admin's password
+    Value: !Sub aws secretsmanager get-secret-value --region ${AWS::Region} --secret-id '${FirstPassword}' --query SecretString --output text
+  Step2SignIn:
+    Description: Signs the CLI in. Then publish your app with `aura apply APP`
+    Value: !Sub
+      - aura login --url ${Url} --tenant ${Tenant} --user ${AdminEmail}
+      - Url: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Api.ApiEndpoint]
+  Step3Connect:
+    Description: Give an MCP client this URL and the token from `aura login --json`, or have it run `aura mcp serve`
+    Value: !If [HasDomain, !Sub "https://${DomainName}/mcp", !Sub "${Api.ApiEndpoint}/mcp"]
+  DomainTarget:
+    Condition: HasDomain
+    Description: Point the custom domain here with a CNAME or an alias record
+    Value: !GetAtt Domain.RegionalDomainName
+  DataTable:
+    Value: !Ref DataTable
+  AuditTable:
+    Value: !Ref AuditTable
+  SigningKey:
+    Value: !Ref SigningKey
+  DataKey:
+    Value: !Ref DataKey

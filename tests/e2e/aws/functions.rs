@@ -1,0 +1,238 @@
+//! The four functions, from API Gateway's events to AWS's services.
+
+use super::gateway::{DOMAIN, FUNCTIONS, Function, RESOURCES, event, gateway};
+use super::proxy::{Fault, Proxy};
+use super::{Emulator, environment, sdk, store};
+use crate::harness::{Backend, CRM, Cli, PASSWORD, TestClock, User, column};
+use aura_core::account::Login;
+use aura_core::{Aura, limits};
+use aura_dynamodb::Tables;
+use aura_functions::{Keys, Source};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+const KEY: &str = "a seed that has more than 32 characters";
+
+fn variables(base: Vec<(String, String)>, more: &[(&str, &str)]) -> Vec<(String, String)> {
+    base.into_iter().chain(more.iter().map(|(name, value)| (name.to_string(), value.to_string()))).collect()
+}
+
+/// What a function's role allows, as pairs of an action and a resource's logical name.
+fn allowed(function: &str) -> BTreeSet<(String, String)> {
+    let name = |reference: &Value| reference.as_str().map(|text| text.trim_end_matches(".Arn").to_owned());
+    let role = &RESOURCES[name(&RESOURCES[function]["Properties"]["Role"]).unwrap()];
+    let statements = role["Properties"]["Policies"][0]["PolicyDocument"]["Statement"].as_array().unwrap();
+    let pairs = |statement: &Value| -> Vec<_> {
+        let names = |list: &str| statement[list].as_array().unwrap().iter().filter_map(name).collect::<Vec<_>>();
+        names("Action")
+            .into_iter()
+            .flat_map(|action| names("Resource").into_iter().map(move |resource| (action.clone(), resource)))
+            .collect()
+    };
+    statements.iter().flat_map(pairs).filter(|(action, _)| !action.starts_with("logs:")).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs moto_server from PyPI; .ci/run installs it and runs this"]
+async fn the_stack_serves_a_team_within_its_roles() {
+    let (dynamodb, moto) = (Emulator::dynamodb().await, Emulator::secrets_manager().await);
+    store(&dynamodb.url, Tables { data: "DataTable".into(), audit: "AuditTable".into() }).await;
+    let client = aws_sdk_secretsmanager::Client::new(&sdk(&moto.url).await);
+    for (name, secret) in [("SigningKey", KEY), ("DataKey", KEY), ("FirstPassword", PASSWORD)] {
+        client.create_secret().name(name).secret_string(secret).send().await.unwrap();
+    }
+    let (tables, secrets) = (Proxy::to(&dynamodb.url).await, Proxy::to(&moto.url).await);
+    let settings = |name: &str, data_key: &str| {
+        let shared = [
+            ("AURA_DATA_TABLE", "DataTable"),
+            ("AURA_AUDIT_TABLE", "AuditTable"),
+            ("AURA_SIGNING_KEY_SECRET", "SigningKey"),
+            ("AURA_DATA_KEY_SECRET", data_key),
+        ];
+        let first = [
+            ("AURA_FIRST_TENANT", "acme"),
+            ("AURA_FIRST_ADMIN", "ann@example.com"),
+            ("AURA_FIRST_PASSWORD_SECRET", "FirstPassword"),
+        ];
+        assert!(
+            shared
+                .iter()
+                .chain(&first)
+                .all(|(name, _)| include_str!("../../../template.yaml").contains(&format!(" {name}: ")))
+        );
+        variables(
+            environment(&tables.url, name),
+            &[&shared[..], &first, &[("AWS_ENDPOINT_URL_SECRETS_MANAGER", &secrets.url)]].concat(),
+        )
+    };
+    let mut functions = Vec::new();
+    for (name, program) in FUNCTIONS {
+        functions.push(Function::start(program, settings(name, "DataKey")).await);
+    }
+    let functions = Arc::new(functions);
+    let url = gateway(functions.clone()).await;
+
+    let ann = User::sign_in(&url, "acme", "ann@example.com").await;
+    ann.apply(CRM).await.ok();
+    assert_eq!(ann.tools("?model=crm_customer").await.len(), 9);
+    for over_mcp in [true, false] {
+        let call = async |tool: &str, arguments: Value| {
+            if over_mcp { ann.call(tool, arguments).await } else { ann.rest(tool, arguments).await }
+        };
+        let id = call("cmd:customer.create", json!({ "name": "Acme" })).await.id();
+        call("cmd:customer.update", json!({ "id": id, "status": "archived" })).await.ok();
+        assert_eq!(call("cmd:customer.query", json!({ "keyword": "acme" })).await.ok()["rows"][0]["id"], id);
+        let held = call("cmd:customer.delete", json!({ "id": id })).await;
+        assert!(held.json["approval"]["url"].as_str().unwrap().starts_with(&format!("https://{DOMAIN}/console/")));
+        ann.decide("approve", &held.held()).await.ok();
+        call("cmd:aura.audit.query", json!({})).await.ok();
+    }
+    ann.post("/api/meta/audit/mcp-tool", json!({ "toolName": "elsewhere", "success": true })).await.ok();
+    let rows = ann.get("/api/meta/audit?limit=2").await.ok()["rows"].take();
+    assert_eq!(column(&rows, "command_code"), json!(["mcp.elsewhere", "cmd:aura.audit.query"]));
+    assert_eq!(functions[3].invoke(json!({ "job": "maintain" })).await["errorMessage"], Value::Null);
+
+    let exchanges = [tables.take(), secrets.take()].concat();
+    for (name, _) in FUNCTIONS {
+        let used: BTreeSet<_> =
+            exchanges.iter().filter(|exchange| exchange.caller == name).flat_map(|exchange| exchange.needs()).collect();
+        assert_eq!(used, allowed(name), "{name} must be allowed just what it uses");
+    }
+
+    let log: Vec<_> = functions.iter().flat_map(Function::log).collect();
+    let line = log.iter().find(|line| line["calls"][0]["call_id"] == rows[1]["id"]).unwrap();
+    assert_eq!(
+        [&line["request_id"], &line["gateway_request_id"], &line["function"]],
+        ["request-7", "gateway-9", "aura-api"]
+    );
+    let metrics = &line["_aws"]["CloudWatchMetrics"][0];
+    assert!(line["_aws"]["Timestamp"].is_u64() && line[metrics["Dimensions"][0][0].as_str().unwrap()].is_string());
+    assert!(
+        metrics["Metrics"].as_array().unwrap().iter().all(|metric| line[metric["Name"].as_str().unwrap()].is_number())
+    );
+    assert!([PASSWORD, KEY, &ann.token, "Acme"].iter().all(|secret| !json!(log).to_string().contains(secret)));
+
+    assert!(failure(settings("test", "Missing")).await.contains("the secret Missing does not exist"));
+}
+
+/// Why `aura-mcp` stops at init with these variables.
+async fn failure(variables: Vec<(String, String)>) -> String {
+    let function = Function::start(FUNCTIONS[1].1, variables).await;
+    assert!(!function.process.lock().await.wait().await.unwrap().success());
+    function.log().pop().unwrap()["cause"].to_string()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_missing_variable_or_table_fails_init() {
+    let dynamodb = Emulator::dynamodb().await;
+    store(&dynamodb.url, Tables::named("aura")).await;
+    let own = [
+        ("AURA_DATA_TABLE", "aura-data"),
+        ("AURA_AUDIT_TABLE", "aura-audit"),
+        ("AURA_SIGNING_KEY", KEY),
+        ("AURA_DATA_KEY", KEY),
+    ];
+    let complete = variables(environment(&dynamodb.url, "test"), &own);
+    for missing in own.map(|(name, _)| name).into_iter().chain(["AWS_REGION"]) {
+        assert!(
+            failure(complete.iter().filter(|(name, _)| name != missing).cloned().collect()).await.contains(missing)
+        );
+    }
+    assert!(failure(variables(complete.clone(), &[("AURA_AUDIT_TABLE", "gone")])).await.contains("the table gone"));
+    assert!(failure(variables(complete, &[("AURA_SIGNING_KEY", "short")])).await.contains("at least 32"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_shape_of_event_gets_the_local_answer() {
+    let (dynamodb, mut cli) = (Emulator::dynamodb().await, Cli::new());
+    cli.env = environment(&dynamodb.url, "test");
+    let dev = cli.start(&["dev", "--dynamodb", "trial"]).await;
+    let from_dev = dev.ready["lambda_env"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.as_str().unwrap()));
+    let function = Function::start(FUNCTIONS[1].1, variables(cli.env.clone(), &from_dev.collect::<Vec<_>>())).await;
+
+    let (query, body) =
+        ("model=crm_deal,crm_customer&read_only=true", r#"{"jsonrpc":"2.0","id":"é","method":"tools/list"}"#);
+    let local = dev.admin().post(&format!("/mcp?{query}"), serde_json::from_str(body).unwrap()).await.ok();
+    let headers = json!({ "authorization": format!("Bearer {}", dev.text("token")), "host": DOMAIN, "x-forwarded-host": "evil.example" });
+    let plain = event("POST", "/mcp", query, headers.clone(), body);
+    let (mut encoded, mut staged) = (
+        event("POST", "/mcp", query, headers.clone(), &BASE64_STANDARD.encode(body)),
+        event("POST", "/prod/mcp", query, headers.clone(), body),
+    );
+    encoded["isBase64Encoded"] = true.into();
+    staged["requestContext"]["stage"] = "prod".into();
+    let first_payload = json!({
+        "version": "1.0", "path": "/mcp", "httpMethod": "POST", "headers": headers, "body": body, "isBase64Encoded": false,
+        "queryStringParameters": { "model": "crm_deal,crm_customer", "read_only": "true" },
+        "requestContext": { "domainName": DOMAIN, "stage": "prod", "httpMethod": "POST", "path": "/prod/mcp", "requestTimeEpoch": 0, "identity": {} },
+    });
+    for event in [plain, encoded, staged, first_payload] {
+        let answer = function.invoke(event.clone()).await;
+        assert_eq!(serde_json::from_str::<Value>(answer["body"].as_str().unwrap()).unwrap(), local, "{event}");
+    }
+    let refused = function.invoke(event("POST", "/mcp", "", json!({ "host": "evil.example" }), body)).await;
+    assert!(
+        refused["statusCode"] == 401 && refused.to_string().contains(&format!("https://{DOMAIN}/.well-known/")),
+        "{refused}"
+    );
+    assert!(function.invoke(json!({ "job": "maintain" })).await["errorMessage"].is_string());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs moto_server from PyPI; .ci/run installs it and runs this"]
+async fn rotating_signs_nobody_out_and_a_retired_key_stops_in_five_minutes() {
+    let (moto, (store, _kept), clock) =
+        (Emulator::secrets_manager().await, Backend::Sqlite.store().await, Arc::<TestClock>::default());
+    let proxy = Proxy::to(&moto.url).await;
+    let (client, through_proxy) = (aws_sdk_secretsmanager::Client::new(&sdk(&moto.url).await), sdk(&proxy.url).await);
+    let first = client.create_secret().name("key").secret_string(KEY).send().await.unwrap().version_id.unwrap();
+    let instance = async || {
+        let (keys, seeds) =
+            Keys::load(&through_proxy, Source::Stored("key".into()), Source::Given(KEY.into()), clock.clone())
+                .await
+                .unwrap();
+        (keys, Aura::new(store.clone(), clock.clone(), &seeds).unwrap())
+    };
+    let login = Login { tenant: "acme".parse().unwrap(), email: "ann@example.com".into(), password: PASSWORD.into() };
+    let sign_in = async |(keys, aura): &(Keys, Aura)| {
+        keys.refresh(aura).await.unwrap();
+        aura.login(&login, limits::LOGIN_LIFE, None).await.unwrap().token
+    };
+    let accepts = async |(keys, aura): &(Keys, Aura), token| {
+        keys.refresh(aura).await.is_ok() && aura.session(token).await.is_ok()
+    };
+    let old = instance().await;
+    old.1.found(&login).await.unwrap();
+    let before = sign_in(&old).await;
+
+    client.put_secret_value().secret_id("key").secret_string(KEY.to_uppercase()).send().await.unwrap();
+    let new = instance().await;
+    let during = sign_in(&new).await;
+    assert!(accepts(&new, &before).await && accepts(&old, &during).await);
+    clock.advance("6m");
+    let after = sign_in(&new).await;
+    assert!(accepts(&old, &after).await && accepts(&old, &before).await);
+
+    client
+        .update_secret_version_stage()
+        .secret_id("key")
+        .version_stage("AWSPREVIOUS")
+        .remove_from_version_id(first)
+        .send()
+        .await
+        .unwrap();
+    clock.advance("5m");
+    assert!(!accepts(&old, &before).await && accepts(&old, &after).await);
+
+    proxy.inject(|_| Some(Fault::Failed));
+    clock.advance("4m 10s");
+    assert!(accepts(&old, &after).await, "a short outage is ridden out");
+    clock.advance("1m");
+    assert!(!accepts(&old, &after).await, "a key that may have been retired is not trusted");
+}
