@@ -222,10 +222,10 @@ Resources:
       Events:
         Auth:
           Type: HttpApi
-          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/auth/{rest+}" }
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/auth/{proxy+}" }
         Discovery:
           Type: HttpApi
-          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/.well-known/{rest+}" }
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/.well-known/{proxy+}" }
 
   AuthRole:
     Type: AWS::IAM::Role
@@ -270,7 +270,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: aura-audit }
     Properties:
-      Description: Queries the trail, and stores reported calls
+      Description: Queries and seals the trail, and stores reported calls
       Role: !GetAtt AuditRole.Arn
       LoggingConfig: { LogGroup: !Ref AuditLogs }
       Events:
@@ -279,7 +279,10 @@ Resources:
           Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/meta/audit" }
         Report:
           Type: HttpApi
-          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/meta/audit/{rest+}" }
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/meta/audit/{proxy+}" }
+        Seal:
+          Type: Schedule
+          Properties: { Schedule: rate(5 minutes), Input: '{"job": "seal"}' }
 
   AuditRole:
     Type: AWS::IAM::Role
@@ -298,6 +301,9 @@ Resources:
                   - !If [HasRestoredData, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredDataTable}", !Ref "AWS::NoValue"]
                 Action:
                   - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  # An API token's time of last use.
+                  - dynamodb:PutItem
               - Effect: Allow
                 Resource:
                   - !GetAtt AuditTable.Arn
@@ -329,7 +335,7 @@ Resources:
       Events:
         Rest:
           Type: HttpApi
-          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/{rest+}" }
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/{proxy+}" }
         Maintain:
           Type: Schedule
           Properties: { Schedule: rate(15 minutes), Input: '{"job": "maintain"}' }
@@ -443,6 +449,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  SealsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The audit function or its sealing failed
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref AuditFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
 Outputs:
   Step1Password:
     Description: Prints the first admin's password
@@ -460,10 +481,12 @@ Outputs:
     Description: Point the custom domain here with a CNAME or an alias record
     Value: !GetAtt Domain.RegionalDomainName
   DataTable:
-    Value: !Ref DataTable
+    Value: !If [HasRestoredData, !Ref RestoredDataTable, !Ref DataTable]
   AuditTable:
-    Value: !Ref AuditTable
+    Value: !If [HasRestoredAudit, !Ref RestoredAuditTable, !Ref AuditTable]
   SigningKey:
     Value: !Ref SigningKey
   DataKey:
     Value: !Ref DataKey
+  FirstPassword:
+    Value: !Ref FirstPassword

@@ -56,7 +56,8 @@ pub fn files(root: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths.into_iter().filter(is_definition).collect())
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the app has {} problem{}", problems.len(), if problems.len() == 1 { "" } else { "s" })]
 pub struct Invalid {
     folder: PathBuf,
     sources: Vec<Source>,
@@ -85,16 +86,3 @@ impl Invalid {
         text
     }
 }
-
-impl std::fmt::Display for Invalid {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            formatter,
-            "the app has {} problem{}",
-            self.problems.len(),
-            if self.problems.len() == 1 { "" } else { "s" }
-        )
-    }
-}
-
-impl std::error::Error for Invalid {}

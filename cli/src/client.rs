@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use aura_core::keyring::Secret;
 use aura_core::{Code, Error, limits};
 use reqwest::{Method, RequestBuilder, Url, redirect};
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::time::Duration;
 
@@ -81,8 +82,13 @@ impl Client {
         }
     }
 
-    pub async fn get(&self, segments: &[&str], query: &[(&str, String)]) -> Result<Json> {
-        self.send(self.request(Method::GET, segments, None).query(query)).await
+    pub async fn get(
+        &self,
+        segments: &[&str],
+        query: &impl Serialize,
+        more: &[(&str, Option<String>)],
+    ) -> Result<Json> {
+        self.send(self.request(Method::GET, segments, None).query(query).query(more)).await
     }
 
     pub async fn post(&self, segments: &[&str], body: &Json) -> Result<Json> {
@@ -115,10 +121,19 @@ impl Client {
     }
 
     pub async fn decide(&self, id: &str, verdict: &str, password: &Secret, reason: Option<&str>) -> Result<Json> {
-        self.post(&["api", "approvals", id, verdict], &json!({ "password": password, "reason": reason })).await
+        loop {
+            let answer = self
+                .post(&["api", "approvals", id, verdict], &json!({ "password": password, "reason": reason }))
+                .await?;
+            // An apply goes through a large model a slice at a time.
+            if text(&answer, "status") != "unfinished" {
+                return Ok(answer);
+            }
+            eprintln!("{} records checked and indexed so far.", text(&answer, "records_checked"));
+        }
     }
 
-    /// Runs an administrative call, and approves it with the person's password if it is held.
+    /// Runs an administrative call, and approves it with the person's password if it is held and they may.
     pub async fn administer(
         &self,
         tool: &str,
@@ -126,7 +141,7 @@ impl Client {
         password: impl FnOnce() -> Result<Secret>,
     ) -> Result<Json> {
         let answer = self.call(tool, arguments).await?;
-        if text(&answer, "status") != "approval_required" {
+        if text(&answer, "status") != "approval_required" || text(&answer, "approval/risk") == "L4" {
             return Ok(answer);
         }
         let id = text(&answer, "approval/id");

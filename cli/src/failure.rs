@@ -7,21 +7,22 @@ use serde_json::{Value as Json, json};
 use std::process::ExitCode;
 
 /// A deployment's refusal, with its whole answer.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
 pub struct Refused {
     pub error: Error,
     pub answer: Json,
 }
 
-impl std::fmt::Display for Refused {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.error.fmt(formatter)
-    }
-}
-
-impl std::error::Error for Refused {}
+/// A failure that the command's output has already shown. It only sets the exit code.
+#[derive(Debug, thiserror::Error)]
+#[error("see above")]
+pub struct Reported(pub Code);
 
 pub fn report(error: &anyhow::Error, printer: Printer) -> ExitCode {
+    if let Some(Reported(code)) = error.downcast_ref() {
+        return exit_code(Some(*code));
+    }
     let (refused, invalid) = (error.downcast_ref::<Refused>(), error.downcast_ref::<Invalid>());
     let code = refused.map(|refused| &refused.error).or(error.downcast_ref::<Error>()).map(|error| error.code);
     let code = code.or(invalid.map(|_| Code::InvalidArguments));
@@ -35,6 +36,10 @@ pub fn report(error: &anyhow::Error, printer: Printer) -> ExitCode {
     } else {
         explain(error);
     }
+    exit_code(code)
+}
+
+fn exit_code(code: Option<Code>) -> ExitCode {
     ExitCode::from(match code {
         None | Some(Code::UpstreamFailed | Code::OutcomeUnknown) => 1,
         Some(Code::InvalidArguments | Code::TooLarge) => 2,

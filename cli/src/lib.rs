@@ -12,7 +12,7 @@ mod server;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use commands::{accounts, approvals, audit, definitions, login, tools};
+use commands::{accounts, approvals, audit, definitions, login, tokens, tools, undo};
 use print::Printer;
 use std::process::ExitCode;
 use tokio::runtime::Builder;
@@ -51,14 +51,19 @@ enum Command {
     Validate(definitions::Validate),
     /// Publish an app to your tenant
     Apply(definitions::Apply),
-    /// List the versions of your tenant's definitions
-    Definitions(definitions::List),
+    /// List your tenant's definitions, or restore an earlier version of its app
+    Definitions(definitions::Definitions),
     /// Sign in, and pin the tenant that other commands use
     Login(login::Login),
     /// List the tools that you can run
     Tools,
     /// Call a tool
     Call(tools::Call),
+    /// Reverse a call, or all that an API token did
+    Undo(undo::Undo),
+    /// Manage your API tokens
+    #[command(subcommand)]
+    Tokens(tokens::Tokens),
     /// Manage the accounts in your tenant
     #[command(subcommand)]
     Users(accounts::Users),
@@ -68,7 +73,7 @@ enum Command {
     /// See and decide held calls
     #[command(subcommand)]
     Approvals(approvals::Approvals),
-    /// Read the audit trail, newest first
+    /// Read, export, seal or verify the audit trail
     Audit(audit::Audit),
     /// Connect an MCP client through this machine
     #[command(subcommand)]
@@ -103,6 +108,8 @@ impl Command {
             Self::Login(command) => command.run(printer).await,
             Self::Tools => tools::list_tools(printer).await,
             Self::Call(command) => command.run(printer).await,
+            Self::Undo(command) => command.run(printer).await,
+            Self::Tokens(command) => command.run(printer).await,
             Self::Users(command) => command.run(printer).await,
             Self::Tenants(command) => command.run(printer).await,
             Self::Approvals(command) => command.run(printer).await,

@@ -68,16 +68,16 @@ pub fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String
 /// What a call changed or would change, a line for each field.
 pub fn changes(answer: &Json) -> String {
     let lines = list(answer, "changes").iter().flat_map(|change| {
-        let fields = change.get("fields").and_then(Json::as_object).into_iter().flatten();
-        let side =
-            |field: &Json, name| Some(text(field, name)).filter(|text| !text.is_empty()).unwrap_or("(empty)".into());
-        let fields =
-            fields.map(move |(name, field)| format!("    {name}: {} -> {}", side(field, "from"), side(field, "to")));
-        [format!("  {} {} {}", text(change, "action"), text(change, "model"), text(change, "id"))]
-            .into_iter()
-            .chain(fields)
+        let heading = format!("  {} {} {}", text(change, "action"), text(change, "model"), text(change, "id"));
+        [heading].into_iter().chain(differences(change).map(|line| format!("    {line}")))
     });
     lines.collect::<Vec<_>>().join("\n")
+}
+
+pub fn differences(change: &Json) -> impl Iterator<Item = String> {
+    let side = |field: &Json, name| Some(text(field, name)).filter(|text| !text.is_empty()).unwrap_or("(empty)".into());
+    let fields = change.get("fields").and_then(Json::as_object).into_iter().flatten();
+    fields.map(move |(name, field)| format!("{name}: {} -> {}", side(field, "from"), side(field, "to")))
 }
 
 /// Spells out the characters with which stored text could control a terminal or reorder its lines.

@@ -10,9 +10,6 @@ use std::time::Instant;
 use tower::ServiceExt;
 use tracing::Instrument;
 
-/// What the schedule in `template.yaml` sends.
-const MAINTAIN: &str = "maintain";
-
 impl Function {
     pub(crate) async fn serve(&self, mut request: Request) -> Result<Response, Error> {
         let request_id = request.lambda_context_ref().map(|context| context.request_id.clone()).unwrap_or_default();
@@ -46,7 +43,8 @@ impl Function {
     }
 
     async fn route(&self, request: Request) -> Response {
-        match self.keys.refresh(&self.aura).await {
+        let founded = self.found().await.map_err(aura_core::Error::internal);
+        match founded.and(self.keys.refresh(&self.aura).await) {
             Ok(()) => self.router.clone().oneshot(request).await.into_response(),
             Err(error) => aura_http::refusal(error),
         }
@@ -54,10 +52,11 @@ impl Function {
 
     async fn scheduled(&self, event: &[u8]) -> Result<Response, Error> {
         let event: serde_json::Value = serde_json::from_slice(event)?;
-        if self.routes != Routes::Api || event.get("job").is_none_or(|job| job != MAINTAIN) {
-            return Err("the event is neither from API Gateway nor a job of this function".into());
+        match (self.routes, event.get("job").and_then(|job| job.as_str())) {
+            (Routes::Api, Some("maintain")) => self.aura.maintain().await?,
+            (Routes::Audit, Some("seal")) => self.aura.seal_trails().await?,
+            _ => return Err("the event is neither from API Gateway nor a job of this function".into()),
         }
-        self.aura.maintain().await?;
         Ok(aura_http::json(StatusCode::OK, "{}"))
     }
 }

@@ -16,7 +16,7 @@ const TRUSTED: SignedDuration = SignedDuration::from_mins(5);
 /// The minute between the two rides out a short outage of Secrets Manager.
 const REFRESHED: SignedDuration = SignedDuration::from_mins(4);
 /// A refresh takes from the time of the request that it falls on.
-const REFRESH_TIME: Duration = Duration::from_secs(2);
+const REFRESH_TIME: Duration = Duration::from_secs(3);
 const SEED_CHARS: usize = 32;
 
 pub struct Keys {

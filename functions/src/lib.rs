@@ -10,9 +10,9 @@ pub use keys::Keys;
 pub use settings::Source;
 
 use anyhow::{Context, Result};
-use aura_core::Aura;
 use aura_core::account::Login;
 use aura_core::clock::SystemClock;
+use aura_core::{Aura, Code, Error};
 use aura_dynamodb::{DynamoStore, Tables};
 use aura_http::{App, Site};
 use aws_config::SdkConfig;
@@ -20,6 +20,7 @@ use axum::Router;
 use settings::{optional, required};
 use std::process::ExitCode;
 use std::sync::Arc;
+use tokio::sync::OnceCell;
 
 pub fn run(routes: Routes) -> ExitCode {
     log::init();
@@ -45,6 +46,8 @@ struct Function {
     aura: Arc<Aura>,
     router: Router,
     keys: Keys,
+    sdk: SdkConfig,
+    founded: OnceCell<()>,
 }
 
 impl Function {
@@ -61,10 +64,32 @@ impl Function {
         let (checked, keys) = tokio::join!(store.check_tables(), Keys::load(&sdk, signing, data, clock.clone()));
         let (keys, seeds) = checked.map_err(Into::into).and(keys)?;
         let aura = Arc::new(Aura::new(Arc::new(store), clock, &seeds)?);
-        if routes == Routes::Auth && !aura.is_founded().await? {
-            aura.found(&first_admin(&sdk).await?).await?;
+        let function = Self {
+            routes,
+            router: App { aura: aura.clone(), site: site.into() }.router(&[routes]),
+            aura,
+            keys,
+            sdk,
+            founded: OnceCell::new(),
+        };
+        match function.found().await {
+            // A store that is busy or down is no fault of the set-up. The first request tries again.
+            Err(error) if error.downcast_ref::<Error>().is_none_or(|error| error.code != Code::Unavailable) => {
+                Err(error)
+            }
+            _ => Ok(function),
         }
-        Ok(Self { routes, router: App { aura: aura.clone(), site: site.into() }.router(&[routes]), aura, keys })
+    }
+
+    /// In `aura-auth`, makes sure that the instance has its first admin.
+    async fn found(&self) -> Result<()> {
+        let found = async || {
+            if self.routes == Routes::Auth && !self.aura.is_founded().await? {
+                self.aura.found(&first_admin(&self.sdk).await?).await?;
+            }
+            anyhow::Ok(())
+        };
+        self.founded.get_or_try_init(found).await.copied()
     }
 }
 

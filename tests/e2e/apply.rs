@@ -11,6 +11,7 @@ on_every_store!(
     renames_keep_data_and_new_fields_get_their_default,
     new_indexes_are_filled_while_writes_go_on,
     a_write_planned_before_an_apply_cannot_break_its_rules,
+    a_backfill_goes_on_where_it_stopped,
 );
 
 const CITY: &str = "{ code: city, type: string }";
@@ -73,6 +74,23 @@ async fn renames_keep_data_and_new_fields_get_their_default(backend: Backend) {
         )
         .await;
     assert_eq!(rows, json!([{ "id": id, "town": "Oslo", "version": 1 }]));
+
+    let restore =
+        async |version: u64| app.admin.administer("cmd:aura.definition.restore", json!({ "version": version })).await;
+    assert!(restore(1).await.error("conflict").contains("`tier` is gone"));
+    app.admin
+        .apply(&[renamed
+            .replace("town, renamed_from: city", "place, renamed_from: town")
+            .replace("town, notes", "place, notes")])
+        .await
+        .ok();
+    assert_eq!(restore(2).await.ok()["release"]["version"], 5);
+    assert_eq!(app.admin.call("get:client", json!({ "id": id })).await.ok()["record"]["town"], "Oslo");
+    assert_eq!(
+        column(&app.admin.rows("cmd:aura.definition.releases", json!({ "limit": 2 })).await, "version"),
+        json!([5, 4, 3, 2, 1])
+    );
+    restore(9).await.error("not_found");
 }
 
 async fn new_indexes_are_filled_while_writes_go_on(backend: Backend) {
@@ -137,17 +155,36 @@ async fn a_write_planned_before_an_apply_cannot_break_its_rules(backend: Backend
     let unique =
         json!([{ "path": "a.yaml", "text": edited(CRM, CITY, "{ code: city, type: string, unique: true }")[0] }]);
     let approval = app.admin.rest("cmd:aura.definition.apply", json!({ "files": unique })).await.held();
-    let ((arrived, arrival), (release, released)) = (tokio::sync::oneshot::channel(), tokio::sync::oneshot::channel());
-    app.store.inject([
-        crate::harness::Fault::None,
-        crate::harness::Fault::None,
-        crate::harness::Fault::Paused(arrived, released),
-    ]);
-    let (refused, ()) = tokio::join!(app.admin.decide("approve", &approval), async {
-        arrival.await.unwrap();
-        create("Oslo").await.ok();
-        release.send(()).unwrap();
-    });
+    let (refused, duplicate) = app.store.overtake_nth(2, app.admin.decide("approve", &approval), create("Oslo")).await;
+    duplicate.ok();
     assert!(refused.error("conflict").contains("already has this `city`"));
     create("Oslo").await.ok();
+}
+
+async fn a_backfill_goes_on_where_it_stopped(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let create = async |_| app.admin.call("cmd:customer.create", json!({ "name": "A", "city": "Oslo" })).await.id();
+    join_all((0..100).map(create)).await;
+    let files =
+        json!([{ "path": "a.yaml", "text": edited(CRM, CITY, "{ code: city, type: string, indexed: true }")[0] }]);
+    let plan = app
+        .unchanged_by(app.admin.rest("cmd:aura.definition.apply", json!({ "files": files, "dry_run": true })))
+        .await
+        .ok();
+    assert_eq!(column(&plan["changes"], "id"), json!(["crm_customer", "customer.query", "crm_customer (city)"]));
+
+    // The call's slice of time runs out while its first commits are on their way.
+    let approval = app.admin.rest("cmd:aura.definition.apply", json!({ "files": files })).await.held();
+    let (first, ()) =
+        app.store.overtake_nth(2, app.admin.decide("approve", &approval), async { app.clock.advance("6s") }).await;
+    let checked = first.ok()["records_checked"].as_u64().unwrap();
+    assert!((1..100).contains(&checked));
+    create(0).await;
+    app.admin.call("cmd:customer.query", json!({})).await.ok();
+
+    let writes = app.store.data_writes();
+    assert_eq!(app.admin.decide("approve", &approval).await.ok()["status"], "executed");
+    assert!(app.store.data_writes() - writes < 3 * (110 - checked as usize), "it does not start again");
+    let filter = json!({ "where": [{ "field": "city", "op": "eq", "value": "Oslo" }], "with_total": true });
+    assert_eq!(app.admin.call("list:crm_customer", filter).await.ok()["total"], 101);
 }

@@ -28,16 +28,17 @@ async fn rows_tell_who_did_what_and_can_be_filtered(backend: Backend) {
         "credential": sam.claims()["jti"], "client": null, "command_code": "mcp.cmd:customer.update", "phase_reached": "mcp_tool",
         "source": "witnessed", "success": true, "status": "executed", "arguments": { "id": id, "city": "Oslo" },
         "changes": [{ "model": "crm_customer", "id": id, "action": "updated", "fields": { "city": { "from": null, "to": "Oslo" } } }],
-        "returned_ids": [], "error": null, "duration_ms": row["duration_ms"],
+        "returned_ids": [], "error": null, "duration_ms": row["duration_ms"], "undoable": true,
     });
     assert_eq!(row, expected);
 
     let codes = async |filters| column(&app.admin.audit(filters).await.into(), "command_code");
     assert_eq!(
-        codes(json!({ "record": id })).await,
+        codes(json!({ "record": id, "since": "2000-01-01" })).await,
         json!(["mcp.get:crm_customer", "cmd:customer.delete", "mcp.cmd:customer.update", "mcp.cmd:customer.create"])
     );
     assert_eq!(codes(json!({ "since": row["time"], "until": row["time"] })).await, json!(["mcp.cmd:customer.update"]));
+    assert_eq!(codes(json!({ "record": id })).await, json!(["mcp.cmd:customer.update", "mcp.cmd:customer.create"]));
     let failures = json!(app.admin.audit(json!({ "user": "SAM@example.com", "success": false })).await);
     assert_eq!(column(&failures, "phase_reached"), json!(["validate", "authorize"]));
     assert_eq!(failures[0]["arguments"]["name"], "[900002 bytes, too large for the trail]");

@@ -1,6 +1,6 @@
 //! Tests that walk the whole catalog, so that no tool can be added without them.
 
-use crate::harness::{Backend, CRM, LAB, PASSWORD, TestApp, User, column};
+use crate::harness::{Backend, CRM, LAB, PASSWORD, SHOP, TestApp, User, column};
 use aura_core::store::Table;
 use serde_json::{Value, json};
 
@@ -37,6 +37,15 @@ async fn arguments(app: &TestApp, tool: &str, schema: &Value) -> Value {
         Some("user.create") => new,
         Some("user.set_roles") => json!({ "email": "other@example.com", "roles": [] }),
         Some("user.disable" | "user.enable") => other,
+        Some("undo") => {
+            json!({ "call_id": admin.call("cmd:customer.create", json!({ "name": "Secret" })).await.ok()["call_id"] })
+        }
+        Some("token.create") => json!({ "name": "new", "dry_run": true }),
+        Some("token.revoke") => {
+            admin.api_token(json!({ "name": "old" })).await;
+            json!({ "name": "old" })
+        }
+        Some("definition.restore") => json!({ "version": 1 }),
         Some("tenant.create") => json!({ "name": "third" }),
         Some("definition.apply") => json!({ "files": [{ "path": "a.yaml", "text": CRM[0] }], "dry_run": true }),
         Some(_) => json!({}),
@@ -65,7 +74,8 @@ async fn every_tool_denies_and_audits(backend: Backend) {
     let tools: Vec<_> = listed.chain(administration().into_iter().map(|code| (code, Value::Null))).collect();
     assert!(tools.len() > 25);
 
-    for (tool, schema) in &tools {
+    // Sealing waits for commits to settle, which takes seconds on DynamoDB.
+    for (tool, schema) in tools.iter().filter(|(tool, _)| backend == Backend::Sqlite || !tool.ends_with("seal")) {
         let arguments = arguments(&app, tool, schema).await;
         for (user, over_mcp) in
             [(&nobody, true), (&nobody, false), (&stranger, true), (&stranger, false), (&app.admin, true)]
@@ -76,7 +86,8 @@ async fn every_tool_denies_and_audits(backend: Backend) {
             } else {
                 user.rest(tool, arguments.clone()).await
             };
-            assert_eq!(app.store.writes(Table::Audit).len(), rows + 1, "{tool}");
+            let added = app.store.writes(Table::Audit).split_off(rows);
+            assert_eq!(added.iter().filter(|write| write.key.partition.name.ends_with("/audit")).count(), 1, "{tool}");
             let written = app.store.writes(Table::Data).split_off(writes);
 
             let row = user.get("/api/meta/audit?limit=1").await.ok()["rows"][0].take();
@@ -95,13 +106,17 @@ async fn every_tool_denies_and_audits(backend: Backend) {
                 assert!(written.iter().all(|write| write.key.partition.name.starts_with("other/")), "{tool}");
                 let text = answer.json.to_string();
                 assert!(!text.contains("Secret") && !text.contains(&app.admin.id()), "{tool}: {text}");
-                assert!(arguments["id"].is_null() || answer.json["error"].is_object(), "{tool}: {text}");
+                assert!(
+                    (arguments["id"].is_null() && arguments["call_id"].is_null()) || answer.json["error"].is_object(),
+                    "{tool}: {text}"
+                );
                 assert!(!tool.contains("pipeline") || answer.json["rows"] == json!([]));
             } else {
                 assert!(written.is_empty(), "{tool}");
                 match tool.as_str() {
-                    "get_approval" => drop(answer.error("not_found")),
-                    "cmd:aura.approval.list" => assert_eq!(answer.ok()["rows"], json!([])),
+                    "get_approval" | "cmd:aura.undo" | "cmd:aura.token.revoke" => drop(answer.error("not_found")),
+                    "cmd:aura.token.create" => assert_eq!(answer.ok()["needs_approval"], true),
+                    "cmd:aura.approval.list" | "cmd:aura.token.list" => assert_eq!(answer.ok()["rows"], json!([])),
                     "cmd:aura.audit.query" => assert!(
                         column(&answer.ok()["rows"], "user_id").as_array().unwrap().iter().all(|id| *id == nobody.id())
                     ),
@@ -160,7 +175,7 @@ pub fn assert_plain(schema: &Value) {
 async fn every_schema_suits_every_client(backend: Backend) {
     let long = "commands: [{ code: a.very.long.command.code.that.goes.on.well.past.the.limit, model_code: sample, cmd_risk_level: L0,
         execution_config: { permissions: [lab.sample.read] } }]";
-    let app = TestApp::start(backend, &[CRM[0], CRM[1], LAB[0], long]).await;
+    let app = TestApp::start(backend, &[CRM[0], CRM[1], LAB[0], SHOP[0], long]).await;
     let tools = app.admin.tools("").await;
     assert!(tools.iter().all(|tool| tool["name"] != "cmd_sample_export"), "a draft is no tool");
     for tool in tools {

@@ -157,3 +157,53 @@ async fn killing_the_server_under_load_loses_nothing() {
     );
     assert_eq!(dev.admin().rows("nq:customers_by_status", json!({})).await[0]["customers"], stored.len() - 1);
 }
+
+#[tokio::test]
+async fn a_runaway_agent_is_undone_and_the_trail_is_proved() {
+    let mut cli = Cli::new();
+    let mut dev = cli.start(&["dev"]).await;
+    cli.set("AURA_PASSWORD", dev.text("password"));
+    let token = cli.json(&["tokens", "create", "bot", "--max-writes", "100"]).await["token"].take();
+    let (admin, bot) = (dev.admin(), User::with_token(dev.text("url"), "", token.as_str().unwrap()));
+    let names = async || column(&admin.rows("list:crm_customer", json!({})).await, "name");
+    let (before, known) = (names().await, column(&admin.rows("list:crm_customer", json!({})).await, "id"));
+
+    let junk = bot.call("cmd:customer.create", json!({ "name": "Junk" })).await.id();
+    bot.call("cmd:deal.create", json!({ "title": "Junk", "customer": junk, "amount": 1 })).await.ok();
+    for (id, name) in [(&json!(junk), "More junk"), (&known[4], "One"), (&known[4], "Two"), (&known[1], "Kept")] {
+        bot.call("cmd:customer.update", json!({ "id": id, "name": name })).await.ok();
+    }
+    let deletion = bot.call("cmd:customer.delete", json!({ "id": known[4] })).await.held();
+    cli.run(&["approvals", "approve", &deletion], "").await;
+    let mended = admin.call("cmd:customer.update", json!({ "id": known[1], "name": before[1] })).await.ok();
+
+    let all = ["undo", "--token", "bot", "--since", "1h", "--json"];
+    let preview = cli.json(&[&all[..5], &["--dry-run"]].concat()).await;
+    assert_ne!(names().await, before);
+    let output = cli.output(&all, "").await;
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), names().await), (Some(5), before));
+    assert_eq!([&preview["undone"], &preview["skipped"]], [&report["undone"], &report["skipped"]]);
+    assert!(
+        report["undone"].as_array().unwrap().len() == 6
+            && report["skipped"][0]["reason"].as_str().unwrap().contains("`name`")
+    );
+    assert!(
+        cli.run(&["undo", mended["call_id"].as_str().unwrap()], "").await.starts_with("Undid cmd:customer.update.")
+    );
+    assert!(cli.run(&["audit", "--record", known[4].as_str().unwrap()], "").await.contains("name: One -> Two"));
+    cli.run(&["tokens", "revoke", "bot"], "").await;
+    assert_eq!(cli.run(&["audit", "export", "--token", "bot"], "").await.lines().count(), 8);
+
+    cli.run(&["audit", "seal"], "").await;
+    assert!(cli.run(&["audit", "verify"], "").await.starts_with("The trail is intact."));
+    dev.child.kill().await.unwrap();
+    let database = rusqlite::Connection::open(cli.path("home/dev/built-in/aura.db")).unwrap();
+    let row = "SELECT key FROM items WHERE instr(body, CAST('\"name\":\"Kept\"' AS BLOB)) AND instr(key, CAST('/audit' AS BLOB))";
+    assert_eq!(database.execute(&format!("DELETE FROM items WHERE key = ({row})"), []).unwrap(), 1);
+    let _dev = cli.start(&["dev"]).await;
+    let output = cli.output(&["audit", "verify"], "").await;
+    assert!(
+        output.status.code() == Some(5) && String::from_utf8(output.stdout).unwrap().contains("rows were removed: 1")
+    );
+}

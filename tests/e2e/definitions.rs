@@ -57,3 +57,28 @@ fn no_edit_of_a_good_app_makes_the_compiler_panic() {
     }
     assert!(refused > 100);
 }
+
+#[test]
+fn effects_are_checked_and_counted() {
+    let shop = crate::harness::SHOP;
+    assert_eq!(problems(shop), "");
+    let too_long = problems(&edited(shop, "max: 10", "max: 50"));
+    assert!(too_long.contains("a commit holds 100; give its lists `max: 17`"), "{too_long}");
+    assert_eq!(problems(&edited(shop, "max: 10", "max: 17")), "");
+    let wrong = [
+        ("create: shop_line", "create: shop_lines", "did you mean `shop_line`?"),
+        ("by: order }", "by: product }", "`product` is no reference to shop_order"),
+        (", price: $item.product.price }", " }", "never sets `price`"),
+        (
+            "order: $record.id",
+            "order: $item.product",
+            "reference to shop_product, and reference to shop_order is needed",
+        ),
+        ("quantity: $item.quantity,", "quantity: $target.stock,", "unknown value `$target.stock`"),
+        ("number: { sequence: \"SO-{yyyy}-{seq}\" }", "number: $input.door_code", "set from a sensitive value"),
+    ];
+    for (from, to, message) in wrong {
+        let found = problems(&edited(shop, from, to));
+        assert!(found.contains(message) && found.lines().count() == 1, "{found}");
+    }
+}

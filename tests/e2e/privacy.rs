@@ -150,8 +150,12 @@ async fn auditors_and_approvers_see_only_what_they_could_read(backend: Backend) 
         assert!(json!(app.admin.audit(json!({})).await).to_string().contains(secret));
     }
     assert!(seen.contains("Acme") && seen.contains("mcp.cmd:deal.create"));
-    assert_eq!(ada.audit(json!({ "record": deal })).await.len(), 0);
-    assert_eq!(app.admin.audit(json!({ "record": deal })).await.len(), 2);
+    assert_eq!(
+        ada.audit(json!({ "record": deal })).await.len()
+            + ada.audit(json!({ "record": deal, "since": "2000-01-01" })).await.len(),
+        0
+    );
+    assert_eq!(app.admin.audit(json!({ "record": deal, "since": "2000-01-01" })).await.len(), 2);
 }
 
 async fn someone_may_write_what_they_cannot_read(backend: Backend) {

@@ -7,7 +7,7 @@ use crate::print::{Printer, list, text};
 use anyhow::{Context, Result};
 use aura_core::Code;
 use aura_core::definition::DefinitionKind;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use std::path::PathBuf;
 
 pub const APPLY: &str = "cmd:aura.definition.apply";
@@ -69,45 +69,80 @@ pub struct Apply {
 
 impl Apply {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        let (files, client) = (App::read(&self.app)?.sources, Client::signed_in()?);
-        if self.dry_run || !printer.json {
-            let plan = client.call(APPLY, &json!({ "files": files, "dry_run": true })).await?;
-            let line = |change| {
-                format!(
-                    "{} {} {}",
-                    text(change, "action"),
-                    text(change, "model").replace("aura.", ""),
-                    text(change, "id")
-                )
-            };
-            let lines: Vec<_> = list(&plan, "changes").iter().map(line).collect();
-            printer.show(&plan, || {
-                if lines.is_empty() {
-                    "Nothing differs.".into()
-                } else {
-                    format!("The plan:\n  {}", lines.join("\n  "))
-                }
-            });
-        }
-        if !self.dry_run {
-            let answer = client.administer(APPLY, &json!({ "files": files }), password::own).await?;
-            printer.show(&answer, || format!("Version {} is live.", text(&answer, "release/version")));
-        }
-        Ok(())
+        publish(APPLY, ("files", json!(App::read(&self.app)?.sources)), self.dry_run, printer).await
     }
 }
 
+/// Shows the plan of a tool that replaces the app, and carries it out unless this is a dry run.
+async fn publish(tool: &str, argument: (&str, Json), dry_run: bool, printer: Printer) -> Result<()> {
+    let client = Client::signed_in()?;
+    let arguments = |dry_run: bool| [argument.clone(), ("dry_run", dry_run.into())].into_iter().collect();
+    if dry_run || !printer.json {
+        let plan = client.call(tool, &arguments(true)).await?;
+        let line = |change| {
+            let kind = text(change, "model").replace("aura.", "").replace('_', " ");
+            let former = Some(text(change, "fields/code/from"))
+                .filter(|former| !former.is_empty() && text(change, "action") == "updated");
+            format!(
+                "{} {kind} {}{}",
+                text(change, "action"),
+                text(change, "id"),
+                former.map(|code| format!(", renamed from {code}")).unwrap_or_default()
+            )
+        };
+        let lines: Vec<_> = list(&plan, "changes").iter().map(line).collect();
+        printer.show(&plan, || {
+            if lines.is_empty() { "Nothing differs.".into() } else { format!("The plan:\n  {}", lines.join("\n  ")) }
+        });
+    }
+    if !dry_run {
+        let answer = client.administer(tool, &arguments(false), password::own).await?;
+        printer.show(&answer, || format!("Version {} is live.", text(&answer, "release/version")));
+    }
+    Ok(())
+}
+
 #[derive(clap::Args)]
-pub struct List {
-    /// Include earlier and deleted versions
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Definitions {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Include each definition's earlier and deleted versions
     #[arg(long)]
     history: bool,
 }
 
-impl List {
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the versions of the whole app
+    Releases,
+    /// Apply an earlier version of the app again
+    Restore {
+        version: u64,
+        /// Show what would change, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+impl Definitions {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        let answer = Client::signed_in()?.call("cmd:aura.definition.list", &json!({ "history": self.history })).await?;
-        printer.rows(&answer, &["kind", "code", "version", "release", "status", "is_current", "deleted_flag"]);
+        match self.action {
+            None => {
+                let answer =
+                    Client::signed_in()?.call("cmd:aura.definition.list", &json!({ "history": self.history })).await?;
+                printer.rows(&answer, &["kind", "code", "version", "release", "status", "is_current", "deleted_flag"]);
+            }
+            Some(Action::Releases) => {
+                printer.rows(
+                    &Client::signed_in()?.call_all("cmd:aura.definition.releases", &[]).await?,
+                    &["version", "applied_at", "applied_by"],
+                );
+            }
+            Some(Action::Restore { version, dry_run }) => {
+                publish("cmd:aura.definition.restore", ("version", version.into()), dry_run, printer).await?
+            }
+        }
         Ok(())
     }
 }

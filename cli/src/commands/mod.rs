@@ -5,4 +5,6 @@ pub mod approvals;
 pub mod audit;
 pub mod definitions;
 pub mod login;
+pub mod tokens;
 pub mod tools;
+pub mod undo;

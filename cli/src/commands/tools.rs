@@ -7,7 +7,7 @@ use aura_core::Error;
 use serde_json::{Value as Json, json};
 
 pub async fn list_tools(printer: Printer) -> Result<()> {
-    let document = Client::signed_in()?.get(&["api", "openapi.json"], &[]).await?;
+    let document = Client::signed_in()?.get(&["api", "openapi.json"], &(), &[]).await?;
     let tool = |(path, item): (&String, &Json)| {
         json!({
             "code": path.trim_start_matches("/api/tools/"),

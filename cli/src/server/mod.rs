@@ -55,7 +55,7 @@ impl Server {
         tokio::spawn(async move {
             loop {
                 // A failure has been logged, and the next round tries again.
-                _ = aura.maintain().await;
+                _ = aura.seal_trails().await.and(aura.maintain().await);
                 tokio::time::sleep(MAINTAIN_EVERY).await;
             }
         });

@@ -61,9 +61,17 @@ async fn delete(aura: &Aura, keys: impl IntoIterator<Item = Key>) -> Result<bool
 impl Aura {
     /// Does the work that earlier calls left. Run it every few minutes; no answer is wrong without it.
     pub async fn maintain(&self) -> Result<()> {
-        for (_, item) in self.reader().all(layout::chores().all()).await? {
-            Chore::decode(&item.body)?.run(self).await?;
-        }
-        Ok(())
+        let mut chores = self.reader().all(layout::chores().all()).await?;
+        // One that fails or runs long must not keep the same others waiting each time.
+        fastrand::shuffle(&mut chores);
+        let mut outcome = Ok(());
+        let work = async {
+            for (_, item) in chores {
+                outcome = std::mem::replace(&mut outcome, Ok(()))
+                    .and(async { Chore::decode(&item.body)?.run(self).await }.await);
+            }
+        };
+        _ = tokio::time::timeout(crate::limits::CALL_TIME, work).await;
+        outcome
     }
 }

@@ -20,6 +20,8 @@ pub struct Aura {
     /// Neither cache is trusted: every call reads the stamps again.
     pub(crate) accounts: Cache<(TenantId, Id), (Arc<Account>, Stamp)>,
     pub(crate) catalogs: Cache<TenantId, (Arc<Catalog>, Stamp)>,
+    /// When this instance last stored that an API token was used.
+    pub(crate) token_uses: Cache<Id, jiff::Timestamp>,
     keyring: RwLock<Arc<Keyring>>,
 }
 
@@ -33,6 +35,7 @@ impl Aura {
             leases: Leases::default(),
             accounts: Cache::new(10_000),
             catalogs: Cache::new(2_000),
+            token_uses: Cache::new(10_000),
             keyring: RwLock::new(Arc::new(Keyring::new(seeds)?)),
         })
     }

@@ -1,4 +1,4 @@
-//! An instance's keys: those that sign tokens, which rotate, and one that encrypts, which is kept.
+//! An instance's keys: those that sign tokens, which rotate, and those for stored data, which are kept.
 
 use crate::{Error, Result};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -57,6 +57,7 @@ pub(crate) struct Keyring {
     pub verifying: Vec<DecodingKey>,
     cipher: XChaCha20Poly1305,
     digest_key: [u8; 32],
+    trail_key: [u8; 32],
 }
 
 impl Keyring {
@@ -69,6 +70,7 @@ impl Keyring {
             signing: EncodingKey::from_secret(&token_key(&seeds.signing)).map_err(Error::internal)?,
             verifying: verifying.collect::<Result<_>>()?,
             cipher: XChaCha20Poly1305::new(&derive("aura data encryption", &seeds.data).into()),
+            trail_key: derive("aura audit trail", &seeds.data),
             digest_key: derive("aura data digest", &seeds.data),
         })
     }
@@ -83,6 +85,13 @@ impl Keyring {
     pub fn decrypt(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, msg) = sealed.split_first_chunk::<24>()?;
         self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: context }).ok()
+    }
+
+    /// Signs a row or a seal of the audit trail.
+    pub fn sign(&self, parts: &[&[u8]]) -> blake3::Hash {
+        let mut hasher = blake3::Hasher::new_keyed(&self.trail_key);
+        parts.iter().for_each(|part| _ = hasher.update(&(part.len() as u64).to_be_bytes()).update(part));
+        hasher.finalize()
     }
 
     /// A fingerprint that gives no way to guess `message` without the key.

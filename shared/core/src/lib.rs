@@ -18,6 +18,7 @@ mod query;
 mod record;
 pub mod store;
 mod suggest;
+mod undo;
 mod value;
 
 pub use error::{Code, Error, Result};

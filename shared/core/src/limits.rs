@@ -24,7 +24,12 @@ pub const PATH_REFERENCES: usize = 3;
 pub const LISTED_TOOLS: usize = 120;
 
 /// For reading and retrying. A last read, the commit and a failure row then still fit API Gateway's 30 seconds.
-pub const CALL_TIME: Duration = Duration::from_secs(12);
+pub const CALL_TIME: Duration = Duration::from_secs(10);
+/// Long work, such as filling an index or verifying the trail, stops after this and goes on in the next call.
+pub const WORK_SLICE: SignedDuration = SignedDuration::from_secs(5);
+pub const UNDO_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+pub const API_TOKENS: usize = 50;
+pub const API_TOKEN_DAYS: u64 = 90;
 pub const LOGIN_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub const APPROVAL_LIFE: SignedDuration = SignedDuration::from_hours(24);
 pub const APPROVAL_KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);

@@ -45,4 +45,10 @@ impl Store for DynamoStore {
         limits::check_commit(&writes)?;
         self.write(&writes).await
     }
+
+    /// Other instances cannot be asked, so this outwaits a commit's last try, with a second for their clocks.
+    async fn settle(&self) -> Result<(), StoreError> {
+        tokio::time::sleep(retry::PATIENCE + sdk::ATTEMPT_TIME + std::time::Duration::from_secs(1)).await;
+        Ok(())
+    }
 }

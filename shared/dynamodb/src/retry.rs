@@ -5,8 +5,8 @@ use aws_sdk_dynamodb::config::http::HttpResponse;
 use aws_sdk_dynamodb::error::{DisplayErrorContext, ProvideErrorMetadata, SdkError};
 use std::time::{Duration, Instant};
 
-/// No try starts after this. With a try's own two seconds, an operation takes four at most.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// No try starts after this. It outlasts one try's two seconds, as a connection can die while a function is frozen.
+pub const PATIENCE: Duration = Duration::from_millis(2500);
 
 pub enum Failure {
     /// It was not carried out, and may be later.

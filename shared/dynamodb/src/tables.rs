@@ -1,12 +1,14 @@
 //! The two tables: checking that they can be read, and making them for development.
 
 use crate::DynamoStore;
-use crate::item::{EXPIRES, PARTITION, SORT};
-use aura_core::store::{Partition, Table};
+use crate::item::{self, EXPIRES, PARTITION, SORT};
+use crate::retry::Failure;
+use aura_core::store::Table;
 use aws_sdk_dynamodb::client::Waiters;
 use aws_sdk_dynamodb::error::DisplayErrorContext;
 use aws_sdk_dynamodb::types::{
-    AttributeDefinition, BillingMode, KeySchemaElement, KeyType, ScalarAttributeType, Tag, TimeToLiveSpecification,
+    AttributeDefinition, BillingMode, KeySchemaElement, KeyType, KeysAndAttributes, ScalarAttributeType, Tag,
+    TimeToLiveSpecification,
 };
 use std::time::Duration;
 
@@ -40,17 +42,26 @@ impl Tables {
 }
 
 impl DynamoStore {
-    /// Reads from both tables. At init, this also opens the connection that the first call will use.
+    /// Fails if a table is missing or closed to us, and not if DynamoDB is only busy or down.
+    /// At init, this also opens the connection that the first call will use.
     pub async fn check_tables(&self) -> Result<(), TableError> {
-        let keys = [Table::Data, Table::Audit]
-            .map(|table| Partition { table, name: "/probe".into(), spread: true }.key(fastrand::u32(..).to_be_bytes()));
-        if self.batch(&keys).await.is_ok() {
-            return Ok(());
-        }
+        let refusal = async |tables: &[&String]| {
+            let key = || item::key(format!("/probe#{}", fastrand::u32(..)), &[0]);
+            let keys =
+                |table: &&String| Some((table.to_string(), KeysAndAttributes::builder().keys(key()).build().ok()?));
+            let request = self.client.batch_get_item().set_request_items(tables.iter().map(keys).collect());
+            if let Err(Failure::Refused(error)) = request.send().await.map_err(Failure::from) {
+                Some(error)
+            } else {
+                None
+            }
+        };
+        let tables = [&self.tables.data, &self.tables.audit];
         // DynamoDB does not say which table a batch failed on.
-        for key in keys {
-            let table = self.tables.name(key.partition.table).to_owned();
-            self.batch(&[key]).await.map_err(|error| TableError { table, cause: error.to_string() })?;
+        for table in if refusal(&tables).await.is_some() { tables.as_slice() } else { &[] } {
+            if let Some(error) = refusal(&[table]).await {
+                return Err(TableError { table: table.to_string(), cause: error.to_string() });
+            }
         }
         Ok(())
     }

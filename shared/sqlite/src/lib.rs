@@ -66,6 +66,12 @@ impl Store for SqliteStore {
         limits::check_commit(&writes)?;
         self.writer.commit(writes).await
     }
+
+    /// The pause lets a commit that is being put together reach the writer, which then takes them in order.
+    async fn settle(&self) -> Result<(), StoreError> {
+        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
+        self.writer.commit(Arc::new([])).await
+    }
 }
 
 fn unavailable(error: impl ToString) -> StoreError {

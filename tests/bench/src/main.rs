@@ -1,6 +1,7 @@
 //! Measures Aura beside its peers, on loopback, and prints Markdown tables. `tests/bench/run` sets it up.
 
 mod aura;
+mod features;
 mod http;
 mod lambda;
 mod load;
@@ -15,7 +16,7 @@ use std::path::PathBuf;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "doors", "lambda"])]
+    #[arg(default_values = ["local", "doors", "transactions", "lambda"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -34,6 +35,8 @@ enum Benchmark {
     Local,
     /// REST, the stdio bridge and the CLI
     Doors,
+    /// Orders with effects, and verifying the trail
+    Transactions,
     /// The Lambda function, beside AWS's Python MCP handler
     Lambda,
 }
@@ -45,6 +48,7 @@ async fn main() -> Result<()> {
         match benchmark {
             Benchmark::Local => local::beside_toolbox(&options).await?,
             Benchmark::Lambda => lambda::beside_python(&options).await?,
+            Benchmark::Transactions => features::transactions(&options).await?,
             Benchmark::Doors => local::doors(&options).await?,
         }
     }

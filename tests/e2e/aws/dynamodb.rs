@@ -116,6 +116,23 @@ async fn lasting_faults_give_no_false_success_and_no_half_write() {
     join_all(cases.map(check)).await;
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_connection_that_died_is_tried_again_and_a_slow_batch_stops_in_time() {
+    let (app, proxy) = start().await;
+    let mut dead = Some(Fault::Hung);
+    proxy.inject(move |_| dead.take());
+    app.admin.call("list:crm_customer", json!({})).await.ok();
+
+    proxy.inject(|_| Some(Fault::Slow));
+    let create = |id| json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": "cmd_customer_create", "arguments": { "name": "A" } } });
+    let answers = app.admin.post("/mcp", (0..20).map(create).collect()).await.json;
+    let (ran, left): (Vec<_>, Vec<_>) =
+        answers.as_array().unwrap().iter().partition(|answer| answer["error"].is_null());
+    assert!(left.len() > 10 && ran.len() + left.len() == 20);
+    proxy.inject(|_| None);
+    assert_eq!(app.admin.call("list:crm_customer", json!({})).await.ok()["total"], ran.len());
+}
+
 /// The longest chain of requests in which each began after the one before it had ended.
 fn round_trips(exchanges: &[Exchange]) -> usize {
     let mut chains: Vec<(&Exchange, usize)> = Vec::new();

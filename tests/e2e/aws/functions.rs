@@ -89,10 +89,22 @@ async fn the_stack_serves_a_team_within_its_roles() {
         ann.decide("approve", &held.held()).await.ok();
         call("cmd:aura.audit.query", json!({})).await.ok();
     }
-    ann.post("/api/meta/audit/mcp-tool", json!({ "toolName": "elsewhere", "success": true })).await.ok();
-    let rows = ann.get("/api/meta/audit?limit=2").await.ok()["rows"].take();
-    assert_eq!(column(&rows, "command_code"), json!(["mcp.elsewhere", "cmd:aura.audit.query"]));
-    assert_eq!(functions[3].invoke(json!({ "job": "maintain" })).await["errorMessage"], Value::Null);
+    let agent = ann.api_token(json!({ "name": "agent" })).await;
+    agent.post("/api/meta/audit/mcp-tool", json!({ "toolName": "elsewhere", "success": true })).await.ok();
+    let rows = ann.get("/api/meta/audit?limit=3").await.ok()["rows"].take();
+    assert_eq!(
+        column(&rows, "command_code"),
+        json!(["mcp.elsewhere", "cmd:aura.token.create", "cmd:aura.approval.approve"])
+    );
+    for (function, name) in [(2, "AuditFunction"), (3, "ApiFunction")] {
+        let schedule = RESOURCES[name]["Properties"]["Events"]
+            .as_object()
+            .unwrap()
+            .values()
+            .find(|event| event["Type"] == "Schedule");
+        let job = serde_json::from_str(schedule.unwrap()["Properties"]["Input"].as_str().unwrap()).unwrap();
+        assert_eq!(functions[function].invoke(job).await["errorMessage"], Value::Null);
+    }
 
     let exchanges = [tables.take(), secrets.take()].concat();
     for (name, _) in FUNCTIONS {
@@ -102,7 +114,7 @@ async fn the_stack_serves_a_team_within_its_roles() {
     }
 
     let log: Vec<_> = functions.iter().flat_map(Function::log).collect();
-    let line = log.iter().find(|line| line["calls"][0]["call_id"] == rows[1]["id"]).unwrap();
+    let line = log.iter().find(|line| line["calls"][0]["call_id"] == rows[2]["id"]).unwrap();
     assert_eq!(
         [&line["request_id"], &line["gateway_request_id"], &line["function"]],
         ["request-7", "gateway-9", "aura-api"]

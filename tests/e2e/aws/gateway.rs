@@ -102,9 +102,9 @@ pub async fn gateway(functions: Arc<Vec<Function>>) -> String {
         let fit = |route: &Value| {
             let route = route["Properties"]["Path"].as_str()?;
             route
-                .strip_suffix("{rest+}")
+                .strip_suffix("{proxy+}")
                 .map_or(uri.path() == route, |start| uri.path().starts_with(start))
-                .then_some(route.trim_end_matches("{rest+}").len())
+                .then_some(route.trim_end_matches("{proxy+}").len())
         };
         let best = |at: &usize| {
             RESOURCES[FUNCTIONS[*at].0]["Properties"]["Events"].as_object().unwrap().values().filter_map(fit).max()

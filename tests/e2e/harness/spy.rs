@@ -17,7 +17,7 @@ pub enum Fault {
 }
 
 pub struct Spy {
-    store: Arc<dyn Store>,
+    pub store: Arc<dyn Store>,
     committed: Mutex<Vec<Arc<[Write]>>>,
     faults: Mutex<VecDeque<Fault>>,
 }
@@ -34,8 +34,18 @@ impl Spy {
 
     /// Holds back the commit of `first` until `second` has run whole.
     pub async fn overtake<A, B>(&self, first: impl Future<Output = A>, second: impl Future<Output = B>) -> (A, B) {
+        self.overtake_nth(0, first, second).await
+    }
+
+    /// The same, once `first` has made `passed` commits.
+    pub async fn overtake_nth<A, B>(
+        &self,
+        passed: usize,
+        first: impl Future<Output = A>,
+        second: impl Future<Output = B>,
+    ) -> (A, B) {
         let ((arrived, arrival), (release, released)) = (oneshot::channel(), oneshot::channel());
-        self.inject([Fault::Paused(arrived, released)]);
+        self.inject((0..passed).map(|_| Fault::None).chain([Fault::Paused(arrived, released)]));
         tokio::join!(first, async {
             arrival.await.unwrap();
             let result = second.await;
@@ -54,10 +64,11 @@ impl Spy {
             .collect()
     }
 
-    /// Leaves out the count of password attempts and the leases of sequence numbers, which a refused call may touch.
+    /// Leaves out password attempts, leases of sequence numbers and tokens' last use, which a refused call may touch.
     pub fn data_writes(&self) -> usize {
-        let is_bookkeeping =
-            |write: &Write| ["/attempts", "/sequences"].iter().any(|name| write.key.partition.name.ends_with(name));
+        let is_bookkeeping = |write: &Write| {
+            ["/attempts", "/sequences", "/token-uses"].iter().any(|name| write.key.partition.name.ends_with(name))
+        };
         self.writes(Table::Data).iter().filter(|write| !is_bookkeeping(write)).count()
     }
 
@@ -82,6 +93,10 @@ impl Store for Spy {
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
         self.store.range(range, limit).await
+    }
+
+    async fn settle(&self) -> Result<(), StoreError> {
+        self.store.settle().await
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {

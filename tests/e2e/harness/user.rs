@@ -148,7 +148,11 @@ impl User {
         if !answer.is_held() {
             return answer;
         }
-        let approved = self.decide("approve", &answer.held()).await;
+        let id = answer.held();
+        let mut approved = self.decide("approve", &id).await;
+        while approved.json["status"] == "unfinished" {
+            approved = self.decide("approve", &id).await;
+        }
         Answer { json: approved.json.get("result").unwrap_or(&approved.json).clone(), ..approved }
     }
 
@@ -157,6 +161,11 @@ impl User {
             |(at, text): (usize, &dyn AsRef<str>)| json!({ "path": format!("{at}.yaml"), "text": text.as_ref() });
         let files: Vec<_> = files.iter().map(|text| text as &dyn AsRef<str>).enumerate().map(file).collect();
         self.administer("cmd:aura.definition.apply", json!({ "files": files })).await
+    }
+
+    pub async fn api_token(&self, settings: Value) -> Self {
+        let created = self.administer("cmd:aura.token.create", settings).await.ok();
+        Self { token: created["token"].as_str().unwrap().into(), ..self.clone() }
     }
 
     /// The audit rows that the filters select, newest first, without those of such queries.

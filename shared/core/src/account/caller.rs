@@ -13,8 +13,7 @@ pub struct Caller {
     pub catalog: Arc<Catalog>,
     /// The stamp of the pointer to `catalog`.
     pub published: Stamp,
-    /// The token that was used.
-    pub credential: Id,
+    pub credential: super::token::Credential,
 }
 
 impl Caller {

@@ -1,5 +1,6 @@
 //! Tenants, the accounts in them, and how a person proves to be one.
 
+pub(crate) mod api_tokens;
 mod caller;
 mod login;
 pub(crate) mod password;
@@ -34,6 +35,7 @@ pub(crate) struct Account {
     /// Tokens carry this number, so raising it ends every earlier sign-in.
     pub generation: u32,
     pub version: u64,
+    pub tokens: Vec<api_tokens::ApiToken>,
 }
 
 impl Stored for Account {}
@@ -50,6 +52,7 @@ impl Account {
             instance_admin: false,
             generation: 0,
             version: 1,
+            tokens: Vec::new(),
         }
     }
 

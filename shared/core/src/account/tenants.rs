@@ -34,7 +34,8 @@ impl Aura {
             let mut transaction = new_tenant(&admin.tenant, &account)?;
             transaction.put(layout::founded(), crate::store::Expect::Absent, &account.id)?;
             let id = self.ids.next();
-            Row::new(id, Actor::new(&admin.tenant, &account, id, None), "instance.found").write(&mut transaction)?;
+            Row::new(id, Actor::new(&admin.tenant, &account, id, None), "instance.found")
+                .write(self, &mut transaction)?;
             match transaction.lands(&*self.store).await {
                 Err(error) if error.code != Code::Conflict => return Err(error),
                 Ok(true) => break,

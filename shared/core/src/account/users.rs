@@ -31,7 +31,10 @@ pub async fn set_roles(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
 }
 
 pub async fn disable(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    change(access, arguments, |account| (account.disabled, account.generation) = (true, account.generation + 1)).await
+    change(access, arguments, |account| {
+        (account.disabled, account.generation, account.tokens) = (true, account.generation + 1, Vec::new())
+    })
+    .await
 }
 
 pub async fn enable(access: &Access<'_>, arguments: &Value) -> Result<Plan> {

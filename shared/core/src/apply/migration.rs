@@ -3,18 +3,20 @@
 //! 1. Publish the old catalog with the new models as `upcoming`. Callers see no change, but their writes now
 //!    satisfy both and keep the new indexes too.
 //! 2. Close the earlier epoch, so that no write planned before step 1 can still commit.
-//! 3. Check every record, and give it its new entries. One that has them is skipped, so this resumes.
+//! 3. Check every record, and give it its new entries. A call does a slice of this, and the next goes on from there.
 //! 4. Publish the new catalog, in the apply's own commit.
 
+use super::progress::Progress;
 use super::survey::{self, Misfits};
 use crate::account::Caller;
 use crate::catalog::{Catalog, Model, published};
 use crate::chore::Chore;
+use crate::pipeline::Output;
 use crate::record::Record;
 use crate::record::write::{Edit, Writer, upgrade};
 use crate::store::codec::Stored;
 use crate::store::limits::COMMIT_ITEMS;
-use crate::store::{Backoff, Expect, Item, Stamp, Transaction, layout};
+use crate::store::{Backoff, Expect, Item, Key, Range, Stamp, Transaction, layout};
 use crate::{Aura, Code, Error, Id, Result, TenantId};
 use futures_util::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
@@ -30,26 +32,60 @@ pub struct Migration {
     current: Arc<Catalog>,
     published: Stamp,
     next: Catalog,
+    /// Set if an earlier call has done steps 1 and 2.
+    progress: Option<Progress>,
+}
+
+pub enum Migrated {
+    /// The writes that publish the new catalog.
+    Done(Transaction),
+    /// The answer for a call that has not got through all the records.
+    SoFar(Output),
 }
 
 impl Migration {
-    pub fn new(caller: &Caller, next: Catalog) -> Self {
-        let next = Catalog { epoch: next.epoch + 1, ..next };
-        Self { tenant: caller.tenant.clone(), current: caller.catalog.clone(), published: caller.published, next }
+    pub fn new(caller: &Caller, next: Catalog, progress: Option<Progress>) -> Self {
+        let next = Catalog { epoch: next.epoch + u32::from(progress.is_none()), ..next };
+        Self {
+            tenant: caller.tenant.clone(),
+            current: caller.catalog.clone(),
+            published: caller.published,
+            next,
+            progress,
+        }
     }
 
-    /// Gives the writes that publish the new catalog.
-    pub async fn run(self, aura: &Aura) -> Result<Transaction> {
+    pub async fn run(mut self, aura: &Aura, pause: Timestamp) -> Result<Migrated> {
         let (epoch, last_id, upcoming) = (self.next.epoch, self.next.last_id, Some(self.next.models.clone()));
         let interim = Catalog { epoch, last_id, upcoming, ..Catalog::clone(&self.current) };
-        let stamp = self.publish(aura, &interim, self.published, Transaction::default()).await?;
-        if let Err(error) = self.fit_records(aura, &interim).await {
-            self.withdraw(aura, &interim, stamp).await?;
+        let mut progress = match self.progress.take() {
+            Some(progress) => progress,
+            None => {
+                self.published = self.publish(aura, &interim, self.published, Transaction::default()).await?;
+                self.close_epoch(aura).await?;
+                Progress { epoch, ..Progress::default() }
+            }
+        };
+        let mut misfits = Misfits::default();
+        let is_done = self.fit_records(aura, &interim, &mut progress, &mut misfits, pause).await?;
+        if let Err(error) = misfits.verdict() {
+            self.withdraw(aura, &interim, self.published).await?;
             return Err(error);
         }
+        if !is_done {
+            progress.save(aura, &self.tenant).await?;
+            let summary = format!(
+                "The apply has checked {} records, and is not live yet. Approve it again to go on.",
+                progress.checked
+            );
+            return Output::new(summary)
+                .with("status", "unfinished")?
+                .with("records_checked", &progress.checked)
+                .map(Migrated::SoFar);
+        }
         let mut transaction = Transaction::default();
-        published::publish(&mut transaction, &self.tenant, &self.next, aura.ids.next(), stamp)?;
-        Ok(transaction)
+        published::publish(&mut transaction, &self.tenant, &self.next, aura.ids.next(), self.published)?;
+        Ok(Migrated::Done(transaction))
     }
 
     async fn publish(
@@ -77,37 +113,56 @@ impl Migration {
         self.publish(aura, &old, stamp, transaction).await.map(drop)
     }
 
-    async fn fit_records(&self, aura: &Aura, interim: &Catalog) -> Result<()> {
-        self.close_epoch(aura).await?;
-        let (writer, mut misfits) = (Writer { aura, tenant: &self.tenant, catalog: interim }, Misfits::default());
-        for (old, new) in survey::affected(interim, &self.next.models) {
-            let mut range = layout::records(&self.tenant, old.id).all();
+    /// Whether it got through them all.
+    async fn fit_records(
+        &self,
+        aura: &Aura,
+        interim: &Catalog,
+        progress: &mut Progress,
+        misfits: &mut Misfits,
+        pause: Timestamp,
+    ) -> Result<bool> {
+        let writer = Writer { aura, tenant: &self.tenant, catalog: interim };
+        let (resumed, start) = progress.next.take().unzip();
+        for (old, new) in
+            survey::affected(interim, &self.next.models).into_iter().filter(|(old, _)| Some(old.id) >= resumed)
+        {
+            let start = start.clone().filter(|_| Some(old.id) == resumed).unwrap_or_default();
+            let mut range = Range { start, ..layout::records(&self.tenant, old.id).all() };
             while !range.is_empty() && !misfits.is_full() {
                 let entries = aura.reader().advance(&mut range, PARALLEL).await?.entries;
+                progress.checked += entries.len() as u64;
                 let fitting: Vec<_> = entries.into_iter().map(|(_, item)| fit(&writer, old, new, item)).collect();
                 try_join_all(fitting).await?.into_iter().flatten().for_each(|(id, why)| misfits.add(old, id, &why));
+                if aura.clock.now() > pause && !range.is_empty() {
+                    progress.next = Some((old.id, range.start));
+                    return Ok(false);
+                }
             }
         }
-        misfits.verdict()
+        Ok(true)
     }
 
     async fn close_epoch(&self, aura: &Aura) -> Result<()> {
-        let markers: Vec<_> =
-            (0..layout::FENCES).map(|marker| layout::fence(&self.tenant, self.current.epoch, marker)).collect();
-        for markers in markers.chunks(COMMIT_ITEMS / 4) {
-            let (mut backoff, expires) = (Backoff::new(), Some(aura.clock.now() + STRAGGLERS));
+        // The epoch before may have been left open by a migration that was cut off, so it is closed too.
+        let is_unsure = self.current.upcoming.is_some();
+        let epochs = self.current.epoch - u32::from(is_unsure)..=self.current.epoch;
+        let fences = |epoch| (0..layout::FENCES).map(move |marker| layout::fence(&self.tenant, epoch, marker));
+        let (markers, expires): (Vec<_>, _) = (epochs.flat_map(fences).collect(), Some(aura.clock.now() + STRAGGLERS));
+        let write = async |markers: &[Key]| {
+            let mut backoff = Backoff::new();
             loop {
                 let mut transaction = Transaction::default();
                 markers
                     .iter()
                     .for_each(|key| _ = transaction.put_bytes(key.clone(), Expect::Anything, Vec::new(), expires));
                 if transaction.lands(&*aura.store).await? {
-                    break;
+                    return Ok(());
                 }
                 backoff.wait().await?;
             }
-        }
-        Ok(())
+        };
+        try_join_all(markers.chunks(COMMIT_ITEMS / 4).map(write).collect::<Vec<_>>()).await.map(drop)
     }
 }
 

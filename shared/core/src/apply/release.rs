@@ -1,20 +1,24 @@
 //! The history of a tenant's definitions: each apply's files, and every version of each definition.
 
 use crate::audit::Change;
+use crate::catalog::{Catalog, Model, ModelId, Slot};
 use crate::definition::{Definition, Source};
 use crate::pipeline::{Access, Output, Plan};
+use crate::query::Pager;
 use crate::store::blob::Blob;
 use crate::store::codec::Stored;
 use crate::store::{Expect, Key, Transaction, layout};
 use crate::value::{Json, Value};
-use crate::{Id, Result};
+use crate::{Code, Id, Name, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 
 #[derive(Serialize, Deserialize)]
 struct Release {
+    version: u64,
     call: Id,
+    by: String,
     files: Blob,
     manifest: Blob,
 }
@@ -35,7 +39,39 @@ struct Version {
 
 impl Stored for Release {}
 impl Stored for Manifest {}
-impl Stored for Vec<Source> {}
+impl Stored for Files {}
+
+#[derive(Serialize, Deserialize)]
+pub struct Files {
+    pub sources: Vec<Source>,
+    /// The codes that each model and its fields had, by what outlives a rename.
+    codes: Vec<(ModelId, Name, Vec<(Slot, Name)>)>,
+}
+
+impl Files {
+    pub async fn load(access: &Access<'_>, version: u64) -> Result<Self> {
+        let unknown = || Code::NotFound.because(format!("The app has versions 1 to {}.", access.catalog().version));
+        let (release, _) = access.reader.load::<Release>(key(access, version)).await?.ok_or_else(unknown)?;
+        Self::decode(&release.files.read(access.reader, access.tenant()).await?)
+    }
+
+    /// `catalog` with the codes of these files, so that restoring them reverses any rename since.
+    pub fn named_as_then(&self, catalog: &Catalog) -> Catalog {
+        let mut renamed = catalog.clone();
+        for model in renamed.models.iter_mut().chain(renamed.upcoming.iter_mut().flatten()) {
+            let Some((_, code, fields)) = self.codes.iter().find(|(id, ..)| *id == model.id) else { continue };
+            model.code = code.clone();
+            for field in &mut model.fields {
+                field.param.code = fields
+                    .iter()
+                    .find(|(slot, _)| *slot == field.slot)
+                    .map(|(_, code)| code.clone())
+                    .unwrap_or_default();
+            }
+        }
+        renamed
+    }
+}
 
 fn key(access: &Access<'_>, release: u64) -> Key {
     layout::releases(access.tenant()).key(release.to_be_bytes())
@@ -78,12 +114,22 @@ impl Manifest {
         &self,
         access: &Access<'_>,
         transaction: &mut Transaction,
-        release: u64,
-        files: Vec<Source>,
+        catalog: &Catalog,
+        sources: Vec<Source>,
     ) -> Result<()> {
+        let codes = |model: &Model| {
+            (
+                model.id,
+                model.code.clone(),
+                model.fields.iter().map(|field| (field.slot, field.param.code.clone())).collect(),
+            )
+        };
+        let files = Files { sources, codes: catalog.models.iter().map(codes).collect() };
         let mut blob = |bytes: Vec<u8>| Blob::write(transaction, access.tenant(), access.aura.ids.next(), &bytes, None);
-        let stored = Release { call: access.id, files: blob(files.encode()?)?, manifest: blob(self.encode()?)? };
-        transaction.put(key(access, release), Expect::Absent, &stored).map(drop)
+        let (version, by) = (catalog.version, access.caller.account.email.clone());
+        let release =
+            Release { version, call: access.id, by, files: blob(files.encode()?)?, manifest: blob(self.encode()?)? };
+        transaction.put(key(access, version), Expect::Absent, &release).map(drop)
     }
 }
 
@@ -106,4 +152,12 @@ pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         };
     let rows: Vec<_> = versions.into_iter().map(row).collect();
     Ok(Plan::answering(Output::new(format!("{} definitions.", rows.len())).with("rows", &rows)?))
+}
+
+pub async fn releases(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let mut pager = Pager::new(access, arguments, layout::releases(access.tenant()).all().reversed())?;
+    while let Some(Release { version, call, by, .. }) = pager.next().await? {
+        pager.keep(&json!({ "version": version, "applied_at": call.time(), "applied_by": by, "call_id": call }))?;
+    }
+    pager.finish()
 }

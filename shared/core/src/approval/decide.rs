@@ -1,20 +1,25 @@
 //! Approves or rejects a held call. An approved call runs in the commit that uses up its approval.
 
-use super::{Approval, Decision, Verdict, fingerprint, seal, unseal};
-use crate::account::{Account, Caller};
+use super::{Approval, Decision, Verdict, fingerprint};
+use crate::account::{Account, Caller, token::Credential};
 use crate::audit::{Phase, Row};
 use crate::catalog::Risk;
 use crate::pipeline::{self, Access, Outcome, Output, Plan};
 use crate::store::codec::Stored;
-use crate::store::{Expect, Stamp, layout};
+use crate::store::{Expect, Stamp, blob::Blob, layout};
 use crate::value::Value;
-use crate::{Code, Error, Id, Result};
+use crate::{Code, Error, Id, Result, limits};
 use std::sync::Arc;
 
 pub async fn approve(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let (approval, stamp) = pending(access, arguments).await?;
     if approval.risk == Risk::L4 && approval.is_from(access.caller) {
         return Err(Code::Forbidden.because("This call is L4, so someone other than its requester must approve it."));
+    }
+    let builtin = access.catalog().tool(approval.request.tool_code()).and_then(|tool| tool.builtin());
+    if builtin.is_some_and(|builtin| builtin.is_personal()) && !approval.is_from(access.caller) {
+        return Err(Code::Forbidden
+            .because("Only its requester can approve this call, since the approver gets the credential."));
     }
     access.caller.require("Approving this call", &approval.approver_permission)?;
 
@@ -23,8 +28,9 @@ pub async fn approve(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         Row { id, time: id.time(), approval_id: Some(approval.id()), changes: Vec::new(), ..approval.request.clone() };
     let (mut plan, verdict) = match run(access, &approval, id).await {
         Ok((mut plan, outcome)) => {
-            Row { changes: std::mem::take(&mut plan.changes), ..row }.write(&mut plan.transaction)?;
-            let sealed = seal(access, &mut plan.transaction, approval.id(), &outcome.encode()?)?;
+            plan.approval = row.approval_id;
+            plan.approved = Some(Box::new(row.of(&mut plan)));
+            let sealed = Blob::seal(access, &mut plan.transaction, &outcome.encode()?, limits::APPROVAL_KEPT)?;
             let result = outcome.show(access).await?;
             let output = Output::new(format!("Approved. {}", result.summary)).with("status", "executed")?;
             plan.output = output.with("id", &approval.id())?.with_raw("result", result.close(Some(id)).as_bytes());
@@ -36,9 +42,8 @@ pub async fn approve(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
             let why = if is_public { &error.message } else { "What it acts on has changed, as `get_approval` tells." };
             let failure =
                 error.code.because(format!("The call was approved but could not run, and nothing changed. {why}"));
-            let mut plan = Plan { failure: Some(failure), ..Plan::default() };
-            row.failed(Phase::Plan, error.clone()).write(&mut plan.transaction)?;
-            (plan, Verdict::Failed(error))
+            let approved = Some(Box::new(row.failed(Phase::Plan, error.clone())));
+            (Plan { failure: Some(failure), approved, ..Plan::default() }, Verdict::Failed(error))
         }
     };
     decide(access, arguments, (approval, stamp), verdict, &mut plan)?;
@@ -86,7 +91,15 @@ async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, 
     let account = access.reader.load::<Account>(layout::account(access.tenant(), request.user_id)).await?;
     let account = account.map(|(account, _)| account).filter(|account| account.honours(approval.generation));
     let account = account.ok_or_else(|| Code::Forbidden.because("The requester's account has been disabled."))?;
-    let requester = Caller { account: Arc::new(account), credential: request.credential, ..access.caller.clone() };
+    let token = account.tokens.iter().find(|token| token.id == request.credential).cloned();
+    if request.token.is_some() && token.is_none() {
+        return Err(Code::Forbidden.because("The API token that asked for it has been revoked.").into());
+    }
+    let requester = Caller {
+        account: Arc::new(account),
+        credential: Credential { id: request.credential, token },
+        ..access.caller.clone()
+    };
 
     let changed = |what: &str| {
         Code::Conflict.because(format!("Since it was asked for, {what} has changed. Make the call again.")).into()
@@ -96,8 +109,7 @@ async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, 
     if definition.as_ref() != Some(&approval.definition) {
         return Err(changed("the command's definition"));
     }
-    let arguments =
-        serde_json::from_slice(&unseal(access, approval.id(), &approval.arguments).await?).map_err(Error::internal)?;
+    let arguments = serde_json::from_slice(&approval.arguments.unseal(access).await?).map_err(Error::internal)?;
     let planned = pipeline::replan(access, &requester, id, request.tool_code(), &arguments).await;
     let mut plan = planned.map_err(|error| Obstacle { is_public: error.code == Code::Forbidden, error })?;
     if plan.basis != approval.basis {

@@ -53,17 +53,14 @@ enum Verdict {
 /// Stores a planned call in place of running it.
 pub fn hold(access: &Access<'_>, request: Row, planned: Plan) -> Result<Plan> {
     let mut transaction = Transaction::default();
-    let arguments = seal(access, &mut transaction, access.id, access.call.arguments.to_string().as_bytes())?;
+    let arguments =
+        Blob::seal(access, &mut transaction, access.call.arguments.to_string().as_bytes(), limits::APPROVAL_KEPT)?;
     let approval = Approval {
         request: Row { changes: planned.changes, ..request }.fitted()?,
         generation: access.caller.account.generation,
         arguments,
         risk: planned.risk,
-        approver_permission: if let Action::Write(command) = &access.tool.action {
-            command.approver_permission.clone()
-        } else {
-            None
-        },
+        approver_permission: planned.approver_permission,
         definition: fingerprint(access.catalog(), access.tool)?,
         basis: planned.basis,
         decision: None,
@@ -138,28 +135,10 @@ impl Approval {
     }
 }
 
-/// Changes whenever the tool's definition, or that of its model's fields, does.
+/// Changes whenever the tool's definition does, or the fields of a model that it writes.
 fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
-    let fields = tool.model().map(|id| catalog.model(id).map(|model| &model.fields)).transpose()?;
+    let effects = if let Action::Write(command) = &tool.action { command.effects.as_slice() } else { &[] };
+    let models = tool.model().into_iter().chain(effects.iter().map(|effect| effect.model));
+    let fields: Vec<_> = models.map(|id| catalog.model(id).map(|model| &model.fields)).collect::<Result<_>>()?;
     Ok(blake3::hash(&codec::packed(&(tool, fields))?).to_string())
-}
-
-fn seal(access: &Access<'_>, transaction: &mut Transaction, approval: Id, bytes: &[u8]) -> Result<Blob> {
-    let sealed = access.aura.keyring().encrypt(approval.bytes(), bytes)?;
-    Blob::write(
-        transaction,
-        access.tenant(),
-        access.aura.ids.next(),
-        &sealed,
-        Some(access.now() + limits::APPROVAL_KEPT),
-    )
-}
-
-async fn unseal(access: &Access<'_>, approval: Id, blob: &Blob) -> Result<Vec<u8>> {
-    let sealed = blob.read(access.reader, access.tenant()).await?;
-    access
-        .aura
-        .keyring()
-        .decrypt(approval.bytes(), &sealed)
-        .ok_or_else(|| Error::internal("a held call does not decrypt"))
 }

@@ -1,6 +1,6 @@
 //! Shows approvals to those who made them and to those who decide them.
 
-use super::{Approval, Decision, Verdict, unseal};
+use super::{Approval, Decision, Verdict};
 use crate::pipeline::{Access, Outcome, Output, Plan};
 use crate::query::Pager;
 use crate::store::codec::Stored;
@@ -54,7 +54,7 @@ pub async fn replay(access: &Access<'_>, id: Id) -> Result<Output> {
 /// The id and the answer of the call that ran, if one did.
 async fn result(access: &Access<'_>, approval: &Approval) -> Result<Option<(Id, Output)>> {
     let Some(Decision { verdict: Verdict::Executed(call, sealed), .. }) = &approval.decision else { return Ok(None) };
-    Ok(Some((*call, Outcome::decode(&unseal(access, approval.id(), sealed).await?)?.show(access).await?)))
+    Ok(Some((*call, Outcome::decode(&sealed.unseal(access).await?)?.show(access).await?)))
 }
 
 async fn shown(access: &Access<'_>, approval: &Approval) -> Result<Json> {

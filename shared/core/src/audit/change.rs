@@ -1,10 +1,10 @@
 //! What a call did to one record, field by field.
 
 use super::redact::REDACTED;
-use crate::Name;
 use crate::catalog::{Model, ModelId, Slot};
 use crate::record::Record;
 use crate::value::{EMPTY, Json, Value};
+use crate::{Id, Name};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -28,6 +28,8 @@ pub struct Origin {
     pub slots: Vec<Slot>,
     /// Whether the row rule let the caller see the record that they changed.
     pub seen: bool,
+    /// The call that changed the record before this one.
+    pub previous: Option<Id>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -72,7 +74,8 @@ impl Change {
         }
         let id = after.or(before).map(Record::id).unwrap_or_default().to_string();
         let slots = fields.keys().filter_map(|name| model.field(name).ok()).map(|field| field.slot).collect();
-        let origin = Some(Origin { model: model.id, slots, seen });
+        let previous = before.or(after).map(|record| record.last_call).filter(|call| *call != Id::default());
+        let origin = Some(Origin { model: model.id, slots, seen, previous });
         Self { model: model.code.clone(), id, action: Verb::of(before, after), fields, origin }
     }
 

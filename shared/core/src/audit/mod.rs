@@ -1,24 +1,31 @@
 //! The audit trail: one row for each call, written before its answer leaves.
 
 mod change;
+mod history;
 mod query;
 mod redact;
 mod report;
 mod screen;
+mod seal;
+mod signed;
+mod verify;
 
 pub(crate) use change::Change;
 pub(crate) use query::query;
 pub(crate) use redact::redact;
 pub use report::Report;
 pub(crate) use screen::{screen, screen_changes};
+pub(crate) use seal::seal_now;
+pub(crate) use verify::verify;
 
 use crate::account::{Account, Caller};
 use crate::catalog::ModelId;
+use crate::pipeline::Plan;
 use crate::store::codec::Stored;
 use crate::store::limits::ITEM_BYTES;
-use crate::store::{Backoff, Expect, Key, Transaction, layout};
+use crate::store::{Backoff, Expect, Key, Reader, Transaction, blob::Blob, layout};
 use crate::value::Json;
-use crate::{Aura, Error, Id, Result, TenantId, suggest};
+use crate::{Aura, Error, Id, Name, Result, TenantId, suggest};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +42,9 @@ pub(crate) struct Row {
     pub user_email: String,
     /// The id of the token, which is also that of the row of its sign-in.
     pub credential: Id,
+    /// Its name, if it is an API token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<Name>,
     pub client: Option<String>,
     pub command_code: String,
     pub phase_reached: Phase,
@@ -54,9 +64,13 @@ pub(crate) struct Row {
     /// The catalog's version and the tool's model, to screen the row by. It is stored, and never shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub defined_by: Option<(u64, Option<ModelId>)>,
+    /// Whether it changed records within the time that undo allows. It is worked out for a reader, and never stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoable: bool,
+    /// What undoing the call needs. It is not shown either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub journal: Option<Blob>,
 }
-
-impl Stored for Row {}
 
 /// The step of the pipeline at which a call ended. Calls over MCP all have `mcp_tool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +100,8 @@ pub(crate) enum Status {
     Held,
     Previewed,
     Replayed,
+    /// An apply that has more records to go through.
+    Unfinished,
     Failed,
 }
 
@@ -93,16 +109,18 @@ pub(crate) struct Actor<'a> {
     tenant: &'a TenantId,
     account: &'a Account,
     credential: Id,
+    token: Option<&'a Name>,
     client: Option<&'a str>,
 }
 
 impl<'a> Actor<'a> {
     pub fn new(tenant: &'a TenantId, account: &'a Account, credential: Id, client: Option<&'a str>) -> Self {
-        Self { tenant, account, credential, client }
+        Self { tenant, account, credential, token: None, client }
     }
 
     pub fn of(caller: &'a Caller, client: Option<&'a str>) -> Self {
-        Self::new(&caller.tenant, &caller.account, caller.credential, client)
+        let token = caller.credential.token.as_ref().map(|token| &token.name);
+        Self { token, ..Self::new(&caller.tenant, &caller.account, caller.credential.id, client) }
     }
 }
 
@@ -129,6 +147,9 @@ impl Row {
             error: None,
             duration_ms: 0.0,
             defined_by: None,
+            undoable: false,
+            journal: None,
+            token: actor.token.cloned(),
         }
     }
 
@@ -146,11 +167,30 @@ impl Row {
         self.command_code.strip_prefix(MCP_PREFIX).unwrap_or(&self.command_code)
     }
 
-    pub fn write(&self, transaction: &mut Transaction) -> Result<()> {
-        let body = self.encode()?;
-        let body = if body.len() > ROW_BYTES { self.clone().fitted()?.encode()? } else { body };
-        transaction.put_bytes(self.key(), Expect::Absent, body, None);
+    /// Takes from a plan what it did.
+    pub fn of(self, plan: &mut Plan) -> Self {
+        let (changes, returned_ids) = (std::mem::take(&mut plan.changes), std::mem::take(&mut plan.returned));
+        Self {
+            status: plan.status,
+            changes,
+            returned_ids,
+            approval_id: plan.approval,
+            journal: plan.journal.take(),
+            ..self
+        }
+    }
+
+    /// Call it just before the commit: seals go by the time that this stamps on the row.
+    pub fn write(&self, aura: &Aura, transaction: &mut Transaction) -> Result<()> {
+        let sign = |row: &Self| signed::sign(&aura.keyring(), row, aura.clock.now());
+        let body = sign(self)?;
+        let body = if body.len() > ROW_BYTES { sign(&self.clone().fitted()?)? } else { body };
+        transaction.put_bytes(Self::key(&self.tenant_id, self.id), Expect::Absent, body, None);
         Ok(())
+    }
+
+    pub async fn load(reader: &Reader<'_>, tenant: &TenantId, id: Id) -> Result<Option<Self>> {
+        Ok(reader.load(Self::key(tenant, id)).await?.map(|(signed::Unchecked(row), _)| row))
     }
 
     /// The row with its largest values replaced by their sizes, as far as that is needed for it to fit an item.
@@ -178,8 +218,8 @@ impl Row {
         Ok(self)
     }
 
-    fn key(&self) -> Key {
-        layout::audit(&self.tenant_id).key(self.id.bytes())
+    fn key(tenant: &TenantId, id: Id) -> Key {
+        layout::audit(tenant).key(id.bytes())
     }
 }
 
@@ -195,12 +235,12 @@ pub(crate) async fn record(aura: &Aura, row: &Row) -> Result<Recorded> {
     let store = async {
         for _ in 0..3 {
             let mut transaction = Transaction::default();
-            row.write(&mut transaction)?;
+            row.write(aura, &mut transaction)?;
             if transaction.lands(&*aura.store).await? {
                 return Ok(Recorded::This);
             }
-            match aura.reader().load::<Row>(row.key()).await? {
-                Some((stored, _)) if stored.error == row.error => return Ok(Recorded::This),
+            match Row::load(&aura.reader(), &row.tenant_id, row.id).await? {
+                Some(stored) if stored.error == row.error => return Ok(Recorded::This),
                 Some(_) => return Ok(Recorded::Another),
                 None => backoff.wait().await?,
             }

@@ -1,6 +1,7 @@
 //! Reads the trail, newest first.
 
-use super::{Row, screen};
+use super::signed::Unchecked;
+use super::{Row, history, screen};
 use crate::catalog::{Slot, own};
 use crate::pipeline::{Access, Plan};
 use crate::query::Pager;
@@ -13,6 +14,7 @@ use jiff::SignedDuration;
 pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
     let (caller, code, user) =
         (access.caller, filters.get("command_code").text(), filters.get("user").text().map(str::to_lowercase));
+    let user = user.map(|user| if user == "me" { caller.id().to_string() } else { user });
     let (since, record) = (filters.get("since").time(), filters.get("record").id());
     let until =
         access.call.arguments.get("until").and_then(|given| Kind::Datetime.parse_operand(given, access.zone()).ok());
@@ -30,6 +32,7 @@ pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
         (reads_all || row.user_id == caller.id())
             && code.is_none_or(|code| row.command_code == code || row.tool_code() == code)
             && user.as_ref().is_none_or(|user| row.user_email == *user || user.parse() == Ok(row.user_id))
+            && filters.get("token").text().is_none_or(|name| row.token.as_deref() == Some(name))
             && (filters.get("success").is_empty() || filters.get("success").is_true() == row.success)
             && since.is_none_or(|since| row.time >= since)
             && until.as_ref().is_none_or(|until| until.holds(&Value::Time(row.time), access.zone()))
@@ -41,11 +44,29 @@ pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
     let end = latest.and_then(|latest| latest.checked_add(SignedDuration::from_millis(1)).ok()).map(first_key);
     let range = Range { start: since.map(first_key).unwrap_or_default(), end, ..layout::audit(access.tenant()).all() };
     let mut pager = Pager::new(access, filters, range.reversed())?;
-    while let Some(row) = pager.next::<Row>().await? {
+    // Reads are not indexed by record, so they are found only within a range of time.
+    let chain = record.filter(|_| since.is_none());
+    let mut link = match chain {
+        Some(record) if pager.resumed_after().is_none() => history::last_call(access, record).await?,
+        Some(record) => {
+            let shown = pager.resumed_after().and_then(Id::ending).unwrap_or_default();
+            Row::load(access.reader, access.tenant(), shown).await?.and_then(|row| history::call_before(&row, record))
+        }
+        None => None,
+    };
+    loop {
+        let next = match (chain, link) {
+            (None, _) => pager.next().await?.map(|Unchecked(row)| row),
+            (Some(_), Some(call)) if pager.step_to(call.bytes().to_vec()) => {
+                Row::load(access.reader, access.tenant(), call).await?
+            }
+            (Some(_), _) => None,
+        };
+        let Some(row) = next else { return pager.finish() };
+        link = chain.and_then(|record| history::call_before(&row, record));
         if matches(&row) {
             // Asked again of what is left, so that the filter tells nothing of a hidden record.
             Some(screen(access, row).await?).filter(concerns).iter().try_for_each(|row| pager.keep(row))?;
         }
     }
-    pager.finish()
 }

@@ -2,7 +2,7 @@
 
 use super::{Change, Row, Source};
 use crate::account::Caller;
-use crate::catalog::{Action, Model, Tool, own};
+use crate::catalog::{Action, Builtin, Model, Tool, own};
 use crate::pipeline::Access;
 use crate::record::View;
 use crate::value::{Json, Kind};
@@ -14,6 +14,7 @@ pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let is_own = row.user_id == access.caller.id();
     row.changes = screen_changes(access, row.changes, is_own).await?;
     let (version, model) = row.defined_by.take().unwrap_or_default();
+    row.undoable = row.journal.take().is_some() && access.now() < row.time + crate::limits::UNDO_LIFE;
     if is_own {
         return Ok(row);
     }
@@ -22,7 +23,17 @@ pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let is_current = version == access.catalog().version;
     let view = match tool.map(Tool::model) {
         Some(Some(model)) => Some(View::of(access, access.catalog().model(model)?)?),
-        Some(None) if row.source == Source::Witnessed => return Ok(row),
+        Some(None) if row.source == Source::Witnessed => {
+            // Why an undo or an apply was refused tells of records.
+            let is_telling = tool
+                .and_then(Tool::builtin)
+                .is_some_and(|builtin| matches!(builtin, Builtin::Undo | Builtin::Apply | Builtin::Restore));
+            row.error
+                .iter_mut()
+                .filter(|_| is_telling && !access.caller.holds(&own::DEFINITION_MANAGE))
+                .for_each(|error| error.message = HIDDEN.into());
+            return Ok(row);
+        }
         // What a tool that is gone would show cannot be worked out, so it is for those who could define it again.
         _ if access.caller.holds(&own::DEFINITION_MANAGE) => return Ok(row),
         _ => None,
@@ -56,9 +67,15 @@ pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
 /// Whether the caller sees every row of `model`, and of the other models that the tool's arguments or paths reach.
 fn sees_all_rows(caller: &Caller, tool: &Tool, model: &Model) -> bool {
     let joined = if let Action::Query(query) = &tool.action { query.joins.as_slice() } else { &[] };
+    let effects = if let Action::Write(command) = &tool.action { command.effects.as_slice() } else { &[] };
     let named =
         tool.inputs.iter().filter(|param| model.field(&param.code).is_err()).flat_map(|param| references(param.kind()));
-    let mut models = joined.iter().map(|join| join.model).chain(named).chain([model.id]);
+    let mut models = joined
+        .iter()
+        .map(|join| join.model)
+        .chain(effects.iter().map(|effect| effect.model))
+        .chain(named)
+        .chain([model.id]);
     models.all(|id| {
         caller.catalog.model(id).is_ok_and(|model| caller.holds(&model.read_permission) && !caller.is_restricted(model))
     })

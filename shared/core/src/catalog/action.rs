@@ -1,10 +1,10 @@
 //! What a tool does when it is called.
 
 use super::{Builtin, ModelId, Permission, Risk, Slot};
-use crate::Name;
 use crate::value::condition::Condition;
-use crate::value::expression::Expression;
+use crate::value::expression::{Expression, Scope};
 use crate::value::{Kind, Value};
+use crate::{Name, Result};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +95,7 @@ pub struct Command {
     pub input_fields: Vec<(Name, Slot)>,
     pub preconditions: Vec<Precondition>,
     pub set: Vec<(Slot, Assignment)>,
+    pub effects: Vec<Effect>,
     pub risk_when: Vec<(Condition<Expression>, Risk)>,
     pub approver_permission: Option<Permission>,
 }
@@ -119,4 +120,43 @@ pub enum Assignment {
     Value(Expression),
     /// A pattern such as `D-{yyyy}-{seq}`.
     Sequence(Name),
+}
+
+impl Assignment {
+    pub fn expression(&self) -> Option<&Expression> {
+        if let Self::Value(expression) = self { Some(expression) } else { None }
+    }
+}
+
+impl Precondition {
+    pub fn holds(&self, scope: &Scope<'_>) -> Result<bool> {
+        Ok(self.condition.bind(scope)?.holds(&self.subject.evaluate(scope)?, scope.zone))
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.condition.operands.iter().chain([&self.subject])
+    }
+}
+
+/// Creates or updates a record of `model`, for each item that meets `when`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Effect {
+    pub each: Each,
+    pub when: Vec<Precondition>,
+    pub model: ModelId,
+    /// The reference to the record to update; `None` to create one.
+    pub update: Option<Expression>,
+    pub set: Vec<(Slot, Assignment)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Each {
+    Once,
+    /// The items of a list parameter.
+    Given(Expression),
+    /// The records of `model` whose field `by` refers to the command's target.
+    Stored {
+        model: ModelId,
+        by: Slot,
+    },
 }

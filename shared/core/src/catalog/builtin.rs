@@ -13,6 +13,12 @@ pub enum Builtin {
     Approve,
     Reject,
     QueryAudit,
+    SealAudit,
+    VerifyAudit,
+    Undo,
+    CreateToken,
+    RevokeToken,
+    ListTokens,
     CreateUser,
     SetRoles,
     DisableUser,
@@ -21,7 +27,9 @@ pub enum Builtin {
     CreateTenant,
     ListTenants,
     Apply,
+    Restore,
     ListDefinitions,
+    ListReleases,
 }
 
 impl Builtin {
@@ -35,17 +43,31 @@ impl Builtin {
         matches!(self, Self::Approve | Self::Reject)
     }
 
+    /// Whether it does its own committing, so that it cannot be previewed or held.
+    pub fn is_immediate(self) -> bool {
+        self.decides() || self == Self::SealAudit
+    }
+
+    /// Whether its result is a credential of its requester's, which no other approver may get.
+    pub fn is_personal(self) -> bool {
+        self == Self::CreateToken
+    }
+
     pub fn is_for_instance_admin(self) -> bool {
         matches!(self, Self::CreateTenant | Self::ListTenants)
     }
 
     pub fn pages(self) -> bool {
-        matches!(self, Self::ListApprovals | Self::QueryAudit | Self::ListUsers | Self::ListTenants)
+        matches!(
+            self,
+            Self::ListApprovals | Self::QueryAudit | Self::ListUsers | Self::ListTenants | Self::ListReleases
+        )
     }
 }
 
 pub fn tools() -> &'static [Tool] {
-    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| [approvals(), audit(), accounts(), definitions()].concat());
+    static TOOLS: LazyLock<Vec<Tool>> =
+        LazyLock::new(|| [approvals(), audit(), accounts(), tokens(), definitions()].concat());
     &TOOLS
 }
 
@@ -77,14 +99,63 @@ fn approvals() -> Vec<Tool> {
 fn audit() -> Vec<Tool> {
     let filters = vec![
         Param::optional("command_code", Kind::String, "Such as mcp.cmd:customer.query."),
-        Param::optional("user", Kind::String, "An account's id or email."),
-        Param::optional("record", Kind::Id, "A record that the call named, changed or returned."),
+        Param::optional("user", Kind::String, "An account's id or email, or me."),
+        Param::optional(
+            "record",
+            Kind::Id,
+            "The calls that changed this record and, with since, also those that named or returned it.",
+        ),
+        Param::optional("token", Kind::String, "An API token's name."),
         Param::optional("success", Kind::Boolean, ""),
         Param::optional("since", Kind::Datetime, ""),
         Param::optional("until", Kind::Datetime, ""),
     ];
     let hint = "Read the audit trail, newest first: your own calls, or all with aura.audit.read.";
-    vec![tool(Builtin::QueryAudit, "cmd:aura.audit.query", Risk::L0, None, hint, filters)]
+    let expect = Param::optional("expect", Kind::String, "The hash of a seal that must be in the chain.");
+    let verify = vec![expect, Param::optional("cursor", Kind::String, "")];
+    let after = Param::optional("after", Rule::list_of(Kind::Id, 1000), "In a dry run: calls to take as undone first.");
+    let undo = vec![Param::required("call_id", Kind::Id, "The call to reverse."), after];
+    let read = || Some(own::AUDIT_READ);
+    vec![
+        tool(Builtin::QueryAudit, "cmd:aura.audit.query", Risk::L0, None, hint, filters),
+        tool(Builtin::SealAudit, "cmd:aura.audit.seal", Risk::L1, read(), "Seal the audit trail now.", vec![]),
+        tool(
+            Builtin::VerifyAudit,
+            "cmd:aura.audit.verify",
+            Risk::L0,
+            read(),
+            "Prove that the audit trail is unchanged.",
+            verify,
+        ),
+        tool(
+            Builtin::Undo,
+            "cmd:aura.undo",
+            Risk::L1,
+            None,
+            "Undo a call, with its permissions and at its risk level.",
+            undo,
+        ),
+    ]
+}
+
+fn tokens() -> Vec<Tool> {
+    use Builtin::*;
+    let name = || Param::required("name", Rule { max_length: Some(64), ..Kind::String.into() }, "");
+    let new = vec![
+        name(),
+        Param::optional("read_only", Kind::Boolean, ""),
+        Param::optional("max_writes", Rule::integer(1, None), "In any one hour."),
+        Param::optional(
+            "expires_in_days",
+            Rule::integer(1, Some(3650)),
+            &format!("{} unless given.", limits::API_TOKEN_DAYS),
+        ),
+    ];
+    vec![
+        tool(CreateToken, "cmd:aura.token.create", Risk::L3, None, "Create an API token for your account.", new),
+        tool(RevokeToken, "cmd:aura.token.revoke", Risk::L1, None, "Revoke one of your API tokens.", vec![name()]),
+        tool(ListTokens, "cmd:aura.token.list", Risk::L0, None, "List your API tokens.", vec![]),
+    ]
 }
 
 fn accounts() -> Vec<Tool> {
@@ -136,8 +207,25 @@ fn definitions() -> Vec<Tool> {
     let file = Kind::Object(vec![Param::required("path", Kind::String, ""), Param::optional("text", Kind::Text, "")]);
     // The release keeps the files, so the trail need not.
     let files = Param::required("files", Rule::list_of(file, 5000), "Every file of the app.").sensitive();
+    let version = vec![Param::required("version", Rule::integer(1, None), "")];
     let history = Param::optional("history", Kind::Boolean, "Include earlier and deleted versions.");
     vec![
+        tool(
+            Restore,
+            "cmd:aura.definition.restore",
+            Risk::L1,
+            manage(),
+            "Apply an earlier version of the app again. A change is L3.",
+            version,
+        ),
+        tool(
+            ListReleases,
+            "cmd:aura.definition.releases",
+            Risk::L0,
+            manage(),
+            "List the app's versions, newest first.",
+            vec![],
+        ),
         tool(
             Apply,
             "cmd:aura.definition.apply",

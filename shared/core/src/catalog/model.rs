@@ -57,6 +57,8 @@ pub struct Field {
     pub param: Param,
     /// What a caller needs to see it: its own read permission and, for a reference, that of its target.
     pub needs: Vec<Permission>,
+    /// For a reference: whether deleting its target deletes this record too.
+    pub cascades: bool,
 }
 
 /// Entries that each write keeps in step with the record, in the same commit.
@@ -105,7 +107,12 @@ impl Field {
             (Slot::UPDATED_AT, "updated_at", Kind::Datetime),
             (Slot::CREATED_BY, "created_by", Kind::User),
         ]
-        .map(|(slot, code, kind)| Self { slot, param: Param::optional(code, kind, ""), needs: Vec::new() })
+        .map(|(slot, code, kind)| Self {
+            slot,
+            param: Param::optional(code, kind, ""),
+            needs: Vec::new(),
+            cascades: false,
+        })
     }
 }
 

@@ -73,7 +73,7 @@ impl Tool {
                 _ => [id, version, write, &[]],
             },
             Action::Builtin(builtin) if builtin.pages() => [page, &[], &[], &[]],
-            Action::Builtin(builtin) if self.writes() && !builtin.decides() => [write, &[], &[], &[]],
+            Action::Builtin(builtin) if self.writes() && !builtin.is_immediate() => [write, &[], &[], &[]],
             Action::Builtin(_) => [&[]; 4],
         };
         groups.into_iter().flatten()

@@ -5,7 +5,7 @@ use super::input::{Inputs, Use};
 use super::node::Node;
 use super::table::Table;
 use super::{Compiler, Entry, Status};
-use crate::catalog::{Action, Assignment, Command, Model, ModelId, Precondition, Query, Risk, Slot, Tool, Verb};
+use crate::catalog::{Action, Assignment, Command, Model, Precondition, Query, Risk, Slot, Tool, Verb};
 use crate::record::sequence;
 use crate::value::condition::{Condition, Op};
 use crate::value::expression::{Expression, Root};
@@ -41,6 +41,7 @@ impl<'a> Compiler<'a> {
             // An input that failed to compile would look like one that is missing.
             if let (Action::Write(command), true) = (&tool.action, self.problems.reported() == reported) {
                 self.check_writes(at, command);
+                self.check_fit(at, &tool);
             }
             self.check_clashes(at, &tool);
             if status == Status::Published {
@@ -84,6 +85,8 @@ impl<'a> Compiler<'a> {
             Type::Delete => (Use::Change, Risk::L3),
             _ => (Use::Change, Risk::L1),
         };
+        let has_effects = config.node.member("effects").is_some_and(|effects| !effects.items().is_empty());
+        let usual_risk = if has_effects && usual_risk == Risk::L1 { Risk::L2 } else { usual_risk };
         let risk = declared_risk.unwrap_or(usual_risk);
         let message = if kind == Type::Query { "a query is always L0" } else { "a command that writes cannot be L0" };
         self.problems.require(
@@ -155,12 +158,13 @@ impl<'a> Compiler<'a> {
     ) -> Option<Command> {
         let (table, config) = tables;
         let approver_permission = table.take("approver_permission").and_then(|node| self.permission(node));
-        let context = Context { inputs: Some(&inputs.params), record: Some(model), item: None, follows: true };
+        let context =
+            Context { inputs: Some(&inputs.params), record: Some(model), target: None, item: None, follows: true };
         let risk_when =
             table.list("risk_when").iter().filter_map(|node| self.risk_rule(node, model, context)).collect();
         let preconditions =
             config.list("preconditions").iter().filter_map(|node| self.precondition(node, context)).collect();
-        config.refuse("effects", "effects");
+        let effects = config.list("effects").iter().filter_map(|node| self.effect(node, model, context)).collect();
         let set_node = if kind == Type::Delete { None } else { config.take("set") };
         let set = set_node.map(|node| self.assignments(node, model, context)).unwrap_or_default();
         let verb = match kind {
@@ -176,10 +180,11 @@ impl<'a> Compiler<'a> {
             input_fields: inputs.fields.clone(),
             preconditions,
             set,
+            effects,
             risk_when,
             approver_permission,
         };
-        self.guard_sensitive(at, &command.set, model, &mut inputs.params);
+        self.guard_sensitive(at, &command, &mut inputs.params);
         Some(command)
     }
 
@@ -193,7 +198,7 @@ impl<'a> Compiler<'a> {
         Some(Verb::Transition { slot: field.slot, from: states.into_iter().collect::<Option<_>>()?, to: to? })
     }
 
-    fn assignments(&self, node: &'a Node, model: &Model, context: Context<'_>) -> Vec<(Slot, Assignment)> {
+    pub(super) fn assignments(&self, node: &'a Node, model: &Model, context: Context<'_>) -> Vec<(Slot, Assignment)> {
         let assignment = |(name, value): &'a (Node, Node)| {
             let field = self.writable(name, model)?;
             if value.member("sequence").is_none() {
@@ -212,10 +217,16 @@ impl<'a> Compiler<'a> {
             .unwrap_or_default()
     }
 
-    fn precondition(&self, node: &'a Node, context: Context<'_>) -> Option<Precondition> {
+    pub(super) fn precondition(&self, node: &'a Node, context: Context<'_>) -> Option<Precondition> {
         let mut table = Table::of(node, self.problems)?;
         let path = table.require("field").and_then(|node| Some((node, self.problems.text(node)?)));
-        let subject = path.and_then(|(node, path)| self.variable(node, &format!("$record.{path}"), context));
+        let subject = path.and_then(|(node, path)| {
+            self.variable(
+                node,
+                &if path.starts_with('$') { path.to_owned() } else { format!("$record.{path}") },
+                context,
+            )
+        });
         let condition = self.condition(&mut table, subject.as_ref().map(|(_, kind)| (Slot::ID, kind.clone())), context);
         let message = table.text("message").map(String::from);
         table.finish();
@@ -236,58 +247,24 @@ impl<'a> Compiler<'a> {
 
     /// Reports a command that could never succeed, or that would ignore one of its inputs.
     fn check_writes(&self, at: &Node, command: &Command) {
-        let Some(model) = Model::among(&self.models, command.model) else { return };
         let state = if let Verb::Transition { slot, .. } = command.verb { Some(slot) } else { None };
-        let written: Vec<_> = command
-            .input_fields
-            .iter()
-            .map(|(_, slot)| *slot)
-            .chain(command.set.iter().map(|(slot, _)| *slot))
-            .chain(state)
-            .collect();
-        for field in model.declared() {
-            let (code, times) = (field.code(), written.iter().filter(|slot| **slot == field.slot).count());
-            self.problems.require(at, times <= 1, format!("the command gives `{code}` a value twice"));
-            if command.verb == Verb::Create && times == 0 && field.param.required && field.param.default.is_none() {
-                self.problems.advise(
-                    at,
-                    format!("the command never sets `{code}`, which is required"),
-                    "add it to `input_fields` or `set`",
-                );
+        let slots = |set: &[(Slot, Assignment)]| set.iter().map(|(slot, _)| *slot).collect::<Vec<_>>();
+        let own: Vec<_> =
+            command.input_fields.iter().map(|(_, slot)| *slot).chain(slots(&command.set)).chain(state).collect();
+        self.problems.require(at, command.verb != Verb::Delete || own.is_empty(), "a delete takes no `input_fields`");
+        let effects = command.effects.iter().map(|effect| (effect.model, effect.update.is_none(), slots(&effect.set)));
+        for (model, creates, written) in effects.chain([(command.model, command.verb == Verb::Create, own)]) {
+            for field in Model::among(&self.models, model).into_iter().flat_map(Model::declared) {
+                let (code, times) = (field.code(), written.iter().filter(|slot| **slot == field.slot).count());
+                self.problems.require(at, times <= 1, format!("the command gives `{code}` a value twice"));
+                if creates && times == 0 && field.param.required && field.param.default.is_none() {
+                    self.problems.advise(
+                        at,
+                        format!("the command never sets `{code}`, which is required"),
+                        "add it to `input_fields` or `set`",
+                    );
+                }
             }
-        }
-        self.problems.require(
-            at,
-            command.verb != Verb::Delete || written.is_empty(),
-            "a delete takes no `input_fields`",
-        );
-    }
-
-    /// Keeps what goes into a sensitive field, or comes out of one, away from the audit trail.
-    fn guard_sensitive(&self, at: &Node, set: &[(Slot, Assignment)], model: &Model, params: &mut [Param]) {
-        let is_sensitive = |model, slot| {
-            Model::among(&self.models, model)
-                .and_then(|model| model.field_at(slot))
-                .is_some_and(|field| field.param.sensitive)
-        };
-        let values = || {
-            set.iter()
-                .filter_map(|(slot, to)| if let Assignment::Value(value) = to { Some((*slot, value)) } else { None })
-        };
-        for (_, value) in values().filter(|(slot, _)| is_sensitive(model.id, *slot)) {
-            params.iter_mut().for_each(|param| param.sensitive |= value.reads_input(&param.code));
-        }
-        let is_secret = |root: &Root, through: &[(ModelId, Slot)]| match (through.last(), root) {
-            (Some((model, slot)), _) => is_sensitive(*model, *slot),
-            (None, Root::Record(slot)) => is_sensitive(model.id, *slot),
-            (None, Root::Input(name) | Root::Item(Some(name))) => {
-                params.iter().flat_map(Param::with_members).any(|param| param.sensitive && param.code == *name)
-            }
-            (None, Root::Item(None)) => false,
-        };
-        for (slot, _) in values().filter(|(slot, value)| !is_sensitive(model.id, *slot) && value.reads(&is_secret)) {
-            let code = model.field_at(slot).map_or("", |field| field.code());
-            self.problems.advise(at, format!("`{code}` is set from a sensitive value"), "mark it `sensitive` too");
         }
     }
 }

@@ -16,6 +16,7 @@ const NUMBER: Kind = Kind::Decimal { scale: None };
 pub struct Context<'c> {
     pub inputs: Option<&'c [Param]>,
     pub record: Option<&'c Model>,
+    pub target: Option<&'c Model>,
     pub item: Option<&'c Kind>,
     /// Whether a path may go on through a reference.
     pub follows: bool,
@@ -107,10 +108,10 @@ impl<'a> Compiler<'a> {
                 let param = self.member(node, "input", steps.next(), inputs)?;
                 (Root::Input(param.code.clone()), param.kind().clone())
             }
-            ("$record", Context { record: Some(model), .. }) => {
+            ("$record", Context { record: Some(model), .. }) | ("$target", Context { target: Some(model), .. }) => {
                 let field = self.field_named(node, model, steps.next().unwrap_or_default())?;
                 let kind = if field.slot == Slot::ID { Kind::Reference(model.id) } else { field.kind().clone() };
-                (Root::Record(field.slot), kind)
+                (if text.starts_with("$record") { Root::Record(field.slot) } else { Root::Target(field.slot) }, kind)
             }
             ("$item", Context { item: Some(Kind::Object(members)), .. }) => {
                 let param = self.member(node, "member", steps.next(), members)?;
@@ -122,6 +123,7 @@ impl<'a> Compiler<'a> {
                     ("$input", context.inputs.is_some()),
                     ("$record", context.record.is_some()),
                     ("$item", context.item.is_some()),
+                    ("$target", context.target.is_some()),
                 ];
                 let paths = here.into_iter().filter(|(_, usable)| *usable).map(|(name, _)| name);
                 self.problems.unknown(node, "value", text, ["$user", "$now", "$today"].into_iter().chain(paths));
@@ -133,7 +135,7 @@ impl<'a> Compiler<'a> {
             self.problems.require(node, context.follows, "a value here cannot follow a reference")?;
             let (model, field) = self.follow(node, &kind, step, through.len())?;
             through.push((model.id, field.slot));
-            kind = field.kind().clone();
+            kind = if field.slot == Slot::ID { Kind::Reference(model.id) } else { field.kind().clone() };
         }
         Some((Expression::Path { root, through }, kind))
     }

@@ -1,6 +1,7 @@
 //! Compiles an app's files to a catalog, or reports everything that is wrong with them.
 
 mod command;
+mod effect;
 mod expression;
 mod field;
 mod input;
@@ -9,6 +10,7 @@ mod node;
 mod problem;
 mod query;
 mod role;
+mod sensitive;
 mod table;
 
 pub use problem::Problem;
@@ -91,8 +93,9 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
     let mut take = |kind| entries.extract_if(.., |entry| entry.definition.kind == kind).collect::<Vec<_>>();
     take(DefinitionKind::Settings).into_iter().for_each(|entry| compiler.settings(entry.table));
     compiler.models(take(DefinitionKind::Model));
-    take(DefinitionKind::Command).into_iter().for_each(|entry| compiler.command(entry));
+    // Queries come first, as the running totals that they add are part of what a command writes.
     take(DefinitionKind::Query).into_iter().for_each(|entry| compiler.query(entry));
+    take(DefinitionKind::Command).into_iter().for_each(|entry| compiler.command(entry));
     let roles = take(DefinitionKind::Role).into_iter().filter_map(|entry| compiler.role(entry)).collect();
     problems.finish()?;
 

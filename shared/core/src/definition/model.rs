@@ -92,9 +92,8 @@ impl<'a> Compiler<'a> {
         let (unique, indexed, searched) = (table.flag("unique"), table.flag("indexed"), table.flag("searchable"));
         let former = table.text("renamed_from");
         let is_reference = matches!(param.kind(), Kind::Reference(_));
-        if is_reference && table.choice("on_delete", &[("restrict", false), ("cascade", true)]) == Some(true) {
-            table.refuse("on_delete", "cascading deletes");
-        }
+        let cascades =
+            is_reference && table.choice("on_delete", &[("restrict", false), ("cascade", true)]) == Some(true);
         table.finish();
 
         let (at, kind) = (node.member("code").unwrap_or(node), param.kind().clone());
@@ -125,7 +124,7 @@ impl<'a> Compiler<'a> {
         let claim = unique.then_some(Derivation::Unique { slot, caseless: kind == Kind::Email });
         [initial, index, claim].into_iter().flatten().for_each(|derivation| self.derive(model, derivation));
         searchable.extend(searched.then_some(slot));
-        model.fields.insert(model.declared().count() + 1, Field { slot, param, needs });
+        model.fields.insert(model.declared().count() + 1, Field { slot, param, needs, cascades });
         Some(())
     }
 
@@ -179,13 +178,16 @@ impl<'a> Compiler<'a> {
 
     /// The model that a definition's `model_code` names.
     pub(super) fn model_of(&self, table: &mut Table<'a>) -> Option<Model> {
-        let node = table.require("model_code")?;
+        self.model_named(table.require("model_code")?).cloned()
+    }
+
+    pub(super) fn model_named(&self, node: &Node) -> Option<&Model> {
         let code = self.problems.text(node)?;
         let found = self.models.iter().find(|model| model.code == code);
         if found.is_none() {
             self.problems.unknown(node, "model", code, self.models.iter().map(|model| model.code.as_str()));
         }
-        found.cloned()
+        found
     }
 
     pub(super) fn field<'m>(&self, node: &Node, model: &'m Model) -> Option<&'m Field> {

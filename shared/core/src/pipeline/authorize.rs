@@ -41,6 +41,8 @@ pub(crate) fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Res
         "is for the instance admin alone"
     } else if narrowing.read_only && tool.writes() {
         "writes, and this connection is read-only"
+    } else if caller.credential.token.as_ref().is_some_and(|token| token.read_only) && tool.writes() {
+        "writes, and this token is read-only"
     } else if !narrowing.covers_model(&caller.catalog, tool) {
         "is outside the models that this connection is limited to"
     } else {

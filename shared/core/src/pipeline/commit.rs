@@ -1,7 +1,8 @@
 //! Step 7: one commit of the call's writes and its audit row. No audit row, no answer.
 
 use super::{Attempt, Door, Plan, Reply};
-use crate::audit::{self, Actor, Phase, Recorded, Row};
+use crate::apply::Migrated;
+use crate::audit::{self, Actor, Phase, Recorded, Row, Status};
 use crate::store::Committed;
 use crate::{Code, Error, Result, limits, suggest};
 
@@ -12,20 +13,25 @@ pub(super) enum Committing {
 
 /// An error means that nothing was written, the audit row included.
 pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, phase: &mut Phase) -> Result<Committing> {
-    let Plan {
-        output, failure, status, mut transaction, migration, chores, numbers, changes, returned, approval, ..
-    } = plan?;
+    let mut plan = plan?;
     *phase = Phase::Commit;
-    if let Some(migration) = migration {
-        transaction.append(Box::pin(migration.run(attempt.aura)).await?);
+    if let Some(migration) = plan.migration.take() {
+        match Box::pin(migration.run(attempt.aura, attempt.id.time() + limits::WORK_SLICE)).await? {
+            Migrated::Done(publish) => plan.transaction.append(publish),
+            Migrated::SoFar(output) => {
+                plan = Plan { status: Status::Unfinished, approval: plan.approval, ..Plan::answering(output) }
+            }
+        }
     }
+    let mut row = attempt.row().of(&mut plan);
+    let Plan { output, failure, mut transaction, chores, numbers, .. } = plan;
     let writes = transaction.len() > 0;
-    let row = Row { status, changes, returned_ids: returned, approval_id: approval, ..attempt.row() };
-    match &failure {
-        Some(error) => row.failed(Phase::Commit, error.clone()),
-        None => row,
+    if let Some(error) = &failure {
+        row = row.failed(Phase::Commit, error.clone());
     }
-    .write(&mut transaction)?;
+    for row in plan.approved.as_deref().into_iter().chain([&row]) {
+        row.write(attempt.aura, &mut transaction)?;
+    }
 
     let reply = |outcome| Ok(Committing::Done(Reply { call_id: Some(attempt.id), outcome }));
     match transaction.commit(&*attempt.aura.store).await? {

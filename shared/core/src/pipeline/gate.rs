@@ -1,6 +1,7 @@
 //! Step 6: whether a planned write runs, is only previewed, or waits for a person.
 
 use super::{Access, Output, Plan};
+use crate::account::api_tokens;
 use crate::audit::{self, Status};
 use crate::value::Value;
 use crate::{Result, approval};
@@ -11,6 +12,7 @@ pub(super) async fn gate(access: &Access<'_>, arguments: &Value, mut plan: Plan)
     let is_dry = arguments.get("dry_run").is_true();
     if !is_dry && !needs_approval {
         plan.output = outcome.clone().show(access).await?;
+        api_tokens::spend(access, &mut plan.transaction).await?;
         return Ok(plan);
     }
 
@@ -18,7 +20,8 @@ pub(super) async fn gate(access: &Access<'_>, arguments: &Value, mut plan: Plan)
     plan.transaction.rehearse(access.reader).await?;
     access.aura.leases.give_back(std::mem::take(&mut plan.numbers));
     if !is_dry {
-        return approval::hold(access, access.attempt().row(), plan);
+        let mut held = approval::hold(access, access.attempt().row(), plan)?;
+        return api_tokens::spend(access, &mut held.transaction).await.map(|()| held);
     }
     let output = Output::new("Dry run: nothing has changed.".into())
         .with("status", "dry_run")?

@@ -1,14 +1,14 @@
 //! Step 1: who is calling. The tenant comes from the token and from nowhere else.
 
 use super::Narrowing;
-use crate::account::token::{self, Claims};
+use crate::account::token::{self, Bearer};
 use crate::account::{Account, Caller};
 use crate::catalog::published::Pointer;
 use crate::catalog::{Listed, Listing};
 use crate::keyring::Secret;
 use crate::store::codec::Stored;
 use crate::store::{Reader, layout};
-use crate::{Aura, Code, Result};
+use crate::{Aura, Result};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,35 +18,31 @@ pub(super) enum Cache {
 }
 
 /// The caller may come from a cache. The reader then checks it, and must confirm it before any answer leaves.
-pub(super) async fn identify<'a>(aura: &'a Aura, claims: &Claims, cache: Cache) -> Result<(Caller, Reader<'a>)> {
-    let (tenant, cache_key) = (&claims.tenant, (claims.tenant.clone(), claims.sub));
-    let (account_key, pointer_key) = (layout::account(tenant, claims.sub), layout::tenant(tenant));
-    let caller = |account, (catalog, published)| Caller {
+pub(super) async fn identify<'a>(aura: &'a Aura, bearer: &Bearer, cache: Cache) -> Result<(Caller, Reader<'a>)> {
+    let (tenant, cache_key) = (&bearer.tenant, (bearer.tenant.clone(), bearer.account));
+    let (account_key, pointer_key) = (layout::account(tenant, bearer.account), layout::tenant(tenant));
+    let caller = |account, credential, (catalog, published)| Caller {
         tenant: tenant.clone(),
         account,
         catalog,
         published,
-        credential: claims.jti,
+        credential,
     };
     let known = aura.catalogs.get(tenant);
     if cache == Cache::Use
         && let (Some((account, stamp)), Some(catalog)) = (aura.accounts.get(&cache_key), &known)
-        && account.honours(claims.generation)
+        && let Ok(credential) = bearer.credential(&account, aura.clock.now())
     {
         let reader = Reader::assuming(&*aura.store, vec![(account_key, stamp), (pointer_key, catalog.1)]);
-        return Ok((caller(account, catalog.clone()), reader));
+        return note_use(aura, caller(account, credential, catalog.clone())).await.map(|caller| (caller, reader));
     }
 
     let reader = aura.reader();
-    let refused =
-        || Code::Unauthenticated.because("The account is disabled, or this sign-in was ended. Sign in again.");
     let mut items = reader.get(vec![account_key, pointer_key]).await?.into_iter();
-    let (item, pointer) = items.next().flatten().zip(items.next().flatten()).ok_or_else(refused)?;
+    let (item, pointer) = items.next().flatten().zip(items.next().flatten()).ok_or_else(token::unknown)?;
     let account = Arc::new(Account::decode(&item.body)?);
     aura.accounts.insert(cache_key, (account.clone(), item.stamp));
-    if !account.honours(claims.generation) {
-        return Err(refused());
-    }
+    let credential = bearer.credential(&account, aura.clock.now())?;
     let catalog = match known.filter(|(_, stamp)| *stamp == pointer.stamp) {
         Some(current) => current,
         None => {
@@ -55,7 +51,14 @@ pub(super) async fn identify<'a>(aura: &'a Aura, claims: &Claims, cache: Cache) 
             current
         }
     };
-    Ok((caller(account, catalog), reader))
+    note_use(aura, caller(account, credential, catalog)).await.map(|caller| (caller, reader))
+}
+
+async fn note_use(aura: &Aura, caller: Caller) -> Result<Caller> {
+    if let Some(token) = &caller.credential.token {
+        token.note_use(aura, &caller.tenant).await?;
+    }
+    Ok(caller)
 }
 
 /// A signed-in caller, for requests that are not calls.

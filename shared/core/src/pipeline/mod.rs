@@ -48,12 +48,12 @@ impl Aura {
 
     async fn run(&self, call: &Call) -> Result<Reply> {
         let (id, started, mut backoff) = (self.ids.next(), Instant::now(), Backoff::new());
-        let claims = token::verify(self, &call.token)?;
+        let bearer = token::verify(self, &call.token)?;
         let mut cache = Cache::Use;
         // A call that raced its own repeat may fail on what the repeat changed. A second look finds the first result.
         let mut second_look = idempotency::is_keyed(call);
         loop {
-            let (caller, reader) = in_time(&backoff, identify(self, &claims, cache)).await?;
+            let (caller, reader) = in_time(&backoff, identify(self, &bearer, cache)).await?;
             let attempt = Attempt { aura: self, call, id, started, caller: &caller, reader: &reader };
             let mut phase = Phase::Resolve;
             let prepared = in_time(&backoff, prepare(attempt, &mut phase)).await;

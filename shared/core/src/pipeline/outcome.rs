@@ -2,6 +2,7 @@
 
 use super::{Access, Output};
 use crate::catalog::{Model, ModelId};
+use crate::keyring::Secret;
 use crate::record::{Record, View};
 use crate::store::codec::Stored;
 use crate::value::Json;
@@ -12,6 +13,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Outcome {
     summary: String,
     subject: Subject,
+    /// A new credential. It is never stored, so only the answer of the call that made it shows it.
+    #[serde(skip)]
+    token: Option<Secret>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,15 +31,20 @@ impl Stored for Outcome {
 
 impl Outcome {
     pub fn record(summary: String, model: ModelId, record: Record) -> Self {
-        Self { summary, subject: Subject::Record(model, record) }
+        Self { summary, subject: Subject::Record(model, record), token: None }
     }
 
     pub fn plain(summary: String, member: &str, value: &Json) -> Self {
-        Self { summary, subject: Subject::Plain(member.into(), value.to_string()) }
+        Self { summary, subject: Subject::Plain(member.into(), value.to_string()), token: None }
+    }
+
+    pub fn with_token(self, token: Secret) -> Self {
+        Self { token: Some(token), ..self }
     }
 
     pub async fn show(self, access: &Access<'_>) -> Result<Output> {
-        let output = Output::new(self.summary);
+        let output =
+            self.token.iter().try_fold(Output::new(self.summary), |output, token| output.with("token", token))?;
         let (model, record) = match self.subject {
             Subject::Plain(member, json) => return Ok(output.with_raw(&member, json.as_bytes())),
             Subject::Record(model, record) => (model, record),

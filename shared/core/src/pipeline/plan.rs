@@ -1,13 +1,14 @@
 //! Step 5: what the call would answer and write. Nothing is changed yet.
 
 use super::{Access, Outcome, Output};
-use crate::account::{tenants, users};
+use crate::account::{api_tokens, tenants, users};
 use crate::apply::{self, Migration};
-use crate::audit::{self, Change, Status};
-use crate::catalog::{Action, Builtin, Risk};
+use crate::audit::{self, Change, Row, Status};
+use crate::catalog::{Action, Builtin, Permission, Risk};
 use crate::chore::Chore;
 use crate::record::{self, sequence::Number};
-use crate::store::Transaction;
+use crate::store::{Transaction, blob::Blob};
+use crate::undo::{self, Step};
 use crate::value::Value;
 use crate::{Error, Id, Result, approval, query};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,12 @@ pub(crate) struct Plan {
     pub failure: Option<Error>,
     pub status: Status,
     pub risk: Risk,
+    pub approver_permission: Option<Permission>,
+    /// What the call needed, and so what undoing it needs.
+    pub permissions: Vec<Permission>,
+    pub steps: Vec<Step>,
+    /// Where `permissions` and `steps` are kept for undo.
+    pub journal: Option<Blob>,
     pub transaction: Transaction,
     /// Runs before the commit, and adds its last writes to it.
     pub migration: Option<Box<Migration>>,
@@ -31,6 +38,8 @@ pub(crate) struct Plan {
     pub changes: Vec<Change>,
     pub returned: Vec<Id>,
     pub approval: Option<Id>,
+    /// The row of the held call that this one approves.
+    pub approved: Option<Box<Row>>,
 }
 
 /// Something that a plan was worked out from. An approval holds only while none of them changes.
@@ -58,7 +67,9 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
         Action::Write(command) => record::run(access, command, arguments).await,
         Action::Builtin(builtin) => Box::pin(administer(access, *builtin, arguments)).await,
     }?;
-    Ok(Plan { risk: plan.risk.max(access.tool.risk), ..plan })
+    let mut plan = Plan { risk: plan.risk.max(access.tool.risk), ..plan };
+    undo::keep(access, &mut plan)?;
+    Ok(plan)
 }
 
 async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) -> Result<Plan> {
@@ -68,6 +79,14 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::Approve => approval::approve(access, arguments).await,
         Builtin::Reject => approval::reject(access, arguments).await,
         Builtin::QueryAudit => audit::query(access, arguments).await,
+        Builtin::SealAudit => audit::seal_now(access).await,
+        Builtin::VerifyAudit => audit::verify(access, arguments).await,
+        Builtin::Undo => undo::plan(access, arguments).await,
+        Builtin::CreateToken => api_tokens::create(access, arguments).await,
+        Builtin::RevokeToken => api_tokens::revoke(access, arguments).await,
+        Builtin::ListTokens => api_tokens::list(access).await,
+        Builtin::Restore => apply::restore(access, arguments).await,
+        Builtin::ListReleases => apply::releases(access, arguments).await,
         Builtin::CreateUser => users::create(access, arguments).await,
         Builtin::SetRoles => users::set_roles(access, arguments).await,
         Builtin::DisableUser => users::disable(access, arguments).await,

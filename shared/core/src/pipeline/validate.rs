@@ -16,10 +16,8 @@ pub(super) fn validate(access: &Access<'_>, given: &Json) -> Result<Value> {
     if !faults.is_empty() {
         return Err(Error::invalid(faults.join("\n")));
     }
-    for param in tool.inputs.iter().filter(|param| param.permission.is_some()) {
-        if !arguments.get(&param.code).is_empty() || arguments.get("clear").texts().any(|name| name == param.code) {
-            access.caller.require(format_args!("The argument `{}`", param.code), &param.permission)?;
-        }
+    for param in tool.inputs.iter().filter(|param| param.permission.is_some() && param.is_used_in(&arguments)) {
+        access.caller.require(format_args!("The argument `{}`", param.code), &param.permission)?;
     }
     fill_defaults(&tool.inputs, &mut arguments, &access.scope())?;
     Ok(arguments)

@@ -38,6 +38,10 @@ impl<'a> Paging<'a> {
         Ok(Self { access, query, limit, after })
     }
 
+    pub fn is_late(&self) -> bool {
+        self.access.aura.clock.now() > self.access.now() + limits::WORK_SLICE
+    }
+
     pub fn cursor(&self, position: &[u8]) -> Result<String> {
         Ok(BASE64_URL_SAFE_NO_PAD.encode(self.access.aura.keyring().encrypt(&self.query, position)?))
     }

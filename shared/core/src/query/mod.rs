@@ -10,6 +10,7 @@ mod rollup;
 mod scan;
 mod source;
 
+pub use cursor::Paging;
 pub use pager::Pager;
 
 use crate::catalog::{Join, ModelId, Query, SortKey};

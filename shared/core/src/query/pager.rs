@@ -3,7 +3,7 @@
 use super::cursor::Paging;
 use super::page::Rows;
 use crate::pipeline::{Access, Plan};
-use crate::store::codec::Stored;
+use crate::store::codec::Readable;
 use crate::store::{Item, Range, Reader};
 use crate::value::Value;
 use crate::{Result, limits};
@@ -41,19 +41,28 @@ impl<'a> Pager<'a> {
     }
 
     /// The next item, until the page is full or has used its share of work.
-    pub async fn next<T: Stored>(&mut self) -> Result<Option<T>> {
-        if self.is_full {
-            return Ok(None);
-        }
-        self.passed = self.current.take();
-        if self.read.len() == 0 {
+    pub async fn next<T: Readable>(&mut self) -> Result<Option<T>> {
+        if self.read.len() == 0 && !self.is_full {
             let batch = (self.paging.limit + 1).max(self.examined).min(1000);
             self.read = self.reader.advance(&mut self.range, batch).await?.entries.into_iter();
         }
         let Some((key, item)) = self.read.next() else { return Ok(None) };
-        self.is_full = self.examined == limits::EXAMINED_ROWS;
-        (self.current, self.examined) = (Some(key), self.examined + 1);
-        (!self.is_full).then(|| T::decode(&item.body)).transpose()
+        self.step_to(key).then(|| T::read(&item.body)).transpose()
+    }
+
+    /// The key that the page before ended at.
+    pub fn resumed_after(&self) -> Option<&[u8]> {
+        self.paging.after.as_deref()
+    }
+
+    /// Moves on to the item at `key`, and tells whether the page has room and time to look at it.
+    pub fn step_to(&mut self, key: Vec<u8>) -> bool {
+        if !self.is_full {
+            self.passed = self.current.replace(key);
+            self.is_full = self.examined == limits::EXAMINED_ROWS || (self.examined > 0 && self.paging.is_late());
+            self.examined += 1;
+        }
+        !self.is_full
     }
 
     /// Puts a row for the last item on the page.

@@ -1,29 +1,33 @@
-//! The records that one command reads and changes. It ends as a plan in which every field rule and reference holds.
+//! The records that one call reads and changes. It ends as a plan in which every field rule and reference holds.
 
-use super::write::{Edit, Writer};
+use super::sequence::Number;
+use super::write::{Edit, PIPELINE_ITEMS, Writer};
 use super::{Record, View, not_found};
 use crate::audit::Change;
 use crate::catalog::{Model, ModelId, Slot};
 use crate::pipeline::{Access, Basis, Plan};
 use crate::store::codec::Stored;
-use crate::store::{Expect, Stamp, Transaction, layout};
+use crate::store::limits::COMMIT_ITEMS;
+use crate::store::{Expect, Stamp, Transaction};
+use crate::undo::Step;
+use crate::value::Value;
 use crate::value::expression::{Lookup, Scope};
-use crate::value::{Kind, Value};
 use crate::{Code, Error, Id, Name, Result};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 
-type Place = (ModelId, Id);
+pub type Place = (ModelId, Id);
 
 pub struct Changeset<'a> {
-    access: &'a Access<'a>,
-    arguments: &'a Value,
+    pub access: &'a Access<'a>,
     /// As the store had them; `None` for those that it lacked.
     stored: BTreeMap<Place, Option<(Record, Stamp)>>,
     /// Records whose values the plan depends on, so that it commits only if they are unchanged.
     pinned: Mutex<BTreeSet<Place>>,
-    /// In the order first changed; `None` for a delete.
+    /// In the order first changed, so the call's own target leads; `None` for a delete.
     edited: Vec<(Place, Option<Record>)>,
+    pub(super) transaction: Transaction,
+    pub(super) numbers: Vec<Number>,
 }
 
 impl Lookup for Changeset<'_> {
@@ -34,144 +38,13 @@ impl Lookup for Changeset<'_> {
 }
 
 impl<'a> Changeset<'a> {
-    pub fn new(access: &'a Access<'a>, arguments: &'a Value) -> Self {
-        Self { access, arguments, stored: BTreeMap::new(), pinned: Mutex::default(), edited: Vec::new() }
-    }
-
-    /// Reads the records that a caller named, each under its argument's name, and refuses any that they cannot see.
-    pub async fn load_visible(&mut self, named: &[(Name, ModelId, Id)]) -> Result<()> {
-        self.load(named.iter().map(|(_, model, id)| (*model, *id)).collect()).await?;
-        for (argument, model, id) in named {
-            let view = View::of(self.access, self.access.catalog().model(*model)?)?;
-            self.current((*model, *id))
-                .filter(|record| view.admits(record))
-                .ok_or_else(|| not_found(view.model, argument))?;
-        }
-        Ok(())
-    }
-
-    pub fn pin(&self, model: ModelId, id: Id) -> Option<Record> {
-        self.record(model, id).cloned()
-    }
-
-    /// Runs `compute` until every record that its expressions follow a reference to has been read.
-    pub async fn evaluate<T>(&mut self, record: &Record, compute: impl Fn(&Scope<'_>) -> Result<T>) -> Result<T> {
-        loop {
-            let scope =
-                Scope { input: self.arguments, record: Some(record), lookup: Some(self), ..self.access.scope() };
-            let computed = compute(&scope);
-            let wanted = self.pinned.lock().clone();
-            if !self.load(wanted).await? {
-                return computed;
-            }
-        }
-    }
-
-    /// Gives the record as it will be stored.
-    pub fn put(&mut self, model: ModelId, mut record: Record) -> Record {
-        if let Some((before, _)) = self.before((model, record.id())) {
-            record.set(Slot::VERSION, (before.version() + 1).into());
-            record.set(Slot::UPDATED_AT, Value::Time(self.access.now()));
-        }
-        self.edit((model, record.id()), Some(record.clone()));
-        record
-    }
-
-    pub fn delete(&mut self, model: ModelId, record: Record) -> Record {
-        self.edit((model, record.id()), None);
-        record
-    }
-
-    pub async fn plan(mut self) -> Result<Plan> {
-        let (access, mut plan) = (self.access, Plan::default());
-        let mut edits = Vec::new();
-        for (place, after) in std::mem::take(&mut self.edited) {
-            let (model, before) = (access.catalog().model(place.0)?, self.before(place).cloned());
-            let faults: Vec<_> = after
-                .iter()
-                .flat_map(|record| model.declared().filter_map(|f| f.param.check(record.get(f.slot)).err()))
-                .collect();
-            if !faults.is_empty() {
-                return Err(Error::invalid(faults.join("\n")));
-            }
-            let old = before.as_ref().map(|(record, _)| record);
-            let view = View::of(access, model)?;
-            let seen = old.into_iter().chain(&after).all(|record| view.admits(record));
-            plan.changes.push(Change::of_record(model, old, after.as_ref(), seen));
-            edits.push(Edit { model, before, after });
-        }
-        self.link(&edits, &mut plan.transaction).await?;
-        for edit in edits.iter().filter(|edit| edit.after.is_none()) {
-            self.unlink(edit, &mut plan.transaction).await?;
-        }
-        for place @ (model, id) in std::mem::take(self.pinned.get_mut()) {
-            if let Some((record, stamp)) = self.before(place) {
-                plan.transaction.check(Record::key(access.tenant(), model, id), Expect::Stamp(*stamp));
-                let name = format!("a {} record", access.catalog().model(model)?.code);
-                plan.basis.push(Basis { name, version: record.version() });
-            }
-        }
-        let writer = Writer { aura: access.aura, tenant: access.tenant(), catalog: access.catalog() };
-        plan.chores = writer.write(edits, &mut plan.transaction).await?;
-        Ok(plan)
-    }
-
-    /// Makes sure that what the edits newly refer to exists, and still will when they commit.
-    async fn link(&mut self, edits: &[Edit<'_>], transaction: &mut Transaction) -> Result<()> {
-        let tenant = self.access.tenant();
-        let (mut records, mut accounts) = (Vec::new(), BTreeMap::new());
-        for (field, id) in edits.iter().flat_map(Edit::new_ids) {
-            match field.kind() {
-                Kind::Reference(model) if edits.iter().all(|edit| edit.before.is_some() || edit.id() != id) => {
-                    records.push((field.code(), (*model, id)));
-                }
-                Kind::User if id != self.access.caller.id() => drop(accounts.insert(id, field.code())),
-                _ => {}
-            }
-        }
-        self.load(records.iter().map(|(_, place)| *place).collect()).await?;
-        for (field, place @ (model, id)) in records {
-            self.before(place).ok_or(not_found(self.access.catalog().model(model)?, field))?;
-            if !self.pinned.lock().contains(&place) {
-                transaction.check(Record::key(tenant, model, id), Expect::Present);
-            }
-            transaction.put_bytes(layout::guard(tenant, id), Expect::Anything, Vec::new(), None);
-        }
-        if accounts.is_empty() {
-            return Ok(());
-        }
-        let found = self.access.reader.get(accounts.keys().map(|id| layout::account(tenant, *id)).collect()).await?;
-        match accounts.values().zip(found).find(|(_, account)| account.is_none()) {
-            Some((field, _)) => Err(Code::NotFound.because(format!("No account has the id given as `{field}`."))),
-            None => Ok(()),
-        }
-    }
-
-    /// Refuses to delete a record that others refer to, now or by the time that the delete commits.
-    async fn unlink(&self, edit: &Edit<'_>, transaction: &mut Transaction) -> Result<()> {
-        let (tenant, reader, id) = (self.access.tenant(), self.access.reader, edit.id());
-        let guard = reader.item(layout::guard(tenant, id)).await?;
-        transaction.delete(layout::guard(tenant, id), Expect::unchanged(guard.map(|guard| guard.stamp)));
-        let referring = |model: &'a Model| {
-            let fields = model.declared().filter(|field| field.target() == Some(edit.model.id));
-            fields.filter_map(move |field| Some((model, model.index(field.slot)?)))
-        };
-        let indexes: Vec<_> = self.access.catalog().all_models().flat_map(referring).collect();
-        for (model, index) in indexes {
-            let mut range = layout::derived(tenant, index).starting_with(Value::Id(id).order_key());
-            while !range.is_empty() {
-                if reader.advance(&mut range, 2).await?.entries.iter().any(|(key, _)| Id::ending(key) != Some(id)) {
-                    let message =
-                        format!("A {} record refers to this {}, so it cannot be deleted.", model.code, edit.model.code);
-                    return Err(Code::Conflict.because(message));
-                }
-            }
-        }
-        Ok(())
+    pub fn new(access: &'a Access<'a>) -> Self {
+        let (stored, pinned, edited, transaction, numbers) = Default::default();
+        Self { access, stored, pinned, edited, transaction, numbers }
     }
 
     /// Reads those of `places` that have not been read, and tells whether there were any.
-    async fn load(&mut self, mut places: BTreeSet<Place>) -> Result<bool> {
+    pub async fn load(&mut self, mut places: BTreeSet<Place>) -> Result<bool> {
         places.retain(|place| !self.stored.contains_key(place));
         if places.is_empty() {
             return Ok(false);
@@ -186,21 +59,150 @@ impl<'a> Changeset<'a> {
         Ok(true)
     }
 
-    fn before(&self, place: Place) -> Option<&(Record, Stamp)> {
+    /// Reads the records that a caller named, each under its argument's name, and refuses any that they cannot see.
+    pub async fn load_visible(&mut self, named: &[(Name, ModelId, Id)]) -> Result<()> {
+        self.load(named.iter().map(|(_, model, id)| (*model, *id)).collect()).await?;
+        for (argument, model, id) in named {
+            let model = self.access.catalog().model(*model)?;
+            match self.current((model.id, *id)) {
+                Some(record) if View::of(self.access, model)?.admits(record) => {}
+                _ => return Err(not_found(model, argument)),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn pin(&self, model: ModelId, id: Id) -> Option<Record> {
+        self.record(model, id).cloned()
+    }
+
+    /// Runs `compute` until every record that its expressions follow a reference to has been read.
+    pub async fn evaluate<T>(&mut self, scope: Scope<'_>, compute: impl Fn(&Scope<'_>) -> Result<T>) -> Result<T> {
+        loop {
+            let computed = compute(&Scope { lookup: Some(self), ..scope });
+            let wanted = self.pinned.lock().iter().filter(|place| !self.stored.contains_key(place)).copied().collect();
+            if !self.load(wanted).await? {
+                return computed;
+            }
+        }
+    }
+
+    pub fn put(&mut self, model: ModelId, mut record: Record) {
+        let place = (model, record.id());
+        if let Some((before, _)) = self.stored.entry(place).or_default() {
+            record.touch(before.version(), self.access.now());
+        }
+        self.edit(place, Some(record));
+    }
+
+    pub fn delete(&mut self, place: Place) {
+        self.edit(place, None);
+    }
+
+    /// Takes the edits so far as if they were stored, for a preview of what would follow them.
+    pub fn assume_stored(&mut self) {
+        for (place, after) in std::mem::take(&mut self.edited) {
+            self.stored.insert(place, after.map(|record| (record, Stamp::default())));
+        }
+    }
+
+    pub async fn plan(mut self) -> Result<Plan> {
+        let (access, mut plan, mut edits) = (self.access, Plan::default(), Vec::new());
+        for (place, after) in &self.edited {
+            let (model, before) = (access.catalog().model(place.0)?, self.before(*place).cloned());
+            let mut edit = Edit { model, before, after: after.clone() };
+            let view = View::of(access, model)?;
+            let seen = edit.old().into_iter().chain(after).all(|record| view.admits(record));
+            self.check_rules(&edit, edits.is_empty(), seen)?;
+            plan.changes.push(Change::of_record(model, edit.old(), after.as_ref(), seen));
+            plan.steps.extend(Step::of(model, edit.old(), after.as_ref()));
+            edit.after.iter_mut().for_each(|record| record.last_call = access.id);
+            edits.push(edit);
+        }
+        self.link(&edits).await?;
+        self.unlink(&edits).await?;
+        for place @ (model, id) in std::mem::take(self.pinned.get_mut()) {
+            if let Some((version, stamp)) = self.before(place).map(|(record, stamp)| (record.version(), *stamp)) {
+                self.transaction.check(Record::key(access.tenant(), model, id), Expect::Stamp(stamp));
+                plan.basis.push(Basis { name: format!("a {} record", access.catalog().model(model)?.code), version });
+            }
+        }
+        let writer = Writer { aura: access.aura, tenant: access.tenant(), catalog: access.catalog() };
+        let chores = writer.write(edits, &mut self.transaction).await?;
+        if self.transaction.len() + PIPELINE_ITEMS > COMMIT_ITEMS {
+            return Err(self.too_many());
+        }
+        Ok(Plan { transaction: self.transaction, numbers: self.numbers, chores, ..plan })
+    }
+
+    fn check_rules(&self, edit: &Edit<'_>, is_target: bool, seen: bool) -> Result<()> {
+        let faults = edit.after.iter().flat_map(|record| {
+            edit.model.declared().filter_map(|field| field.param.check(record.get(field.slot)).err())
+        });
+        let faults = faults.collect::<Vec<_>>().join("\n");
+        if faults.is_empty() {
+            Ok(())
+        } else if is_target {
+            Err(Error::invalid(faults))
+        } else {
+            let may_know = seen && edit.before.is_some() && self.access.caller.holds(&edit.model.read_permission);
+            let id = if may_know { format!(" {}", edit.id()) } else { String::new() };
+            Err(Code::PreconditionFailed
+                .because(format!("This would break a rule of the {} record{id}: {faults}", edit.model.code)))
+        }
+    }
+
+    /// It gives no count, since some of the records may be hidden.
+    pub(super) fn too_many(&self) -> Error {
+        let first = self.edited.first().map(|((model, _), _)| *model);
+        let others: BTreeSet<_> =
+            self.stored.keys().map(|(model, _)| *model).filter(|model| Some(*model) != first).collect();
+        let codes: Vec<_> = others
+            .into_iter()
+            .filter_map(|id| Model::among(&self.access.catalog().models, id))
+            .map(|model| model.code.as_str())
+            .collect();
+        let which = if codes.is_empty() { String::new() } else { format!(" ({})", codes.join(", ")) };
+        Code::TooLarge.because(format!(
+            "The call involves more records than one commit can hold, so nothing changed. \
+             First delete or move some of the records that depend on this one{which}, in calls of their own."
+        ))
+    }
+
+    pub(super) fn is_pinned(&self, place: Place) -> bool {
+        self.pinned.lock().contains(&place)
+    }
+
+    pub(super) fn before(&self, place: Place) -> Option<&(Record, Stamp)> {
         self.stored.get(&place)?.as_ref()
     }
 
-    fn current(&self, place: Place) -> Option<&Record> {
+    /// The record with the edits so far.
+    pub fn current(&self, place: Place) -> Option<&Record> {
         match self.edited.iter().find(|(edited, _)| *edited == place) {
             Some((_, after)) => after.as_ref(),
             None => self.before(place).map(|(record, _)| record),
         }
     }
 
+    /// The records that have been read or made whose field `slot` now refers to `target`.
+    pub(super) fn referring(&self, model: ModelId, slot: Slot, target: Id) -> Vec<Id> {
+        let places = self.stored.keys().filter(|(own, _)| *own == model);
+        places
+            .filter(|place| self.current(**place).is_some_and(|record| *record.get(slot) == Value::Id(target)))
+            .map(|(_, id)| *id)
+            .collect()
+    }
+
     fn edit(&mut self, place: Place, after: Option<Record>) {
+        self.pinned.get_mut().insert(place);
         match self.edited.iter_mut().find(|(edited, _)| *edited == place) {
             Some((_, earlier)) => *earlier = after,
             None => self.edited.push((place, after)),
+        }
+        // A record that the same call made and deleted was never there.
+        if self.before(place).is_none() {
+            self.edited.retain(|(edited, after)| *edited != place || after.is_some());
         }
     }
 }

@@ -1,53 +1,65 @@
 //! Plans a command that creates, updates, deletes or moves a record.
 
+use super::Record;
 use super::changeset::Changeset;
-use super::{Record, sequence};
-use crate::catalog::{Assignment, Command, Model, ModelId, Risk, Slot, Verb};
+use crate::catalog::{Command, Model, ModelId, Risk, Verb};
 use crate::pipeline::{Access, Outcome, Plan};
 use crate::value::expression::Scope;
 use crate::value::{Kind, Param, Value};
 use crate::{Code, Error, Id, Name, Result, suggest};
 
 pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> Result<Plan> {
-    let model = access.catalog().model(command.model)?;
-    let mut changeset = Changeset::new(access, arguments);
-    let target = arguments.get("id").id();
+    let (model, mut changeset) = (access.catalog().model(command.model)?, Changeset::new(access));
+    let target = arguments.get("id").id().filter(|_| command.verb != Verb::Create);
     let mut named: Vec<_> = target.map(|id| (Name::new_static("id"), model.id, id)).into_iter().collect();
     references(&access.tool.inputs, arguments, &mut named);
     changeset.load_visible(&named).await?;
 
     let before = target.and_then(|id| changeset.pin(model.id, id));
-    let mut record = match &before {
-        Some(before) => {
-            check_target(access, command, model, before, arguments)?;
-            before.clone()
-        }
-        None => new_record(access, model)?,
-    };
+    before.iter().try_for_each(|before| check_target(access, command, model, before, arguments))?;
+    let mut record = before.clone().map_or_else(|| changeset.new_record(model), Ok)?;
     take_inputs(access, command, arguments, &mut record)?;
 
     // `$record` is the record as the call found it or, in a create, as its inputs make it.
-    let seen = before.unwrap_or_else(|| record.clone());
-    for (slot, value) in changeset.evaluate(&seen, |scope| assignments(command, scope)).await? {
-        record.set(slot, value);
+    let (place, found) = ((model.id, record.id()), before.unwrap_or_else(|| record.clone()));
+    let scope = Scope { input: arguments, record: Some(&found), ..access.scope() };
+    changeset.evaluate(scope, |scope| check_preconditions(command, scope)).await?;
+    changeset.assign(model, &command.set, scope, &mut record).await?;
+    if let Verb::Transition { slot, to, .. } = &command.verb {
+        record.set(*slot, to.clone());
     }
-    let mut numbers = Vec::new();
-    for (slot, assignment) in &command.set {
-        if let (Assignment::Sequence(pattern), Some(field)) = (assignment, model.field_at(*slot)) {
-            let (value, number) = sequence::next(access, model.id, field, pattern).await?;
-            record.set(*slot, value);
-            numbers.push(number);
-        }
+    changeset.put(model.id, record);
+    for effect in &command.effects {
+        let record = changeset.pin(model.id, place.1);
+        Box::pin(changeset.run(effect, Scope { record: record.as_ref(), ..scope })).await?;
     }
-    let risk = changeset.evaluate(&seen, |scope| risk(command, &record, scope)).await?;
 
-    let (done, record) = match command.verb {
-        Verb::Create => ("Created", changeset.put(model.id, record)),
-        Verb::Update | Verb::Transition { .. } => ("Updated", changeset.put(model.id, record)),
-        Verb::Delete => ("Deleted", changeset.delete(model.id, record)),
+    let mut record = changeset.pin(model.id, place.1).unwrap_or_default();
+    let risk = changeset.evaluate(scope, |scope| risk(command, &record, scope)).await?;
+    let done = match command.verb {
+        Verb::Create => "Created",
+        Verb::Update | Verb::Transition { .. } => "Updated",
+        Verb::Delete => {
+            Box::pin(changeset.delete_cascading(place)).await?;
+            record = found;
+            "Deleted"
+        }
     };
-    let outcome = Outcome::record(format!("{done} {} {}.", model.code, record.id()), model.id, record);
-    Ok(Plan { outcome: Some(outcome), risk, numbers, ..changeset.plan().await? })
+    let outcome = Some(Outcome::record(format!("{done} {} {}.", model.code, record.id()), model.id, record));
+    let guarded = access
+        .tool
+        .inputs
+        .iter()
+        .filter(|param| param.is_used_in(arguments))
+        .filter_map(|param| param.permission.as_ref());
+    let permissions = access.tool.permissions.iter().chain(guarded).cloned().collect();
+    Ok(Plan {
+        outcome,
+        risk,
+        permissions,
+        approver_permission: command.approver_permission.clone(),
+        ..changeset.plan().await?
+    })
 }
 
 /// Adds the records that the arguments refer to, each with its argument's name.
@@ -66,16 +78,6 @@ fn references(params: &[Param], object: &Value, found: &mut Vec<(Name, ModelId, 
             }
         }
     }
-}
-
-fn new_record(access: &Access<'_>, model: &Model) -> Result<Record> {
-    let mut record = Record::new(access.aura.ids.next(), access.caller.id());
-    for field in model.declared() {
-        if let Some(default) = &field.param.default {
-            record.set(field.slot, default.evaluate(&access.scope())?);
-        }
-    }
-    Ok(record)
 }
 
 fn check_target(
@@ -115,6 +117,7 @@ fn take_inputs(access: &Access<'_>, command: &Command, arguments: &Value, record
     given.clone().for_each(|(name, slot)| record.set(*slot, arguments.get(name).clone()));
     if command.verb == Verb::Update
         && command.set.is_empty()
+        && command.effects.is_empty()
         && given.count() + arguments.get("clear").items().len() == 0
     {
         let names: Vec<_> = access.tool.inputs.iter().map(|param| param.code.as_str()).collect();
@@ -126,23 +129,13 @@ fn take_inputs(access: &Access<'_>, command: &Command, arguments: &Value, record
     Ok(())
 }
 
-/// Tests the preconditions, then gives the values that the command itself sets.
-fn assignments(command: &Command, scope: &Scope<'_>) -> Result<Vec<(Slot, Value)>> {
+fn check_preconditions(command: &Command, scope: &Scope<'_>) -> Result<()> {
     for precondition in &command.preconditions {
-        if !precondition.condition.bind(scope)?.holds(&precondition.subject.evaluate(scope)?, scope.zone) {
+        if !precondition.holds(scope)? {
             return Err(Code::PreconditionFailed.because(&precondition.message));
         }
     }
-    let mut values = Vec::new();
-    for (slot, assignment) in &command.set {
-        if let Assignment::Value(expression) = assignment {
-            values.push((*slot, expression.evaluate(scope)?));
-        }
-    }
-    if let Verb::Transition { slot, to, .. } = &command.verb {
-        values.push((*slot, to.clone()));
-    }
-    Ok(values)
+    Ok(())
 }
 
 fn risk(command: &Command, afterwards: &Record, scope: &Scope<'_>) -> Result<Risk> {

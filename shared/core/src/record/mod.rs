@@ -3,11 +3,14 @@
 mod changeset;
 mod command;
 pub mod derived;
+mod effect;
+mod references;
 pub mod sequence;
 mod view;
 pub mod words;
 pub mod write;
 
+pub use changeset::{Changeset, Place};
 pub use command::run;
 pub use view::View;
 
@@ -26,6 +29,8 @@ pub struct Record {
     derived_to: DerivedId,
     /// Its text was last listed in several commits, which may not have finished.
     long_text: bool,
+    /// The call that last changed it, which its history starts from.
+    pub last_call: Id,
 }
 
 impl Stored for Record {
@@ -69,6 +74,12 @@ impl Record {
                 self.values.push(value);
             }
         }
+    }
+
+    /// Makes it the version after `version`.
+    pub fn touch(&mut self, version: u64, now: jiff::Timestamp) {
+        self.set(Slot::VERSION, (version + 1).into());
+        self.set(Slot::UPDATED_AT, Value::Time(now));
     }
 
     pub fn has_entries_in(&self, derived: DerivedId) -> bool {

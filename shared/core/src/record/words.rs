@@ -33,6 +33,10 @@ pub fn entry(term: &str, id: Id) -> Vec<u8> {
     [term.as_bytes(), &[0], id.bytes()].concat()
 }
 
+pub fn differ(edit: &Edit<'_>, list: DerivedId, slots: &[Slot]) -> bool {
+    texts(edit.old_in(list), slots) != texts(edit.after.as_ref(), slots)
+}
+
 pub async fn write(
     writer: &Writer<'_>,
     transaction: &mut Transaction,
@@ -40,10 +44,10 @@ pub async fn write(
     edit: &mut Edit<'_>,
     reserved: usize,
 ) -> Result<Option<Chore>> {
-    let (old, new) = (texts(edit.old_in(list), slots), texts(edit.after.as_ref(), slots));
-    if old == new {
+    if !differ(edit, list, slots) {
         return Ok(None);
     }
+    let (old, new) = (texts(edit.old_in(list), slots), texts(edit.after.as_ref(), slots));
     let (tenant, id) = (writer.tenant, edit.id());
     let chore = Chore::ListWords { tenant: tenant.clone(), model: edit.model.id, list, record: id };
     if edit.old().is_some_and(|record| record.long_text) {

@@ -7,8 +7,9 @@ use crate::store::codec::Stored;
 use crate::store::{Expect, Stamp, Transaction, layout};
 use crate::{Aura, Code, Id, Result, TenantId, limits};
 
-/// Items that the pipeline may add: two audit rows, an approval and its result, and an idempotency key.
-const PIPELINE_ITEMS: usize = 5;
+/// Items that the pipeline may add. An approved call needs the most: two audit rows, the approval, its result, and
+/// the journal for undo.
+pub const PIPELINE_ITEMS: usize = 5;
 
 pub struct Edit<'a> {
     pub model: &'a Model,
@@ -62,10 +63,15 @@ impl Writer<'_> {
                 derived::write(transaction, self.tenant, derived, edit)?;
             }
         }
-        // Words come last, as they take whatever room is left.
+        // Words come last, and take the room that is left after new records and the marks of later edits.
         let mut chores = Vec::new();
-        let reserved = PIPELINE_ITEMS + edits.len();
+        let mut reserved = PIPELINE_ITEMS + edits.iter().filter(|edit| edit.before.is_none()).count();
+        let marks = |edit: &Edit<'_>| {
+            2 * usize::from(edit.model.words().is_some_and(|(list, slots)| words::differ(edit, list, slots)))
+        };
+        reserved += edits.iter().map(marks).sum::<usize>();
         for edit in &mut edits {
+            reserved -= marks(edit);
             for derived in self.derived(edit.model) {
                 if let Derivation::Words(slots) = &derived.kind {
                     chores.extend(words::write(self, transaction, (derived.id, slots), edit, reserved).await?);

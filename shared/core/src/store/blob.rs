@@ -1,8 +1,9 @@
 //! Values that may outgrow one item: compressed, cut into chunks, and never changed.
 
 use super::{Expect, Key, Reader, Transaction, layout};
+use crate::pipeline::Access;
 use crate::{Error, Id, Result, TenantId};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 const CHUNK_BYTES: usize = 380 * 1024;
@@ -36,6 +37,32 @@ impl Blob {
             compressed.extend(chunk.ok_or_else(|| Error::internal("a chunk of a stored value is missing"))?.body);
         }
         lz4_flex::decompress_size_prepended(&compressed).map_err(Error::internal)
+    }
+
+    /// Stores values that the trail must not hold, encrypted, for a limited time.
+    pub fn seal(
+        access: &Access<'_>,
+        transaction: &mut Transaction,
+        bytes: &[u8],
+        life: SignedDuration,
+    ) -> Result<Self> {
+        let id = access.aura.ids.next();
+        Self::write(
+            transaction,
+            access.tenant(),
+            id,
+            &access.aura.keyring().encrypt(id.bytes(), bytes)?,
+            Some(access.now() + life),
+        )
+    }
+
+    pub async fn unseal(&self, access: &Access<'_>) -> Result<Vec<u8>> {
+        let sealed = self.read(access.reader, access.tenant()).await?;
+        access
+            .aura
+            .keyring()
+            .decrypt(self.id.bytes(), &sealed)
+            .ok_or_else(|| Error::internal("a stored value does not decrypt"))
     }
 
     fn keys(&self, tenant: &TenantId) -> Vec<Key> {

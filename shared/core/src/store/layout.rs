@@ -100,3 +100,24 @@ pub fn idempotency(tenant: &TenantId, digest: [u8; 32]) -> Key {
 pub fn audit(tenant: &TenantId) -> Partition {
     Partition { table: Table::Audit, ..spread(tenant, format_args!("audit")) }
 }
+
+pub fn seals(tenant: &TenantId) -> Partition {
+    Partition { table: Table::Audit, ..quiet(tenant, format_args!("seals")) }
+}
+
+/// Exists once a call has been undone.
+pub fn undone(tenant: &TenantId, call: Id) -> Key {
+    spread(tenant, format_args!("undone")).key(call.bytes())
+}
+
+pub fn token_use(tenant: &TenantId, token: Id) -> Key {
+    spread(tenant, format_args!("token-uses")).key(token.bytes())
+}
+
+pub fn token_writes(tenant: &TenantId, token: Id) -> Key {
+    spread(tenant, format_args!("token-writes")).key(token.bytes())
+}
+
+pub fn migration(tenant: &TenantId) -> Key {
+    quiet(tenant, format_args!("migration")).key([0])
+}

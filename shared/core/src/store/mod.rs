@@ -28,6 +28,9 @@ pub trait Store: Send + Sync {
 
     /// Applies all the writes, or none.
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError>;
+
+    /// Returns once every commit that any instance had begun has landed or failed.
+    async fn settle(&self) -> Result<(), StoreError>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,6 +1,6 @@
 //! A call's reads, which also confirm that the cached account and catalog it started from are current.
 
-use super::codec::Stored;
+use super::codec::Readable;
 use super::limits::BATCH_KEYS;
 use super::{Item, Key, Page, Range, Stamp, Store};
 use crate::Result;
@@ -59,8 +59,8 @@ impl<'a> Reader<'a> {
         Ok(self.get(vec![key]).await?.pop().flatten())
     }
 
-    pub async fn load<T: Stored>(&self, key: Key) -> Result<Option<(T, Stamp)>> {
-        self.item(key).await?.map(|item| Ok((T::decode(&item.body)?, item.stamp))).transpose()
+    pub async fn load<T: Readable>(&self, key: Key) -> Result<Option<(T, Stamp)>> {
+        self.item(key).await?.map(|item| Ok((T::read(&item.body)?, item.stamp))).transpose()
     }
 
     /// The next entries of `range`, which is left holding the rest.

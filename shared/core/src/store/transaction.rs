@@ -69,6 +69,10 @@ impl Transaction {
         self.merge(key, Pending { expect: Expect::Anything, action: Action::Add(amounts), refusal: None });
     }
 
+    pub fn expects(&self, key: &Key) -> bool {
+        self.writes.get(key).is_some_and(|write| write.expect != Expect::Anything)
+    }
+
     pub fn append(&mut self, other: Self) {
         other.writes.into_iter().for_each(|(key, write)| self.merge(key, write));
     }
@@ -89,6 +93,7 @@ impl Transaction {
                     entry.remove();
                 }
             }
+            (_, Action::Check) if old.expect == Expect::Anything => old.expect = new.expect,
             (_, Action::Check) => {}
             // One record gives up a key that another takes, so the key exists before and after.
             (Action::Put { .. }, Action::Delete) => old.expect = new.expect,
@@ -96,6 +101,7 @@ impl Transaction {
                 new.expect = old.expect;
                 *old = new;
             }
+            _ if new.expect == Expect::Anything => old.action = new.action,
             _ => *old = new,
         }
     }

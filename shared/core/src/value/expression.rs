@@ -35,6 +35,8 @@ pub enum Expression {
 pub enum Root {
     Input(Name),
     Record(Slot),
+    /// A field of the record that an effect updates.
+    Target(Slot),
     /// The current item of a list, or one of its members.
     Item(Option<Name>),
 }
@@ -59,19 +61,21 @@ pub struct Scope<'a> {
     pub zone: &'a TimeZone,
     pub input: &'a Value,
     pub record: Option<&'a Record>,
+    pub target: Option<&'a Record>,
     pub item: &'a Value,
     pub lookup: Option<&'a dyn Lookup>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(user: Id, now: Timestamp, zone: &'a TimeZone) -> Self {
-        Self { user, now, zone, input: &EMPTY, record: None, item: &EMPTY, lookup: None }
+        Self { user, now, zone, input: &EMPTY, record: None, target: None, item: &EMPTY, lookup: None }
     }
 
     fn root(&self, root: &Root) -> &'a Value {
         match root {
             Root::Input(name) => self.input.get(name),
             Root::Record(slot) => self.record.map_or(&EMPTY, |record| record.get(*slot)),
+            Root::Target(slot) => self.target.map_or(&EMPTY, |record| record.get(*slot)),
             Root::Item(None) => self.item,
             Root::Item(Some(name)) => self.item.get(name),
         }

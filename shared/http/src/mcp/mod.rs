@@ -20,8 +20,12 @@ use axum::routing::post;
 use rpc::Fault;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
+use std::time::{Duration, Instant};
 
 const BATCH: usize = 50;
+/// Past either, a batch starts no further call. The answers of those that ran must fit Lambda's 29 seconds and 6 MB.
+const BATCH_TIME: Duration = Duration::from_secs(2);
+const BATCH_BYTES: usize = 1024 * 1024;
 const INSTRUCTIONS: &str = "These tools work on a business's records, with the permissions of the person you act for. \
     Every call is audited. Find records with the list_ and nq_ tools, and use their ids in the cmd_ tools. \
     A result with status approval_required has changed nothing: give its URL to the person, and follow it with get_approval.";
@@ -80,8 +84,15 @@ async fn batch(visit: &Visit) -> Result<Answer, Error> {
             format!("A batch needs protocol 2025-03-26, and 1 to {BATCH} messages."),
         ));
     }
-    let mut answers = Vec::new();
+    let (mut answers, started) = (Vec::<String>::new(), Instant::now());
     for message in messages {
+        if started.elapsed() > BATCH_TIME || answers.iter().map(String::len).sum::<usize>() > BATCH_BYTES {
+            answers.extend(failure(
+                message.get().as_bytes(),
+                "This was not run, as the batch took too long or grew too large. Send it again.",
+            ));
+            continue;
+        }
         match one(visit, message.get().as_bytes()).await {
             Ok(answer) => answers.extend(answer.map(|(_, body)| body)),
             Err(error) if answers.is_empty() => return Err(error),

@@ -1,0 +1,24 @@
+//! The calls that changed one record. A record names its last call, and each change names the call before it, so
+//! this needs no index and no scan.
+
+use super::Row;
+use crate::pipeline::Access;
+use crate::record::Record;
+use crate::store::codec::Stored;
+use crate::store::layout;
+use crate::{Id, Result};
+
+pub async fn last_call(access: &Access<'_>, record: Id) -> Result<Option<Id>> {
+    let places = access.catalog().models.iter().map(|model| Record::key(access.tenant(), model.id, record));
+    let mut found = access.reader.get(places.chain([layout::guard(access.tenant(), record)]).collect()).await?;
+    let deleted = found.pop().flatten().filter(|guard| !guard.body.is_empty());
+    match found.into_iter().flatten().next() {
+        Some(stored) => Ok(Some(Record::decode(&stored.body)?.last_call)),
+        None => deleted.map(|guard| Id::decode(&guard.body)).transpose(),
+    }
+}
+
+/// The call that changed `record` before `row` did.
+pub fn call_before(row: &Row, record: Id) -> Option<Id> {
+    row.changes.iter().find(|change| change.id.parse() == Ok(record))?.origin.as_ref()?.previous
+}

@@ -1,0 +1,70 @@
+//! A row as it is stored: a format byte, when it was written, a signature, and the row's JSON.
+//!
+//! The signature covers the row's key too. So no row can be edited, moved or added without the instance's key.
+
+use super::Row;
+use crate::keyring::Keyring;
+use crate::store::codec::{Readable, Stored};
+use crate::{Error, Result, TenantId};
+use jiff::Timestamp;
+
+const HEAD_BYTES: usize = 1 + 8 + 16;
+
+pub struct Signed<'b> {
+    format: u8,
+    /// In milliseconds. It is a moment before the commit, whereas the row's id tells when the call began.
+    pub written: i64,
+    pub signature: u128,
+    json: &'b [u8],
+}
+
+impl Stored for Row {}
+
+pub fn sign(keyring: &Keyring, row: &Row, now: Timestamp) -> Result<Vec<u8>> {
+    let encoded = row.encode()?;
+    let (format, json) = encoded.split_first().ok_or_else(|| Error::internal("a row is empty"))?;
+    let unsigned = Signed { format: *format, written: now.max(row.time).as_millisecond(), signature: 0, json };
+    let signature = unsigned.expected(keyring, &row.tenant_id, row.id.bytes());
+    Ok([&[*format], &unsigned.written.to_be_bytes()[..], &signature.to_be_bytes(), json].concat())
+}
+
+impl<'b> Signed<'b> {
+    pub fn split(body: &'b [u8]) -> Option<Self> {
+        let (head, json) = body.split_at_checked(HEAD_BYTES)?;
+        let (format, rest) = head.split_first()?;
+        Some(Self {
+            format: *format,
+            written: i64::from_be_bytes(*rest.first_chunk()?),
+            signature: u128::from_be_bytes(*rest.last_chunk()?),
+            json,
+        })
+    }
+
+    /// The row under `sort`, if Aura wrote it there as it stands.
+    pub fn genuine(keyring: &Keyring, tenant: &TenantId, sort: &[u8], body: &'b [u8]) -> Option<Self> {
+        Self::split(body).filter(|row| row.signature == row.expected(keyring, tenant, sort))
+    }
+
+    fn expected(&self, keyring: &Keyring, tenant: &TenantId, sort: &[u8]) -> u128 {
+        let signature = keyring.sign(&[
+            b"row",
+            tenant.as_str().as_bytes(),
+            sort,
+            &[self.format],
+            &self.written.to_be_bytes(),
+            self.json,
+        ]);
+        signature.as_bytes().first_chunk().map_or(0, |half| u128::from_be_bytes(*half))
+    }
+}
+
+/// Reads a stored row without checking it, which is `verify`'s job.
+pub struct Unchecked(pub Row);
+
+impl Readable for Unchecked {
+    fn read(body: &[u8]) -> Result<Self> {
+        let row = Signed::split(body).and_then(|signed| Row::decode(&[&[signed.format], signed.json].concat()).ok());
+        row.map(Self)
+            .ok_or_else(|| crate::Code::Conflict.because("An audit row is damaged. `aura audit verify` finds it."))
+    }
+}

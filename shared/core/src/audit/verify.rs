@@ -1,0 +1,187 @@
+//! Checks the trail against its signatures and seals, in flat memory, a slice of it in each call.
+
+use super::seal::{Seal, Tally, rows_between};
+use super::signed::Signed;
+use crate::pipeline::{Access, Output, Plan};
+use crate::query::Paging;
+use crate::store::codec::Stored;
+use crate::store::{Range, layout};
+use crate::value::Value;
+use crate::{Id, Result, limits};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+const FAULTS: usize = 100;
+
+/// How far the check has come. A cursor holds it.
+#[derive(Default, Serialize, Deserialize)]
+struct Progress {
+    /// The last seal that was checked, and its key.
+    last: Seal,
+    last_key: Option<Vec<u8>>,
+    /// The last row that was checked of those after all seals.
+    tail_key: Option<Vec<u8>>,
+    sealed_rows: u64,
+    unsealed_rows: u64,
+    has_expected: bool,
+    is_faulty: bool,
+}
+
+impl Stored for Progress {}
+
+#[derive(Serialize)]
+struct Fault {
+    /// The seal's number; none for the rows that come after all seals.
+    seal: Option<u64>,
+    from: Timestamp,
+    until: Option<Timestamp>,
+    problem: String,
+}
+
+struct Check<'a> {
+    access: &'a Access<'a>,
+    progress: Progress,
+    faults: Vec<Fault>,
+    pause: Timestamp,
+}
+
+pub async fn verify(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let (paging, expected) = (Paging::new(access, arguments)?, arguments.get("expect").text());
+    let progress = paging.after.as_deref().map_or(Ok(Progress::default()), Progress::decode)?;
+    let mut check = Check { access, progress, faults: Vec::new(), pause: access.now() + limits::WORK_SLICE };
+    let is_done = check.seals(expected).await? && check.tail().await?;
+    if is_done && expected.is_some() && !check.progress.has_expected {
+        check.fault(
+            None,
+            "the expected seal is missing, so the newest seals and their rows may have been removed".into(),
+        );
+    }
+
+    let Check { progress, faults, .. } = check;
+    let cursor = (!is_done).then(|| paging.cursor(&progress.encode()?)).transpose()?;
+    let summary = if progress.is_faulty {
+        "The trail has been changed."
+    } else {
+        "The trail is intact so far as it was checked."
+    };
+    let last = Some(&progress.last).filter(|last| last.number > 0);
+    let output = Output::new(summary.into())
+        .with("ok", &!progress.is_faulty)?
+        .with("faults", &faults)?
+        .with("seals", &progress.last.number)?
+        .with("sealed_rows", &progress.sealed_rows)?
+        .with("unsealed_rows", &progress.unsealed_rows)?
+        .with("sealed_until", &last.map(|last| last.until))?
+        .with("hash", &last.map(|last| &last.hash))?;
+    output.with("next_cursor", &cursor).map(Plan::answering)
+}
+
+impl Check<'_> {
+    /// Whether it reached the last seal.
+    async fn seals(&mut self, expected: Option<&str>) -> Result<bool> {
+        let (tenant, keyring) = (self.access.tenant(), self.access.aura.keyring());
+        let mut range = layout::seals(tenant).all();
+        self.progress.last_key.iter().for_each(|key| range.resume_after(key));
+        while !range.is_empty() && self.progress.tail_key.is_none() {
+            for (key, item) in self.access.reader.advance(&mut range, 200).await?.entries {
+                self.progress.last_key = Some(key);
+                let is_genuine =
+                    |seal: &Seal| seal.signature(&keyring, tenant).is_ok_and(|signature| signature == seal.hash);
+                match Seal::decode(&item.body).ok().filter(is_genuine) {
+                    Some(seal) => {
+                        self.progress.has_expected |= expected == Some(&seal.hash);
+                        self.window(seal).await?;
+                    }
+                    None => self.fault(None, "the seal that follows was edited or forged".into()),
+                }
+                if self.is_due() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    async fn window(&mut self, seal: Seal) -> Result<()> {
+        if seal.previous != self.progress.last.hash {
+            let gap = Seal {
+                number: self.progress.last.number + 1,
+                from: self.progress.last.until,
+                until: seal.from,
+                ..Seal::default()
+            };
+            self.fault(Some(&gap), "its seal is missing".into());
+        }
+        let from = seal.rows.earliest.map_or(seal.from, |earliest| earliest.time().min(seal.from));
+        let (mut range, mut found, mut forged) =
+            (rows_between(self.access.tenant(), from, Some(seal.until)), Tally::default(), 0);
+        while !range.is_empty() {
+            forged += self.rows(&mut range, Some(&seal), &mut found).await?;
+        }
+        match seal.rows.count.checked_sub(found.count) {
+            // An edited row has been named, and is missing from the tally for that reason.
+            _ if found == seal.rows => {}
+            Some(missing) if missing > forged => {
+                self.fault(Some(&seal), format!("rows were removed: {}", missing - forged))
+            }
+            Some(missing) if missing > 0 => {}
+            _ => self.fault(Some(&seal), "it holds rows that it was not sealed with".into()),
+        }
+        self.progress.sealed_rows += found.count;
+        self.progress.last = seal;
+        Ok(())
+    }
+
+    /// Whether it reached the last row. These rows can be shown to be unedited, but not to be all there.
+    async fn tail(&mut self) -> Result<bool> {
+        let mut range = rows_between(self.access.tenant(), self.progress.last.until, None);
+        range.start = self.progress.tail_key.take().unwrap_or(range.start);
+        while !range.is_empty() {
+            let mut found = Tally::default();
+            self.rows(&mut range, None, &mut found).await?;
+            self.progress.unsealed_rows += found.count;
+            if self.is_due() && !range.is_empty() {
+                self.progress.tail_key = Some(range.start);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Checks the next rows of `range`, tallies those written in the window, and gives how many were not genuine.
+    async fn rows(&mut self, range: &mut Range, window: Option<&Seal>, found: &mut Tally) -> Result<u64> {
+        let (keyring, mut forged) = (self.access.aura.keyring(), 0);
+        let written = window.map_or(0..i64::MAX, |seal| seal.from.as_millisecond()..seal.until.as_millisecond());
+        for (sort, item) in self.access.reader.advance(range, 2000).await?.entries {
+            match Signed::genuine(&keyring, self.access.tenant(), &sort, &item.body) {
+                Some(row) if written.contains(&row.written) => found.add(Tally::of(&sort, &row)),
+                Some(_) => {}
+                None => {
+                    forged += 1;
+                    self.fault(
+                        window,
+                        format!("the row {} was edited or added", Id::ending(&sort).unwrap_or_default()),
+                    );
+                }
+            }
+        }
+        Ok(forged)
+    }
+
+    fn is_due(&self) -> bool {
+        self.access.aura.clock.now() > self.pause
+    }
+
+    fn fault(&mut self, window: Option<&Seal>, problem: String) {
+        self.progress.is_faulty = true;
+        // The first window is open towards the past, and starts for a reader at its first row.
+        let start =
+            |seal: &Seal| seal.rows.earliest.filter(|_| seal.number == 1).map_or(seal.from, |first| first.time());
+        let (seal, from, until) = (
+            window.map(|seal| seal.number),
+            window.map_or(self.progress.last.until, start),
+            window.map(|seal| seal.until),
+        );
+        self.faults.extend((self.faults.len() < FAULTS).then_some(Fault { seal, from, until, problem }));
+    }
+}

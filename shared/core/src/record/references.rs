@@ -1,0 +1,122 @@
+//! Keeps references whole: what a record refers to exists, and what is deleted has nothing left that refers to it.
+//!
+//! Each new reference rewrites its target's guard item. A commit that relies on knowing all of a record's referrers
+//! expects that guard to be unchanged.
+
+use super::Record;
+use super::changeset::{Changeset, Place};
+use super::not_found;
+use super::write::Edit;
+use crate::catalog::{Field, Model, ModelId};
+use crate::store::codec::Stored;
+use crate::store::limits::COMMIT_ITEMS;
+use crate::store::{Expect, layout};
+use crate::value::{Kind, Value};
+use crate::{Code, Id, Result};
+use std::collections::BTreeMap;
+
+impl<'a> Changeset<'a> {
+    /// The records of `model` whose `field` refers to `target`. The commit fails if another has joined them.
+    pub(super) async fn referrers(&mut self, model: &Model, field: &Field, target: Id) -> Result<Vec<Id>> {
+        let (tenant, reader) = (self.access.tenant(), self.access.reader);
+        let guard = layout::guard(tenant, target);
+        if !self.transaction.expects(&guard) {
+            let stamp = reader.item(guard.clone()).await?.map(|item| item.stamp);
+            self.transaction.check(guard, Expect::unchanged(stamp));
+        }
+        let mut found = Vec::new();
+        if let Some(index) = model.index(field.slot) {
+            let mut range = layout::derived(tenant, index).starting_with(Value::Id(target).order_key());
+            // No commit could deal with more, so there is no need to know them all.
+            while !range.is_empty() && found.len() <= COMMIT_ITEMS {
+                found.extend(
+                    reader
+                        .advance(&mut range, COMMIT_ITEMS + 1)
+                        .await?
+                        .entries
+                        .iter()
+                        .filter_map(|(key, _)| Id::ending(key)),
+                );
+            }
+        }
+        self.load(found.into_iter().map(|id| (model.id, id)).collect()).await?;
+        Ok(self.referring(model.id, field.slot, target))
+    }
+
+    /// Deletes a record, and those that refer to it with `on_delete: cascade`.
+    pub(super) async fn delete_cascading(&mut self, first: Place) -> Result<()> {
+        self.delete(first);
+        let (mut deleted, mut count) = (vec![first], 1);
+        while let Some((parent, id)) = deleted.pop() {
+            for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
+                let children = if field.cascades { self.referrers(model, field, id).await? } else { Vec::new() };
+                count += children.len();
+                if count > COMMIT_ITEMS {
+                    return Err(self.too_many());
+                }
+                children.iter().for_each(|child| self.delete((model.id, *child)));
+                deleted.extend(children.into_iter().map(|child| (model.id, child)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes sure that what the edits newly refer to exists, and still will when they commit.
+    pub(super) async fn link(&mut self, edits: &[Edit<'_>]) -> Result<()> {
+        let tenant = self.access.tenant();
+        let (mut records, mut accounts) = (Vec::new(), BTreeMap::new());
+        for (field, id) in edits.iter().flat_map(Edit::new_ids) {
+            match field.kind() {
+                Kind::Reference(model) => records.push((field.code(), (*model, id))),
+                Kind::User if id != self.access.caller.id() => drop(accounts.insert(id, field.code())),
+                _ => {}
+            }
+        }
+        self.load(records.iter().map(|(_, place)| *place).collect()).await?;
+        for (field, place @ (model, id)) in records {
+            if self.current(place).is_none() {
+                return Err(not_found(self.access.catalog().model(model)?, field));
+            }
+            if self.before(place).is_some() {
+                self.transaction.put_bytes(layout::guard(tenant, id), Expect::Anything, Vec::new(), None);
+            }
+            if !self.is_pinned(place) {
+                self.transaction.check(Record::key(tenant, model, id), Expect::Present);
+            }
+        }
+        if accounts.is_empty() {
+            return Ok(());
+        }
+        let found = self.access.reader.get(accounts.keys().map(|id| layout::account(tenant, *id)).collect()).await?;
+        match accounts.values().zip(found).find(|(_, account)| account.is_none()) {
+            Some((field, _)) => Err(Code::NotFound.because(format!("No account has the id given as `{field}`."))),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses to delete a record that others refer to, now or by the time that the delete commits.
+    pub(super) async fn unlink(&mut self, edits: &[Edit<'_>]) -> Result<()> {
+        for edit in edits.iter().filter(|edit| edit.after.is_none()) {
+            for (model, field) in references_to(self.access.catalog().all_models(), edit.model.id) {
+                if !self.referrers(model, field, edit.id()).await?.is_empty() {
+                    let (referrer, field, target) = (&model.code, field.code(), &edit.model.code);
+                    return Err(Code::Conflict.because(format!(
+                        "A {referrer} record refers to this {target} in `{field}`, so it cannot be deleted."
+                    )));
+                }
+            }
+            // A deleted record's guard leads to its history.
+            let guard = layout::guard(self.access.tenant(), edit.id());
+            self.transaction.put_bytes(guard, Expect::Anything, self.access.id.encode()?, None);
+        }
+        Ok(())
+    }
+}
+
+fn references_to<'m>(models: impl Iterator<Item = &'m Model>, target: ModelId) -> Vec<(&'m Model, &'m Field)> {
+    models
+        .flat_map(|model| {
+            model.declared().filter(move |field| field.target() == Some(target)).map(move |field| (model, field))
+        })
+        .collect()
+}

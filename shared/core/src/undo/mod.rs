@@ -1,0 +1,102 @@
+//! Reverses a call. Each write keeps a journal of its steps, and an undo is a new write that walks them back.
+
+mod step;
+
+pub use step::Step;
+
+use crate::audit::Row;
+use crate::catalog::{Permission, Risk, own};
+use crate::pipeline::{Access, Outcome, Plan};
+use crate::record::{Changeset, View};
+use crate::store::blob::Blob;
+use crate::store::codec::Stored;
+use crate::store::layout;
+use crate::value::Value;
+use crate::{Code, Error, Id, Result, limits};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+/// Stored encrypted and apart from the trail, as it needs the values that the trail must not hold.
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    permissions: Vec<Permission>,
+    risk: Risk,
+    approver_permission: Option<Permission>,
+    /// The first is of the call's own target.
+    steps: Vec<Step>,
+}
+
+impl Stored for Journal {
+    const PACKED: bool = true;
+}
+
+/// Adds to a plan what it takes to undo it.
+pub fn keep(access: &Access<'_>, plan: &mut Plan) -> Result<()> {
+    let (permissions, steps) = (std::mem::take(&mut plan.permissions), std::mem::take(&mut plan.steps));
+    if !steps.is_empty() {
+        let journal =
+            Journal { permissions, risk: plan.risk, approver_permission: plan.approver_permission.clone(), steps };
+        plan.journal = Some(Blob::seal(access, &mut plan.transaction, &journal.encode()?, limits::UNDO_LIFE)?);
+    }
+    Ok(())
+}
+
+pub async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let mut changeset = Changeset::new(access);
+    for earlier in arguments.get("after").items().iter().filter_map(Value::id) {
+        if !arguments.get("dry_run").is_true() {
+            return Err(Error::invalid("`after` is only for a dry run."));
+        }
+        let (_, journal) = find(access, earlier).await?;
+        changeset.load(journal.steps.iter().map(Step::place).collect()).await?;
+        journal.steps.iter().try_for_each(|step| step.reverse(&mut changeset, earlier))?;
+        changeset.assume_stored();
+    }
+
+    let call = arguments.get("call_id").id().unwrap_or_default();
+    let (row, Journal { permissions, risk, approver_permission, steps }) = find(access, call).await?;
+    let (undone, again) =
+        (layout::undone(access.tenant(), call), Code::Conflict.because("This call has already been undone."));
+    if access.reader.item(undone.clone()).await?.is_some() {
+        return Err(again);
+    }
+    changeset.load(steps.iter().map(Step::place).collect()).await?;
+    for (at, step) in steps.iter().enumerate() {
+        let view = View::of(access, step.model(access)?)?;
+        let seen = step.record(&changeset).is_none_or(|record| view.admits(record));
+        if at == 0 && !seen {
+            return Err(unknown());
+        }
+        step.check(&changeset, &view, seen)?;
+        step.reverse(&mut changeset, call)?;
+    }
+    let mut plan = changeset.plan().await?;
+    plan.transaction.claim(undone, &access.id, again)?;
+    let undone = json!({ "call_id": call, "tool": row.tool_code() });
+    let outcome = Some(Outcome::plain(format!("Undid the call {call}."), "undone", &undone));
+    Ok(Plan { outcome, permissions, risk, approver_permission, ..plan })
+}
+
+/// A call that the caller may know of and could have made, with its journal.
+async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
+    let caller = access.caller;
+    let row = Row::load(access.reader, access.tenant(), call).await?;
+    let row = row.filter(|row| row.user_id == caller.id() || caller.holds(&own::AUDIT_READ)).ok_or_else(unknown)?;
+    let why_not = match (&row.journal, row.approval_id) {
+        (Some(_), _) if access.now() >= row.time + limits::UNDO_LIFE => "is more than 30 days old",
+        (Some(journal), _) => {
+            let journal = Journal::decode(&journal.unseal(access).await?)?;
+            caller.require("Undoing this call", &journal.permissions)?;
+            return Ok((row, journal));
+        }
+        (None, Some(_)) if row.changes.is_empty() => {
+            "only held or decided another; `get_approval` gives the call_id of what ran"
+        }
+        (None, _) => "changed no record",
+    };
+    Err(Code::PreconditionFailed.because(format!("There is nothing to undo: the call {why_not}.")))
+}
+
+fn unknown() -> Error {
+    Code::NotFound.because("No call that you can see has this id.")
+}
