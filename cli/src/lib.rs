@@ -12,7 +12,7 @@ mod server;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use commands::{accounts, approvals, audit, definitions, login, tokens, tools, undo};
+use commands::{accounts, approvals, audit, definitions, login, tokens, tools, undo, vaults};
 use print::Printer;
 use std::process::ExitCode;
 use tokio::runtime::Builder;
@@ -64,6 +64,9 @@ enum Command {
     /// Manage your API tokens
     #[command(subcommand)]
     Tokens(tokens::Tokens),
+    /// Manage your vaults and their members
+    #[command(subcommand)]
+    Vaults(vaults::Vaults),
     /// Manage the accounts in your tenant
     #[command(subcommand)]
     Users(accounts::Users),
@@ -110,6 +113,7 @@ impl Command {
             Self::Call(command) => command.run(printer).await,
             Self::Undo(command) => command.run(printer).await,
             Self::Tokens(command) => command.run(printer).await,
+            Self::Vaults(command) => command.run(printer).await,
             Self::Users(command) => command.run(printer).await,
             Self::Tenants(command) => command.run(printer).await,
             Self::Approvals(command) => command.run(printer).await,

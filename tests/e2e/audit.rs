@@ -76,6 +76,9 @@ async fn sensitive_values_stay_out(backend: Backend) {
     let filter = |field: &str| json!([{ "field": field, "op": "eq", "value": pin }]);
     let calls = [
         ("cmd:sample.update", json!({ "id": created["record"]["id"], "pin": "open-sesame-2" })),
+        ("cmd:sample.unseal", json!({ "id": created["record"]["id"], "guess": pin })),
+        ("execute_action", json!({ "action_id": "cmd:sample.create", "body": { "pin": pin } })),
+        ("execute_action", json!({ "action_id": "no such thing", "body": { "pin": pin } })),
         ("cmd:sample.create", json!({ "pinn": pin })),
         ("cmd:sample.create", json!({ "pin": [pin] })),
         ("cmd:sample.create", json!(format!("{{\"pin\": \"{pin}\"}}"))),

@@ -1,6 +1,6 @@
 //! Tests that walk the whole catalog, so that no tool can be added without them.
 
-use crate::harness::{Backend, CRM, LAB, PASSWORD, SHOP, TestApp, User, column};
+use crate::harness::{Backend, CONTACTS, CRM, LAB, PASSWORD, SHOP, TestApp, User, column};
 use aura_core::store::Table;
 use serde_json::{Value, json};
 
@@ -26,6 +26,9 @@ async fn arguments(app: &TestApp, tool: &str, schema: &Value) -> Value {
     };
     let value = |name: &str, property: &Value| match (name, property["format"].as_str()) {
         ("id", _) => json!(target),
+        ("action_id", _) => json!("list:crm_customer"),
+        ("uri", _) => json!(format!("aura://crm_customer/{customer}")),
+        ("query", _) => json!("secret"),
         ("customer", _) => json!(customer),
         (_, Some("date")) => json!("2030-01-01"),
         _ => json!("7"),
@@ -37,6 +40,17 @@ async fn arguments(app: &TestApp, tool: &str, schema: &Value) -> Value {
         Some("user.create") => new,
         Some("user.set_roles") => json!({ "email": "other@example.com", "roles": [] }),
         Some("user.disable" | "user.enable") => other,
+        Some("vault.create") => json!({ "name": "Secret" }),
+        Some(action @ ("vault.rename" | "vault.set_member" | "vault.remove_member")) => {
+            let vault = admin.call("cmd:aura.vault.create", json!({ "name": "Secret" })).await.id();
+            let member = json!({ "vault_id": vault, "email": "other@example.com", "role": "keeper" });
+            admin.administer("cmd:aura.vault.set_member", member.clone()).await.ok();
+            match action {
+                "vault.rename" => json!({ "vault_id": vault, "name": "New" }),
+                "vault.set_member" => member,
+                _ => json!({ "vault_id": vault, "email": "other@example.com" }),
+            }
+        }
         Some("undo") => {
             json!({ "call_id": admin.call("cmd:customer.create", json!({ "name": "Secret" })).await.ok()["call_id"] })
         }
@@ -62,7 +76,8 @@ async fn arguments(app: &TestApp, tool: &str, schema: &Value) -> Value {
 }
 
 async fn every_tool_denies_and_audits(backend: Backend) {
-    let app = TestApp::start(backend, CRM).await;
+    let keeper = "roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: [aura.vault.manage] }]";
+    let app = TestApp::start(backend, &[CRM[0], CRM[1], keeper]).await;
     let (nobody, stranger) = (app.user("nobody", &[]).await, app.other_tenant(CRM).await);
     app.user("other", &[]).await;
     let listed = app
@@ -91,7 +106,8 @@ async fn every_tool_denies_and_audits(backend: Backend) {
             let written = app.store.writes(Table::Data).split_off(writes);
 
             let row = user.get("/api/meta/audit?limit=1").await.ok()["rows"][0].take();
-            let code = if over_mcp { format!("mcp.{tool}") } else { tool.clone() };
+            let code = if tool.ends_with("_action") { "list:crm_customer" } else { tool };
+            let code = if over_mcp { format!("mcp.{code}") } else { code.to_owned() };
             let seen = [&row["id"], &row["command_code"], &row["source"], &row["user_id"], &row["success"]];
             assert_eq!(
                 json!(seen),
@@ -107,7 +123,8 @@ async fn every_tool_denies_and_audits(backend: Backend) {
                 let text = answer.json.to_string();
                 assert!(!text.contains("Secret") && !text.contains(&app.admin.id()), "{tool}: {text}");
                 assert!(
-                    (arguments["id"].is_null() && arguments["call_id"].is_null()) || answer.json["error"].is_object(),
+                    ["id", "call_id", "vault_id", "uri"].iter().all(|name| arguments[name].is_null())
+                        || answer.json["error"].is_object(),
                     "{tool}: {text}"
                 );
                 assert!(!tool.contains("pipeline") || answer.json["rows"] == json!([]));
@@ -115,8 +132,17 @@ async fn every_tool_denies_and_audits(backend: Backend) {
                 assert!(written.is_empty(), "{tool}");
                 match tool.as_str() {
                     "get_approval" | "cmd:aura.undo" | "cmd:aura.token.revoke" => drop(answer.error("not_found")),
+                    "cmd:aura.vault.rename" | "cmd:aura.vault.set_member" | "cmd:aura.vault.remove_member" => {
+                        drop(answer.error("not_found"))
+                    }
+                    "get_current_context" => assert_eq!(answer.ok()["permissions"], json!([])),
+                    "discover_capabilities" => assert!(!answer.ok().to_string().contains("customer")),
+                    "describe_capability" => assert_eq!(answer.ok()["allowed"], false),
+                    "search" => assert_eq!(answer.ok()["results"], json!([])),
                     "cmd:aura.token.create" => assert_eq!(answer.ok()["needs_approval"], true),
-                    "cmd:aura.approval.list" | "cmd:aura.token.list" => assert_eq!(answer.ok()["rows"], json!([])),
+                    "cmd:aura.approval.list" | "cmd:aura.token.list" | "cmd:aura.vault.list" => {
+                        assert_eq!(answer.ok()["rows"], json!([]))
+                    }
                     "cmd:aura.audit.query" => assert!(
                         column(&answer.ok()["rows"], "user_id").as_array().unwrap().iter().all(|id| *id == nobody.id())
                     ),
@@ -176,6 +202,11 @@ async fn every_schema_suits_every_client(backend: Backend) {
     let long = "commands: [{ code: a.very.long.command.code.that.goes.on.well.past.the.limit, model_code: sample, cmd_risk_level: L0,
         execution_config: { permissions: [lab.sample.read] } }]";
     let app = TestApp::start(backend, &[CRM[0], CRM[1], LAB[0], SHOP[0], long]).await;
+    let contacts = TestApp::start(backend, CONTACTS).await;
+    contacts.admin.call("cmd:aura.vault.create", json!({ "name": "A" })).await.ok();
+    let in_vaults = contacts.admin.tools("").await;
+    assert!(in_vaults.len() > 30);
+    in_vaults.iter().for_each(|tool| assert_plain(&tool["inputSchema"]));
     let tools = app.admin.tools("").await;
     assert!(tools.iter().all(|tool| tool["name"] != "cmd_sample_export"), "a draft is no tool");
     for tool in tools {

@@ -173,6 +173,10 @@ async fn a_runaway_agent_is_undone_and_the_trail_is_proved() {
     for (id, name) in [(&json!(junk), "More junk"), (&known[4], "One"), (&known[4], "Two"), (&known[1], "Kept")] {
         bot.call("cmd:customer.update", json!({ "id": id, "name": name })).await.ok();
     }
+    for _ in 0..2 {
+        let made = bot.call("cmd:customer.create", json!({ "name": "Twice", "email": "twice@example.com" })).await.ok();
+        bot.call("cmd:aura.undo", json!({ "call_id": made["call_id"] })).await.ok();
+    }
     let deletion = bot.call("cmd:customer.delete", json!({ "id": known[4] })).await.held();
     cli.run(&["approvals", "approve", &deletion], "").await;
     let mended = admin.call("cmd:customer.update", json!({ "id": known[1], "name": before[1] })).await.ok();
@@ -185,7 +189,7 @@ async fn a_runaway_agent_is_undone_and_the_trail_is_proved() {
     assert_eq!((output.status.code(), names().await), (Some(5), before));
     assert_eq!([&preview["undone"], &preview["skipped"]], [&report["undone"], &report["skipped"]]);
     assert!(
-        report["undone"].as_array().unwrap().len() == 6
+        report["undone"].as_array().unwrap().len() == 10
             && report["skipped"][0]["reason"].as_str().unwrap().contains("`name`")
     );
     assert!(
@@ -193,7 +197,8 @@ async fn a_runaway_agent_is_undone_and_the_trail_is_proved() {
     );
     assert!(cli.run(&["audit", "--record", known[4].as_str().unwrap()], "").await.contains("name: One -> Two"));
     cli.run(&["tokens", "revoke", "bot"], "").await;
-    assert_eq!(cli.run(&["audit", "export", "--token", "bot"], "").await.lines().count(), 8);
+    assert_eq!(cli.run(&["audit", "export", "--token", "bot"], "").await.lines().count(), 12);
+    cli.fails(4, &["undo", "--token", "bto", "--since", "1h"], "").await;
 
     cli.run(&["audit", "seal"], "").await;
     assert!(cli.run(&["audit", "verify"], "").await.starts_with("The trail is intact."));

@@ -108,3 +108,41 @@ async fn through_the_loopback_bridge() {
         assert_eq!(Answer::of(local.request(reqwest::Method::POST, "/mcp").header(name, value)).await.status, 403);
     }
 }
+
+#[tokio::test]
+async fn an_agent_finds_its_way_in_a_vault() {
+    let cli = Cli::new();
+    let dev = cli.start(&["dev", concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/contacts")]).await;
+    let config = StreamableHttpClientTransportConfig::with_uri(format!("{}/mcp", dev.text("url")))
+        .auth_header(dev.text("token"));
+    let client = ClientConfig::default().with_protocol_version(ProtocolVersion::V_2025_06_18);
+    let client = client
+        .serve_with_lifecycle(
+            StreamableHttpClientTransport::with_client(http(), config),
+            ClientLifecycleMode::Initialize,
+        )
+        .await
+        .unwrap();
+    assert!(client.peer_info().unwrap().instructions.as_ref().unwrap().contains("get_current_context"));
+    assert!(client.list_all_tools().await.unwrap().iter().any(|tool| tool.name == "execute_action"));
+    let call = async |name: &'static str, arguments: Value| {
+        let request = CallToolRequestParams::new(name).with_arguments(arguments.as_object().unwrap().clone());
+        client.call_tool(request).await.unwrap().structured_content.unwrap()
+    };
+    let vault = call("execute_action", json!({ "action_id": "cmd:aura.vault.create", "body": { "name": "Family" } }))
+        .await["record"]["id"]
+        .take();
+    let create = json!({ "action_id": "cmd:contact.create", "path_params": { "vault_id": vault }, "body": { "first_name": "Ana" } });
+    let contact = call("execute_action", create).await["record"].take();
+    let found = call("search", json!({ "vault_id": vault, "query": "ana" })).await;
+    assert_eq!(found["semantic_vector_search"], false);
+    let uri = found["results"][0]["uri"].as_str().unwrap();
+    assert_eq!(call("fetch_resource", json!({ "uri": uri })).await["record"], contact);
+
+    assert_eq!(client.list_all_resources().await.unwrap()[0].name, "Family");
+    assert_eq!(client.list_all_resource_templates().await.unwrap().len(), 6);
+    let read = client.read_resource(rmcp::model::ReadResourceRequestParams::new(uri)).await.unwrap();
+    assert_eq!(json!(read.contents)[0]["text"], contact.to_string());
+    cli.run(&["vaults", "rename", "Family", "Kin"], "").await;
+    assert!(cli.run(&["vaults", "members", "Kin"], "").await.contains("admin@example.com  manager"));
+}

@@ -11,6 +11,7 @@ on_every_store!(
     a_second_refund_waits_for_finance,
     a_cascade_is_whole_or_refused,
     the_longest_order_that_an_apply_allows_fits,
+    whatever_commits_can_be_undone,
 );
 
 pub const DELETES: &str = "commands:
@@ -149,4 +150,18 @@ async fn the_longest_order_that_an_apply_allows_fits(backend: Backend) {
     );
     app.admin.administer("cmd:aura.undo", json!({ "call_id": placed["call_id"] })).await.ok();
     assert_eq!(stock(&app.admin).await, json!(vec![1; 17]));
+}
+
+async fn whatever_commits_can_be_undone(backend: Backend) {
+    let app = TestApp::start(backend, &[SHOP[0], DELETES]).await;
+    let id = app.admin.call("cmd:order.place", order(&[(&product(&app.admin, "W", "1", 1).await, 1)])).await.id();
+    for lines in 1.. {
+        let deleted = app.admin.call("cmd:order.delete", json!({ "id": id })).await;
+        if deleted.json["error"]["code"] == "too_large" {
+            return assert!(lines > 15);
+        }
+        app.admin.call("cmd:aura.undo", json!({ "call_id": deleted.ok()["call_id"] })).await.ok();
+        let line = json!({ "order": id, "product": product(&app.admin, &lines.to_string(), "1", 1).await, "quantity": 1, "price": 1 });
+        app.admin.call("cmd:line.add", line).await.ok();
+    }
 }

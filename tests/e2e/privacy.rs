@@ -41,6 +41,7 @@ async fn knowledge(user: &User, suspects: &[String]) -> Vec<Value> {
         ]
         .map(|a| ("list:crm_deal", a)),
     );
+    probes.extend(["deal", "secret", "acme", "77777"].map(|query| ("search", json!({ "query": query, "limit": 2 }))));
     let credit = [
         json!({ "sort": ["credit_limit"] }),
         json!({ "fields": ["credit_limit"] }),

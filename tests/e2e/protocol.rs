@@ -229,10 +229,13 @@ async fn loosely_typed_arguments_are_coerced(backend: Backend) {
 async fn url_options_only_narrow(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let viewer = app.user("vic", &["viewer"]).await;
-    let names = async |user: &User, options| column(&user.tools(options).await.into(), "name");
-    let deals = json!(["get:crm_deal", "list:crm_deal", "nq:closing_by", "nq:pipeline", "get_approval"]);
+    let is_declared = |tool: &Value| tool["title"].as_str().unwrap().contains(':');
+    let names = async |user: &User, options| {
+        column(&user.tools(options).await.into_iter().filter(is_declared).collect(), "name")
+    };
+    let deals = json!(["get:crm_deal", "list:crm_deal", "nq:closing_by", "nq:pipeline"]);
     assert_eq!(names(&app.admin, "?model=crm_deal&read_only=true&names=codes").await, deals);
-    assert_eq!(names(&viewer, "?model=crm_deal&tools=all").await, json!(["get_approval"]));
+    assert_eq!(names(&viewer, "?model=crm_deal&tools=all").await, json!([]));
     for path in ["/mcp?read_only=true", "/mcp?model=crm_deal"] {
         app.unchanged_by(app.admin.call_at(path, "cmd:customer.create", json!({ "name": "A" })))
             .await

@@ -57,6 +57,10 @@ async fn verify_names_the_window_that_was_tampered_with(backend: Backend) {
         set(&app, &original.key, tampered).await;
         let report = verify(&app, &intact["hash"]).await;
         assert_eq!([&report["ok"], &column(&report["faults"], "seal")], [&json!(false), &windows], "{report}");
+        assert_eq!(
+            json!(app.admin.audit(json!({})).await).to_string().contains("tampered"),
+            problem.contains("or added")
+        );
         assert!(report["faults"][0]["problem"].as_str().unwrap().contains(problem), "{report}");
         set(&app, &original.key, stored(original)).await;
     }

@@ -36,6 +36,7 @@ async fn a_token_is_shown_once_and_ends_at_once(backend: Backend) {
         max.api_token(json!({ "name": "short", "expires_in_days": 1 })).await,
         max.api_token(json!({ "name": "spare" })).await,
     );
+    bot.call("cmd:aura.token.revoke", json!({ "name": "spare" })).await.error("forbidden");
     let held = bot.call("cmd:customer.delete", json!({ "id": id })).await.held();
     max.call("cmd:aura.token.revoke", json!({ "name": "bot" })).await.ok();
     assert_eq!(bot.call("nq:pipeline", json!({})).await.status, 401);

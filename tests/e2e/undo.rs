@@ -120,7 +120,13 @@ async fn undo_loses_no_later_change(backend: Backend) {
     let reverted = undo(admin, &renamed).await.ok();
     refused(&renamed, "already been undone").await;
     refused(&created, "`city`").await;
-    undo(admin, &reverted).await.ok();
+    let redone = undo(admin, &reverted).await.ok();
+    assert_eq!(
+        admin.call("cmd:aura.undo", json!({ "call_id": renamed["call_id"], "dry_run": true })).await.ok()["status"],
+        "dry_run"
+    );
+    refused(&reverted, "already been undone").await;
+    assert_eq!(redone["undone"]["tool"], "cmd:aura.undo");
 
     let deleted = admin.administer("cmd:customer.delete", json!({ "id": id })).await.ok();
     refused(&moved_again, "has since been deleted").await;

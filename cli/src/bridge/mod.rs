@@ -34,7 +34,7 @@ pub struct Serve {
     /// Offer only these models' tools
     #[arg(long, value_name = "A,B")]
     model: Option<String>,
-    /// `all` lists every tool, however many there are
+    /// `all` lists every tool, and `compact` only the navigation tools
     #[arg(long)]
     tools: Option<String>,
     /// `codes` lists tools by their codes

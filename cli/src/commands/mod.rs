@@ -8,3 +8,4 @@ pub mod login;
 pub mod tokens;
 pub mod tools;
 pub mod undo;
+pub mod vaults;

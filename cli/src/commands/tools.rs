@@ -67,11 +67,11 @@ fn readable(answer: &Json) -> String {
         }
         _ => {}
     }
-    if answer.get("rows").is_none() {
+    let Some(listed) = ["rows", "results", "actions"].into_iter().find(|member| answer.get(member).is_some()) else {
         let members = answer.get("record").unwrap_or(answer).as_object().into_iter().flatten();
         return table(&[], members.map(|(name, value)| vec![name.clone(), cell(value)]));
-    }
-    let rows = list(answer, "rows").iter().filter_map(Json::as_object);
+    };
+    let rows = list(answer, listed).iter().filter_map(Json::as_object);
     let is_shown = |name: &&str| !matches!(*name, "version" | "created_at" | "updated_at" | "created_by");
     let header: Vec<_> = rows.clone().take(1).flat_map(|row| row.keys().map(String::as_str)).filter(is_shown).collect();
     let mut lines = vec![table(

@@ -69,6 +69,15 @@ impl Undoer {
     }
 
     async fn undo_all(&mut self, filters: &Filters, printer: Printer) -> Result<()> {
+        let mut any = false;
+        Filters { token: filters.token.clone(), user: filters.user.clone(), ..Filters::default() }
+            .each_row(&self.client, None, 1, |_| any = true)
+            .await?;
+        if !any {
+            return Err(Code::NotFound
+                .because("No call was made with a token by this name. For someone else's token, add --user.")
+                .into());
+        }
         let mut writes = Vec::new();
         let keep = |row: &Json| writes.extend((row.get("undoable") == Some(&Json::Bool(true))).then(|| row.clone()));
         filters.each_row(&self.client, None, usize::MAX, keep).await?;
@@ -79,6 +88,7 @@ impl Undoer {
             let reason = match self.undo(&call, after).await {
                 Ok(answer) if text(&answer, "status") == "approval_required" => Some(waiting(&answer)),
                 Ok(_) => None,
+                Err(error) if error.to_string() == aura_core::ALREADY_UNDONE => continue,
                 Err(error)
                     if error.downcast_ref::<Refused>().is_some_and(|refused| is_about_the_call(&error, refused)) =>
                 {
@@ -126,6 +136,7 @@ fn is_about_the_call(error: &anyhow::Error, refused: &Refused) -> bool {
 #[derive(Default)]
 struct Previewed {
     /// For each record: the last preview to set each of its fields, or to change each record that refers to it.
+    /// For each `field=value`: the last to give it up, in case it is unique.
     last: BTreeMap<String, BTreeMap<String, String>>,
 }
 
@@ -135,8 +146,12 @@ impl Previewed {
             let (record, call) = (text(change, "id"), text(row, "id"));
             let own = fields(change).map(|(name, _)| name.clone()).chain([text(change, "action")]);
             self.last.entry(record.clone()).or_default().extend(own.map(|name| (name, call.clone())));
-            for (_, field) in fields(change) {
+            for (name, field) in fields(change) {
                 self.last.entry(text(field, "to")).or_default().insert(record.clone(), call.clone());
+                self.last
+                    .entry(format!("{name}={}", text(field, "to")))
+                    .or_default()
+                    .insert("released".into(), call.clone());
             }
         }
     }
@@ -150,7 +165,15 @@ impl Previewed {
             calls.extend(
                 own.filter(|(key, _)| is_created || key.parse::<aura_core::Id>().is_err()).map(|(_, call)| call),
             );
-            calls.extend(fields(change).filter_map(|(_, field)| self.last.get(&text(field, "from"))?.get("deleted")));
+            for (name, from) in
+                fields(change).map(|(name, field)| (name, text(field, "from"))).filter(|(_, from)| !from.is_empty())
+            {
+                calls.extend(
+                    [(format!("{name}={from}"), "released"), (from, "deleted")]
+                        .iter()
+                        .filter_map(|(key, how)| self.last.get(key)?.get(*how)),
+                );
+            }
         }
         calls.into_iter().rev().cloned().collect()
     }

@@ -13,6 +13,7 @@ mod id;
 mod instance;
 pub mod keyring;
 pub mod limits;
+mod navigation;
 pub mod pipeline;
 mod query;
 mod record;
@@ -24,6 +25,7 @@ mod value;
 pub use error::{Code, Error, Result};
 pub use id::{Id, TenantId};
 pub use instance::Aura;
+pub use undo::ALREADY_UNDONE;
 
 /// The code of a model, field, command, role or argument.
 pub type Name = smol_str::SmolStr;

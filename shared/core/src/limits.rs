@@ -20,7 +20,7 @@ pub const EXAMINED_RECORDS: usize = 50_000;
 /// How many stored rows one page of a filtered listing examines before it returns a cursor.
 pub const EXAMINED_ROWS: usize = 20_000;
 pub const PATH_REFERENCES: usize = 3;
-/// Clients stop at 128 tools.
+/// Clients stop at 128 tools, and the navigation tools are eight.
 pub const LISTED_TOOLS: usize = 120;
 
 /// For reading and retrying. A last read, the commit and a failure row then still fit API Gateway's 30 seconds.
@@ -28,6 +28,9 @@ pub const CALL_TIME: Duration = Duration::from_secs(10);
 /// Long work, such as filling an index or verifying the trail, stops after this and goes on in the next call.
 pub const WORK_SLICE: SignedDuration = SignedDuration::from_secs(5);
 pub const UNDO_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+pub const VAULTS: usize = 200;
+pub const VAULT_MEMBERS: usize = 1000;
+pub const SEARCH_RESULTS: usize = 10;
 pub const API_TOKENS: usize = 50;
 pub const API_TOKEN_DAYS: u64 = 90;
 pub const LOGIN_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);

@@ -4,6 +4,7 @@ use crate::Options;
 use crate::aura::Aura;
 use crate::http::text;
 use crate::load::{self, Request};
+use crate::local::{Customer, Work};
 use anyhow::{Result, ensure};
 use serde_json::{Value as Json, json};
 use std::time::Instant;
@@ -49,6 +50,65 @@ pub async fn transactions(options: &Options) -> Result<()> {
         println!(
             "\n`aura audit verify` checked {rows} rows at {rate:.0} a second. The server's peak memory is {memory:.0} MB."
         );
+    }
+    Ok(())
+}
+
+pub async fn finding(options: &Options) -> Result<()> {
+    let folder = tempfile::tempdir_in(&options.target)?;
+    crate::lambda::write_app(folder.path(), 2000)?;
+    let aura = Aura::start(options, &[&folder.path().to_string_lossy()], &[])?;
+    let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
+    let bytes = aura.endpoint.connect().await?.post("/mcp", list).await?.len();
+    let listing = |path: &str| Request { path: path.into(), body: list.into(), expected: ("execute_action".into(), 1) };
+    let discover = || {
+        let n = fastrand::usize(..400);
+        let query = json!({ "query": format!("add a new item of kind {n} with its price") }).to_string();
+        Request::mcp("discover_capabilities", &query, &format!("cmd:item{n}.create"), 2)
+    };
+    let started = Instant::now();
+    aura.endpoint.connect().await?.post("/mcp", &discover().body).await?;
+    println!(
+        "\nWith 2,000 tools, the compact list has {bytes} bytes, and the first discovery took {:.0} ms.\n",
+        started.elapsed().as_secs_f64() * 1e3
+    );
+    println!("| With 2,000 tools | Median ms |\n|---|---|");
+    let works: [(&str, &dyn Fn() -> Request); 3] = [
+        ("discovery", &discover),
+        ("compact `tools/list`", &|| listing("/mcp")),
+        ("`tools/list?tools=all`", &|| listing("/mcp?tools=all")),
+    ];
+    for (label, request) in works {
+        println!(
+            "| {label} | {:.2} |",
+            load::run(&aura.endpoint, 1, options.seconds / 5.0, request).await?.milliseconds(50)
+        );
+    }
+
+    let mut sizes = Vec::new();
+    for records in [options.records, options.records * 10] {
+        let aura = Aura::start(options, &["examples/crm"], &[])?;
+        sizes.push((aura.add_customers(records).await?, aura));
+    }
+    println!(
+        "\n| Calls a second, 32 connections | {} customers | Ten times as many | Cost ratio |\n|---|---|---|---|",
+        options.records
+    );
+    for work in [None, Some(Work::Search), Some(Work::List), Some(Work::Get), Some(Work::Count)] {
+        let mut rates = [0.0; 2];
+        // The two take turns, so that a slow spell of the machine falls on both.
+        for _ in 0..3 {
+            for ((ids, aura), rate) in sizes.iter().zip(&mut rates) {
+                let search = || {
+                    let word = Customer::word(fastrand::usize(..ids.len()), ids.len());
+                    Request::mcp("search", &json!({ "query": word }).to_string(), &word, 20)
+                };
+                let request = || work.map_or_else(search, |work| crate::aura::request(work, ids));
+                *rate += load::run(&aura.endpoint, 32, options.seconds / 5.0, &request).await?.per_second / 3.0;
+            }
+        }
+        let ([small, large], label) = (rates, work.map_or("`search`".into(), |work| format!("{work:?}")));
+        println!("| {label} | {small:.0} | {large:.0} | {:.2} |", small / large);
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "doors", "transactions", "lambda"])]
+    #[arg(default_values = ["local", "doors", "transactions", "finding", "lambda"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -37,6 +37,8 @@ enum Benchmark {
     Doors,
     /// Orders with effects, and verifying the trail
     Transactions,
+    /// A large catalog, and ten times the records
+    Finding,
     /// The Lambda function, beside AWS's Python MCP handler
     Lambda,
 }
@@ -49,6 +51,7 @@ async fn main() -> Result<()> {
             Benchmark::Local => local::beside_toolbox(&options).await?,
             Benchmark::Lambda => lambda::beside_python(&options).await?,
             Benchmark::Transactions => features::transactions(&options).await?,
+            Benchmark::Finding => features::finding(&options).await?,
             Benchmark::Doors => local::doors(&options).await?,
         }
     }

@@ -83,6 +83,15 @@ commands:
       set:
         count: { subtract: [$record.count, { sum: { multiply: [$item.size, 2] }, over: $input.portions }] }
 
+  - code: sample.unseal
+    model_code: sample
+    execution_config:
+      type: update
+      permissions: [lab.sample.write]
+      parameters: [{ code: guess, type: string }]
+      preconditions: [{ field: pin, op: eq, value: $input.guess }]
+      set: { sealed: false }
+
   - code: sample.delete
     model_code: sample
     cmd_risk_level: L2

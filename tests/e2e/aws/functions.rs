@@ -76,7 +76,7 @@ async fn the_stack_serves_a_team_within_its_roles() {
 
     let ann = User::sign_in(&url, "acme", "ann@example.com").await;
     ann.apply(CRM).await.ok();
-    assert_eq!(ann.tools("?model=crm_customer").await.len(), 9);
+    assert_eq!(ann.tools("?model=crm_customer").await.len(), 16);
     for over_mcp in [true, false] {
         let call = async |tool: &str, arguments: Value| {
             if over_mcp { ann.call(tool, arguments).await } else { ann.rest(tool, arguments).await }

@@ -24,6 +24,7 @@ pub const PASSWORD: &str = "correct horse battery";
 pub const CRM: &[&str] =
     &[include_str!("../../../examples/crm/crm.yaml"), include_str!("../../../examples/crm/customer.query.json")];
 pub const SHOP: &[&str] = &[include_str!("../../../examples/shop/shop.yaml")];
+pub const CONTACTS: &[&str] = &[include_str!("../../../examples/contacts/contacts.yaml")];
 /// Every type of field, and the rules that the CRM does not use.
 pub const LAB: &[&str] = &[include_str!("../apps/lab.yaml")];
 

@@ -87,6 +87,9 @@ pub async fn revoke(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let unknown =
         || Code::NotFound.because(suggest::unknown("token", name, tokens.iter().map(|token| token.name.as_str())));
     let token = tokens.iter().find(|token| token.name == name).ok_or_else(unknown)?;
+    if access.caller.credential.token.as_ref().is_some_and(|own| own.id != token.id) {
+        return Err(Code::Forbidden.because("An API token can revoke only itself. Sign in to revoke another."));
+    }
     let transaction = change_own(access, |tokens| {
         tokens.retain(|other| other.id != token.id);
         Ok(())
@@ -130,8 +133,9 @@ impl Stored for Spent {}
 
 /// Counts a write against the caller's token in that write's own commit, so that racing calls cannot pass the limit.
 pub async fn spend(access: &Access<'_>, transaction: &mut Transaction) -> Result<()> {
+    let counts = access.tool.builtin() != Some(crate::catalog::Builtin::RevokeToken);
     let Some((token, most)) =
-        access.caller.credential.token.as_ref().and_then(|token| Some((token, token.max_writes?)))
+        access.caller.credential.token.as_ref().filter(|_| counts).and_then(|token| Some((token, token.max_writes?)))
     else {
         return Ok(());
     };

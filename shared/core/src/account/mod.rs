@@ -7,6 +7,7 @@ pub(crate) mod password;
 pub(crate) mod tenants;
 pub(crate) mod token;
 pub(crate) mod users;
+pub(crate) mod vaults;
 
 pub(crate) use caller::Caller;
 pub use login::Login;
@@ -19,6 +20,7 @@ use crate::value::Json;
 use crate::{Code, Id, Name, Result, TenantId};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Account {
@@ -36,6 +38,7 @@ pub(crate) struct Account {
     pub generation: u32,
     pub version: u64,
     pub tokens: Vec<api_tokens::ApiToken>,
+    pub vaults: BTreeMap<Id, vaults::Grant>,
 }
 
 impl Stored for Account {}
@@ -53,6 +56,7 @@ impl Account {
             generation: 0,
             version: 1,
             tokens: Vec::new(),
+            vaults: BTreeMap::new(),
         }
     }
 
@@ -75,7 +79,9 @@ impl Account {
     }
 
     pub fn roles<'c>(&self, catalog: &'c Catalog) -> impl Iterator<Item = &'c Role> {
-        catalog.roles().filter(|role| role.since <= self.roles_as_of && self.roles.contains(&role.code))
+        catalog
+            .roles()
+            .filter(|role| !role.is_in_vault && role.since <= self.roles_as_of && self.roles.contains(&role.code))
     }
 
     pub fn shown(&self, catalog: &Catalog) -> Json {

@@ -53,7 +53,7 @@ pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
 fn grantable(caller: &Caller, names: &Value) -> Result<Vec<Name>> {
     let mut roles = Vec::new();
     for name in names.texts() {
-        let role = caller.catalog.role(name)?;
+        let role = caller.catalog.role(name, false)?;
         caller.require(format_args!("Granting the role `{name}`"), &role.permissions)?;
         roles.extend((!roles.contains(&role.code)).then(|| role.code.clone()));
     }

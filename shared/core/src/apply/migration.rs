@@ -180,7 +180,7 @@ async fn fit(writer: &Writer<'_>, old: &Model, new: Option<&Model>, mut item: It
         }
         let mut transaction = Transaction::default();
         let edit = Edit { model: old, before: Some((before, item.stamp)), after: Some(after) };
-        let chores = writer.write(vec![edit], &mut transaction).await?;
+        let chores = writer.write(vec![edit], &mut transaction, 0).await?;
         match transaction.lands(&*writer.aura.store).await {
             Ok(true) => {
                 for chore in chores {

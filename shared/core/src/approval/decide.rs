@@ -21,7 +21,7 @@ pub async fn approve(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         return Err(Code::Forbidden
             .because("Only its requester can approve this call, since the approver gets the credential."));
     }
-    access.caller.require("Approving this call", &approval.approver_permission)?;
+    approval.require_approver(access.caller, "Approving this call")?;
 
     let id = access.aura.ids.next();
     let row =
@@ -54,7 +54,7 @@ pub async fn reject(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let (approval, stamp) = pending(access, arguments).await?;
     // A requester may always withdraw.
     if !approval.is_from(access.caller) {
-        access.caller.require("Rejecting this call", &approval.approver_permission)?;
+        approval.require_approver(access.caller, "Rejecting this call")?;
     }
     let output =
         Output::new("Rejected. Nothing has changed.".into()).with("status", "rejected")?.with("id", &approval.id())?;

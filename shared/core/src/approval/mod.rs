@@ -102,7 +102,14 @@ impl Approval {
     }
 
     fn is_visible_to(&self, caller: &Caller) -> bool {
-        self.is_from(caller) || caller.holds(&own::APPROVAL_DECIDE)
+        let decides = |member: &Caller| {
+            [false, true].iter().any(|in_vault| member.holds(&own::APPROVAL_DECIDE.in_vault(*in_vault)))
+        };
+        self.is_from(caller) || caller.at(self.request.vault_id).is_some_and(|member| decides(&member))
+    }
+
+    fn require_approver(&self, caller: &Caller, what: &str) -> Result<()> {
+        caller.at(self.request.vault_id).as_deref().unwrap_or(caller).require(what, &self.approver_permission)
     }
 
     /// The approval that `id` names, if the caller made it or decides such things.

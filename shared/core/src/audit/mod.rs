@@ -23,7 +23,7 @@ use crate::catalog::ModelId;
 use crate::pipeline::Plan;
 use crate::store::codec::Stored;
 use crate::store::limits::ITEM_BYTES;
-use crate::store::{Backoff, Expect, Key, Reader, Transaction, blob::Blob, layout};
+use crate::store::{Backoff, Expect, Item, Key, Reader, Transaction, blob::Blob, layout};
 use crate::value::Json;
 use crate::{Aura, Error, Id, Name, Result, TenantId, suggest};
 use jiff::Timestamp;
@@ -46,6 +46,8 @@ pub(crate) struct Row {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<Name>,
     pub client: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vault_id: Option<Id>,
     pub command_code: String,
     pub phase_reached: Phase,
     pub source: Source,
@@ -147,6 +149,7 @@ impl Row {
             error: None,
             duration_ms: 0.0,
             defined_by: None,
+            vault_id: None,
             undoable: false,
             journal: None,
             token: actor.token.cloned(),
@@ -176,6 +179,7 @@ impl Row {
             returned_ids,
             approval_id: plan.approval,
             journal: plan.journal.take(),
+            vault_id: plan.vault.or(self.vault_id),
             ..self
         }
     }
@@ -189,8 +193,10 @@ impl Row {
         Ok(())
     }
 
-    pub async fn load(reader: &Reader<'_>, tenant: &TenantId, id: Id) -> Result<Option<Self>> {
-        Ok(reader.load(Self::key(tenant, id)).await?.map(|(signed::Unchecked(row), _)| row))
+    pub async fn load(aura: &Aura, reader: &Reader<'_>, tenant: &TenantId, id: Id) -> Result<Option<Self>> {
+        let damaged = || crate::Code::Conflict.because(format!("The audit row {id} has been tampered with."));
+        let open = |item: Item| signed::open(&aura.keyring(), tenant, id.bytes(), &item.body).ok_or_else(damaged);
+        reader.item(Self::key(tenant, id)).await?.map(open).transpose()
     }
 
     /// The row with its largest values replaced by their sizes, as far as that is needed for it to fit an item.
@@ -239,7 +245,7 @@ pub(crate) async fn record(aura: &Aura, row: &Row) -> Result<Recorded> {
             if transaction.lands(&*aura.store).await? {
                 return Ok(Recorded::This);
             }
-            match Row::load(&aura.reader(), &row.tenant_id, row.id).await? {
+            match Row::load(aura, &aura.reader(), &row.tenant_id, row.id).await? {
                 Some(stored) if stored.error == row.error => return Ok(Recorded::This),
                 Some(_) => return Ok(Recorded::Another),
                 None => backoff.wait().await?,

@@ -1,7 +1,6 @@
 //! Reads the trail, newest first.
 
-use super::signed::Unchecked;
-use super::{Row, history, screen};
+use super::{Row, history, screen, signed};
 use crate::catalog::{Slot, own};
 use crate::pipeline::{Access, Plan};
 use crate::query::Pager;
@@ -50,19 +49,30 @@ pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
         Some(record) if pager.resumed_after().is_none() => history::last_call(access, record).await?,
         Some(record) => {
             let shown = pager.resumed_after().and_then(Id::ending).unwrap_or_default();
-            Row::load(access.reader, access.tenant(), shown).await?.and_then(|row| history::call_before(&row, record))
+            Row::load(access.aura, access.reader, access.tenant(), shown)
+                .await?
+                .and_then(|row| history::call_before(&row, record))
         }
         None => None,
     };
     loop {
         let next = match (chain, link) {
-            (None, _) => pager.next().await?.map(|Unchecked(row)| row),
+            (None, _) => pager.next_entry().await?,
             (Some(_), Some(call)) if pager.step_to(call.bytes().to_vec()) => {
-                Row::load(access.reader, access.tenant(), call).await?
+                access.reader.item(Row::key(access.tenant(), call)).await?.map(|item| (call.bytes().to_vec(), item))
             }
             (Some(_), _) => None,
         };
-        let Some(row) = next else { return pager.finish() };
+        let Some((sort, item)) = next else { return pager.finish() };
+        let Some(row) = signed::open(&access.aura.keyring(), access.tenant(), &sort, &item.body) else {
+            // Nothing in it can be trusted, so it matches any filter, and the rows beyond it can still be read.
+            let id = Id::ending(&sort).unwrap_or_default();
+            reads_all
+                .then(|| pager.keep(&serde_json::json!({ "id": id, "time": id.time(), "status": "tampered" })))
+                .transpose()?;
+            link = None;
+            continue;
+        };
         link = chain.and_then(|record| history::call_before(&row, record));
         if matches(&row) {
             // Asked again of what is left, so that the filter tells nothing of a hidden record.

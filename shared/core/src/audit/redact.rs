@@ -42,7 +42,11 @@ fn value(kind: &Kind, given: &Json, model: Option<&Model>) -> Json {
 /// Redacts, in JSON of any shape, each member that is named like something sensitive in the catalog.
 pub fn redact_named(catalog: &Catalog, json: &mut Json) {
     let fields = catalog.models.iter().flat_map(|model| &model.fields).map(|field| &field.param);
-    let inputs = catalog.all_tools().flat_map(|tool| &tool.inputs).flat_map(Param::with_members);
+    let inputs = catalog
+        .all_tools()
+        .filter(|tool| tool.builtin().is_none_or(|builtin| !builtin.is_indirect()))
+        .flat_map(|tool| &tool.inputs)
+        .flat_map(Param::with_members);
     let names: Vec<_> = fields.chain(inputs).filter(|param| param.sensitive).map(|param| param.code.as_str()).collect();
     by_name(&names, json);
 }

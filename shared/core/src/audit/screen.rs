@@ -1,19 +1,47 @@
 //! Hides in an audit row, or in a preview, whatever its reader's permissions hide in the records.
 
-use super::{Change, Row, Source};
+use super::{Change, Row, Source, redact};
 use crate::account::Caller;
-use crate::catalog::{Action, Builtin, Model, Tool, own};
+use crate::catalog::{Action, Builtin, Model, Slot, Tool, own};
 use crate::pipeline::Access;
 use crate::record::View;
-use crate::value::{Json, Kind};
+use crate::value::Json;
 use crate::{Id, Result};
 
 const HIDDEN: &str = "[hidden]";
 
 pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
+    if let Some(member) = access.caller.at(row.vault_id) {
+        return screen_as_member(&access.as_member(&member), row).await;
+    }
+    // Outside its vault, a row tells only who called what, and when.
+    (row.vault_id, row.defined_by, row.journal, row.changes) = (None, None, None, Vec::new());
+    Ok(if row.user_id == access.caller.id() { row } else { hide(row, |_| false, false) })
+}
+
+/// Hides the error's words, and the arguments and returned ids unless they are harmless.
+fn hide(mut row: Row, is_harmless: impl Fn(&str) -> bool, keeps_returned: bool) -> Row {
+    match &mut row.arguments {
+        Json::Object(arguments) => {
+            arguments.iter_mut().filter(|(name, _)| !is_harmless(name)).for_each(|(_, json)| *json = HIDDEN.into())
+        }
+        Json::Null => {}
+        other => *other = HIDDEN.into(),
+    }
+    row.returned_ids.retain(|_| keeps_returned);
+    row.output = if row.output.is_null() { Json::Null } else { HIDDEN.into() };
+    row.error.iter_mut().for_each(|error| error.message = HIDDEN.into());
+    row
+}
+
+async fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let is_own = row.user_id == access.caller.id();
     row.changes = screen_changes(access, row.changes, is_own).await?;
     let (version, model) = row.defined_by.take().unwrap_or_default();
+    if version != access.catalog().version {
+        // A field may have become sensitive since.
+        redact::redact_named(access.catalog(), &mut row.arguments);
+    }
     row.undoable = row.journal.take().is_some() && access.now() < row.time + crate::limits::UNDO_LIFE;
     if is_own {
         return Ok(row);
@@ -24,15 +52,19 @@ pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let view = match tool.map(Tool::model) {
         Some(Some(model)) => Some(View::of(access, access.catalog().model(model)?)?),
         Some(None) if row.source == Source::Witnessed => {
-            // Why an undo or an apply was refused tells of records.
-            let is_telling = tool
-                .and_then(Tool::builtin)
-                .is_some_and(|builtin| matches!(builtin, Builtin::Undo | Builtin::Apply | Builtin::Restore));
-            row.error
-                .iter_mut()
-                .filter(|_| is_telling && !access.caller.holds(&own::DEFINITION_MANAGE))
-                .for_each(|error| error.message = HIDDEN.into());
-            return Ok(row);
+            let (caller, catalog) = (access.caller, access.catalog());
+            let mut here = catalog.models.iter().filter(|model| model.in_vault() == row.vault_id.is_some());
+            let sees_everything = here.all(|model| {
+                sees_all_of(caller, model) && model.declared().all(|field| caller.holds_all(&field.needs))
+            });
+            return Ok(match tool.and_then(Tool::builtin) {
+                // What these were asked, found or refused for can be about any record.
+                Some(Builtin::Search | Builtin::FetchResource) if !sees_everything => hide(row, |_| false, false),
+                Some(Builtin::Undo | Builtin::Apply | Builtin::Restore) if !sees_everything => {
+                    hide(row, |_| true, false)
+                }
+                _ => row,
+            });
         }
         // What a tool that is gone would show cannot be worked out, so it is for those who could define it again.
         _ if access.caller.holds(&own::DEFINITION_MANAGE) => return Ok(row),
@@ -49,50 +81,36 @@ pub async fn screen(access: &Access<'_>, mut row: Row) -> Result<Row> {
             own.contains(&name) || (is_current && view.model.field(name).is_ok_and(|field| view.is_plain(field.slot)))
         })
     };
-    match &mut row.arguments {
-        Json::Object(arguments) => {
-            arguments.iter_mut().filter(|(name, _)| !is_harmless(name)).for_each(|(_, json)| *json = HIDDEN.into())
-        }
-        Json::Null => {}
-        other => *other = HIDDEN.into(),
-    }
-    if view.is_none() || !tool.is_some_and(|tool| matches!(tool.action, Action::Get(_))) {
-        row.returned_ids.clear();
-    }
-    row.output = if row.output.is_null() { Json::Null } else { HIDDEN.into() };
-    row.error.iter_mut().for_each(|error| error.message = HIDDEN.into());
-    Ok(row)
+    let is_get = view.is_some() && tool.is_some_and(|tool| matches!(tool.action, Action::Get(_)));
+    Ok(hide(row, is_harmless, is_get))
+}
+
+fn sees_all_of(caller: &Caller, model: &Model) -> bool {
+    caller.holds(&model.read_permission) && !caller.is_restricted(model)
 }
 
 /// Whether the caller sees every row of `model`, and of the other models that the tool's arguments or paths reach.
 fn sees_all_rows(caller: &Caller, tool: &Tool, model: &Model) -> bool {
     let joined = if let Action::Query(query) = &tool.action { query.joins.as_slice() } else { &[] };
     let effects = if let Action::Write(command) = &tool.action { command.effects.as_slice() } else { &[] };
-    let named =
-        tool.inputs.iter().filter(|param| model.field(&param.code).is_err()).flat_map(|param| references(param.kind()));
+    let named = tool
+        .inputs
+        .iter()
+        .filter(|param| model.field(&param.code).is_err())
+        .flat_map(|param| param.kind().references());
     let mut models = joined
         .iter()
         .map(|join| join.model)
         .chain(effects.iter().map(|effect| effect.model))
         .chain(named)
         .chain([model.id]);
-    models.all(|id| {
-        caller.catalog.model(id).is_ok_and(|model| caller.holds(&model.read_permission) && !caller.is_restricted(model))
-    })
-}
-
-fn references(kind: &Kind) -> Vec<crate::catalog::ModelId> {
-    match kind {
-        Kind::Reference(model) => vec![*model],
-        Kind::List(item) => references(&item.kind),
-        Kind::Object(members) => members.iter().flat_map(|member| references(member.kind())).collect(),
-        _ => Vec::new(),
-    }
+    models.all(|id| caller.catalog.model(id).is_ok_and(|model| sees_all_of(caller, model)))
 }
 
 fn sees_all_fields(view: &View<'_>, tool: &Tool, is_current: bool) -> bool {
     let (caller, model) = (view.access.caller, view.model);
-    let lost_none = usize::from(model.next_slot.0) == model.fields.len() || caller.holds(&own::DEFINITION_MANAGE);
+    let lost_none = usize::from(model.next_slot.0 - Slot::FIRST_DECLARED.0) == model.declared().count()
+        || caller.holds(&own::DEFINITION_MANAGE);
     let may_run = tool.writes() || caller.holds_all(&tool.permissions);
     may_run && (is_current || lost_none) && model.declared().all(|field| view.is_plain(field.slot))
 }
@@ -116,7 +134,12 @@ pub async fn screen_changes(access: &Access<'_>, changes: Vec<Change>, is_own: b
         }
         for ((name, mut difference), slot) in std::mem::take(&mut change.fields).into_iter().zip(&origin.slots) {
             let field = model.field_at(*slot);
-            if let Some(target) = field.and_then(|field| field.target()) {
+            if field.is_some_and(|field| field.param.sensitive) {
+                [&mut difference.from, &mut difference.to]
+                    .into_iter()
+                    .filter(|json| !json.is_null())
+                    .for_each(|json| *json = redact::REDACTED.into());
+            } else if let Some(target) = field.and_then(|field| field.target()) {
                 for json in [&mut difference.from, &mut difference.to] {
                     if !sees(access, catalog.model(target)?, json.as_str().and_then(|id| id.parse().ok())).await? {
                         *json = Json::Null;

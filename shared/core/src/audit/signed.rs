@@ -4,7 +4,7 @@
 
 use super::Row;
 use crate::keyring::Keyring;
-use crate::store::codec::{Readable, Stored};
+use crate::store::codec::Stored;
 use crate::{Error, Result, TenantId};
 use jiff::Timestamp;
 
@@ -29,7 +29,7 @@ pub fn sign(keyring: &Keyring, row: &Row, now: Timestamp) -> Result<Vec<u8>> {
 }
 
 impl<'b> Signed<'b> {
-    pub fn split(body: &'b [u8]) -> Option<Self> {
+    fn split(body: &'b [u8]) -> Option<Self> {
         let (head, json) = body.split_at_checked(HEAD_BYTES)?;
         let (format, rest) = head.split_first()?;
         Some(Self {
@@ -58,13 +58,8 @@ impl<'b> Signed<'b> {
     }
 }
 
-/// Reads a stored row without checking it, which is `verify`'s job.
-pub struct Unchecked(pub Row);
-
-impl Readable for Unchecked {
-    fn read(body: &[u8]) -> Result<Self> {
-        let row = Signed::split(body).and_then(|signed| Row::decode(&[&[signed.format], signed.json].concat()).ok());
-        row.map(Self)
-            .ok_or_else(|| crate::Code::Conflict.because("An audit row is damaged. `aura audit verify` finds it."))
-    }
+/// The row under `sort`, unless it has been damaged or forged.
+pub fn open(keyring: &Keyring, tenant: &TenantId, sort: &[u8], body: &[u8]) -> Option<Row> {
+    Signed::genuine(keyring, tenant, sort, body)
+        .and_then(|signed| Row::decode(&[&[signed.format], signed.json].concat()).ok())
 }

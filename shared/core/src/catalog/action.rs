@@ -25,6 +25,8 @@ pub struct Query {
     pub conditions: Vec<Condition<Expression>>,
     /// Whether the argument `keyword` searches the model's text.
     pub searches: bool,
+    /// What people type into `search` to mean this query.
+    pub phrases: Vec<Name>,
     pub grouping: Option<Grouping>,
     /// With a grouping, these slots are those of a group's row.
     pub sort: Vec<SortKey>,

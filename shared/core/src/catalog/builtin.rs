@@ -8,6 +8,13 @@ use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Builtin {
+    Context,
+    Discover,
+    Describe,
+    ExecuteAction,
+    QueryAction,
+    Search,
+    FetchResource,
     GetApproval,
     ListApprovals,
     Approve,
@@ -19,6 +26,11 @@ pub enum Builtin {
     CreateToken,
     RevokeToken,
     ListTokens,
+    CreateVault,
+    RenameVault,
+    SetMember,
+    RemoveMember,
+    ListVaults,
     CreateUser,
     SetRoles,
     DisableUser,
@@ -33,9 +45,23 @@ pub enum Builtin {
 }
 
 impl Builtin {
-    /// Administration is left out of `tools/list`.
+    /// The navigation tools are always in `tools/list`, and administration never is.
     pub fn is_listed(self) -> bool {
-        self == Self::GetApproval
+        self.is_indirect()
+            || matches!(
+                self,
+                Self::Context
+                    | Self::Discover
+                    | Self::Describe
+                    | Self::Search
+                    | Self::FetchResource
+                    | Self::GetApproval
+            )
+    }
+
+    /// Whether it only stands for the action that it names.
+    pub fn is_indirect(self) -> bool {
+        matches!(self, Self::ExecuteAction | Self::QueryAction)
     }
 
     /// Whether it decides an approval, which takes the person and not just their token.
@@ -45,7 +71,7 @@ impl Builtin {
 
     /// Whether it does its own committing, so that it cannot be previewed or held.
     pub fn is_immediate(self) -> bool {
-        self.decides() || self == Self::SealAudit
+        self.decides() || matches!(self, Self::SealAudit | Self::ExecuteAction)
     }
 
     /// Whether its result is a credential of its requester's, which no other approver may get.
@@ -60,19 +86,102 @@ impl Builtin {
     pub fn pages(self) -> bool {
         matches!(
             self,
-            Self::ListApprovals | Self::QueryAudit | Self::ListUsers | Self::ListTenants | Self::ListReleases
+            Self::Discover
+                | Self::ListApprovals
+                | Self::QueryAudit
+                | Self::ListUsers
+                | Self::ListTenants
+                | Self::ListReleases
         )
     }
 }
 
 pub fn tools() -> &'static [Tool] {
     static TOOLS: LazyLock<Vec<Tool>> =
-        LazyLock::new(|| [approvals(), audit(), accounts(), tokens(), definitions()].concat());
+        LazyLock::new(|| [navigation(), approvals(), audit(), vaults(), accounts(), tokens(), definitions()].concat());
     &TOOLS
 }
 
 fn tool(builtin: Builtin, code: &str, risk: Risk, needs: Option<Permission>, hint: &str, inputs: Vec<Param>) -> Tool {
     Tool { inputs, ..Tool::new(code, hint.into(), risk, needs.into_iter().collect(), Action::Builtin(builtin)) }
+}
+
+fn navigation() -> Vec<Tool> {
+    use Builtin::*;
+    let words = || Rule { max_length: Some(1000), ..Kind::String.into() };
+    let action = || {
+        Param::required("action_id", Kind::String, "A code from discover_capabilities, such as cmd:customer.create.")
+    };
+    let run = || {
+        // Until they are known to be an action's, nothing tells which of them are sensitive.
+        let part = |code, description| Param::optional(code, Kind::Json, description).sensitive();
+        let merged = ["path_params", "query_params", "body"].map(|code| part(code, "Merged into arguments."));
+        [action(), part("arguments", "As the action's input_schema says.")].into_iter().chain(merged).collect()
+    };
+    let discover = vec![
+        Param::optional("query", words(), "What you want to do, in plain words."),
+        Param::optional("include_forbidden", Kind::Boolean, "Also show the actions that you may not run, and why."),
+    ];
+    let search = vec![
+        Param::required("query", words(), "Words that must all occur, or a phrase such as \"overdue tasks\"."),
+        Param::optional("vault_id", Kind::Id, "Search this vault. Without it, search what is in no vault."),
+        Param::optional("limit", Rule::integer(1, Some(50)), &format!("{} unless given.", limits::SEARCH_RESULTS)),
+    ];
+    let uri = vec![Param::required("uri", Kind::String, "aura://<model>/<id> or aura://vault/<id>.")];
+    let context = "Start here: who you act for, their permissions and vaults, and today's date.";
+    vec![
+        tool(Context, "get_current_context", Risk::L0, None, context, vec![]),
+        tool(
+            Discover,
+            "discover_capabilities",
+            Risk::L0,
+            None,
+            "Find the action for a job, administration included.",
+            discover,
+        ),
+        tool(
+            Describe,
+            "describe_capability",
+            Risk::L0,
+            None,
+            "Get an action's arguments, risk and permissions.",
+            vec![action()],
+        ),
+        tool(ExecuteAction, "execute_action", Risk::L2, None, "Run any action by its id.", run()),
+        tool(QueryAction, "query_action", Risk::L0, None, "Run an action that only reads.", run()),
+        tool(Search, "search", Risk::L0, None, "Find records of any kind by their words, best first.", search),
+        tool(FetchResource, "fetch_resource", Risk::L0, None, "Read the record or vault at a URI.", uri),
+    ]
+}
+
+fn vaults() -> Vec<Tool> {
+    use Builtin::*;
+    let manage = || Some(own::VAULT_MANAGE.in_vault(true));
+    let (vault, email) = (|| Param::required("vault_id", Kind::Id, ""), || Param::required("email", Kind::Email, ""));
+    let name = || Param::required("name", Rule { max_length: Some(200), ..Kind::String.into() }, "");
+    let member = vec![vault(), email(), Param::required("role", Kind::String, "One of the app's roles for vaults.")];
+    let share = "Share a vault: add a member, or change their role. Giving more access is L3.";
+    vec![
+        tool(
+            CreateVault,
+            "cmd:aura.vault.create",
+            Risk::L1,
+            Some(own::VAULT_CREATE),
+            "Create a vault, a shared space that you manage.",
+            vec![name()],
+        ),
+        tool(RenameVault, "cmd:aura.vault.rename", Risk::L1, manage(), "Rename a vault.", vec![vault(), name()]),
+        tool(SetMember, "cmd:aura.vault.set_member", Risk::L1, manage(), share, member),
+        tool(
+            RemoveMember,
+            "cmd:aura.vault.remove_member",
+            Risk::L1,
+            None,
+            "Remove a member from a vault that you manage, or leave one.",
+            vec![vault(), email()],
+        ),
+        tool(ListVaults, "cmd:aura.vault.list", Risk::L0, None, "List your vaults.", vec![]),
+    ]
 }
 
 fn approvals() -> Vec<Tool> {

@@ -1,18 +1,20 @@
 //! Describes, for one caller, the tools that they can run.
 
-use super::{Action, Catalog, Field, Model, Risk, Tool, schema};
+use super::{Action, Catalog, Field, Model, Risk, Tool, builtin, schema};
 use crate::account::Caller;
 use crate::pipeline::{Narrowing, authorize};
 use crate::value::{Json, Kind, Param};
-use crate::{Code, Name, Result, limits};
+use crate::{Name, Result, limits};
 
 /// Which of a caller's tools to describe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Listing {
-    /// All of them, unless they are more than clients can take.
+    /// All of them or, if they are more than clients can take, as `Compact`.
     #[default]
     Fitting,
     All,
+    /// The navigation tools alone.
+    Compact,
 }
 
 #[derive(Debug)]
@@ -29,20 +31,23 @@ pub struct Listed {
 impl Listing {
     pub(crate) fn of(self, caller: &Caller, narrowing: &Narrowing) -> Result<Vec<Listed>> {
         narrowing.check(&caller.catalog)?;
-        let listed = |tool: &&Tool| tool.builtin().is_none_or(|builtin| builtin.is_listed());
-        let tools = caller.catalog.all_tools().filter(listed);
-        let tools: Vec<_> = tools.filter(|tool| authorize::permit(caller, tool, narrowing).is_ok()).collect();
-        if self == Self::Fitting && tools.len() > limits::LISTED_TOOLS {
-            return Err(Code::TooLarge.because(format!(
-                "You can run {} tools, and clients stop at 128. Add ?model=a,b to the URL to choose, or ?tools=all.",
-                tools.len()
-            )));
+        let permitted = |tool| Some((authorize::permit_somewhere(caller, tool, narrowing).ok()?, tool));
+        let most = if self == Self::All { usize::MAX } else { limits::LISTED_TOOLS + 1 };
+        let mut tools: Vec<_> = caller.catalog.tools.iter().filter_map(permitted).take(most).collect();
+        if self == Self::Compact || tools.len() == most {
+            tools.clear();
         }
-        tools.into_iter().map(|tool| describe(caller, tool)).collect()
+        tools.extend(
+            builtin::tools()
+                .iter()
+                .filter(|tool| tool.builtin().is_some_and(|builtin| builtin.is_listed()))
+                .filter_map(permitted),
+        );
+        tools.iter().map(|(caller, tool)| describe(caller, tool)).collect()
     }
 }
 
-fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
+pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     let givable = |param: &&Param| caller.holds_all(&param.permission);
     let mut input_schema = schema::object(tool.params().filter(givable));
     let mut description = tool.description.clone();
@@ -59,7 +64,9 @@ fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
         }
         _ => {}
     }
-    if tool.risk >= caller.catalog.settings.approval_from {
+    if tool.risk >= caller.catalog.settings.approval_from
+        && !tool.builtin().is_some_and(|builtin| builtin.is_immediate())
+    {
         description += " A person must approve the call before it runs.";
     }
     Ok(Listed {
@@ -69,7 +76,7 @@ fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
         input_schema,
         risk: tool.risk,
         read_only: !tool.writes(),
-        destructive: tool.risk >= Risk::L2,
+        destructive: tool.is_destructive(),
     })
 }
 

@@ -2,7 +2,7 @@
 
 mod action;
 mod builtin;
-mod listing;
+pub(crate) mod listing;
 mod model;
 mod permission;
 pub(crate) mod published;
@@ -18,10 +18,13 @@ pub(crate) use schema::Declared;
 pub use tool::Risk;
 pub(crate) use tool::{Tool, portable_name};
 
+use crate::account::vaults::Grant;
+use crate::navigation::Index;
 use crate::store::codec::Stored;
 use crate::{Error, Result, suggest};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Catalog {
@@ -39,6 +42,9 @@ pub(crate) struct Catalog {
     pub roles: Vec<Role>,
     /// While an apply checks stored records: the models that it will publish, which writes must also satisfy.
     pub upcoming: Option<Vec<Model>>,
+    /// For discovery. It is built on first use, and costs a cold start nothing.
+    #[serde(skip)]
+    pub index: OnceLock<Index>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,8 +95,16 @@ impl Catalog {
         std::iter::once(&*ADMIN).chain(&self.roles)
     }
 
-    pub fn role(&self, code: &str) -> Result<&Role> {
-        let unknown = || Error::invalid(suggest::unknown("role", code, self.roles().map(|role| role.code.as_str())));
-        self.roles().find(|role| role.code == code).ok_or_else(unknown)
+    /// One of the tenant's roles, or one of those for vaults.
+    pub fn role(&self, code: &str, is_in_vault: bool) -> Result<&Role> {
+        let roles = || self.roles().filter(|role| role.is_in_vault == is_in_vault);
+        let what = if is_in_vault { "vault role" } else { "role" };
+        let unknown = || Error::invalid(suggest::unknown(what, code, roles().map(|role| role.code.as_str())));
+        roles().find(|role| role.code == code).ok_or_else(unknown)
+    }
+
+    /// The role of a vault's member, unless it has been removed since.
+    pub fn granted(&self, grant: &Grant) -> Option<&Role> {
+        self.roles.iter().find(|role| role.is_in_vault && role.code == grant.role && role.since <= grant.as_of)
     }
 }

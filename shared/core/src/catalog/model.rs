@@ -23,7 +23,8 @@ impl Slot {
     pub const CREATED_AT: Self = Self(2);
     pub const UPDATED_AT: Self = Self(3);
     pub const CREATED_BY: Self = Self(4);
-    pub const FIRST_DECLARED: Self = Self(5);
+    pub const VAULT: Self = Self(5);
+    pub const FIRST_DECLARED: Self = Self(6);
 
     pub fn is_declared(self) -> bool {
         self >= Self::FIRST_DECLARED
@@ -47,6 +48,8 @@ pub struct Model {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RowRule {
     pub conditions: Vec<Condition<Expression>>,
+    /// A reference: the record is visible only if that is empty, or the record that it names is visible.
+    pub via: Option<Slot>,
     pub unless: Option<Permission>,
 }
 
@@ -75,6 +78,7 @@ pub enum Derivation {
         slot: Slot,
         caseless: bool,
     },
+    /// The title first.
     Words(Vec<Slot>),
     /// For each combination of values in `by`: a count of records, then a count and a sum for each of `sums`.
     Rollup {
@@ -99,7 +103,7 @@ impl Field {
     }
 
     /// The fields that every record has. The id goes before the declared fields, and the rest after them.
-    pub fn system() -> [Self; 5] {
+    pub fn system(in_vault: bool) -> Vec<Self> {
         [
             (Slot::ID, "id", Kind::Id),
             (Slot::VERSION, "version", Kind::Integer),
@@ -107,12 +111,15 @@ impl Field {
             (Slot::UPDATED_AT, "updated_at", Kind::Datetime),
             (Slot::CREATED_BY, "created_by", Kind::User),
         ]
+        .into_iter()
+        .chain(in_vault.then_some((Slot::VAULT, "vault_id", Kind::Id)))
         .map(|(slot, code, kind)| Self {
             slot,
             param: Param::optional(code, kind, ""),
             needs: Vec::new(),
             cascades: false,
         })
+        .collect()
     }
 }
 
@@ -128,6 +135,10 @@ impl Model {
 
     pub fn field_at(&self, slot: Slot) -> Option<&Field> {
         self.fields.iter().find(|field| field.slot == slot)
+    }
+
+    pub fn in_vault(&self) -> bool {
+        self.read_permission.is_in_vault
     }
 
     pub fn declared(&self) -> impl Iterator<Item = &Field> {

@@ -43,6 +43,10 @@ impl Tool {
         self.risk > Risk::L0
     }
 
+    pub fn is_destructive(&self) -> bool {
+        self.risk >= Risk::L2
+    }
+
     pub fn model(&self) -> Option<ModelId> {
         match &self.action {
             Action::List(model) | Action::Get(model) => Some(*model),
@@ -62,13 +66,16 @@ impl Tool {
 
     /// The arguments that Aura adds to the declared ones.
     pub fn added_params(&self) -> impl Iterator<Item = &Param> + Clone {
-        let Added { id, version, clear, write, filter, page, total } = &*ADDED;
+        let Added { id, version, clear, write, filter, page, total, vault } = &*ADDED;
+        // A call that is aimed at a record is in that record's vault.
+        let vault: &[Param] =
+            if self.model().is_some() && self.permissions.iter().any(|p| p.is_in_vault) { vault } else { &[] };
         let groups: [&[Param]; 4] = match &self.action {
-            Action::List(_) => [filter, page, total, &[]],
+            Action::List(_) => [vault, filter, page, total],
             Action::Get(_) => [id, &[], &[], &[]],
-            Action::Query(_) => [page, total, &[], &[]],
+            Action::Query(_) => [vault, page, total, &[]],
             Action::Write(command) => match command.verb {
-                Verb::Create => [write, &[], &[], &[]],
+                Verb::Create => [vault, write, &[], &[]],
                 Verb::Update if !command.input_fields.is_empty() => [id, version, clear, write],
                 _ => [id, version, write, &[]],
             },
@@ -88,6 +95,7 @@ struct Added {
     filter: [Param; 4],
     page: [Param; 2],
     total: [Param; 1],
+    vault: [Param; 1],
 }
 
 static ADDED: LazyLock<Added> = LazyLock::new(|| {
@@ -130,6 +138,7 @@ static ADDED: LazyLock<Added> = LazyLock::new(|| {
             Param::optional("limit", Rule::integer(1, Some(limits::PAGE_ROWS as u64)), &limit),
             Param::optional("cursor", Kind::String, "The next_cursor of the page before."),
         ],
+        vault: [Param::required("vault_id", Kind::Id, "The vault to work in.")],
         total: [Param::optional("with_total", Kind::Boolean, "Also count every match.")],
     }
 });

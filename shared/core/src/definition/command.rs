@@ -5,7 +5,7 @@ use super::input::{Inputs, Use};
 use super::node::Node;
 use super::table::Table;
 use super::{Compiler, Entry, Status};
-use crate::catalog::{Action, Assignment, Command, Model, Precondition, Query, Risk, Slot, Tool, Verb};
+use crate::catalog::{Action, Assignment, Command, Each, Model, ModelId, Precondition, Query, Risk, Slot, Tool, Verb};
 use crate::record::sequence;
 use crate::value::condition::{Condition, Op};
 use crate::value::expression::{Expression, Root};
@@ -42,6 +42,7 @@ impl<'a> Compiler<'a> {
             if let (Action::Write(command), true) = (&tool.action, self.problems.reported() == reported) {
                 self.check_writes(at, command);
                 self.check_fit(at, &tool);
+                self.check_side(at, &tool, command);
             }
             self.check_clashes(at, &tool);
             if status == Status::Published {
@@ -62,7 +63,9 @@ impl<'a> Compiler<'a> {
         let schema = table.take("input_schema");
         let mut config = Table::of(table.require("execution_config")?, self.problems)?;
         let named = config.list("permissions");
-        let mut permissions: Vec<_> = named.iter().filter_map(|node| self.permission(node)).collect();
+        let model = self.model_of(&mut table);
+        let in_vault = model.as_ref().is_some_and(Model::in_vault);
+        let mut permissions: Vec<_> = named.iter().filter_map(|node| self.permission(node, in_vault)).collect();
         if named.is_empty() {
             self.problems.advise(
                 at,
@@ -78,7 +81,7 @@ impl<'a> Compiler<'a> {
             config.refuse("type", "calls to outside services");
             return None;
         }
-        let model = self.model_of(&mut table)?;
+        let model = model?;
         let (used, usual_risk) = match kind {
             Type::Query => (Use::Filter, Risk::L0),
             Type::Create => (Use::Create, Risk::L1),
@@ -125,6 +128,7 @@ impl<'a> Compiler<'a> {
             joins: vec![],
             conditions: vec![],
             searches: false,
+            phrases: vec![],
             grouping: None,
             sort: vec![],
             columns: None,
@@ -157,7 +161,8 @@ impl<'a> Compiler<'a> {
         inputs: &mut Inputs,
     ) -> Option<Command> {
         let (table, config) = tables;
-        let approver_permission = table.take("approver_permission").and_then(|node| self.permission(node));
+        let approver_permission =
+            table.take("approver_permission").and_then(|node| self.permission(node, model.in_vault()));
         let context =
             Context { inputs: Some(&inputs.params), record: Some(model), target: None, item: None, follows: true };
         let risk_when =
@@ -243,6 +248,22 @@ impl<'a> Compiler<'a> {
         let level = table.require("level").and_then(|node| self.problems.choice(node, "level", &LEVELS));
         table.finish();
         condition.zip(level)
+    }
+
+    /// A command outside vaults has none to read or write in.
+    fn check_side(&self, at: &Node, tool: &Tool, command: &Command) {
+        let in_vault = |id: ModelId| Model::among(&self.models, id).is_some_and(Model::in_vault);
+        let named = tool.inputs.iter().flat_map(|param| param.kind().references());
+        let looped = command
+            .effects
+            .iter()
+            .filter_map(|effect| if let Each::Stored { model, .. } = effect.each { Some(model) } else { None });
+        let reaches = command.effects.iter().map(|effect| effect.model).chain(named).chain(looped).any(in_vault);
+        self.problems.require(
+            at,
+            in_vault(command.model) || !reaches,
+            "a command on a model outside vaults cannot reach into one",
+        );
     }
 
     /// Reports a command that could never succeed, or that would ignore one of its inputs.

@@ -81,9 +81,7 @@ impl<'a> Compiler<'a> {
             .map(|(name, slot)| (*slot, Some(Expression::Path { root: Root::Input(name.clone()), through: vec![] })));
         let own = given.chain(state.map(|slot| (slot, None))).collect();
         let is_whole = matches!(command.verb, Verb::Create | Verb::Delete);
-        let mut items = 1
-            + usize::from(command.verb == Verb::Delete)
-            + tally.write(command.model, is_whole, own, &command.set, None);
+        let mut items = 1 + tally.write(command.model, is_whole, own, &command.set, None);
         command.preconditions.iter().flat_map(|test| test.expressions()).for_each(|value| tally.follow(value, None));
 
         for effect in &command.effects {
@@ -99,8 +97,8 @@ impl<'a> Compiler<'a> {
             items += tally.times(list)
                 * (usize::from(is_new) + tally.write(effect.model, is_new, Vec::new(), &effect.set, list));
         }
-        // One more for the epoch's marker.
-        items + tally.read.borrow().values().sum::<usize>() + PIPELINE_ITEMS + 1
+        // Three more: the epoch's marker, and the two with which an undo marks calls as undone or not.
+        items + tally.read.borrow().values().sum::<usize>() + PIPELINE_ITEMS + 3
     }
 }
 
@@ -174,6 +172,7 @@ impl Tally<'_> {
             Derivation::Words(slots) => 2 * usize::from(touches(slots)),
             Derivation::Initial(..) => 0,
         });
-        guards + derived.sum::<usize>()
+        // Undoing a create takes a guard too.
+        guards.max(usize::from(is_whole)) + derived.sum::<usize>()
     }
 }

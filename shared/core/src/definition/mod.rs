@@ -15,7 +15,7 @@ mod table;
 
 pub use problem::Problem;
 
-use crate::catalog::{Catalog, Model, Permission, Risk, Settings, Tool};
+use crate::catalog::{Catalog, Model, ModelId, Permission, Risk, Settings, Tool};
 use crate::{Name, suggest};
 use jiff::tz::TimeZone;
 use node::Node;
@@ -84,6 +84,7 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
         broken: BTreeSet::new(),
         used_permissions: BTreeSet::new(),
         tools: HashMap::new(),
+        model_nodes: Vec::new(),
     };
     let mut entries = compiler.entries(&documents);
     if entries.is_empty() && problems.reported() == 0 {
@@ -96,7 +97,7 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
     // Queries come first, as the running totals that they add are part of what a command writes.
     take(DefinitionKind::Query).into_iter().for_each(|entry| compiler.query(entry));
     take(DefinitionKind::Command).into_iter().for_each(|entry| compiler.command(entry));
-    let roles = take(DefinitionKind::Role).into_iter().filter_map(|entry| compiler.role(entry)).collect();
+    let roles = compiler.roles(take(DefinitionKind::Role));
     problems.finish()?;
 
     let Compiler { last_id, settings, models, tools, .. } = compiler;
@@ -104,7 +105,17 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
     tools.sort_by(|a, b| a.name.cmp(&b.name));
     let (version, epoch) = (previous.version + 1, previous.epoch);
     Ok(App {
-        catalog: Catalog { version, epoch, last_id, settings, models, tools, roles, upcoming: None },
+        catalog: Catalog {
+            version,
+            epoch,
+            last_id,
+            settings,
+            models,
+            tools,
+            roles,
+            upcoming: None,
+            index: Default::default(),
+        },
         definitions,
     })
 }
@@ -121,6 +132,8 @@ struct Compiler<'a> {
     broken: BTreeSet<String>,
     used_permissions: BTreeSet<Permission>,
     tools: HashMap<Name, Tool>,
+    /// Where each model's code is written.
+    model_nodes: Vec<(ModelId, &'a Node)>,
 }
 
 /// A definition whose code and status have been read, with the rest of its keys.
@@ -206,7 +219,8 @@ impl<'a> Compiler<'a> {
         table.finish();
     }
 
-    fn permission(&mut self, node: &Node) -> Option<Permission> {
+    /// `in_vault` if it is asked for by a vault's model, or by a command or query on one.
+    fn permission(&mut self, node: &Node, in_vault: bool) -> Option<Permission> {
         let code = self.problems.text(node)?;
         let Some(permission) = Permission::exact(code) else {
             self.problems.advise(
@@ -217,7 +231,7 @@ impl<'a> Compiler<'a> {
             return None;
         };
         self.used_permissions.insert(permission.clone());
-        Some(permission)
+        Some(permission.in_vault(in_vault))
     }
 
     fn add_tool(&mut self, at: &Node, tool: Tool) {

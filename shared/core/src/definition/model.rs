@@ -36,22 +36,46 @@ impl<'a> Compiler<'a> {
             let target = field.target();
             field.needs.extend(readers.iter().filter(|(id, _)| Some(*id) == target).map(|(_, reader)| reader.clone()));
         }
+        self.model_nodes
+            .iter()
+            .filter_map(|(id, at)| Some((Model::among(&self.models, *id)?, at)))
+            .for_each(|(model, at)| self.check_links(at, model));
+    }
+
+    fn check_links(&self, at: &Node, model: &Model) {
+        let target = |field: &Field| Model::among(&self.models, field.target()?);
+        for field in model.declared().filter(|field| !model.in_vault() && target(field).is_some_and(Model::in_vault)) {
+            self.problems.add(at, format!("`{}` refers into a vault from a model outside vaults", field.code()));
+        }
+        let parents = std::iter::successors(Some(model), |child| target(child.field_at(child.visible.as_ref()?.via?)?));
+        let most = crate::limits::PATH_REFERENCES;
+        self.problems.require(
+            at,
+            parents.take(most + 2).count() <= most + 1,
+            format!("`via` goes in a circle, or through more than {most} references"),
+        );
     }
 
     fn model(&mut self, entry: Entry<'a>, id: ModelId, codes: &[(Name, ModelId)]) {
         let Entry { definition, code: code_node, mut table } = entry;
-        let read_permission = table.require("read_permission").and_then(|node| self.permission(node));
+        self.problems.require(
+            code_node,
+            definition.code != "vault",
+            "`vault` is taken, as aura://vault/<id> names a vault",
+        );
+        self.model_nodes.push((id, code_node));
+        let in_vault = table.is_in_vault();
+        let read_permission = table.require("read_permission").and_then(|node| self.permission(node, in_vault));
         let earlier = self.previous.all_models().filter(|model| model.id == id);
-        let [id_field, trailing @ ..] = Field::system();
         let mut model = Model {
             id,
             code: definition.code,
             description: table.text("description"),
             title: None,
             // With no permission the app is refused, and this only lets the rest of it be checked.
-            read_permission: read_permission.unwrap_or(own::DEFINITION_MANAGE),
+            read_permission: read_permission.unwrap_or(own::DEFINITION_MANAGE.in_vault(in_vault)),
             visible: None,
-            fields: [id_field].into_iter().chain(trailing).collect(),
+            fields: Field::system(in_vault),
             next_slot: earlier.map(|model| model.next_slot).max().unwrap_or(Slot::FIRST_DECLARED),
             derived: Vec::new(),
         };
@@ -63,15 +87,15 @@ impl<'a> Compiler<'a> {
                     .extend(node.member("code").and_then(Node::text).map(|code| format!("{}.{code}", model.code)));
             }
         }
+        model.title = table.take("title_field").and_then(|node| self.field(node, &model)).map(|field| field.slot);
         if !searchable.is_empty() {
-            searchable.sort();
+            searchable.sort_by_key(|slot| (Some(*slot) != model.title, *slot));
             self.derive(&mut model, Derivation::Words(searchable));
         }
-        model.title = table.take("title_field").and_then(|node| self.field(node, &model)).map(|field| field.slot);
-        model.visible = table.take("visible").and_then(|node| self.row_rule(node, &model));
-        if table.choice("scope", &[("tenant", false), ("vault", true)]) == Some(true) {
-            table.refuse("scope", "vaults");
+        if in_vault {
+            self.derive(&mut model, Derivation::Index(Slot::VAULT));
         }
+        model.visible = table.take("visible").and_then(|node| self.row_rule(node, &model));
         table.finish();
         self.add_read_tools(code_node, &model);
         self.models.push(model);
@@ -86,9 +110,12 @@ impl<'a> Compiler<'a> {
     ) -> Option<()> {
         let mut table = Table::of(node, self.problems)?;
         let mut param = self.param(&mut table, Place::Field, codes)?;
-        param.permission = table.take("write_permission").and_then(|node| self.permission(node));
-        let needs: Vec<Permission> =
-            table.take("read_permission").and_then(|node| self.permission(node)).into_iter().collect();
+        param.permission = table.take("write_permission").and_then(|node| self.permission(node, model.in_vault()));
+        let needs: Vec<Permission> = table
+            .take("read_permission")
+            .and_then(|node| self.permission(node, model.in_vault()))
+            .into_iter()
+            .collect();
         let (unique, indexed, searched) = (table.flag("unique"), table.flag("indexed"), table.flag("searchable"));
         let former = table.text("renamed_from");
         let is_reference = matches!(param.kind(), Kind::Reference(_));
@@ -140,8 +167,11 @@ impl<'a> Compiler<'a> {
 
     fn row_rule(&mut self, node: &'a Node, model: &Model) -> Option<RowRule> {
         let mut table = Table::of(node, self.problems)?;
-        let unless = table.take("unless_permission").and_then(|node| self.permission(node));
-        table.refuse("via", "inherited visibility");
+        let unless = table.take("unless_permission").and_then(|node| self.permission(node, model.in_vault()));
+        let via = table.take("via").and_then(|node| {
+            let field = self.field(node, model)?;
+            self.problems.require(node, field.target().is_some(), "`via` needs a reference field").map(|()| field.slot)
+        });
         let nodes = if node.member("via").is_some() {
             table.list("where")
         } else {
@@ -157,7 +187,7 @@ impl<'a> Compiler<'a> {
         self.problems.require(node, !is_empty, "a row rule with no condition would hide nothing");
         let conditions = nodes.iter().filter_map(condition).collect();
         table.finish();
-        Some(RowRule { conditions, unless })
+        Some(RowRule { conditions, via, unless })
     }
 
     fn add_read_tools(&mut self, at: &Node, model: &Model) {

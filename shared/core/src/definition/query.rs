@@ -9,7 +9,7 @@ use crate::catalog::{
 };
 use crate::value::condition::Condition;
 use crate::value::expression::Expression;
-use crate::value::{Kind, Param, number};
+use crate::value::{Kind, Param, number, text};
 
 /// What a query has gathered from the paths that it names.
 struct Paths<'m> {
@@ -22,11 +22,16 @@ impl<'a> Compiler<'a> {
     pub(super) fn query(&mut self, entry: Entry<'a>) {
         let Entry { definition, code: at, mut table } = entry;
         let hint = self.hint(&mut table);
-        let mut permissions: Vec<_> =
-            table.list("permissions").iter().filter_map(|node| self.permission(node)).collect();
         let mut inputs = self.parameters(table.list("parameters"));
-        table.refuse("phrases", "plain phrases");
         let Some(mut model) = self.model_of(&mut table) else { return };
+        let mut permissions: Vec<_> =
+            table.list("permissions").iter().filter_map(|node| self.permission(node, model.in_vault())).collect();
+        let has_words = |node: &'a Node| {
+            self.problems.text(node).filter(|phrase| {
+                self.problems.require(node, text::words(phrase).next().is_some(), "a phrase needs a word").is_some()
+            })
+        };
+        let phrases: Vec<_> = table.list("phrases").iter().filter_map(has_words).map(Into::into).collect();
 
         let mut paths = Paths { model: &model, joins: Vec::new(), permissions: vec![model.read_permission.clone()] };
         let conditions =
@@ -43,6 +48,12 @@ impl<'a> Compiler<'a> {
             .collect();
         table.finish();
 
+        let needs_nothing = grouping.is_none() && inputs.iter().all(|param| !param.required && param.default.is_none());
+        self.problems.require(
+            at,
+            phrases.is_empty() || needs_nothing,
+            "`phrases` need a query that lists records and runs with no argument",
+        );
         let Paths { joins, permissions: needed, .. } = paths;
         permissions.extend(needed);
         let query = Query {
@@ -50,6 +61,7 @@ impl<'a> Compiler<'a> {
             joins,
             conditions,
             searches: false,
+            phrases,
             grouping,
             sort,
             columns: group_columns.or(selected),
@@ -209,7 +221,7 @@ fn rollup(query: &Query, model: &Model) -> Option<Derivation> {
     let grouping = query.grouping.as_ref().filter(|grouping| grouping.aggregates.iter().all(|a| a.rolls_up()))?;
     // The row rule's fields come first, so that a caller under it reads only their own counters.
     let row_rule = model.visible.iter().flat_map(|rule| &rule.conditions);
-    let mut by = Vec::new();
+    let mut by: Vec<_> = model.in_vault().then_some(Slot::VAULT).into_iter().collect();
     for slot in row_rule.chain(&query.conditions).map(|condition| condition.slot).chain(grouping.by.iter().copied()) {
         if !by.contains(&slot) {
             by.push(slot);
@@ -220,7 +232,8 @@ fn rollup(query: &Query, model: &Model) -> Option<Derivation> {
     sums.dedup();
     let repeats = |slot: &Slot| {
         let kind = model.field_at(*slot).map(|field| field.kind());
-        matches!(kind, Some(Kind::Enum(_) | Kind::Boolean | Kind::User | Kind::Reference(_) | Kind::Date))
+        *slot == Slot::VAULT
+            || matches!(kind, Some(Kind::Enum(_) | Kind::Boolean | Kind::User | Kind::Reference(_) | Kind::Date))
     };
     (query.joins.is_empty() && by.len() <= DIMENSIONS && by.iter().all(repeats))
         .then_some(Derivation::Rollup { by, sums })

@@ -1,17 +1,24 @@
 //! Compiles roles.
 
 use super::{Compiler, Entry};
-use crate::catalog::{ADMIN, Permission, Role, own};
+use crate::catalog::{ADMIN, Model, Permission, Role, own};
 
 impl<'a> Compiler<'a> {
-    pub(super) fn role(&self, entry: Entry<'a>) -> Option<Role> {
+    pub(super) fn roles(&self, entries: Vec<Entry<'a>>) -> Vec<Role> {
+        let roles: Vec<_> = entries.into_iter().filter_map(|entry| self.role(entry)).collect();
+        let in_vault =
+            self.model_nodes.iter().find(|(id, _)| Model::among(&self.models, *id).is_some_and(Model::in_vault));
+        if let Some((_, at)) = in_vault.filter(|_| roles.iter().filter(|role| role.given_to_creator).count() != 1) {
+            self.problems.add(at, "an app with vaults needs exactly one role that is `given_to_creator`");
+        }
+        roles
+    }
+
+    fn role(&self, entry: Entry<'a>) -> Option<Role> {
         let Entry { definition, code, mut table } = entry;
         self.problems.require(code, definition.code != ADMIN.code, "`admin` is built in, and holds every permission");
         table.text("description");
-        if table.choice("scope", &[("tenant", false), ("vault", true)]) == Some(true) {
-            table.refuse("scope", "vaults");
-        }
-        table.refuse("given_to_creator", "vaults");
+        let (is_in_vault, given_to_creator) = (table.is_in_vault(), table.flag("given_to_creator"));
         let nodes = table.require("permissions").map(|node| node.items());
         table.finish();
 
@@ -23,15 +30,23 @@ impl<'a> Compiler<'a> {
                 Some(permission) if is_misspelt(&permission, known()) => {
                     self.problems.unknown(node, "permission", text, known().map(Permission::as_str));
                 }
-                Some(permission) => permissions.push(permission),
+                Some(permission) => permissions.push(permission.in_vault(is_in_vault)),
                 None => {
                     let help = "write it as <module>.<resource>.<action>, or end it in .*";
                     self.problems.advise(node, format!("`{text}` is not a permission"), help);
                 }
             }
         }
-        let since = self.previous.role(&definition.code).map_or(self.previous.version + 1, |role| role.since);
-        Some(Role { code: definition.code, permissions, since })
+        let since =
+            self.previous.role(&definition.code, is_in_vault).map_or(self.previous.version + 1, |role| role.since);
+        let role = Role { code: definition.code, permissions, since, is_in_vault, given_to_creator };
+        let can_found = is_in_vault && role.holds(&own::VAULT_MANAGE);
+        self.problems.require(
+            code,
+            can_found || !given_to_creator,
+            "`given_to_creator` needs `scope: vault` and aura.vault.manage",
+        );
+        Some(role)
     }
 }
 

@@ -17,13 +17,25 @@ impl Compiler<'_> {
             .flat_map(|(model, set)| set.iter().filter_map(move |(slot, to)| Some((model, *slot, to.expression()?))));
         let (guarded, plain): (Vec<_>, Vec<_>) = values.partition(|(model, slot, _)| is_sensitive(*model, *slot));
         guarded.iter().for_each(|(_, _, value)| mark(params, value));
+        // An input that is compared with a sensitive field may well equal it.
+        let is_secret_field = |root: &Root, through: &[(ModelId, Slot)]| match (through.last(), root) {
+            (Some((model, slot)), _) => is_sensitive(*model, *slot),
+            (None, root) => matches!(root, Root::Record(slot) if is_sensitive(command.model, *slot)),
+        };
+        let tests = command.preconditions.iter().chain(command.effects.iter().flat_map(|effect| &effect.when));
+        let compared = tests
+            .filter(|test| test.expressions().any(|value| value.reads(&is_secret_field)))
+            .flat_map(|test| test.expressions());
+        let risks = command.risk_when.iter().filter(|(condition, _)| is_sensitive(command.model, condition.slot));
+        compared.chain(risks.flat_map(|(condition, _)| &condition.operands)).for_each(|value| mark(params, value));
 
         for (model, slot, value) in plain {
             let is_secret = |root: &Root, through: &[(ModelId, Slot)]| match (through.last(), root) {
-                (Some((model, slot)), _) => is_sensitive(*model, *slot),
-                (None, Root::Record(slot)) => is_sensitive(command.model, *slot),
                 (None, Root::Target(slot)) => is_sensitive(model, *slot),
-                (None, root) => params.iter().any(|param| is_read(param, root, |param| param.sensitive)),
+                (None, Root::Input(_) | Root::Item(_)) => {
+                    params.iter().any(|param| is_read(param, root, |param| param.sensitive))
+                }
+                _ => is_secret_field(root, through),
             };
             if value.reads(&is_secret) {
                 let code = field(model, slot).map_or("", Field::code);

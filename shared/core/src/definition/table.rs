@@ -58,6 +58,10 @@ impl<'a> Table<'a> {
         self.problems.choice(self.take(key)?, key, choices)
     }
 
+    pub fn is_in_vault(&mut self) -> bool {
+        self.choice("scope", &[("tenant", false), ("vault", true)]).unwrap_or(false)
+    }
+
     /// Refuses a key of a feature that Aura does not have.
     pub fn refuse(&mut self, key: &'static str, feature: &str) {
         if self.take(key).is_some() {

@@ -1,12 +1,14 @@
-//! Step 3: whether the caller may run the tool. Only this step makes an [`Access`], which all data is behind.
+//! Step 4: whether the caller may run the tool. Only this step makes an [`Access`], which all data is behind.
 
 use super::{Attempt, Call, Narrowing};
 use crate::account::{Caller, password};
-use crate::catalog::{Builtin, Catalog, Tool};
+use crate::catalog::{Builtin, Catalog, Model, Tool};
+use crate::record::{self, View};
 use crate::store::Reader;
 use crate::value::expression::Scope;
-use crate::{Aura, Code, Id, Result, TenantId};
+use crate::{Aura, Code, Error, Id, Result, TenantId};
 use jiff::{Timestamp, tz::TimeZone};
+use std::borrow::Cow;
 
 /// Proof that `caller` may run `tool`, and the way to their tenant's data.
 pub(crate) struct Access<'a> {
@@ -23,7 +25,10 @@ pub(crate) struct Access<'a> {
 
 pub(super) async fn authorize<'a>(attempt: Attempt<'a>, tool: &'a Tool, narrowing: &Narrowing) -> Result<Access<'a>> {
     let Attempt { aura, call, id, caller, reader, .. } = attempt;
-    permit(caller, tool, narrowing)?;
+    let access = Access { aura, call, id, caller, tool, reader, attempt };
+    if let Err(refusal) = permit(caller, tool, narrowing) {
+        return Err(Box::pin(access.unless_hidden(refusal)).await);
+    }
     if tool.builtin().is_some_and(Builtin::decides) {
         let in_person = "A token cannot decide an approval. A person must, with `aura approvals` and their password.";
         let given = call.password.as_ref().ok_or_else(|| Code::Forbidden.because(in_person))?;
@@ -31,16 +36,16 @@ pub(super) async fn authorize<'a>(attempt: Attempt<'a>, tool: &'a Tool, narrowin
             return Err(Code::Forbidden.because("The password is wrong."));
         }
     }
-    Ok(Access { aura, call, id, caller, tool, reader, attempt })
+    Ok(access)
 }
 
 /// The test that both `tools/list` and a call apply.
-pub(crate) fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Result<()> {
+fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Result<()> {
     caller.require(&tool.code, &tool.permissions)?;
     let refusal = if tool.builtin().is_some_and(Builtin::is_for_instance_admin) && !caller.account.instance_admin {
         "is for the instance admin alone"
     } else if narrowing.read_only && tool.writes() {
-        "writes, and this connection is read-only"
+        "writes, and this connection or `query_action` is read-only"
     } else if caller.credential.token.as_ref().is_some_and(|token| token.read_only) && tool.writes() {
         "writes, and this token is read-only"
     } else if !narrowing.covers_model(&caller.catalog, tool) {
@@ -51,7 +56,51 @@ pub(crate) fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Res
     Err(Code::Forbidden.because(format!("{} {refusal}.", tool.code)))
 }
 
+/// For lists of tools: the caller as they could run `tool`, in any one of their vaults if it needs one.
+pub(crate) fn permit_somewhere<'c>(caller: &'c Caller, tool: &Tool, narrowing: &Narrowing) -> Result<Cow<'c, Caller>> {
+    let mut needed = tool.permissions.iter().filter(|permission| permission.is_in_vault).peekable();
+    let is_enough = |vault: &&Id| {
+        caller.role_in(**vault).is_some_and(|role| needed.clone().all(|permission| role.holds(permission)))
+    };
+    let vault = caller.account.vaults.keys().find(is_enough).copied();
+    let caller = caller.at(vault.filter(|_| needed.peek().is_some())).unwrap_or(Cow::Borrowed(caller));
+    permit(&caller, tool, narrowing).map(|()| caller)
+}
+
 impl<'a> Access<'a> {
+    /// The same call, with the caller's standing in another vault.
+    pub fn as_member<'b>(&'b self, caller: &'b Caller) -> Access<'b> {
+        Access { caller, attempt: Attempt { caller, ..self.attempt }, ..*self }
+    }
+
+    /// For a tool that reads whichever models it is asked to.
+    pub fn permit_reading(&self, model: &Model) -> Result<()> {
+        self.caller.require(format_args!("Reading {}", model.code), [&model.read_permission])?;
+        let named = &self.call.narrowing.models;
+        let is_outside = !named.is_empty() && !named.iter().any(|code| *code == model.code);
+        if is_outside {
+            Err(Code::Forbidden
+                .because(format!("{} is outside the models that this connection is limited to.", model.code)))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// In a vault, a refusal comes after the target has been looked for. It must not tell that a hidden one exists.
+    async fn unless_hidden(&self, refusal: Error) -> Error {
+        let target = self.call.arguments.get("id").and_then(|id| id.as_str()?.parse::<Id>().ok());
+        let model =
+            self.tool.model().and_then(|model| self.catalog().model(model).ok()).filter(|model| model.in_vault());
+        let Some((model, id)) = model.zip(target) else { return refusal };
+        match async { View::of(self, model)?.visible([id]).await }.await {
+            Ok(found) if found.is_empty() || !self.caller.holds(&model.read_permission) => {
+                record::not_found(model, "id")
+            }
+            Ok(_) => refusal,
+            Err(error) => error,
+        }
+    }
+
     pub fn tenant(&self) -> &'a TenantId {
         &self.caller.tenant
     }

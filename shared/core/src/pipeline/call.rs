@@ -3,7 +3,7 @@
 use crate::catalog::{Builtin, Catalog, Tool};
 use crate::keyring::Secret;
 use crate::value::{Json, coerce};
-use crate::{Error, Result, suggest};
+use crate::{Error, Result, navigation, suggest};
 use std::sync::Arc;
 
 #[derive(Debug)]
@@ -29,13 +29,20 @@ pub enum Door {
 }
 
 impl Call {
-    pub(super) fn normalized(mut self) -> Self {
+    /// Gives the call as if it had been made directly, and whether it was made through `execute_action` or
+    /// `query_action`. If their arguments make no sense it stays a call of them, which then says why.
+    pub(super) fn normalized(mut self) -> (Self, bool) {
         if self.arguments.is_null() {
             self.arguments = Json::Object(Default::default());
         } else if let Some(spelled) = coerce(&self.arguments, "object") {
             self.arguments = spelled;
         }
-        self
+        let is_indirect = matches!(self.tool.as_str(), "execute_action" | "query_action");
+        if let Some(Ok((tool, arguments))) = is_indirect.then(|| navigation::unwrap(&self.arguments)) {
+            self.narrowing.read_only |= self.tool == "query_action";
+            (self.tool, self.arguments) = (tool, arguments);
+        }
+        (self, is_indirect)
     }
 }
 

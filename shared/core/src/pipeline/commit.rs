@@ -1,6 +1,6 @@
-//! Step 7: one commit of the call's writes and its audit row. No audit row, no answer.
+//! Step 8: one commit of the call's writes and its audit row. No audit row, no answer.
 
-use super::{Attempt, Door, Plan, Reply};
+use super::{Attempt, Door, Plan, Reached, Reply};
 use crate::apply::Migrated;
 use crate::audit::{self, Actor, Phase, Recorded, Row, Status};
 use crate::store::Committed;
@@ -12,9 +12,9 @@ pub(super) enum Committing {
 }
 
 /// An error means that nothing was written, the audit row included.
-pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, phase: &mut Phase) -> Result<Committing> {
+pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, reached: &mut Reached) -> Result<Committing> {
     let mut plan = plan?;
-    *phase = Phase::Commit;
+    reached.phase = Phase::Commit;
     if let Some(migration) = plan.migration.take() {
         match Box::pin(migration.run(attempt.aura, attempt.id.time() + limits::WORK_SLICE)).await? {
             Migrated::Done(publish) => plan.transaction.append(publish),
@@ -23,7 +23,8 @@ pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, phase: &mut
             }
         }
     }
-    let mut row = attempt.row().of(&mut plan);
+    let unplanned = || Row { vault_id: reached.vault, ..attempt.row() };
+    let mut row = unplanned().of(&mut plan);
     let Plan { output, failure, mut transaction, chores, numbers, .. } = plan;
     let writes = transaction.len() > 0;
     if let Some(error) = &failure {
@@ -43,7 +44,7 @@ pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, phase: &mut
         // A failure row goes to the same key, on condition that it is free. Whichever row is there tells the truth.
         Committed::Perhaps => {
             let lost = Code::Unavailable.because("The store did not take the call, and nothing changed. Try again.");
-            match audit::record(attempt.aura, &attempt.row().failed(Phase::Commit, lost.clone())).await {
+            match audit::record(attempt.aura, &unplanned().failed(Phase::Commit, lost.clone())).await {
                 Ok(Recorded::Another) => {}
                 Ok(Recorded::This) => return reply(Err(lost)),
                 Err(error) if !writes => return Ok(Committing::Done(Reply::unaudited(error))),
@@ -64,8 +65,9 @@ pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, phase: &mut
     reply(failure.map_or(Ok(output), Err))
 }
 
-pub(super) async fn refuse(attempt: Attempt<'_>, phase: Phase, error: Error) -> Result<Reply> {
-    audit::record(attempt.aura, &attempt.row().failed(phase, error.clone())).await?;
+pub(super) async fn refuse(attempt: Attempt<'_>, reached: Reached, error: Error) -> Result<Reply> {
+    audit::record(attempt.aura, &Row { vault_id: reached.vault, ..attempt.row() }.failed(reached.phase, error.clone()))
+        .await?;
     Ok(Reply { call_id: Some(attempt.id), outcome: Err(error) })
 }
 
@@ -78,6 +80,7 @@ impl Attempt<'_> {
         let row = Row {
             arguments: audit::redact(&caller.catalog, tool, &call.arguments),
             duration_ms: self.started.elapsed().as_micros() as f64 / 1000.0,
+            vault_id: caller.vault,
             defined_by: Some((caller.catalog.version, tool.and_then(|tool| tool.model()))),
             ..Row::new(self.id, Actor::of(caller, call.client.as_deref()), code)
         };

@@ -1,4 +1,4 @@
-//! Step 6: whether a planned write runs, is only previewed, or waits for a person.
+//! Step 7: whether a planned write runs, is only previewed, or waits for a person.
 
 use super::{Access, Output, Plan};
 use crate::account::api_tokens;

@@ -1,14 +1,14 @@
 //! Step 1: who is calling. The tenant comes from the token and from nowhere else.
 
-use super::Narrowing;
+use super::{Narrowing, authorize};
 use crate::account::token::{self, Bearer};
 use crate::account::{Account, Caller};
 use crate::catalog::published::Pointer;
-use crate::catalog::{Listed, Listing};
+use crate::catalog::{Action, Listed, Listing};
 use crate::keyring::Secret;
 use crate::store::codec::Stored;
 use crate::store::{Reader, layout};
-use crate::{Aura, Result};
+use crate::{Aura, Name, Result};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +27,7 @@ pub(super) async fn identify<'a>(aura: &'a Aura, bearer: &Bearer, cache: Cache) 
         catalog,
         published,
         credential,
+        vault: None,
     };
     let known = aura.catalogs.get(tenant);
     if cache == Cache::Use
@@ -73,5 +74,15 @@ impl Aura {
 impl Session {
     pub fn tools(&self, listing: Listing, narrowing: &Narrowing) -> Result<Vec<Listed>> {
         listing.of(&self.0, narrowing)
+    }
+
+    /// What the URIs that the caller can read start with, each with a description.
+    pub fn resource_kinds(&self, narrowing: &Narrowing) -> Vec<(Name, Name)> {
+        let readable = self.0.catalog.tools.iter().filter(|tool| {
+            matches!(tool.action, Action::Get(_)) && authorize::permit_somewhere(&self.0, tool, narrowing).is_ok()
+        });
+        let models = readable.filter_map(|tool| self.0.catalog.model(tool.model()?).ok());
+        let vault = (!self.0.account.vaults.is_empty()).then(|| ("vault".into(), "A vault and its members.".into()));
+        models.map(|model| (model.code.clone(), model.description.clone().unwrap_or_default())).chain(vault).collect()
     }
 }

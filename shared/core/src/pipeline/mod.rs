@@ -6,6 +6,7 @@ mod commit;
 mod gate;
 mod idempotency;
 mod identify;
+mod locate;
 mod outcome;
 mod plan;
 mod reply;
@@ -40,10 +41,22 @@ struct Attempt<'a> {
     reader: &'a Reader<'a>,
 }
 
+/// How far an attempt came, for its audit row.
+#[derive(Clone, Copy)]
+struct Reached {
+    phase: Phase,
+    vault: Option<Id>,
+}
+
 impl Aura {
     /// Runs a call, and has audited it by the time that it returns.
     pub async fn call(&self, call: Call) -> Reply {
-        self.run(&call.normalized()).await.unwrap_or_else(Reply::unaudited)
+        let (call, is_indirect) = call.normalized();
+        let mut reply = self.run(&call).await.unwrap_or_else(Reply::unaudited);
+        // The tool that was called does exist; it is its argument that names nothing.
+        let unknown = reply.outcome.as_mut().err().filter(|error| is_indirect && error.code == Code::UnknownTool);
+        unknown.into_iter().for_each(|error| error.code = Code::NotFound);
+        reply
     }
 
     async fn run(&self, call: &Call) -> Result<Reply> {
@@ -55,38 +68,41 @@ impl Aura {
         loop {
             let (caller, reader) = in_time(&backoff, identify(self, &bearer, cache)).await?;
             let attempt = Attempt { aura: self, call, id, started, caller: &caller, reader: &reader };
-            let mut phase = Phase::Resolve;
-            let prepared = in_time(&backoff, prepare(attempt, &mut phase)).await;
+            let mut reached = Reached { phase: Phase::Resolve, vault: None };
+            let prepared = in_time(&backoff, prepare(attempt, &mut reached)).await;
             if !reader.confirm().await? {
                 cache = Cache::Bypass;
                 continue;
             }
-            let failure = match commit::commit(attempt, prepared, &mut phase).await {
+            let failure = match commit::commit(attempt, prepared, &mut reached).await {
                 Ok(Committing::Done(reply)) => return Ok(reply),
                 Ok(Committing::Raced) => backoff.wait().await.err(),
                 Err(error) if !error.is_transient() && std::mem::take(&mut second_look) => None,
                 Err(error) => Some(error),
             };
             if let Some(error) = failure {
-                return commit::refuse(attempt, phase, error).await;
+                return commit::refuse(attempt, reached, error).await;
             }
         }
     }
 }
 
-async fn prepare(attempt: Attempt<'_>, phase: &mut Phase) -> Result<Plan> {
+async fn prepare(attempt: Attempt<'_>, reached: &mut Reached) -> Result<Plan> {
     let tool = resolve::resolve(attempt.caller, &attempt.call.tool, &attempt.call.narrowing)?;
-    *phase = Phase::Authorize;
+    reached.phase = Phase::Authorize;
+    let member = locate::locate(attempt, tool, &attempt.call.arguments).await?;
+    let attempt = Attempt { caller: member.as_ref().unwrap_or(attempt.caller), ..attempt };
+    reached.vault = attempt.caller.vault;
     let access = authorize::authorize(attempt, tool, &attempt.call.narrowing).await?;
-    *phase = Phase::Validate;
+    reached.phase = Phase::Validate;
     let arguments = validate::validate(&access, &attempt.call.arguments)?;
-    *phase = Phase::Plan;
+    reached.phase = Phase::Plan;
     let key = idempotency::Key::read(&access, &arguments).await?;
     if let Some(first) = key.as_ref().and_then(idempotency::Key::first) {
         return first.replay(&access).await;
     }
     let plan = plan::plan(&access, &arguments).await?;
-    *phase = Phase::Gate;
+    reached.phase = Phase::Gate;
     let mut plan = gate::gate(&access, &arguments, plan).await?;
     key.iter().try_for_each(|key| key.remember(&access, &mut plan))?;
     Ok(plan)
@@ -107,7 +123,10 @@ pub(crate) async fn replan(
 ) -> Result<Plan> {
     let (attempt, everything) = (Attempt { id, caller: requester, ..approval.attempt() }, Narrowing::default());
     let tool = resolve::resolve(requester, tool, &everything)?;
-    let access = authorize::authorize(attempt, tool, &everything).await?;
+    let member = locate::locate(attempt, tool, arguments).await?;
+    let access =
+        authorize::authorize(Attempt { caller: member.as_ref().unwrap_or(requester), ..attempt }, tool, &everything)
+            .await?;
     let arguments = validate::validate(&access, arguments)?;
     let plan = Box::pin(plan::plan(&access, &arguments)).await?;
     plan.transaction.rehearse(access.reader).await?;

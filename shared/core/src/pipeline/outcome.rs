@@ -1,12 +1,12 @@
 //! A write's result, kept apart from how it is shown: whoever reads it later sees what they may see then.
 
 use super::{Access, Output};
-use crate::catalog::{Model, ModelId};
+use crate::catalog::{Model, ModelId, Slot};
 use crate::keyring::Secret;
 use crate::record::{Record, View};
 use crate::store::codec::Stored;
 use crate::value::Json;
-use crate::{Name, Result};
+use crate::{Id, Name, Result};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ enum Subject {
     Record(ModelId, Record),
     /// A member of the answer, and its JSON text.
     Plain(Name, String),
+    /// A vault, and its JSON text.
+    Vault(Id, String),
 }
 
 impl Stored for Outcome {
@@ -38,6 +40,10 @@ impl Outcome {
         Self { summary, subject: Subject::Plain(member.into(), value.to_string()), token: None }
     }
 
+    pub fn in_vault(summary: String, vault: Id, shown: &Json) -> Self {
+        Self { summary, subject: Subject::Vault(vault, shown.to_string()), token: None }
+    }
+
     pub fn with_token(self, token: Secret) -> Self {
         Self { token: Some(token), ..self }
     }
@@ -47,15 +53,22 @@ impl Outcome {
             self.token.iter().try_fold(Output::new(self.summary), |output, token| output.with("token", token))?;
         let (model, record) = match self.subject {
             Subject::Plain(member, json) => return Ok(output.with_raw(&member, json.as_bytes())),
+            // A vault that the call creates is not among the caller's yet.
+            Subject::Vault(id, json) if access.caller.role_in(id).is_some() || id > access.id => {
+                return Ok(output.with_raw("record", json.as_bytes()));
+            }
+            Subject::Vault(id, _) => return output.with("record", &serde_json::json!({ "id": id })),
             Subject::Record(model, record) => (model, record),
         };
         let receipt = (record.id(), record.version());
-        if let Some(model) =
-            Model::among(&access.catalog().models, model).filter(|m| access.caller.holds(&m.read_permission))
+        if let Some((model, caller)) =
+            Model::among(&access.catalog().models, model).zip(access.caller.at(record.get(Slot::VAULT).id()))
+            && caller.holds(&model.read_permission)
         {
-            let view = View::of(access, model)?;
-            if let Some(record) = view.screen(vec![record]).await?.first() {
-                return output.with("record", &record.shown(&view.columns()));
+            let access = access.as_member(&caller);
+            let view = View::of(&access, model)?;
+            if let Some(record) = view.screen(vec![record]).await?.pop() {
+                return view.show(record, output).await;
             }
         }
         // Someone may write what they cannot read.

@@ -1,7 +1,7 @@
-//! Step 5: what the call would answer and write. Nothing is changed yet.
+//! Step 6: what the call would answer and write. Nothing is changed yet.
 
 use super::{Access, Outcome, Output};
-use crate::account::{api_tokens, tenants, users};
+use crate::account::{api_tokens, tenants, users, vaults};
 use crate::apply::{self, Migration};
 use crate::audit::{self, Change, Row, Status};
 use crate::catalog::{Action, Builtin, Permission, Risk};
@@ -10,7 +10,7 @@ use crate::record::{self, sequence::Number};
 use crate::store::{Transaction, blob::Blob};
 use crate::undo::{self, Step};
 use crate::value::Value;
-use crate::{Error, Id, Result, approval, query};
+use crate::{Error, Id, Result, approval, navigation, query};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default)]
@@ -26,6 +26,7 @@ pub(crate) struct Plan {
     /// What the call needed, and so what undoing it needs.
     pub permissions: Vec<Permission>,
     pub steps: Vec<Step>,
+    pub undid: Option<Id>,
     /// Where `permissions` and `steps` are kept for undo.
     pub journal: Option<Blob>,
     pub transaction: Transaction,
@@ -38,6 +39,8 @@ pub(crate) struct Plan {
     pub changes: Vec<Change>,
     pub returned: Vec<Id>,
     pub approval: Option<Id>,
+    /// The vault that it is about, if the call is not in that vault yet.
+    pub vault: Option<Id>,
     /// The row of the held call that this one approves.
     pub approved: Option<Box<Row>>,
 }
@@ -61,7 +64,7 @@ impl Plan {
 
 pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let plan = match &access.tool.action {
-        Action::Get(model) => query::get(access, *model, arguments).await,
+        Action::Get(model) => query::get(access, *model, arguments.get("id").id()).await,
         Action::List(model) => query::list(access, *model, arguments).await,
         Action::Query(named) => query::named(access, named, arguments).await,
         Action::Write(command) => record::run(access, command, arguments).await,
@@ -74,6 +77,19 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
 
 async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) -> Result<Plan> {
     match builtin {
+        Builtin::Context => navigation::context(access).await,
+        Builtin::Discover => navigation::discover(access, arguments),
+        Builtin::Describe => navigation::describe(access, arguments),
+        // Had these made sense, they would have become a call of their action.
+        Builtin::ExecuteAction | Builtin::QueryAction => {
+            navigation::unwrap(&access.call.arguments).map(|_| Plan::default())
+        }
+        Builtin::Search => query::search(access, arguments).await,
+        Builtin::FetchResource => navigation::fetch(access, arguments).await,
+        Builtin::CreateVault => vaults::create(access, arguments).await,
+        Builtin::RenameVault => vaults::rename(access, arguments).await,
+        Builtin::SetMember | Builtin::RemoveMember => vaults::set_member(access, arguments).await,
+        Builtin::ListVaults => vaults::list(access).await,
         Builtin::GetApproval => approval::get(access, arguments).await,
         Builtin::ListApprovals => approval::list(access, arguments).await,
         Builtin::Approve => approval::approve(access, arguments).await,

@@ -1,4 +1,4 @@
-//! Step 4: the arguments, checked and typed, with their defaults.
+//! Step 5: the arguments, checked and typed, with their defaults.
 
 use super::Access;
 use crate::value::expression::Scope;

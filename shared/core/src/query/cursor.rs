@@ -8,7 +8,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
 /// The paging arguments of one call.
 pub struct Paging<'a> {
-    access: &'a Access<'a>,
+    pub access: &'a Access<'a>,
     query: Vec<u8>,
     pub limit: usize,
     /// Where the page before ended.

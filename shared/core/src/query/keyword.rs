@@ -1,48 +1,61 @@
 //! A search for words: each must begin a word of the record's searchable text.
 
 use crate::catalog::{DerivedId, Model, Slot};
-use crate::record::Record;
+use crate::record::{Record, words};
 use crate::value::{Value, text};
 use crate::{Error, Result, limits};
 
 /// Reading more lists than this would cost more than it narrows.
 const LISTS: usize = 6;
 
+#[derive(Clone)]
 pub struct Keyword<'a> {
-    pub list: DerivedId,
-    slots: &'a [Slot],
-    /// Folded, the longest first.
-    words: Vec<String>,
+    /// The word list that covers `slots`, if one does.
+    pub list: Option<DerivedId>,
+    /// The title first.
+    pub slots: &'a [Slot],
+    /// Folded.
+    pub words: Vec<String>,
 }
 
 impl<'a> Keyword<'a> {
+    pub fn words(given: &str, argument: &str) -> Result<Vec<String>> {
+        let words: Vec<_> = text::words(&text::fold(given)).take(limits::KEYWORDS + 1).map(str::to_owned).collect();
+        let unusable = || {
+            Error::invalid(format!(
+                "`{argument}` must have 1 to {} words; punctuation is not searched.",
+                limits::KEYWORDS
+            ))
+        };
+        (1..=limits::KEYWORDS).contains(&words.len()).then_some(words).ok_or_else(unusable)
+    }
+
+    pub fn listed(model: &'a Model, words: Vec<String>) -> Option<Self> {
+        model.words().map(|(list, slots)| Self { list: Some(list), slots, words })
+    }
+
     pub fn parse(model: &'a Model, given: &Value) -> Result<Option<Self>> {
         let Some(given) = given.text().filter(|text| !text.trim().is_empty()) else { return Ok(None) };
         let unsearchable =
             || Error::invalid(format!("{} has no searchable field. Use `where` with `contains`.", model.code));
-        let (list, slots) = model.words().ok_or_else(unsearchable)?;
-        let mut words: Vec<_> = text::words(&text::fold(given)).take(limits::KEYWORDS + 1).map(str::to_owned).collect();
-        if !(1..=limits::KEYWORDS).contains(&words.len()) {
-            return Err(Error::invalid(format!(
-                "`keyword` must have 1 to {} words; punctuation is not searched.",
-                limits::KEYWORDS
-            )));
-        }
-        words.sort_by_key(|word| std::cmp::Reverse(word.len()));
-        Ok(Some(Self { list, slots, words }))
+        Self::listed(model, Self::words(given, "keyword")?).ok_or_else(unsearchable).map(Some)
     }
 
-    /// Beginnings of terms that every match is listed under. The first gives the order of the results.
+    /// The term of the longest word, which gives the order of the results.
+    fn leading(&self) -> &str {
+        self.words.iter().rev().max_by_key(|word| word.len()).map_or("", |word| text::term(word))
+    }
+
+    /// Beginnings of terms that every match is listed under, the leading one first.
     pub fn prefixes(&self) -> Vec<&str> {
-        let firsts = self.words.iter().map(|word| text::term(word));
         let inner = self
             .words
             .iter()
             .flat_map(|word| text::beginnings(word).skip(1))
             .map(text::term)
             .filter(|t| t.chars().count() > 1);
-        let mut prefixes = Vec::new();
-        for prefix in firsts.chain(inner) {
+        let mut prefixes = vec![self.leading()];
+        for prefix in self.words.iter().map(|word| text::term(word)).chain(inner) {
             if prefixes.len() < LISTS && !prefixes.contains(&prefix) {
                 prefixes.push(prefix);
             }
@@ -57,14 +70,31 @@ impl<'a> Keyword<'a> {
             .all(|word| texts.iter().flat_map(|text| text::beginnings(text)).any(|own| own.starts_with(word)))
     }
 
-    /// The record's least term under the first prefix: the searched word itself, if it has it.
-    pub fn closest_term(&self, record: &Record) -> String {
-        let (texts, prefix) = (self.texts(record), self.words.first().map_or("", |word| text::term(word)));
-        let terms = texts.iter().flat_map(|text| text::beginnings(text)).map(text::term);
-        terms.filter(|term| term.starts_with(prefix)).min().unwrap_or_default().to_owned()
+    /// The record's first entry in the word list under the leading term.
+    pub fn closest_entry(&self, record: &Record) -> Vec<u8> {
+        let (texts, prefix) = (self.texts(record), self.leading());
+        words::entry(
+            words::terms(&texts).filter(|(term, _)| term.starts_with(prefix)).min().unwrap_or_default(),
+            record.id(),
+        )
+    }
+
+    /// Greater is better: words in the title, whole words, the words in a row, then a short title.
+    pub fn score(&self, record: &Record) -> (usize, std::cmp::Reverse<usize>) {
+        let texts = self.texts(record);
+        let points = |word: &String| {
+            let found = texts.iter().enumerate().flat_map(|(at, text)| {
+                text::beginnings(text).filter(|own| own.starts_with(word)).map(move |own| (at, own))
+            });
+            found.map(|(at, own)| if at == 0 { 3 } else { 1 } + usize::from(own == word)).max().unwrap_or(0)
+        };
+        let phrase = self.words.join(" ");
+        let in_a_row = self.words.len() > 1 && texts.iter().any(|text| text.contains(&phrase));
+        let title = texts.first().map(String::len).filter(|length| *length > 0).unwrap_or(usize::MAX);
+        (self.words.iter().map(points).sum::<usize>() + usize::from(in_a_row), std::cmp::Reverse(title))
     }
 
     fn texts(&self, record: &Record) -> Vec<String> {
-        self.slots.iter().filter_map(|slot| record.get(*slot).text()).map(text::fold).collect()
+        self.slots.iter().map(|slot| text::searchable(record.get(*slot).text().unwrap_or_default())).collect()
     }
 }

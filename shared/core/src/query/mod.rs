@@ -6,12 +6,15 @@ mod keyword;
 mod order;
 mod page;
 mod pager;
+mod phrase;
 mod rollup;
 mod scan;
+mod search;
 mod source;
 
 pub use cursor::Paging;
 pub use pager::Pager;
+pub use search::search;
 
 use crate::catalog::{Join, ModelId, Query, SortKey};
 use crate::pipeline::{Access, Output, Plan};
@@ -19,7 +22,7 @@ use crate::record::{View, not_found};
 use crate::value::condition::{Condition, Op};
 use crate::value::expression::{Expression, Root, Scope};
 use crate::value::{Json, Kind, Rule, Value};
-use crate::{Error, Result};
+use crate::{Error, Id, Result};
 use keyword::Keyword;
 use order::Order;
 use page::Page;
@@ -32,12 +35,11 @@ struct Selection<'a> {
     keyword: Option<Keyword<'a>>,
 }
 
-pub async fn get(access: &Access<'_>, model: ModelId, arguments: &Value) -> Result<Plan> {
+pub async fn get(access: &Access<'_>, model: ModelId, id: Option<Id>) -> Result<Plan> {
     let view = View::of(access, access.catalog().model(model)?)?;
-    let record = view.fetch(arguments.get("id").id()).await?.pop().ok_or_else(|| not_found(view.model, "id"))?;
-    let output =
-        Output::new(format!("Found the {}.", view.model.code)).with("record", &record.shown(&view.columns()))?;
-    Ok(Plan { returned: vec![record.id()], ..Plan::answering(output) })
+    let record = view.fetch(id).await?.pop().ok_or_else(|| not_found(view.model, "id"))?;
+    let (returned, output) = (vec![record.id()], Output::new(format!("Found the {}.", view.model.code)));
+    Ok(Plan { returned, ..Plan::answering(view.show(record, output).await?) })
 }
 
 pub async fn list(access: &Access<'_>, model: ModelId, arguments: &Value) -> Result<Plan> {
@@ -51,20 +53,18 @@ pub async fn list(access: &Access<'_>, model: ModelId, arguments: &Value) -> Res
     columns.retain(|column| wanted.is_empty() || column.label == "id" || wanted.contains(&column.slot));
     let keyword = Keyword::parse(view.model, arguments.get("keyword"))?;
     let selection = Selection { view, joins: &[], conditions, keyword };
-    records(&selection, &sort, arguments).await?.finish(&columns)
+    records(&selection, &sort, arguments).await?.finish(columns).await
 }
 
 pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Plan> {
     let view = View::of(access, access.catalog().model(query.model)?)?;
-    let scope = Scope { input: arguments, ..access.scope() };
-    let given = query.conditions.iter().filter_map(|condition| as_far_as_given(condition, arguments));
-    let conditions = given.map(|condition| condition.bind(&scope)).collect::<Result<_>>()?;
+    let conditions = bind(access, query, arguments)?;
     let keyword = if query.searches { Keyword::parse(view.model, arguments.get("keyword"))? } else { None };
     let mut columns = query.columns.clone().unwrap_or_else(|| view.columns());
     columns.retain(|column| access.caller.holds_all(&column.needs));
     let selection = Selection { view, joins: &query.joins, conditions, keyword };
     let Some(grouping) = &query.grouping else {
-        return records(&selection, &query.sort, arguments).await?.finish(&columns);
+        return records(&selection, &query.sort, arguments).await?.finish(columns).await;
     };
 
     let by_group =
@@ -74,8 +74,18 @@ pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Res
     for row in aggregate::groups(&selection, grouping, &columns).await? {
         page.offer(order.position(&row), row);
     }
-    let plan = page.counted().finish(&columns)?;
+    let plan = page.counted().finish(columns).await?;
     Ok(Plan { returned: Vec::new(), ..plan })
+}
+
+fn bind(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Vec<Condition>> {
+    let scope = Scope { input: arguments, ..access.scope() };
+    query
+        .conditions
+        .iter()
+        .filter_map(|condition| as_far_as_given(condition, arguments))
+        .map(|condition| condition.bind(&scope))
+        .collect()
 }
 
 /// A named query's condition without the operands whose optional parameters were left out.

@@ -2,7 +2,7 @@
 
 use super::keyword::Keyword;
 use crate::catalog::{Slot, SortKey};
-use crate::record::{Record, words};
+use crate::record::Record;
 
 pub enum Order<'a> {
     /// By id, which is by time of creation.
@@ -10,7 +10,7 @@ pub enum Order<'a> {
         newest_first: bool,
     },
     Fields(&'a [SortKey]),
-    /// Exact words before longer ones, then oldest first.
+    /// The exact word before longer ones, each in a title before elsewhere, then oldest first.
     Words(&'a Keyword<'a>),
 }
 
@@ -31,7 +31,7 @@ impl<'a> Order<'a> {
         let id = record.id();
         match self {
             Self::Age { newest_first } => directed(record.get(Slot::ID).order_key(), *newest_first),
-            Self::Words(keyword) => words::entry(&keyword.closest_term(record), id),
+            Self::Words(keyword) => keyword.closest_entry(record),
             Self::Fields(keys) => {
                 let mut position = Vec::new();
                 for (at, key) in keys.iter().enumerate() {

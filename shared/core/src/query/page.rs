@@ -3,7 +3,7 @@
 use super::cursor::Paging;
 use crate::catalog::Column;
 use crate::pipeline::{Access, Output, Plan};
-use crate::record::Record;
+use crate::record::{Record, with_titles};
 use crate::value::Value;
 use crate::{Error, Result, limits};
 use serde::Serialize;
@@ -50,17 +50,19 @@ impl<'a> Page<'a> {
         Self { total, ..self }
     }
 
-    pub fn finish(self, columns: &[Column]) -> Result<Plan> {
-        let (mut rows, mut returned, mut last) = (Rows::new(self.paging.limit), Vec::new(), None);
-        for (position, record) in &self.kept {
-            if !rows.push(&record.shown(columns))? {
+    pub async fn finish(mut self, columns: Vec<Column>) -> Result<Plan> {
+        let (positions, mut records): (Vec<_>, Vec<_>) = std::mem::take(&mut self.kept).into_iter().unzip();
+        let ids: Vec<_> = records.iter().map(Record::id).collect();
+        let columns = with_titles(self.paging.access, columns, &mut records).await?;
+        let mut rows = Rows::new(self.paging.limit);
+        for record in &records {
+            if !rows.push(&record.shown(&columns))? {
                 break;
             }
-            returned.push(record.id());
-            last = Some(position);
         }
-        let cursor =
-            last.filter(|_| rows.count < self.kept.len()).map(|position| self.paging.cursor(position)).transpose()?;
+        let returned = ids.into_iter().take(rows.count).collect();
+        let last = positions.iter().take(rows.count).next_back().filter(|_| rows.count < positions.len());
+        let cursor = last.map(|position| self.paging.cursor(position)).transpose()?;
         let is_whole = cursor.is_none() && self.after().is_none();
         let total = if is_whole { Some(rows.count as u64) } else { self.total };
         Ok(Plan { returned, ..Plan::answering(rows.finish(cursor, total)?) })

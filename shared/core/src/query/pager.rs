@@ -3,7 +3,7 @@
 use super::cursor::Paging;
 use super::page::Rows;
 use crate::pipeline::{Access, Plan};
-use crate::store::codec::Readable;
+use crate::store::codec::Stored;
 use crate::store::{Item, Range, Reader};
 use crate::value::Value;
 use crate::{Result, limits};
@@ -41,13 +41,16 @@ impl<'a> Pager<'a> {
     }
 
     /// The next item, until the page is full or has used its share of work.
-    pub async fn next<T: Readable>(&mut self) -> Result<Option<T>> {
+    pub async fn next<T: Stored>(&mut self) -> Result<Option<T>> {
+        self.next_entry().await?.map(|(_, item)| T::decode(&item.body)).transpose()
+    }
+
+    pub async fn next_entry(&mut self) -> Result<Option<(Vec<u8>, Item)>> {
         if self.read.len() == 0 && !self.is_full {
             let batch = (self.paging.limit + 1).max(self.examined).min(1000);
             self.read = self.reader.advance(&mut self.range, batch).await?.entries.into_iter();
         }
-        let Some((key, item)) = self.read.next() else { return Ok(None) };
-        self.step_to(key).then(|| T::read(&item.body)).transpose()
+        Ok(self.read.next().filter(|(key, _)| self.step_to(key.clone())))
     }
 
     /// The key that the page before ended at.

@@ -14,7 +14,11 @@ pub type Cell = (Record, Vec<i128>);
 pub async fn cells(selection: &Selection<'_>, groups: &[Slot], sums: &[Slot]) -> Result<Option<Vec<Cell>>> {
     let Selection { view, joins, conditions, keyword } = selection;
     let asked = || conditions.iter().map(|condition| condition.slot).chain(groups.iter().copied());
-    if keyword.is_some() || !joins.is_empty() || !asked().chain(sums.iter().copied()).all(|slot| view.is_plain(slot)) {
+    if keyword.is_some()
+        || view.via.is_some()
+        || !joins.is_empty()
+        || !asked().chain(sums.iter().copied()).all(|slot| view.is_plain(slot))
+    {
         return Ok(None);
     }
     let filters = || view.row_rule.iter().chain(conditions);

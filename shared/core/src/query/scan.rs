@@ -6,13 +6,12 @@
 use super::Selection;
 use super::order::Order;
 use super::source::Source;
-use crate::record::{Record, View};
+use crate::record::{self, Record};
 use crate::store::codec::Stored;
 use crate::store::layout;
-use crate::value::Value;
 use crate::{Code, Id, Result, limits};
 use futures_util::future::{try_join_all, try_join3};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 /// Records in memory at once.
 const BATCH: usize = 256;
@@ -53,8 +52,10 @@ pub async fn scan<'s>(
     first.and_then(|first| first.after).into_iter().for_each(|position| lead.resume_after(position));
     let mut missing = first.filter(|_| lead.ordered.is_some()).map_or(usize::MAX, |first| first.count);
     let mut batch = missing.min(BATCH);
-    let mut marks =
-        selection.keyword.as_ref().map(|keyword| layout::unlisted_words(access.tenant(), keyword.list).all());
+    let mut marks = selection
+        .keyword
+        .as_ref()
+        .and_then(|keyword| Some(layout::unlisted_words(access.tenant(), keyword.list?).all()));
 
     while missing > 0 && !lead.is_done() {
         let marked = marks.take();
@@ -116,7 +117,7 @@ impl Scan<'_> {
         if self.examined > limits::EXAMINED_RECORDS {
             return Err(self.too_large());
         }
-        self.join(&mut records).await?;
+        record::join(view.access, self.selection.joins, &mut records).await?;
         let mut found = 0;
         for record in records {
             let holds =
@@ -130,23 +131,6 @@ impl Scan<'_> {
             }
         }
         Ok(found)
-    }
-
-    async fn join(&self, records: &mut [Record]) -> Result<()> {
-        let access = self.selection.view.access;
-        for joins in self.selection.joins.chunk_by(|a, b| a.reference == b.reference) {
-            let Some(first) = joins.first() else { continue };
-            let ids: BTreeSet<_> = records.iter().filter_map(|record| record.get(first.reference).id()).collect();
-            let targets = View::of(access, access.catalog().model(first.model)?)?.fetch(ids).await?;
-            let targets: BTreeMap<_, _> = targets.into_iter().map(|target| (target.id(), target)).collect();
-            for record in records.iter_mut() {
-                let target = record.get(first.reference).id().and_then(|id| targets.get(&id));
-                joins
-                    .iter()
-                    .for_each(|join| record.set(join.into, target.map_or(Value::Empty, |t| t.get(join.field).clone())));
-            }
-        }
-        Ok(())
     }
 
     fn too_large(&self) -> crate::Error {

@@ -101,8 +101,8 @@ impl Selection<'_> {
                 _ => rivals.push(source),
             }
         }
-        if let Some(keyword) = &self.keyword {
-            let list = layout::derived(tenant, keyword.list);
+        if let Some((keyword, list)) = self.keyword.as_ref().and_then(|keyword| Some((keyword, keyword.list?))) {
+            let list = layout::derived(tenant, list);
             let mut lists =
                 keyword.prefixes().into_iter().map(|prefix| Source::new(vec![list.starting_with(prefix.into())]));
             if let Some(Order::Words(_)) = order {
@@ -127,6 +127,7 @@ impl Selection<'_> {
     /// The only records that can match, if a condition gives their ids or their values in a unique field.
     pub async fn named_ids(&self) -> Result<Option<Vec<Id>>> {
         let access = self.view.access;
+        let vault = access.caller.vault.filter(|_| self.view.model.in_vault());
         let exact: Vec<_> =
             self.usable_conditions().filter(|condition| matches!(condition.op, Op::Eq | Op::In)).collect();
         for condition in exact {
@@ -135,7 +136,7 @@ impl Selection<'_> {
             }
             let unique = Derivation::Unique { slot: condition.slot, caseless: condition.caseless };
             let Some(claims) = self.view.model.derived.iter().find(|derived| derived.kind == unique) else { continue };
-            let sorts = condition.operands.iter().map(|value| derived::claim(value, condition.caseless));
+            let sorts = condition.operands.iter().map(|value| derived::claim(vault, value, condition.caseless));
             let Some(sorts) = sorts.collect::<Option<std::collections::BTreeSet<_>>>() else { continue };
             let claims = layout::derived(access.tenant(), claims.id);
             let owners = access.reader.get(sorts.into_iter().map(|sort| claims.key(sort)).collect()).await?;

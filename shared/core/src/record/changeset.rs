@@ -2,13 +2,13 @@
 
 use super::sequence::Number;
 use super::write::{Edit, PIPELINE_ITEMS, Writer};
-use super::{Record, View, not_found};
+use super::{Record, View, derived, not_found};
 use crate::audit::Change;
 use crate::catalog::{Model, ModelId, Slot};
 use crate::pipeline::{Access, Basis, Plan};
 use crate::store::codec::Stored;
 use crate::store::limits::COMMIT_ITEMS;
-use crate::store::{Expect, Stamp, Transaction};
+use crate::store::{Expect, Key, Stamp, Transaction};
 use crate::undo::Step;
 use crate::value::Value;
 use crate::value::expression::{Lookup, Scope};
@@ -26,6 +26,8 @@ pub struct Changeset<'a> {
     pinned: Mutex<BTreeSet<Place>>,
     /// In the order first changed, so the call's own target leads; `None` for a delete.
     edited: Vec<(Place, Option<Record>)>,
+    /// Unique values and other entries that the edits taken as stored have given up.
+    released: Vec<Key>,
     pub(super) transaction: Transaction,
     pub(super) numbers: Vec<Number>,
 }
@@ -39,8 +41,8 @@ impl Lookup for Changeset<'_> {
 
 impl<'a> Changeset<'a> {
     pub fn new(access: &'a Access<'a>) -> Self {
-        let (stored, pinned, edited, transaction, numbers) = Default::default();
-        Self { access, stored, pinned, edited, transaction, numbers }
+        let (stored, pinned, edited, released, transaction, numbers) = Default::default();
+        Self { access, stored, pinned, edited, released, transaction, numbers }
     }
 
     /// Reads those of `places` that have not been read, and tells whether there were any.
@@ -65,7 +67,7 @@ impl<'a> Changeset<'a> {
         for (argument, model, id) in named {
             let model = self.access.catalog().model(*model)?;
             match self.current((model.id, *id)) {
-                Some(record) if View::of(self.access, model)?.admits(record) => {}
+                Some(record) if View::of(self.access, model)?.admits_all([record]).await? => {}
                 _ => return Err(not_found(model, argument)),
             }
         }
@@ -100,10 +102,18 @@ impl<'a> Changeset<'a> {
     }
 
     /// Takes the edits so far as if they were stored, for a preview of what would follow them.
-    pub fn assume_stored(&mut self) {
+    pub fn assume_stored(&mut self) -> Result<()> {
         for (place, after) in std::mem::take(&mut self.edited) {
-            self.stored.insert(place, after.map(|record| (record, Stamp::default())));
+            let (model, before) = (self.access.catalog().model(place.0)?, self.before(place).cloned());
+            let (edit, mut writes) = (Edit { model, before, after }, Transaction::default());
+            model
+                .derived
+                .iter()
+                .try_for_each(|derived| derived::write(&mut writes, self.access.tenant(), derived, &edit))?;
+            self.released.extend(writes.deleted());
+            self.stored.insert(place, edit.after.map(|record| (record, Stamp::default())));
         }
+        Ok(())
     }
 
     pub async fn plan(mut self) -> Result<Plan> {
@@ -112,14 +122,21 @@ impl<'a> Changeset<'a> {
             let (model, before) = (access.catalog().model(place.0)?, self.before(*place).cloned());
             let mut edit = Edit { model, before, after: after.clone() };
             let view = View::of(access, model)?;
-            let seen = edit.old().into_iter().chain(after).all(|record| view.admits(record));
+            let seen = view.admits_all(edit.old().into_iter().chain(after)).await?;
             self.check_rules(&edit, edits.is_empty(), seen)?;
             plan.changes.push(Change::of_record(model, edit.old(), after.as_ref(), seen));
             plan.steps.extend(Step::of(model, edit.old(), after.as_ref()));
             edit.after.iter_mut().for_each(|record| record.last_call = access.id);
             edits.push(edit);
         }
+        let unlinked = self.transaction.len();
         self.link(&edits).await?;
+        // What could not be undone in one commit is not done either.
+        let spare = if self.is_undo() {
+            0
+        } else {
+            2 + undo_overhead(&edits).saturating_sub(self.transaction.len() - unlinked)
+        };
         self.unlink(&edits).await?;
         for place @ (model, id) in std::mem::take(self.pinned.get_mut()) {
             if let Some((version, stamp)) = self.before(place).map(|(record, stamp)| (record.version(), *stamp)) {
@@ -128,8 +145,9 @@ impl<'a> Changeset<'a> {
             }
         }
         let writer = Writer { aura: access.aura, tenant: access.tenant(), catalog: access.catalog() };
-        let chores = writer.write(edits, &mut self.transaction).await?;
-        if self.transaction.len() + PIPELINE_ITEMS > COMMIT_ITEMS {
+        let chores = writer.write(edits, &mut self.transaction, spare).await?;
+        self.transaction.assume_absent(&self.released);
+        if self.transaction.len() + PIPELINE_ITEMS + spare > COMMIT_ITEMS {
             return Err(self.too_many());
         }
         Ok(Plan { transaction: self.transaction, numbers: self.numbers, chores, ..plan })
@@ -154,6 +172,9 @@ impl<'a> Changeset<'a> {
 
     /// It gives no count, since some of the records may be hidden.
     pub(super) fn too_many(&self) -> Error {
+        if self.is_undo() {
+            return Code::TooLarge.because("Undoing this call needs more than one commit can hold, as indexes or references have been added since.");
+        }
         let first = self.edited.first().map(|((model, _), _)| *model);
         let others: BTreeSet<_> =
             self.stored.keys().map(|(model, _)| *model).filter(|model| Some(*model) != first).collect();
@@ -167,6 +188,10 @@ impl<'a> Changeset<'a> {
             "The call involves more records than one commit can hold, so nothing changed. \
              First delete or move some of the records that depend on this one{which}, in calls of their own."
         ))
+    }
+
+    fn is_undo(&self) -> bool {
+        self.access.tool.builtin().is_some()
     }
 
     pub(super) fn is_pinned(&self, place: Place) -> bool {
@@ -205,4 +230,22 @@ impl<'a> Changeset<'a> {
             self.edited.retain(|(edited, after)| *edited != place || after.is_some());
         }
     }
+}
+
+/// The items that only undoing `edits` needs: a guard for each record that it deletes, and a check and a guard for each
+/// record that it refers to again. It saves the guards of the records that it brings back.
+fn undo_overhead(edits: &[Edit<'_>]) -> usize {
+    let reversed = |edit: &Edit<'_>| -> Vec<Id> {
+        let old_ids = edit.model.declared().filter(|field| field.target().is_some()).filter_map(|field| {
+            let old = edit.old()?.get(field.slot);
+            old.id().filter(|_| edit.after.as_ref().is_none_or(|after| after.get(field.slot) != old))
+        });
+        old_ids.filter(|id| edits.iter().all(|other| other.after.is_some() || other.id() != *id)).collect()
+    };
+    let referred: BTreeSet<_> = edits.iter().flat_map(reversed).collect();
+    let (made, deleted) = (
+        edits.iter().filter(|edit| edit.before.is_none()).count(),
+        edits.iter().filter(|edit| edit.after.is_none()).count(),
+    );
+    (made + 2 * referred.len()).saturating_sub(deleted)
 }

@@ -5,7 +5,7 @@ use super::write::Edit;
 use crate::catalog::{Derivation, Derived, Slot};
 use crate::store::{Expect, Transaction, codec, layout};
 use crate::value::{Value, number};
-use crate::{Code, Error, Result, TenantId};
+use crate::{Code, Error, Id, Result, TenantId};
 
 /// Replaces the record's old entries in `derived` with its new ones.
 pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived, edit: &Edit<'_>) -> Result<()> {
@@ -22,7 +22,9 @@ pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived
             }
         }
         Derivation::Unique { slot, caseless } => {
-            let entry = |record: Option<&Record>| record.and_then(|record| claim(record.get(*slot), *caseless));
+            let entry = |record: Option<&Record>| {
+                record.and_then(|record| claim(record.get(Slot::VAULT).id(), record.get(*slot), *caseless))
+            };
             let (old, new) = (entry(old), entry(new));
             if old != new {
                 old.into_iter().for_each(|sort| transaction.delete(key(sort), Expect::Anything));
@@ -44,8 +46,8 @@ pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived
     Ok(())
 }
 
-/// The sort key under which a unique value is claimed. Any number of records may have an empty one.
-pub fn claim(value: &Value, caseless: bool) -> Option<Vec<u8>> {
+/// The sort key under which a unique value is claimed in a vault, or outside all. Any number of records may have an empty one.
+pub fn claim(vault: Option<Id>, value: &Value, caseless: bool) -> Option<Vec<u8>> {
     let exact = match value {
         Value::Empty => return None,
         Value::Text(text) if text.is_empty() => return None,
@@ -53,7 +55,7 @@ pub fn claim(value: &Value, caseless: bool) -> Option<Vec<u8>> {
         Value::Text(text) => text.as_bytes().to_vec(),
         other => other.order_key(),
     };
-    Some(blake3::hash(&exact).as_bytes().to_vec())
+    Some(blake3::Hasher::new().update(vault.unwrap_or_default().bytes()).update(&exact).finalize().as_bytes().to_vec())
 }
 
 /// What one record adds to its cell of a rollup: one, then for each of `sums` one if it has a value, and that value.

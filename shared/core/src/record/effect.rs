@@ -65,6 +65,7 @@ impl Changeset<'_> {
 
     pub(super) fn new_record(&self, model: &Model) -> Result<Record> {
         let mut record = Record::new(self.access.aura.ids.next(), self.access.caller.id());
+        record.set(Slot::VAULT, self.access.caller.vault.filter(|_| model.in_vault()).map_or(Value::Empty, Value::Id));
         for field in model.declared() {
             if let Some(default) = &field.param.default {
                 record.set(field.slot, default.evaluate(&self.access.scope())?);

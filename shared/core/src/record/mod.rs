@@ -4,6 +4,7 @@ mod changeset;
 mod command;
 pub mod derived;
 mod effect;
+mod join;
 mod references;
 pub mod sequence;
 mod view;
@@ -12,6 +13,7 @@ pub mod write;
 
 pub use changeset::{Changeset, Place};
 pub use command::run;
+pub use join::{join, with_titles};
 pub use view::View;
 
 use crate::catalog::{Column, DerivedId, Model, ModelId, Slot};

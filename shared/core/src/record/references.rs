@@ -7,7 +7,7 @@ use super::Record;
 use super::changeset::{Changeset, Place};
 use super::not_found;
 use super::write::Edit;
-use crate::catalog::{Field, Model, ModelId};
+use crate::catalog::{Field, Model, ModelId, Slot};
 use crate::store::codec::Stored;
 use crate::store::limits::COMMIT_ITEMS;
 use crate::store::{Expect, layout};
@@ -74,7 +74,8 @@ impl<'a> Changeset<'a> {
         }
         self.load(records.iter().map(|(_, place)| *place).collect()).await?;
         for (field, place @ (model, id)) in records {
-            if self.current(place).is_none() {
+            let vault = self.current(place).map(|target| target.get(Slot::VAULT).id());
+            if vault.is_none_or(|vault| vault.is_some() && vault != self.access.caller.vault) {
                 return Err(not_found(self.access.catalog().model(model)?, field));
             }
             if self.before(place).is_some() {

@@ -3,19 +3,22 @@
 
 use super::Record;
 use crate::catalog::{Column, Field, Model, ModelId, Slot};
-use crate::pipeline::Access;
+use crate::pipeline::{Access, Output};
 use crate::store::codec::Stored;
 use crate::store::layout;
-use crate::value::Value;
-use crate::value::condition::Condition;
+use crate::value::condition::{Condition, Op};
+use crate::value::{Kind, Value};
 use crate::{Id, Result};
+use futures_util::future::BoxFuture;
 use std::collections::BTreeSet;
 
 pub struct View<'a> {
     pub access: &'a Access<'a>,
     pub model: &'a Model,
-    /// Empty if the caller sees every row.
+    /// What a record's own fields must meet, its being in the call's vault included.
     pub row_rule: Vec<Condition>,
+    /// A reference whose record must be visible too.
+    pub via: Option<(Slot, &'a Model)>,
     hidden: Vec<Slot>,
     /// References to models where the caller sees only some rows.
     guarded: Vec<(Slot, ModelId)>,
@@ -24,23 +27,59 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn of(access: &'a Access<'a>, model: &'a Model) -> Result<Self> {
         let caller = access.caller;
-        let rule = model.visible.iter().filter(|_| caller.is_restricted(model)).flat_map(|rule| &rule.conditions);
-        let row_rule = rule.map(|condition| condition.bind(&access.scope())).collect::<Result<_>>()?;
+        let vault = model
+            .in_vault()
+            .then(|| Condition::new(Slot::VAULT, &Kind::Id, Op::Eq, vec![Value::Id(caller.vault.unwrap_or_default())]));
+        let rule = caller
+            .row_rule(model)
+            .into_iter()
+            .flat_map(|rule| &rule.conditions)
+            .map(|condition| condition.bind(&access.scope()));
+        let (row_rule, via) =
+            (vault.map(Ok).into_iter().chain(rule).collect::<Result<_>>()?, caller.hiding_parent(model));
         let (mut hidden, mut guarded) = (Vec::new(), Vec::new());
         for field in model.declared() {
             if !caller.holds_all(&field.needs) {
                 hidden.push(field.slot);
             } else if let Some(target) = field.target()
+                && via.is_none_or(|(slot, _)| slot != field.slot)
                 && caller.is_restricted(access.catalog().model(target)?)
             {
                 guarded.push((field.slot, target));
             }
         }
-        Ok(Self { access, model, row_rule, hidden, guarded })
+        Ok(Self { access, model, row_rule, via, hidden, guarded })
     }
 
-    pub fn admits(&self, record: &Record) -> bool {
-        self.row_rule.iter().all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
+    /// For each of `records`, whether the caller may see it.
+    pub async fn admits(&self, records: &[&Record]) -> Result<Vec<bool>> {
+        let meets = |record: &&Record| {
+            self.row_rule.iter().all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
+        };
+        let Some((slot, parent)) = self.via else { return Ok(records.iter().map(meets).collect()) };
+        let is_readable = self.access.caller.holds(&parent.read_permission);
+        let named: BTreeSet<_> = records
+            .iter()
+            .filter(|record| is_readable && meets(record))
+            .filter_map(|record| record.get(slot).id())
+            .collect();
+        let parents = Self::of(self.access, parent)?.visible_boxed(named).await?;
+        Ok(records
+            .iter()
+            .map(|record| meets(record) && record.get(slot).id().is_none_or(|id| parents.contains(&id)))
+            .collect())
+    }
+
+    pub async fn admits_all(&self, records: impl IntoIterator<Item = &Record>) -> Result<bool> {
+        let records: Vec<_> = records.into_iter().collect();
+        Ok(!self.admits(&records).await?.contains(&false))
+    }
+
+    /// Puts a record that has been screened into an answer.
+    pub async fn show(&self, record: Record, output: Output) -> Result<Output> {
+        let mut records = [record];
+        let columns = super::with_titles(self.access, self.columns(), &mut records).await?;
+        output.with("record", &records[0].shown(&columns))
     }
 
     /// Whether the caller sees this field as it is stored, in every record that they see.
@@ -68,12 +107,25 @@ impl<'a> View<'a> {
     }
 
     pub async fn visible(&self, ids: impl IntoIterator<Item = Id>) -> Result<BTreeSet<Id>> {
-        Ok(self.stored(ids).await?.iter().filter(|record| self.admits(record)).map(Record::id).collect())
+        Ok(self.sift(self.stored(ids).await?).await?.iter().map(Record::id).collect())
+    }
+
+    /// Visibility can be inherited through several models, and an async function cannot call itself unboxed.
+    fn visible_boxed(self, ids: BTreeSet<Id>) -> BoxFuture<'a, Result<BTreeSet<Id>>> {
+        Box::pin(async move { self.visible(ids).await })
+    }
+
+    async fn sift(&self, mut records: Vec<Record>) -> Result<Vec<Record>> {
+        if !self.row_rule.is_empty() || self.via.is_some() {
+            let mut admitted = self.admits(&records.iter().collect::<Vec<_>>()).await?.into_iter();
+            records.retain(|_| admitted.next() == Some(true));
+        }
+        Ok(records)
     }
 
     /// Drops the records that the caller may not see, and empties what they may not see of the others.
-    pub async fn screen(&self, mut records: Vec<Record>) -> Result<Vec<Record>> {
-        records.retain(|record| self.admits(record));
+    pub async fn screen(&self, records: Vec<Record>) -> Result<Vec<Record>> {
+        let mut records = self.sift(records).await?;
         for record in &mut records {
             self.hidden.iter().for_each(|slot| record.set(*slot, Value::Empty));
         }

@@ -29,8 +29,16 @@ impl Stored for Mark {
     const PACKED: bool = true;
 }
 
-pub fn entry(term: &str, id: Id) -> Vec<u8> {
-    [term.as_bytes(), &[0], id.bytes()].concat()
+/// A term, and whether it is outside the title. Entries sort by both, so matches in a title come first.
+pub type Term<'t> = (&'t str, bool);
+
+/// The terms of a record's searchable texts, of which the first is its title.
+pub fn terms(texts: &[String]) -> impl Iterator<Item = Term<'_>> {
+    texts.iter().enumerate().flat_map(|(at, text)| text::beginnings(text).map(move |word| (text::term(word), at > 0)))
+}
+
+pub fn entry((term, is_outside_title): Term<'_>, id: Id) -> Vec<u8> {
+    [term.as_bytes(), &[0, u8::from(is_outside_title)], id.bytes()].concat()
 }
 
 pub fn differ(edit: &Edit<'_>, list: DerivedId, slots: &[Slot]) -> bool {
@@ -54,9 +62,9 @@ pub async fn write(
         // The difference below is only right against a list that is up to date.
         Box::pin(chore.run(writer.aura)).await?;
     }
-    let changes = difference(&old, &new);
+    let changes = difference(id, &old, &new);
     if changes.len() <= transaction.room(reserved).min(INLINE_ENTRIES) {
-        write_entries(transaction, &layout::derived(tenant, list), id, &changes);
+        write_entries(transaction, &layout::derived(tenant, list), &changes);
         return Ok(None);
     }
     let mark = Mark { slots: slots.to_vec(), listed: old };
@@ -72,10 +80,10 @@ pub async fn settle(aura: &Aura, tenant: &TenantId, model: ModelId, list: Derive
         (layout::unlisted_words(tenant, list).key(id.bytes()), aura.reader(), Backoff::new());
     'marked: while let Some((mark, stamp)) = reader.load::<Mark>(key.clone()).await? {
         let record = reader.load::<Record>(Record::key(tenant, model, id)).await?.map(|(record, _)| record);
-        for changes in difference(&mark.listed, &texts(record.as_ref(), &mark.slots)).chunks(COMMIT_ITEMS - 1) {
+        for changes in difference(id, &mark.listed, &texts(record.as_ref(), &mark.slots)).chunks(COMMIT_ITEMS - 1) {
             let mut transaction = Transaction::default();
             transaction.check(key.clone(), Expect::Stamp(stamp));
-            write_entries(&mut transaction, &layout::derived(tenant, list), id, changes);
+            write_entries(&mut transaction, &layout::derived(tenant, list), changes);
             if !transaction.lands(&*aura.store).await? {
                 backoff.wait().await?;
                 continue 'marked;
@@ -94,29 +102,23 @@ pub async fn settle(aura: &Aura, tenant: &TenantId, model: ModelId, list: Derive
 }
 
 fn texts(record: Option<&Record>, slots: &[Slot]) -> Vec<Value> {
-    record
-        .iter()
-        .flat_map(|record| slots.iter().map(|slot| record.get(*slot)))
-        .filter(|text| !text.is_empty())
-        .cloned()
-        .collect()
+    slots.iter().map(|slot| record.map_or(Value::Empty, |record| record.get(*slot).clone())).collect()
 }
 
-/// The terms that only one side has, each with whether that is the new one.
-fn difference(old: &[Value], new: &[Value]) -> Vec<(String, bool)> {
-    let folded = |texts: &[Value]| texts.iter().filter_map(Value::text).map(text::fold).collect::<Vec<_>>();
-    let (old, new) = (folded(old), folded(new));
-    let [old, new]: [BTreeSet<&str>; 2] =
-        [&old, &new].map(|texts| texts.iter().flat_map(|t| text::beginnings(t)).map(text::term).collect());
-    old.symmetric_difference(&new).map(|term| ((*term).to_owned(), new.contains(term))).collect()
+/// The entries that only one side has, each with whether that is the new one.
+fn difference(id: Id, old: &[Value], new: &[Value]) -> Vec<(Vec<u8>, bool)> {
+    let [old, new]: [Vec<_>; 2] =
+        [old, new].map(|texts| texts.iter().map(|value| text::searchable(value.text().unwrap_or_default())).collect());
+    let [old, new]: [BTreeSet<_>; 2] = [&old, &new].map(|texts| terms(texts).collect());
+    old.symmetric_difference(&new).map(|term| (entry(*term, id), new.contains(term))).collect()
 }
 
-fn write_entries(transaction: &mut Transaction, list: &Partition, id: Id, changes: &[(String, bool)]) {
-    for (term, is_added) in changes {
+fn write_entries(transaction: &mut Transaction, list: &Partition, changes: &[(Vec<u8>, bool)]) {
+    for (entry, is_added) in changes {
         if *is_added {
-            transaction.put_bytes(list.key(entry(term, id)), Expect::Anything, Vec::new(), None);
+            transaction.put_bytes(list.key(entry.as_slice()), Expect::Anything, Vec::new(), None);
         } else {
-            transaction.delete(list.key(entry(term, id)), Expect::Anything);
+            transaction.delete(list.key(entry.as_slice()), Expect::Anything);
         }
     }
 }

@@ -47,8 +47,13 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Gives the chores that must follow the commit.
-    pub async fn write(&self, mut edits: Vec<Edit<'_>>, transaction: &mut Transaction) -> Result<Vec<Chore>> {
+    /// Leaves room for `spare` more items if it can, and gives the chores that must follow the commit.
+    pub async fn write(
+        &self,
+        mut edits: Vec<Edit<'_>>,
+        transaction: &mut Transaction,
+        spare: usize,
+    ) -> Result<Vec<Chore>> {
         // An apply that changes the shape of records writes these markers, so no write planned before it lands after it.
         transaction
             .check(layout::fence(self.tenant, self.catalog.epoch, fastrand::u8(..layout::FENCES)), Expect::Absent);
@@ -65,7 +70,7 @@ impl Writer<'_> {
         }
         // Words come last, and take the room that is left after new records and the marks of later edits.
         let mut chores = Vec::new();
-        let mut reserved = PIPELINE_ITEMS + edits.iter().filter(|edit| edit.before.is_none()).count();
+        let mut reserved = PIPELINE_ITEMS + spare + edits.iter().filter(|edit| edit.before.is_none()).count();
         let marks = |edit: &Edit<'_>| {
             2 * usize::from(edit.model.words().is_some_and(|(list, slots)| words::differ(edit, list, slots)))
         };
@@ -112,6 +117,9 @@ impl Writer<'_> {
 /// Makes a record of `current` into one of `next`, or says why that would lose or invalidate its data.
 pub fn upgrade(record: &mut Record, current: &Model, next: Option<&Model>) -> Result<(), String> {
     let next = next.ok_or_else(|| format!("the model `{}` is gone", current.code))?;
+    if current.in_vault() != next.in_vault() {
+        return Err("its model has another `scope`".into());
+    }
     for derived in &next.derived {
         if let Derivation::Initial(slot, value) = &derived.kind
             && current.field_at(*slot).is_none()

@@ -30,17 +30,6 @@ pub trait Stored: Serialize + DeserializeOwned {
     }
 }
 
-/// Something that can be read from an item's body.
-pub trait Readable: Sized {
-    fn read(body: &[u8]) -> Result<Self>;
-}
-
-impl<T: Stored> Readable for T {
-    fn read(body: &[u8]) -> Result<Self> {
-        Self::decode(body)
-    }
-}
-
 impl Stored for crate::Id {
     const PACKED: bool = true;
 }

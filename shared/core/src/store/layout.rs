@@ -121,3 +121,7 @@ pub fn token_writes(tenant: &TenantId, token: Id) -> Key {
 pub fn migration(tenant: &TenantId) -> Key {
     quiet(tenant, format_args!("migration")).key([0])
 }
+
+pub fn vault(tenant: &TenantId, id: Id) -> Key {
+    spread(tenant, format_args!("vaults")).key(id.bytes())
+}

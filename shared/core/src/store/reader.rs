@@ -1,6 +1,6 @@
 //! A call's reads, which also confirm that the cached account and catalog it started from are current.
 
-use super::codec::Readable;
+use super::codec::Stored;
 use super::limits::BATCH_KEYS;
 use super::{Item, Key, Page, Range, Stamp, Store};
 use crate::Result;
@@ -14,6 +14,7 @@ pub struct Reader<'a> {
     assumed: Vec<(Key, Stamp)>,
     asked: AtomicBool,
     current: OnceLock<bool>,
+    kept: OnceLock<(Key, Option<Item>)>,
 }
 
 impl<'a> Reader<'a> {
@@ -22,7 +23,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn assuming(store: &'a dyn Store, assumed: Vec<(Key, Stamp)>) -> Self {
-        Self { store, asked: AtomicBool::new(assumed.is_empty()), assumed, current: OnceLock::new() }
+        Self {
+            store,
+            asked: AtomicBool::new(assumed.is_empty()),
+            assumed,
+            current: OnceLock::new(),
+            kept: OnceLock::new(),
+        }
     }
 
     /// Whether all that was assumed was true after the call began. If not, the call must start again.
@@ -36,6 +43,9 @@ impl<'a> Reader<'a> {
 
     /// Reads any number of distinct keys, in one round trip.
     pub async fn get(&self, mut keys: Vec<Key>) -> Result<Vec<Option<Item>>> {
+        if let Some((_, item)) = self.kept.get().filter(|(kept, _)| keys.len() == 1 && keys.first() == Some(kept)) {
+            return Ok(vec![item.clone()]);
+        }
         let assumed = if self.asked.swap(true, Ordering::Relaxed) { &[] } else { self.assumed.as_slice() };
         let wanted = keys.len();
         let mut position = |key: &Key| {
@@ -59,8 +69,15 @@ impl<'a> Reader<'a> {
         Ok(self.get(vec![key]).await?.pop().flatten())
     }
 
-    pub async fn load<T: Readable>(&self, key: Key) -> Result<Option<(T, Stamp)>> {
-        self.item(key).await?.map(|item| Ok((T::read(&item.body)?, item.stamp))).transpose()
+    /// Reads an item that a later step will ask for again, and spares that step the round trip.
+    pub async fn item_to_keep(&self, key: Key) -> Result<Option<Item>> {
+        let item = self.item(key.clone()).await?;
+        self.kept.get_or_init(|| (key, item.clone()));
+        Ok(item)
+    }
+
+    pub async fn load<T: Stored>(&self, key: Key) -> Result<Option<(T, Stamp)>> {
+        self.item(key).await?.map(|item| Ok((T::decode(&item.body)?, item.stamp))).transpose()
     }
 
     /// The next entries of `range`, which is left holding the rest.

@@ -69,6 +69,15 @@ impl Transaction {
         self.merge(key, Pending { expect: Expect::Anything, action: Action::Add(amounts), refusal: None });
     }
 
+    pub fn deleted(self) -> impl Iterator<Item = Key> {
+        self.writes.into_iter().filter(|(_, write)| matches!(write.action, Action::Delete)).map(|(key, _)| key)
+    }
+
+    /// Keeps a rehearsal from finding these keys taken.
+    pub fn assume_absent(&mut self, keys: &[Key]) {
+        self.writes.iter_mut().filter(|(key, _)| keys.contains(key)).for_each(|(_, write)| write.refusal = None);
+    }
+
     pub fn expects(&self, key: &Key) -> bool {
         self.writes.get(key).is_some_and(|write| write.expect != Expect::Anything)
     }

@@ -10,11 +10,13 @@ use crate::pipeline::{Access, Outcome, Plan};
 use crate::record::{Changeset, View};
 use crate::store::blob::Blob;
 use crate::store::codec::Stored;
-use crate::store::layout;
+use crate::store::{Expect, layout};
 use crate::value::Value;
 use crate::{Code, Error, Id, Result, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub const ALREADY_UNDONE: &str = "This call has already been undone.";
 
 /// Stored encrypted and apart from the trail, as it needs the values that the trail must not hold.
 #[derive(Serialize, Deserialize)]
@@ -24,6 +26,8 @@ struct Journal {
     approver_permission: Option<Permission>,
     /// The first is of the call's own target.
     steps: Vec<Step>,
+    /// The call that this one undid, which can be undone again once this one is.
+    undid: Option<Id>,
 }
 
 impl Stored for Journal {
@@ -34,15 +38,21 @@ impl Stored for Journal {
 pub fn keep(access: &Access<'_>, plan: &mut Plan) -> Result<()> {
     let (permissions, steps) = (std::mem::take(&mut plan.permissions), std::mem::take(&mut plan.steps));
     if !steps.is_empty() {
-        let journal =
-            Journal { permissions, risk: plan.risk, approver_permission: plan.approver_permission.clone(), steps };
+        let journal = Journal {
+            permissions,
+            risk: plan.risk,
+            approver_permission: plan.approver_permission.clone(),
+            steps,
+            undid: plan.undid,
+        };
         plan.journal = Some(Blob::seal(access, &mut plan.transaction, &journal.encode()?, limits::UNDO_LIFE)?);
     }
     Ok(())
 }
 
 pub async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    let mut changeset = Changeset::new(access);
+    let (mut changeset, mut redone) = (Changeset::new(access), Vec::new());
+    let call = arguments.get("call_id").id().unwrap_or_default();
     for earlier in arguments.get("after").items().iter().filter_map(Value::id) {
         if !arguments.get("dry_run").is_true() {
             return Err(Error::invalid("`after` is only for a dry run."));
@@ -50,37 +60,43 @@ pub async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         let (_, journal) = find(access, earlier).await?;
         changeset.load(journal.steps.iter().map(Step::place).collect()).await?;
         journal.steps.iter().try_for_each(|step| step.reverse(&mut changeset, earlier))?;
-        changeset.assume_stored();
+        changeset.assume_stored()?;
+        redone.extend(journal.undid);
     }
 
-    let call = arguments.get("call_id").id().unwrap_or_default();
-    let (row, Journal { permissions, risk, approver_permission, steps }) = find(access, call).await?;
-    let (undone, again) =
-        (layout::undone(access.tenant(), call), Code::Conflict.because("This call has already been undone."));
-    if access.reader.item(undone.clone()).await?.is_some() {
+    let (row, Journal { permissions, risk, approver_permission, steps, undid }) = find(access, call).await?;
+    let (undone, again) = (layout::undone(access.tenant(), call), Code::Conflict.because(ALREADY_UNDONE));
+    let is_marked = access.reader.item(undone.clone()).await?.is_some();
+    if is_marked && !redone.contains(&call) {
         return Err(again);
     }
     changeset.load(steps.iter().map(Step::place).collect()).await?;
     for (at, step) in steps.iter().enumerate() {
         let view = View::of(access, step.model(access)?)?;
-        let seen = step.record(&changeset).is_none_or(|record| view.admits(record));
+        let seen = view.admits_all(step.record(&changeset)).await?;
         if at == 0 && !seen {
             return Err(unknown());
         }
-        step.check(&changeset, &view, seen)?;
+        step.check(&changeset, &view, seen, call)?;
         step.reverse(&mut changeset, call)?;
     }
     let mut plan = changeset.plan().await?;
-    plan.transaction.claim(undone, &access.id, again)?;
+    if !is_marked {
+        plan.transaction.claim(undone, &access.id, again)?;
+    }
+    undid
+        .into_iter()
+        .for_each(|original| plan.transaction.delete(layout::undone(access.tenant(), original), Expect::Anything));
     let undone = json!({ "call_id": call, "tool": row.tool_code() });
     let outcome = Some(Outcome::plain(format!("Undid the call {call}."), "undone", &undone));
-    Ok(Plan { outcome, permissions, risk, approver_permission, ..plan })
+    Ok(Plan { outcome, permissions, risk, approver_permission, undid: Some(call), ..plan })
 }
 
 /// A call that the caller may know of and could have made, with its journal.
 async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
     let caller = access.caller;
-    let row = Row::load(access.reader, access.tenant(), call).await?;
+    let row = Row::load(access.aura, access.reader, access.tenant(), call).await?;
+    let row = row.filter(|row| row.vault_id == caller.vault);
     let row = row.filter(|row| row.user_id == caller.id() || caller.holds(&own::AUDIT_READ)).ok_or_else(unknown)?;
     let why_not = match (&row.journal, row.approval_id) {
         (Some(_), _) if access.now() >= row.time + limits::UNDO_LIFE => "is more than 30 days old",

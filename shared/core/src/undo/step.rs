@@ -53,13 +53,15 @@ impl Step {
     }
 
     /// Refuses if reversing it would lose a later change. `seen` is whether the row rule shows the caller the record.
-    pub fn check(&self, changeset: &Changeset<'_>, view: &View<'_>, seen: bool) -> Result<()> {
+    pub fn check(&self, changeset: &Changeset<'_>, view: &View<'_>, seen: bool, call: Id) -> Result<()> {
         let (model, may_know) = (view.model, seen && view.access.caller.holds(&view.model.read_permission));
         let record = if may_know { format!("{} {}", model.code, self.id) } else { format!("a {} record", model.code) };
         let differs = |field: &&Field, current: &Record| match &self.kind {
             Kind::Created(_) if field.slot >= self.next_slot => {
                 let value = current.get(field.slot);
-                !value.is_empty() && field.param.default != Some(Expression::Literal(value.clone()))
+                current.last_call != call
+                    && !value.is_empty()
+                    && field.param.default != Some(Expression::Literal(value.clone()))
             }
             Kind::Created(made) => made.get(field.slot) != current.get(field.slot),
             Kind::Updated(changes) => {

@@ -96,6 +96,15 @@ pub struct Shown<'a> {
 }
 
 impl Shown<'_> {
+    /// For a sentence, where text needs no quotes.
+    pub fn text(&self) -> String {
+        match self.json() {
+            Json::Null => String::new(),
+            Json::String(text) => text,
+            other => other.to_string(),
+        }
+    }
+
     pub fn json(&self) -> Json {
         serde_json::to_value(self).unwrap_or_default()
     }

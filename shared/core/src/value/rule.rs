@@ -66,6 +66,16 @@ impl Kind {
         }
     }
 
+    /// The models that a value of this kind can refer to.
+    pub fn references(&self) -> Vec<ModelId> {
+        match self {
+            Self::Reference(model) => vec![*model],
+            Self::List(item) => item.kind.references(),
+            Self::Object(members) => members.iter().flat_map(|member| member.kind().references()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn is_text(&self) -> bool {
         matches!(self, Self::String | Self::Text | Self::Email | Self::Enum(_))
     }
@@ -130,10 +140,7 @@ impl Rule {
         self.check_kind(value)?;
         for (bound, outside, words) in [(&self.min, Less, "at least"), (&self.max, Greater, "at most")] {
             if let Some(bound) = bound.as_ref().filter(|bound| value.compare(bound) == Some(outside)) {
-                return Err(format!(
-                    "must be {words} {}",
-                    bound.shown(&self.kind).json().to_string().trim_matches('"')
-                ));
+                return Err(format!("must be {words} {}", bound.shown(&self.kind).text()));
             }
         }
         let (length, unit) = match value {

@@ -16,6 +16,38 @@ pub fn fold(text: &str) -> String {
     ComposingNormalizer::new_nfc().normalize(&plain).into_owned()
 }
 
+/// Folded text, followed by the ends of each phone number in it. So any part of one is found, however it is spaced.
+pub fn searchable(text: &str) -> String {
+    let mut folded = fold(text);
+    let runs = folded.split(|c: char| !(c.is_alphanumeric() || " -.()/".contains(c))).flat_map(|run| run.split("  "));
+    let mut ends = String::new();
+    for run in runs.filter(|run| run.bytes().filter(u8::is_ascii_digit).count() >= 7) {
+        let words: Vec<_> = words(run).collect();
+        let is_digits = |word: &&str| word.bytes().all(|byte| byte.is_ascii_digit());
+        let numbers = words
+            .chunk_by(|a, b| is_digits(a) && is_digits(b))
+            .filter(|group| group.iter().all(is_digits))
+            .map(<[&str]>::concat);
+        for digits in numbers.filter(|digits| (7..=15).contains(&digits.len())) {
+            ends.extend((0..digits.len() - 2).filter_map(|start| digits.get(start..)).flat_map(|end| [" ", end]));
+        }
+    }
+    folded += &ends;
+    folded
+}
+
+/// Words of a request that say nothing of what is wanted.
+pub fn is_filler(word: &str) -> bool {
+    const FILLERS: &str = "a about all an and any are at be by can could do does for from has have i in is it its me my of on our please s \
+        show that the their there these this to us want was we what which who will with would you your 的 の";
+    FILLERS.split(' ').any(|filler| filler == word)
+}
+
+/// A whole word or, in a script without spaces, its first character.
+pub fn first_piece(word: &str) -> &str {
+    word.chars().next().filter(|_| is_unspaced(word)).and_then(|first| word.get(..first.len_utf8())).unwrap_or(word)
+}
+
 /// Unicode does not decompose these letters, but people type them without their strokes.
 fn unstroked(c: char) -> char {
     "łøđħŧı".chars().zip("lodhti".chars()).find(|(stroked, _)| *stroked == c).map_or(c, |(_, plain)| plain)

@@ -2,6 +2,7 @@
 
 mod options;
 mod protocol;
+mod resources;
 mod rpc;
 mod tools;
 
@@ -26,9 +27,11 @@ const BATCH: usize = 50;
 /// Past either, a batch starts no further call. The answers of those that ran must fit Lambda's 29 seconds and 6 MB.
 const BATCH_TIME: Duration = Duration::from_secs(2);
 const BATCH_BYTES: usize = 1024 * 1024;
-const INSTRUCTIONS: &str = "These tools work on a business's records, with the permissions of the person you act for. \
-    Every call is audited. Find records with the list_ and nq_ tools, and use their ids in the cmd_ tools. \
-    A result with status approval_required has changed nothing: give its URL to the person, and follow it with get_approval.";
+const INSTRUCTIONS: &str = "You work on a business's records with the permissions of the person you act for, and every call is \
+    audited. Begin with get_current_context. Find records with search, and read one with fetch_resource. If no listed tool \
+    fits a job, find an action with discover_capabilities, see its arguments with describe_capability, and run it with \
+    query_action or execute_action. Records in a vault need its vault_id. A result with status approval_required has \
+    changed nothing: give its URL to the person, and follow it with get_approval.";
 
 pub fn router() -> Router<App> {
     Router::new().route("/mcp", post(serve))
@@ -124,15 +127,19 @@ async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
 
 /// Gives the result as the text of a JSON object.
 async fn dispatch(visit: &Visit, version: Version, method: &str, message: &Message<'_>) -> Result<String, Failure> {
-    if method == "tools/call" {
-        return tools::call(visit, message).await;
+    match method {
+        "tools/call" => return tools::call(visit, message).await,
+        "resources/list" => return Ok(version.cacheable(resources::list(visit, message).await?).to_string()),
+        "resources/read" => return Ok(version.cacheable(resources::read(visit, version, message).await?).to_string()),
+        _ => {}
     }
     let session = visit.session().await?;
     let server = json!({ "name": "aura", "title": "Aura", "version": env!("CARGO_PKG_VERSION") });
     // `listChanged` would make clients hold a connection open, and with it a Lambda.
-    let capabilities = json!({ "tools": {} });
+    let capabilities = json!({ "tools": {}, "resources": {} });
     let result: Json = match (method, version.has_handshake()) {
         ("tools/list", _) => version.cacheable(tools::list(visit, &session, message)?),
+        ("resources/templates/list", _) => version.cacheable(resources::templates(visit, &session)?),
         ("initialize", true) => {
             let agreed = Version::negotiate(message.params.protocol_version.as_deref());
             json!({ "protocolVersion": agreed.name(), "capabilities": capabilities, "serverInfo": server, "instructions": INSTRUCTIONS })

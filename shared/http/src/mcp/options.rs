@@ -19,9 +19,7 @@ impl Options {
         for (name, value) in visit.query::<Vec<(String, String)>>()? {
             match (name.as_str(), value.as_str()) {
                 ("tools", "all") => options.listing = Listing::All,
-                ("tools", "compact") => {
-                    return Err(Error::invalid("This version of Aura has no compact mode. Use model=a,b."));
-                }
+                ("tools", "compact") => options.listing = Listing::Compact,
                 ("model", codes) => options
                     .narrowing
                     .models
@@ -29,7 +27,7 @@ impl Options {
                 ("names", "codes" | "portable") => options.codes_as_names = value == "codes",
                 ("read_only", "true" | "false") => options.narrowing.read_only |= value == "true",
                 _ => {
-                    let known = "tools=all, model=a,b, names=codes and read_only=true";
+                    let known = "tools=all or compact, model=a,b, names=codes and read_only=true";
                     return Err(Error::invalid(format!(
                         "The URL has the unknown option {name}={value}. It takes {known}."
                     )));

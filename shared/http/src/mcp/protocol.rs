@@ -77,8 +77,9 @@ impl Version {
         if visit.header(METHOD_HEADER) != message.method.as_deref() {
             return Err(mismatch("Mcp-Method"));
         }
-        if message.method.as_deref() == Some("tools/call")
-            && visit.header(NAME_HEADER).and_then(decode) != message.params.name
+        if message
+            .subject()
+            .is_some_and(|subject| visit.header(NAME_HEADER).and_then(decode).as_deref() != Some(subject))
         {
             return Err(mismatch("Mcp-Name"));
         }
@@ -113,11 +114,8 @@ pub fn headers_for(message: &Message<'_>, negotiated: Option<Version>) -> Vec<(&
     let Some(version) = message.params.meta.as_ref().and_then(|meta| meta.version.as_deref()) else {
         return negotiated.map(|version| (VERSION_HEADER, version.name().to_owned())).into_iter().collect();
     };
-    let values = [
-        (VERSION_HEADER, Some(version)),
-        (METHOD_HEADER, message.method.as_deref()),
-        (NAME_HEADER, message.params.name.as_deref()),
-    ];
+    let values =
+        [(VERSION_HEADER, Some(version)), (METHOD_HEADER, message.method.as_deref()), (NAME_HEADER, message.subject())];
     values.into_iter().filter_map(|(name, value)| Some((name, encode(value?)))).collect()
 }
 

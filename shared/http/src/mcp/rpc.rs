@@ -10,6 +10,7 @@ pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const INVALID_PARAMS: i32 = -32602;
 pub const INTERNAL_ERROR: i32 = -32603;
+pub const RESOURCE_NOT_FOUND: i32 = -32002;
 pub const HEADER_MISMATCH: i32 = -32020;
 pub const UNSUPPORTED_VERSION: i32 = -32022;
 
@@ -39,6 +40,7 @@ struct Envelope<'a> {
 #[serde(rename_all = "camelCase")]
 pub struct Params<'a> {
     pub name: Option<String>,
+    pub uri: Option<String>,
     #[serde(borrow)]
     pub arguments: Option<&'a RawValue>,
     pub cursor: Option<String>,
@@ -92,6 +94,15 @@ impl<'a> Message<'a> {
 
     pub fn valid_id(&self) -> Option<&'a RawValue> {
         self.id.filter(|id| id.get().starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit()))
+    }
+
+    /// What the `Mcp-Name` header must say, for a method that has one.
+    pub(super) fn subject(&self) -> Option<&str> {
+        match self.method.as_deref()? {
+            "tools/call" => self.params.name.as_deref(),
+            "resources/read" => self.params.uri.as_deref(),
+            _ => None,
+        }
     }
 
     pub(super) fn check(&self) -> Result<(), Fault> {

@@ -6,7 +6,7 @@ use super::rpc::{self, Fault, Message};
 use crate::request::Visit;
 use aura_core::Code;
 use aura_core::catalog::Listed;
-use aura_core::pipeline::{Door, Session};
+use aura_core::pipeline::{Door, Reply, Session};
 use serde_json::{Value as Json, json};
 
 /// Always one page, since some clients read no further.
@@ -36,11 +36,7 @@ pub async fn call(visit: &Visit, message: &Message<'_>) -> Result<String, Failur
         params.name.as_deref().ok_or_else(|| Fault::new(rpc::INVALID_PARAMS, "`params.name` must name a tool."))?;
     let arguments = params.arguments.map(|arguments| serde_json::from_str(arguments.get())).transpose();
     let arguments = arguments.map_err(|error| Fault::new(rpc::INVALID_PARAMS, format!("In `arguments`: {error}.")))?;
-    let mut call = visit.call(Door::Mcp, name, arguments.unwrap_or_default())?;
-    call.narrowing = Options::of(visit)?.narrowing;
-    call.client = params.meta.as_ref().and_then(|meta| Some(meta.client.as_ref()?.name.clone())).or(call.client);
-
-    let reply = visit.run(call).await;
+    let reply = run(visit, message, name, arguments.unwrap_or_default()).await?;
     match &reply.outcome {
         Err(error) if matches!(error.code, Code::Unauthenticated | Code::UnknownTool) => Err(error.clone().into()),
         outcome => {
@@ -59,4 +55,12 @@ pub async fn call(visit: &Visit, message: &Message<'_>) -> Result<String, Failur
             .concat())
         }
     }
+}
+
+pub async fn run(visit: &Visit, message: &Message<'_>, tool: &str, arguments: Json) -> aura_core::Result<Reply> {
+    let mut call = visit.call(Door::Mcp, tool, arguments)?;
+    call.narrowing = Options::of(visit)?.narrowing;
+    call.client =
+        message.params.meta.as_ref().and_then(|meta| Some(meta.client.as_ref()?.name.clone())).or(call.client);
+    Ok(visit.run(call).await)
 }

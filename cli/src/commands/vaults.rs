@@ -1,0 +1,70 @@
+//! `aura vaults`.
+
+use crate::client::Client;
+use crate::password;
+use crate::print::{Printer, list, table, text};
+use anyhow::Result;
+use aura_core::Code;
+use serde_json::{Value as Json, json};
+
+#[derive(clap::Subcommand)]
+pub enum Vaults {
+    /// Create a vault, with you as its manager
+    Create { name: String },
+    /// List your vaults
+    List,
+    /// List a vault's members. A vault is given by its id or its name
+    Members { vault: String },
+    /// Rename a vault
+    Rename { vault: String, name: String },
+    /// Add a member, or change their role
+    #[command(visible_alias = "add-member")]
+    SetMember { vault: String, email: String, role: String },
+    /// Remove a member, or leave
+    RemoveMember { vault: String, email: String },
+}
+
+impl Vaults {
+    pub async fn run(self, printer: Printer) -> Result<()> {
+        let client = Client::signed_in()?;
+        let own = async || client.call("cmd:aura.vault.list", &json!({})).await;
+        let id = async |vault: String| find(&own().await?, &vault);
+        let (tool, arguments) = match self {
+            Self::List => return own().await.map(|answer| printer.rows(&answer, &["name", "role", "id"])),
+            Self::Create { name } => ("cmd:aura.vault.create", json!({ "name": name })),
+            Self::Members { vault } => {
+                ("fetch_resource", json!({ "uri": format!("aura://vault/{}", id(vault).await?) }))
+            }
+            Self::Rename { vault, name } => {
+                ("cmd:aura.vault.rename", json!({ "vault_id": id(vault).await?, "name": name }))
+            }
+            Self::SetMember { vault, email, role } => {
+                ("cmd:aura.vault.set_member", json!({ "vault_id": id(vault).await?, "email": email, "role": role }))
+            }
+            Self::RemoveMember { vault, email } => {
+                ("cmd:aura.vault.remove_member", json!({ "vault_id": id(vault).await?, "email": email }))
+            }
+        };
+        let answer = client.administer(tool, &arguments, password::own).await?;
+        printer.show(&answer, || {
+            let vault = answer.get("record").unwrap_or(&answer);
+            let members = list(vault, "members").iter().map(|member| vec![text(member, "email"), text(member, "role")]);
+            format!("{} {}\n{}", text(vault, "id"), text(vault, "name"), table(&["member", "role"], members))
+        });
+        Ok(())
+    }
+}
+
+fn find(vaults: &Json, given: &str) -> Result<String> {
+    let named: Vec<_> = list(vaults, "rows")
+        .iter()
+        .filter(|vault| text(vault, "id") == given || text(vault, "name") == given)
+        .collect();
+    match named.as_slice() {
+        [vault] => Ok(text(vault, "id")),
+        [] => Err(Code::NotFound
+            .because("You are in no vault with this id or name. `aura vaults list` shows yours.")
+            .into()),
+        _ => Err(Code::Conflict.because("Several of your vaults have this name. Give its id.").into()),
+    }
+}

@@ -1,0 +1,83 @@
+//! Takes a search such as "Ana's overdue tasks" for the named query that has its phrase, narrowed by its other words.
+
+use super::Selection;
+use super::keyword::Keyword;
+use super::search::{self, Hit};
+use crate::Result;
+use crate::catalog::{Action, Join, Model, Query, Slot, Tool};
+use crate::pipeline::Access;
+use crate::record::{Record, View};
+use crate::value::{Value, text};
+
+pub struct Found<'a> {
+    pub tool: &'a Tool,
+    query: &'a Query,
+    other_words: Vec<String>,
+}
+
+/// The longest phrase in `search`, among the queries on `models` that the caller can run.
+pub fn find<'a>(access: &Access<'a>, models: &[&Model], search: &str) -> Option<Found<'a>> {
+    // In a script without spaces each character is a word here, so a phrase is found inside a longer run.
+    let pieces = |given: &str| -> String {
+        let folded = text::fold(given);
+        text::beginnings(&folded).map(|rest| format!(" {} ", text::first_piece(rest))).collect()
+    };
+    let whole = pieces(search);
+    let phrases = access.catalog().tools.iter().filter_map(|tool| match &tool.action {
+        Action::Query(query) if models.iter().any(|model| model.id == query.model) => Some((tool, &**query)),
+        _ => None,
+    });
+    let phrases =
+        phrases.flat_map(|(tool, query)| query.phrases.iter().map(move |phrase| (tool, query, pieces(phrase))));
+    let usable =
+        phrases.filter(|(tool, _, phrase)| whole.contains(phrase) && access.caller.holds_all(&tool.permissions));
+    let (tool, query, phrase) = usable.max_by_key(|(_, _, phrase)| phrase.len())?;
+    let rest = whole.replacen(&phrase, " ", 1);
+    Some(Found {
+        tool,
+        query,
+        other_words: rest.split_whitespace().filter(|word| !text::is_filler(word)).map(str::to_owned).collect(),
+    })
+}
+
+impl Found<'_> {
+    pub async fn run(self, access: &Access<'_>, count: usize) -> Result<Vec<Hit>> {
+        let (query, catalog) = (self.query, access.catalog());
+        let view = View::of(access, catalog.model(query.model)?)?;
+        // The other words may be about a referenced record, as a name is in "Ana's birthday".
+        let (mut joins, mut slots) =
+            (query.joins.clone(), view.model.words().map_or(Vec::new(), |(_, slots)| slots.to_vec()));
+        for (field, target) in view
+            .model
+            .declared()
+            .filter_map(|field| Some((field, field.target()?)))
+            .filter(|_| !self.other_words.is_empty())
+        {
+            for searched in catalog.model(target)?.words().map_or(&[][..], |(_, slots)| slots) {
+                let into = Slot(view.model.next_slot.0.saturating_add(joins.len() as u16));
+                joins.push(Join { reference: field.slot, model: target, field: *searched, into });
+                slots.push(into);
+            }
+        }
+        let mut columns = query.columns.clone().unwrap_or_else(|| view.columns());
+        columns.retain(|column| {
+            column.slot.is_declared() && Some(column.slot) != view.model.title && access.caller.holds_all(&column.needs)
+        });
+        let keyword =
+            (!self.other_words.is_empty()).then_some(Keyword { list: None, slots: &slots, words: self.other_words });
+        let (model, conditions) = (view.model, super::bind(access, query, &Value::Empty)?);
+        let mut records =
+            search::first(&Selection { view, joins: &joins, conditions, keyword }, &query.sort, count).await?;
+
+        let columns = crate::record::with_titles(access, columns, &mut records).await?;
+        let hit = |record: &Record| {
+            let filled =
+                columns.iter().filter(|column| !matches!(record.get(column.slot), Value::Empty | Value::Id(_)));
+            let facts: Vec<_> = filled
+                .map(|column| format!("{}: {}", column.label, record.get(column.slot).shown(&column.kind).text()))
+                .collect();
+            Hit::new(model, record, search::excerpt(&facts.join(", "), 0))
+        };
+        Ok(records.iter().map(hit).collect())
+    }
+}

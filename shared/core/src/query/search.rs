@@ -1,0 +1,128 @@
+//! `search`: words across every model that the caller can read, or a plain phrase that stands for a named query.
+
+use super::keyword::Keyword;
+use super::order::Order;
+use super::{Selection, phrase, scan};
+use crate::catalog::{Model, SortKey};
+use crate::pipeline::{Access, Output, Plan};
+use crate::record::{Record, View};
+use crate::value::{Value, text};
+use crate::{Id, Result, limits};
+use futures_util::future::try_join_all;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Of each model, this many matches are ranked: those with the exact word in their title first.
+const CANDIDATES: usize = 100;
+const MODELS_AT_ONCE: usize = 16;
+const SNIPPET_CHARS: usize = 160;
+
+#[derive(Serialize)]
+pub struct Hit {
+    #[serde(skip)]
+    id: Id,
+    uri: String,
+    title: String,
+    snippet: String,
+}
+
+impl Hit {
+    pub fn new(model: &Model, record: &Record, snippet: String) -> Self {
+        let title = model.title.and_then(|slot| Some(record.get(slot).shown(model.field_at(slot)?.kind()).text()));
+        let title =
+            title.filter(|title| !title.is_empty()).map_or_else(|| model.code.to_string(), |title| excerpt(&title, 0));
+        Self { id: record.id(), uri: format!("aura://{}/{}", model.code, record.id()), title, snippet }
+    }
+}
+
+pub async fn search(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    let query = arguments.get("query").text().unwrap_or_default();
+    let limit = arguments.get("limit").count().map_or(limits::SEARCH_RESULTS, |limit| limit as usize);
+    let words = Keyword::words(query, "query")?;
+    let is_here =
+        |model: &&Model| model.in_vault() == access.caller.vault.is_some() && access.permit_reading(model).is_ok();
+    let models: Vec<_> = access.catalog().models.iter().filter(is_here).collect();
+
+    let (taken_for, mut hits) = match phrase::find(access, &models, query) {
+        Some(found) => (Some(&found.tool.code), found.run(access, limit + 1).await?),
+        None => (None, ranked(access, &models, words, limit + 1).await?),
+    };
+    let more = hits.len() > limit;
+    hits.truncate(limit);
+    let mut summary = format!("{} results{}.", hits.len(), if more { ", and there are more" } else { "" });
+    summary.extend(taken_for.map(|code| format!(" The words were taken as the query {code}.")));
+    if hits.is_empty() && access.caller.vault.is_none() && !access.caller.account.vaults.is_empty() {
+        summary += " To search a vault, give its vault_id.";
+    }
+    let output = Output::new(summary).with("results", &hits)?.with("more", &more)?.with("matched_query", &taken_for)?;
+    Ok(Plan {
+        returned: hits.iter().map(|hit| hit.id).collect(),
+        ..Plan::answering(output.with("semantic_vector_search", &false)?)
+    })
+}
+
+/// A score depends on its record alone, and on no count of words, so hidden records cannot move it.
+async fn ranked(access: &Access<'_>, models: &[&Model], words: Vec<String>, wanted: usize) -> Result<Vec<Hit>> {
+    let best_of = async |model: &Model| {
+        let Some(keyword) = Keyword::listed(model, words.clone()) else { return Ok(Vec::new()) };
+        let selection = Selection {
+            view: View::of(access, model)?,
+            joins: &[],
+            conditions: Vec::new(),
+            keyword: Some(keyword.clone()),
+        };
+        let mut scored: Vec<_> = first(&selection, &[], CANDIDATES)
+            .await?
+            .into_iter()
+            .map(|record| (keyword.score(&record), record))
+            .collect();
+        scored.sort_by_key(|(score, record)| std::cmp::Reverse((*score, record.id())));
+        let hit = |(score, record): &(_, Record)| (*score, Hit::new(model, record, snippet(&keyword, record)));
+        Ok::<_, crate::Error>(scored.iter().take(wanted).map(hit).collect())
+    };
+    let mut scored = Vec::new();
+    for models in models.chunks(MODELS_AT_ONCE) {
+        let searches: Vec<_> = models.iter().map(|model| best_of(model)).collect();
+        scored.extend(try_join_all(searches).await?.into_iter().flatten());
+    }
+    scored.sort_by_key(|(score, hit)| std::cmp::Reverse((*score, hit.id)));
+    Ok(scored.into_iter().take(wanted).map(|(_, hit)| hit).collect())
+}
+
+/// The first `count` matches, in order.
+pub async fn first(selection: &Selection<'_>, sort: &[SortKey], count: usize) -> Result<Vec<Record>> {
+    let order = Order::new(sort, selection.keyword.as_ref().filter(|keyword| keyword.list.is_some()));
+    let mut kept = BTreeMap::new();
+    let mut keep = |position, record| {
+        kept.insert(position, record);
+        (kept.len() > count).then(|| kept.pop_last());
+    };
+    scan::scan(selection, &order, Some(scan::First { count, after: None }), &mut keep).await?;
+    Ok(kept.into_values().collect())
+}
+
+/// The text around a searched word, from a field other than the title if one has it.
+fn snippet(keyword: &Keyword<'_>, record: &Record) -> String {
+    let mut texts: Vec<_> = keyword.slots.iter().filter_map(|slot| record.get(*slot).text()).collect();
+    let title = usize::from(!texts.is_empty());
+    texts.rotate_left(title);
+    let place = |whole: &str| {
+        text::words(whole).find_map(|word| {
+            let (folded, start) = (text::fold(word), word.as_ptr().addr() - whole.as_ptr().addr());
+            let found =
+                text::beginnings(&folded).find(|rest| keyword.words.iter().any(|wanted| rest.starts_with(wanted)))?;
+            Some(start + (folded.len() - found.len()).min(word.len()))
+        })
+    };
+    let found = texts.iter().find_map(|text| Some((*text, place(text)?)));
+    found.or(texts.first().map(|text| (*text, 0))).map(|(text, at)| excerpt(text, at)).unwrap_or_default()
+}
+
+/// One line of `text` from a little before the byte `at`, with … where it was cut.
+pub fn excerpt(text: &str, at: usize) -> String {
+    let (before, after) = text.split_at(text.floor_char_boundary(at));
+    let start = before.char_indices().rev().nth(SNIPPET_CHARS / 3).map_or(0, |(start, _)| start);
+    let end = after.char_indices().nth(SNIPPET_CHARS * 2 / 3).map_or(text.len(), |(end, _)| before.len() + end);
+    let line = text.get(start..end).unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+    format!("{}{line}{}", if start > 0 { "…" } else { "" }, if end < text.len() { "…" } else { "" })
+}

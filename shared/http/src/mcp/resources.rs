@@ -1,0 +1,44 @@
+//! `resources/list`, `resources/templates/list` and `resources/read`, as calls of the tools that do the same.
+
+use super::rpc::{self, Fault, Message};
+use super::{Failure, Version, tools};
+use crate::request::Visit;
+use aura_core::Code;
+use aura_core::pipeline::Session;
+use serde_json::{Value as Json, json};
+
+const JSON: &str = "application/json";
+
+/// The caller's vaults. Records are too many to list, and are found with `search`.
+pub async fn list(visit: &Visit, message: &Message<'_>) -> Result<Json, Failure> {
+    let vaults = answer(visit, message, "get_current_context", Json::Null).await?;
+    let resource = |vault: &Json| {
+        let id = vault.get("id").and_then(Json::as_str).unwrap_or_default();
+        json!({ "uri": format!("aura://vault/{id}"), "name": vault.get("name"), "mimeType": JSON })
+    };
+    Ok(
+        json!({ "resources": vaults.get("vaults").and_then(Json::as_array).into_iter().flatten().map(resource).collect::<Json>() }),
+    )
+}
+
+pub fn templates(visit: &Visit, session: &Session) -> Result<Json, Failure> {
+    let kinds = session.resource_kinds(&super::options::Options::of(visit)?.narrowing);
+    let template = |(code, description)| json!({ "uriTemplate": format!("aura://{code}/{{id}}"), "name": code, "description": description, "mimeType": JSON });
+    Ok(json!({ "resourceTemplates": kinds.into_iter().map(template).collect::<Json>() }))
+}
+
+pub async fn read(visit: &Visit, version: Version, message: &Message<'_>) -> Result<Json, Failure> {
+    let uri = &message.params.uri;
+    let found =
+        answer(visit, message, "fetch_resource", json!({ "uri": uri })).await.map_err(|error| match error.code {
+            Code::NotFound if version.has_handshake() => Fault::new(rpc::RESOURCE_NOT_FOUND, error.message).into(),
+            _ => Failure::from(error),
+        })?;
+    Ok(json!({ "contents": [{ "uri": uri, "mimeType": JSON, "text": found.get("record").map(Json::to_string) }] }))
+}
+
+async fn answer(visit: &Visit, message: &Message<'_>, tool: &str, arguments: Json) -> aura_core::Result<Json> {
+    let reply = tools::run(visit, message, tool, arguments).await?;
+    reply.outcome.as_ref().map_err(Clone::clone)?;
+    serde_json::from_str(&reply.into_texts().1).map_err(aura_core::Error::internal)
+}
