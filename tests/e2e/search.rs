@@ -89,7 +89,14 @@ async fn phrases_stand_for_queries(backend: Backend) {
         );
         assert_eq!(titles(&ana, "overdue tasks").await, json!(["Write", "Call", "Visit"][..overdue]));
     }
+    ana.add("note", json!({ "contact": kim, "title": "Late tasks policy", "body": "Kim loves tea" })).await;
     for (query, expected) in [
+        ("list overdue tasks please", json!(["Write", "Call", "Visit"])),
+        ("显示逾期任务", json!(["Write", "Call", "Visit"])),
+        ("Will’s overdue tasks", json!([])),
+        ("娜李的逾期任务", json!([])),
+        ("Late tasks policy", json!(["Late tasks policy"])),
+        ("Kim's tea", json!(["Late tasks policy"])),
         ("show me Kim's overdue tasks", json!(["Call", "Visit"])),
         ("late tasks visit", json!(["Visit"])),
         ("李娜的逾期任务", json!(["Write"])),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 on_every_store!(
     only_a_role_in_the_vault_counts,
     a_vault_keeps_a_manager,
+    nothing_outside_reaches_in,
     unlisting_a_contact_hides_all_that_hangs_on_it
 );
 
@@ -128,6 +129,8 @@ async fn a_vault_keeps_a_manager(backend: Backend) {
         .await
         .error("invalid_arguments");
 
+    let cy = ana.invite(&app, "cy", "manager").await;
+    app.admin.rest("cmd:aura.user.disable", json!({ "email": cy.user.email })).await.ok();
     let (first, second) = app.store.overtake(remove(&ana, &ana), remove(&bo, &bo)).await;
     second.ok();
     first.error("precondition_failed");
@@ -178,4 +181,19 @@ async fn unlisting_a_contact_hides_all_that_hangs_on_it(backend: Backend) {
     );
     assert_eq!(ana.user.rows("nq:tasks", ana.with(json!({}))).await[0]["n"], 2);
     assert_eq!(ana.search("zed").await["results"].as_array().unwrap().len(), 3);
+}
+
+async fn nothing_outside_reaches_in(backend: Backend) {
+    let app = TestApp::start(backend, CONTACTS).await;
+    let ana = Member::founding(&app, "ana").await;
+    ana.user.call("search", json!({ "query": "divorce", "vault_id": "Family" })).await;
+    assert_eq!(app.admin.audit(json!({ "command_code": "search" })).await[0]["arguments"]["query"], "[hidden]");
+
+    let cascade = "models:
+      - { code: org, read_permission: a.b.read, fields: [{ code: name, type: string }] }
+      - code: deal
+        scope: vault
+        read_permission: contacts.entry.read
+        fields: [{ code: org, type: reference, model: org, on_delete: cascade }]";
+    assert!(app.admin.apply(&[CONTACTS[0], cascade]).await.error("invalid_arguments").contains("cascade into one"));
 }

@@ -61,13 +61,6 @@ impl Vault {
         mut transaction: Transaction,
         done: &str,
     ) -> Result<Plan> {
-        let manages =
-            |grant: &Grant| access.catalog().granted(grant).is_some_and(|role| role.holds(&own::VAULT_MANAGE));
-        if !self.members.values().any(manages) {
-            return Err(
-                Code::PreconditionFailed.because("A vault keeps at least one manager. Make someone else one first.")
-            );
-        }
         let basis =
             before.map(|(old, _)| Basis { name: "the vault".into(), version: old.version }).into_iter().collect();
         self.version += 1;
@@ -80,6 +73,17 @@ impl Vault {
             vec![Change::between(MODEL, self.id, before.map(|(old, _)| old.flat()).as_ref(), Some(&self.flat()))];
         let outcome = Outcome::in_vault(format!("{done} the vault {}.", self.id), self.id, &self.shown());
         Ok(Plan { transaction, changes, basis, vault: Some(self.id), ..Plan::writing(outcome) })
+    }
+
+    /// Refuses unless some member who can sign in manages it.
+    async fn require_manager(&self, access: &Access<'_>) -> Result<()> {
+        let manages = |grant| access.catalog().granted(grant).is_some_and(|role| role.holds(&own::VAULT_MANAGE));
+        for (email, _) in self.members.iter().filter(|(_, grant)| manages(grant)) {
+            if Account::with_email(access.reader, access.tenant(), email).await?.is_some_and(|(it, _)| !it.disabled) {
+                return Ok(());
+            }
+        }
+        Err(Code::PreconditionFailed.because("A vault keeps at least one manager. Make someone else one first."))
     }
 
     /// Gives an account a role here, or with `None` removes it.
@@ -153,6 +157,7 @@ pub async fn set_member(access: &Access<'_>, arguments: &Value) -> Result<Plan> 
         new.is_some_and(|new| old.is_none_or(|old| !new.permissions.iter().all(|permission| old.holds(permission))));
     let mut vault = before.0.clone();
     let transaction = vault.seat(access, email, new).await?;
+    vault.require_manager(access).await?;
     Ok(Plan {
         risk: if widens { Risk::L3 } else { Risk::L1 },
         ..vault.plan(access, Some(&before), transaction, "Updated")?

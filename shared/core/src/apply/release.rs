@@ -45,8 +45,10 @@ impl Stored for Files {}
 pub struct Files {
     pub sources: Vec<Source>,
     /// The codes that each model and its fields had, by what outlives a rename.
-    codes: Vec<(ModelId, Name, Vec<(Slot, Name)>)>,
+    codes: Vec<(ModelId, Name, FieldCodes)>,
 }
+
+type FieldCodes = Vec<(Slot, Name)>;
 
 impl Files {
     pub async fn load(access: &Access<'_>, version: u64) -> Result<Self> {

@@ -53,7 +53,8 @@ async fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
         Some(Some(model)) => Some(View::of(access, access.catalog().model(model)?)?),
         Some(None) if row.source == Source::Witnessed => {
             let (caller, catalog) = (access.caller, access.catalog());
-            let mut here = catalog.models.iter().filter(|model| model.in_vault() == row.vault_id.is_some());
+            // A call that reached no vault may still have been meant for one.
+            let mut here = catalog.models.iter().filter(|model| model.in_vault() || row.vault_id.is_none());
             let sees_everything = here.all(|model| {
                 sees_all_of(caller, model) && model.declared().all(|field| caller.holds_all(&field.needs))
             });

@@ -160,7 +160,7 @@ fn vaults() -> Vec<Tool> {
     let (vault, email) = (|| Param::required("vault_id", Kind::Id, ""), || Param::required("email", Kind::Email, ""));
     let name = || Param::required("name", Rule { max_length: Some(200), ..Kind::String.into() }, "");
     let member = vec![vault(), email(), Param::required("role", Kind::String, "One of the app's roles for vaults.")];
-    let share = "Share a vault: add a member, or change their role. Giving more access is L3.";
+    let share = "Share a vault: invite someone as a member, or change their role. Giving more access is L3.";
     vec![
         tool(
             CreateVault,

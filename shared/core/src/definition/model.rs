@@ -47,6 +47,11 @@ impl<'a> Compiler<'a> {
         for field in model.declared().filter(|field| !model.in_vault() && target(field).is_some_and(Model::in_vault)) {
             self.problems.add(at, format!("`{}` refers into a vault from a model outside vaults", field.code()));
         }
+        let is_outside = |field: &&Field| target(field).is_some_and(|target| !target.in_vault());
+        for field in model.declared().filter(|field| model.in_vault() && field.cascades).filter(is_outside) {
+            let message = format!("`{}` would let a delete outside vaults cascade into one", field.code());
+            self.problems.advise(at, message, "use `on_delete: restrict`");
+        }
         let parents = std::iter::successors(Some(model), |child| target(child.field_at(child.visible.as_ref()?.via?)?));
         let most = crate::limits::PATH_REFERENCES;
         self.problems.require(

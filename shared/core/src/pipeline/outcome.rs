@@ -16,6 +16,9 @@ pub(crate) struct Outcome {
     /// A new credential. It is never stored, so only the answer of the call that made it shows it.
     #[serde(skip)]
     token: Option<Secret>,
+    /// False once it has been stored, and its record may have changed.
+    #[serde(skip)]
+    is_fresh: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,15 +36,15 @@ impl Stored for Outcome {
 
 impl Outcome {
     pub fn record(summary: String, model: ModelId, record: Record) -> Self {
-        Self { summary, subject: Subject::Record(model, record), token: None }
+        Self { summary, subject: Subject::Record(model, record), token: None, is_fresh: true }
     }
 
     pub fn plain(summary: String, member: &str, value: &Json) -> Self {
-        Self { summary, subject: Subject::Plain(member.into(), value.to_string()), token: None }
+        Self { summary, subject: Subject::Plain(member.into(), value.to_string()), token: None, is_fresh: true }
     }
 
     pub fn in_vault(summary: String, vault: Id, shown: &Json) -> Self {
-        Self { summary, subject: Subject::Vault(vault, shown.to_string()), token: None }
+        Self { summary, subject: Subject::Vault(vault, shown.to_string()), token: None, is_fresh: true }
     }
 
     pub fn with_token(self, token: Secret) -> Self {
@@ -67,7 +70,9 @@ impl Outcome {
         {
             let access = access.as_member(&caller);
             let view = View::of(&access, model)?;
-            if let Some(record) = view.screen(vec![record]).await?.pop() {
+            let is_hidden_now =
+                !self.is_fresh && caller.is_restricted(model) && view.visible([record.id()]).await?.is_empty();
+            if let Some(record) = view.screen(vec![record]).await?.pop().filter(|_| !is_hidden_now) {
                 return view.show(record, output).await;
             }
         }

@@ -20,7 +20,8 @@ pub struct Keyword<'a> {
 
 impl<'a> Keyword<'a> {
     pub fn words(given: &str, argument: &str) -> Result<Vec<String>> {
-        let words: Vec<_> = text::words(&text::fold(given)).take(limits::KEYWORDS + 1).map(str::to_owned).collect();
+        let plain = text::without_possessives(&text::fold(given));
+        let words: Vec<_> = text::words(&plain).take(limits::KEYWORDS + 1).map(str::to_owned).collect();
         let unusable = || {
             Error::invalid(format!(
                 "`{argument}` must have 1 to {} words; punctuation is not searched.",

@@ -12,36 +12,41 @@ use crate::value::{Value, text};
 pub struct Found<'a> {
     pub tool: &'a Tool,
     query: &'a Query,
-    other_words: Vec<String>,
+    pub other_words: Vec<String>,
 }
 
 /// The longest phrase in `search`, among the queries on `models` that the caller can run.
 pub fn find<'a>(access: &Access<'a>, models: &[&Model], search: &str) -> Option<Found<'a>> {
-    // In a script without spaces each character is a word here, so a phrase is found inside a longer run.
-    let pieces = |given: &str| -> String {
-        let folded = text::fold(given);
-        text::beginnings(&folded).map(|rest| format!(" {} ", text::first_piece(rest))).collect()
+    let folded = text::fold(search);
+    let whole = pieces(&folded);
+    // The bytes of `folded` that spell a phrase.
+    let place = |phrase: &str| {
+        let phrase = text::fold(phrase);
+        let wanted = pieces(&phrase);
+        let found = whole.windows(wanted.len().max(1)).find(|window| *window == wanted)?;
+        let start = |piece: &str| piece.as_ptr().addr() - folded.as_ptr().addr();
+        Some(start(found.first()?)..found.last().map(|last| start(last) + last.len())?)
     };
-    let whole = pieces(search);
     let phrases = access.catalog().tools.iter().filter_map(|tool| match &tool.action {
         Action::Query(query) if models.iter().any(|model| model.id == query.model) => Some((tool, &**query)),
         _ => None,
     });
-    let phrases =
-        phrases.flat_map(|(tool, query)| query.phrases.iter().map(move |phrase| (tool, query, pieces(phrase))));
-    let usable =
-        phrases.filter(|(tool, _, phrase)| whole.contains(phrase) && access.caller.holds_all(&tool.permissions));
-    let (tool, query, phrase) = usable.max_by_key(|(_, _, phrase)| phrase.len())?;
-    let rest = whole.replacen(&phrase, " ", 1);
-    Some(Found {
-        tool,
-        query,
-        other_words: rest.split_whitespace().filter(|word| !text::is_filler(word)).map(str::to_owned).collect(),
-    })
+    let usable = phrases.filter(|(tool, _)| access.caller.holds_all(&tool.permissions));
+    let placed = usable.flat_map(|(tool, query)| query.phrases.iter().map(move |phrase| (tool, query, phrase)));
+    let placed = placed.filter_map(|(tool, query, phrase)| Some((tool, query, place(phrase)?)));
+    let (tool, query, bytes) = placed.max_by_key(|(_, _, bytes)| bytes.len())?;
+    let mut rest = folded.clone();
+    rest.replace_range(bytes, " ");
+    Some(Found { tool, query, other_words: text::telling_words(&rest) })
+}
+
+/// In a script without spaces each character is a piece, so that a phrase is found inside a longer run.
+fn pieces(folded: &str) -> Vec<&str> {
+    text::beginnings(folded).map(text::first_piece).collect()
 }
 
 impl Found<'_> {
-    pub async fn run(self, access: &Access<'_>, count: usize) -> Result<Vec<Hit>> {
+    pub async fn run(&self, access: &Access<'_>, count: usize) -> Result<Vec<Hit>> {
         let (query, catalog) = (self.query, access.catalog());
         let view = View::of(access, catalog.model(query.model)?)?;
         // The other words may be about a referenced record, as a name is in "Ana's birthday".
@@ -63,8 +68,11 @@ impl Found<'_> {
         columns.retain(|column| {
             column.slot.is_declared() && Some(column.slot) != view.model.title && access.caller.holds_all(&column.needs)
         });
-        let keyword =
-            (!self.other_words.is_empty()).then_some(Keyword { list: None, slots: &slots, words: self.other_words });
+        let keyword = (!self.other_words.is_empty()).then_some(Keyword {
+            list: None,
+            slots: &slots,
+            words: self.other_words.clone(),
+        });
         let (model, conditions) = (view.model, super::bind(access, query, &Value::Empty)?);
         let mut records =
             search::first(&Selection { view, joins: &joins, conditions, keyword }, &query.sort, count).await?;

@@ -43,14 +43,23 @@ pub async fn search(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         |model: &&Model| model.in_vault() == access.caller.vault.is_some() && access.permit_reading(model).is_ok();
     let models: Vec<_> = access.catalog().models.iter().filter(is_here).collect();
 
-    let (taken_for, mut hits) = match phrase::find(access, &models, query) {
-        Some(found) => (Some(&found.tool.code), found.run(access, limit + 1).await?),
-        None => (None, ranked(access, &models, words, limit + 1).await?),
+    let mut phrase = phrase::find(access, &models, query);
+    let mut hits = match &phrase {
+        Some(found) => found.run(access, limit + 1).await?,
+        None => Vec::new(),
     };
+    // With other words and no match, it may be no request for the query but, say, a title.
+    if hits.is_empty() && phrase.as_ref().is_none_or(|found| !found.other_words.is_empty()) {
+        hits = ranked(access, &models, words, limit + 1).await?;
+        phrase = phrase.filter(|_| hits.is_empty());
+    }
+    let taken_for = phrase.as_ref().map(|found| &found.tool.code);
     let more = hits.len() > limit;
     hits.truncate(limit);
     let mut summary = format!("{} results{}.", hits.len(), if more { ", and there are more" } else { "" });
     summary.extend(taken_for.map(|code| format!(" The words were taken as the query {code}.")));
+    let narrowing = phrase.iter().map(|found| found.other_words.join(" ")).filter(|words| !words.is_empty());
+    summary.extend(narrowing.map(|words| format!(" It was narrowed to records that match: {words}.")));
     if hits.is_empty() && access.caller.vault.is_none() && !access.caller.account.vaults.is_empty() {
         summary += " To search a vault, give its vault_id.";
     }

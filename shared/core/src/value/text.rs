@@ -43,6 +43,30 @@ pub fn is_filler(word: &str) -> bool {
     FILLERS.split(' ').any(|filler| filler == word)
 }
 
+/// Folded text without the `'s` of its possessives.
+pub fn without_possessives(folded: &str) -> String {
+    let mut parts = folded.split(['\'', '’']);
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let rest = part.strip_prefix('s').filter(|rest| !rest.starts_with(char::is_alphanumeric));
+        plain.extend([" ", rest.unwrap_or(part)]);
+    }
+    plain
+}
+
+/// The words of a folded request that say what it is about. In "Will's", "will" is a name and no filler.
+pub fn telling_words(folded: &str) -> Vec<String> {
+    let spaced = ["的", "の", "显示", "列出", "查找", "所有", "请"]
+        .iter()
+        .fold(folded.to_owned(), |text, filler| text.replace(filler, " "));
+    let is_owner = |word: &str| {
+        !matches!(word, "what" | "who" | "it" | "that" | "there" | "s")
+            && ["'s", "’s"].iter().any(|mark| spaced.contains(&format!("{word}{mark}")))
+    };
+    let is_empty = |word: &str| is_filler(word) || matches!(word, "list" | "find" | "get" | "give");
+    words(&spaced).filter(|word| !is_empty(word) || is_owner(word)).map(str::to_owned).collect()
+}
+
 /// A whole word or, in a script without spaces, its first character.
 pub fn first_piece(word: &str) -> &str {
     word.chars().next().filter(|_| is_unspaced(word)).and_then(|first| word.get(..first.len_utf8())).unwrap_or(word)
