@@ -23,6 +23,14 @@ Parameters:
     Type: String
     Description: The ACM certificate for that domain, in this region
     Default: ""
+  SmtpSecretArn:
+    Type: String
+    Description: The full ARN of a secret that holds the mail server's URL, such as smtps://USER:PASSWORD@HOST (optional)
+    Default: ""
+  MailFrom:
+    Type: String
+    Description: The address that mail comes from, if there is a mail server
+    Default: ""
   RequestsPerSecond:
     Type: Number
     Description: API Gateway refuses requests past this rate, which also caps the bill
@@ -47,8 +55,14 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
         AssertDescription: A custom domain needs CertificateArn
+  MailNeedsSender:
+    RuleCondition: !Not [!Equals [!Ref SmtpSecretArn, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref MailFrom, ""]]
+        AssertDescription: A mail server needs MailFrom
 
 Conditions:
+  HasMail: !Not [!Equals [!Ref SmtpSecretArn, ""]]
   HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
   HasRestoredData: !Not [!Equals [!Ref RestoredDataTable, ""]]
   HasRestoredAudit: !Not [!Equals [!Ref RestoredAuditTable, ""]]
@@ -223,6 +237,9 @@ Resources:
         Auth:
           Type: HttpApi
           Properties: { ApiId: !Ref Api, Method: ANY, Path: "/api/auth/{proxy+}" }
+        OAuth:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: ANY, Path: "/oauth/{proxy+}" }
         Discovery:
           Type: HttpApi
           Properties: { ApiId: !Ref Api, Method: ANY, Path: "/.well-known/{proxy+}" }
@@ -329,10 +346,17 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: aura-api }
     Properties:
-      Description: Serves REST, and does the scheduled chores
+      Description: Serves REST and the console, and does the scheduled chores
       Role: !GetAtt ApiRole.Arn
       LoggingConfig: { LogGroup: !Ref ApiLogs }
+      Environment:
+        Variables:
+          AURA_SMTP_URL_SECRET: !Ref SmtpSecretArn
+          AURA_MAIL_FROM: !Ref MailFrom
       Events:
+        Root:
+          Type: HttpApi
+          Properties: { ApiId: !Ref Api, Method: GET, Path: "/" }
         Rest:
           Type: HttpApi
           Properties: { ApiId: !Ref Api, Method: ANY, Path: "/{proxy+}" }
@@ -371,7 +395,7 @@ Resources:
                   - dynamodb:Query
                   - dynamodb:PutItem
               - Effect: Allow
-                Resource: [!Ref SigningKey, !Ref DataKey]
+                Resource: [!Ref SigningKey, !Ref DataKey, !If [HasMail, !Ref SmtpSecretArn, !Ref "AWS::NoValue"]]
                 Action: ["secretsmanager:GetSecretValue"]
               - Effect: Allow
                 Resource: [!GetAtt ApiLogs.Arn]
@@ -474,7 +498,7 @@ Outputs:
       - aura login --url ${Url} --tenant ${Tenant} --user ${AdminEmail}
       - Url: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Api.ApiEndpoint]
   Step3Connect:
-    Description: Give an MCP client this URL and the token from `aura login --json`, or have it run `aura mcp serve`
+    Description: Give an MCP client this URL, and sign in when it asks. The console is at /console
     Value: !If [HasDomain, !Sub "https://${DomainName}/mcp", !Sub "${Api.ApiEndpoint}/mcp"]
   DomainTarget:
     Condition: HasDomain

@@ -77,7 +77,7 @@ enum Command {
     #[command(subcommand)]
     Approvals(approvals::Approvals),
     /// Read, export, seal or verify the audit trail
-    Audit(audit::Audit),
+    Audit(Box<audit::Audit>),
     /// Connect an MCP client through this machine
     #[command(subcommand)]
     Mcp(bridge::Mcp),

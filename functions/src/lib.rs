@@ -12,6 +12,7 @@ pub use settings::Source;
 use anyhow::{Context, Result};
 use aura_core::account::Login;
 use aura_core::clock::SystemClock;
+use aura_core::outbound::Mailer;
 use aura_core::{Aura, Code, Error};
 use aura_dynamodb::{DynamoStore, Tables};
 use aura_http::{App, Site};
@@ -63,7 +64,8 @@ impl Function {
         let store = DynamoStore::new(&sdk, tables);
         let (checked, keys) = tokio::join!(store.check_tables(), Keys::load(&sdk, signing, data, clock.clone()));
         let (keys, seeds) = checked.map_err(Into::into).and(keys)?;
-        let aura = Arc::new(Aura::new(Arc::new(store), clock, &seeds)?);
+        let outbound = aura_outbound::outbound(mailer(&sdk).await?);
+        let aura = Arc::new(Aura::new(Arc::new(store), clock, outbound, &seeds)?);
         let function = Self {
             routes,
             router: App { aura: aura.clone(), site: site.into() }.router(&[routes]),
@@ -91,6 +93,11 @@ impl Function {
         };
         self.founded.get_or_try_init(found).await.copied()
     }
+}
+
+async fn mailer(sdk: &SdkConfig) -> Result<Option<Box<dyn Mailer>>> {
+    let Ok(url) = Source::named("AURA_SMTP_URL") else { return Ok(None) };
+    Ok(Some(aura_outbound::Smtp::at(&url.current(sdk).await?.secret, optional("AURA_MAIL_FROM").as_deref())?))
 }
 
 /// Whoever deploys the stack names the first admin. No visitor can become it.

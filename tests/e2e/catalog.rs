@@ -38,6 +38,12 @@ async fn arguments(app: &TestApp, tool: &str, schema: &Value) -> Value {
     match tool.strip_prefix("cmd:aura.") {
         Some("approval.approve" | "approval.reject") => json!({ "id": target }),
         Some("user.create") => new,
+        Some("user.invite") => json!({ "email": "invited@example.com" }),
+        Some("client.revoke") => {
+            let mut client = crate::oauth::Client::new(app, "Secret").await;
+            let tokens = client.connect("read").await;
+            json!({ "id": client.agent(&tokens).claims()["jti"] })
+        }
         Some("user.set_roles") => json!({ "email": "other@example.com", "roles": [] }),
         Some("user.disable" | "user.enable") => other,
         Some("vault.create") => json!({ "name": "Secret" }),
@@ -131,16 +137,24 @@ async fn every_tool_denies_and_audits(backend: Backend) {
             } else {
                 assert!(written.is_empty(), "{tool}");
                 match tool.as_str() {
-                    "get_approval" | "cmd:aura.undo" | "cmd:aura.token.revoke" => drop(answer.error("not_found")),
+                    "get_approval" | "cmd:aura.undo" | "cmd:aura.token.revoke" | "cmd:aura.client.revoke" => {
+                        drop(answer.error("not_found"))
+                    }
                     "cmd:aura.vault.rename" | "cmd:aura.vault.set_member" | "cmd:aura.vault.remove_member" => {
                         drop(answer.error("not_found"))
                     }
                     "get_current_context" => assert_eq!(answer.ok()["permissions"], json!([])),
                     "discover_capabilities" => assert!(!answer.ok().to_string().contains("customer")),
                     "describe_capability" => assert_eq!(answer.ok()["allowed"], false),
+                    "cmd:aura.role.list" => assert_eq!(answer.ok()["rows"][0]["code"], "admin"),
+                    "cmd:aura.audit.activity" => assert_eq!(answer.ok()["seals"], Value::Null),
                     "search" => assert_eq!(answer.ok()["results"], json!([])),
                     "cmd:aura.token.create" => assert_eq!(answer.ok()["needs_approval"], true),
-                    "cmd:aura.approval.list" | "cmd:aura.token.list" | "cmd:aura.vault.list" => {
+                    "cmd:aura.approval.list"
+                    | "cmd:aura.token.list"
+                    | "cmd:aura.vault.list"
+                    | "cmd:aura.client.list"
+                    | "cmd:aura.role.tools" => {
                         assert_eq!(answer.ok()["rows"], json!([]))
                     }
                     "cmd:aura.audit.query" => assert!(

@@ -209,7 +209,8 @@ async fn racing_writes_lose_nothing(backend: Backend) {
     )
     .await;
     let (mut won, lost): (Vec<_>, Vec<_>) = creates.into_iter().partition(|answer| answer.json["error"].is_null());
-    assert_eq!(lost.into_iter().map(|answer| answer.error("conflict")).count(), 15);
+    assert_eq!(lost.len(), 15);
+    lost.into_iter().for_each(|answer| _ = answer.error("conflict"));
 
     let id = won.pop().unwrap().id();
     join_all((0..16).map(|_| app.admin.call("cmd:sample.draw", json!({ "id": id, "portions": [{}] }))))

@@ -18,6 +18,13 @@ pub enum Users {
         #[arg(long)]
         password_stdin: bool,
     },
+    /// Invite someone to choose their own password
+    Invite {
+        email: String,
+        /// A role to give them; may be repeated
+        #[arg(long = "role", value_name = "ROLE", value_delimiter = ',')]
+        roles: Vec<String>,
+    },
     /// Replace an account's roles
     SetRoles {
         email: String,
@@ -43,21 +50,29 @@ impl Users {
             Self::Create { email, roles, password_stdin } => {
                 ("create", json!({ "email": email, "roles": roles, "password": password::new(password_stdin)? }))
             }
+            Self::Invite { email, roles } => ("invite", json!({ "email": email, "roles": roles })),
             Self::SetRoles { email, named, roles } => {
                 ("set_roles", json!({ "email": email, "roles": ([named, roles].concat()) }))
             }
             Self::Disable { email } => ("disable", json!({ "email": email })),
             Self::Enable { email } => ("enable", json!({ "email": email })),
             Self::List => {
-                printer.rows(&client.call_all("cmd:aura.user.list", &[]).await?, &["email", "roles", "disabled", "id"]);
+                printer.rows(
+                    &client.call_all("cmd:aura.user.list", &[]).await?,
+                    &["email", "roles", "invited", "verified", "disabled", "id"],
+                );
                 return Ok(());
             }
         };
         let answer = client.administer(&format!("cmd:aura.user.{action}"), &arguments, password::own).await?;
         printer.show(&answer, || {
-            let state = if text(&answer, "user/disabled") == "true" { "disabled" } else { "active" };
+            let is = |state: &&str| text(&answer, &format!("user/{state}")) == "true";
+            let state = ["disabled", "invited"].into_iter().find(is).unwrap_or("active");
+            let link = answer
+                .get("link")
+                .map(|_| format!("\nNo mail server is set, so give them this link:\n{}", text(&answer, "link")));
             let roles = Some(text(&answer, "user/roles")).filter(|roles| !roles.is_empty()).unwrap_or("none".into());
-            format!("{} is {state}. Roles: {roles}.", text(&answer, "user/email"))
+            format!("{} is {state}. Roles: {roles}.{}", text(&answer, "user/email"), link.unwrap_or_default())
         });
         Ok(())
     }

@@ -5,12 +5,13 @@ use anyhow::{Context, Result, ensure};
 use aura_core::Aura;
 use aura_core::clock::SystemClock;
 use aura_core::keyring::Seeds;
+use aura_core::outbound::Outbound;
 use aura_sqlite::SqliteStore;
 use serde_json::Value as Json;
 use std::path::Path;
 use std::sync::Arc;
 
-pub fn on_sqlite(folder: &Path) -> Result<Arc<Aura>> {
+pub fn on_sqlite(folder: &Path, outbound: Outbound) -> Result<Arc<Aura>> {
     let (database, keys) = (folder.join("aura.db"), folder.join("keys.json"));
     // Made here so that it is private, as SQLite's other files then are too.
     let is_new = home::append_to(&database)?.metadata()?.len() == 0;
@@ -18,12 +19,12 @@ pub fn on_sqlite(folder: &Path) -> Result<Arc<Aura>> {
     let seeds = home::read_or_make(&keys, || Ok(Seeds::random()?))?;
     let store =
         SqliteStore::open(&database).with_context(|| format!("cannot open the data folder {}", folder.display()))?;
-    Ok(Arc::new(Aura::new(Arc::new(store), Arc::new(SystemClock), &seeds)?))
+    Ok(Arc::new(Aura::new(Arc::new(store), Arc::new(SystemClock), outbound, &seeds)?))
 }
 
 /// Also gives the variables that run the Lambda functions on the same data.
 #[cfg(feature = "aws")]
-pub async fn on_dynamodb(name: &str, folder: &Path) -> Result<(Arc<Aura>, Json)> {
+pub async fn on_dynamodb(name: &str, folder: &Path, outbound: Outbound) -> Result<(Arc<Aura>, Json)> {
     use aura_dynamodb::{DynamoStore, Tables};
     let (sdk, tables) = (aura_dynamodb::config().await, Tables::named(name));
     let region = sdk.region().context("no AWS region is set; set AWS_REGION")?;
@@ -41,10 +42,10 @@ pub async fn on_dynamodb(name: &str, folder: &Path) -> Result<(Arc<Aura>, Json)>
         ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_DYNAMODB"].map(|name| Some((name, std::env::var(name).ok()?)));
     let variables =
         own.map(|(name, value)| (name, value.to_owned())).into_iter().chain(endpoints.into_iter().flatten());
-    Ok((Arc::new(Aura::new(Arc::new(store), Arc::new(SystemClock), &seeds)?), variables.collect()))
+    Ok((Arc::new(Aura::new(Arc::new(store), Arc::new(SystemClock), outbound, &seeds)?), variables.collect()))
 }
 
 #[cfg(not(feature = "aws"))]
-pub async fn on_dynamodb(_: &str, _: &Path) -> Result<(Arc<Aura>, Json)> {
+pub async fn on_dynamodb(_: &str, _: &Path, _: Outbound) -> Result<(Arc<Aura>, Json)> {
     Err(aura_core::Error::invalid("This `aura` was built without DynamoDB. Build it with `--features aws`.").into())
 }

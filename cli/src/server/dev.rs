@@ -1,6 +1,6 @@
 //! `aura dev`: a demo tenant whose definitions follow the files.
 
-use super::{DEFAULT_PORT, Server, data, samples, setup};
+use super::{DEFAULT_PORT, Server, data, mail, samples, setup};
 use crate::app::{self, App};
 use crate::client::Client;
 use crate::commands::definitions::APPLY;
@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use aura_core::Aura;
 use aura_core::account::{Login, Token};
 use aura_core::keyring::Secret;
+use aura_core::pipeline::Door;
 use aura_http::Site;
 use jiff::SignedDuration;
 use serde_json::json;
@@ -40,9 +41,12 @@ pub struct Dev {
 impl Dev {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let folder = self.data_folder()?;
+        let outbound = aura_outbound::outbound(Some(mail::from_environment()?.unwrap_or(Box::new(mail::Printed))));
         let (aura, lambda_env) = match &self.dynamodb {
-            Some(name) => data::on_dynamodb(name, &folder).await.map(|(aura, variables)| (aura, Some(variables)))?,
-            None => (data::on_sqlite(&folder)?, None),
+            Some(name) => {
+                data::on_dynamodb(name, &folder, outbound).await.map(|(aura, variables)| (aura, Some(variables)))?
+            }
+            None => (data::on_sqlite(&folder, outbound)?, None),
         };
         let (admin, token) = sign_in(&aura, &folder).await?;
         let server = Server::aura(aura, Site::default(), (Ipv4Addr::LOCALHOST, self.port).into()).await?;
@@ -144,9 +148,13 @@ async fn sign_in(aura: &Aura, folder: &Path) -> Result<(Login, Secret)> {
         aura.found(&admin).await?;
     }
     if let Some(Token { token, .. }) = home::read(&token_file)?
-        && aura.session(&token).await.is_ok()
+        && aura.session(&token, Door::Rest, "").await.is_ok()
     {
         return Ok((admin, token));
+    }
+    if token_file.exists() {
+        // The token may have ended because the password was changed in the console.
+        aura.restore_password(&admin).await?;
     }
     let token = aura.login(&admin, TOKEN_LIFE, Some("aura dev")).await?;
     home::write(&token_file, &token)?;

@@ -2,6 +2,7 @@
 
 mod data;
 mod dev;
+mod mail;
 mod samples;
 mod serve;
 mod setup;

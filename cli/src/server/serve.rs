@@ -1,6 +1,6 @@
 //! `aura serve`.
 
-use super::{DEFAULT_PORT, Server, data};
+use super::{DEFAULT_PORT, Server, data, mail};
 use crate::print::Printer;
 use crate::{home, password};
 use anyhow::Result;
@@ -45,7 +45,8 @@ impl Serve {
             );
         }
         let site = self.public_url.as_deref().map(Site::at).transpose()?.unwrap_or_default();
-        let aura = data::on_sqlite(&self.data.map_or_else(|| home::path("server"), Ok)?)?;
+        let outbound = aura_outbound::outbound(mail::from_environment()?);
+        let aura = data::on_sqlite(&self.data.map_or_else(|| home::path("server"), Ok)?, outbound)?;
         let first_admin = if aura.is_founded().await? {
             None
         } else {
@@ -61,8 +62,10 @@ impl Serve {
         };
         let server = Server::aura(aura.clone(), site, (self.bind, self.port).into()).await?;
         let url = self.public_url.unwrap_or_else(|| server.url());
-        let (mut ready, mut text) =
-            (json!({ "url": url }), format!("Aura is serving {}/mcp", url.trim_end_matches('/')));
+        let (mut ready, mut text) = (
+            json!({ "url": url }),
+            format!("Aura is serving {0}/mcp, and its console at {0}/console", url.trim_end_matches('/')),
+        );
         if let Some(admin) = first_admin {
             aura.found(&admin).await?;
             let Login { tenant, email, password } = admin;

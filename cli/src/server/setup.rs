@@ -38,12 +38,14 @@ VS Code, in the file that \"MCP: Open User Configuration\" opens:
   {code}
 
 Aura is serving {mcp}
+  Console   {url}/console
   App       {app}
   Data      {data}
   Tenant    {tenant}
   Admin     {email}
-  Password  {password}  (for approvals; keep it from agents)
+  Password  {password}  (for the console and approvals; keep it from agents)
 
-Connect a client with one of the settings above. {cli}"
+Connect a client with one of the settings above, or give it just the URL and sign in.
+{cli}"
     )
 }

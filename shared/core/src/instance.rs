@@ -4,6 +4,7 @@ use crate::account::{Account, password::Hasher};
 use crate::catalog::Catalog;
 use crate::clock::{Clock, Ids};
 use crate::keyring::{Keyring, Seeds};
+use crate::outbound::Outbound;
 use crate::record::sequence::Leases;
 use crate::store::{Reader, Stamp, Store};
 use crate::{Id, Result, TenantId};
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub struct Aura {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) outbound: Outbound,
     pub(crate) ids: Ids,
     pub(crate) hasher: Hasher,
     pub(crate) leases: Leases,
@@ -26,11 +28,12 @@ pub struct Aura {
 }
 
 impl Aura {
-    pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, seeds: &Seeds) -> Result<Self> {
+    pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, outbound: Outbound, seeds: &Seeds) -> Result<Self> {
         Ok(Self {
             store,
             ids: Ids::new(clock.clone()),
             clock,
+            outbound,
             hasher: Hasher::default(),
             leases: Leases::default(),
             accounts: Cache::new(10_000),
@@ -44,6 +47,10 @@ impl Aura {
     pub fn set_seeds(&self, seeds: &Seeds) -> Result<()> {
         *self.keyring.write() = Arc::new(Keyring::new(seeds)?);
         Ok(())
+    }
+
+    pub fn sends_mail(&self) -> bool {
+        self.outbound.mailer.is_some()
     }
 
     pub(crate) fn keyring(&self) -> Arc<Keyring> {

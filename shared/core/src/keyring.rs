@@ -1,11 +1,12 @@
 //! An instance's keys: those that sign tokens, which rotate, and those for stored data, which are kept.
 
-use crate::{Error, Result};
+use crate::store::codec;
+use crate::{Aura, Error, Result};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use jsonwebtoken::{DecodingKey, EncodingKey};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::fmt;
 
 /// A password, token or seed. It never shows in `Debug` output.
@@ -97,5 +98,20 @@ impl Keyring {
     /// A fingerprint that gives no way to guess `message` without the key.
     pub fn digest(&self, message: &[u8]) -> [u8; 32] {
         blake3::keyed_hash(&self.digest_key, message).into()
+    }
+}
+
+/// A value that is handed out as opaque text. Nobody else can read or forge one, or pass it off as another kind.
+pub(crate) trait Ticket: Serialize + DeserializeOwned {
+    const KIND: &str;
+
+    fn seal(&self, aura: &Aura) -> Result<Secret> {
+        let sealed = aura.keyring().encrypt(Self::KIND.as_bytes(), &codec::packed(self)?)?;
+        Ok(BASE64_URL_SAFE_NO_PAD.encode(sealed).into())
+    }
+
+    fn open(aura: &Aura, text: &str) -> Option<Self> {
+        let sealed = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
+        postcard::from_bytes(&aura.keyring().decrypt(Self::KIND.as_bytes(), &sealed)?).ok()
     }
 }

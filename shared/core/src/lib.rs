@@ -14,6 +14,8 @@ mod instance;
 pub mod keyring;
 pub mod limits;
 mod navigation;
+pub mod oauth;
+pub mod outbound;
 pub mod pipeline;
 mod query;
 mod record;

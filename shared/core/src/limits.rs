@@ -41,3 +41,23 @@ pub const IDEMPOTENCY_LIFE: SignedDuration = SignedDuration::from_hours(24);
 pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 8..=1024;
 pub const PASSWORD_ATTEMPTS: u32 = 10;
 pub const PASSWORD_WINDOW: SignedDuration = SignedDuration::from_mins(15);
+
+pub const CONSOLE_LIFE: SignedDuration = SignedDuration::from_hours(12);
+/// Console sign-ins of one account. A further one ends the oldest.
+pub const BROWSERS: usize = 20;
+/// Connected clients of one account. A further one ends the one that has been idle longest.
+pub const CONNECTIONS: usize = 50;
+pub const CODE_LIFE: SignedDuration = SignedDuration::from_mins(5);
+pub const ACCESS_LIFE: SignedDuration = SignedDuration::from_hours(1);
+pub const REFRESH_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// They are part of a client's id, which must fit a URL.
+pub const REDIRECT_BYTES: usize = 1500;
+pub const INVITATION_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub const VERIFICATION_LIFE: SignedDuration = SignedDuration::from_hours(24);
+pub const RESET_LIFE: SignedDuration = SignedDuration::from_hours(1);
+/// Asking for a link takes at least this long, so that sending a mail looks like sending none.
+pub const LINK_PAUSE: Duration = Duration::from_millis(1500);
+pub const OUTBOUND_TIME: Duration = Duration::from_secs(8);
+pub const DOCUMENT_BYTES: usize = 64 * 1024;
+/// How many of the trail's newest rows one count of activity examines.
+pub const CHARTED_ROWS: usize = 2500;

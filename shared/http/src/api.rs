@@ -6,11 +6,11 @@ use crate::{App, openapi};
 use aura_core::catalog::Listing;
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing};
-use aura_core::{Code, Id, Result};
+use aura_core::{Code, Result};
 use axum::Router;
 use axum::extract::Path;
-use axum::http::{StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::http::StatusCode;
+use axum::response::Response;
 use axum::routing::{get, post};
 use serde::Deserialize;
 use serde_json::json;
@@ -20,7 +20,6 @@ pub fn router() -> Router<App> {
         .route("/api/tools/{code}", post(call))
         .route("/api/approvals/{id}/{verdict}", post(decide))
         .route("/api/openapi.json", get(describe))
-        .route("/console/approvals/{id}", get(approval_page))
         .route("/health", get(async || response::json(StatusCode::OK, json!({ "status": "ok" }).to_string())))
 }
 
@@ -54,27 +53,7 @@ async fn decide(Path((id, verdict)): Path<(String, String)>, visit: Visit) -> Re
 }
 
 async fn describe(visit: Visit) -> Result<Response, Refusal> {
-    let tools = visit.session().await.and_then(|session| session.tools(Listing::All, &Narrowing::default()));
+    let tools = visit.session(Door::Rest).await.and_then(|session| session.tools(Listing::All, &Narrowing::default()));
     let document = openapi::document(&visit.base_url, tools.map_err(|error| visit.refuse(error))?);
     Ok(response::json(StatusCode::OK, document.to_string()))
-}
-
-/// Anyone may open it, so it shows nothing of the call.
-async fn approval_page(Path(id): Path<Id>) -> Response {
-    let page = maud::html! {
-        (maud::DOCTYPE)
-        html lang="en" {
-            meta charset="utf-8";
-            meta name="viewport" content="width=device-width, initial-scale=1";
-            meta name="color-scheme" content="light dark";
-            title { "Approval needed" }
-            h1 { "A call is waiting for approval" }
-            p { "Nothing has changed yet. In a terminal where you are signed in to Aura, see what it would do:" }
-            pre { "aura approvals show " (id) }
-            p { "Then decide. Aura asks for your password." }
-            pre { "aura approvals approve " (id) "\naura approvals reject " (id) }
-        }
-    };
-    ([(header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'")], Html(page.into_string()))
-        .into_response()
 }

@@ -21,7 +21,7 @@ async fn query(visit: Visit) -> Result<Response, Refusal> {
 }
 
 async fn report(visit: Visit) -> Result<Response, Refusal> {
-    let stored = async { visit.aura.report(&visit.session().await?, visit.json()?, visit.client()).await };
+    let stored = async { visit.aura.report(&visit.session(Door::Rest).await?, visit.json()?, visit.client()).await };
     let id = stored.await.map_err(|error| visit.refuse(error))?;
     Ok(response::json(StatusCode::OK, json!({ "id": id, "source": "reported" }).to_string()))
 }

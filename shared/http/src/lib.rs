@@ -3,8 +3,10 @@
 mod api;
 mod audit;
 mod auth;
+mod console;
 mod journal;
 pub mod mcp;
+mod oauth;
 mod openapi;
 mod request;
 mod response;
@@ -42,9 +44,9 @@ impl App {
     pub fn router(self, routes: &[Routes]) -> Router {
         let router = |routes: &Routes| match routes {
             Routes::Mcp => mcp::router(),
-            Routes::Auth => auth::router(),
+            Routes::Auth => auth::router().merge(oauth::router()),
             Routes::Audit => audit::router(),
-            Routes::Api => api::router(),
+            Routes::Api => api::router().merge(console::router()),
         };
         routes.iter().map(router).fold(Router::new(), Router::merge).fallback(response::no_route).with_state(self)
     }

@@ -49,8 +49,8 @@ impl Visit {
         bearer(&self.headers).map(Secret::from).ok_or_else(missing)
     }
 
-    pub async fn session(&self) -> Result<Session> {
-        self.aura.session(&self.token()?).await
+    pub async fn session(&self, door: Door) -> Result<Session> {
+        self.aura.session(&self.token()?, door, &self.base_url).await
     }
 
     /// The body as JSON. An empty one counts as `{}`.
@@ -60,13 +60,29 @@ impl Visit {
             .map_err(|error| Error::invalid(format!("The body is not the JSON that this takes: {error}.")))
     }
 
+    pub fn form<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_urlencoded::from_bytes(&self.body).map_err(|error| Error::invalid(format!("In the form: {error}.")))
+    }
+
+    pub fn path_and_query(&self) -> &str {
+        self.uri.path_and_query().map_or("/", |target| target.as_str().trim_end_matches('?'))
+    }
+
+    pub fn raw_query(&self) -> &str {
+        self.uri.query().unwrap_or_default()
+    }
+
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
         Query::try_from_uri(&self.uri).map(|Query(query)| query).map_err(|error| Error::invalid(error.body_text()))
     }
 
     pub fn call(&self, door: Door, tool: &str, arguments: Json) -> Result<Call> {
-        Ok(Call {
-            token: self.token()?,
+        Ok(self.call_with(self.token()?, door, tool, arguments))
+    }
+
+    pub fn call_with(&self, token: Secret, door: Door, tool: &str, arguments: Json) -> Call {
+        Call {
+            token,
             password: None,
             door,
             client: self.client().map(str::to_owned),
@@ -74,7 +90,7 @@ impl Visit {
             narrowing: Narrowing::default(),
             tool: tool.to_owned(),
             arguments,
-        })
+        }
     }
 
     /// Runs a call in a task of its own, so that it finishes, and is audited, even if the client hangs up.

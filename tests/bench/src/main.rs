@@ -1,6 +1,7 @@
 //! Measures Aura beside its peers, on loopback, and prints Markdown tables. `tests/bench/run` sets it up.
 
 mod aura;
+mod console;
 mod features;
 mod http;
 mod lambda;
@@ -16,7 +17,7 @@ use std::path::PathBuf;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "doors", "transactions", "finding", "lambda"])]
+    #[arg(default_values = ["local", "doors", "transactions", "finding", "console", "lambda"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -39,6 +40,8 @@ enum Benchmark {
     Transactions,
     /// A large catalog, and ten times the records
     Finding,
+    /// The console's pages
+    Console,
     /// The Lambda function, beside AWS's Python MCP handler
     Lambda,
 }
@@ -52,6 +55,7 @@ async fn main() -> Result<()> {
             Benchmark::Lambda => lambda::beside_python(&options).await?,
             Benchmark::Transactions => features::transactions(&options).await?,
             Benchmark::Finding => features::finding(&options).await?,
+            Benchmark::Console => console::pages(&options).await?,
             Benchmark::Doors => local::doors(&options).await?,
         }
     }

@@ -3,7 +3,7 @@
 use super::gateway::{DOMAIN, FUNCTIONS, Function, RESOURCES, event, gateway};
 use super::proxy::{Fault, Proxy};
 use super::{Emulator, environment, sdk, store};
-use crate::harness::{Backend, CRM, Cli, PASSWORD, TestClock, User, column};
+use crate::harness::{Backend, Browser, CRM, Cli, PASSWORD, TestClock, User, column};
 use aura_core::account::Login;
 use aura_core::{Aura, limits};
 use aura_dynamodb::Tables;
@@ -67,12 +67,7 @@ async fn the_stack_serves_a_team_within_its_roles() {
             &[&shared[..], &first, &[("AWS_ENDPOINT_URL_SECRETS_MANAGER", &secrets.url)]].concat(),
         )
     };
-    let mut functions = Vec::new();
-    for (name, program) in FUNCTIONS {
-        functions.push(Function::start(program, settings(name, "DataKey")).await);
-    }
-    let functions = Arc::new(functions);
-    let url = gateway(functions.clone()).await;
+    let (url, functions) = gateway(|name, _| settings(name, "DataKey")).await;
 
     let ann = User::sign_in(&url, "acme", "ann@example.com").await;
     ann.apply(CRM).await.ok();
@@ -106,6 +101,12 @@ async fn the_stack_serves_a_team_within_its_roles() {
         assert_eq!(functions[function].invoke(job).await["errorMessage"], Value::Null);
     }
 
+    // Signing in to an account that is not verified reads the catalog.
+    ann.administer("cmd:aura.user.create", json!({ "email": "sam@example.com", "password": PASSWORD })).await.ok();
+    User::sign_in(&url, "acme", "sam@example.com").await;
+    let cookie = Browser::at(&url).await.sign_in(&ann.email, PASSWORD).await.headers["set-cookie"].clone();
+    assert!(cookie.to_str().unwrap().ends_with("; HttpOnly; SameSite=Lax; Secure; Path=/console"), "{cookie:?}");
+
     let exchanges = [tables.take(), secrets.take()].concat();
     for (name, _) in FUNCTIONS {
         let used: BTreeSet<_> =
@@ -127,6 +128,28 @@ async fn the_stack_serves_a_team_within_its_roles() {
     assert!([PASSWORD, KEY, &ann.token, "Acme"].iter().all(|secret| !json!(log).to_string().contains(secret)));
 
     assert!(failure(settings("test", "Missing")).await.contains("the secret Missing does not exist"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium, Node.js and the MCP SDKs; .ci/run installs them and runs this"]
+async fn the_journey_passes_through_the_functions() {
+    let (dynamodb, mail) = (Emulator::dynamodb().await, crate::journey::mail_settings());
+    store(&dynamodb.url, Tables::named("aura")).await;
+    let settings = |name: &str, url: &str| {
+        let own = [
+            ("AURA_DATA_TABLE", "aura-data"),
+            ("AURA_AUDIT_TABLE", "aura-audit"),
+            ("AURA_SIGNING_KEY", KEY),
+            ("AURA_DATA_KEY", KEY),
+            ("AURA_FIRST_TENANT", "acme"),
+            ("AURA_FIRST_ADMIN", crate::journey::ADMIN),
+            ("AURA_FIRST_PASSWORD", PASSWORD),
+            ("AURA_PUBLIC_URL", url),
+        ];
+        let mail = mail.iter().filter(|_| name == "ApiFunction").map(|(name, value)| (*name, value.as_str()));
+        variables(environment(&dynamodb.url, name), &own.into_iter().chain(mail).collect::<Vec<_>>())
+    };
+    crate::journey::walk(&gateway(settings).await.0, &mail[0].1).await;
 }
 
 /// Why `aura-mcp` stops at init with these variables.
@@ -209,7 +232,7 @@ async fn rotating_signs_nobody_out_and_a_retired_key_stops_in_five_minutes() {
             Keys::load(&through_proxy, Source::Stored("key".into()), Source::Given(KEY.into()), clock.clone())
                 .await
                 .unwrap();
-        (keys, Aura::new(store.clone(), clock.clone(), &seeds).unwrap())
+        (keys, Aura::new(store.clone(), clock.clone(), aura_outbound::outbound(None), &seeds).unwrap())
     };
     let login = Login { tenant: "acme".parse().unwrap(), email: "ann@example.com".into(), password: PASSWORD.into() };
     let sign_in = async |(keys, aura): &(Keys, Aura)| {
@@ -217,7 +240,7 @@ async fn rotating_signs_nobody_out_and_a_retired_key_stops_in_five_minutes() {
         aura.login(&login, limits::LOGIN_LIFE, None).await.unwrap().token
     };
     let accepts = async |(keys, aura): &(Keys, Aura), token| {
-        keys.refresh(aura).await.is_ok() && aura.session(token).await.is_ok()
+        keys.refresh(aura).await.is_ok() && aura.session(token, aura_core::pipeline::Door::Rest, "").await.is_ok()
     };
     let old = instance().await;
     old.1.found(&login).await.unwrap();

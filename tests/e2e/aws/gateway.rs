@@ -2,10 +2,11 @@
 
 use crate::harness::listen;
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use axum::response::IntoResponse;
+use axum::response::Response;
 use axum::routing::{get, post};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use std::process::Stdio;
 use std::sync::{Arc, LazyLock};
@@ -97,7 +98,16 @@ pub fn event(method: &str, path: &str, query: &str, headers: Value, body: &str) 
 }
 
 /// Serves the functions, in the order of `FUNCTIONS`, by the template's routes. The most specific route wins.
-pub async fn gateway(functions: Arc<Vec<Function>>) -> String {
+/// `settings` gives a function's variables, from its name and the gateway's URL.
+pub async fn gateway(settings: impl Fn(&str, &str) -> Vec<(String, String)>) -> (String, Arc<Vec<Function>>) {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (url, mut started) = (format!("http://{}", listener.local_addr().unwrap()), Vec::new());
+    for (name, program) in FUNCTIONS {
+        started.push(Function::start(program, settings(name, &url)).await);
+    }
+    let has_own_domain = settings("", &url).iter().any(|(name, _)| name == "AURA_PUBLIC_URL");
+    let started = Arc::new(started);
+    let functions = started.clone();
     let serve = async move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
         let fit = |route: &Value| {
             let route = route["Properties"]["Path"].as_str()?;
@@ -109,11 +119,29 @@ pub async fn gateway(functions: Arc<Vec<Function>>) -> String {
         let best = |at: &usize| {
             RESOURCES[FUNCTIONS[*at].0]["Properties"]["Events"].as_object().unwrap().values().filter_map(fit).max()
         };
-        let headers = headers.iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap())).collect();
-        let event = event(method.as_str(), uri.path(), uri.query().unwrap_or_default(), headers, &body);
+        // Payload 2.0 carries cookies apart from the headers, and a form in base64.
+        let text = |name| headers.get(name).map_or("", |value| value.to_str().unwrap());
+        let plain = headers.keys().filter(|name| *name != "cookie").map(|name| (name.as_str(), text(name.as_str())));
+        let mut event = event(method.as_str(), uri.path(), uri.query().unwrap_or_default(), plain.collect(), &body);
+        event["cookies"] = text("cookie").split("; ").filter(|cookie| !cookie.is_empty()).collect();
+        if text("content-type").contains("form-urlencoded") {
+            (event["body"], event["isBase64Encoded"]) = (BASE64_STANDARD.encode(&body).into(), true.into());
+        }
+        if has_own_domain {
+            event["requestContext"]["domainName"] = text("host").into();
+        }
         let answer = functions[(0..4).max_by_key(best).unwrap()].invoke(event).await;
-        let status = StatusCode::from_u16(answer["statusCode"].as_u64().unwrap().try_into().unwrap()).unwrap();
-        (status, answer["body"].as_str().unwrap_or_default().to_owned()).into_response()
+        let mut response = Response::builder().status(u16::try_from(answer["statusCode"].as_u64().unwrap()).unwrap());
+        let cookies = answer["cookies"].as_array().into_iter().flatten().map(|cookie| ("set-cookie", cookie));
+        for (name, value) in
+            answer["headers"].as_object().unwrap().iter().map(|(name, value)| (name.as_str(), value)).chain(cookies)
+        {
+            response = response.header(name, value.as_str().unwrap());
+        }
+        let body = answer["body"].as_str().unwrap_or_default();
+        let body = if answer["isBase64Encoded"] == true { BASE64_STANDARD.decode(body).unwrap() } else { body.into() };
+        response.body(Body::from(body)).unwrap()
     };
-    listen(Router::new().fallback(serve)).await
+    tokio::spawn(async { axum::serve(listener, Router::new().fallback(serve)).await.unwrap() });
+    (url, started)
 }

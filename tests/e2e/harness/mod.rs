@@ -1,9 +1,13 @@
 //! A running Aura that hands out signed-in users.
 
+mod browser;
+mod outside;
 mod process;
 mod spy;
 mod user;
 
+pub use browser::{Browser, Page};
+pub use outside::Outside;
 pub use process::Cli;
 pub use spy::{Fault, Spy};
 pub use user::{Answer, User};
@@ -82,6 +86,7 @@ pub struct TestApp {
     pub store: Arc<Spy>,
     pub clock: Arc<TestClock>,
     pub seeds: Seeds,
+    pub outside: Outside,
     _kept: Box<dyn Any + Send + Sync>,
 }
 
@@ -93,7 +98,8 @@ impl TestApp {
 
     pub async fn on(store: Arc<dyn Store>, kept: Box<dyn Any + Send + Sync>, files: &[&str]) -> Self {
         let (store, clock, seeds) = (Arc::new(Spy::new(store)), Arc::<TestClock>::default(), Seeds::random().unwrap());
-        let aura = Arc::new(Aura::new(store.clone(), clock.clone(), &seeds).unwrap());
+        let outside = Outside::default();
+        let aura = Arc::new(Aura::new(store.clone(), clock.clone(), outside.outbound(), &seeds).unwrap());
         let email = "admin@example.com";
         aura.found(&Login { tenant: "acme".parse().unwrap(), email: email.into(), password: PASSWORD.into() })
             .await
@@ -101,12 +107,15 @@ impl TestApp {
         let url = serve(aura.clone()).await;
         let admin = User::sign_in(&url, "acme", email).await;
         admin.apply(files).await.ok();
-        Self { url, aura, admin, store, clock, seeds, _kept: kept }
+        Self { url, aura, admin, store, clock, seeds, outside, _kept: kept }
     }
 
     /// The URL of another instance on the same store.
     pub async fn second_instance(&self) -> String {
-        serve(Arc::new(Aura::new(self.store.clone(), self.clock.clone(), &self.seeds).unwrap())).await
+        serve(Arc::new(
+            Aura::new(self.store.clone(), self.clock.clone(), self.outside.outbound(), &self.seeds).unwrap(),
+        ))
+        .await
     }
 
     pub async fn user(&self, name: &str, roles: &[&str]) -> User {

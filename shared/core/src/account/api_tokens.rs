@@ -8,7 +8,7 @@ use crate::pipeline::{Access, Outcome, Output, Plan};
 use crate::store::codec::Stored;
 use crate::store::{Expect, Transaction, layout};
 use crate::value::{Json, Value};
-use crate::{Aura, Code, Error, Id, Name, Result, TenantId, limits, suggest};
+use crate::{Aura, Code, Id, Name, Result, TenantId, limits, suggest};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -62,7 +62,7 @@ pub async fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         max_writes: arguments.get("max_writes").count(),
     };
     let shown = token.shown();
-    let transaction = change_own(access, |tokens| {
+    let transaction = Account::change_own(access, |Account { tokens, .. }| {
         tokens.retain(|other| other.expires_at > access.now());
         if tokens.iter().any(|other| other.name == name) {
             return Err(
@@ -76,8 +76,8 @@ pub async fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         tokens.push(token);
         Ok(())
     });
-    let outcome =
-        Outcome::plain("Created the token. It is shown only once.".into(), "api_token", &shown).with_token(secret);
+    let outcome = Outcome::plain("Created the token. It is shown only once.".into(), "api_token", &shown)
+        .with_secret("token", secret);
     let changes = vec![Change::between(MODEL, access.id, None, Some(&shown))];
     Ok(Plan { transaction: transaction.await?, changes, ..Plan::writing(outcome) })
 }
@@ -87,10 +87,8 @@ pub async fn revoke(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let unknown =
         || Code::NotFound.because(suggest::unknown("token", name, tokens.iter().map(|token| token.name.as_str())));
     let token = tokens.iter().find(|token| token.name == name).ok_or_else(unknown)?;
-    if access.caller.credential.token.as_ref().is_some_and(|own| own.id != token.id) {
-        return Err(Code::Forbidden.because("An API token can revoke only itself. Sign in to revoke another."));
-    }
-    let transaction = change_own(access, |tokens| {
+    access.caller.credential.permit_revoking(token.id)?;
+    let transaction = Account::change_own(access, |Account { tokens, .. }| {
         tokens.retain(|other| other.id != token.id);
         Ok(())
     });
@@ -115,16 +113,6 @@ pub async fn list(access: &Access<'_>) -> Result<Plan> {
     Ok(Plan::answering(Output::new(format!("{} tokens.", rows.len())).with("rows", &rows)?))
 }
 
-async fn change_own(access: &Access<'_>, edit: impl FnOnce(&mut Vec<ApiToken>) -> Result<()>) -> Result<Transaction> {
-    let key = layout::account(access.tenant(), access.caller.id());
-    let (mut account, stamp) =
-        access.reader.load::<Account>(key.clone()).await?.ok_or_else(|| Error::internal("an account is gone"))?;
-    edit(&mut account.tokens)?;
-    let mut transaction = Transaction::default();
-    transaction.put(key, Expect::Stamp(stamp), &account)?;
-    Ok(transaction)
-}
-
 /// A token's writes in each minute of the last hour.
 #[derive(Default, Serialize, Deserialize)]
 struct Spent(Vec<(Timestamp, u64)>);
@@ -135,7 +123,7 @@ impl Stored for Spent {}
 pub async fn spend(access: &Access<'_>, transaction: &mut Transaction) -> Result<()> {
     let counts = access.tool.builtin() != Some(crate::catalog::Builtin::RevokeToken);
     let Some((token, most)) =
-        access.caller.credential.token.as_ref().filter(|_| counts).and_then(|token| Some((token, token.max_writes?)))
+        access.caller.credential.api_token().filter(|_| counts).and_then(|token| Some((token, token.max_writes?)))
     else {
         return Ok(());
     };

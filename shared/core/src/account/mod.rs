@@ -1,19 +1,25 @@
 //! Tenants, the accounts in them, and how a person proves to be one.
 
+pub(crate) mod amend;
 pub(crate) mod api_tokens;
 mod caller;
+mod links;
 mod login;
 pub(crate) mod password;
+pub(crate) mod roles;
 pub(crate) mod tenants;
 pub(crate) mod token;
 pub(crate) mod users;
 pub(crate) mod vaults;
 
 pub(crate) use caller::Caller;
+pub use links::{Link, Purpose};
 pub use login::Login;
 pub use token::Token;
 
 use crate::catalog::{Catalog, Role};
+use crate::oauth::Connection;
+use crate::pipeline::Access;
 use crate::store::codec::Stored;
 use crate::store::{Expect, Reader, Stamp, Transaction, layout};
 use crate::value::Json;
@@ -27,6 +33,8 @@ pub(crate) struct Account {
     pub id: Id,
     /// In lower case.
     pub email: String,
+    pub verified: bool,
+    /// Empty until an invitation is accepted.
     pub password_hash: String,
     pub roles: Vec<Name>,
     /// The catalog version in which `roles` were set.
@@ -38,6 +46,9 @@ pub(crate) struct Account {
     pub generation: u32,
     pub version: u64,
     pub tokens: Vec<api_tokens::ApiToken>,
+    pub connections: Vec<Connection>,
+    /// Its sign-ins to the console, newest first.
+    pub browsers: Vec<Id>,
     pub vaults: BTreeMap<Id, vaults::Grant>,
 }
 
@@ -56,6 +67,9 @@ impl Account {
             generation: 0,
             version: 1,
             tokens: Vec::new(),
+            connections: Vec::new(),
+            browsers: Vec::new(),
+            verified: false,
             vaults: BTreeMap::new(),
         }
     }
@@ -65,6 +79,21 @@ impl Account {
             Some((id, _)) => reader.load(layout::account(tenant, id)).await,
             None => Ok(None),
         }
+    }
+
+    pub async fn named(reader: &Reader<'_>, tenant: &TenantId, email: &str) -> Result<(Self, Stamp)> {
+        let unknown = || Code::NotFound.because("No account in this tenant has that email.");
+        Self::with_email(reader, tenant, email).await?.ok_or_else(unknown)
+    }
+
+    /// The write that stores the caller's account as `edit` leaves it.
+    pub async fn change_own(access: &Access<'_>, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<Transaction> {
+        let key = layout::account(access.tenant(), access.caller.id());
+        let (mut account, stamp) = access.reader.load::<Self>(key.clone()).await?.ok_or_else(token::unknown)?;
+        edit(&mut account)?;
+        let mut transaction = Transaction::default();
+        transaction.put(key, Expect::Stamp(stamp), &account)?;
+        Ok(transaction)
     }
 
     pub fn insert(&self, transaction: &mut Transaction, tenant: &TenantId) -> Result<()> {
@@ -78,6 +107,34 @@ impl Account {
         !self.disabled && self.generation == generation
     }
 
+    pub fn admit(&self, catalog: &Catalog) -> Result<()> {
+        let unverified =
+            || Code::Unauthenticated.because("Verify your email first. The console's sign-in page can send a link.");
+        (self.verified || !catalog.settings.require_verified_email).then_some(()).ok_or_else(unverified)
+    }
+
+    pub fn is_invited(&self) -> bool {
+        self.password_hash.is_empty()
+    }
+
+    /// Also ends its connected clients, its held calls and its links.
+    pub fn end_sign_ins(&mut self) {
+        (self.generation, self.connections, self.browsers) = (self.generation + 1, Vec::new(), Vec::new());
+    }
+
+    pub fn set_password(&mut self, hash: &str) {
+        hash.clone_into(&mut self.password_hash);
+        self.end_sign_ins();
+    }
+
+    pub fn connection(&self, id: Id) -> Option<&Connection> {
+        self.connections.iter().find(|connection| connection.id == id)
+    }
+
+    pub fn disconnect(&mut self, id: Id) {
+        self.connections.retain(|connection| connection.id != id);
+    }
+
     pub fn roles<'c>(&self, catalog: &'c Catalog) -> impl Iterator<Item = &'c Role> {
         catalog
             .roles()
@@ -86,7 +143,7 @@ impl Account {
 
     pub fn shown(&self, catalog: &Catalog) -> Json {
         let roles: Vec<_> = self.roles(catalog).map(|role| &role.code).collect();
-        json!({ "id": self.id, "email": self.email, "roles": roles, "disabled": self.disabled, "created_at": self.id.time() })
+        json!({ "id": self.id, "email": self.email, "roles": roles, "disabled": self.disabled, "invited": self.is_invited(), "verified": self.verified, "created_at": self.id.time() })
     }
 }
 

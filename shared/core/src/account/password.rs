@@ -1,6 +1,6 @@
 //! Hashes and checks passwords with Argon2id, and throttles guesses across instances.
 
-use super::{Account, normal};
+use super::{Account, Caller, normal};
 use crate::keyring::Secret;
 use crate::store::codec::Stored;
 use crate::store::{Backoff, Expect, Key, Transaction, layout};
@@ -21,6 +21,12 @@ impl Default for Hasher {
 
 impl Hasher {
     pub async fn hash(&self, password: &Secret) -> Result<String> {
+        if !limits::PASSWORD_CHARS.contains(&password.expose().chars().count()) {
+            let (shortest, longest) = limits::PASSWORD_CHARS.into_inner();
+            return Err(Error::invalid(format!(
+                "A password has at least {shortest} characters, and at most {longest}."
+            )));
+        }
         let _turn = self.turn().await?;
         let password = password.clone();
         let hashed = tokio::task::spawn_blocking(move || argon2id().hash_password(password.expose().as_bytes()));
@@ -58,7 +64,7 @@ pub async fn matches(
 ) -> Result<bool> {
     let _turn = aura.hasher.turn().await?;
     let key = layout::password_attempts(tenant, &normal(email));
-    count_attempt(aura, &key).await?;
+    count_attempt(aura, &key, "wrong passwords").await?;
     let (hash, password) = (account.map(|account| account.password_hash.clone()), password.clone());
     let verify = move || match hash.and_then(|hash| PasswordHash::new(&hash).ok()) {
         Some(hash) => argon2id().verify_password(password.expose().as_bytes(), &hash).is_ok(),
@@ -76,8 +82,14 @@ pub async fn matches(
     Ok(right)
 }
 
+/// Refuses unless `password` is the caller's.
+pub async fn confirm(aura: &Aura, caller: &Caller, password: &Secret) -> Result<()> {
+    let is_right = matches(aura, &caller.tenant, &caller.account.email, Some(&caller.account), password).await?;
+    is_right.then_some(()).ok_or_else(|| Code::Forbidden.because("The password is wrong."))
+}
+
 /// Counts the attempt before it is made, so that guesses sent at once cannot outrun the limit.
-async fn count_attempt(aura: &Aura, key: &Key) -> Result<()> {
+pub async fn count_attempt(aura: &Aura, key: &Key, what: &str) -> Result<()> {
     let mut backoff = Backoff::new();
     loop {
         let now = aura.clock.now();
@@ -86,7 +98,7 @@ async fn count_attempt(aura: &Aura, key: &Key) -> Result<()> {
         let Attempts { count, until } = attempts.filter(|attempts| attempts.until > now).unwrap_or(fresh);
         if count >= limits::PASSWORD_ATTEMPTS {
             let minutes = until.duration_since(now).as_mins() + 1;
-            return Err(Code::RateLimited.because(format!("Too many wrong passwords. Try again in {minutes} minutes.")));
+            return Err(Code::RateLimited.because(format!("Too many {what}. Try again in {minutes} minutes.")));
         }
         let mut transaction = Transaction::default();
         transaction.put_until(key.clone(), Expect::unchanged(stamp), &Attempts { count: count + 1, until }, until)?;

@@ -5,9 +5,10 @@ use crate::audit::{Actor, Change, Row};
 use crate::catalog::{ADMIN, published::Pointer};
 use crate::pipeline::{Access, Outcome, Plan};
 use crate::query::Pager;
+use crate::store::codec::Stored;
 use crate::store::{Backoff, Transaction, layout};
 use crate::value::{Kind, Rule, Value};
-use crate::{Aura, Code, Error, Result, TenantId, limits};
+use crate::{Aura, Code, Error, Result, TenantId};
 use serde_json::json;
 
 impl Aura {
@@ -16,19 +17,22 @@ impl Aura {
         Ok(self.reader().item(layout::founded()).await?.is_some())
     }
 
+    /// If the instance has just one, nobody needs to know its name.
+    pub async fn only_tenant(&self) -> Result<Option<TenantId>> {
+        let (reader, mut range, mut found) = (self.reader(), layout::tenants().all(), Vec::new());
+        while found.len() < 2 && !range.is_empty() {
+            found.extend(reader.advance(&mut range, 2).await?.entries);
+        }
+        if let [(_, item)] = found.as_slice() { Ok(Some(Pointer::decode(&item.body)?.tenant)) } else { Ok(None) }
+    }
+
     /// Creates the first tenant and the instance admin, unless they exist. No door leads here: only the operator does.
     pub async fn found(&self, admin: &Login) -> Result<()> {
         let email = Rule::from(Kind::Email).check(&Value::Text(admin.email.as_str().into()));
         email.map_err(|fault| Error::invalid(format!("The first admin's name {fault}.")))?;
-        if !limits::PASSWORD_CHARS.contains(&admin.password.expose().chars().count()) {
-            return Err(Error::invalid(format!(
-                "A password has at least {} characters.",
-                limits::PASSWORD_CHARS.start()
-            )));
-        }
         let hash = self.hasher.hash(&admin.password).await?;
         let account = Account::new(self.ids.next(), &admin.email, hash, vec![ADMIN.code.clone()]);
-        let account = Account { instance_admin: true, ..account };
+        let account = Account { instance_admin: true, verified: true, ..account };
         let mut backoff = Backoff::new();
         while !self.is_founded().await? {
             let mut transaction = new_tenant(&admin.tenant, &account)?;
@@ -56,8 +60,9 @@ fn new_tenant(tenant: &TenantId, admin: &Account) -> Result<Transaction> {
 
 pub(crate) fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let tenant: TenantId = arguments.get("name").text().unwrap_or_default().parse()?;
-    let Account { email, password_hash, .. } = &*access.caller.account;
+    let Account { email, password_hash, verified, .. } = &*access.caller.account;
     let admin = Account::new(access.aura.ids.next(), email, password_hash.clone(), vec![ADMIN.code.clone()]);
+    let admin = Account { verified: *verified, ..admin };
     let shown = json!({ "name": tenant, "admin": email });
     Ok(Plan {
         transaction: new_tenant(&tenant, &admin)?,

@@ -1,10 +1,12 @@
-//! Bearer tokens. A sign-in's is a JWT, and an API token is random. Each names an account and its tenant, and
-//! carries no permissions.
+//! Tokens. An API token is random, and every other is a JWT. Each names an account and its tenant, and carries no
+//! permissions.
 
 use super::Account;
 use super::api_tokens::ApiToken;
 use crate::keyring::Secret;
-use crate::{Aura, Code, Error, Id, Result, TenantId};
+use crate::oauth::Connection;
+use crate::pipeline::Door;
+use crate::{Aura, Code, Error, Id, Name, Result, TenantId};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
 use jsonwebtoken::{Algorithm, Header, Validation};
@@ -25,6 +27,9 @@ struct Claims {
     jti: Id,
     #[serde(rename = "gen")]
     generation: u32,
+    /// The URL of the one door that it opens. With none it opens MCP and REST.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    aud: Option<String>,
     iat: i64,
     exp: i64,
 }
@@ -39,31 +44,70 @@ pub struct Bearer {
 }
 
 enum Proof {
-    SignIn { id: Id, generation: u32 },
+    Signed { id: Id, generation: u32, bound_to: Option<Door> },
     Api(blake3::Hash),
 }
 
 /// The token behind a call.
 #[derive(Clone)]
-pub struct Credential {
-    pub id: Id,
-    pub token: Option<ApiToken>,
+pub enum Credential {
+    SignIn(Id),
+    /// The cookie of a person in the console.
+    Console(Id),
+    Api(ApiToken),
+    Client(Connection),
+}
+
+impl Credential {
+    pub fn id(&self) -> Id {
+        match self {
+            Self::SignIn(id) | Self::Console(id) => *id,
+            Self::Api(token) => token.id,
+            Self::Client(connection) => connection.id,
+        }
+    }
+
+    /// Those that a person gave to an agent have a name.
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Self::SignIn(_) | Self::Console(_) => None,
+            Self::Api(token) => Some(&token.name),
+            Self::Client(connection) => Some(&connection.name),
+        }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Self::Api(ApiToken { read_only: true, .. }) | Self::Client(Connection { read_only: true, .. }))
+    }
+
+    pub fn api_token(&self) -> Option<&ApiToken> {
+        if let Self::Api(token) = self { Some(token) } else { None }
+    }
+
+    pub fn permit_revoking(&self, target: Id) -> Result<()> {
+        let refusal = || Code::Forbidden.because("An agent's token can revoke only itself. Sign in to revoke another.");
+        (self.name().is_none() || self.id() == target).then_some(()).ok_or_else(refusal)
+    }
 }
 
 impl Bearer {
     pub fn credential(&self, account: &Account, now: Timestamp) -> Result<Credential> {
-        match &self.proof {
-            Proof::SignIn { id, generation } if account.honours(*generation) => Ok(Credential { id: *id, token: None }),
-            Proof::SignIn { .. } => {
+        match self.proof {
+            Proof::Signed { generation, .. } if !account.honours(generation) => {
                 Err(Code::Unauthenticated.because("The account is disabled, or this sign-in was ended. Sign in again."))
             }
+            Proof::Signed { id, bound_to: None, .. } => Ok(Credential::SignIn(id)),
+            Proof::Signed { id, bound_to: Some(Door::Console), .. } => {
+                account.browsers.contains(&id).then_some(Credential::Console(id)).ok_or_else(unknown)
+            }
+            Proof::Signed { id, .. } => account.connection(id).cloned().map(Credential::Client).ok_or_else(unknown),
             Proof::Api(hash) => {
-                match account.tokens.iter().find(|token| token.hash.parse().is_ok_and(|own: blake3::Hash| own == *hash))
+                match account.tokens.iter().find(|token| token.hash.parse().is_ok_and(|own: blake3::Hash| own == hash))
                 {
                     Some(token) if now >= token.expires_at => {
                         Err(Code::Unauthenticated.because("The API token has expired."))
                     }
-                    Some(token) if !account.disabled => Ok(Credential { id: token.id, token: Some(token.clone()) }),
+                    Some(token) if !account.disabled => Ok(Credential::Api(token.clone())),
                     _ => Err(unknown()),
                 }
             }
@@ -92,29 +136,41 @@ fn read_api(token: &Secret, encoded: &str) -> Option<Bearer> {
     Some(Bearer { tenant, account: Id::ending(parts.get(..16)?)?, proof: Proof::Api(hash(token)) })
 }
 
-pub fn issue(aura: &Aura, tenant: &TenantId, account: &Account, id: Id, life: SignedDuration) -> Result<Token> {
-    let (iat, exp) = (id.time().as_second(), id.time().as_second() + life.as_secs());
-    let claims = Claims { sub: account.id, tenant: tenant.clone(), jti: id, generation: account.generation, iat, exp };
+pub fn issue(
+    aura: &Aura,
+    tenant: &TenantId,
+    account: &Account,
+    id: Id,
+    life: SignedDuration,
+    aud: Option<String>,
+) -> Result<Token> {
+    let (iat, generation) = (aura.clock.now().as_second(), account.generation);
+    let exp = iat + life.as_secs();
+    let claims = Claims { sub: account.id, tenant: tenant.clone(), jti: id, generation, aud, iat, exp };
     let token = jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &aura.keyring().signing)
         .map_err(Error::internal)?;
     Ok(Token { token: token.into(), expires_at: Timestamp::from_second(exp).map_err(Error::internal)? })
 }
 
-pub fn verify(aura: &Aura, token: &Secret) -> Result<Bearer> {
+/// No bearer token opens the console, and its cookie opens nothing else.
+pub fn verify(aura: &Aura, token: &Secret, door: Door, base_url: &str) -> Result<Bearer> {
     if let Some(encoded) = token.expose().strip_prefix(API_PREFIX) {
-        return read_api(token, encoded).ok_or_else(unknown);
+        return read_api(token, encoded).filter(|_| door != Door::Console).ok_or_else(unknown);
     }
     // Expiry is tested below, against Aura's own clock.
     static SIGNATURE_ONLY: LazyLock<Validation> = LazyLock::new(|| {
         let mut validation = Validation::new(Algorithm::HS256);
-        validation.validate_exp = false;
+        (validation.validate_exp, validation.validate_aud) = (false, false);
         validation
     });
     let decode = |key| jsonwebtoken::decode::<Claims>(token.expose(), key, &SIGNATURE_ONLY).ok();
-    let Claims { sub, tenant, jti, generation, exp, .. } =
+    let Claims { sub, tenant, jti, generation, aud, exp, .. } =
         aura.keyring().verifying.iter().find_map(decode).ok_or_else(unknown)?.claims;
     if exp <= aura.clock.now().as_second() {
         return Err(Code::Unauthenticated.because("The token has expired. Sign in again."));
     }
-    Ok(Bearer { tenant, account: sub, proof: Proof::SignIn { id: jti, generation } })
+    if aud.as_ref().map_or(door == Door::Console, |audience| *audience != door.url(base_url)) {
+        return Err(Code::Unauthenticated.because(format!("The token was not issued for {}.", door.url(base_url))));
+    }
+    Ok(Bearer { tenant, account: sub, proof: Proof::Signed { id: jti, generation, bound_to: aud.map(|_| door) } })
 }

@@ -88,9 +88,7 @@ impl Vault {
 
     /// Gives an account a role here, or with `None` removes it.
     async fn seat(&mut self, access: &Access<'_>, email: &str, role: Option<&Role>) -> Result<Transaction> {
-        let found = Account::with_email(access.reader, access.tenant(), email).await?;
-        let (mut account, stamp) =
-            found.ok_or_else(|| Code::NotFound.because("No account in this tenant has that email."))?;
+        let (mut account, stamp) = Account::named(access.reader, access.tenant(), email).await?;
         match role.map(|role| Grant { role: role.code.clone(), as_of: access.catalog().version }) {
             Some(grant) => {
                 self.members.insert(account.email.clone(), grant.clone());

@@ -90,16 +90,15 @@ async fn run(access: &Access<'_>, approval: &Approval, id: Id) -> Result<(Plan, 
     let request = &approval.request;
     let account = access.reader.load::<Account>(layout::account(access.tenant(), request.user_id)).await?;
     let account = account.map(|(account, _)| account).filter(|account| account.honours(approval.generation));
-    let account = account.ok_or_else(|| Code::Forbidden.because("The requester's account has been disabled."))?;
-    let token = account.tokens.iter().find(|token| token.id == request.credential).cloned();
-    if request.token.is_some() && token.is_none() {
-        return Err(Code::Forbidden.because("The API token that asked for it has been revoked.").into());
-    }
-    let requester = Caller {
-        account: Arc::new(account),
-        credential: Credential { id: request.credential, token },
-        ..access.caller.clone()
-    };
+    let ended = "The requester's account has been disabled, or its password has changed.";
+    let account = account.ok_or_else(|| Code::Forbidden.because(ended))?;
+    account.admit(access.catalog()).map_err(|_| Code::Forbidden.because("The requester's email is not verified."))?;
+    let token = account.tokens.iter().find(|token| token.id == request.credential).cloned().map(Credential::Api);
+    let credential = token.or_else(|| account.connection(request.credential).cloned().map(Credential::Client));
+    let credential = credential.or(request.token.is_none().then_some(Credential::SignIn(request.credential)));
+    let credential =
+        credential.ok_or_else(|| Code::Forbidden.because("The token that asked for it has been revoked."))?;
+    let requester = Caller { account: Arc::new(account), credential, ..access.caller.clone() };
 
     let changed = |what: &str| {
         Code::Conflict.because(format!("Since it was asked for, {what} has changed. Make the call again.")).into()

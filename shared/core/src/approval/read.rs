@@ -63,20 +63,21 @@ async fn shown(access: &Access<'_>, approval: &Approval) -> Result<Json> {
         decision.and_then(|d| if let Verdict::Failed(error) = &d.verdict { Some(error.clone()) } else { None });
     let request = audit::screen(access, audit::Row { error, ..approval.request.clone() }).await?;
     Ok(json!({
-        "id": approval.id(),
-        "status": approval.status(access.now()),
-        "tool": request.tool_code(),
-        "risk": approval.risk,
-        "requested_by": request.user_email,
-        "client": request.client,
-        "requested_at": request.time,
-        "expires_at": approval.expires_at(),
-        "url": approval.url(access),
-        "arguments": request.arguments,
-        "changes": request.changes,
-        "decided_by": decision.map(|decision| &decision.by),
-        "decided_at": decision.map(|decision| decision.at),
-        "reason": decision.and_then(|decision| decision.reason.as_ref()),
-        "error": request.error,
-    }))
+           "id": approval.id(),
+           "status": approval.status(access.now()),
+           "tool": request.tool_code(),
+           "risk": approval.risk,
+           "requested_by": request.user_email,
+           "client": request.client,
+    "token": request.token,
+           "requested_at": request.time,
+           "expires_at": approval.expires_at(),
+           "url": approval.url(access),
+           "arguments": request.arguments,
+           "changes": request.changes,
+           "decided_by": decision.map(|decision| &decision.by),
+           "decided_at": decision.map(|decision| decision.at),
+           "reason": decision.and_then(|decision| decision.reason.as_ref()),
+           "error": request.error,
+       }))
 }

@@ -1,6 +1,8 @@
 //! The audit trail: one row for each call, written before its answer leaves.
 
+mod activity;
 mod change;
+mod filter;
 mod history;
 mod query;
 mod redact;
@@ -10,6 +12,7 @@ mod seal;
 mod signed;
 mod verify;
 
+pub(crate) use activity::activity;
 pub(crate) use change::Change;
 pub(crate) use query::query;
 pub(crate) use redact::redact;
@@ -42,7 +45,7 @@ pub(crate) struct Row {
     pub user_email: String,
     /// The id of the token, which is also that of the row of its sign-in.
     pub credential: Id,
-    /// Its name, if it is an API token.
+    /// Its name, if it is an API token or a connected client's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<Name>,
     pub client: Option<String>,
@@ -69,6 +72,9 @@ pub(crate) struct Row {
     /// Whether it changed records within the time that undo allows. It is worked out for a reader, and never stored.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undoable: bool,
+    /// Whether it is a read in the console that succeeded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub page_view: bool,
     /// What undoing the call needs. It is not shown either.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub journal: Option<Blob>,
@@ -121,8 +127,8 @@ impl<'a> Actor<'a> {
     }
 
     pub fn of(caller: &'a Caller, client: Option<&'a str>) -> Self {
-        let token = caller.credential.token.as_ref().map(|token| &token.name);
-        Self { token, ..Self::new(&caller.tenant, &caller.account, caller.credential.id, client) }
+        let token = caller.credential.name();
+        Self { token, ..Self::new(&caller.tenant, &caller.account, caller.credential.id(), client) }
     }
 }
 
@@ -151,6 +157,7 @@ impl Row {
             defined_by: None,
             vault_id: None,
             undoable: false,
+            page_view: false,
             journal: None,
             token: actor.token.cloned(),
         }
@@ -163,7 +170,7 @@ impl Row {
 
     pub fn failed(self, phase: Phase, error: Error) -> Self {
         let phase_reached = if self.phase_reached == Phase::McpTool { Phase::McpTool } else { phase };
-        Self { phase_reached, success: false, status: Status::Failed, error: Some(error), ..self }
+        Self { phase_reached, page_view: false, success: false, status: Status::Failed, error: Some(error), ..self }
     }
 
     pub fn tool_code(&self) -> &str {

@@ -8,7 +8,7 @@ use crate::catalog::published::Pointer;
 use crate::keyring::Keyring;
 use crate::pipeline::{Access, Output, Plan};
 use crate::store::codec::{self, Stored};
-use crate::store::{Expect, Range, Transaction, layout};
+use crate::store::{Expect, Range, Reader, Transaction, layout};
 use crate::{Aura, Code, Id, Result, TenantId, limits};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -94,11 +94,16 @@ pub async fn seal_now(access: &Access<'_>) -> Result<Plan> {
     ))
 }
 
+/// The newest seal. Its number is zero if there is none.
+pub async fn last(reader: &Reader<'_>, tenant: &TenantId) -> Result<Seal> {
+    let newest = reader.advance(&mut layout::seals(tenant).all().reversed(), 1).await?.entries.pop();
+    newest.map_or(Ok(Seal::default()), |(_, item)| Seal::decode(&item.body))
+}
+
 /// Adds seals towards `until`. Gives the last seal, and whether no earlier row is left unsealed.
 async fn extend(aura: &Aura, tenant: &TenantId, mut until: Timestamp) -> Result<(Seal, bool)> {
     let (reader, keyring, pause) = (aura.reader(), aura.keyring(), aura.clock.now() + limits::WORK_SLICE);
-    let newest = reader.advance(&mut layout::seals(tenant).all().reversed(), 1).await?.entries.pop();
-    let mut last = newest.map_or(Ok(Seal::default()), |(_, item)| Seal::decode(&item.body))?;
+    let mut last = last(&reader, tenant).await?;
     until = Timestamp::from_millisecond(until.as_millisecond()).unwrap_or(until);
 
     let (mut range, mut is_complete) = (rows_between(tenant, last.until - LONGEST_CALL, Some(until)), true);

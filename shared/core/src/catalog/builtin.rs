@@ -20,6 +20,7 @@ pub enum Builtin {
     Approve,
     Reject,
     QueryAudit,
+    AuditActivity,
     SealAudit,
     VerifyAudit,
     Undo,
@@ -31,7 +32,12 @@ pub enum Builtin {
     SetMember,
     RemoveMember,
     ListVaults,
+    ListClients,
+    RevokeClient,
+    ListRoles,
+    ListTools,
     CreateUser,
+    InviteUser,
     SetRoles,
     DisableUser,
     EnableUser,
@@ -74,9 +80,9 @@ impl Builtin {
         self.decides() || matches!(self, Self::SealAudit | Self::ExecuteAction)
     }
 
-    /// Whether its result is a credential of its requester's, which no other approver may get.
+    /// Whether its result can be a credential, which no approver but its requester may get.
     pub fn is_personal(self) -> bool {
-        self == Self::CreateToken
+        matches!(self, Self::CreateToken | Self::InviteUser)
     }
 
     pub fn is_for_instance_admin(self) -> bool {
@@ -209,16 +215,16 @@ fn audit() -> Vec<Tool> {
     let filters = vec![
         Param::optional("command_code", Kind::String, "Such as mcp.cmd:customer.query."),
         Param::optional("user", Kind::String, "An account's id or email, or me."),
-        Param::optional(
-            "record",
-            Kind::Id,
-            "The calls that changed this record and, with since, also those that named or returned it.",
-        ),
-        Param::optional("token", Kind::String, "An API token's name."),
+        Param::optional("token", Kind::String, "The name of an API token or a connected client."),
         Param::optional("success", Kind::Boolean, ""),
+        Param::optional("mcp", Kind::Boolean, "Whether the call came over MCP."),
+        Param::optional("page_view", Kind::Boolean, "Whether it was a read in the console."),
         Param::optional("since", Kind::Datetime, ""),
         Param::optional("until", Kind::Datetime, ""),
     ];
+    let record = "The calls that changed this record and, with since, also those that named or returned it.";
+    let exact = vec![Param::optional("record", Kind::Id, record), Param::optional("call", Kind::Id, "One call's id.")];
+    let count = "Count the newest calls and refusals over time.";
     let hint = "Read the audit trail, newest first: your own calls, or all with aura.audit.read.";
     let expect = Param::optional("expect", Kind::String, "The hash of a seal that must be in the chain.");
     let verify = vec![expect, Param::optional("cursor", Kind::String, "")];
@@ -226,7 +232,8 @@ fn audit() -> Vec<Tool> {
     let undo = vec![Param::required("call_id", Kind::Id, "The call to reverse."), after];
     let read = || Some(own::AUDIT_READ);
     vec![
-        tool(Builtin::QueryAudit, "cmd:aura.audit.query", Risk::L0, None, hint, filters),
+        tool(Builtin::QueryAudit, "cmd:aura.audit.query", Risk::L0, None, hint, [filters.clone(), exact].concat()),
+        tool(Builtin::AuditActivity, "cmd:aura.audit.activity", Risk::L0, None, count, filters),
         tool(Builtin::SealAudit, "cmd:aura.audit.seal", Risk::L1, read(), "Seal the audit trail now.", vec![]),
         tool(
             Builtin::VerifyAudit,
@@ -260,10 +267,13 @@ fn tokens() -> Vec<Tool> {
             &format!("{} unless given.", limits::API_TOKEN_DAYS),
         ),
     ];
+    let client = vec![Param::required("id", Kind::Id, "")];
     vec![
         tool(CreateToken, "cmd:aura.token.create", Risk::L3, None, "Create an API token for your account.", new),
         tool(RevokeToken, "cmd:aura.token.revoke", Risk::L1, None, "Revoke one of your API tokens.", vec![name()]),
         tool(ListTokens, "cmd:aura.token.list", Risk::L0, None, "List your API tokens.", vec![]),
+        tool(ListClients, "cmd:aura.client.list", Risk::L0, None, "List the clients that you have connected.", vec![]),
+        tool(RevokeClient, "cmd:aura.client.revoke", Risk::L1, None, "Disconnect one of your clients.", client),
     ]
 }
 
@@ -276,10 +286,15 @@ fn accounts() -> Vec<Tool> {
     let password = Rule { min_length: Some(shortest), max_length: Some(longest), ..Kind::String.into() };
     let new_user =
         vec![email(), Param::required("password", password, "").sensitive(), Param::optional("roles", roles(), "")];
+    let invited = vec![email(), Param::optional("roles", roles(), "")];
+    let role = vec![Param::optional("role", Kind::String, "Without it, the tools that you can run.")];
     let new_roles = vec![email(), Param::required("roles", roles(), "")];
     let name = vec![Param::required("name", Kind::String, "")];
     vec![
         tool(CreateUser, "cmd:aura.user.create", Risk::L3, manage(), "Create an account.", new_user),
+        tool(InviteUser, "cmd:aura.user.invite", Risk::L3, manage(), "Invite someone to the tenant by email.", invited),
+        tool(ListRoles, "cmd:aura.role.list", Risk::L0, None, "List the roles and their permissions.", vec![]),
+        tool(ListTools, "cmd:aura.role.tools", Risk::L0, None, "List the tools that a role can run.", role),
         tool(
             SetRoles,
             "cmd:aura.user.set_roles",

@@ -52,11 +52,12 @@ pub(crate) struct Settings {
     #[serde(with = "jiff::fmt::serde::tz::required")]
     pub zone: TimeZone,
     pub approval_from: Risk,
+    pub require_verified_email: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { zone: TimeZone::UTC, approval_from: Risk::L3 }
+        Self { zone: TimeZone::UTC, approval_from: Risk::L3, require_verified_email: false }
     }
 }
 

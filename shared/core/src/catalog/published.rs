@@ -30,6 +30,11 @@ impl Pointer {
     }
 }
 
+pub async fn current(reader: &Reader<'_>, tenant: &TenantId) -> Result<Catalog> {
+    let pointer = reader.load::<Pointer>(layout::tenant(tenant)).await?;
+    pointer.ok_or_else(|| crate::Error::internal("an account has no tenant"))?.0.follow(reader).await
+}
+
 /// Makes `catalog` current if the pointer still has the stamp `replaces`, and gives its new stamp.
 pub fn publish(
     transaction: &mut Transaction,

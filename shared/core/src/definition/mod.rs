@@ -213,9 +213,7 @@ impl<'a> Compiler<'a> {
         }
         let levels = [("L1", Risk::L1), ("L2", Risk::L2), ("L3", Risk::L3)];
         self.settings.approval_from = table.choice("approval_from", &levels).unwrap_or(Risk::L3);
-        if let Some(node) = table.take("require_verified_email").filter(|node| self.problems.flag(node) == Some(true)) {
-            self.problems.unsupported(node, "verified emails");
-        }
+        self.settings.require_verified_email = table.flag("require_verified_email");
         table.finish();
     }
 

@@ -22,8 +22,7 @@ pub async fn context(access: &Access<'_>) -> Result<Plan> {
         caller.account.roles(catalog).flat_map(|role| &role.permissions).map(|held| held.as_str()).collect();
     let token = caller
         .credential
-        .token
-        .as_ref()
+        .api_token()
         .map(|token| json!({ "name": token.name, "read_only": token.read_only, "max_writes": token.max_writes }));
     let output = Output::new(format!("You act for {} in {}.", caller.account.email, caller.tenant))
         .with("user", &caller.account.shown(catalog))?

@@ -1,7 +1,7 @@
 //! Step 4: whether the caller may run the tool. Only this step makes an [`Access`], which all data is behind.
 
 use super::{Attempt, Call, Narrowing};
-use crate::account::{Caller, password};
+use crate::account::{Caller, password, token::Credential};
 use crate::catalog::{Builtin, Catalog, Model, Tool};
 use crate::record::{self, View};
 use crate::store::Reader;
@@ -29,12 +29,10 @@ pub(super) async fn authorize<'a>(attempt: Attempt<'a>, tool: &'a Tool, narrowin
     if let Err(refusal) = permit(caller, tool, narrowing) {
         return Err(Box::pin(access.unless_hidden(refusal)).await);
     }
-    if tool.builtin().is_some_and(Builtin::decides) {
-        let in_person = "A token cannot decide an approval. A person must, with `aura approvals` and their password.";
-        let given = call.password.as_ref().ok_or_else(|| Code::Forbidden.because(in_person))?;
-        if !password::matches(aura, &caller.tenant, &caller.account.email, Some(&caller.account), given).await? {
-            return Err(Code::Forbidden.because("The password is wrong."));
-        }
+    if tool.builtin().is_some_and(Builtin::decides) && !matches!(caller.credential, Credential::Console(_)) {
+        let in_person = "A token cannot decide an approval. A person must, in the console or with `aura approvals`.";
+        password::confirm(aura, caller, call.password.as_ref().ok_or_else(|| Code::Forbidden.because(in_person))?)
+            .await?;
     }
     Ok(access)
 }
@@ -46,7 +44,7 @@ fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Result<()> {
         "is for the instance admin alone"
     } else if narrowing.read_only && tool.writes() {
         "writes, and this connection or `query_action` is read-only"
-    } else if caller.credential.token.as_ref().is_some_and(|token| token.read_only) && tool.writes() {
+    } else if caller.credential.is_read_only() && tool.writes() {
         "writes, and this token is read-only"
     } else if !narrowing.covers_model(&caller.catalog, tool) {
         "is outside the models that this connection is limited to"

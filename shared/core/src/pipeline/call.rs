@@ -9,7 +9,8 @@ use std::sync::Arc;
 #[derive(Debug)]
 pub struct Call {
     pub token: Secret,
-    /// Shows that the person is present, which deciding an approval needs. No door takes it from an agent's arguments.
+    /// Shows that the person is present, which deciding an approval needs outside the console.
+    /// No door takes it from an agent's arguments.
     pub password: Option<Secret>,
     pub door: Door,
     /// The client's own name for itself.
@@ -26,6 +27,18 @@ pub struct Call {
 pub enum Door {
     Mcp,
     Rest,
+    Console,
+}
+
+impl Door {
+    /// Also the audience of a token that opens this door alone.
+    pub fn url(self, base_url: &str) -> String {
+        match self {
+            Self::Mcp => format!("{base_url}/mcp"),
+            Self::Rest => format!("{base_url}/api"),
+            Self::Console => format!("{base_url}/console"),
+        }
+    }
 }
 
 impl Call {

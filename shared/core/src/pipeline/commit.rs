@@ -25,7 +25,7 @@ pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, reached: &m
     }
     let unplanned = || Row { vault_id: reached.vault, ..attempt.row() };
     let mut row = unplanned().of(&mut plan);
-    let Plan { output, failure, mut transaction, chores, numbers, .. } = plan;
+    let Plan { output, failure, mut transaction, chores, letter, numbers, .. } = plan;
     let writes = transaction.len() > 0;
     if let Some(error) = &failure {
         row = row.failed(Phase::Commit, error.clone());
@@ -62,6 +62,13 @@ pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, reached: &m
             tokio::time::timeout_at((attempt.started + limits::CALL_TIME).into(), Box::pin(chore.run(attempt.aura)))
                 .await;
     }
+    if let Some((letter, mailer)) = letter.as_ref().zip(attempt.aura.outbound.mailer.as_ref())
+        && let Err(error) = mailer.send(letter).await
+    {
+        return reply(Err(error
+            .code
+            .because(format!("The change was made. {error} Repeat the call to send it again."))));
+    }
     reply(failure.map_or(Ok(output), Err))
 }
 
@@ -81,6 +88,7 @@ impl Attempt<'_> {
             arguments: audit::redact(&caller.catalog, tool, &call.arguments),
             duration_ms: self.started.elapsed().as_micros() as f64 / 1000.0,
             vault_id: caller.vault,
+            page_view: call.door == Door::Console && tool.is_some_and(|tool| !tool.writes()),
             defined_by: Some((caller.catalog.version, tool.and_then(|tool| tool.model()))),
             ..Row::new(self.id, Actor::of(caller, call.client.as_deref()), code)
         };

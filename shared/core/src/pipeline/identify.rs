@@ -1,14 +1,11 @@
 //! Step 1: who is calling. The tenant comes from the token and from nowhere else.
 
-use super::{Narrowing, authorize};
 use crate::account::token::{self, Bearer};
 use crate::account::{Account, Caller};
 use crate::catalog::published::Pointer;
-use crate::catalog::{Action, Listed, Listing};
-use crate::keyring::Secret;
 use crate::store::codec::Stored;
 use crate::store::{Reader, layout};
-use crate::{Aura, Name, Result};
+use crate::{Aura, Result};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +30,7 @@ pub(super) async fn identify<'a>(aura: &'a Aura, bearer: &Bearer, cache: Cache) 
     if cache == Cache::Use
         && let (Some((account, stamp)), Some(catalog)) = (aura.accounts.get(&cache_key), &known)
         && let Ok(credential) = bearer.credential(&account, aura.clock.now())
+        && account.admit(&catalog.0).is_ok()
     {
         let reader = Reader::assuming(&*aura.store, vec![(account_key, stamp), (pointer_key, catalog.1)]);
         return note_use(aura, caller(account, credential, catalog.clone())).await.map(|caller| (caller, reader));
@@ -52,37 +50,13 @@ pub(super) async fn identify<'a>(aura: &'a Aura, bearer: &Bearer, cache: Cache) 
             current
         }
     };
+    account.admit(&catalog.0)?;
     note_use(aura, caller(account, credential, catalog)).await.map(|caller| (caller, reader))
 }
 
 async fn note_use(aura: &Aura, caller: Caller) -> Result<Caller> {
-    if let Some(token) = &caller.credential.token {
+    if let Some(token) = caller.credential.api_token() {
         token.note_use(aura, &caller.tenant).await?;
     }
     Ok(caller)
-}
-
-/// A signed-in caller, for requests that are not calls.
-pub struct Session(pub(crate) Caller);
-
-impl Aura {
-    pub async fn session(&self, token: &Secret) -> Result<Session> {
-        identify(self, &token::verify(self, token)?, Cache::Bypass).await.map(|(caller, _)| Session(caller))
-    }
-}
-
-impl Session {
-    pub fn tools(&self, listing: Listing, narrowing: &Narrowing) -> Result<Vec<Listed>> {
-        listing.of(&self.0, narrowing)
-    }
-
-    /// What the URIs that the caller can read start with, each with a description.
-    pub fn resource_kinds(&self, narrowing: &Narrowing) -> Vec<(Name, Name)> {
-        let readable = self.0.catalog.tools.iter().filter(|tool| {
-            matches!(tool.action, Action::Get(_)) && authorize::permit_somewhere(&self.0, tool, narrowing).is_ok()
-        });
-        let models = readable.filter_map(|tool| self.0.catalog.model(tool.model()?).ok());
-        let vault = (!self.0.account.vaults.is_empty()).then(|| ("vault".into(), "A vault and its members.".into()));
-        models.map(|model| (model.code.clone(), model.description.clone().unwrap_or_default())).chain(vault).collect()
-    }
 }

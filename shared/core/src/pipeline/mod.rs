@@ -11,14 +11,15 @@ mod outcome;
 mod plan;
 mod reply;
 mod resolve;
+mod session;
 mod validate;
 
 pub(crate) use authorize::Access;
 pub use call::{Call, Door, Narrowing};
-pub use identify::Session;
 pub(crate) use outcome::Outcome;
 pub(crate) use plan::{Basis, Plan};
 pub use reply::{Output, Reply};
+pub use session::{Readable, Session};
 
 use crate::account::{Caller, token};
 use crate::audit::Phase;
@@ -61,7 +62,7 @@ impl Aura {
 
     async fn run(&self, call: &Call) -> Result<Reply> {
         let (id, started, mut backoff) = (self.ids.next(), Instant::now(), Backoff::new());
-        let bearer = token::verify(self, &call.token)?;
+        let bearer = token::verify(self, &call.token, call.door, &call.base_url)?;
         let mut cache = Cache::Use;
         // A call that raced its own repeat may fail on what the repeat changed. A second look finds the first result.
         let mut second_look = idempotency::is_keyed(call);

@@ -15,7 +15,7 @@ pub(crate) struct Outcome {
     subject: Subject,
     /// A new credential. It is never stored, so only the answer of the call that made it shows it.
     #[serde(skip)]
-    token: Option<Secret>,
+    secret: Option<(&'static str, Secret)>,
     /// False once it has been stored, and its record may have changed.
     #[serde(skip)]
     is_fresh: bool,
@@ -36,24 +36,26 @@ impl Stored for Outcome {
 
 impl Outcome {
     pub fn record(summary: String, model: ModelId, record: Record) -> Self {
-        Self { summary, subject: Subject::Record(model, record), token: None, is_fresh: true }
+        Self { summary, subject: Subject::Record(model, record), secret: None, is_fresh: true }
     }
 
     pub fn plain(summary: String, member: &str, value: &Json) -> Self {
-        Self { summary, subject: Subject::Plain(member.into(), value.to_string()), token: None, is_fresh: true }
+        Self { summary, subject: Subject::Plain(member.into(), value.to_string()), secret: None, is_fresh: true }
     }
 
     pub fn in_vault(summary: String, vault: Id, shown: &Json) -> Self {
-        Self { summary, subject: Subject::Vault(vault, shown.to_string()), token: None, is_fresh: true }
+        Self { summary, subject: Subject::Vault(vault, shown.to_string()), secret: None, is_fresh: true }
     }
 
-    pub fn with_token(self, token: Secret) -> Self {
-        Self { token: Some(token), ..self }
+    pub fn with_secret(self, member: &'static str, secret: Secret) -> Self {
+        Self { secret: Some((member, secret)), ..self }
     }
 
     pub async fn show(self, access: &Access<'_>) -> Result<Output> {
-        let output =
-            self.token.iter().try_fold(Output::new(self.summary), |output, token| output.with("token", token))?;
+        let output = self
+            .secret
+            .iter()
+            .try_fold(Output::new(self.summary), |output, (member, secret)| output.with(member, secret))?;
         let (model, record) = match self.subject {
             Subject::Plain(member, json) => return Ok(output.with_raw(&member, json.as_bytes())),
             // A vault that the call creates is not among the caller's yet.

@@ -1,16 +1,17 @@
 //! Step 6: what the call would answer and write. Nothing is changed yet.
 
 use super::{Access, Outcome, Output};
-use crate::account::{api_tokens, tenants, users, vaults};
+use crate::account::{api_tokens, roles, tenants, users, vaults};
 use crate::apply::{self, Migration};
 use crate::audit::{self, Change, Row, Status};
 use crate::catalog::{Action, Builtin, Permission, Risk};
 use crate::chore::Chore;
+use crate::outbound::Letter;
 use crate::record::{self, sequence::Number};
 use crate::store::{Transaction, blob::Blob};
 use crate::undo::{self, Step};
 use crate::value::Value;
-use crate::{Error, Id, Result, approval, navigation, query};
+use crate::{Error, Id, Result, approval, navigation, oauth, query};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default)]
@@ -34,6 +35,8 @@ pub(crate) struct Plan {
     pub migration: Option<Box<Migration>>,
     /// Run after the commit.
     pub chores: Vec<Chore>,
+    /// Sent after the commit.
+    pub letter: Option<Letter>,
     pub numbers: Vec<Number>,
     pub basis: Vec<Basis>,
     pub changes: Vec<Change>,
@@ -95,6 +98,7 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::Approve => approval::approve(access, arguments).await,
         Builtin::Reject => approval::reject(access, arguments).await,
         Builtin::QueryAudit => audit::query(access, arguments).await,
+        Builtin::AuditActivity => audit::activity(access, arguments).await,
         Builtin::SealAudit => audit::seal_now(access).await,
         Builtin::VerifyAudit => audit::verify(access, arguments).await,
         Builtin::Undo => undo::plan(access, arguments).await,
@@ -104,6 +108,11 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::Restore => apply::restore(access, arguments).await,
         Builtin::ListReleases => apply::releases(access, arguments).await,
         Builtin::CreateUser => users::create(access, arguments).await,
+        Builtin::InviteUser => users::invite(access, arguments).await,
+        Builtin::ListRoles => roles::list(access),
+        Builtin::ListTools => roles::tools(access, arguments),
+        Builtin::ListClients => oauth::list(access),
+        Builtin::RevokeClient => oauth::revoke(access, arguments).await,
         Builtin::SetRoles => users::set_roles(access, arguments).await,
         Builtin::DisableUser => users::disable(access, arguments).await,
         Builtin::EnableUser => users::enable(access, arguments).await,

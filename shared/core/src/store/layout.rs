@@ -42,6 +42,10 @@ pub fn password_attempts(tenant: &TenantId, email: &str) -> Key {
     instance("attempts").key(blake3::hash(format!("{tenant}/{email}").as_bytes()).as_bytes())
 }
 
+pub fn link_requests(tenant: &TenantId, email: &str) -> Key {
+    instance("link-requests").key(password_attempts(tenant, email).sort)
+}
+
 pub fn accounts(tenant: &TenantId) -> Partition {
     spread(tenant, format_args!("accounts"))
 }

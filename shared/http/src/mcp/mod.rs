@@ -13,6 +13,7 @@ pub use rpc::{Message, failure};
 use crate::App;
 use crate::request::Visit;
 use crate::response::{self, Refusal};
+use aura_core::pipeline::Door;
 use aura_core::{Code, Error};
 use axum::Router;
 use axum::http::StatusCode;
@@ -114,10 +115,14 @@ async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
     });
     let (message, version) = match checked {
         Ok(checked) => checked,
-        Err((id, fault)) => return visit.session().await.map(|_| Some((StatusCode::BAD_REQUEST, fault.to_json(id)))),
+        Err((id, fault)) => {
+            return visit.session(Door::Mcp).await.map(|_| Some((StatusCode::BAD_REQUEST, fault.to_json(id))));
+        }
     };
     // A notification or a response asks for nothing. In particular, a `tools/call` with no id is not run.
-    let (Some(id), Some(method)) = (message.id, &message.method) else { return visit.session().await.map(|_| None) };
+    let (Some(id), Some(method)) = (message.id, &message.method) else {
+        return visit.session(Door::Mcp).await.map(|_| None);
+    };
     match dispatch(visit, version, method, &message).await {
         Ok(members) => Ok(Some((StatusCode::OK, rpc::result(id, version.result_type(), &members)))),
         Err(Failure::Rpc(fault)) => Ok(Some((version.status(&fault), fault.to_json(Some(id))))),
@@ -133,7 +138,7 @@ async fn dispatch(visit: &Visit, version: Version, method: &str, message: &Messa
         "resources/read" => return Ok(version.cacheable(resources::read(visit, version, message).await?).to_string()),
         _ => {}
     }
-    let session = visit.session().await?;
+    let session = visit.session(Door::Mcp).await?;
     let server = json!({ "name": "aura", "title": "Aura", "version": env!("CARGO_PKG_VERSION") });
     // `listChanged` would make clients hold a connection open, and with it a Lambda.
     let capabilities = json!({ "tools": {}, "resources": {} });

@@ -22,9 +22,11 @@ pub async fn list(visit: &Visit, message: &Message<'_>) -> Result<Json, Failure>
 }
 
 pub fn templates(visit: &Visit, session: &Session) -> Result<Json, Failure> {
-    let kinds = session.resource_kinds(&super::options::Options::of(visit)?.narrowing);
+    let models = session.models(&super::options::Options::of(visit)?.narrowing).into_iter();
+    let vault = session.is_in_a_vault().then(|| ("vault".into(), "A vault and its members.".into()));
+    let kinds = models.map(|model| (model.code, model.description)).chain(vault);
     let template = |(code, description)| json!({ "uriTemplate": format!("aura://{code}/{{id}}"), "name": code, "description": description, "mimeType": JSON });
-    Ok(json!({ "resourceTemplates": kinds.into_iter().map(template).collect::<Json>() }))
+    Ok(json!({ "resourceTemplates": kinds.map(template).collect::<Json>() }))
 }
 
 pub async fn read(visit: &Visit, version: Version, message: &Message<'_>) -> Result<Json, Failure> {

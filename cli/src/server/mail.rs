@@ -1,0 +1,23 @@
+//! Where a local server's mail goes.
+
+use crate::print::harmless;
+use async_trait::async_trait;
+use aura_core::Result;
+use aura_core::outbound::{Letter, Mailer};
+use aura_outbound::Smtp;
+
+pub fn from_environment() -> Result<Option<Box<dyn Mailer>>> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    variable("AURA_SMTP_URL").map(|url| Smtp::at(&url.into(), variable("AURA_MAIL_FROM").as_deref())).transpose()
+}
+
+/// Prints each mail in place of sending it.
+pub struct Printed;
+
+#[async_trait]
+impl Mailer for Printed {
+    async fn send(&self, Letter { to, subject, body }: &Letter) -> Result<()> {
+        eprintln!("\nTo: {}\nSubject: {subject}\n\n{body}", harmless(to));
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Changes what proves an account, in one commit with an audit row. These are no tools, so no agent can ask for them.
+
+use super::Account;
+use super::token::{self, Credential};
+use crate::audit::{Actor, Change, Row};
+use crate::pipeline::Session;
+use crate::store::{Backoff, Expect, Transaction, layout};
+use crate::{Aura, Code, Id, Result, TenantId};
+use serde_json::json;
+
+pub struct Amendment<'a> {
+    pub tenant: &'a TenantId,
+    pub account: Id,
+    pub credential: Id,
+    pub client: Option<&'a str>,
+}
+
+impl<'a> Amendment<'a> {
+    /// By the account's owner, in the console.
+    pub fn in_person(Session(caller): &'a Session) -> Result<Self> {
+        let Credential::Console(credential) = caller.credential else {
+            return Err(Code::Forbidden.because("This takes a person who is signed in to the console."));
+        };
+        Ok(Self { tenant: &caller.tenant, account: caller.id(), credential, client: None })
+    }
+
+    /// Stores the account as `edit` leaves it, with the row `id`. `edit` runs again if another change came first.
+    pub async fn commit<T>(
+        &self,
+        aura: &Aura,
+        id: Id,
+        code: &str,
+        edit: impl Fn(&mut Account) -> Result<T>,
+    ) -> Result<(Account, T)> {
+        let (key, mut backoff) = (layout::account(self.tenant, self.account), Backoff::new());
+        let proofs = |account: &Account| {
+            let clients: Vec<_> = account.connections.iter().map(|connection| &connection.name).collect();
+            json!({ "verified": account.verified, "clients": clients })
+        };
+        loop {
+            let (mut account, stamp) = aura.reader().load::<Account>(key.clone()).await?.ok_or_else(token::unknown)?;
+            let before = proofs(&account);
+            let result = edit(&mut account)?;
+            let change = Change::between(super::users::MODEL, account.id, Some(&before), Some(&proofs(&account)));
+            let row = Row {
+                changes: Some(change).filter(|change| !change.fields.is_empty()).into_iter().collect(),
+                ..Row::new(id, Actor::new(self.tenant, &account, self.credential, self.client), code)
+            };
+            let mut transaction = Transaction::default();
+            transaction.put(key.clone(), Expect::Stamp(stamp), &account)?;
+            row.write(aura, &mut transaction)?;
+            // A commit whose reply was lost has left its row.
+            if transaction.lands(&*aura.store).await?
+                || Row::load(aura, &aura.reader(), self.tenant, id).await?.is_some()
+            {
+                return Ok((account, result));
+            }
+            backoff.wait().await?;
+        }
+    }
+}

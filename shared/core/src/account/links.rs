@@ -1,0 +1,143 @@
+//! The links that invite someone, verify an email or reset a password.
+//!
+//! None is stored. Each holds the state of the account that it was made for, and using it changes that state.
+
+use super::amend::Amendment;
+use super::{Account, password};
+use crate::keyring::{Secret, Ticket};
+use crate::outbound::Letter;
+use crate::store::layout;
+use crate::{Aura, Code, Id, Result, TenantId, limits};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Invitation,
+    Verification,
+    Reset,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Link {
+    pub purpose: Purpose,
+    pub tenant: TenantId,
+    pub email: String,
+    account: Id,
+    generation: u32,
+    expires_at: Timestamp,
+    /// Only a link that went by mail proves the address.
+    is_mailed: bool,
+}
+
+impl Ticket for Link {
+    const KIND: &str = "link";
+}
+
+impl Purpose {
+    fn life(self) -> SignedDuration {
+        match self {
+            Self::Invitation => limits::INVITATION_LIFE,
+            Self::Verification => limits::VERIFICATION_LIFE,
+            Self::Reset => limits::RESET_LIFE,
+        }
+    }
+
+    fn suits(self, account: &Account) -> bool {
+        !account.disabled
+            && account.is_invited() == (self == Self::Invitation)
+            && !(account.verified && self == Self::Verification)
+    }
+}
+
+impl Link {
+    pub(super) fn new(aura: &Aura, purpose: Purpose, tenant: &TenantId, account: &Account) -> Self {
+        Self {
+            purpose,
+            tenant: tenant.clone(),
+            email: account.email.clone(),
+            account: account.id,
+            generation: account.generation,
+            expires_at: aura.clock.now() + purpose.life(),
+            is_mailed: aura.sends_mail(),
+        }
+    }
+
+    pub(super) fn url(&self, aura: &Aura, base_url: &str) -> Result<Secret> {
+        // Gateways log paths, and not queries.
+        Ok(format!("{base_url}/console/link?key={}", self.seal(aura)?.expose()).into())
+    }
+
+    pub(super) fn letter(&self, aura: &Aura, base_url: &str) -> Result<Letter> {
+        let (tenant, url, until) =
+            (&self.tenant, self.url(aura, base_url)?, self.expires_at.strftime("%-d %B %Y, %H:%M UTC"));
+        let (subject, action) = match self.purpose {
+            Purpose::Invitation => (format!("You are invited to {tenant} on Aura"), "Choose a password to join"),
+            Purpose::Verification => {
+                (format!("Verify your email for {tenant} on Aura"), "Confirm that this address is yours")
+            }
+            Purpose::Reset => (format!("Reset your password for {tenant} on Aura"), "Choose a new password"),
+        };
+        let body = format!(
+            "{action}:\n\n{}\n\nThe link works once, until {until}.\nIf you did not expect this mail, you can ignore it.\n",
+            url.expose()
+        );
+        Ok(Letter { to: self.email.clone(), subject, body })
+    }
+
+    fn check(&self, account: &Account) -> Result<()> {
+        let used = || Code::Conflict.because("This link has been used, or is no longer valid. Ask for a new one.");
+        (account.honours(self.generation) && self.purpose.suits(account)).then_some(()).ok_or_else(used)
+    }
+}
+
+impl Aura {
+    /// Mails a link to verify an email or reset a password. The answer does not tell whether the account exists.
+    pub async fn mail_link(&self, purpose: Purpose, tenant: &TenantId, email: &str, base_url: &str) -> Result<()> {
+        let no_mail = || Code::PreconditionFailed.because("This server sends no mail. Ask its operator for help.");
+        let mailer = self.outbound.mailer.as_ref().ok_or_else(no_mail)?;
+        let key = layout::link_requests(tenant, &super::normal(email));
+        password::count_attempt(self, &key, "links asked for").await?;
+        let found = Account::with_email(&self.reader(), tenant, email).await?;
+        let found = found.filter(|(account, _)| purpose != Purpose::Invitation && purpose.suits(account));
+        let send = async {
+            let Some((account, _)) = found else { return Ok(()) };
+            // A failure has been logged. Showing it would tell that the account exists.
+            _ = mailer.send(&Link::new(self, purpose, tenant, &account).letter(self, base_url)?).await;
+            Ok(())
+        };
+        tokio::join!(send, tokio::time::sleep(limits::LINK_PAUSE)).0
+    }
+
+    /// What a link is for. It changes nothing, since mail scanners open links too.
+    pub async fn read_link(&self, key: &Secret) -> Result<Link> {
+        let broken = || Code::NotFound.because("This link is not valid. Check that it was copied whole.");
+        let link = Link::open(self, key.expose()).ok_or_else(broken)?;
+        if self.clock.now() >= link.expires_at {
+            return Err(Code::Conflict.because("This link has expired. Ask for a new one."));
+        }
+        let (account, _) = self.reader().load(layout::account(&link.tenant, link.account)).await?.ok_or_else(broken)?;
+        link.check(&account).map(|()| link)
+    }
+
+    /// A verification takes no password.
+    pub async fn use_link(&self, key: &Secret, password: &Secret, client: Option<&str>) -> Result<Link> {
+        let (link, id) = (self.read_link(key).await?, self.ids.next());
+        let (code, hash) = match link.purpose {
+            Purpose::Invitation => ("auth.invitation.accept", Some(self.hasher.hash(password).await?)),
+            Purpose::Reset => ("auth.password.reset", Some(self.hasher.hash(password).await?)),
+            Purpose::Verification => ("auth.email.verify", None),
+        };
+        let apply = |account: &mut Account| {
+            link.check(account)?;
+            account.verified |= link.is_mailed;
+            hash.iter().for_each(|hash| account.set_password(hash));
+            Ok(())
+        };
+        Amendment { tenant: &link.tenant, account: link.account, credential: id, client }
+            .commit(self, id, code, apply)
+            .await?;
+        Ok(link)
+    }
+}

@@ -1,0 +1,72 @@
+//! A signed-in caller, for requests that are not calls. It tells of the catalog, and reaches no record.
+
+use super::identify::{Cache, identify};
+use super::{Door, Narrowing, authorize};
+use crate::account::{Caller, token};
+use crate::catalog::{Action, Listed, Listing, Model};
+use crate::keyring::Secret;
+use crate::{Aura, Name, Result, TenantId};
+use jiff::tz::TimeZone;
+
+pub struct Session(pub(crate) Caller);
+
+/// A model whose records the caller can read.
+pub struct Readable {
+    pub code: Name,
+    pub description: Name,
+    pub title_field: Option<Name>,
+    pub is_in_vault: bool,
+    pub is_searchable: bool,
+}
+
+impl Aura {
+    pub async fn session(&self, token: &Secret, door: Door, base_url: &str) -> Result<Session> {
+        let bearer = token::verify(self, token, door, base_url)?;
+        identify(self, &bearer, Cache::Bypass).await.map(|(caller, _)| Session(caller))
+    }
+}
+
+impl Session {
+    pub fn email(&self) -> &str {
+        &self.0.account.email
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.0.account.verified
+    }
+
+    pub fn is_in_a_vault(&self) -> bool {
+        !self.0.account.vaults.is_empty()
+    }
+
+    pub fn tenant(&self) -> &TenantId {
+        &self.0.tenant
+    }
+
+    pub fn zone(&self) -> &TimeZone {
+        &self.0.catalog.settings.zone
+    }
+
+    pub fn tools(&self, listing: Listing, narrowing: &Narrowing) -> Result<Vec<Listed>> {
+        listing.of(&self.0, narrowing)
+    }
+
+    pub fn can_run(&self, tool: &str) -> bool {
+        let is_permitted = |tool| authorize::permit_somewhere(&self.0, tool, &Narrowing::default()).is_ok();
+        self.0.catalog.tool(tool).is_some_and(is_permitted)
+    }
+
+    pub fn models(&self, narrowing: &Narrowing) -> Vec<Readable> {
+        let readable = self.0.catalog.tools.iter().filter(|tool| {
+            matches!(tool.action, Action::Get(_)) && authorize::permit_somewhere(&self.0, tool, narrowing).is_ok()
+        });
+        let describe = |model: &Model| Readable {
+            code: model.code.clone(),
+            description: model.description.clone().unwrap_or_default(),
+            title_field: model.title.and_then(|slot| model.field_at(slot)).map(|field| field.code().into()),
+            is_in_vault: model.in_vault(),
+            is_searchable: model.words().is_some(),
+        };
+        readable.filter_map(|tool| self.0.catalog.model(tool.model()?).ok()).map(describe).collect()
+    }
+}

@@ -1,0 +1,82 @@
+//! Someone who is signed in to the console, and the calls that their pages make.
+
+use super::browser::Browser;
+use super::layout::{self, Failure};
+use super::parts::{href, text};
+use crate::App;
+use aura_core::pipeline::{Call, Door, Session};
+use aura_core::{Code, Error, Result};
+use axum::extract::{FromRequest, Request};
+use axum::http::Method;
+use axum::response::{IntoResponse, Redirect, Response};
+use jiff::Timestamp;
+use maud::{Markup, html};
+use serde_json::Value as Json;
+
+pub struct Person {
+    pub browser: Browser,
+    pub session: Session,
+}
+
+impl FromRequest<App> for Person {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
+        let is_get = request.method() == Method::GET;
+        let browser = Browser::from_request(request, app).await.map_err(IntoResponse::into_response)?;
+        match browser.visit.aura.session(&browser.cookie, Door::Console, &browser.visit.base_url).await {
+            Ok(session) => Ok(Self { browser, session }),
+            Err(error) if error.code == Code::Unauthenticated => {
+                let next = if is_get { browser.visit.path_and_query() } else { browser.destination("back") };
+                Err(Redirect::to(&href("/console/sign-in", [("next", next)])).into_response())
+            }
+            Err(error) => Err(Failure(error).into_response()),
+        }
+    }
+}
+
+impl Person {
+    /// Gives the call's summary and its answer.
+    pub async fn run(&self, tool: &str, arguments: Json) -> Result<(String, Json)> {
+        let visit = &self.browser.visit;
+        let call = visit.call_with(self.browser.cookie.clone(), Door::Console, tool, arguments);
+        let reply = visit.run(Call { client: Some("Aura console".into()), ..call }).await;
+        reply.outcome.as_ref().map_err(Clone::clone)?;
+        let (summary, json) = reply.into_texts();
+        Ok((summary, serde_json::from_str(&json).map_err(Error::internal)?))
+    }
+
+    pub async fn read(&self, tool: &str, arguments: Json) -> Result<Json> {
+        self.run(tool, arguments).await.map(|(_, answer)| answer)
+    }
+
+    /// A form whose fields are the arguments of `tool`. It comes back to the page that it is on.
+    pub fn action(&self, tool: &str, class: &str, content: Markup) -> Markup {
+        let content = html! { input type="hidden" name="back" value=(self.browser.visit.path_and_query()); (content) };
+        self.browser.form(&format!("/console/run/{tool}"), class, content)
+    }
+
+    /// A button that calls `tool`.
+    pub fn button(&self, tool: &str, label: &str, arguments: &[(&str, &str)]) -> Markup {
+        let content = html! {
+            @for (name, value) in arguments { input type="hidden" name=(name) value=(value); }
+            button { (label) }
+        };
+        self.action(tool, "inline", content)
+    }
+
+    /// A member of `json` as a time in the tenant's zone.
+    pub fn time(&self, json: &Json, member: &str) -> Markup {
+        let time = text(json, member).parse::<Timestamp>().ok();
+        html! {
+            @if let Some(time) = time {
+                @let zoned = time.to_zoned_datetime(self.session.zone().clone());
+                time datetime=(time) title=(zoned.strftime("%Y-%m-%d %H:%M:%S %Z")) { (zoned.strftime("%-d %b %Y, %H:%M:%S")) }
+            } @else { span.muted { "Never" } }
+        }
+    }
+
+    pub fn page(&self, title: &str, content: Markup) -> Response {
+        self.browser.page(title, layout::frame(self, title, content))
+    }
+}

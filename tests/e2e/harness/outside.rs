@@ -1,0 +1,42 @@
+//! Stand-ins for a mail server and for the public web.
+
+use async_trait::async_trait;
+use aura_core::outbound::{Letter, Mailer, Outbound, Web};
+use aura_core::{Code, Result};
+use serde_json::Value;
+use std::sync::{Arc, Mutex};
+
+#[derive(Clone, Default)]
+pub struct Outside {
+    pub letters: Arc<Mutex<Vec<Letter>>>,
+    /// What every URL serves.
+    pub document: Arc<Mutex<Option<Value>>>,
+}
+
+impl Outside {
+    pub fn outbound(&self) -> Outbound {
+        Outbound { web: Box::new(self.clone()), mailer: Some(Box::new(self.clone())) }
+    }
+
+    /// The path and query of the link in the newest mail.
+    pub fn link(&self) -> String {
+        let body = self.letters.lock().unwrap().last().unwrap().body.clone();
+        body[body.find("/console/").unwrap()..].lines().next().unwrap().to_owned()
+    }
+}
+
+#[async_trait]
+impl Mailer for Outside {
+    async fn send(&self, letter: &Letter) -> Result<()> {
+        self.letters.lock().unwrap().push(letter.clone());
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Web for Outside {
+    async fn document(&self, _: &reqwest::Url) -> Result<Vec<u8>> {
+        let document = self.document.lock().unwrap().clone();
+        document.map(|json| json.to_string().into_bytes()).ok_or_else(|| Code::UpstreamFailed.because("no document"))
+    }
+}
