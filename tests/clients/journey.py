@@ -115,7 +115,7 @@ async def python_agent(ann):
         await ann.sees("Approved.")
         assert (await call("get_approval", id=held["id"]))["status"] == "executed"
 
-        await ann.opens("audit", "refused or failed", "audit")
+        await ann.opens("audit", "Refused or failed", "audit")
         row = ann.page.get_by_role("row").filter(has_text="cmd:customer.delete").filter(has_text="executed")
         await row.get_by_role("link").click()
         await ann.sees("Lisbon", "call")

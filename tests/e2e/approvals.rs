@@ -37,7 +37,7 @@ async fn a_delete_waits_for_a_person(backend: Backend) {
     let approval = max.call("cmd:customer.delete", arguments.clone()).await.held();
     assert_eq!(result["structuredContent"]["approval"]["id"], approval);
     let page = Answer::of(http().get(result["structuredContent"]["approval"]["url"].as_str().unwrap())).await;
-    assert!(page.json.as_str().unwrap().contains(&format!("aura approvals approve {approval}")));
+    assert!(page.json.as_str().unwrap().contains(&format!(r#"name="next" value="/console/approvals/{approval}""#)));
 
     max.call("get:crm_customer", json!({ "id": id })).await.ok();
     let pending = followed(&max, &approval).await;

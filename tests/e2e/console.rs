@@ -52,7 +52,11 @@ async fn no_bearer_token_approves(backend: Backend) {
             ("token.create", json!({ "name": "more" })),
         ] {
             let answer = bearer.call(&format!("cmd:aura.{tool}"), arguments).await;
-            assert!(answer.is_held() || answer.status == 401, "{answer:?}");
+            if tool == "user.create" && bearer.token != app.admin.token && answer.status != 401 {
+                assert!(answer.error("forbidden").contains("cannot choose a password"));
+            } else {
+                assert!(answer.is_held() || answer.status == 401, "{answer:?}");
+            }
         }
         assert!(bearer.get("/console/approvals").await.json.as_str().unwrap().contains("<h1>Sign in"));
     }
@@ -112,7 +116,11 @@ async fn links_work_once_and_expire(backend: Backend) {
     app.clock.advance("61m");
     follow(&app.url, &app.outside.link()).await.says(409, "expired");
     app.clock.advance("-2m");
+    for _ in 0..10 {
+        User::login(&app.url, "acme", email, "forgotten").await.error("unauthenticated");
+    }
     follow(&app.url, &app.outside.link()).await.location();
+    User::login(&app.url, "acme", email, NEW).await.ok();
     follow(&app.url, &app.outside.link()).await.says(409, "has been used");
     kim.rest("get_current_context", json!({})).await.error("unauthenticated");
 }

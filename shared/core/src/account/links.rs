@@ -138,6 +138,9 @@ impl Aura {
         Amendment { tenant: &link.tenant, account: link.account, credential: id, client }
             .commit(self, id, code, apply)
             .await?;
+        if hash.is_some() {
+            password::forgive(self, &link.tenant, &link.email).await?;
+        }
         Ok(link)
     }
 }

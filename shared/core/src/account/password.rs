@@ -75,11 +75,16 @@ pub async fn matches(
     };
     let right = tokio::task::spawn_blocking(verify).await.map_err(Error::internal)?;
     if right {
-        let mut forgive = Transaction::default();
-        forgive.delete(key, Expect::Anything);
-        forgive.lands(&*aura.store).await?;
+        forgive(aura, tenant, email).await?;
     }
     Ok(right)
+}
+
+/// Forgets the wrong passwords that were tried.
+pub async fn forgive(aura: &Aura, tenant: &TenantId, email: &str) -> Result<()> {
+    let mut transaction = Transaction::default();
+    transaction.delete(layout::password_attempts(tenant, &normal(email)), Expect::Anything);
+    transaction.lands(&*aura.store).await.map(drop)
 }
 
 /// Refuses unless `password` is the caller's.

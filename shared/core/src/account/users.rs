@@ -13,6 +13,10 @@ use std::sync::Arc;
 pub const MODEL: &str = "aura.user";
 
 pub async fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+    if access.caller.credential.name().is_some() {
+        let invite = "An agent's token cannot choose a password, since that could approve calls. Invite the person.";
+        return Err(Code::Forbidden.because(invite));
+    }
     let hash = access.aura.hasher.hash(&arguments.get("password").text().unwrap_or_default().into()).await?;
     add(access, arguments, hash).map(|(plan, _)| plan)
 }

@@ -42,6 +42,8 @@ async fn replace(access: &Access<'_>, sources: Vec<Source>, current: Arc<Catalog
         .map_err(|problems| Error::invalid(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")))?;
 
     let (current, next) = (access.catalog(), app.catalog);
+    let locked_out = |_| crate::Code::PreconditionFailed.because("That would lock you out. Verify your email first.");
+    access.caller.account.admit(&next).map_err(locked_out)?;
     let mut manifest = Manifest::current(access).await?;
     let mut changes = manifest.advance(app.definitions, next.version);
     let outcome =

@@ -30,7 +30,7 @@ pub(super) async fn authorize<'a>(attempt: Attempt<'a>, tool: &'a Tool, narrowin
         return Err(Box::pin(access.unless_hidden(refusal)).await);
     }
     if tool.builtin().is_some_and(Builtin::decides) && !matches!(caller.credential, Credential::Console(_)) {
-        let in_person = "A token cannot decide an approval. A person must, in the console or with `aura approvals`.";
+        let in_person = "A token cannot decide an approval. A person must, in the console or with `aura approvals` and their password.";
         password::confirm(aura, caller, call.password.as_ref().ok_or_else(|| Code::Forbidden.because(in_person))?)
             .await?;
     }

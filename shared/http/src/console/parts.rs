@@ -77,7 +77,7 @@ pub fn table<T>(headings: &[&str], rows: &[T], cells: impl Fn(&T) -> Vec<Markup>
     }
 }
 
-pub fn facts<'a>(pairs: impl IntoIterator<Item = (&'a str, Markup)>) -> Markup {
+pub fn facts(pairs: impl IntoIterator<Item = (impl maud::Render, Markup)>) -> Markup {
     html! { dl { @for (name, value) in pairs { dt { (name) } dd { (value) } } } }
 }
 
@@ -139,5 +139,6 @@ pub fn select<'a>(
 
 /// The API token or the connected client behind an audit row or an approval, or else what the client calls itself.
 pub fn agent(json: &Json) -> Markup {
-    value(json.get("token").filter(|name| name.is_string()).unwrap_or(at(json, "client")))
+    let name = json.get("token").filter(|name| name.is_string());
+    html! { (value(name.unwrap_or(at(json, "client")))) @if name.is_some() { " " (badge("agent")) } }
 }

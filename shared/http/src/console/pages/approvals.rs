@@ -80,7 +80,7 @@ pub async fn one(Path(id): Path<Id>, person: Person) -> Page {
         section.card { (facts(about)) }
         (card(if text(&held, "status") == "executed" { "What changed" } else { "What would change" }, diff))
         (card("Arguments", object(at(&held, "arguments"))))
-        @if is_pending { (card("Your decision", browser.form("/console/run/cmd:aura.approval.approve", "stack", decision))) }
+        @if is_pending { (browser.form("/console/run/cmd:aura.approval.approve", "card row decision", decision)) }
     };
     Ok(person.page(if is_pending { "Approve this call?" } else { "Approval" }, content))
 }

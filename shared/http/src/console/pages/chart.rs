@@ -19,14 +19,14 @@ pub fn chart(person: &Person, activity: &Json) -> Markup {
         @if let (Some(first), Some(last)) = (periods.first(), periods.last()) {
             figure.card.chart {
                 figcaption {
-                    span.key.calls { strong { (total("calls")) } " calls" }
-                    span.key.refused { strong { (total("refused")) } " refused or failed" }
+                    span.key.calls { "Calls " strong { (total("calls")) } }
+                    span.key.refused { "Refused or failed " strong { (total("refused")) } }
                     @if at(activity, "complete") == false { span.muted { "Among the newest " (limits::CHARTED_ROWS) " rows" } }
                 }
                 svg viewBox={ "0 0 " (periods.len() * 10) " 100" } preserveAspectRatio="none" role="img" aria-label="Calls over time" {
                     @for (x, period) in periods.iter().enumerate() {
                         g {
-                            title { (count(period, "calls")) " calls, " (count(period, "refused")) " refused" }
+                            title { "Calls: " (count(period, "calls")) ", refused: " (count(period, "refused")) }
                             (bar(x, "calls", count(period, "calls")))
                             (bar(x, "refused", count(period, "refused")))
                         }

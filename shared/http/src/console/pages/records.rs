@@ -2,7 +2,7 @@
 
 use super::audit;
 use crate::console::layout::Page;
-use crate::console::parts::{at, card, empty, href, input, list, members, more, object, select, table, text, value};
+use crate::console::parts::{at, card, empty, facts, href, input, list, members, more, select, table, text, value};
 use crate::console::person::Person;
 use aura_core::pipeline::{Narrowing, Readable};
 use aura_core::{Code, Id, Result};
@@ -107,9 +107,13 @@ pub async fn one(Path((code, id)): Path<(String, Id)>, person: Person) -> Page {
         person.read("cmd:aura.audit.query", json!({ "record": id, "cursor": person.browser.field("cursor") }));
     let (found, history) = tokio::try_join!(person.read(&get, json!({ "id": id })), history)?;
     let record = at(&found, "record");
+    let field = |(name, json): (&'_ String, &Json)| {
+        let is_time = matches!(name.as_str(), "created_at" | "updated_at");
+        (name.clone(), if is_time { person.time(record, name) } else { value(json) })
+    };
     let content = html! {
         p { a href=(href(&format!("/console/records/{code}"), [("vault", text(record, "vault_id"))])) { "← " (code) } }
-        section.card { (object(record)) }
+        section.card { (facts(members(record).map(field))) }
         (card("History", audit::rows(&person, &history, empty("No changes to show", "You see your own calls, or everyone's with aura.audit.read."))))
     };
     Ok(person.page(title(&model, record), content))
