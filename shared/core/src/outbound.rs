@@ -29,3 +29,8 @@ pub struct Outbound {
     /// None if the operator has set no mail server.
     pub mailer: Option<Box<dyn Mailer>>,
 }
+
+/// Whether `host`, as a URL spells it, is one of this machine's usual names for itself.
+pub fn is_loopback(host: &str) -> bool {
+    matches!(host, "127.0.0.1" | "localhost" | "[::1]")
+}

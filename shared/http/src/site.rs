@@ -1,5 +1,6 @@
 //! The addresses under which this instance answers. Refusing others stops DNS rebinding and cross-site requests.
 
+use aura_core::outbound::is_loopback;
 use aura_core::{Code, Error, Result};
 use axum::http::{HeaderMap, Uri, header, uri::Authority};
 use std::sync::Arc;
@@ -35,8 +36,10 @@ impl Site {
         };
         let host = host.ok_or_else(unknown)?;
         let base_url: Arc<str> = match self {
-            Self::Loopback if is_loopback(&host) => format!("http://{host}").into(),
-            Self::Public(url, public) if is_loopback(&host) || public.host().eq_ignore_ascii_case(host.host()) => {
+            Self::Loopback if is_loopback(host.host()) => format!("http://{host}").into(),
+            Self::Public(url, public)
+                if is_loopback(host.host()) || public.host().eq_ignore_ascii_case(host.host()) =>
+            {
                 url.clone()
             }
             Self::Gateway => format!("https://{host}").into(),
@@ -54,9 +57,5 @@ impl Site {
 /// A page that this same local port served, under any of loopback's names.
 fn is_same_loopback(origin: &str, host: &Authority) -> bool {
     let origin = origin.strip_prefix("http://").and_then(|origin| origin.parse::<Authority>().ok());
-    origin.is_some_and(|origin| is_loopback(&origin) && host.port().is_some() && origin.port() == host.port())
-}
-
-fn is_loopback(authority: &Authority) -> bool {
-    matches!(authority.host(), "127.0.0.1" | "localhost" | "[::1]")
+    origin.is_some_and(|origin| is_loopback(origin.host()) && host.port().is_some() && origin.port() == host.port())
 }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use aura_core::keyring::Secret;
-use aura_core::outbound::{Letter, Mailer};
+use aura_core::outbound::{Letter, Mailer, is_loopback};
 use aura_core::{Code, Error, Result, limits};
 use lettre::message::{Mailbox, header::ContentType};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
@@ -21,7 +21,7 @@ impl Smtp {
         let is_private = |url: &Url| {
             url.scheme() == "smtps"
                 || url.query_pairs().any(|(name, value)| name == "tls" && value == "required")
-                || matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
+                || url.host_str().is_some_and(is_loopback)
         };
         let url = Url::parse(url.expose()).ok().filter(is_private);
         let transport = url.and_then(|url| Transport::from_url(url.as_str()).ok()).ok_or_else(|| {
