@@ -39,6 +39,7 @@ mod import_records;
 mod journey;
 mod navigation;
 mod oauth;
+mod option_names;
 mod privacy;
 mod protocol;
 mod queries;

@@ -76,8 +76,8 @@ pub(crate) fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     })
 }
 
-pub(crate) async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    let mut pager = Pager::new(access, arguments, layout::tenants().all())?;
+pub(crate) async fn list(access: &Access<'_>) -> Result<Plan> {
+    let mut pager = Pager::new(access, layout::tenants().all())?;
     while let Some(pointer) = pager.next::<Pointer>().await? {
         pager.keep(&json!({ "name": pointer.tenant, "version": pointer.version }))?;
     }

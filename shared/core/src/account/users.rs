@@ -75,8 +75,8 @@ pub async fn enable(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     change(access, arguments, |account| account.disabled = false).await
 }
 
-pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    let mut pager = Pager::new(access, arguments, layout::accounts(access.tenant()).all())?;
+pub async fn list(access: &Access<'_>) -> Result<Plan> {
+    let mut pager = Pager::new(access, layout::accounts(access.tenant()).all())?;
     while let Some(account) = pager.next::<Account>().await? {
         pager.keep(&account.shown(access.catalog()))?;
     }

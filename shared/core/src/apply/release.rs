@@ -156,8 +156,8 @@ pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     Ok(Plan::answering(Output::new(format!("{} definitions.", rows.len())).with("rows", &rows)?))
 }
 
-pub async fn releases(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    let mut pager = Pager::new(access, arguments, layout::releases(access.tenant()).all().reversed())?;
+pub async fn releases(access: &Access<'_>) -> Result<Plan> {
+    let mut pager = Pager::new(access, layout::releases(access.tenant()).all().reversed())?;
     while let Some(Release { version, call, by, .. }) = pager.next().await? {
         pager.keep(&json!({ "version": version, "applied_at": call.time(), "applied_by": by, "call_id": call }))?;
     }

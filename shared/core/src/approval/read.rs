@@ -32,7 +32,7 @@ pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let all = arguments.get("all").is_true();
     let oldest = Id::first_at(access.now() - if all { limits::APPROVAL_KEPT } else { limits::APPROVAL_LIFE });
     let range = Range { start: oldest.bytes().to_vec(), ..layout::approvals(access.tenant()).all() };
-    let mut pager = Pager::new(access, arguments, range.reversed())?;
+    let mut pager = Pager::new(access, range.reversed())?;
     while let Some(approval) = pager.next::<Approval>().await? {
         if approval.is_visible_to(access.caller) && (all || approval.is_pending(access.now())) {
             pager.keep(&shown(access, &settled(access, approval).await?.0).await?)?;

@@ -9,7 +9,7 @@ use crate::{Id, Result};
 
 pub async fn query(access: &Access<'_>, filters: &Value) -> Result<Plan> {
     let filter = Filter::new(access, filters)?;
-    let mut pager = Pager::new(access, filters, filter.range())?;
+    let mut pager = Pager::new(access, filter.range())?;
     // Reads are not indexed by record, so they are found only within a range of time.
     let chain = filters.get("record").id().filter(|_| filters.get("since").is_empty());
     let mut link = match chain {

@@ -2,7 +2,7 @@
 
 use super::{Change, Row, Source, redact};
 use crate::account::Caller;
-use crate::catalog::{Action, Builtin, Model, Slot, Tool, own};
+use crate::catalog::{Action, Added, Builtin, Model, Slot, Tool, own};
 use crate::pipeline::Access;
 use crate::record::View;
 use crate::value::Json;
@@ -82,9 +82,12 @@ async fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
     }
     // Filters, parameters, errors and the choice of rows can all depend on a hidden field.
     let is_harmless = |name: &str| {
-        let own = ["id", "expected_version", "dry_run", "limit", "with_total"];
+        let is_own = matches!(
+            tool.and_then(|tool| tool.added_as(name)),
+            Some(Added::Target | Added::ExpectedVersion | Added::DryRun | Added::Limit | Added::WithTotal)
+        );
         view.as_ref().is_some_and(|view| {
-            own.contains(&name) || (is_current && view.model.field(name).is_ok_and(|field| view.is_plain(field.slot)))
+            is_own || (is_current && view.model.field(name).is_ok_and(|field| view.is_plain(field.slot)))
         })
     };
     let is_get = view.is_some() && tool.is_some_and(|tool| matches!(tool.action, Action::Get(_)));

@@ -46,7 +46,7 @@ struct Check<'a> {
 }
 
 pub async fn verify(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    let (paging, expected) = (Paging::new(access, arguments)?, arguments.get("expect").text());
+    let (paging, expected) = (Paging::new(access)?, arguments.get("expect").text());
     let progress = paging.after.as_deref().map_or(Ok(Progress::default()), Progress::decode)?;
     let mut check = Check { access, progress, faults: Vec::new(), pause: access.now() + limits::WORK_SLICE };
     let is_done = check.seals(expected).await? && check.tail().await?;

@@ -238,7 +238,7 @@ fn audit() -> Vec<Tool> {
     let count = "Count the newest calls and refusals over time.";
     let hint = "Read the audit trail, newest first: your own calls, or all with aura.audit.read.";
     let expect = Param::optional("expect", Kind::String, "The hash of a seal that must be in the chain.");
-    let verify = vec![expect, Param::optional("cursor", Kind::String, "")];
+    let verify = vec![expect];
     let after = Param::optional("after", Rule::list_of(Kind::Id, 1000), "In a dry run: calls to take as undone first.");
     let undo = vec![Param::required("call_id", Kind::Id, "The call to reverse."), after];
     let read = || Some(own::AUDIT_READ);

@@ -1,6 +1,7 @@
 //! A tenant's definitions, compiled: every name is resolved, and every operation is a [`Tool`].
 
 mod action;
+mod added;
 pub(crate) mod builtin;
 mod model;
 mod permission;
@@ -11,6 +12,7 @@ mod service;
 mod tool;
 
 pub(crate) use action::*;
+pub use added::Added;
 pub(crate) use builtin::Builtin;
 pub(crate) use model::*;
 pub(crate) use permission::{ADMIN, Grant, Permission, Role, own};

@@ -1,11 +1,9 @@
 //! One operation that a caller can be permitted to run, with its arguments and its risk.
 
-use super::{Action, Builtin, Declared, Http, ModelId, Permission, Verb};
-use crate::value::condition::Op;
-use crate::value::{Kind, Param, Rule};
-use crate::{Name, limits};
+use super::{Action, Added, Builtin, Declared, Http, ModelId, Permission, Verb};
+use crate::Name;
+use crate::value::Param;
 use serde::{Deserialize, Serialize};
-use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Risk {
@@ -65,88 +63,54 @@ impl Tool {
     }
 
     pub fn params(&self) -> impl Iterator<Item = &Param> + Clone {
-        self.inputs.iter().chain(self.added_params())
+        self.inputs.iter().chain(self.added().map(|added| -> &Param { added.param() }))
     }
 
-    /// The arguments that Aura adds to the declared ones.
-    pub fn added_params(&self) -> impl Iterator<Item = &Param> + Clone {
-        let Added { id, version, clear, write, filter, page, total, vault } = &*ADDED;
+    /// The arguments that Aura adds to the declared ones. Stored digests of requests depend on their order.
+    pub fn added(&self) -> impl Iterator<Item = Added> + Clone + use<> {
+        use Added::*;
         // A call that is aimed at a record is in that record's vault.
-        let vault: &[Param] =
-            if self.model().is_some() && self.permissions.iter().any(|p| p.is_in_vault) { vault } else { &[] };
-        let groups: [&[Param]; 4] = match &self.action {
-            Action::List(_) => [vault, filter, page, total],
-            Action::Get(_) => [id, &[], &[], &[]],
-            Action::Query(_) => [vault, page, total, &[]],
+        let is_in_vault = self.model().is_some() && self.permissions.iter().any(|permission| permission.is_in_vault);
+        let vault: &[Added] = if is_in_vault { &[Vault] } else { &[] };
+        let write: &[Added] = &[DryRun, IdempotencyKey];
+        let groups: [&'static [Added]; 2] = match &self.action {
+            Action::List(_) => [vault, &[Where, Keyword, Sort, Fields, Limit, Cursor, WithTotal]],
+            Action::Get(_) => [&[Target], &[]],
+            Action::Query(_) => [vault, &[Limit, Cursor, WithTotal]],
             Action::Write(command) => match command.verb {
-                Verb::Create => [vault, write, &[], &[]],
-                Verb::Update if !command.input_fields.is_empty() => [id, version, clear, write],
-                _ => [id, version, write, &[]],
+                Verb::Create => [vault, write],
+                Verb::Update if !command.input_fields.is_empty() => [&[Target, ExpectedVersion, Clear], write],
+                _ => [&[Target, ExpectedVersion], write],
             },
-            Action::Builtin(builtin) if builtin.pages() => [page, &[], &[], &[]],
-            Action::Builtin(builtin) if self.writes() && !builtin.is_immediate() => [write, &[], &[], &[]],
-            Action::Http(_) if self.writes() => [write, &[], &[], &[]],
-            Action::Http(_) | Action::Builtin(_) => [&[]; 4],
+            Action::Builtin(Builtin::VerifyAudit) => [&[Cursor], &[]],
+            Action::Builtin(builtin) if builtin.pages() => [&[Limit, Cursor], &[]],
+            Action::Builtin(builtin) if self.writes() && !builtin.is_immediate() => [write, &[]],
+            Action::Http(_) if self.writes() => [write, &[]],
+            Action::Http(_) | Action::Builtin(_) => [&[], &[]],
         };
-        groups.into_iter().flatten()
+        groups.into_iter().flatten().copied()
+    }
+
+    /// What the argument `name` is, if Aura adds it to this tool. On another tool the same name can be the app's own.
+    pub fn added_as(&self, name: &str) -> Option<Added> {
+        self.added().find(|added| added.name() == name)
+    }
+
+    pub fn takes(&self, wanted: Added) -> bool {
+        self.added().any(|added| added == wanted)
+    }
+
+    /// The argument that names the vault to work in. Aura's own tools declare theirs.
+    pub fn vault_param(&self) -> Option<&Param> {
+        if self.builtin().is_some() {
+            self.inputs.iter().find(|param| param.code == Added::Vault.name())
+        } else if self.takes(Added::Vault) {
+            Some(Added::Vault.param())
+        } else {
+            None
+        }
     }
 }
-
-struct Added {
-    id: [Param; 1],
-    version: [Param; 1],
-    clear: [Param; 1],
-    write: [Param; 2],
-    filter: [Param; 4],
-    page: [Param; 2],
-    total: [Param; 1],
-    vault: [Param; 1],
-}
-
-static ADDED: LazyLock<Added> = LazyLock::new(|| {
-    let names = |most| Rule::list_of(Kind::String, most);
-    let condition = Kind::Object(vec![
-        Param::required("field", Kind::String, ""),
-        Param::required("op", Kind::Enum(Op::ALL.iter().map(|(name, _)| (*name).into()).collect()), ""),
-        Param::optional("value", Kind::Operand, ""),
-        Param::optional(
-            "values",
-            Rule::list_of(Kind::Operand, limits::CONDITION_VALUES),
-            "For in, not_in and between.",
-        ),
-    ]);
-    let key = Rule { max_length: Some(256), ..Kind::String.into() };
-    let limit = format!("Rows in a page; {} unless given.", limits::DEFAULT_PAGE_ROWS);
-    Added {
-        id: [Param::required("id", Kind::Id, "The record's id.")],
-        version: [Param::optional(
-            "expected_version",
-            Rule::integer(1, None),
-            "Refuse if the record's version is another.",
-        )],
-        clear: [Param::optional("clear", names(1000), "Fields to empty.")],
-        write: [
-            Param::optional("dry_run", Kind::Boolean, "Show what would change, and change nothing."),
-            Param::optional("idempotency_key", key, "A repeat with the same key returns the first result."),
-        ],
-        filter: [
-            Param::optional("where", Rule::list_of(condition, limits::CONDITIONS), "Conditions that must all hold."),
-            Param::optional(
-                "keyword",
-                Kind::String,
-                "Words, or their beginnings, that must all be in the searchable text.",
-            ),
-            Param::optional("sort", names(8), "Fields to sort by; a leading - sorts descending."),
-            Param::optional("fields", names(1000), "Return only these fields."),
-        ],
-        page: [
-            Param::optional("limit", Rule::integer(1, Some(limits::PAGE_ROWS as u64)), &limit),
-            Param::optional("cursor", Kind::String, "The next_cursor of the page before."),
-        ],
-        vault: [Param::required("vault_id", Kind::Id, "The vault to work in.")],
-        total: [Param::optional("with_total", Kind::Boolean, "Also count every match.")],
-    }
-});
 
 /// A tool's code in the letters that every model API accepts.
 pub fn portable_name(code: &str) -> Name {

@@ -10,7 +10,7 @@ use crate::{Code, Result, suggest};
 use serde_json::json;
 
 pub fn discover(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    let (catalog, paging) = (access.catalog(), Paging::new(access, arguments)?);
+    let (catalog, paging) = (access.catalog(), Paging::new(access)?);
     let tools: Vec<_> = catalog.all_tools().collect();
     let ranked = match arguments.get("query").text() {
         Some(query) => catalog.index.get_or_init(|| Index::of(catalog)).rank(query)?,

@@ -1,14 +1,17 @@
 //! Step 4: whether the caller may run the tool. Only this step makes an [`Access`], which all data is behind.
 
-use super::{Attempt, Call, Door, Narrowing};
+use super::{Attempt, Call, Door, Narrowing, Options, options};
 use crate::account::{Caller, password};
-use crate::catalog::{Builtin, Catalog, Model, Tool};
+use crate::catalog::{Added, Builtin, Catalog, Model, Tool};
 use crate::record::{self, View};
 use crate::store::Reader;
 use crate::value::expression::Scope;
 use crate::{Aura, Code, Error, Id, Result, TenantId};
 use jiff::{Timestamp, tz::TimeZone};
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+static NO_OPTIONS: LazyLock<Options> = LazyLock::new(Options::default);
 
 /// Proof that `caller` may run `tool`, and the way to their tenant's data.
 pub(crate) struct Access<'a> {
@@ -18,6 +21,8 @@ pub(crate) struct Access<'a> {
     pub id: Id,
     pub caller: &'a Caller,
     pub tool: &'a Tool,
+    /// Empty until the arguments have been checked.
+    pub options: &'a Options,
     pub reader: &'a Reader<'a>,
     /// Private, so that no other module can make one.
     attempt: Attempt<'a>,
@@ -25,7 +30,7 @@ pub(crate) struct Access<'a> {
 
 pub(super) async fn authorize<'a>(attempt: Attempt<'a>, tool: &'a Tool, narrowing: &Narrowing) -> Result<Access<'a>> {
     let Attempt { aura, call, id, caller, reader, .. } = attempt;
-    let access = Access { aura, call, id, caller, tool, reader, attempt };
+    let access = Access { aura, call, id, caller, tool, options: &NO_OPTIONS, reader, attempt };
     if let Err(refusal) = permit(caller, tool, narrowing) {
         return Err(Box::pin(access.unless_hidden(refusal)).await);
     }
@@ -82,6 +87,10 @@ impl<'a> Access<'a> {
         Access { caller, attempt: Attempt { caller, ..self.attempt }, ..*self }
     }
 
+    pub(super) fn with_options(self, options: &'a Options) -> Self {
+        Self { options, ..self }
+    }
+
     /// For a tool that reads whichever models it is asked to.
     pub fn permit_reading(&self, model: &Model) -> Result<()> {
         self.caller.require(format_args!("Reading {}", model.code), [&model.read_permission])?;
@@ -97,7 +106,10 @@ impl<'a> Access<'a> {
 
     /// In a vault, a refusal comes after the target has been looked for. It must not tell that a hidden one exists.
     async fn unless_hidden(&self, refusal: Error) -> Error {
-        let target = self.call.arguments.get("id").and_then(|id| id.as_str()?.parse::<Id>().ok());
+        if !self.tool.takes(Added::Target) {
+            return refusal;
+        }
+        let target = options::unchecked(&self.call.arguments, Added::Target).and_then(|id| id.parse::<Id>().ok());
         let model =
             self.tool.model().and_then(|model| self.catalog().model(model).ok()).filter(|model| model.in_vault());
         let Some((model, id)) = model.zip(target) else { return refusal };

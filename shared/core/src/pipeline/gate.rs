@@ -3,13 +3,12 @@
 use super::{Access, Output, Plan};
 use crate::account::api_tokens;
 use crate::audit::{self, Status};
-use crate::value::Value;
 use crate::{Result, approval};
 
-pub(super) async fn gate(access: &Access<'_>, arguments: &Value, mut plan: Plan) -> Result<Plan> {
+pub(super) async fn gate(access: &Access<'_>, mut plan: Plan) -> Result<Plan> {
     let Some(outcome) = &plan.outcome else { return Ok(plan) };
     let needs_approval = access.catalog().settings.holds(plan.risk);
-    let is_dry = arguments.get("dry_run").is_true();
+    let is_dry = access.options.dry_run;
     if !is_dry && !needs_approval {
         plan.output = outcome.clone().show(access).await?;
         api_tokens::spend(access, &mut plan.transaction).await?;

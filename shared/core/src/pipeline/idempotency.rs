@@ -1,17 +1,39 @@
 //! Makes a write safe to repeat: its key is stored in its own commit, and a repeat gets the first result.
 
-use super::{Access, Call, Outcome, Plan};
+use super::{Access, Call, Outcome, Plan, options};
 use crate::audit::Status;
+use crate::catalog::{Added, Catalog};
 use crate::store::codec::{self, Stored};
 use crate::store::{self, Expect, Stamp, layout};
 use crate::value::Value;
-use crate::{Code, Error, Id, Result, approval, limits};
+use crate::{Code, Error, Id, Name, Result, approval, limits};
 use serde::{Deserialize, Serialize};
 
-const ARGUMENT: &str = "idempotency_key";
+pub(super) fn is_keyed(call: &Call, catalog: &Catalog) -> bool {
+    options::unchecked(&call.arguments, Added::IdempotencyKey).is_some()
+        && catalog.tool(&call.tool).is_some_and(|tool| tool.takes(Added::IdempotencyKey))
+}
 
-pub(super) fn is_keyed(call: &Call) -> bool {
-    call.arguments.get(ARGUMENT).is_some()
+/// A call's key, and what tells its repeats from other calls with that key.
+#[derive(Debug)]
+pub(crate) struct Request {
+    pub key: Name,
+    digest: [u8; 32],
+}
+
+impl Request {
+    /// `arguments` still have their options, and no defaults yet: one such as `$now` would differ between repeats.
+    pub(super) fn new(access: &Access<'_>, key: &str, arguments: &Value) -> Result<Self> {
+        let mut sent = Vec::new();
+        for param in access.tool.params() {
+            let value = arguments.get(&param.code);
+            if !value.is_empty() && access.tool.added_as(&param.code) != Some(Added::DryRun) {
+                sent.push((&param.code, value));
+            }
+        }
+        let digest = access.aura.keyring().digest(&codec::packed(&(access.caller.id(), &access.tool.code, sent))?);
+        Ok(Self { key: key.into(), digest })
+    }
 }
 
 pub(super) struct Key {
@@ -37,20 +59,15 @@ impl Stored for First {
 
 impl Key {
     /// The call's key, if it has one. Keys are private to an account, and a dry run ignores them.
-    pub async fn read(access: &Access<'_>, arguments: &Value) -> Result<Option<Self>> {
-        let given = arguments.get(ARGUMENT).text().filter(|_| !arguments.get("dry_run").is_true());
-        let Some(given) = given else { return Ok(None) };
+    pub async fn read(access: &Access<'_>) -> Result<Option<Self>> {
+        let (given, request) = match &access.options.idempotency {
+            Some(request) if !access.options.dry_run => (request.key.as_str(), request.digest),
+            _ => return Ok(None),
+        };
         let keyring = access.aura.keyring();
         // A service gets the key as it is, and would give one person the result of another who chose the same.
         let owner = access.tool.http().map_or_else(|| access.caller.id().to_string(), |http| http.service.to_string());
         let stored_at = layout::idempotency(access.tenant(), keyring.digest(&codec::packed(&(owner, given))?));
-        // A default such as `$now` differs between repeats, so only what the caller sent counts.
-        let sent = access.tool.params().filter(|param| param.code != "dry_run");
-        let sent = sent.filter(|param| {
-            access.call.arguments.get(param.code.as_str()).is_some_and(|json| !param.rule.means_absent(json))
-        });
-        let sent: Vec<_> = sent.map(|param| (&param.code, arguments.get(&param.code))).collect();
-        let request = keyring.digest(&codec::packed(&(access.caller.id(), &access.tool.code, sent))?);
 
         let item = access.reader.item(stored_at.clone()).await?;
         let open = |body| {

@@ -33,8 +33,9 @@ async fn inner(attempt: Attempt<'_>, heeds_key: bool) -> Result<Option<Plan>> {
     let access =
         authorize::authorize(Attempt { caller: member.as_ref().unwrap_or(caller), ..attempt }, tool, &call.narrowing)
             .await?;
-    let arguments = validate::validate(&access, &call.arguments)?;
-    if heeds_key && idempotency::Key::read(&access, &arguments).await?.is_some_and(|key| key.first().is_some()) {
+    let (arguments, options) = validate::validate(&access)?;
+    let access = access.with_options(&options);
+    if heeds_key && idempotency::Key::read(&access).await?.is_some_and(|key| key.first().is_some()) {
         return Ok(None);
     }
     let plan = plan::plan(&access, &arguments).await?;

@@ -1,9 +1,9 @@
 //! Step 3: which vault the call is in. There, the caller holds only what their role in that vault gives.
 
-use super::Attempt;
+use super::{Attempt, options};
 use crate::account::{Caller, vaults};
 use crate::audit::Row;
-use crate::catalog::{Builtin, Model, Slot, Tool};
+use crate::catalog::{Added, Builtin, Model, Slot, Tool};
 use crate::navigation::Uri;
 use crate::record::{self, Record};
 use crate::store::codec::Stored;
@@ -14,12 +14,17 @@ use crate::{Error, Id, Result};
 pub(super) async fn locate(attempt: Attempt<'_>, tool: &Tool, arguments: &Json) -> Result<Option<Caller>> {
     let caller = attempt.caller;
     let text = |name: &str| arguments.get(name).and_then(Json::as_str).filter(|text| !text.is_empty());
-    let id = |name| text(name).map(|text| text.parse().unwrap_or_default());
+    // What is no id is simply not found.
+    let id = |text: &str| text.parse::<Id>().unwrap_or_default();
     let enter = |vault| caller.within(vault).ok_or_else(vaults::not_found).map(Some);
-    if let Some(param) = tool.params().find(|param| param.code == "vault_id") {
-        let missing =
-            || Error::invalid("`vault_id` is required, as a string. `get_current_context` lists your vaults.");
-        return id("vault_id").map_or_else(|| if param.required { Err(missing()) } else { Ok(None) }, enter);
+    if let Some(param) = tool.vault_param() {
+        return match options::unchecked(arguments, Added::Vault) {
+            Some(vault) => enter(id(vault)),
+            None if param.required => {
+                Err(Error::invalid("`vault_id` is required, as a string. `get_current_context` lists your vaults."))
+            }
+            None => Ok(None),
+        };
     }
     match (tool.builtin(), tool.model().map(|model| caller.catalog.model(model)).transpose()?) {
         (Some(Builtin::FetchResource), _) => match text("uri").and_then(|uri| Uri::parse(&caller.catalog, uri).ok()) {
@@ -29,10 +34,11 @@ pub(super) async fn locate(attempt: Attempt<'_>, tool: &Tool, arguments: &Json) 
         },
         (Some(Builtin::Undo), _) => {
             let row =
-                Row::load(attempt.aura, attempt.reader, &caller.tenant, id("call_id").unwrap_or_default()).await?;
+                Row::load(attempt.aura, attempt.reader, &caller.tenant, text("call_id").map(id).unwrap_or_default())
+                    .await?;
             Ok(row.and_then(|row| caller.within(row.vault_id?)))
         }
-        (_, Some(model)) => of_record(attempt, model, id("id")).await,
+        (_, Some(model)) => of_record(attempt, model, options::unchecked(arguments, Added::Target).map(id)).await,
         _ => Ok(None),
     }
 }

@@ -9,6 +9,7 @@ mod idempotency;
 mod identify;
 mod inner;
 mod locate;
+mod options;
 mod outcome;
 mod plan;
 mod reply;
@@ -21,6 +22,7 @@ mod validate;
 pub(crate) use authorize::Access;
 pub use call::{Call, Door, Narrowing};
 pub(crate) use inner::{rehearse, replan};
+pub(crate) use options::Options;
 pub(crate) use outcome::Outcome;
 pub(crate) use plan::{Basis, Plan};
 pub use reply::{Output, Reply};
@@ -77,7 +79,7 @@ impl Aura {
         loop {
             let (caller, reader) = in_time(&backoff, pin!(identify(self, &bearer, cache))).await?;
             let call = &*call.direct(&caller.catalog);
-            second_look &= idempotency::is_keyed(call);
+            second_look &= idempotency::is_keyed(call, &caller.catalog);
             let attempt = Attempt { aura: self, call, id, started, caller: &caller, reader: &reader };
             let mut reached = Reached { phase: Phase::Resolve, vault: None };
             let prepared = in_time(&backoff, pin!(prepare(attempt, &mut reached))).await;
@@ -115,15 +117,16 @@ async fn prepare(attempt: Attempt<'_>, reached: &mut Reached) -> Result<Plan> {
     let access = authorize::authorize(attempt, tool, &attempt.call.narrowing).await?;
     authorize::require_person(&access).await?;
     reached.phase = Phase::Validate;
-    let arguments = validate::validate(&access, &attempt.call.arguments)?;
+    let (arguments, options) = validate::validate(&access)?;
+    let access = access.with_options(&options);
     reached.phase = Phase::Plan;
-    let key = idempotency::Key::read(&access, &arguments).await?;
+    let key = idempotency::Key::read(&access).await?;
     if let Some(first) = key.as_ref().and_then(idempotency::Key::first) {
         return Box::pin(first.replay(&access)).await;
     }
     let plan = plan::plan(&access, &arguments).await?;
     reached.phase = Phase::Gate;
-    let mut plan = if plan.outcome.is_some() { Box::pin(gate::gate(&access, &arguments, plan)).await? } else { plan };
+    let mut plan = if plan.outcome.is_some() { Box::pin(gate::gate(&access, plan)).await? } else { plan };
     key.iter().try_for_each(|key| key.remember(&access, &mut plan))?;
     Ok(plan)
 }

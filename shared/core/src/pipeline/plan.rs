@@ -84,8 +84,8 @@ impl Plan {
 pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     // All but the smallest are boxed, since a call's future is as large as its largest branch, and is moved whole.
     let plan = match &access.tool.action {
-        Action::Get(model) => query::get(access, *model, arguments.get("id").id()).await,
-        Action::List(model) => Box::pin(query::list(access, *model, arguments)).await,
+        Action::Get(model) => query::get(access, *model, access.options.target).await,
+        Action::List(model) => Box::pin(query::list(access, *model)).await,
         Action::Query(named) => Box::pin(query::named(access, named, arguments)).await,
         Action::Write(command) => Box::pin(record::run(access, command, arguments)).await,
         Action::Http(http) => Box::pin(service::plan(access, http, arguments)).await,
@@ -124,7 +124,7 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::RevokeToken => api_tokens::revoke(access, arguments).await,
         Builtin::ListTokens => api_tokens::list(access).await,
         Builtin::Restore => apply::restore(access, arguments).await,
-        Builtin::ListReleases => apply::releases(access, arguments).await,
+        Builtin::ListReleases => apply::releases(access).await,
         Builtin::CreateUser => users::create(access, arguments).await,
         Builtin::InviteUser => users::invite(access, arguments).await,
         Builtin::ListRoles => roles::list(access),
@@ -134,9 +134,9 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::SetRoles => users::set_roles(access, arguments).await,
         Builtin::DisableUser => users::disable(access, arguments).await,
         Builtin::EnableUser => users::enable(access, arguments).await,
-        Builtin::ListUsers => users::list(access, arguments).await,
+        Builtin::ListUsers => users::list(access).await,
         Builtin::CreateTenant => tenants::create(access, arguments),
-        Builtin::ListTenants => tenants::list(access, arguments).await,
+        Builtin::ListTenants => tenants::list(access).await,
         Builtin::SetSecret => service::set_secret(access, arguments).await,
         Builtin::ListSecrets => service::list_secrets(access).await,
         Builtin::DescribeImport => import::describe(access, arguments),

@@ -1,14 +1,16 @@
 //! Step 5: the arguments, checked and typed, with their defaults.
 
-use super::Access;
+use super::{Access, Options};
 use crate::value::expression::Scope;
-use crate::value::{Json, Kind, Param, Value, parse_object};
+use crate::value::{Kind, Param, Value, parse_object};
 use crate::{Error, Result};
 use std::borrow::Cow;
 
-pub(super) fn validate(access: &Access<'_>, given: &Json) -> Result<Value> {
+/// The tool's own inputs, and the options.
+pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
     let tool = access.tool;
-    let given = given.as_object().ok_or_else(|| Error::invalid("The arguments must be a JSON object."))?;
+    let given =
+        access.call.arguments.as_object().ok_or_else(|| Error::invalid("The arguments must be a JSON object."))?;
     let given = tool.declared.as_ref().map_or(Cow::Borrowed(given), |declared| declared.repaired(&tool.inputs, given));
     let (given, mut faults) = (&*given, Vec::new());
     let mut arguments = parse_object(tool.params(), given, "", access.zone(), &mut faults);
@@ -18,11 +20,12 @@ pub(super) fn validate(access: &Access<'_>, given: &Json) -> Result<Value> {
     if !faults.is_empty() {
         return Err(Error::invalid(faults.join("\n")));
     }
-    for param in tool.inputs.iter().filter(|param| param.permission.is_some() && param.is_used_in(&arguments)) {
+    let options = Options::take(access, &mut arguments)?;
+    for param in tool.inputs.iter().filter(|param| param.permission.is_some() && options.uses(param, &arguments)) {
         access.caller.require(format_args!("The argument `{}`", param.code), &param.permission)?;
     }
     fill_defaults(&tool.inputs, &mut arguments, &access.scope())?;
-    Ok(arguments)
+    Ok((arguments, options))
 }
 
 fn fill_defaults(params: &[Param], object: &mut Value, scope: &Scope<'_>) -> Result<()> {

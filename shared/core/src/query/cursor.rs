@@ -1,40 +1,33 @@
 //! Cursors. One may hold the key of a hidden row, so it is encrypted, and opens only for the same caller and query.
 
 use crate::pipeline::Access;
-use crate::store::codec;
-use crate::value::Value;
 use crate::{Error, Result, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
 /// The paging arguments of one call.
 pub struct Paging<'a> {
     pub access: &'a Access<'a>,
-    query: Vec<u8>,
+    query: &'a [u8],
     pub limit: usize,
     /// Where the page before ended.
     pub after: Option<Vec<u8>>,
 }
 
 impl<'a> Paging<'a> {
-    pub fn new(access: &'a Access<'a>, arguments: &Value) -> Result<Self> {
-        let selects = |name: &str| !matches!(name, "cursor" | "limit" | "with_total" | "fields");
-        let params = access.tool.params().filter(|param| selects(&param.code));
-        let sent =
-            params.map(|param| access.call.arguments.get(param.code.as_str()).map(|_| arguments.get(&param.code)));
-        let selecting: Vec<_> = sent.map(|value| value.filter(|value| !value.is_empty())).collect();
-        let query = codec::packed(&(access.caller.id(), &access.tool.code, selecting))?;
+    pub fn new(access: &'a Access<'a>) -> Result<Self> {
+        let options = &access.options.page;
+        let query = options.selection.as_slice();
         let open = |cursor: &str| {
             let position = BASE64_URL_SAFE_NO_PAD
                 .decode(cursor)
                 .ok()
-                .and_then(|sealed| access.aura.keyring().decrypt(&query, &sealed));
+                .and_then(|sealed| access.aura.keyring().decrypt(query, &sealed));
             position.ok_or_else(|| {
                 Error::invalid("`cursor` is not from this query. Send it with the same arguments, or leave it out.")
             })
         };
-        let after = arguments.get("cursor").text().map(open).transpose()?;
-        let limit =
-            arguments.get("limit").count().and_then(|limit| limit.try_into().ok()).unwrap_or(limits::DEFAULT_PAGE_ROWS);
+        let after = options.cursor.as_deref().map(open).transpose()?;
+        let limit = options.limit.and_then(|limit| limit.try_into().ok()).unwrap_or(limits::DEFAULT_PAGE_ROWS);
         Ok(Self { access, query, limit, after })
     }
 
@@ -43,6 +36,6 @@ impl<'a> Paging<'a> {
     }
 
     pub fn cursor(&self, position: &[u8]) -> Result<String> {
-        Ok(BASE64_URL_SAFE_NO_PAD.encode(self.access.aura.keyring().encrypt(&self.query, position)?))
+        Ok(BASE64_URL_SAFE_NO_PAD.encode(self.access.aura.keyring().encrypt(self.query, position)?))
     }
 }

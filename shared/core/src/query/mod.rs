@@ -42,18 +42,18 @@ pub async fn get(access: &Access<'_>, model: ModelId, id: Option<Id>) -> Result<
     Ok(Plan { returned, ..Plan::answering(view.show(record, output).await?) })
 }
 
-pub async fn list(access: &Access<'_>, model: ModelId, arguments: &Value) -> Result<Plan> {
+pub async fn list(access: &Access<'_>, model: ModelId) -> Result<Plan> {
     let view = View::of(access, access.catalog().model(model)?)?;
-    let conditions =
-        arguments.get("where").items().iter().map(|given| condition(&view, given)).collect::<Result<_>>()?;
-    let sort: Vec<_> = arguments.get("sort").texts().map(|key| sort_key(&view, key)).collect::<Result<_>>()?;
+    let options = &access.options.list;
+    let conditions = options.conditions.iter().map(|given| condition(&view, given)).collect::<Result<_>>()?;
+    let sort: Vec<_> = options.sort.iter().map(|key| sort_key(&view, key)).collect::<Result<_>>()?;
     let wanted: Vec<_> =
-        arguments.get("fields").texts().map(|code| view.field(code).map(|field| field.slot)).collect::<Result<_>>()?;
+        options.fields.iter().map(|code| view.field(code).map(|field| field.slot)).collect::<Result<_>>()?;
     let mut columns = view.columns();
     columns.retain(|column| wanted.is_empty() || column.label == "id" || wanted.contains(&column.slot));
-    let keyword = Keyword::parse(view.model, arguments.get("keyword"))?;
+    let keyword = Keyword::parse(view.model, &options.keyword)?;
     let selection = Selection { view, joins: &[], conditions, keyword };
-    records(&selection, &sort, arguments).await?.finish(columns).await
+    records(&selection, &sort).await?.finish(columns).await
 }
 
 pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Plan> {
@@ -64,13 +64,13 @@ pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Res
     columns.retain(|column| access.caller.holds_all(&column.needs));
     let selection = Selection { view, joins: &query.joins, conditions, keyword };
     let Some(grouping) = &query.grouping else {
-        return records(&selection, &query.sort, arguments).await?.finish(columns).await;
+        return records(&selection, &query.sort).await?.finish(columns).await;
     };
 
     let by_group =
         columns.iter().take(grouping.by.len()).map(|column| SortKey { slot: column.slot, descending: false });
     let sort: Vec<_> = query.sort.iter().copied().chain(by_group).collect();
-    let (order, mut page) = (Order::Fields(&sort), Page::new(access, arguments)?);
+    let (order, mut page) = (Order::Fields(&sort), Page::new(access)?);
     for row in aggregate::groups(&selection, grouping, &columns).await? {
         page.offer(order.position(&row), row);
     }
@@ -108,10 +108,10 @@ fn as_far_as_given(condition: &Condition<Expression>, arguments: &Value) -> Opti
     Some(Condition { op, operands, ..*condition })
 }
 
-async fn records<'a>(selection: &Selection<'a>, sort: &[SortKey], arguments: &Value) -> Result<Page<'a>> {
+async fn records<'a>(selection: &Selection<'a>, sort: &[SortKey]) -> Result<Page<'a>> {
     let order = Order::new(sort, selection.keyword.as_ref());
-    let mut page = Page::new(selection.view.access, arguments)?;
-    let wants_total = arguments.get("with_total").is_true();
+    let mut page = Page::new(selection.view.access)?;
+    let wants_total = selection.view.access.options.page.with_total;
     let total = if wants_total { rollup::count(selection).await? } else { None };
     let counts = wants_total && total.is_none();
     let after = page.after().map(<[u8]>::to_vec);

@@ -4,7 +4,6 @@ use super::cursor::Paging;
 use crate::catalog::Column;
 use crate::pipeline::{Access, Output, Plan};
 use crate::record::{Record, with_titles};
-use crate::value::Value;
 use crate::{Error, Result, limits};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -18,8 +17,8 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(access: &'a Access<'a>, arguments: &Value) -> Result<Self> {
-        Ok(Self { paging: Paging::new(access, arguments)?, kept: BTreeMap::new(), offered: 0, total: None })
+    pub fn new(access: &'a Access<'a>) -> Result<Self> {
+        Ok(Self { paging: Paging::new(access)?, kept: BTreeMap::new(), offered: 0, total: None })
     }
 
     pub fn after(&self) -> Option<&[u8]> {

@@ -5,7 +5,6 @@ use super::page::Rows;
 use crate::pipeline::{Access, Plan};
 use crate::store::codec::Stored;
 use crate::store::{Item, Range, Reader};
-use crate::value::Value;
 use crate::{Result, limits};
 use serde::Serialize;
 
@@ -23,8 +22,8 @@ pub struct Pager<'a> {
 }
 
 impl<'a> Pager<'a> {
-    pub fn new(access: &'a Access<'a>, arguments: &Value, mut range: Range) -> Result<Self> {
-        let paging = Paging::new(access, arguments)?;
+    pub fn new(access: &'a Access<'a>, mut range: Range) -> Result<Self> {
+        let paging = Paging::new(access)?;
         paging.after.iter().for_each(|key| range.resume_after(key));
         let (read, rows) = (Vec::new().into_iter(), Rows::new(paging.limit));
         Ok(Self {

@@ -10,13 +10,13 @@ use crate::{Code, Error, Id, Name, Result, suggest};
 
 pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> Result<Plan> {
     let (model, mut changeset) = (access.catalog().model(command.model)?, Changeset::new(access));
-    let target = arguments.get("id").id().filter(|_| command.verb != Verb::Create);
+    let target = access.options.target;
     let mut named: Vec<_> = target.map(|id| (Name::new_static("id"), model.id, id)).into_iter().collect();
     references(&access.tool.inputs, arguments, &mut named);
     changeset.load_visible(&named).await?;
 
     let before = target.and_then(|id| changeset.pin(model.id, id));
-    before.iter().try_for_each(|before| check_target(access, command, model, before, arguments))?;
+    before.iter().try_for_each(|before| check_target(access, command, model, before))?;
     let mut record = before.clone().map_or_else(|| changeset.new_record(model), Ok)?;
     take_inputs(access, command, arguments, &mut record)?;
 
@@ -51,7 +51,7 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
         .tool
         .inputs
         .iter()
-        .filter(|param| param.is_used_in(arguments))
+        .filter(|param| access.options.uses(param, arguments))
         .filter_map(|param| param.permission.as_ref());
     let permissions = access.tool.permissions.iter().chain(guarded).cloned().collect();
     Ok(Plan {
@@ -81,14 +81,8 @@ fn references(params: &[Param], object: &Value, found: &mut Vec<(Name, ModelId, 
     }
 }
 
-fn check_target(
-    access: &Access<'_>,
-    command: &Command,
-    model: &Model,
-    record: &Record,
-    arguments: &Value,
-) -> Result<()> {
-    if let Some(expected) = arguments.get("expected_version").count().filter(|expected| *expected != record.version()) {
+fn check_target(access: &Access<'_>, command: &Command, model: &Model, record: &Record) -> Result<()> {
+    if let Some(expected) = access.options.expected_version.filter(|expected| *expected != record.version()) {
         let found = record.version();
         return Err(
             Code::Conflict.because(format!("The record is at version {found}, not {expected}. Read it again first."))
@@ -105,7 +99,7 @@ fn check_target(
 }
 
 fn take_inputs(access: &Access<'_>, command: &Command, arguments: &Value, record: &mut Record) -> Result<()> {
-    for name in arguments.get("clear").texts() {
+    for name in &access.options.clear {
         let names = command.input_fields.iter().map(|(name, _)| name.as_str());
         let input = command.input_fields.iter().find(|(input, _)| input == name);
         let (_, slot) = input.ok_or_else(|| Error::invalid(suggest::unknown("field to clear", name, names)))?;
@@ -119,7 +113,7 @@ fn take_inputs(access: &Access<'_>, command: &Command, arguments: &Value, record
     if command.verb == Verb::Update
         && command.set.is_empty()
         && command.effects.is_empty()
-        && given.count() + arguments.get("clear").items().len() == 0
+        && given.count() + access.options.clear.len() == 0
     {
         let names: Vec<_> = access.tool.inputs.iter().map(|param| param.code.as_str()).collect();
         return Err(Error::invalid(format!(

@@ -43,7 +43,10 @@ pub fn build(access: &Access<'_>, service: &Service, http: &Http, arguments: &Va
         headers.push((http.encoding(Http::HEADERS, &name).0.into(), joined(&name, &value, ',')?));
     }
     headers.extend(body.as_ref().map(|_| ("content-type".into(), http.content_type.to_string())));
-    let key = || arguments.get("idempotency_key").text().map_or_else(|| access.id.to_string(), str::to_owned);
+    let key = || match &access.options.idempotency {
+        Some(request) => request.key.to_string(),
+        None => access.id.to_string(),
+    };
     headers.extend(access.tool.writes().then(|| ("idempotency-key".into(), key())));
     if let Some((name, _)) = headers.iter().find(|(_, value)| !is_header_value(value)) {
         return Err(Error::invalid(format!("The value for the header {name} must be one line of ASCII.")));

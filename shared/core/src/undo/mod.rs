@@ -53,7 +53,7 @@ pub async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let (mut changeset, mut redone) = (Changeset::new(access), Vec::new());
     let call = arguments.get("call_id").id().unwrap_or_default();
     for earlier in arguments.get("after").items().iter().filter_map(Value::id) {
-        if !arguments.get("dry_run").is_true() {
+        if !access.options.dry_run {
             return Err(Error::invalid("`after` is only for a dry run."));
         }
         let (_, journal) = find(access, earlier).await?;

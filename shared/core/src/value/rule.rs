@@ -241,11 +241,6 @@ impl Param {
         &self.rule.kind
     }
 
-    /// Whether a call gives it or clears it.
-    pub fn is_used_in(&self, arguments: &Value) -> bool {
-        !arguments.get(&self.code).is_empty() || arguments.get("clear").texts().any(|name| name == self.code)
-    }
-
     /// Itself and, if it is a list of objects, their members.
     pub fn with_members(&self) -> impl Iterator<Item = &Self> {
         let item = if let Kind::List(item) = self.kind() { &item.kind } else { self.kind() };

@@ -54,12 +54,14 @@ async fn show(person: &Person, code: &str, result: Markup) -> Page {
     let (browser, schema) = (&person.browser, at(&tool, "input_schema"));
     let properties = at(schema, "properties");
     let is_required = |name: &str| list(schema, "required").iter().any(|required| required == name);
+    // A tool that only reads can have an input of its own by that name.
+    let previews = at(&tool, "risk") != "L0" && properties.get("dry_run").is_some();
     let fields = html! {
-        @for (name, property) in members(properties).filter(|(name, _)| *name != "dry_run") {
+        @for (name, property) in members(properties).filter(|(name, _)| !previews || *name != "dry_run") {
             (field(name, property, is_required(name), browser.field(name)))
         }
         div.buttons {
-            @if properties.get("dry_run").is_some() { button name="dry_run" value="true" { "Preview" } }
+            @if previews { button name="dry_run" value="true" { "Preview" } }
             button.primary { "Run" }
         }
     };
