@@ -1,63 +1,194 @@
 //! Data that an earlier build stored opens whole, and data of a newer format is left alone.
 //!
-//! `data/format-1.db` must not change once that format is released. `AURA_WRITE_FIXTURE=1` writes it.
+//! `data/format-1.db` was written by version 0.1.0, from the examples and `data/format-1.yaml`. It must not change.
 
-use crate::harness::{Backend, CRM, Cli, Outside, PASSWORD, SHOP, Spy, TestApp, TestClock, User, column, serve};
+use crate::harness::{
+    Answer, Backend, Browser, CRM, Cli, Outside, PASSWORD, Spy, TestApp, TestClock, User, column, http, serve,
+};
 use aura_core::keyring::Seeds;
 use aura_core::store::{Action, Expect, Item, Partition, Stamp, Store, Table, Write, counters};
 use aura_core::{Aura, Code};
 use aura_sqlite::SqliteStore;
 use serde_json::{Value, json};
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-on_every_store!(the_fixture_opens_whole, a_newer_format_is_refused_untouched);
+on_every_store!(
+    the_fixture_opens_whole,
+    the_fixtures_calls_can_be_undone,
+    the_fixtures_approvals_can_be_read_and_decided,
+    the_fixtures_tokens_and_links_work,
+    a_newer_format_is_refused_untouched
+);
 
 const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/data");
-const MORE: &str = "roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: [aura.vault.manage] }]
-services: [{ code: far, base_url: 'https://example.com', auth: { type: bearer } }]";
+const LISTS: &str = "list:crm_customer list:crm_deal list:shop_product list:shop_order list:shop_line \
+    list:room list:booking nq:pipeline cmd:aura.user.list cmd:aura.vault.list cmd:aura.secret.list \
+    cmd:aura.definition.list cmd:aura.definition.releases";
 
-async fn contents(admin: &User) -> Value {
+/// What the fixture's first tenant shows of its data.
+async fn contents(admin: &User, vault: &Value) -> Value {
     let mut contents = json!({});
-    for tool in "list:crm_customer list:crm_deal list:shop_product list:shop_order list:shop_line nq:pipeline cmd:aura.user.list \
-        cmd:aura.vault.list cmd:aura.secret.list cmd:aura.definition.list".split_whitespace() {
+    for tool in LISTS.split_whitespace() {
         contents[tool] = admin.call(tool, json!({})).await.ok()["rows"].take();
     }
-    contents["search"] = admin.call("search", json!({ "query": "müller" })).await.ok()["results"].take();
+    contents["list:diary"] = admin.rows("list:diary", json!({ "vault_id": vault })).await;
+    for word in ["müller", "word150x"] {
+        contents[word] = admin.call("search", json!({ "query": word })).await.ok()["results"].take();
+    }
     contents
 }
 
 async fn write_fixture() {
+    use crate::harness::{Fault, SHOP, edited, upstream::Upstream};
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("aura.db");
-    let app =
-        TestApp::on(Arc::new(SqliteStore::open(&file).unwrap()), Box::new(folder), &[CRM[0], CRM[1], SHOP[0], MORE])
-            .await;
+    let upstream = Upstream::start().await;
+    let more = include_str!("data/format-1.yaml").replace("http://127.0.0.1:1", &upstream.url);
+    let files = [CRM[0], CRM[1], SHOP[0], &more];
+    let app = TestApp::on(Arc::new(SqliteStore::open(&file).unwrap()), Box::new(folder), &files).await;
     let admin = &app.admin;
-    app.user("sam", &["sales"]).await;
+    let mut facts = json!({ "seeds": app.seeds, "host": app.url.strip_prefix("http://") });
+    let sam = app.user("sam", &["sales"]).await;
+    let max = app.user("max", &["manager"]).await;
     crate::services::set_secret(admin).await;
-    admin.call("cmd:aura.vault.create", json!({ "name": "Home" })).await.ok();
-    let customer =
-        admin.call("cmd:customer.create", json!({ "name": "Bäckerei Müller", "email": "a@example.com" })).await.id();
+
+    // Version 2 renames a field and drops an index.
+    let second = edited(
+        &files,
+        "{ code: capacity, type: integer, default: 1 }",
+        "{ code: beds, renamed_from: capacity, type: integer, default: 1 }",
+    );
+    let second: Vec<_> = second
+        .iter()
+        .map(|file| {
+            file.replace("room.capacity", "room.beds")
+                .replace("type: user, indexed: true", "type: user")
+                .replace("default: placed, indexed: true", "default: placed")
+        })
+        .collect();
+    admin.apply(&second).await.ok();
+
+    let vault = admin.call("cmd:aura.vault.create", json!({ "name": "Home" })).await.id();
+    admin
+        .administer("cmd:aura.vault.set_member", json!({ "vault_id": vault, "email": sam.email, "role": "guest" }))
+        .await
+        .ok();
+    admin.call("cmd:diary.create", json!({ "vault_id": vault, "entry": "Rain" })).await.ok();
+    facts["vault"] = json!(vault);
+
+    let customer = async |fields: Value| admin.call("cmd:customer.create", fields).await.id();
+    let bakery = customer(json!({ "name": "Bäckerei Müller", "email": "a@example.com" })).await;
     admin
         .call(
             "cmd:deal.create",
-            json!({ "title": "Oven", "customer": customer, "amount": "12.50", "close_on": "2027-03-01" }),
+            json!({ "title": "Oven", "customer": bakery, "amount": "12.50", "close_on": "2027-03-01" }),
         )
         .await
         .ok();
     let product =
         admin.call("cmd:product.create", json!({ "sku": "A", "name": "Pan", "price": 3, "stock": 9 })).await.id();
-    let order = json!({ "buyer": "Kay", "door_code": "1", "lines": [{ "product": product, "quantity": 2 }], "idempotency_key": "k" });
-    let placed = admin.call("cmd:order.place", order.clone()).await.ok();
-    let spare = admin.call("cmd:customer.create", json!({ "name": "Spare", "status": "archived" })).await.id();
-    let held = admin.call("cmd:customer.delete", json!({ "id": spare })).await.held();
-    let token = admin.api_token(json!({ "name": "agent" })).await.token;
-    let (contents, seal) = (contents(admin).await, admin.call("cmd:aura.audit.seal", json!({})).await.ok());
-    let facts = json!({ "seeds": app.seeds, "time": seal["sealed_until"], "seal": seal["hash"], "token": token, "held": held, "order": order, "placed": placed["call_id"], "contents": contents });
+    facts["order"] = json!({ "buyer": "Kay", "door_code": "1", "lines": [{ "product": product, "quantity": 2 }], "idempotency_key": "k" });
+    facts["placed"] = admin.call("cmd:order.place", facts["order"].clone()).await.ok()["call_id"].take();
+
+    let room = json!({ "name": "Attic", "open": true, "rate": "-80.25", "built_on": "1999-12-31", "cleaned_at": "2026-05-06T07:08:09.123Z", "extra": { "a": [1, null] }, "keeper": sam.id() });
+    let room = admin.call("cmd:room.create", room).await.id();
+    let booking = admin.call("cmd:booking.create", json!({ "room": room })).await.id();
+    facts["cancelled_then_rebooked"] =
+        admin.call("cmd:booking.cancel", json!({ "id": booking })).await.ok()["call_id"].take();
+    admin.call("cmd:booking.create", json!({ "room": room })).await.ok();
+    facts["room"] = json!(room);
+
+    facts["created"] = admin.call("cmd:customer.create", json!({ "name": "Created" })).await.ok()["call_id"].take();
+    let updated = customer(json!({ "name": "Updated", "city": "Oslo" })).await;
+    facts["updated"] =
+        admin.call("cmd:customer.update", json!({ "id": updated, "city": "Lima" })).await.ok()["call_id"].take();
+    let cellar = admin.call("cmd:room.create", json!({ "name": "Cellar" })).await.id();
+    facts["deleted"] = admin.call("cmd:room.delete", json!({ "id": cellar })).await.ok()["call_id"].take();
+    let undone = customer(json!({ "name": "Undone", "city": "Oslo" })).await;
+    facts["undone"] =
+        admin.call("cmd:customer.update", json!({ "id": undone, "city": "Kyiv" })).await.ok()["call_id"].take();
+    facts["undo"] = admin.call("cmd:aura.undo", json!({ "call_id": facts["undone"] })).await.ok()["call_id"].take();
+
+    let credit = async |id: &str, limit: u32| {
+        admin.call("cmd:customer.set_credit", json!({ "id": id, "credit_limit": limit })).await.held()
+    };
+    let approved = customer(json!({ "name": "Approved", "city": "Oslo" })).await;
+    facts["changed_then_approved"] =
+        admin.call("cmd:customer.update", json!({ "id": approved, "city": "Rome" })).await.ok()["call_id"].take();
+    let [executed, failed] = [credit(&approved, 100).await, credit(&approved, 200).await];
+    max.decide("approve", &executed).await.ok();
+    max.decide("approve", &failed).await.error("conflict");
+    let rejected = credit(&approved, 300).await;
+    max.decide("reject", &rejected).await.ok();
+    let spare = customer(json!({ "name": "Spare", "status": "archived" })).await;
+    let third = second
+        .iter()
+        .enumerate()
+        .map(|(at, text)| json!({ "path": format!("{at}.yaml"), "text": text.replace("Add a customer.", "Add one.") }));
+    facts["approvals"] = json!({
+        "executed": executed, "failed": failed, "rejected": rejected,
+        "pending_update": credit(&bakery, 500).await,
+        "pending_delete": admin.call("cmd:customer.delete", json!({ "id": spare })).await.held(),
+        "pending_apply": admin.rest("cmd:aura.definition.apply", json!({ "files": third.collect::<Vec<_>>() })).await.held(),
+    });
+
+    facts["request"] = json!({ "path_params": { "id": "a" }, "body": { "note": "hi" }, "idempotency_key": "r" });
+    facts["response"] = admin.call("cmd:far.write", facts["request"].clone()).await.ok()["response"].take();
+
+    let mut client = crate::oauth::Client::new(&app, "Agent").await;
+    facts["refresh_token"] = client.connect("write").await["refresh_token"].take();
+    let query: std::collections::HashMap<String, String> =
+        serde_urlencoded::from_str(client.request(&[]).split_once('?').unwrap().1).unwrap();
+    facts["client_id"] = json!(query["client_id"]);
+    facts["session"] = json!(admin.token);
+    admin.administer("cmd:aura.user.invite", json!({ "email": "kim@example.com", "roles": ["sales"] })).await.ok();
+    facts["invitation"] = json!(app.outside.link());
+    app.aura
+        .mail_link(aura_core::account::Purpose::Reset, &"acme".parse().unwrap(), &sam.email, &app.url)
+        .await
+        .unwrap();
+    User::login(&app.url, "acme", &sam.email, "not the password").await.error("unauthenticated");
+    let token = admin.api_token(json!({ "name": "agent" })).await;
+    facts["token"] = json!(token.token);
+    let spent = admin.api_token(json!({ "name": "spent", "max_writes": 1 })).await;
+    spent.call("cmd:customer.create", json!({ "name": "By a token" })).await.ok();
+    facts["spent_token"] = json!(spent.token);
+    admin.call("cmd:aura.audit.seal", json!({})).await.ok();
+
+    let other = app.other_tenant(CRM).await;
+    for _ in 0..66 {
+        other.call("cmd:customer.create", json!({ "name": "A", "city": "Oslo" })).await.ok();
+    }
+    let strict =
+        edited(CRM, "{ code: city, type: string }", "{ code: city, type: string, max_length: 5, indexed: true }");
+    let unfinished = other
+        .rest("cmd:aura.definition.apply", json!({ "files": [{ "path": "a.yaml", "text": strict[0] }] }))
+        .await
+        .held();
+    let (first, ()) =
+        app.store.overtake_nth(2, other.decide("approve", &unfinished), async { app.clock.advance("6s") }).await;
+    assert_eq!(first.ok()["status"], "unfinished");
+    facts["approvals"]["unfinished_apply"] = json!(unfinished);
+
+    let notes: Vec<_> = (0..200).map(|n| format!("word{n}x")).collect();
+    app.store.inject([Fault::None, Fault::Refused]);
+    customer(json!({ "name": "Long", "notes": notes.join(" ") })).await;
+
+    facts["contents"] = contents(&token, &facts["vault"]).await;
+    let seal = admin.call("cmd:aura.audit.seal", json!({})).await.ok();
+    facts["time"] = seal["sealed_until"].clone();
+    facts["seal"] = seal["hash"].clone();
     std::fs::write(format!("{DATA}/format-1.json"), format!("{facts:#}\n")).unwrap();
     _ = std::fs::remove_file(format!("{DATA}/format-1.db"));
     aura_sqlite::copy(&file, format!("{DATA}/format-1.db").as_ref()).unwrap();
+}
+
+#[tokio::test]
+#[ignore = "it replaces the fixture"]
+async fn write_the_fixture() {
+    write_fixture().await;
 }
 
 /// SQLite opens the file itself, and DynamoDB gets its items.
@@ -104,27 +235,168 @@ async fn loaded(backend: Backend) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>
     (store, kept)
 }
 
-async fn the_fixture_opens_whole(backend: Backend) {
-    if backend == Backend::Sqlite && std::env::var_os("AURA_WRITE_FIXTURE").is_some() {
-        write_fixture().await;
+/// A server on the fixture's data, a minute after that was written.
+pub struct Fixture {
+    /// The ids, tokens and answers of `data/format-1.json`.
+    pub facts: Value,
+    pub url: String,
+    pub aura: Arc<Aura>,
+    pub admin: User,
+    pub store: Arc<dyn Store>,
+    pub clock: Arc<TestClock>,
+    _kept: Box<dyn Any + Send + Sync>,
+}
+
+impl Fixture {
+    pub async fn open(backend: Backend) -> Self {
+        let facts: Value = serde_json::from_slice(&std::fs::read(format!("{DATA}/format-1.json")).unwrap()).unwrap();
+        let (store, kept) = loaded(backend).await;
+        let clock = Arc::<TestClock>::default();
+        clock.set(facts["time"].as_str().unwrap());
+        clock.advance("1m");
+        let seeds = serde_json::from_value(facts["seeds"].clone()).unwrap();
+        let aura = Arc::new(Aura::new(store.clone(), clock.clone(), Outside::default().outbound(), &seeds).unwrap());
+        let url = serve(aura.clone()).await;
+        let admin = User::sign_in(&url, "acme", "admin@example.com").await;
+        Self { facts, url, aura, admin, store, clock, _kept: kept }
     }
-    let facts: Value = serde_json::from_slice(&std::fs::read(format!("{DATA}/format-1.json")).unwrap()).unwrap();
-    let ((store, _kept), clock) = (loaded(backend).await, Arc::<TestClock>::default());
-    clock.set(facts["time"].as_str().unwrap());
-    clock.advance("1m");
-    let seeds = serde_json::from_value(facts["seeds"].clone()).unwrap();
-    let url = serve(Arc::new(Aura::new(store, clock, Outside::default().outbound(), &seeds).unwrap())).await;
-    let admin = User::sign_in(&url, "acme", "admin@example.com").await;
-    assert_eq!(contents(&User::with_token(&url, "", facts["token"].as_str().unwrap())).await, facts["contents"]);
+
+    pub fn text(&self, fact: &str) -> &str {
+        self.facts[fact].as_str().unwrap()
+    }
+
+    pub fn approval(&self, name: &str) -> &str {
+        self.facts["approvals"][name].as_str().unwrap()
+    }
+
+    /// Undoes one of the calls that the facts name, and approves that if it is held.
+    pub async fn undo(&self, call: &str) -> Answer {
+        self.admin.administer("cmd:aura.undo", json!({ "call_id": self.facts[call] })).await
+    }
+
+    async fn customer(&self, name: &str) -> Value {
+        let named = json!({ "where": [{ "field": "name", "op": "eq", "value": name }] });
+        self.admin.rows("list:crm_customer", named).await[0].clone()
+    }
+}
+
+/// Later builds may add members to an answer, but must give each old one as it was.
+#[track_caller]
+fn assert_includes(found: &Value, expected: &Value) {
+    match (found, expected) {
+        (Value::Object(_), Value::Object(members)) => {
+            for (name, member) in members {
+                assert_includes(&found[name], member);
+            }
+        }
+        (Value::Array(items), Value::Array(expected_items)) if items.len() == expected_items.len() => {
+            for (item, expected_item) in items.iter().zip(expected_items) {
+                assert_includes(item, expected_item);
+            }
+        }
+        _ => assert_eq!(found, expected),
+    }
+}
+
+#[test]
+fn the_fixture_has_every_kind_of_partition() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(format!("{DATA}/format-1.db"), folder.path().join("aura.db")).unwrap();
+    let connection = rusqlite::Connection::open(folder.path().join("aura.db")).unwrap();
+    let mut statement = connection.prepare("SELECT key FROM items").unwrap();
+    let mut kinds = BTreeSet::new();
+    for key in statement.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
+        let key = key.unwrap();
+        let end = key.iter().position(|byte| *byte == 0).unwrap();
+        let parts: Vec<_> = str::from_utf8(&key[1..end]).unwrap().split('/').collect();
+        let kind = if parts.last() == Some(&"pending") { "pending" } else { parts[1] };
+        kinds.insert(kind.trim_end_matches(char::is_numeric).to_owned());
+    }
+    let all = "accounts approvals attempts audit blob chores credentials d emails fence founded guards idempotency \
+        link-requests migration pending r receipts releases seals sequences tenants token-uses token-writes undone vaults";
+    assert_eq!(Vec::from_iter(kinds), Vec::from_iter(all.split_whitespace()));
+}
+
+async fn the_fixture_opens_whole(backend: Backend) {
+    let fixture = Fixture::open(backend).await;
+    let Fixture { admin, facts, .. } = &fixture;
+    let agent = User::with_token(&fixture.url, "", fixture.text("token"));
+    assert_includes(&contents(&agent, &facts["vault"]).await, &facts["contents"]);
     assert_eq!(admin.call("cmd:aura.audit.verify", json!({ "expect": facts["seal"] })).await.ok()["ok"], true);
     assert!(!column(&json!(admin.audit(json!({})).await), "status").to_string().contains("tampered"));
 
     admin.call("cmd:customer.create", json!({ "name": "B", "email": "A@example.com" })).await.error("conflict");
+    admin.call("cmd:booking.create", json!({ "room": facts["room"] })).await.error("precondition_failed");
     assert_eq!(admin.call("cmd:order.place", facts["order"].clone()).await.ok()["replay_of"], facts["placed"]);
-    admin.call("cmd:aura.undo", json!({ "call_id": facts["placed"] })).await.ok();
-    assert_eq!(admin.rows("list:shop_product", json!({})).await[0]["stock"], 9);
-    admin.decide("approve", facts["held"].as_str().unwrap()).await.ok();
+    assert_eq!(admin.call("cmd:far.write", facts["request"].clone()).await.ok()["response"], facts["response"]);
+
+    fixture.clock.advance("11m");
+    fixture.aura.maintain().await.unwrap();
+    let chores = Partition { table: Table::Data, name: "/chores".into(), spread: false };
+    assert_eq!(fixture.store.range(&chores.all(), 10).await.unwrap().entries.len(), 0);
+    assert_includes(&contents(&agent, &facts["vault"]).await, &facts["contents"]);
+
     admin.administer("cmd:aura.definition.restore", json!({ "version": 1 })).await.ok();
+    assert_eq!(admin.rows("list:room", json!({})).await[0]["capacity"], 1);
+    admin.call("cmd:aura.audit.seal", json!({})).await.ok();
+    assert_eq!(admin.call("cmd:aura.audit.verify", json!({ "expect": facts["seal"] })).await.ok()["ok"], true);
+}
+
+async fn the_fixtures_calls_can_be_undone(backend: Backend) {
+    let fixture = Fixture::open(backend).await;
+    for call in ["placed", "created", "updated", "deleted", "undo"] {
+        fixture.undo(call).await.ok();
+    }
+    assert_eq!(fixture.admin.rows("list:shop_product", json!({})).await[0]["stock"], 9);
+    assert_eq!(fixture.customer("Created").await, Value::Null);
+    assert_eq!(fixture.customer("Updated").await["city"], "Oslo");
+    assert_eq!(fixture.customer("Undone").await["city"], "Kyiv");
+    assert_eq!(column(&fixture.admin.rows("list:room", json!({})).await, "name"), json!(["Attic", "Cellar"]));
+}
+
+async fn the_fixtures_approvals_can_be_read_and_decided(backend: Backend) {
+    let fixture = Fixture::open(backend).await;
+    for status in ["executed", "rejected", "failed"] {
+        let approval = fixture.admin.call("get_approval", json!({ "id": fixture.approval(status) })).await;
+        assert_eq!(approval.json["status"], status);
+    }
+    let max = User::sign_in(&fixture.url, "acme", "max@example.com").await;
+    max.decide("approve", fixture.approval("pending_update")).await.ok();
+    assert_eq!(fixture.customer("Bäckerei Müller").await["credit_limit"], "500.00");
+    fixture.admin.decide("approve", fixture.approval("pending_delete")).await.ok();
+    assert_eq!(fixture.customer("Spare").await, Value::Null);
+    let applied = fixture.admin.decide("approve", fixture.approval("pending_apply")).await.ok();
+    assert_eq!(applied["result"]["release"]["version"], 3);
+
+    let other = User::sign_in(&fixture.url, "other", "admin@example.com").await;
+    assert_eq!(other.decide("approve", fixture.approval("unfinished_apply")).await.ok()["status"], "executed");
+    let in_oslo = json!({ "where": [{ "field": "city", "op": "eq", "value": "Oslo" }], "with_total": true });
+    assert_eq!(other.call("list:crm_customer", in_oslo).await.ok()["total"], 66);
+}
+
+async fn the_fixtures_tokens_and_links_work(backend: Backend) {
+    let fixture = Fixture::open(backend).await;
+    let url = &fixture.url;
+    User::with_token(url, "", fixture.text("session")).call("get_current_context", json!({})).await.ok();
+    let spent = User::with_token(url, "", fixture.text("spent_token"));
+    assert_eq!(spent.rest("cmd:customer.create", json!({ "name": "A" })).await.status, 429);
+    let sam = User::sign_in(url, "acme", "sam@example.com").await;
+    assert_eq!(sam.rows("list:diary", json!({ "vault_id": fixture.facts["vault"] })).await[0]["entry"], "Rain");
+
+    let form = [
+        ("grant_type", "refresh_token"),
+        ("client_id", fixture.text("client_id")),
+        ("refresh_token", fixture.text("refresh_token")),
+    ];
+    let refresh = http().post(format!("{url}/oauth/token")).body(serde_urlencoded::to_string(form).unwrap());
+    // A refresh token is bound to the name that the server had.
+    let refresh = refresh.header("host", fixture.text("host"));
+    assert!(Answer::of(refresh).await.ok()["access_token"].is_string());
+
+    let key = fixture.text("invitation").split_once("key=").unwrap().1;
+    let form = [("key", key), ("password", PASSWORD), ("again", PASSWORD)];
+    Browser::at(url).await.post("/console/link", &form).await.location();
+    User::sign_in(url, "acme", "kim@example.com").await;
 }
 
 async fn a_newer_format_is_refused_untouched(backend: Backend) {
