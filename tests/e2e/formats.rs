@@ -252,7 +252,7 @@ async fn a_newer_format_is_refused_untouched(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     for mut write in app.store.writes(Table::Data) {
         if let Action::Put { item, .. } = &mut write.action {
-            item.body.iter_mut().take(1).for_each(|format| *format = 2);
+            item.body.iter_mut().take(1).for_each(|format| *format = u8::MAX);
             item.stamp = Stamp::fresh();
             app.store.store.commit([Write { expect: Expect::Anything, ..write }].into()).await.unwrap();
         }

@@ -1,13 +1,13 @@
 //! An instance's keys: those that sign tokens, which rotate, and those for stored data, which are kept.
 
-use crate::store::codec;
+use crate::store::codec::Stored;
 use crate::{Error, Id, Result, TenantId};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use jsonwebtoken::{DecodingKey, EncodingKey};
 use quick_cache::sync::Cache;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A password, token or seed. It never shows in `Debug` output.
@@ -122,16 +122,24 @@ impl Keyring {
 }
 
 /// A value that is handed out as opaque text. Nobody else can read or forge one, or pass it off as another kind.
-pub(crate) trait Ticket: Serialize + DeserializeOwned {
+pub(crate) trait Ticket: Stored {
     const KIND: &str;
 
     fn seal(&self, keyring: &Keyring) -> Result<Secret> {
-        let sealed = keyring.encrypt(Self::KIND.as_bytes(), &codec::packed(self)?)?;
+        let sealed = keyring.encrypt(&ticket_context(Self::KIND), &self.encode()?)?;
         Ok(BASE64_URL_SAFE_NO_PAD.encode(sealed).into())
     }
 
     fn open(keyring: &Keyring, text: &str) -> Option<Self> {
         let sealed = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
-        postcard::from_bytes(&keyring.decrypt(Self::KIND.as_bytes(), &sealed)?).ok()
+        if let Some(bytes) = keyring.decrypt(&ticket_context(Self::KIND), &sealed) {
+            return Self::decode(&bytes).ok();
+        }
+        // The tickets of Aura 0.1.0 have no version byte, and their kind alone as their context.
+        Self::decode_version(1, &keyring.decrypt(Self::KIND.as_bytes(), &sealed)?).ok()
     }
+}
+
+fn ticket_context(kind: &str) -> Vec<u8> {
+    format!("versioned {kind}").into_bytes()
 }

@@ -6,6 +6,7 @@ use super::amend::Amendment;
 use super::{Account, password};
 use crate::keyring::{Secret, Ticket};
 use crate::outbound::Letter;
+use crate::store::codec::{Encoding, Stored};
 use crate::store::layout;
 use crate::{Aura, Code, Id, Result, TenantId, limits};
 use jiff::{SignedDuration, Timestamp};
@@ -29,6 +30,10 @@ pub struct Link {
     expires_at: Timestamp,
     /// Only a link that went by mail proves the address.
     is_mailed: bool,
+}
+
+impl Stored for Link {
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 impl Ticket for Link {

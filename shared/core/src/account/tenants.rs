@@ -5,7 +5,7 @@ use crate::audit::{Actor, Change, Row};
 use crate::catalog::{ADMIN, published::Pointer};
 use crate::pipeline::{Access, Outcome, Plan};
 use crate::query::Pager;
-use crate::store::codec::{FORMAT, Stored};
+use crate::store::codec::Stored;
 use crate::store::{Backoff, Transaction, layout};
 use crate::value::{Kind, Rule, Value};
 use crate::{Aura, Code, Error, Result, TenantId};
@@ -15,7 +15,7 @@ impl Aura {
     /// Whether the instance has its first admin. It refuses data of another format.
     pub async fn is_founded(&self) -> Result<bool> {
         match self.reader().item(layout::founded()).await?.and_then(|item| item.body.first().copied()) {
-            Some(format) if format != FORMAT => Err(Code::PreconditionFailed.because(format!(
+            Some(format) if format != crate::Id::VERSION => Err(Code::PreconditionFailed.because(format!(
                 "The data has format {format}, which this version of Aura does not know. Upgrade Aura."
             ))),
             found => Ok(found.is_some()),

@@ -5,10 +5,11 @@
 use super::Row;
 use super::packed::Packed;
 use crate::keyring::Keyring;
-use crate::store::codec::{FORMAT, Stored};
+use crate::store::codec::Stored;
 use crate::{Id, Result, TenantId};
 use jiff::Timestamp;
 
+const FORMAT: u8 = 1;
 const HEAD_BYTES: usize = 1 + 8 + 16;
 
 pub struct Signed<'b> {

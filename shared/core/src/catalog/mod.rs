@@ -25,7 +25,7 @@ pub(crate) use tool::Tool;
 pub use tool::portable_name;
 
 use crate::navigation::Index;
-use crate::store::codec::Stored;
+use crate::store::codec::{self, Stored};
 use crate::{Error, Result, suggest};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,7 @@ impl Default for Settings {
 }
 
 impl Stored for Catalog {
-    const PACKED: bool = true;
+    const ENCODING: codec::Encoding = codec::Encoding::Postcard;
 }
 
 impl Catalog {

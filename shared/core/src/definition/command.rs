@@ -58,7 +58,9 @@ impl<'a> Compiler<'a> {
         for (at, status, tool, is_sound) in compiled {
             if let (Action::Write(command), true) = (&tool.action, is_sound) {
                 self.check_writes(at, command);
-                self.check_fit(at, &tool);
+                if self.is_new_apply {
+                    self.check_fit(at, &tool);
+                }
                 self.check_side(at, &tool, command);
             }
             self.check_clashes(at, &tool);

@@ -82,6 +82,7 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
     let mut compiler = Compiler {
         problems: &problems,
         previous,
+        is_new_apply: true,
         last_id: previous.last_id,
         settings: Settings::default(),
         models: Vec::new(),
@@ -133,6 +134,8 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
 struct Compiler<'a> {
     problems: &'a Problems<'a>,
     previous: &'a Catalog,
+    /// A stored app must always compile again, so a check that an earlier build lacked is made only if this is set.
+    is_new_apply: bool,
     last_id: u32,
     settings: Settings,
     models: Vec<Model>,

@@ -1,6 +1,7 @@
 //! Who a client says it is, and where it may be sent. Clients are public: PKCE proves them, and no secret does.
 
 use crate::keyring::Ticket;
+use crate::store::codec::{Encoding, Stored};
 use crate::{Aura, Error, Name, Result, limits, suggest};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -14,7 +15,25 @@ pub struct Metadata {
 }
 
 /// A registered client's id is its metadata, sealed, so that strangers can store nothing.
-impl Ticket for Metadata {
+#[derive(Serialize, Deserialize)]
+struct Registration {
+    /// Always empty, but it has its place in the format.
+    client_id: Option<String>,
+    client_name: Option<String>,
+    redirect_uris: Vec<String>,
+}
+
+impl From<Registration> for Metadata {
+    fn from(Registration { client_id, client_name, redirect_uris }: Registration) -> Self {
+        Self { client_id, client_name, redirect_uris }
+    }
+}
+
+impl Stored for Registration {
+    const ENCODING: Encoding = Encoding::Postcard;
+}
+
+impl Ticket for Registration {
     const KIND: &str = "client";
 }
 
@@ -32,7 +51,7 @@ impl Aura {
         if redirect_uris.iter().map(|uri| uri.len() + 2).sum::<usize>() > limits::REDIRECT_BYTES {
             return Err(Error::invalid(format!("`redirect_uris` may have {} bytes in all.", limits::REDIRECT_BYTES)));
         }
-        let kept = Metadata { client_id: None, client_name: Some(name.into()), redirect_uris };
+        let kept = Registration { client_id: None, client_name: Some(name.into()), redirect_uris };
         Ok(kept.seal(&self.keyring())?.expose().to_owned())
     }
 
@@ -40,7 +59,10 @@ impl Aura {
         let Ok(url) = Url::parse(id) else {
             let unknown =
                 || Error::invalid("This client is not registered here. Remove Aura from it, and add it again.");
-            return Client::new(&Metadata::open(&self.keyring(), id).ok_or_else(unknown)?, None);
+            return Client::new(
+                &Registration::open(&self.keyring(), id).map(Metadata::from).ok_or_else(unknown)?,
+                None,
+            );
         };
         if url.scheme() != "https" || url.path() == "/" || !is_plain(&url) || url.as_str() != id {
             return Err(Error::invalid("A `client_id` that is a URL must be HTTPS, with a path and no fragment."));

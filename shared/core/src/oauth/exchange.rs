@@ -4,6 +4,7 @@ use super::{READ, WRITE, consent};
 use crate::account::{Account, amend::Amendment, token};
 use crate::keyring::{Secret, Ticket};
 use crate::pipeline::Door;
+use crate::store::codec::{Encoding, Stored};
 use crate::{Aura, Code, Error, Id, Result, TenantId, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,10 @@ pub(super) struct Pass {
 pub(super) struct Verification {
     pub challenge: String,
     pub redirect: [u8; 32],
+}
+
+impl Stored for Pass {
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 impl Ticket for Pass {

@@ -3,7 +3,7 @@
 use super::{Access, Call, Outcome, Plan, options};
 use crate::audit::Status;
 use crate::catalog::{Added, Catalog};
-use crate::store::codec::{self, Stored};
+use crate::store::codec::{self, Encoding, Stored};
 use crate::store::{self, Expect, Stamp, layout};
 use crate::value::Value;
 use crate::{Code, Error, Id, Name, Result, approval, limits};
@@ -54,7 +54,7 @@ pub(super) struct First {
 }
 
 impl Stored for First {
-    const PACKED: bool = true;
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 impl Key {

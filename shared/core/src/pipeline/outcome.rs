@@ -4,7 +4,7 @@ use super::{Access, Output};
 use crate::catalog::{Model, ModelId, Slot};
 use crate::keyring::Secret;
 use crate::record::{Record, View};
-use crate::store::codec::Stored;
+use crate::store::codec::{Encoding, Stored};
 use crate::value::Json;
 use crate::{Id, Name, Result};
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,7 @@ enum Subject {
 }
 
 impl Stored for Outcome {
-    const PACKED: bool = true;
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 impl Outcome {

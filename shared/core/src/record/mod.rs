@@ -18,7 +18,7 @@ pub use join::{join, with_titles};
 pub use view::View;
 
 use crate::catalog::{Column, DerivedId, Model, ModelId, Slot};
-use crate::store::codec::Stored;
+use crate::store::codec::{Encoding, Stored};
 use crate::store::{Key, layout};
 use crate::value::{EMPTY, Value};
 use crate::{Code, Error, Id, TenantId};
@@ -37,7 +37,7 @@ pub struct Record {
 }
 
 impl Stored for Record {
-    const PACKED: bool = true;
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 impl From<Vec<Value>> for Record {

@@ -7,7 +7,7 @@ use super::Record;
 use super::write::{Edit, Writer};
 use crate::catalog::{DerivedId, ModelId, Slot};
 use crate::chore::Chore;
-use crate::store::codec::Stored;
+use crate::store::codec::{Encoding, Stored};
 use crate::store::limits::COMMIT_ITEMS;
 use crate::store::{Backoff, Expect, Partition, Transaction, layout};
 use crate::value::{Value, text};
@@ -26,7 +26,7 @@ struct Mark {
 }
 
 impl Stored for Mark {
-    const PACKED: bool = true;
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 /// A term, and whether it is outside the title. Entries sort by both, so matches in a title come first.

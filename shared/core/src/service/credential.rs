@@ -5,7 +5,7 @@ use crate::audit::Change;
 use crate::catalog::{Auth, Service};
 use crate::keyring::Secret;
 use crate::pipeline::{Access, Basis, Outcome, Output, Plan};
-use crate::store::codec::Stored;
+use crate::store::codec::{Encoding, Stored};
 use crate::store::{Expect, layout};
 use crate::value::Value;
 use crate::{Aura, Code, Error, Id, Result};
@@ -25,7 +25,7 @@ struct Kept {
 }
 
 impl Stored for Kept {
-    const PACKED: bool = true;
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 pub struct Deposit {

@@ -1,37 +1,70 @@
-//! How values become stored bytes. The first byte of each is the version of its format.
+//! How values become stored bytes. The first byte is the version of that type's format.
 
 use crate::{Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
-pub const FORMAT: u8 = 1;
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    /// Members go by name, so one with a default can be added without a new version.
+    Json,
+    /// Compact and quick, but members and variants go by position, so any change needs a new version.
+    Postcard,
+}
 
-/// Something that is stored as an item's body.
-pub trait Stored: Serialize + DeserializeOwned {
-    /// Records and catalogs are decoded on every call or cold start, so they use postcard. The rest is JSON.
-    const PACKED: bool = false;
-
-    fn encode(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(512);
-        bytes.push(FORMAT);
-        if Self::PACKED {
-            postcard::to_extend(self, bytes).map_err(Error::internal)
-        } else {
-            serde_json::to_writer(&mut bytes, self).map_err(Error::internal)?;
-            Ok(bytes)
+impl Encoding {
+    /// Reads a body that has no version byte. In [`Stored::upgrade`], `T` is a frozen copy of the older type.
+    pub fn decode<T: DeserializeOwned>(self, body: &[u8]) -> Result<T> {
+        match self {
+            Self::Json => serde_json::from_slice(body).map_err(Error::internal),
+            Self::Postcard => postcard::from_bytes(body).map_err(Error::internal),
         }
     }
 
-    fn decode(bytes: &[u8]) -> Result<Self> {
-        match bytes.split_first() {
-            Some((&FORMAT, body)) if Self::PACKED => postcard::from_bytes(body).map_err(Error::internal),
-            Some((&FORMAT, body)) => serde_json::from_slice(body).map_err(Error::internal),
-            _ => Err(Error::internal("a stored item has a format that this version of Aura does not know")),
+    fn append(self, value: &impl Serialize, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
+        match self {
+            Self::Json => {
+                serde_json::to_writer(&mut bytes, value).map_err(Error::internal)?;
+                Ok(bytes)
+            }
+            Self::Postcard => postcard::to_extend(value, bytes).map_err(Error::internal),
         }
     }
 }
 
+/// Something that is stored as an item's body.
+pub trait Stored: Serialize + DeserializeOwned {
+    /// The version that this build writes.
+    const VERSION: u8 = 1;
+    const ENCODING: Encoding = Encoding::Json;
+
+    /// Reads the body of any other version.
+    fn upgrade(version: u8, _body: &[u8]) -> Result<Self> {
+        Err(unknown_version::<Self>(version))
+    }
+
+    fn encode(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(512);
+        bytes.push(Self::VERSION);
+        Self::ENCODING.append(self, bytes)
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Self> {
+        let (&version, body) = bytes.split_first().ok_or_else(|| Error::internal("a stored item is empty"))?;
+        Self::decode_version(version, body)
+    }
+
+    fn decode_version(version: u8, body: &[u8]) -> Result<Self> {
+        if version == Self::VERSION { Self::ENCODING.decode(body) } else { Self::upgrade(version, body) }
+    }
+}
+
+pub fn unknown_version<T>(version: u8) -> Error {
+    let name = std::any::type_name::<T>();
+    Error::internal(format!("a stored {name} has format {version}, which this version of Aura does not know"))
+}
+
 impl Stored for crate::Id {
-    const PACKED: bool = true;
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 impl Stored for u64 {}

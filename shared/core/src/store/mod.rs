@@ -7,6 +7,8 @@ pub(crate) mod codec;
 pub mod counters;
 pub(crate) mod layout;
 pub mod limits;
+#[cfg(test)]
+mod pinned;
 mod reader;
 mod transaction;
 

@@ -8,7 +8,7 @@ use crate::audit::Row;
 use crate::catalog::{Permission, Risk, own};
 use crate::pipeline::{Access, Outcome, Plan};
 use crate::record::{Changeset, View};
-use crate::store::codec::Stored;
+use crate::store::codec::{Encoding, Stored};
 use crate::store::{Expect, layout};
 use crate::value::Value;
 use crate::{Code, Error, Id, Result, limits};
@@ -30,7 +30,7 @@ struct Journal {
 }
 
 impl Stored for Journal {
-    const PACKED: bool = true;
+    const ENCODING: Encoding = Encoding::Postcard;
 }
 
 /// Adds to a plan what it takes to undo it.
