@@ -94,19 +94,15 @@ impl DynamoStore {
     }
 }
 
-/// The reasons come one for each item, in order.
+/// The reasons come one for each item, in order. The first item that failed decides, as the port promises.
 fn cancellation(reasons: &[CancellationReason]) -> Failure {
-    let first =
-        |codes: &[&str]| reasons.iter().position(|reason| reason.code().is_some_and(|code| codes.contains(&code)));
+    let mut codes = reasons.iter().enumerate().filter_map(|(at, reason)| Some((at, reason.code()?)));
     let cause = || reasons.iter().filter_map(CancellationReason::message).collect::<Vec<_>>().join(" ");
-    if let Some(at) = first(&["ConditionalCheckFailed"]) {
-        Failure::Refused(StoreError::Unexpected(at))
-    } else if first(&["TransactionConflict"]).is_some() {
-        Failure::Refused(StoreError::Contended)
-    } else if first(&["ThrottlingError", "ProvisionedThroughputExceeded"]).is_some() {
-        Failure::Throttled(cause())
-    } else {
-        Failure::Refused(StoreError::Unavailable(format!("the transaction was cancelled: {}", cause())))
+    match codes.find(|(_, code)| *code != "None") {
+        Some((at, "ConditionalCheckFailed")) => Failure::Refused(StoreError::Unexpected(at)),
+        Some((_, "TransactionConflict")) => Failure::Refused(StoreError::Contended),
+        Some((_, "ThrottlingError" | "ProvisionedThroughputExceeded")) => Failure::Throttled(cause()),
+        _ => Failure::Refused(StoreError::Unavailable(format!("the transaction was cancelled: {}", cause()))),
     }
 }
 

@@ -71,6 +71,10 @@ impl Store for SqliteStore {
         tokio::time::sleep(std::time::Duration::from_millis(250)).await;
         self.writer.commit(Arc::new([])).await
     }
+
+    fn tears_commits(&self) -> bool {
+        false
+    }
 }
 
 fn unavailable(error: impl ToString) -> StoreError {

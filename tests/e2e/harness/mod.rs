@@ -4,6 +4,7 @@ mod browser;
 mod outside;
 mod process;
 mod spy;
+mod tearing;
 pub mod upstream;
 mod user;
 
@@ -13,6 +14,7 @@ pub use process::Cli;
 #[cfg(feature = "aws")]
 pub use process::serving;
 pub use spy::{Fault, Spy};
+pub use tearing::Tearing;
 pub use user::{Answer, User};
 
 use aura_core::Aura;
@@ -34,6 +36,8 @@ pub const SHOP: &[&str] = &[include_str!("../../../examples/shop/shop.yaml")];
 pub const CONTACTS: &[&str] = &[include_str!("../../../examples/contacts/contacts.yaml")];
 /// Every type of field, and the rules that the CRM does not use.
 pub const LAB: &[&str] = &[include_str!("../apps/lab.yaml")];
+/// Rules that rest on all of a record's children.
+pub const ROOMS: &[&str] = &[include_str!("../apps/rooms.yaml")];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Backend {
@@ -163,6 +167,11 @@ pub async fn listen(router: axum::Router) -> String {
 
 pub fn http() -> reqwest::Client {
     reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+/// The sort key of the item that is stored under an id.
+pub fn sort_key(id: &str) -> Vec<u8> {
+    u128::from_str_radix(&id.replace('-', ""), 16).unwrap().to_be_bytes().to_vec()
 }
 
 /// One member of each of `rows`.

@@ -80,7 +80,10 @@ impl Spy {
 
     async fn pass(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
         self.store.commit(writes.clone()).await?;
-        self.committed.lock().unwrap().push(writes);
+        // A commit of checks alone is a read.
+        if writes.iter().any(|write| !matches!(write.action, Action::Check)) {
+            self.committed.lock().unwrap().push(writes);
+        }
         Ok(())
     }
 }
@@ -97,6 +100,10 @@ impl Store for Spy {
 
     async fn settle(&self) -> Result<(), StoreError> {
         self.store.settle().await
+    }
+
+    fn tears_commits(&self) -> bool {
+        self.store.tears_commits()
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {

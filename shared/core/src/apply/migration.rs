@@ -14,6 +14,7 @@ use crate::catalog::{Catalog, Model};
 use crate::chore::Chore;
 use crate::pipeline::Output;
 use crate::record::Record;
+use crate::record::marker::Markers;
 use crate::record::write::{Edit, Writer, upgrade};
 use crate::store::blob::Blob;
 use crate::store::codec::Stored;
@@ -182,7 +183,7 @@ async fn fit(writer: &Writer<'_>, old: &Model, new: Option<&Model>, mut item: It
         }
         let mut transaction = Transaction::default();
         let edit = Edit { model: old, before: Some((before, item.stamp)), after: Some(after) };
-        let chores = writer.write(vec![edit], &mut transaction, 0).await?;
+        let chores = writer.write(vec![edit], &mut transaction, Markers::default(), 0).await?;
         match transaction.lands(&*writer.aura.store).await {
             Ok(true) => {
                 for chore in chores {

@@ -4,6 +4,7 @@
 use super::Row;
 use crate::pipeline::Access;
 use crate::record::Record;
+use crate::record::marker::Marker;
 use crate::store::codec::Stored;
 use crate::store::layout;
 use crate::{Id, Result};
@@ -11,10 +12,10 @@ use crate::{Id, Result};
 pub async fn last_call(access: &Access<'_>, record: Id) -> Result<Option<Id>> {
     let places = access.catalog().models.iter().map(|model| Record::key(access.tenant(), model.id, record));
     let mut found = access.reader.get(places.chain([layout::guard(access.tenant(), record)]).collect()).await?;
-    let deleted = found.pop().flatten().filter(|guard| !guard.body.is_empty());
+    let guard = found.pop().flatten().map(|guard| Marker::decode(&guard.body)).transpose()?;
     match found.into_iter().flatten().next() {
         Some(stored) => Ok(Some(Record::decode(&stored.body)?.last_call)),
-        None => deleted.map(|guard| Id::decode(&guard.body)).transpose(),
+        None => Ok(guard.and_then(|guard| guard.deleted_by)),
     }
 }
 

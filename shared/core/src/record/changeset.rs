@@ -1,5 +1,6 @@
 //! The records that one call reads and changes. It ends as a plan in which every field rule and reference holds.
 
+use super::marker::Markers;
 use super::sequence::Number;
 use super::write::{Edit, PIPELINE_ITEMS, Writer};
 use super::{Record, View, derived, not_found};
@@ -8,13 +9,16 @@ use crate::catalog::{Model, ModelId, Slot};
 use crate::pipeline::{Access, Basis, Plan};
 use crate::store::codec::Stored;
 use crate::store::limits::COMMIT_ITEMS;
-use crate::store::{Expect, Key, Stamp, Transaction};
+use crate::store::{Expect, Item, Key, Stamp, Transaction};
 use crate::undo::Step;
 use crate::value::Value;
 use crate::value::expression::{Lookup, Scope};
 use crate::{Code, Error, Id, Name, Result};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// An undo marks the call that it undoes, and clears the mark of the call which that one undid.
+const UNDO_MARKS: usize = 2;
 
 pub type Place = (ModelId, Id);
 /// A model, one of its references, and the record that this names.
@@ -23,18 +27,19 @@ pub(super) type Counted = (ModelId, Slot, Id);
 pub struct Changeset<'a> {
     pub access: &'a Access<'a>,
     /// As the store had them; `None` for those that it lacked.
-    stored: BTreeMap<Place, Option<(Record, Stamp)>>,
+    pub(super) stored: BTreeMap<Place, Option<(Record, Stamp)>>,
     /// Records whose values the plan depends on, so that it commits only if they are unchanged.
     pinned: Mutex<BTreeSet<Place>>,
     /// In the order first changed, so the call's own target leads; `None` for a delete.
     edited: Vec<(Place, Option<Record>)>,
-    /// Unique values and other entries that the edits taken as stored have given up.
-    released: Vec<Key>,
+    /// The items of the records that are taken as stored, and the unique values and other entries that they gave up.
+    pub(super) released: Vec<Key>,
     /// Whose referrers expressions have asked for, each with the stamp of its watch once they have been read.
     pub(super) counted: Mutex<BTreeMap<Counted, Option<Option<Stamp>>>>,
     /// The target of a delete, which its own effects no longer count.
     pub(super) leaving: Option<Place>,
     pub(super) transaction: Transaction,
+    pub(super) markers: Markers,
     pub(super) numbers: Vec<Number>,
 }
 
@@ -56,8 +61,8 @@ impl Lookup for Changeset<'_> {
 
 impl<'a> Changeset<'a> {
     pub fn new(access: &'a Access<'a>) -> Self {
-        let (stored, pinned, edited, released, counted, transaction, numbers) = Default::default();
-        Self { access, stored, pinned, edited, released, counted, leaving: None, transaction, numbers }
+        let (stored, pinned, edited, released, counted, transaction, markers, numbers) = Default::default();
+        Self { access, stored, pinned, edited, released, counted, leaving: None, transaction, markers, numbers }
     }
 
     /// Reads those of `places` that have not been read, and tells whether there were any.
@@ -66,19 +71,39 @@ impl<'a> Changeset<'a> {
         if places.is_empty() {
             return Ok(false);
         }
-        let keys = places.iter().map(|(model, id)| Record::key(self.access.tenant(), *model, *id)).collect();
-        for (place, item) in places.into_iter().zip(self.access.reader.get(keys).await?) {
+        self.load_with(places, Vec::new()).await?;
+        Ok(true)
+    }
+
+    /// The same, and gives the items at `others`, which are read in the same round trip.
+    pub(super) async fn load_with(
+        &mut self,
+        mut places: BTreeSet<Place>,
+        others: Vec<Key>,
+    ) -> Result<Vec<Option<Item>>> {
+        places.retain(|place| !self.stored.contains_key(place));
+        if places.is_empty() && others.is_empty() {
+            return Ok(Vec::new());
+        }
+        let keys = places.iter().map(|(model, id)| Record::key(self.access.tenant(), *model, *id));
+        let mut items = self.access.reader.get(keys.chain(others).collect()).await?.into_iter();
+        for (place, item) in places.into_iter().zip(&mut items) {
             self.stored.insert(
                 place,
                 item.map(|item| Record::decode(&item.body).map(|record| (record, item.stamp))).transpose()?,
             );
         }
-        Ok(true)
+        Ok(items.collect())
     }
 
     /// Reads the records that a caller named, each under its argument's name, and refuses any that they cannot see.
     pub async fn load_visible(&mut self, named: &[(Name, ModelId, Id)]) -> Result<()> {
-        self.load(named.iter().map(|(_, model, id)| (*model, *id)).collect()).await?;
+        let referred = named.iter().filter(|(argument, ..)| argument != "id").map(|(_, model, id)| (*model, *id));
+        let markers = Vec::from_iter(self.markers_of(referred));
+        let items = self.load_with(named.iter().map(|(_, model, id)| (*model, *id)).collect(), markers.clone()).await?;
+        for (key, item) in markers.into_iter().zip(items) {
+            self.markers.keep(key, item)?;
+        }
         for (argument, model, id) in named {
             let model = self.access.catalog().model(*model)?;
             match self.current((model.id, *id)) {
@@ -127,6 +152,7 @@ impl<'a> Changeset<'a> {
                 .iter()
                 .try_for_each(|derived| derived::write(&mut writes, self.access.tenant(), derived, &edit))?;
             self.released.extend(writes.deleted());
+            self.released.push(Record::key(self.access.tenant(), place.0, place.1));
             self.stored.insert(place, edit.after.map(|record| (record, Stamp::default())));
         }
         Ok(())
@@ -148,21 +174,21 @@ impl<'a> Changeset<'a> {
         let unlinked = self.transaction.len();
         self.link(&edits).await?;
         // What could not be undone in one commit is not done either.
-        let spare = if self.is_undo() {
-            0
-        } else {
-            2 + undo_overhead(&edits).saturating_sub(self.transaction.len() - unlinked)
-        };
+        let linked = self.transaction.len() - unlinked;
+        let spare = if self.is_undo() { 0 } else { (UNDO_MARKS + undo_overhead(&edits)).saturating_sub(linked) };
         self.unlink(&edits).await?;
         for place @ (model, id) in std::mem::take(self.pinned.get_mut()) {
             if let Some((version, stamp)) = self.before(place).map(|(record, stamp)| (record.version(), *stamp)) {
                 self.transaction.check(Record::key(access.tenant(), model, id), Expect::Stamp(stamp));
                 plan.basis.push(Basis { name: format!("a {} record", access.catalog().model(model)?.code), version });
+            } else if self.stored.contains_key(&place) && self.current(place).is_none() {
+                // The store may have shown a reference before the record that it names.
+                self.transaction.check(Record::key(access.tenant(), model, id), Expect::Absent);
             }
         }
         plan.basis.extend(self.counted_basis());
         let writer = Writer { aura: access.aura, tenant: access.tenant(), catalog: access.catalog() };
-        let chores = writer.write(edits, &mut self.transaction, spare).await?;
+        let chores = writer.write(edits, &mut self.transaction, std::mem::take(&mut self.markers), spare).await?;
         self.transaction.assume_absent(&self.released);
         if self.transaction.len() + PIPELINE_ITEMS + spare > COMMIT_ITEMS {
             return Err(self.too_many());
@@ -250,19 +276,20 @@ impl<'a> Changeset<'a> {
 }
 
 /// The items that only undoing `edits` needs: a guard for each record that it deletes, and a check and a guard for each
-/// record that it refers to again. It saves the guards of the records that it brings back.
+/// record that it refers to again. It saves the guards of the records that it brings back, except those with children.
 fn undo_overhead(edits: &[Edit<'_>]) -> usize {
     let reversed = |edit: &Edit<'_>| -> Vec<Id> {
         let old_ids = edit.model.declared().filter(|field| field.target().is_some()).filter_map(|field| {
             let old = edit.old()?.get(field.slot);
             old.id().filter(|_| edit.after.as_ref().is_none_or(|after| after.get(field.slot) != old))
         });
-        old_ids.filter(|id| edits.iter().all(|other| other.after.is_some() || other.id() != *id)).collect()
+        old_ids.collect()
     };
-    let referred: BTreeSet<_> = edits.iter().flat_map(reversed).collect();
+    let is_deleted = |id: &Id| edits.iter().any(|edit| edit.after.is_none() && edit.id() == *id);
+    let (restored, referred): (BTreeSet<_>, BTreeSet<_>) = edits.iter().flat_map(reversed).partition(is_deleted);
     let (made, deleted) = (
         edits.iter().filter(|edit| edit.before.is_none()).count(),
         edits.iter().filter(|edit| edit.after.is_none()).count(),
     );
-    (made + 2 * referred.len()).saturating_sub(deleted)
+    (made + restored.len() + 2 * referred.len()).saturating_sub(deleted)
 }

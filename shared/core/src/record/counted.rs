@@ -7,7 +7,7 @@ use super::Record;
 use super::changeset::Changeset;
 use crate::catalog::{Derivation, ModelId};
 use crate::pipeline::Basis;
-use crate::store::{Expect, layout};
+use crate::store::layout;
 use crate::value::Value;
 use crate::{Code, Error, Id, Result, limits};
 
@@ -22,9 +22,8 @@ impl Changeset<'_> {
             let watch = model.derived.iter().find(|derived| derived.kind == Derivation::Watch(by));
             let (watch, index) =
                 watch.zip(model.index(by)).ok_or_else(|| Error::internal("a counted reference has no watch"))?;
-            let key = layout::derived(tenant, watch.id).key(parent.bytes());
-            let stamp = reader.item(key.clone()).await?.map(|item| item.stamp);
-            self.transaction.check(key, Expect::unchanged(stamp));
+            let key = layout::watch(tenant, watch.id, parent);
+            let stamp = self.markers.read(reader, &mut self.transaction, key).await?;
             let (mut range, mut ids) =
                 (layout::derived(tenant, index).starting_with(Value::Id(parent).order_key()), Vec::new());
             while !range.is_empty() {
@@ -38,7 +37,7 @@ impl Changeset<'_> {
                     );
                 }
             }
-            self.load(ids.into_iter().map(|id| (model.id, id)).collect()).await?;
+            self.load_children(counted, ids).await?;
             self.counted.get_mut().insert(counted, Some(stamp));
         }
         Ok(!wanted.is_empty())

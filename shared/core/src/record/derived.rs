@@ -13,7 +13,7 @@ pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived
     let key = |sort| layout::derived(tenant, derived.id).key(sort);
     match &derived.kind {
         Derivation::Index(slot) => {
-            let entry = |record: &Record| [record.get(*slot).order_key().as_slice(), record.id().bytes()].concat();
+            let entry = |record: &Record| index_entry(record, *slot);
             let (old, new) = (old.map(entry), new.map(entry));
             if old != new {
                 old.into_iter().for_each(|sort| transaction.delete(key(sort), Expect::Anything));
@@ -21,16 +21,13 @@ pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived
                     .for_each(|sort| _ = transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None));
             }
         }
-        Derivation::Watch(slot) => {
-            for parent in edit.old().into_iter().chain(new).filter_map(|record| record.get(*slot).id()) {
-                transaction.put_bytes(key(parent.bytes().to_vec()), Expect::Anything, Vec::new(), None);
-            }
-        }
         Derivation::Unique(parts) => {
             let entry = |record: Option<&Record>| claim_of(record?, parts);
             let (old, new) = (entry(old), entry(new));
             if old != new {
-                old.into_iter().for_each(|sort| transaction.delete(key(sort), Expect::Anything));
+                if let Some(sort) = old {
+                    transaction.release(key(sort));
+                }
                 let taken = || {
                     Code::Conflict.because(format!(
                         "Another {} already has this {}.",
@@ -48,9 +45,13 @@ pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived
                 transaction.add(key(cell(by.iter().map(|slot| record.get(*slot)))?), amounts);
             }
         }
-        Derivation::Words(_) | Derivation::Initial(..) => {}
+        Derivation::Watch(_) | Derivation::Words(_) | Derivation::Initial(..) => {}
     }
     Ok(())
+}
+
+pub fn index_entry(record: &Record, slot: Slot) -> Vec<u8> {
+    [record.get(slot).order_key().as_slice(), record.id().bytes()].concat()
 }
 
 pub fn claim_of(record: &Record, parts: &[UniquePart]) -> Option<Vec<u8>> {

@@ -6,6 +6,7 @@ mod counted;
 pub mod derived;
 mod effect;
 mod join;
+pub mod marker;
 mod references;
 pub mod sequence;
 mod view;

@@ -4,26 +4,68 @@
 //! expects that guard to be unchanged.
 
 use super::Record;
-use super::changeset::{Changeset, Place};
+use super::changeset::{Changeset, Counted, Place};
 use super::not_found;
 use super::write::Edit;
-use crate::catalog::{Field, Model, ModelId, Slot};
-use crate::store::codec::Stored;
+use crate::catalog::{Derivation, Field, Model, ModelId, Slot};
 use crate::store::limits::COMMIT_ITEMS;
-use crate::store::{Expect, layout};
+use crate::store::{Expect, Key, layout};
 use crate::value::{Kind, Value};
 use crate::{Code, Id, Result};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 impl<'a> Changeset<'a> {
+    /// Has the commit check a record's guard. Reads that follow see what the guard's writers have witnessed.
+    pub async fn read_guard(&mut self, record: Id) -> Result<()> {
+        let guard = layout::guard(self.access.tenant(), record);
+        self.markers.read(self.access.reader, &mut self.transaction, guard).await?;
+        Ok(())
+    }
+
+    /// The guards and watches that referring to these records would change, if the store needs them read first.
+    pub(super) fn markers_of(&self, places: impl Iterator<Item = Place>) -> BTreeSet<Key> {
+        let tenant = self.access.tenant();
+        let mut keys = BTreeSet::new();
+        if !self.access.reader.store().tears_commits() {
+            return keys;
+        }
+        for (parent, id) in places {
+            keys.insert(layout::guard(tenant, id));
+            for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
+                if let Some(watch) = model.derived.iter().find(|derived| derived.kind == Derivation::Watch(field.slot))
+                {
+                    keys.insert(layout::watch(tenant, watch.id, id));
+                }
+            }
+        }
+        keys
+    }
+
+    /// Reads the children that an index listed after their marker was read. The marker does not vouch for a child that
+    /// was read before it, so such a child is read again, and the call starts over if it has changed.
+    pub(super) async fn load_children(&mut self, (model, by, parent): Counted, listed: Vec<Id>) -> Result<()> {
+        let mut children: BTreeSet<Place> = listed.into_iter().map(|id| (model, id)).collect();
+        children.extend(self.ids_referring(model, by, parent).into_iter().map(|id| (model, id)));
+        let mut keys = Vec::new();
+        let mut stamps = Vec::new();
+        for place in &children {
+            let key = Record::key(self.access.tenant(), model, place.1);
+            if self.stored.contains_key(place) && !self.is_pinned(*place) && !self.released.contains(&key) {
+                keys.push(key);
+                stamps.push(self.before(*place).map(|(_, stamp)| *stamp));
+            }
+        }
+        let items = self.load_with(children, keys).await?;
+        if items.into_iter().map(|item| item.map(|item| item.stamp)).ne(stamps) {
+            return Err(self.access.reader.went_stale());
+        }
+        Ok(())
+    }
+
     /// The records of `model` whose `field` refers to `target`. The commit fails if another has joined them.
     pub(super) async fn referrers(&mut self, model: &Model, field: &Field, target: Id) -> Result<Vec<Id>> {
         let (tenant, reader) = (self.access.tenant(), self.access.reader);
-        let guard = layout::guard(tenant, target);
-        if !self.transaction.expects(&guard) {
-            let stamp = reader.item(guard.clone()).await?.map(|item| item.stamp);
-            self.transaction.check(guard, Expect::unchanged(stamp));
-        }
+        self.read_guard(target).await?;
         let mut found = Vec::new();
         if let Some(index) = model.index(field.slot) {
             let mut range = layout::derived(tenant, index).starting_with(Value::Id(target).order_key());
@@ -39,7 +81,7 @@ impl<'a> Changeset<'a> {
                 );
             }
         }
-        self.load(found.into_iter().map(|id| (model.id, id)).collect()).await?;
+        self.load_children((model.id, field.slot, target), found).await?;
         Ok(self.ids_referring(model.id, field.slot, target))
     }
 
@@ -65,11 +107,17 @@ impl<'a> Changeset<'a> {
     pub(super) async fn link(&mut self, edits: &[Edit<'_>]) -> Result<()> {
         let tenant = self.access.tenant();
         let (mut records, mut accounts) = (Vec::new(), BTreeMap::new());
-        for (field, id) in edits.iter().flat_map(Edit::new_ids) {
-            match field.kind() {
-                Kind::Reference(model) => records.push((field.code(), (*model, id))),
-                Kind::User if id != self.access.caller.id() => drop(accounts.insert(id, field.code())),
-                _ => {}
+        for edit in edits {
+            for (field, id) in edit.new_ids() {
+                match field.kind() {
+                    Kind::Reference(model) => {
+                        records.push((field.code(), (*model, id)));
+                        // Even a record that is created here needs this, as the store may show it before its children.
+                        self.markers.touch_guard(&mut self.transaction, tenant, edit, field.slot);
+                    }
+                    Kind::User if id != self.access.caller.id() => drop(accounts.insert(id, field.code())),
+                    _ => {}
+                }
             }
         }
         self.load(records.iter().map(|(_, place)| *place).collect()).await?;
@@ -77,9 +125,6 @@ impl<'a> Changeset<'a> {
             let vault = self.current(place).map(|target| target.get(Slot::VAULT).id());
             if vault.is_none_or(|vault| vault.is_some() && vault != self.access.caller.vault) {
                 return Err(not_found(self.access.catalog().model(model)?, field));
-            }
-            if self.before(place).is_some() {
-                self.transaction.put_bytes(layout::guard(tenant, id), Expect::Anything, Vec::new(), None);
             }
             if !self.is_pinned(place) {
                 self.transaction.check(Record::key(tenant, model, id), Expect::Present);
@@ -106,9 +151,8 @@ impl<'a> Changeset<'a> {
                     )));
                 }
             }
-            // A deleted record's guard leads to its history.
             let guard = layout::guard(self.access.tenant(), edit.id());
-            self.transaction.put_bytes(guard, Expect::Anything, self.access.id.encode()?, None);
+            self.markers.touch(&mut self.transaction, guard, Vec::new()).deleted_by = Some(self.access.id);
         }
         Ok(())
     }

@@ -17,6 +17,8 @@ use std::collections::BTreeSet;
 
 /// Entries for one record in one commit. A transaction costs double, and the other records need room too.
 const INLINE_ENTRIES: usize = 48;
+/// A commit of entries that were left for later also checks the mark and the record.
+const SETTLING_CHECKS: usize = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Mark {
@@ -58,17 +60,23 @@ pub async fn write(
     let (old, new) = (texts(edit.old_in(list), slots), texts(edit.after.as_ref(), slots));
     let (tenant, id) = (writer.tenant, edit.id());
     let chore = Chore::ListWords { tenant: tenant.clone(), model: edit.model.id, list, record: id };
-    if edit.old().is_some_and(|record| record.long_text) {
+    let mark_key = layout::unlisted_words(tenant, list).key(id.bytes());
+    let may_be_marked = edit.old().or(edit.after.as_ref()).is_some_and(|record| record.long_text);
+    if may_be_marked {
         // The difference below is only right against a list that is up to date.
         Box::pin(chore.run(writer.aura)).await?;
     }
     let changes = difference(id, &old, &new);
-    if changes.len() <= transaction.room(reserved).min(INLINE_ENTRIES) {
+    if changes.len() <= transaction.room(reserved + usize::from(may_be_marked)).min(INLINE_ENTRIES) {
+        if may_be_marked {
+            // The store may have shown the record before its mark.
+            transaction.check(mark_key, Expect::Absent);
+        }
         write_entries(transaction, &layout::derived(tenant, list), &changes);
         return Ok(None);
     }
     let mark = Mark { slots: slots.to_vec(), listed: old };
-    transaction.put(layout::unlisted_words(tenant, list).key(id.bytes()), Expect::Absent, &mark)?;
+    transaction.put(mark_key, Expect::Absent, &mark)?;
     chore.schedule(transaction)?;
     edit.after.iter_mut().for_each(|record| record.long_text = true);
     Ok(Some(chore))
@@ -79,17 +87,20 @@ pub async fn settle(aura: &Aura, tenant: &TenantId, model: ModelId, list: Derive
     let (key, reader, mut backoff) =
         (layout::unlisted_words(tenant, list).key(id.bytes()), aura.reader(), Backoff::new());
     'marked: while let Some((mark, stamp)) = reader.load::<Mark>(key.clone()).await? {
-        let record = reader.load::<Record>(Record::key(tenant, model, id)).await?.map(|(record, _)| record);
-        for changes in difference(id, &mark.listed, &texts(record.as_ref(), &mark.slots)).chunks(COMMIT_ITEMS - 1) {
-            let mut transaction = Transaction::default();
+        let record_key = Record::key(tenant, model, id);
+        let (record, record_stamp) = reader.load::<Record>(record_key.clone()).await?.unzip();
+        // The store may have shown the mark before its record, so the first commit checks the record too.
+        let mut transaction = Transaction::default();
+        transaction.check(record_key, Expect::unchanged(record_stamp));
+        let changes = difference(id, &mark.listed, &texts(record.as_ref(), &mark.slots));
+        for changes in changes.chunks(COMMIT_ITEMS - SETTLING_CHECKS) {
             transaction.check(key.clone(), Expect::Stamp(stamp));
             write_entries(&mut transaction, &layout::derived(tenant, list), changes);
-            if !transaction.lands(&*aura.store).await? {
+            if !std::mem::take(&mut transaction).lands(&*aura.store).await? {
                 backoff.wait().await?;
                 continue 'marked;
             }
         }
-        let mut transaction = Transaction::default();
         transaction.delete(key.clone(), Expect::Stamp(stamp));
         transaction
             .delete(Chore::ListWords { tenant: tenant.clone(), model, list, record: id }.key()?, Expect::Anything);

@@ -1,5 +1,6 @@
 //! Turns edits of records into writes: the records themselves, and all that is derived from them.
 
+use super::marker::Markers;
 use super::{Record, derived, words};
 use crate::catalog::{Catalog, Derivation, Derived, DerivedId, Field, Model};
 use crate::chore::Chore;
@@ -24,6 +25,11 @@ impl<'a> Edit<'a> {
 
     pub fn old(&self) -> Option<&Record> {
         self.before.as_ref().map(|(record, _)| record)
+    }
+
+    /// Whether it creates a record, rather than changing one or bringing one back.
+    fn is_first_version(&self) -> bool {
+        self.before.is_none() && self.after.as_ref().is_some_and(|record| record.version() == 1)
     }
 
     /// The record before the edit, if it had its entries in `derived`.
@@ -52,6 +58,7 @@ impl Writer<'_> {
         &self,
         mut edits: Vec<Edit<'_>>,
         transaction: &mut Transaction,
+        mut markers: Markers,
         spare: usize,
     ) -> Result<Vec<Chore>> {
         // An apply that changes the shape of records writes these markers, so no write planned before it lands after it.
@@ -66,8 +73,11 @@ impl Writer<'_> {
             }
             for derived in self.derived(edit.model) {
                 derived::write(transaction, self.tenant, derived, edit)?;
+                markers.touch_watches(transaction, self.tenant, derived, edit);
             }
         }
+        let created = edits.iter().filter(|edit| edit.is_first_version()).map(Edit::id).collect();
+        markers.write(&self.aura.reader(), transaction, &created).await?;
         // Words come last, and take the room that is left after new records and the marks of later edits.
         let mut chores = Vec::new();
         let mut reserved = PIPELINE_ITEMS + spare + edits.iter().filter(|edit| edit.before.is_none()).count();

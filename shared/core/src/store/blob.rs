@@ -1,11 +1,14 @@
 //! Values that may outgrow one item: compressed, cut into chunks, and never changed.
 
-use super::{Expect, Key, Reader, Transaction, layout};
+use super::{Backoff, Expect, Item, Key, Reader, Transaction, layout};
 use crate::{Error, Id, Result, TenantId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use std::time::{Duration, Instant};
 
 const CHUNK_BYTES: usize = 380 * 1024;
+/// DynamoDB finishes a transaction that has stalled within this time.
+const TORN_COMMIT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blob {
@@ -39,12 +42,21 @@ impl Blob {
         lz4_flex::decompress_size_prepended(&self.get(reader, tenant).await?).map_err(Error::internal)
     }
 
+    /// The item that names a blob can be shown before its chunks, so it waits a while for those that are missing.
     pub async fn get(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        for chunk in reader.get(self.keys(tenant)).await? {
-            bytes.extend(chunk.ok_or_else(|| Error::internal("a chunk of a stored value is missing"))?.body);
+        let give_up = Instant::now() + TORN_COMMIT_TIME;
+        let mut backoff = Backoff::new();
+        loop {
+            let chunks: Option<Vec<Item>> = reader.get(self.keys(tenant)).await?.into_iter().collect();
+            if let Some(chunks) = chunks {
+                let bodies: Vec<Vec<u8>> = chunks.into_iter().map(|chunk| chunk.body).collect();
+                return Ok(bodies.concat());
+            }
+            if !reader.store().tears_commits() || Instant::now() > give_up {
+                return Err(Error::internal("a chunk of a stored value is missing"));
+            }
+            backoff.wait().await?;
         }
-        Ok(bytes)
     }
 
     pub fn keys(&self, tenant: &TenantId) -> Vec<Key> {

@@ -89,6 +89,11 @@ pub fn guard(tenant: &TenantId, record: Id) -> Key {
     spread(tenant, format_args!("guards")).key(record.bytes())
 }
 
+/// Touched by each write of a record that refers to `parent`, if commands count such records.
+pub fn watch(tenant: &TenantId, id: DerivedId, parent: Id) -> Key {
+    derived(tenant, id).key(parent.bytes())
+}
+
 pub fn sequence(tenant: &TenantId, model: ModelId, slot: Slot) -> Key {
     spread(tenant, format_args!("sequences")).key(format!("{}/{}", model.0, slot.0))
 }

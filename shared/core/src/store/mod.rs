@@ -11,9 +11,11 @@ pub mod limits;
 mod pinned;
 mod reader;
 mod transaction;
+mod witness;
 
 pub(crate) use reader::Reader;
 pub(crate) use transaction::{Backoff, Committed, Transaction};
+pub(crate) use witness::Witness;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -28,11 +30,17 @@ pub trait Store: Send + Sync {
     /// The first entries of a range. There may be fewer than asked for, but at least one if `more` is set.
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError>;
 
-    /// Applies all the writes, or none.
+    /// Applies all the writes, or none. A refusal is for the first write, in order, that could not be made.
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError>;
 
     /// Returns once every commit that any instance had begun has landed or failed.
     async fn settle(&self) -> Result<(), StoreError>;
+
+    /// Whether reads can see some items of a commit before the others, as on DynamoDB. Such a store holds each item
+    /// until it shows it, and refuses any other commit that writes or checks an item that is held.
+    fn tears_commits(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -157,6 +165,16 @@ impl Expect {
     /// That an item is still as it was read.
     pub fn unchanged(read: Option<Stamp>) -> Self {
         read.map_or(Self::Absent, Self::Stamp)
+    }
+
+    /// The expectation that both hold, unless they contradict each other.
+    pub(crate) fn and(self, other: Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Anything, only) | (only, Self::Anything) => Some(only),
+            (Self::Present, Self::Stamp(stamp)) | (Self::Stamp(stamp), Self::Present) => Some(Self::Stamp(stamp)),
+            _ if self == other => Some(self),
+            _ => None,
+        }
     }
 
     pub fn holds(self, found: Option<Stamp>) -> bool {

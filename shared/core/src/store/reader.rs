@@ -3,7 +3,7 @@
 use super::codec::Stored;
 use super::limits::BATCH_KEYS;
 use super::{Item, Key, Page, Range, Stamp, Store};
-use crate::Result;
+use crate::{Code, Error, Result};
 use futures_util::future::{join, try_join_all};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,6 +14,7 @@ pub struct Reader<'a> {
     assumed: Vec<(Key, Stamp)>,
     asked: AtomicBool,
     current: OnceLock<bool>,
+    is_stale: AtomicBool,
     kept: OnceLock<(Key, Option<Item>)>,
 }
 
@@ -28,12 +29,26 @@ impl<'a> Reader<'a> {
             asked: AtomicBool::new(assumed.is_empty()),
             assumed,
             current: OnceLock::new(),
+            is_stale: AtomicBool::new(false),
             kept: OnceLock::new(),
         }
     }
 
+    pub fn store(&self) -> &'a dyn Store {
+        self.store
+    }
+
+    /// Notes that an item has changed since the call read it, so that the call starts again. Gives the error to stop with.
+    pub fn went_stale(&self) -> Error {
+        self.is_stale.store(true, Ordering::Relaxed);
+        Code::Unavailable.because("Another call changed the same data. Nothing changed; try again.")
+    }
+
     /// Whether all that was assumed was true after the call began. If not, the call must start again.
     pub async fn confirm(&self) -> Result<bool> {
+        if self.is_stale.load(Ordering::Relaxed) {
+            return Ok(false);
+        }
         if self.current.get().is_none() && !self.assumed.is_empty() {
             self.asked.store(false, Ordering::Relaxed);
             self.get(Vec::new()).await?;
