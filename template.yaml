@@ -100,6 +100,7 @@ Globals:
 
 Resources:
   # The default stage has no prefix in its path, which discovery under /.well-known needs.
+  # The functions answer CORS preflights, through their ANY routes. A CorsConfiguration would open the console too.
   Api:
     Type: AWS::Serverless::HttpApi
     Properties:

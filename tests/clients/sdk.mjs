@@ -5,20 +5,10 @@ import { createInterface } from "node:readline";
 import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { memoryProvider } from "./provider.mjs";
 
 const [url, redirectUrl] = process.argv.slice(2);
-const kept = {};
-const authProvider = {
-  redirectUrl,
-  clientMetadata: { client_name: "TypeScript SDK", redirect_uris: [redirectUrl] },
-  clientInformation: () => kept.client,
-  saveClientInformation: (client) => Object.assign(kept, { client }),
-  tokens: () => kept.tokens,
-  saveTokens: (tokens) => Object.assign(kept, { tokens }),
-  codeVerifier: () => kept.verifier,
-  saveCodeVerifier: (verifier) => Object.assign(kept, { verifier }),
-  redirectToAuthorization: (page) => console.log(page.href),
-};
+const authProvider = memoryProvider(redirectUrl);
 const transport = () => new StreamableHTTPClientTransport(new URL(url), { authProvider });
 const client = () => new Client({ name: "journey", version: "1" });
 
@@ -32,8 +22,8 @@ await agent.connect(transport());
 const create = async (name) => (await agent.callTool({ name: "cmd_customer_create", arguments: { name } })).structuredContent;
 assert.equal((await create("Northwind Traders")).record.name, "Northwind Traders");
 
-const spent = kept.tokens.refresh_token;
-kept.tokens.access_token = "stale";
+const spent = authProvider.tokens().refresh_token;
+authProvider.tokens().access_token = "stale";
 assert.equal((await create("Fabrikam")).record.name, "Fabrikam");
-assert.notEqual(kept.tokens.refresh_token, spent);
+assert.notEqual(authProvider.tokens().refresh_token, spent);
 await agent.close();

@@ -16,15 +16,15 @@ on_every_store!(
 // The pair from RFC 7636, appendix B.
 const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
 const CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
-const REDIRECT: &str = "http://127.0.0.1:5000/back";
+pub const REDIRECT: &str = "http://127.0.0.1:5000/back";
 
 pub struct Client {
     url: String,
-    id: String,
+    pub id: String,
     pub browser: Browser,
 }
 
-async fn register(url: &str, metadata: Value) -> Answer {
+pub async fn register(url: &str, metadata: Value) -> Answer {
     Answer::of(http().post(format!("{url}/oauth/register")).json(&metadata)).await
 }
 
@@ -51,14 +51,14 @@ impl Client {
         format!("/console/connect?{}", serde_urlencoded::to_string(query).unwrap())
     }
 
-    async fn answer(&mut self, answer: &str, access: &str) -> HashMap<String, String> {
+    pub async fn answer(&mut self, answer: &str, access: &str) -> HashMap<String, String> {
         let back = self.browser.post(&self.request(&[]), &[("answer", answer), ("access", access)]).await.location();
         let query: HashMap<_, _> = Url::parse(&back).unwrap().query_pairs().into_owned().collect();
         assert!(back.starts_with(REDIRECT) && query["state"] == "a&b=c" && query["iss"] == self.url, "{back}");
         query
     }
 
-    async fn post(&self, endpoint: &str, form: &[(&str, &str)]) -> Answer {
+    pub async fn post(&self, endpoint: &str, form: &[(&str, &str)]) -> Answer {
         let form: HashMap<_, _> = [("client_id", self.id.as_str())].iter().chain(form).copied().collect();
         Answer::of(
             http().post(format!("{}/oauth/{endpoint}", self.url)).body(serde_urlencoded::to_string(form).unwrap()),
@@ -66,7 +66,7 @@ impl Client {
         .await
     }
 
-    async fn redeem(&self, code: &str, changed: &[(&str, &str)]) -> Answer {
+    pub async fn redeem(&self, code: &str, changed: &[(&str, &str)]) -> Answer {
         let form = [
             ("grant_type", "authorization_code"),
             ("code", code),
@@ -76,7 +76,7 @@ impl Client {
         self.post("token", &[&form, changed].concat()).await
     }
 
-    async fn refresh(&self, tokens: &Value) -> Answer {
+    pub async fn refresh(&self, tokens: &Value) -> Answer {
         self.post(
             "token",
             &[("grant_type", "refresh_token"), ("refresh_token", tokens["refresh_token"].as_str().unwrap())],
@@ -93,13 +93,13 @@ impl Client {
         User::with_token(&self.url, "", tokens["access_token"].as_str().unwrap())
     }
 
-    async fn status(&self, tokens: &Value) -> u16 {
+    pub async fn status(&self, tokens: &Value) -> u16 {
         self.agent(tokens).call("get_current_context", json!({})).await.status
     }
 }
 
 #[track_caller]
-fn refused(answer: Answer, cause: &str) {
+pub fn refused(answer: Answer, cause: &str) {
     assert!(answer.status == 400 && answer.json["error_description"].as_str().unwrap().contains(cause), "{answer:?}");
 }
 
@@ -158,6 +158,7 @@ async fn refresh_tokens_rotate(backend: Backend) {
     assert_eq!(client.status(&first).await, 401);
     let second = client.refresh(&first).await.ok();
     assert_eq!(client.status(&second).await, 200);
+    app.clock.advance("11m");
     refused(client.refresh(&first).await, "used before");
     assert_eq!(client.status(&second).await, 401);
     refused(client.refresh(&second).await, "revoked");

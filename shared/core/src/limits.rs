@@ -52,13 +52,21 @@ pub const CONNECTIONS: usize = 50;
 pub const CODE_LIFE: SignedDuration = SignedDuration::from_mins(5);
 pub const ACCESS_LIFE: SignedDuration = SignedDuration::from_hours(1);
 pub const REFRESH_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// How long a refresh token goes on working after its first use. Clients race over a minute or more.
+pub const REFRESH_GRACE: SignedDuration = SignedDuration::from_mins(10);
+/// The unused refresh tokens that one connection remembers, and likewise the used ones.
+pub const REFRESH_TOKENS: usize = 64;
+/// How long a client's metadata document is used without being fetched again.
+pub const DOCUMENT_FRESH: SignedDuration = SignedDuration::from_mins(5);
+/// How long it stands in for one that cannot be fetched.
+pub const DOCUMENT_KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// They are part of a client's id, which must fit a URL.
 pub const REDIRECT_BYTES: usize = 1500;
 pub const INVITATION_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub const VERIFICATION_LIFE: SignedDuration = SignedDuration::from_hours(24);
 pub const RESET_LIFE: SignedDuration = SignedDuration::from_hours(1);
-/// Asking for a link takes at least this long, so that sending a mail looks like sending none.
-pub const LINK_PAUSE: Duration = Duration::from_millis(1500);
+/// Asking for a link takes this long whatever the mail server does, so that sending a mail looks like sending none.
+pub const LINK_PAUSE: Duration = Duration::from_secs(3);
 pub const OUTBOUND_TIME: Duration = Duration::from_secs(8);
 pub const DOCUMENT_BYTES: usize = 64 * 1024;
 /// The request that applies an app. With its escapes it must fit the 6 MB of a Lambda event.

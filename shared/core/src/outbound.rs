@@ -23,6 +23,7 @@ pub trait Mailer: Send + Sync {
 #[async_trait]
 pub trait Web: Send + Sync {
     /// A small document from a public HTTPS host. It follows no redirect, and reaches no private address.
+    /// The error is `NotFound` if the host says that there is none, and otherwise `UpstreamFailed`.
     async fn document(&self, url: &Url) -> Result<Vec<u8>>;
 }
 

@@ -4,6 +4,7 @@ mod api;
 mod audit;
 mod auth;
 mod console;
+mod cors;
 mod journal;
 pub mod mcp;
 mod oauth;
@@ -20,7 +21,7 @@ pub use room::Room;
 pub use site::Site;
 
 use aura_core::Aura;
-use axum::Router;
+use axum::{Router, middleware};
 use std::sync::Arc;
 
 /// What every router serves.
@@ -56,6 +57,7 @@ impl App {
             Routes::Audit => audit::router(),
             Routes::Api => api::router().merge(console::router()),
         };
-        routes.iter().map(router).fold(Router::new(), Router::merge).fallback(response::no_route).with_state(self)
+        let merged = routes.iter().map(router).fold(Router::new(), Router::merge).fallback(response::no_route);
+        merged.layer(middleware::from_fn_with_state(self.site.clone(), cors::allow_origins)).with_state(self)
     }
 }

@@ -3,14 +3,16 @@
 use crate::request::Visit;
 use crate::{App, response};
 use aura_core::keyring::Secret;
-use aura_core::oauth::{Grant, Metadata, READ, WRITE};
+use aura_core::oauth::{AuthMethod, Grant, READ, Registered, Registration, WRITE};
 use aura_core::pipeline::Door;
 use aura_core::{Code, Error};
 use axum::Router;
-use axum::http::StatusCode;
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use serde::Deserialize;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
@@ -36,13 +38,19 @@ impl IntoResponse for Fault {
     fn into_response(self) -> Response {
         let (status, name) = match self.1.code {
             Code::Unauthenticated => (StatusCode::BAD_REQUEST, "invalid_grant"),
+            Code::Forbidden => (StatusCode::UNAUTHORIZED, "invalid_client"),
             Code::PreconditionFailed => (StatusCode::BAD_REQUEST, "unsupported_token_type"),
             Code::NotFound => (StatusCode::BAD_REQUEST, "invalid_target"),
             Code::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "temporarily_unavailable"),
             _ => (StatusCode::BAD_REQUEST, self.0),
         };
         tracing::warn!(error = name, reason = self.1.message, "refused an OAuth request");
-        response::json(status, json!({ "error": name, "error_description": self.1.message }).to_string())
+        let body = json!({ "error": name, "error_description": self.1.message });
+        let mut response = response::json(status, body.to_string());
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"Aura\""));
+        }
+        response
     }
 }
 
@@ -53,9 +61,10 @@ impl From<Error> for Fault {
 }
 
 /// RFC 9728. The root path names `/mcp` too, since clients that fall back to it compare it with the URL they were given.
+/// Some compare the query as well, so it is repeated.
 async fn resource_metadata(visit: Visit) -> Response {
     let metadata = json!({
-        "resource": Door::Mcp.url(&visit.base_url),
+        "resource": response::with_query(Door::Mcp.url(&visit.base_url), visit.raw_query()),
         "resource_name": "Aura",
         "authorization_servers": [visit.base_url],
         "scopes_supported": [READ, WRITE],
@@ -77,30 +86,56 @@ async fn server_metadata(visit: Visit) -> Response {
         "response_types_supported": ["code"],
         "grant_types_supported": GRANT_TYPES,
         "code_challenge_methods_supported": ["S256"],
-        "token_endpoint_auth_methods_supported": ["none"],
-        "revocation_endpoint_auth_methods_supported": ["none"],
+        "token_endpoint_auth_methods_supported": AuthMethod::ALL,
+        "revocation_endpoint_auth_methods_supported": AuthMethod::ALL,
         "client_id_metadata_document_supported": true,
         "authorization_response_iss_parameter_supported": true,
     });
     response::json(StatusCode::OK, metadata.to_string())
 }
 
+#[derive(Serialize)]
+struct ClientInformation {
+    #[serde(flatten)]
+    registered: Registered,
+    client_name: String,
+    redirect_uris: Vec<String>,
+    grant_types: [&'static str; 2],
+    response_types: [&'static str; 1],
+}
+
 /// RFC 7591.
 async fn register(visit: Visit) -> Result<Response, Fault> {
-    let metadata: Metadata = visit.json().map_err(|error| Fault("invalid_client_metadata", error))?;
-    let registered = json!({
-        "client_id": visit.aura.register(&metadata).map_err(|error| Fault("invalid_redirect_uri", error))?,
-        "client_name": metadata.client_name.unwrap_or_default(),
-        "redirect_uris": metadata.redirect_uris,
-        "grant_types": GRANT_TYPES,
-        "response_types": ["code"],
-        "token_endpoint_auth_method": "none",
-    });
-    Ok(response::json(StatusCode::CREATED, registered.to_string()))
+    let registration: Registration = visit.json().map_err(|error| Fault("invalid_client_metadata", error))?;
+    let information = ClientInformation {
+        registered: visit.aura.register(&registration).map_err(|error| Fault("invalid_redirect_uri", error))?,
+        client_name: registration.client_name.unwrap_or_default(),
+        redirect_uris: registration.redirect_uris,
+        grant_types: GRANT_TYPES,
+        response_types: ["code"],
+    };
+    Ok(response::json(StatusCode::CREATED, json!(information).to_string()))
+}
+
+/// A client's id and secret from `Authorization: Basic`, where RFC 6749 has both percent-encoded.
+fn basic_credentials(visit: &Visit) -> Option<(String, Secret)> {
+    let (scheme, encoded) = visit.header(header::AUTHORIZATION)?.split_once(' ')?;
+    if !scheme.eq_ignore_ascii_case("basic") {
+        return None;
+    }
+    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    // A secret has no colon, but an id that is a URL does if the client has not encoded it.
+    let (id, secret) = pair.rsplit_once(':')?;
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    Some((decode(id), decode(secret).into()))
 }
 
 async fn token(visit: Visit) -> Result<Response, Fault> {
-    let grant: Grant = visit.form()?;
+    let mut grant: Grant = visit.form()?;
+    if let Some((id, secret)) = basic_credentials(&visit) {
+        grant.client_id.get_or_insert(id);
+        grant.client_secret.get_or_insert(secret);
+    }
     if !GRANT_TYPES.contains(&grant.grant_type.as_str()) {
         return Err(Fault("unsupported_grant_type", Error::invalid(format!("Use {}.", GRANT_TYPES.join(" or ")))));
     }

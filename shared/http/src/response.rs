@@ -6,6 +6,7 @@ use aura_core::{Code, Error};
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use std::sync::Arc;
 
 pub fn status(code: Code) -> StatusCode {
@@ -36,18 +37,26 @@ pub fn reply(reply: Reply, base_url: &str) -> Response {
         Err(error) => status(error.code),
     };
     let advice = match status {
-        StatusCode::UNAUTHORIZED => {
-            let challenge = format!(
-                "Bearer resource_metadata=\"{base_url}/.well-known/oauth-protected-resource/mcp\", scope=\"{READ} {WRITE}\""
-            );
-            HeaderValue::try_from(challenge).ok().map(|challenge| (header::WWW_AUTHENTICATE, challenge))
-        }
+        StatusCode::UNAUTHORIZED => challenge(status, base_url, "").map(|value| (header::WWW_AUTHENTICATE, value)),
         StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
         _ => None,
     };
     let mut response = json(status, reply.into_texts().1);
     response.headers_mut().extend(advice);
     response
+}
+
+/// The `WWW-Authenticate` of a 401 or a 403, which sends a client to the metadata of `/mcp` with these URL options.
+pub fn challenge(status: StatusCode, base_url: &str, options: &str) -> Option<HeaderValue> {
+    const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
+    let options = utf8_percent_encode(options, NOT_IN_QUOTES).to_string();
+    let metadata = with_query(format!("{base_url}/.well-known/oauth-protected-resource/mcp"), &options);
+    let error = if status == StatusCode::FORBIDDEN { "error=\"insufficient_scope\", " } else { "" };
+    HeaderValue::try_from(format!("Bearer {error}resource_metadata=\"{metadata}\", scope=\"{READ} {WRITE}\"")).ok()
+}
+
+pub fn with_query(url: String, query: &str) -> String {
+    if query.is_empty() { url } else { format!("{url}?{query}") }
 }
 
 /// A request that was turned away before it became a call.

@@ -28,6 +28,15 @@ impl Site {
         }
     }
 
+    /// Whether it is meant to be reached from other machines.
+    pub(crate) fn is_public(&self) -> bool {
+        match self {
+            Self::Loopback => false,
+            Self::Public(_, authority) => !is_loopback(authority.host()),
+            Self::Gateway => true,
+        }
+    }
+
     /// The URL that links in the answer start with, if the request is addressed to this site and comes from no other.
     pub fn base_url(&self, headers: &HeaderMap) -> Result<Arc<str>> {
         let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());

@@ -43,6 +43,9 @@ async fn fetch(url: &Url) -> Result<Vec<u8>> {
     let broken = |_| failed("the connection failed");
     let mut response =
         client.get(url.clone()).header(header::ACCEPT, "application/json").send().await.map_err(broken)?;
+    if matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::GONE) {
+        return Err(Code::NotFound.because("The client's host has no metadata document at its `client_id`."));
+    }
     if response.status() != StatusCode::OK {
         return Err(failed(&format!("its host answered {}", response.status())));
     }

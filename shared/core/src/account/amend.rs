@@ -32,10 +32,23 @@ impl<'a> Amendment<'a> {
         code: &str,
         edit: impl Fn(&mut Account) -> Result<T>,
     ) -> Result<(Account, T)> {
+        self.commit_described(aura, id, code, edit, |_, row| row).await
+    }
+
+    /// The same, where the row depends on what `edit` found.
+    pub async fn commit_described<T>(
+        &self,
+        aura: &Aura,
+        id: Id,
+        code: &str,
+        edit: impl Fn(&mut Account) -> Result<T>,
+        describe: impl Fn(&T, Row) -> Row,
+    ) -> Result<(Account, T)> {
         let (key, mut backoff) = (layout::account(self.tenant, self.account), Backoff::new());
         let proofs = |account: &Account| {
             let clients: Vec<_> = account.connections.iter().map(|connection| &connection.name).collect();
-            json!({ "verified": account.verified, "clients": clients })
+            let tokens: Vec<_> = account.tokens.iter().map(|token| &token.name).collect();
+            json!({ "verified": account.verified, "clients": clients, "api_tokens": tokens })
         };
         loop {
             let (mut account, stamp) = aura.reader().load::<Account>(key.clone()).await?.ok_or_else(token::unknown)?;
@@ -48,7 +61,7 @@ impl<'a> Amendment<'a> {
             };
             let mut transaction = Transaction::default();
             transaction.put(key.clone(), Expect::Stamp(stamp), &account)?;
-            row.write(aura, &mut transaction)?;
+            describe(&result, row).write(aura, &mut transaction)?;
             // A commit whose reply was lost has left its row.
             if transaction.lands(&*aura.store).await?
                 || Row::load(aura, &aura.reader(), self.tenant, id).await?.is_some()

@@ -1,8 +1,7 @@
-//! Who a client says it is, and where it may be sent. Clients are public: PKCE proves them, and no secret does.
+//! Who a client says it is, and where it may be sent.
 
-use crate::keyring::Ticket;
-use crate::store::codec::{Encoding, Stored};
-use crate::{Aura, Error, Name, Result, limits, suggest};
+use super::{document, registration};
+use crate::{Aura, Error, Name, Result, TenantId, suggest};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -14,77 +13,41 @@ pub struct Metadata {
     pub redirect_uris: Vec<String>,
 }
 
-/// A registered client's id is its metadata, sealed, so that strangers can store nothing.
-#[derive(Serialize, Deserialize)]
-struct Registration {
-    /// Always empty, but it has its place in the format.
-    client_id: Option<String>,
-    client_name: Option<String>,
-    redirect_uris: Vec<String>,
-}
-
-impl From<Registration> for Metadata {
-    fn from(Registration { client_id, client_name, redirect_uris }: Registration) -> Self {
-        Self { client_id, client_name, redirect_uris }
-    }
-}
-
-impl Stored for Registration {
-    const ENCODING: Encoding = Encoding::Postcard;
-}
-
-impl Ticket for Registration {
-    const KIND: &str = "client";
-}
-
 pub struct Client {
     pub name: Name,
     /// The host that published its metadata document, if it has one. Nobody vouches for any other client's name.
     pub publisher: Option<String>,
     pub(super) redirect_uris: Vec<String>,
+    pub(super) needs_secret: bool,
 }
 
 impl Aura {
-    /// Gives the client's id.
-    pub fn register(&self, metadata: &Metadata) -> Result<String> {
-        let Client { name, redirect_uris, .. } = Client::new(metadata, None)?;
-        if redirect_uris.iter().map(|uri| uri.len() + 2).sum::<usize>() > limits::REDIRECT_BYTES {
-            return Err(Error::invalid(format!("`redirect_uris` may have {} bytes in all.", limits::REDIRECT_BYTES)));
-        }
-        let kept = Registration { client_id: None, client_name: Some(name.into()), redirect_uris };
-        Ok(kept.seal(&self.keyring())?.expose().to_owned())
-    }
-
-    pub(super) async fn client(&self, id: &str) -> Result<Client> {
+    pub(super) async fn client(&self, tenant: &TenantId, id: &str) -> Result<Client> {
         let Ok(url) = Url::parse(id) else {
-            let unknown =
-                || Error::invalid("This client is not registered here. Remove Aura from it, and add it again.");
-            return Client::new(
-                &Registration::open(&self.keyring(), id).map(Metadata::from).ok_or_else(unknown)?,
-                None,
-            );
+            return registration::client(self, id);
         };
         if url.scheme() != "https" || url.path() == "/" || !is_plain(&url) || url.as_str() != id {
             return Err(Error::invalid("A `client_id` that is a URL must be HTTPS, with a path and no fragment."));
         }
-        let metadata: Metadata = serde_json::from_slice(&self.outbound.web.document(&url).await?)
-            .map_err(|_| Error::invalid("The client's metadata document is not JSON with `redirect_uris`."))?;
-        if metadata.client_id.as_deref() != Some(id) {
-            return Err(Error::invalid("The client's metadata document names another `client_id`."));
-        }
+        let metadata = document::load(self, tenant, &url).await?;
         Client::new(&metadata, url.host_str())
     }
 }
 
 impl Client {
-    fn new(metadata: &Metadata, publisher: Option<&str>) -> Result<Self> {
+    pub(super) fn new(metadata: &Metadata, publisher: Option<&str>) -> Result<Self> {
         if metadata.redirect_uris.is_empty() {
             return Err(Error::invalid("`redirect_uris` must name at least one."));
         }
         metadata.redirect_uris.iter().try_for_each(|uri| redirect_url(uri).map(drop))?;
         let words: Vec<_> = metadata.client_name.iter().flat_map(|name| name.split_whitespace()).collect();
         let name = if words.is_empty() { "An unnamed client".into() } else { suggest::shown(&words.join(" ")).into() };
-        Ok(Self { name, publisher: publisher.map(str::to_owned), redirect_uris: metadata.redirect_uris.clone() })
+        Ok(Self {
+            name,
+            publisher: publisher.map(str::to_owned),
+            redirect_uris: metadata.redirect_uris.clone(),
+            needs_secret: false,
+        })
     }
 
     /// `uri`, if it was registered. A program on the person's own machine may listen on any port.
@@ -118,6 +81,6 @@ fn is_plain(url: &Url) -> bool {
     url.fragment().is_none() && url.username().is_empty() && url.password().is_none()
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(super) fn is_loopback(url: &Url) -> bool {
     url.host_str().is_some_and(crate::outbound::is_loopback)
 }

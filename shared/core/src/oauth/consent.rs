@@ -1,6 +1,7 @@
 //! The authorization request, and the person's answer to it.
 
 use super::exchange::{Pass, Verification};
+use super::rotation::{CODE_TURN, EarlierTokens};
 use super::{Client, Connection, READ, WRITE};
 use crate::account::{Account, amend::Amendment};
 use crate::keyring::Ticket;
@@ -50,7 +51,7 @@ impl Aura {
             return Err(Error::invalid("The client must use PKCE, with an `S256` challenge."));
         }
         require_resource(request.resource.as_deref(), base_url)?;
-        let client = self.client(&request.client_id).await?;
+        let client = self.client(session.tenant(), &request.client_id).await?;
         if let ("", [only]) = (request.redirect_uri.as_str(), client.redirect_uris.as_slice()) {
             request.redirect_uri = only.clone();
         }
@@ -80,7 +81,12 @@ impl Consent<'_> {
         &self.redirect[..Position::AfterPort]
     }
 
-    /// Connects the client, and gives the URL that takes its code to it.
+    /// Whether the code goes to a program on the person's own machine, where any program can pose as the client.
+    pub fn redirects_to_loopback(&self) -> bool {
+        super::client::is_loopback(&self.redirect)
+    }
+
+    /// Connects the client, and gives the URL that takes its code to it. Read-only access ends its earlier write access.
     pub async fn allow(&self, read_only: bool) -> Result<String> {
         let (aura, caller, id) = (self.aura, &self.session.0, self.aura.ids.next());
         let connection = Connection {
@@ -88,11 +94,17 @@ impl Consent<'_> {
             name: self.client.name.clone(),
             redirects_to: crate::suggest::shown(self.redirects_to()).into(),
             read_only: read_only || !self.asks_to_write,
-            turn: 0,
+            turn: CODE_TURN,
             renewed_at: id.time(),
+            earlier: EarlierTokens::default(),
+            client: Some(blake3::hash(self.request.client_id.as_bytes()).to_string()),
+            needs_secret: self.client.needs_secret,
         };
         let connect = |account: &mut Account| {
             account.connections.retain(|other| other.is_live(id.time()));
+            if connection.read_only {
+                account.connections.retain(|other| other.read_only || !other.has_same_client(&connection));
+            }
             account.connections.sort_by_key(|other| std::cmp::Reverse(other.renewed_at));
             account.connections.truncate(limits::CONNECTIONS - 1);
             account.connections.insert(0, connection.clone());
@@ -106,7 +118,7 @@ impl Consent<'_> {
             account: caller.id(),
             generation: caller.account.generation,
             connection: id,
-            turn: 0,
+            turn: CODE_TURN,
             client: Pass::digest(client_id),
             audience: Door::Mcp.url(self.base_url),
             verification: Some(Verification {

@@ -1,10 +1,14 @@
 //! Exchanges a code or a refresh token for new tokens, and revokes them.
 
-use super::{READ, WRITE, consent};
-use crate::account::{Account, amend::Amendment, token};
+use super::rotation::Rotation;
+use super::{Connection, READ, WRITE, consent, registration};
+use crate::account::token::{self, Credential};
+use crate::account::{Account, amend::Amendment};
+use crate::audit::{Phase, Row};
 use crate::keyring::{Secret, Ticket};
 use crate::pipeline::Door;
 use crate::store::codec::{Encoding, Stored};
+use crate::store::layout;
 use crate::{Aura, Code, Error, Id, Result, TenantId, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
@@ -14,7 +18,8 @@ use sha2::{Digest, Sha256};
 #[derive(Deserialize)]
 pub struct Grant {
     pub grant_type: String,
-    client_id: Option<String>,
+    pub client_id: Option<String>,
+    pub client_secret: Option<Secret>,
     code: Option<Secret>,
     code_verifier: Option<Secret>,
     redirect_uri: Option<String>,
@@ -97,63 +102,103 @@ impl Pass {
     }
 }
 
+fn replayed() -> Error {
+    refused("It was used before, so the connection has been revoked. Sign in again.")
+}
+
+/// What an exchange did to its connection.
+enum Exchanged {
+    Renewed(Connection),
+    RevokedForReuse,
+}
+
+impl Exchanged {
+    fn describe(&self, row: Row) -> Row {
+        match self {
+            Self::Renewed(_) => row,
+            Self::RevokedForReuse => {
+                Row { command_code: "oauth.reuse".into(), ..row }.failed(Phase::Commit, replayed())
+            }
+        }
+    }
+}
+
 impl Aura {
     pub async fn exchange(&self, grant: &Grant, base_url: &str, client: Option<&str>) -> Result<Tokens> {
-        let (pass, id) = (Pass::proven(self, grant, base_url)?, self.ids.next());
-        let advance = |account: &mut Account| {
+        let gave_secret = registration::authenticate(self, grant.client_id.as_deref(), grant.client_secret.as_ref())?;
+        let pass = Pass::proven(self, grant, base_url)?;
+        let id = self.ids.next();
+        let rotate = |account: &mut Account| {
             let is_honoured = account.honours(pass.generation);
             let connection = account.connections.iter_mut().find(|it| it.id == pass.connection && is_honoured);
             let connection = connection.ok_or_else(|| refused("The connection was revoked. Sign in again."))?;
-            if connection.turn != pass.turn {
-                account.disconnect(pass.connection);
-                return Ok(None);
+            if connection.needs_secret && !gave_secret {
+                return Err(Code::Forbidden.because("This client must give its `client_id` and `client_secret`."));
             }
-            if !connection.is_live(id.time()) {
-                return Err(refused("It has expired. Sign in again."));
+            match connection.rotate(pass.turn, id.time()) {
+                Rotation::Renewed => Ok(Exchanged::Renewed(connection.clone())),
+                Rotation::Expired => Err(refused("It has expired. Sign in again.")),
+                Rotation::Replayed => {
+                    account.disconnect(pass.connection);
+                    Ok(Exchanged::RevokedForReuse)
+                }
             }
-            (connection.turn, connection.renewed_at) = (pass.turn + 1, id.time());
-            Ok(Some(connection.read_only))
         };
-        let (account, read_only) = pass.amendment(client).commit(self, id, "oauth.token", advance).await?;
-        let replayed = || refused("It was used before, so the connection has been revoked. Sign in again.");
-        let read_only = read_only.ok_or_else(replayed)?;
+        let amendment = pass.amendment(client);
+        let (account, exchanged) =
+            amendment.commit_described(self, id, "oauth.token", rotate, Exchanged::describe).await?;
+        let Exchanged::Renewed(connection) = exchanged else { return Err(replayed()) };
+
         let audience = Some(pass.audience.clone());
         let access = token::issue(self, &pass.tenant, &account, pass.connection, limits::ACCESS_LIFE, audience)?;
         Ok(Tokens {
             access_token: access.token,
             token_type: "Bearer",
             expires_in: limits::ACCESS_LIFE.as_secs(),
-            refresh_token: Pass { turn: pass.turn + 1, verification: None, ..pass }.seal(&self.keyring())?,
-            scope: if read_only { READ.into() } else { format!("{READ} {WRITE}") },
+            refresh_token: Pass { turn: connection.turn, verification: None, ..pass }.seal(&self.keyring())?,
+            scope: if connection.read_only { READ.into() } else { format!("{READ} {WRITE}") },
         })
     }
 
-    /// Ends the connection of a refresh token or an access token. By RFC 7009, an unknown token is no fault.
+    /// Ends an API token, or the connection of a refresh token or an access token.
     pub async fn revoke(&self, token: &Secret, base_url: &str, client: Option<&str>) -> Result<()> {
-        if let Some(pass) = Pass::open(&self.keyring(), token.expose()).filter(|pass| pass.verification.is_none()) {
-            return self.disconnect(&pass.amendment(client)).await;
-        }
-        match self.session(token, Door::Mcp, base_url).await.map(|session| session.0) {
-            Ok(caller) if !matches!(caller.credential, token::Credential::Client(_)) => Err(Code::PreconditionFailed
-                .because("This token is not from OAuth. `aura tokens revoke` ends an API token, and a new password a sign-in.")),
-            Ok(caller) => {
-                let (account, credential) = (caller.id(), caller.credential.id());
-                self.disconnect(&Amendment { tenant: &caller.tenant, account, credential, client }).await
-            }
+        let revoked = match Pass::open(&self.keyring(), token.expose()).filter(|pass| pass.verification.is_none()) {
+            Some(pass) => self.end_credential(&pass.amendment(client)).await,
+            None => self.revoke_bearer(token, base_url, client).await,
+        };
+        match revoked {
+            // By RFC 7009, a token that is unknown or has ended is no fault.
             Err(error) if error.code == Code::Unauthenticated => Ok(()),
-            Err(error) => Err(error),
+            other => other,
         }
     }
 
-    async fn disconnect(&self, amendment: &Amendment<'_>) -> Result<()> {
-        let disconnect = |account: &mut Account| {
-            account.connection(amendment.credential).ok_or_else(token::unknown)?;
-            account.disconnect(amendment.credential);
+    /// It starts no session, since a token must be revocable while its account is kept out for an unverified email.
+    async fn revoke_bearer(&self, token: &Secret, base_url: &str, client: Option<&str>) -> Result<()> {
+        let bearer = token::verify(self, token, Door::Mcp, base_url)?;
+        let stored = self.reader().load::<Account>(layout::account(&bearer.tenant, bearer.account)).await?;
+        let (account, _) = stored.ok_or_else(token::unknown)?;
+        let credential = match bearer.credential(&account, self.clock.now())? {
+            Credential::Api(token) => token.id,
+            Credential::Client(connection) => connection.id,
+            Credential::SignIn(_) | Credential::Console(_) => {
+                return Err(Code::PreconditionFailed.because("This token is a sign-in, which a new password ends."));
+            }
+        };
+        self.end_credential(&Amendment { tenant: &bearer.tenant, account: account.id, credential, client }).await
+    }
+
+    async fn end_credential(&self, amendment: &Amendment<'_>) -> Result<()> {
+        let id = amendment.credential;
+        let end = |account: &mut Account| {
+            if account.connection(id).is_none() && account.tokens.iter().all(|token| token.id != id) {
+                return Err(token::unknown());
+            }
+            account.disconnect(id);
+            account.tokens.retain(|token| token.id != id);
             Ok(())
         };
-        match amendment.commit(self, self.ids.next(), "oauth.revoke", disconnect).await {
-            Err(error) if error.code != Code::Unauthenticated => Err(error),
-            _ => Ok(()),
-        }
+        amendment.commit(self, self.ids.next(), "oauth.revoke", end).await?;
+        Ok(())
     }
 }

@@ -1,8 +1,9 @@
 //! A signed-in caller, for requests that are not calls. It tells of the catalog, and reaches no record.
 
 use super::identify::{Cache, identify};
-use super::{Door, Narrowing, authorize};
-use crate::account::{Caller, token};
+use super::{Call, Door, Narrowing, authorize};
+use crate::account::Caller;
+use crate::account::token::{self, Credential};
 use crate::catalog::{Action, Model};
 use crate::keyring::Secret;
 use crate::navigation::{Listed, Listing};
@@ -55,6 +56,19 @@ impl Session {
     pub fn can_run(&self, tool: &str) -> bool {
         let is_permitted = |tool| authorize::permit_somewhere(&self.0, tool, &Narrowing::default()).is_ok();
         self.0.catalog.tool(tool).is_some_and(is_permitted)
+    }
+
+    /// Whether this is a read-only OAuth connection, and the `write` scope is all that it lacks to make `call`.
+    pub fn lacks_write_scope(&self, call: Call) -> bool {
+        let mut writer = self.0.clone();
+        match &mut writer.credential {
+            Credential::Client(connection) if connection.read_only => connection.read_only = false,
+            _ => return false,
+        }
+        let call = call.normalized();
+        let call = call.direct(&writer.catalog);
+        let Some(tool) = writer.catalog.tool(&call.tool) else { return false };
+        tool.writes() && authorize::permit_somewhere(&writer, tool, &call.narrowing).is_ok()
     }
 
     pub fn models(&self, narrowing: &Narrowing) -> Vec<Readable> {

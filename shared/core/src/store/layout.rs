@@ -58,6 +58,11 @@ pub fn email(tenant: &TenantId, email: &str) -> Key {
     spread(tenant, format_args!("emails")).key(blake3::hash(email.as_bytes()).as_bytes())
 }
 
+/// The last metadata document that was fetched for an OAuth client.
+pub fn client_document(tenant: &TenantId, url: &str) -> Key {
+    spread(tenant, format_args!("client-documents")).key(blake3::hash(url.as_bytes()).as_bytes())
+}
+
 pub fn blob(tenant: &TenantId, id: Id) -> Partition {
     quiet(tenant, format_args!("blob/{id}"))
 }

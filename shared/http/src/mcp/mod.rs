@@ -12,11 +12,11 @@ pub use rpc::{Message, failure};
 
 use crate::App;
 use crate::request::Visit;
-use crate::response::{self, Refusal};
+use crate::response;
 use aura_core::pipeline::Door;
 use aura_core::{Code, Error};
 use axum::Router;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use rpc::Fault;
@@ -44,6 +44,8 @@ enum Failure {
     Rpc(Fault),
     /// Answered in HTTP, as clients look there for a reason to sign in or to retry.
     Http(Error),
+    /// A tool's refusal, as its result, which a new consent could lift. Its status is 403.
+    InsufficientScope(String),
 }
 
 impl From<Fault> for Failure {
@@ -61,17 +63,27 @@ impl From<Error> for Failure {
     }
 }
 
-async fn serve(visit: Visit) -> Result<Response, Refusal> {
-    visit.token().map_err(|error| visit.refuse(error))?;
-    let answered = if visit.body.trim_ascii_start().starts_with(b"[") {
-        Box::pin(batch(&visit)).await
-    } else {
-        one(&visit, &visit.body).await
+async fn serve(visit: Visit) -> Response {
+    let mut response = match answer(&visit).await {
+        Ok(Some((status, body))) => response::json(status, body),
+        Ok(None) => StatusCode::ACCEPTED.into_response(),
+        Err(error) => visit.refuse(error).into_response(),
     };
-    Ok(match answered.map_err(|error| visit.refuse(error))? {
-        Some((status, body)) => response::json(status, body),
-        None => StatusCode::ACCEPTED.into_response(),
-    })
+    if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+        && let Some(challenge) = response::challenge(response.status(), &visit.base_url, visit.raw_query())
+    {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+    }
+    response
+}
+
+async fn answer(visit: &Visit) -> Result<Answer, Error> {
+    visit.token()?;
+    if visit.body.trim_ascii_start().starts_with(b"[") {
+        Box::pin(batch(visit)).await
+    } else {
+        one(visit, &visit.body).await
+    }
 }
 
 type Answer = Option<(StatusCode, String)>;
@@ -127,6 +139,9 @@ async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
         Ok(members) => Ok(Some((StatusCode::OK, rpc::result(id, version.result_type(), &members)))),
         Err(Failure::Rpc(fault)) => Ok(Some((version.status(&fault), fault.to_json(Some(id))))),
         Err(Failure::Http(error)) => Err(error),
+        Err(Failure::InsufficientScope(members)) => {
+            Ok(Some((StatusCode::FORBIDDEN, rpc::result(id, version.result_type(), &members))))
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use super::rpc::{self, Fault, Message};
 use crate::request::Visit;
 use aura_core::Code;
 use aura_core::Listed;
-use aura_core::pipeline::{Door, Reply, Session};
+use aura_core::pipeline::{Call, Door, Reply, Session};
 use serde_json::{Value as Json, json};
 
 /// Always one page, since some clients read no further.
@@ -31,36 +31,52 @@ pub fn list(visit: &Visit, session: &Session, message: &Message<'_>) -> Result<J
 }
 
 pub async fn call(visit: &Visit, message: &Message<'_>) -> Result<String, Failure> {
+    let reply = visit.run(requested(visit, message)?).await;
+    match &reply.outcome {
+        Err(error) if matches!(error.code, Code::Unauthenticated | Code::UnknownTool) => Err(error.clone().into()),
+        Err(error) if error.code == Code::Forbidden => {
+            let lacks_scope = visit.session(Door::Mcp).await?.lacks_write_scope(requested(visit, message)?);
+            let result = result(reply)?;
+            if lacks_scope { Err(Failure::InsufficientScope(result)) } else { Ok(result) }
+        }
+        _ => Ok(result(reply)?),
+    }
+}
+
+/// The call that a `tools/call` asks for.
+fn requested(visit: &Visit, message: &Message<'_>) -> Result<Call, Failure> {
     let params = &message.params;
     let name =
         params.name.as_deref().ok_or_else(|| Fault::new(rpc::INVALID_PARAMS, "`params.name` must name a tool."))?;
     let arguments = params.arguments.map(|arguments| serde_json::from_str(arguments.get())).transpose();
     let arguments = arguments.map_err(|error| Fault::new(rpc::INVALID_PARAMS, format!("In `arguments`: {error}.")))?;
-    let reply = run(visit, message, name, arguments.unwrap_or_default()).await?;
-    match &reply.outcome {
-        Err(error) if matches!(error.code, Code::Unauthenticated | Code::UnknownTool) => Err(error.clone().into()),
-        outcome => {
-            let is_error = if outcome.is_err() { "true" } else { "false" };
-            let (summary, json) = reply.into_texts();
-            let text = serde_json::to_string(&[&summary, "\n", &json].concat()).map_err(aura_core::Error::internal)?;
-            Ok([
-                r#"{"content":[{"type":"text","text":"#,
-                &text,
-                r#"}],"structuredContent":"#,
-                &json,
-                r#","isError":"#,
-                is_error,
-                "}",
-            ]
-            .concat())
-        }
-    }
+    Ok(call_of(visit, message, name, arguments.unwrap_or_default())?)
+}
+
+fn result(reply: Reply) -> aura_core::Result<String> {
+    let is_error = if reply.outcome.is_err() { "true" } else { "false" };
+    let (summary, json) = reply.into_texts();
+    let text = serde_json::to_string(&[&summary, "\n", &json].concat()).map_err(aura_core::Error::internal)?;
+    Ok([
+        r#"{"content":[{"type":"text","text":"#,
+        &text,
+        r#"}],"structuredContent":"#,
+        &json,
+        r#","isError":"#,
+        is_error,
+        "}",
+    ]
+    .concat())
 }
 
 pub async fn run(visit: &Visit, message: &Message<'_>, tool: &str, arguments: Json) -> aura_core::Result<Reply> {
+    Ok(visit.run(call_of(visit, message, tool, arguments)?).await)
+}
+
+fn call_of(visit: &Visit, message: &Message<'_>, tool: &str, arguments: Json) -> aura_core::Result<Call> {
     let mut call = visit.call(Door::Mcp, tool, arguments)?;
     call.narrowing = Options::of(visit)?.narrowing;
     call.client =
         message.params.meta.as_ref().and_then(|meta| Some(meta.client.as_ref()?.name.clone())).or(call.client);
-    Ok(visit.run(call).await)
+    Ok(call)
 }

@@ -27,7 +27,7 @@ pub async fn ask(person: Person) -> Page {
             }
             label.choice {
                 input type="radio" name="access" value="read" checked[!consent.asks_to_write];
-                span { "Read only" small { "It sees what you see, and changes nothing." } }
+                span { "Read only" small { "It sees what you see, and changes nothing. Its earlier connections that can write are ended." } }
             }
         }
         div.buttons { button.primary name="answer" value="allow" { "Allow" } button name="answer" value="deny" { "Deny" } }
@@ -42,6 +42,12 @@ pub async fn ask(person: Person) -> Page {
             ("Redirects to", html! { code { (consent.redirects_to()) } }),
             ("Published by", html! { (publisher) }),
         ]))
+        @if consent.redirects_to_loopback() {
+            p.notice.bad role="note" {
+                "Warning: this gives access to a program on your own computer, and any program there can claim this name. "
+                "Deny it unless you started this sign-in yourself."
+            }
+        }
         (browser.form(here, "stack", choices))
         (browser.form("/console/sign-out", "aside", switch))
     };
