@@ -3,6 +3,7 @@
 mod event;
 mod keys;
 mod log;
+mod mail;
 mod safe;
 mod settings;
 
@@ -13,7 +14,7 @@ pub use settings::Source;
 use anyhow::{Context, Result};
 use aura_core::account::Login;
 use aura_core::clock::SystemClock;
-use aura_core::outbound::{Mailer, Outbound, Safe};
+use aura_core::outbound::{Outbound, Safe};
 use aura_core::{Aura, Code, Error};
 use aura_dynamodb::{DynamoStore, Tables};
 use aura_http::{App, Site};
@@ -68,7 +69,7 @@ impl Function {
         let store = DynamoStore::new(&sdk, tables);
         let (checked, keys) = tokio::join!(store.check_tables(), Keys::load(&sdk, signing, data, clock.clone()));
         let (keys, seeds) = checked.map_err(Into::into).and(keys)?;
-        let outbound = outbound(&sdk).await?;
+        let outbound = outbound(&sdk)?;
         let aura = Arc::new(Aura::new(Arc::new(store), clock, outbound, &seeds)?);
         let function = Self {
             routes,
@@ -99,20 +100,15 @@ impl Function {
     }
 }
 
-async fn outbound(sdk: &SdkConfig) -> Result<Outbound> {
+fn outbound(sdk: &SdkConfig) -> Result<Outbound> {
     let listed = optional("AURA_ALLOWED_HOSTS").unwrap_or_default();
     let hosts = listed.split(',').filter(|host| !host.trim().is_empty()).map(str::parse).collect::<Result<_, _>>();
     let hosts = aura_outbound::Hosts(hosts.context("in AURA_ALLOWED_HOSTS")?);
     let in_safe = |prefix| Box::new(safe::SecretsManager { sdk: sdk.clone(), prefix }) as Box<dyn Safe>;
     Ok(Outbound {
         safe: optional("AURA_SECRET_PREFIX").map(in_safe),
-        ..aura_outbound::outbound(hosts, mailer(sdk).await?)
+        ..aura_outbound::outbound(hosts, mail::mailer(sdk))
     })
-}
-
-async fn mailer(sdk: &SdkConfig) -> Result<Option<Box<dyn Mailer>>> {
-    let Ok(url) = Source::named("AURA_SMTP_URL") else { return Ok(None) };
-    Ok(Some(aura_outbound::Smtp::at(&url.current(sdk).await?.secret, optional("AURA_MAIL_FROM").as_deref())?))
 }
 
 /// Whoever deploys the stack names the first admin. No visitor can become it.

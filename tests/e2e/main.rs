@@ -19,6 +19,7 @@ macro_rules! on_every_store {
     };
 }
 
+mod account_safety;
 mod accounts;
 mod apply;
 mod approvals;
@@ -37,6 +38,7 @@ mod harness;
 mod import_apps;
 mod import_records;
 mod journey;
+mod mail;
 mod navigation;
 mod oauth;
 mod oauth_clients;

@@ -5,6 +5,7 @@ use aura_core::keyring::Secret;
 use aura_core::outbound::{Letter, Mailer, is_loopback};
 use aura_core::{Code, Error, Result, limits};
 use lettre::message::{Mailbox, header::ContentType};
+use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use url::Url;
 
@@ -23,16 +24,29 @@ impl Smtp {
                 || url.query_pairs().any(|(name, value)| name == "tls" && value == "required")
                 || url.host_str().is_some_and(is_loopback)
         };
-        let url = Url::parse(url.expose()).ok().filter(is_private);
-        let transport = url.and_then(|url| Transport::from_url(url.as_str()).ok()).ok_or_else(|| {
+        let unusable = || {
             Error::invalid(
                 "AURA_SMTP_URL must be smtps://USER:PASSWORD@HOST, or smtp://USER:PASSWORD@HOST:587?tls=required.",
             )
-        })?;
-        let from = from.and_then(|from| from.parse().ok());
+        };
+        let url = Url::parse(&with_credentials_escaped(url.expose())).ok().filter(is_private).ok_or_else(unusable)?;
+        let mut transport = Transport::from_url(url.as_str()).map_err(|_| unusable())?;
+        let from: Option<Mailbox> = from.and_then(|from| from.parse().ok());
         let from = from.ok_or_else(|| Error::invalid("AURA_MAIL_FROM must be the address that mail comes from."))?;
+        // The URL's path is the name to greet with. Without one lettre says `[127.0.0.1]`, which some relays refuse.
+        if matches!(url.path(), "" | "/") {
+            transport = transport.hello_name(ClientId::Domain(from.email.domain().to_owned()));
+        }
         Ok(Box::new(Self { transport: transport.build(), from }))
     }
+}
+
+/// Generated passwords often hold characters that would end a URL's authority. Escapes that are there stay as they are.
+fn with_credentials_escaped(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let Some((credentials, server)) = rest.rsplit_once('@') else { return url.to_owned() };
+    let credentials = credentials.replace('/', "%2F").replace('?', "%3F").replace('#', "%23");
+    format!("{scheme}://{credentials}@{server}")
 }
 
 #[async_trait]

@@ -200,6 +200,47 @@ async fn a_missing_variable_or_table_fails_init() {
     assert!(failure(variables(complete, &[("AURA_SIGNING_KEY", "short")])).await.contains("at least 32"));
 }
 
+/// The four functions behind the gateway, with Ann as the first admin and with these further variables.
+async fn stack(dynamodb: &Emulator, more: &[(&str, &str)]) -> String {
+    store(&dynamodb.url, Tables::named("aura")).await;
+    let own = [
+        ("AURA_DATA_TABLE", "aura-data"),
+        ("AURA_AUDIT_TABLE", "aura-audit"),
+        ("AURA_SIGNING_KEY", KEY),
+        ("AURA_DATA_KEY", KEY),
+        ("AURA_FIRST_TENANT", "acme"),
+        ("AURA_FIRST_ADMIN", "ann@example.com"),
+        ("AURA_FIRST_PASSWORD", PASSWORD),
+    ];
+    gateway(|name, _| variables(environment(&dynamodb.url, name), &[&own, more].concat())).await.0
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_wrong_mail_setting_stops_only_mail() {
+    let dynamodb = Emulator::dynamodb().await;
+    let url = stack(&dynamodb, &[("AURA_SMTP_URL", "not a URL"), ("AURA_MAIL_FROM", "aura@example.com")]).await;
+    let ann = User::sign_in(&url, "acme", "ann@example.com").await;
+    ann.rest("get_current_context", json!({})).await.ok();
+    ann.administer("cmd:aura.user.invite", json!({ "email": "kim@example.com" })).await.error("upstream_failed");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_preflight_passes_the_gateway() {
+    let api = &RESOURCES["Api"]["Properties"];
+    assert!(api["CorsConfiguration"].is_null(), "the gateway would answer in place of the functions");
+    for (function, route) in [("McpFunction", "Mcp"), ("AuthFunction", "OAuth"), ("AuthFunction", "Discovery")] {
+        assert_eq!(RESOURCES[function]["Properties"]["Events"][route]["Properties"]["Method"], "ANY");
+    }
+    let dynamodb = Emulator::dynamodb().await;
+    let url = stack(&dynamodb, &[]).await;
+    for path in ["/mcp", "/oauth/token", "/.well-known/oauth-authorization-server"] {
+        let request = crate::harness::http().request(reqwest::Method::OPTIONS, format!("{url}{path}"));
+        let response = request.header("origin", "https://claude.ai").send().await.unwrap();
+        assert_eq!(response.status(), 204);
+        assert_eq!(response.headers()["access-control-allow-origin"], "*");
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn every_shape_of_event_gets_the_local_answer() {
     let (dynamodb, mut cli) = (Emulator::dynamodb().await, Cli::new());

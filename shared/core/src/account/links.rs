@@ -3,6 +3,7 @@
 //! None is stored. Each holds the state of the account that it was made for, and using it changes that state.
 
 use super::amend::Amendment;
+use super::copies::PasswordChange;
 use super::{Account, password};
 use crate::keyring::{Secret, Ticket};
 use crate::outbound::Letter;
@@ -11,6 +12,7 @@ use crate::store::layout;
 use crate::{Aura, Code, Id, Result, TenantId, limits};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -99,53 +101,79 @@ impl Link {
 
 impl Aura {
     /// Mails a link to verify an email or reset a password. The answer does not tell whether the account exists.
-    pub async fn mail_link(&self, purpose: Purpose, tenant: &TenantId, email: &str, base_url: &str) -> Result<()> {
-        let no_mail = || Code::PreconditionFailed.because("This server sends no mail. Ask its operator for help.");
-        let mailer = self.outbound.mailer.as_ref().ok_or_else(no_mail)?;
+    pub async fn mail_link(
+        self: &Arc<Self>,
+        purpose: Purpose,
+        tenant: &TenantId,
+        email: &str,
+        base_url: &str,
+    ) -> Result<()> {
+        if !self.sends_mail() {
+            return Err(Code::PreconditionFailed.because("This server sends no mail. Ask its operator for help."));
+        }
         let key = layout::link_requests(tenant, &super::normal(email));
         password::count_attempt(self, &key, "links asked for").await?;
-        let found = Account::with_email(&self.reader(), tenant, email).await?;
-        let found = found.filter(|(account, _)| purpose != Purpose::Invitation && purpose.suits(account));
-        let send = async {
-            let Some((account, _)) = found else { return Ok(()) };
-            // A failure has been logged. Showing it would tell that the account exists.
-            _ = mailer.send(&Link::new(self, purpose, tenant, &account).letter(self, base_url)?).await;
-            Ok(())
-        };
-        tokio::join!(send, tokio::time::sleep(limits::LINK_PAUSE)).0
+        let pause = tokio::time::sleep(limits::LINK_PAUSE);
+        if let Some((account, _)) = Account::with_email(&self.reader(), tenant, email).await?
+            && purpose != Purpose::Invitation
+            && purpose.suits(&account)
+        {
+            let letter = Link::new(self, purpose, tenant, &account).letter(self, base_url)?;
+            let aura = self.clone();
+            // Waiting for the mail server, or showing its failure, would tell that the account exists.
+            tokio::spawn(async move {
+                if let Some(mailer) = &aura.outbound.mailer {
+                    // A failure has been logged.
+                    _ = mailer.send(&letter).await;
+                }
+            });
+        }
+        pause.await;
+        Ok(())
     }
 
     /// What a link is for. It changes nothing, since mail scanners open links too.
     pub async fn read_link(&self, key: &Secret) -> Result<Link> {
+        let (link, _) = self.open_link(key).await?;
+        Ok(link)
+    }
+
+    async fn open_link(&self, key: &Secret) -> Result<(Link, Account)> {
         let broken = || Code::NotFound.because("This link is not valid. Check that it was copied whole.");
         let link = Link::open(&self.keyring(), key.expose()).ok_or_else(broken)?;
         if self.clock.now() >= link.expires_at {
             return Err(Code::Conflict.because("This link has expired. Ask for a new one."));
         }
         let (account, _) = self.reader().load(layout::account(&link.tenant, link.account)).await?.ok_or_else(broken)?;
-        link.check(&account).map(|()| link)
+        link.check(&account)?;
+        Ok((link, account))
     }
 
-    /// A verification takes no password.
-    pub async fn use_link(&self, key: &Secret, password: &Secret, client: Option<&str>) -> Result<Link> {
-        let (link, id) = (self.read_link(key).await?, self.ids.next());
-        let (code, hash) = match link.purpose {
-            Purpose::Invitation => ("auth.invitation.accept", Some(self.hasher.hash(password).await?)),
-            Purpose::Reset => ("auth.password.reset", Some(self.hasher.hash(password).await?)),
-            Purpose::Verification => ("auth.email.verify", None),
-        };
-        let apply = |account: &mut Account| {
+    /// Gives the link, and the tenants in which it set the password. A verification takes no password.
+    pub async fn use_link(
+        &self,
+        key: &Secret,
+        password: &Secret,
+        client: Option<&str>,
+    ) -> Result<(Link, Vec<TenantId>)> {
+        let (link, account) = self.open_link(key).await?;
+        let id = self.ids.next();
+        let amendment = &Amendment { tenant: &link.tenant, account: link.account, credential: id, client };
+        let verify = |account: &mut Account| {
             link.check(account)?;
             account.verified |= link.is_mailed;
-            hash.iter().for_each(|hash| account.set_password(hash));
             Ok(())
         };
-        Amendment { tenant: &link.tenant, account: link.account, credential: id, client }
-            .commit(self, id, code, apply)
-            .await?;
-        if hash.is_some() {
-            password::forgive(self, &link.tenant, &link.email).await?;
-        }
-        Ok(link)
+        let code = match link.purpose {
+            Purpose::Invitation => "auth.invitation.accept",
+            Purpose::Reset => "auth.password.reset",
+            Purpose::Verification => {
+                amendment.commit(self, id, "auth.email.verify", verify).await?;
+                return Ok((link, Vec::new()));
+            }
+        };
+        let hash = &self.hasher.hash(password).await?;
+        let tenants = PasswordChange { amendment, account: &account, hash, code }.commit(self, id, verify).await?;
+        Ok((link, tenants))
     }
 }

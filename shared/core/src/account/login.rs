@@ -1,12 +1,13 @@
 //! Exchanges a password for a token or a console sign-in, ends a sign-in, and changes a password.
 
 use super::amend::Amendment;
+use super::copies::PasswordChange;
 use super::{Account, Token, password, token};
 use crate::audit::{self, Actor, Row};
 use crate::catalog::published;
 use crate::keyring::Secret;
 use crate::pipeline::{Door, Session};
-use crate::{Aura, Code, Id, Result, TenantId, limits};
+use crate::{Aura, Code, Result, TenantId, limits};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
@@ -47,29 +48,24 @@ impl Aura {
         Amendment::in_person(session)?.commit(self, self.ids.next(), "auth.logout", leave).await.map(drop)
     }
 
-    /// Ends every sign-in of the account, this one too.
-    pub async fn change_password(&self, session: &Session, current: &Secret, new: &Secret) -> Result<()> {
-        let amendment = Amendment::in_person(session)?;
+    /// Ends every sign-in of the account, this one too. Gives the tenants in which the password changed.
+    pub async fn change_password(&self, session: &Session, current: &Secret, new: &Secret) -> Result<Vec<TenantId>> {
+        let amendment = &Amendment::in_person(session)?;
         password::confirm(self, &session.0, current).await?;
-        self.set_password(&amendment, self.ids.next(), "auth.password.change", new).await
+        let hash = &self.hasher.hash(new).await?;
+        let change = PasswordChange { amendment, account: &session.0.account, hash, code: "auth.password.change" };
+        change.commit(self, self.ids.next(), |_| Ok(())).await
     }
 
     /// Sets an account's password with no proof. No door leads here: only the operator does.
     pub async fn restore_password(&self, login: &Login) -> Result<()> {
         let (account, _) = Account::named(&self.reader(), &login.tenant, &login.email).await?;
         let id = self.ids.next();
-        let amendment = Amendment { tenant: &login.tenant, account: account.id, credential: id, client: None };
-        self.set_password(&amendment, id, "instance.password.restore", &login.password).await
-    }
-
-    async fn set_password(&self, amendment: &Amendment<'_>, id: Id, code: &str, password: &Secret) -> Result<()> {
-        let hash = self.hasher.hash(password).await?;
-        let set = |account: &mut Account| {
-            account.set_password(&hash);
-            Ok(())
-        };
-        let (account, ()) = amendment.commit(self, id, code, set).await?;
-        password::forgive(self, amendment.tenant, &account.email).await
+        let amendment = &Amendment { tenant: &login.tenant, account: account.id, credential: id, client: None };
+        let hash = &self.hasher.hash(&login.password).await?;
+        let change = PasswordChange { amendment, account: &account, hash, code: "instance.password.restore" };
+        change.commit(self, id, |_| Ok(())).await?;
+        Ok(())
     }
 
     async fn authenticate(&self, Login { tenant, email, password }: &Login) -> Result<Account> {

@@ -3,6 +3,7 @@
 pub(crate) mod amend;
 pub(crate) mod api_tokens;
 mod caller;
+mod copies;
 mod links;
 mod login;
 pub(crate) mod password;
@@ -94,6 +95,19 @@ impl Account {
         let mut transaction = Transaction::default();
         transaction.put(key, Expect::Stamp(stamp), &account)?;
         Ok(transaction)
+    }
+
+    /// Makes the commit depend on the caller's account staying as it was when the call was authorized.
+    pub async fn guard_caller(access: &Access<'_>, transaction: &mut Transaction) -> Result<()> {
+        let key = layout::account(access.tenant(), access.caller.id());
+        let (stored, stamp) = access.reader.load::<Self>(key.clone()).await?.ok_or_else(token::unknown)?;
+        let authorized = &access.caller.account;
+        if stored.version == authorized.version && stored.honours(authorized.generation) {
+            transaction.check(key, Expect::Stamp(stamp));
+            Ok(())
+        } else {
+            Err(Code::Conflict.because("Your own account changed during the call, and nothing was done."))
+        }
     }
 
     pub fn insert(&self, transaction: &mut Transaction, tenant: &TenantId) -> Result<()> {

@@ -63,14 +63,17 @@ fn new_tenant(tenant: &TenantId, admin: &Account) -> Result<Transaction> {
     Ok(transaction)
 }
 
-pub(crate) fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
+pub(crate) async fn create(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let tenant: TenantId = arguments.get("name").text().unwrap_or_default().parse()?;
     let Account { email, password_hash, verified, .. } = &*access.caller.account;
     let admin = Account::new(access.aura.ids.next(), email, password_hash.clone(), vec![ADMIN.code.clone()]);
     let admin = Account { verified: *verified, ..admin };
     let shown = json!({ "name": tenant, "admin": email });
+    let mut transaction = new_tenant(&tenant, &admin)?;
+    // Otherwise it could copy a password that has just been changed.
+    Account::guard_caller(access, &mut transaction).await?;
     Ok(Plan {
-        transaction: new_tenant(&tenant, &admin)?,
+        transaction,
         changes: vec![Change::between("aura.tenant", &tenant, None, Some(&shown))],
         ..Plan::writing(Outcome::plain(format!("Created the tenant {tenant}."), "tenant", &shown))
     })

@@ -2,7 +2,7 @@
 //!
 //! A membership is stored in the vault and in the member's account, so a call learns of it with no further read.
 
-use super::{Account, Caller};
+use super::{Account, Caller, users};
 use crate::audit::Change;
 use crate::catalog::Grant;
 use crate::catalog::{Risk, Role, own};
@@ -73,7 +73,10 @@ impl Vault {
     async fn require_manager(&self, access: &Access<'_>) -> Result<()> {
         let manages = |grant| access.catalog().granted(grant).is_some_and(|role| role.holds(&own::VAULT_MANAGE));
         for (email, _) in self.members.iter().filter(|(_, grant)| manages(grant)) {
-            if Account::with_email(access.reader, access.tenant(), email).await?.is_some_and(|(it, _)| !it.disabled) {
+            if let Some((account, _)) = Account::with_email(access.reader, access.tenant(), email).await?
+                && !account.disabled
+                && !account.is_invited()
+            {
                 return Ok(());
             }
         }
@@ -150,10 +153,35 @@ pub async fn set_member(access: &Access<'_>, arguments: &Value) -> Result<Plan> 
     let mut vault = before.0.clone();
     let transaction = vault.seat(access, email, new).await?;
     vault.require_manager(access).await?;
-    Ok(Plan {
-        risk: if widens { Risk::L3 } else { Risk::L1 },
-        ..vault.plan(access, Some(&before), transaction, "Updated")?
-    })
+    let mut plan = vault.plan(access, Some(&before), transaction, "Updated")?;
+    plan.risk = if widens { Risk::L3 } else { Risk::L1 };
+    if widens {
+        let (member, _) = Account::named(access.reader, access.tenant(), email).await?;
+        if member.is_invited() {
+            let warning = "Still invited. Whoever holds the invitation's link gets this membership.";
+            plan.changes.push(Change::between(
+                users::INVITATION,
+                &member.email,
+                None,
+                Some(&json!({ "warning": warning })),
+            ));
+        }
+    }
+    Ok(plan)
+}
+
+/// Removes a member from these vaults' lists. The caller, who need not be in them, stores the account.
+pub async fn drop_member(access: &Access<'_>, vaults: &[Id], email: &str, transaction: &mut Transaction) -> Result<()> {
+    let keys: Vec<_> = vaults.iter().map(|id| layout::vault(access.tenant(), *id)).collect();
+    let items = access.reader.get(keys.clone()).await?;
+    for (key, item) in keys.into_iter().zip(items) {
+        let item = item.ok_or_else(|| Error::internal("an account is in a vault that does not exist"))?;
+        let mut vault = Vault::decode(&item.body)?;
+        vault.members.remove(email);
+        vault.version += 1;
+        transaction.put(key, Expect::Stamp(item.stamp), &vault)?;
+    }
+    Ok(())
 }
 
 pub async fn read(access: &Access<'_>) -> Result<Plan> {

@@ -1,6 +1,6 @@
 //! Step 8: one commit of the call's writes and its audit row. No audit row, no answer.
 
-use super::{Attempt, Door, Plan, Reached, Reply, dispatch};
+use super::{Attempt, Door, Plan, Reached, Reply, dispatch, mail};
 use crate::apply::Migrated;
 use crate::audit::{self, Actor, Phase, Recorded, Row, Status};
 use crate::store::{Committed, Key};
@@ -35,7 +35,7 @@ pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, reached: &m
 pub(super) async fn store(attempt: Attempt<'_>, mut plan: Plan, reached: &Reached) -> Result<Committing> {
     let unplanned = || Row { vault_id: reached.vault, ..attempt.row() };
     let mut row = unplanned().of(&mut plan);
-    let Plan { output, failure, mut transaction, chores, letter, numbers, .. } = plan;
+    let Plan { mut output, failure, mut transaction, chores, letter, numbers, .. } = plan;
     let writes = transaction.len() > 0;
     if let Some(error) = &failure {
         row = row.failed(Phase::Commit, error.clone());
@@ -73,12 +73,11 @@ pub(super) async fn store(attempt: Attempt<'_>, mut plan: Plan, reached: &Reache
             tokio::time::timeout_at((attempt.started + limits::CALL_TIME).into(), Box::pin(chore.run(attempt.aura)))
                 .await;
     }
-    if let Some((letter, mailer)) = letter.as_ref().zip(attempt.aura.outbound.mailer.as_ref())
-        && let Err(error) = mailer.send(letter).await
-    {
-        return reply(Err(error
-            .code
-            .because(format!("The change was made. {error} Repeat the call to send it again."))));
+    if let Some(letter) = &letter {
+        let call = plan.approved.as_deref().unwrap_or(&row);
+        if let Err(error) = Box::pin(mail::send(attempt, letter, call, &mut output)).await {
+            return reply(Err(error));
+        }
     }
     reply(failure.map_or(Ok(output), Err))
 }

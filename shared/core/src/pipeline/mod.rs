@@ -9,6 +9,7 @@ mod idempotency;
 mod identify;
 mod inner;
 mod locate;
+mod mail;
 mod options;
 mod outcome;
 mod plan;

@@ -135,7 +135,7 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::DisableUser => users::disable(access, arguments).await,
         Builtin::EnableUser => users::enable(access, arguments).await,
         Builtin::ListUsers => users::list(access).await,
-        Builtin::CreateTenant => tenants::create(access, arguments),
+        Builtin::CreateTenant => tenants::create(access, arguments).await,
         Builtin::ListTenants => tenants::list(access).await,
         Builtin::SetSecret => service::set_secret(access, arguments).await,
         Builtin::ListSecrets => service::list_secrets(access).await,

@@ -1,6 +1,6 @@
 //! A person's own email and password.
 
-use super::entry::{SIGN_IN, new_password, new_password_fields};
+use super::entry::{SIGN_IN, listed, new_password, new_password_fields};
 use crate::console::parts::{badge, card, href, required};
 use crate::console::person::Person;
 use crate::response;
@@ -27,7 +27,10 @@ fn show(person: &Person, error: Option<&Error>) -> Response {
         @if !session.is_verified() && browser.visit.aura.sends_mail() { (browser.form("/console/help", "inline", verify)) }
     };
     let password = html! {
-        p.muted { "Changing it ends your sign-ins everywhere, and disconnects your clients. API tokens stay." }
+        p.muted {
+            "Changing it ends your sign-ins to this tenant, and disconnects your clients. API tokens stay. "
+            "Tenants that you created with this password change with it. Any other account of yours keeps its own."
+        }
         @if let Some(error) = error { p.notice.bad role="alert" { (error) } }
         (required("Current password", "password", "current", "", "current-password"))
         (new_password_fields())
@@ -47,9 +50,9 @@ pub async fn change_password(person: Person) -> Response {
     let Person { browser, session } = &person;
     let current = browser.field("current").into();
     match async { browser.visit.aura.change_password(session, &current, &new_password(browser)?).await }.await {
-        Ok(()) => {
+        Ok(tenants) => {
             let sign_in = href(SIGN_IN, [("tenant", session.tenant().as_str()), ("email", session.email())]);
-            browser.redirect(&sign_in, "Your password has changed. Sign in again.")
+            browser.redirect(&sign_in, &format!("Your password has changed in {}. Sign in again.", listed(&tenants)))
         }
         Err(error) => (response::status(error.code), show(&person, Some(&error))).into_response(),
     }

@@ -122,6 +122,16 @@ pub fn new_password(browser: &Browser) -> Result<Secret> {
     is_same.then(|| browser.field("password").into()).ok_or_else(|| Error::invalid("The two passwords differ."))
 }
 
+/// Names tenants in a notice, which must fit a cookie.
+pub fn listed(tenants: &[TenantId]) -> String {
+    const NAMED: usize = 20;
+    let names: Vec<_> = tenants.iter().take(NAMED).map(TenantId::as_str).collect();
+    match tenants.len() - names.len() {
+        0 => names.join(", "),
+        more => format!("{} and {more} more tenants", names.join(", ")),
+    }
+}
+
 async fn link_form(browser: &Browser, error: Option<Error>) -> Page {
     let link = browser.visit.aura.read_link(&browser.field("key").into()).await?;
     let (title, action) = match link.purpose {
@@ -145,10 +155,12 @@ pub async fn link_page(browser: Browser) -> Page {
 pub async fn use_link(browser: Browser) -> Page {
     let (visit, key) = (&browser.visit, browser.field("key").into());
     match async { visit.aura.use_link(&key, &new_password(&browser)?, visit.client()).await }.await {
-        Ok(link) => {
-            let done =
-                if link.purpose == Purpose::Verification { "Your email is verified." } else { "Your password is set." };
-            Ok(browser.redirect(&href(SIGN_IN, [("tenant", link.tenant.as_str()), ("email", &link.email)]), done))
+        Ok((link, tenants)) => {
+            let done = match link.purpose {
+                Purpose::Verification => "Your email is verified.".into(),
+                Purpose::Invitation | Purpose::Reset => format!("Your password is set in {}.", listed(&tenants)),
+            };
+            Ok(browser.redirect(&href(SIGN_IN, [("tenant", link.tenant.as_str()), ("email", &link.email)]), &done))
         }
         Err(error) => link_form(&browser, Some(error)).await,
     }
