@@ -1,5 +1,6 @@
 //! The CLI's own files, which only their owner can read.
 
+use crate::draft::Draft;
 use anyhow::{Context, Result};
 use aura_core::TenantId;
 use aura_core::keyring::Secret;
@@ -46,7 +47,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 /// Replaces the file whole, or not at all.
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    let written = draft(path, value).and_then(|file| Ok(file.persist(path).map(drop)?));
+    let written = draft(path, value).and_then(|(_folder, file)| Ok(file.persist(path).map(drop)?));
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -55,16 +56,17 @@ pub fn read_or_make<T: Serialize + DeserializeOwned>(path: &Path, make: impl FnO
     if let Some(value) = read(path)? {
         return Ok(value);
     }
-    let made = draft(path, &make()?).and_then(|file| Ok(file.persist_noclobber(path)?));
+    let made = draft(path, &make()?).and_then(|(_folder, file)| Ok(file.persist_noclobber(path)?));
     let cannot = || format!("cannot write {}", path.display());
     read(path)?.map_or_else(|| made.and(Err(anyhow::anyhow!("it was removed"))).with_context(cannot), Ok)
 }
 
-fn draft(path: &Path, value: &impl Serialize) -> Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(make_parent(path)?)?;
+fn draft(path: &Path, value: &impl Serialize) -> Result<(Draft, NamedTempFile)> {
+    let folder = Draft::new_in(make_parent(path)?)?;
+    let mut file = NamedTempFile::new_in(folder.path())?;
     file.write_all(&serde_json::to_vec_pretty(value)?)?;
     file.as_file().sync_all()?;
-    Ok(file)
+    Ok((folder, file))
 }
 
 /// An environment variable, unless it is empty.

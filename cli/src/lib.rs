@@ -4,6 +4,7 @@ mod app;
 mod bridge;
 mod client;
 mod commands;
+mod draft;
 mod failure;
 mod home;
 mod password;

@@ -17,7 +17,7 @@ impl Printer {
     }
 
     pub fn show(self, json: &Json, text: impl FnOnce() -> String) {
-        self.line(&if self.json { json.to_string() } else { harmless(&text()) });
+        self.line(&if self.json { on_one_line(&json.to_string()) } else { harmless(&text()) });
     }
 
     /// Shows `answer.rows`, with a column for each of these members.
@@ -75,6 +75,11 @@ pub fn differences(change: &Json) -> impl Iterator<Item = String> {
     let side = |field: &Json, name| Some(text(field, name)).filter(|text| !text.is_empty()).unwrap_or("(empty)".into());
     let fields = change.get("fields").and_then(Json::as_object).into_iter().flatten();
     fields.map(move |(name, field)| format!("{name}: {} -> {}", side(field, "from"), side(field, "to")))
+}
+
+/// Escapes what some readers split lines on. In JSON these can stand only inside a string, so no value changes.
+pub fn on_one_line(json: &str) -> String {
+    json.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
 }
 
 /// Spells out the characters with which stored text could control a terminal or reorder its lines.

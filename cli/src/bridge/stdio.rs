@@ -71,6 +71,8 @@ async fn exchange(bridge: Arc<Bridge>, line: Bytes, headers: Vec<(&'static str, 
 /// A client that has gone needs no answer.
 fn write_line(message: &[u8]) {
     if !message.is_empty() {
-        _ = std::io::stdout().lock().write_all(&[message, b"\n"].concat());
+        _ = std::io::stdout()
+            .lock()
+            .write_all((crate::print::on_one_line(&String::from_utf8_lossy(message)) + "\n").as_bytes());
     }
 }

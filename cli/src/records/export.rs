@@ -2,6 +2,7 @@
 
 use super::Place;
 use crate::client::Client;
+use crate::draft::Draft;
 use crate::print::Printer;
 use anyhow::{Context, Result};
 use aura_core::json::{at, list};
@@ -40,8 +41,9 @@ impl Export {
         // The file is there whole, or not at all.
         let cannot = || format!("cannot write {}", path.display());
         let folder = std::path::absolute(&path)?.parent().map(PathBuf::from).unwrap_or_default();
-        let (mut file, format) =
-            (tempfile::NamedTempFile::new_in(folder).with_context(cannot)?, place.format(Some(&path)));
+        let draft = Draft::new_in(&folder).with_context(cannot)?;
+        let mut file = tempfile::NamedTempFile::new_in(draft.path()).with_context(cannot)?;
+        let format = place.format(Some(&path));
         file.write_all(if format == Format::Csv { "\u{feff}".as_bytes() } else { &[] })?;
         let count = write(&place, format, &mut file, false).await?;
         file.persist(&path).with_context(cannot)?;
@@ -77,11 +79,8 @@ async fn write(place: &Place, format: Format, out: impl Write, is_terminal: bool
             csv.flush()?;
         } else {
             values.into_iter().try_for_each(|row| {
-                writeln!(
-                    bytes,
-                    "{}",
-                    row.map(|(column, value)| (column.code.as_str(), value.clone())).collect::<Json>()
-                )
+                let record: Json = row.map(|(column, value)| (column.code.as_str(), value.clone())).collect();
+                writeln!(bytes, "{}", crate::print::on_one_line(&record.to_string()))
             })?;
         }
         out.write_all(&if is_terminal { crate::print::harmless(&String::from_utf8(bytes)?).into() } else { bytes })?;

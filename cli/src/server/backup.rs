@@ -1,6 +1,7 @@
 //! `aura backup`.
 
 use super::data::{DATABASE, KEYS};
+use crate::draft::Draft;
 use crate::home;
 use crate::print::Printer;
 use anyhow::{Context, Result};
@@ -32,7 +33,7 @@ impl Backup {
         // It is put together beside its place, so a backup that is there is whole.
         let copy = || -> Result<()> {
             let parent = home::make_parent(&to)?;
-            let beside = tempfile::tempdir_in(parent)?;
+            let beside = Draft::new_in(parent)?;
             let draft = beside.path().join("draft");
             home::append_to(&draft.join(DATABASE))?;
             aura_sqlite::copy(&from.join(DATABASE), &draft.join(DATABASE))?;
