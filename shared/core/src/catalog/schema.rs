@@ -12,6 +12,15 @@ use std::borrow::Cow;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Declared(Lazy<(Json, Validator)>);
 
+/// What becomes of a `null` or `""` inside an argument, where the schema does not allow it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blanks {
+    /// It is taken for padding.
+    Drop,
+    /// It stays, and so the call is refused.
+    Keep,
+}
+
 impl Declared {
     pub fn new(schema: &Json) -> Result<Self, String> {
         let declared = Self(Lazy::new(&schema.to_string()));
@@ -31,8 +40,13 @@ impl Declared {
     }
 
     /// `given`, with the parts of its JSON arguments that break the schema repaired where that loses nothing: text that
-    /// spells a number is that number, and a `null` or `""` that is not allowed is left out.
-    pub fn repaired<'g>(&self, inputs: &[Param], given: &'g Map<String, Json>) -> Cow<'g, Map<String, Json>> {
+    /// spells a number is that number.
+    pub fn repaired<'g>(
+        &self,
+        inputs: &[Param],
+        given: &'g Map<String, Json>,
+        blanks: Blanks,
+    ) -> Cow<'g, Map<String, Json>> {
         let mut nested = inputs.iter().filter(|param| *param.kind() == Kind::Json).peekable();
         let Some(Ok((schema, validator))) = nested.peek().map(|_| self.compiled()) else { return Cow::Borrowed(given) };
         let mut arguments = Json::Object(given.clone());
@@ -42,7 +56,7 @@ impl Declared {
             let Some(param) = nested.clone().find(|param| place.split('/').nth(1) == Some(&param.code)) else {
                 continue;
             };
-            if arguments.pointer(&place).is_some_and(|json| json.is_null() || json == "") {
+            if blanks == Blanks::Drop && arguments.pointer(&place).is_some_and(|json| json.is_null() || json == "") {
                 arguments.pointer_mut(parent).and_then(Json::as_object_mut).map(|members| members.shift_remove(name));
                 continue;
             }

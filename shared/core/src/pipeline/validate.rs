@@ -1,6 +1,7 @@
 //! Step 5: the arguments, checked and typed, with their defaults.
 
 use super::{Access, Options};
+use crate::catalog::schema::Blanks;
 use crate::value::expression::Scope;
 use crate::value::{Kind, Param, Value, parse_object};
 use crate::{Error, Result};
@@ -11,7 +12,12 @@ pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
     let tool = access.tool;
     let given =
         access.call.arguments.as_object().ok_or_else(|| Error::invalid("The arguments must be a JSON object."))?;
-    let given = tool.declared.as_ref().map_or(Cow::Borrowed(given), |declared| declared.repaired(&tool.inputs, given));
+    // To a service, a `null` can mean "unassign", and its approver is shown it.
+    let blanks = if tool.http().is_some() && tool.writes() { Blanks::Keep } else { Blanks::Drop };
+    let given = match &tool.declared {
+        Some(declared) => declared.repaired(&tool.inputs, given, blanks),
+        None => Cow::Borrowed(given),
+    };
     let (given, mut faults) = (&*given, Vec::new());
     let mut arguments = parse_object(tool.params(), given, "", access.zone(), &mut faults);
     if let (true, Some(declared)) = (faults.is_empty(), &tool.declared) {

@@ -16,6 +16,13 @@ pub fn build(access: &Access<'_>, service: &Service, http: &Http, arguments: &Va
         Value::Json(text) => serde_json::from_str(text).map_err(Error::internal),
         _ => Ok(Json::Null),
     };
+    if access.tool.writes() {
+        for name in Http::PARTS {
+            if name != Http::BODY || http.content_type == Http::FORM {
+                refuse_unsendable(http, name, &part(name)?)?;
+            }
+        }
+    }
     let (template, fixed) = http.path.split_once('?').unwrap_or((&http.path, ""));
     let path = path(http, template, &members(Http::PATH, part(Http::PATH)?)?)?;
     let mut url = Url::parse(&format!("{}{path}", service.base_url)).map_err(Error::internal)?;
@@ -60,6 +67,31 @@ pub fn build(access: &Access<'_>, service: &Service, http: &Http, arguments: &Va
         timeout: service.timeout,
         is_write: access.tool.writes(),
     })
+}
+
+/// A write sends all that it was given, and only JSON has a way to write a `null`, or an empty list or object.
+fn refuse_unsendable(http: &Http, part: &str, given: &Json) -> Result<()> {
+    let Json::Object(members) = given else { return Ok(()) };
+    for (name, value) in members {
+        let is_sent_as_json = matches!(part, Http::QUERY | Http::BODY) && http.encoding(part, name).1 == Style::Json;
+        if value.is_null() || (!is_sent_as_json && has_blank(value)) {
+            return Err(Error::invalid(format!(
+                "`{part}.{}` has a null, or an empty list or object, which a URL, a header or a form cannot carry. \
+                 Leave it out, or give \"\".",
+                suggest::shown(name)
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn has_blank(value: &Json) -> bool {
+    match value {
+        Json::Null => true,
+        Json::Array(items) => items.is_empty() || items.iter().any(has_blank),
+        Json::Object(members) => members.is_empty() || members.values().any(has_blank),
+        _ => false,
+    }
 }
 
 pub fn is_header_value(text: &str) -> bool {
