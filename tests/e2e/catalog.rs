@@ -69,6 +69,10 @@ async fn arguments(app: &TestApp, tool: &str, schema: &Value) -> Value {
         Some("secret.set") => json!({ "service": "far", "credential": "Secret", "dry_run": true }),
         Some("import.describe") => json!({ "model": "crm_customer" }),
         Some("import.check") => json!({ "action_id": "cmd:customer.create", "rows": [{ "name": "New" }] }),
+        Some("import.history") => json!({ "action_id": "cmd:customer.create", "name": "a.csv" }),
+        Some("import.note") => {
+            json!({ "action_id": "cmd:customer.create", "name": "a.csv", "digest": "d", "label": "l", "rows": 1, "held": 0 })
+        }
         Some("tenant.create") => json!({ "name": "third" }),
         Some("definition.apply") => json!({ "files": [{ "path": "a.yaml", "text": CRM[0] }], "dry_run": true }),
         Some(_) => json!({}),

@@ -1,12 +1,15 @@
 //! Checks every row of a file, and only then creates them, each in a call of its own.
 
+use super::history::{self, History, Relation};
+use super::known::refuse_known_ids;
 use super::ledger::Ledger;
 use super::references::{References, Unresolved, comparable};
 use super::report::Report;
 use super::source::{Batches, Entry, Source};
 use super::{Place, choice, columns};
 use crate::client::Client;
-use crate::failure::Reported;
+use crate::draft::Draft;
+use crate::failure::{Refused, Reported};
 use crate::password;
 use crate::print::Printer;
 use anyhow::Result;
@@ -18,11 +21,15 @@ use futures_util::stream::{FuturesOrdered, StreamExt};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use tokio::task::JoinHandle;
 
 /// Batches on their way at once, so that the server plans one while it stores another.
 const IN_FLIGHT: usize = 3;
+/// Approving one row can outdate what the next was held with. That row is then held afresh, and approved at once.
+const APPROVALS_PER_ROW: usize = 2;
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -42,7 +49,7 @@ pub struct Import {
     /// Approve the rows that are held, with your password
     #[arg(long)]
     approve: bool,
-    /// For 30 days, a row that was imported under the same label is not imported again [default: the file's name, or a pipe's content]
+    /// For 30 days, a row that was imported under the same label is not imported again [default: a new one for a new file]
     #[arg(long)]
     label: Option<String>,
     /// What comes before the decimals, if the file does not show it
@@ -58,19 +65,12 @@ pub struct Import {
 
 impl Import {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        let (client, mut piped) = (Client::signed_in()?, tempfile::NamedTempFile::new()?);
+        let client = Client::signed_in()?;
         let (layout, vault) = self.place.describe(&client).await?;
+        let vault = vault.as_deref();
         let (tool, inputs) = columns::command(&layout, &self.place.model, self.command.as_deref())?;
-        // The file is read three times, which a pipe does not allow.
-        let path = match std::fs::metadata(&self.file) {
-            _ if self.file.as_os_str() == "-" => {
-                std::io::copy(&mut std::io::stdin(), &mut piped).map(|_| piped.path())?
-            }
-            Ok(about) if !about.is_file() && !about.is_dir() => {
-                std::io::copy(&mut std::fs::File::open(&self.file)?, &mut piped).map(|_| piped.path())?
-            }
-            _ => &self.file,
-        };
+        let piped = Piped::copy(&self.file)?;
+        let path = piped.as_ref().map_or(&self.file, |piped| &piped.path);
         let names: Vec<_> = inputs
             .iter()
             .chain(&layout.fields)
@@ -90,43 +90,49 @@ impl Import {
         )?;
         report.introduce(printer);
 
-        let own_name = || match path == piped.path() {
-            true => Ok(blake3::Hasher::new().update_reader(piped.reopen()?)?.finalize().to_string()),
-            false => anyhow::Ok(self.file.file_name().unwrap_or_default().to_string_lossy().into()),
+        let digest = blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string();
+        let file_name = match piped {
+            Some(_) => None,
+            None => self.file.file_name().map(|name| name.to_string_lossy().into_owned()),
         };
-        let name = format!("{tool} {}", self.label.map_or_else(own_name, Ok)?);
+        let history = History::load(&client, tool, vault, file_name, digest).await?;
         let target = if printer.json { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let bar = ProgressBar::with_draw_target(Some(report.rows), target)
             .with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}")?);
-        let references = References::new(&client, vault.as_deref());
-        let (model, columns) = (&self.place.model, source.columns().collect());
         let mut run = Run {
             client: &client,
             tool,
-            model,
+            model: &self.place.model,
+            vault,
             source: &source,
-            columns,
-            references,
+            columns: source.columns().collect(),
+            references: References::new(&client, vault),
             report,
             bar,
             password: None,
             stopped: None,
         };
-        run.check(source.batches(&name, vault.as_deref())?).await?;
-        let mut failure = (run.report.faults > 0)
-            .then(|| Error::invalid(format!("The file has {} faults, so nothing was imported.", run.report.faults)));
-        if failure.is_some() {
+        let label = if let Some(label) = self.label {
+            run.check(&label).await?;
+            label
+        } else if let Some(same) = history.same_file() {
+            let known = run.check(&same.label).await?;
+            if run.report.faults == 0 {
+                history::require_same_reading(same, known)?;
+            }
+            same.label.clone()
+        } else {
+            run.check_against(&history).await?
+        };
+        run.report.label.clone_from(&label);
+        let mut failure = None;
+        if run.report.faults > 0 {
             (run.report.imported, run.report.held) = (0, 0);
+            failure =
+                Some(Error::invalid(format!("The file has {} faults, so nothing was imported.", run.report.faults)));
         } else if !self.dry_run {
             run.password = self.approve.then(|| run.bar.suspend(password::own)).transpose()?;
-            (run.report.imported, run.report.already_imported, run.report.held) = (0, 0, 0);
-            let created = run.create(source.batches(&name, vault.as_deref())?).await;
-            let progress = format!(
-                "It stopped after {} new rows. Run it again to go on: no row is imported twice.",
-                run.report.imported
-            );
-            created.map_err(|error| error.context(progress.clone()))?;
-            failure = run.stopped.map(|code| code.because(progress));
+            failure = run.import(&label, &history).await?;
         }
         run.bar.finish_and_clear();
         run.report.show(printer, failure.as_ref());
@@ -134,10 +140,34 @@ impl Import {
     }
 }
 
+/// A copy of what a pipe gave. The file is read several times, which a pipe does not allow.
+struct Piped {
+    path: PathBuf,
+    _folder: Draft,
+}
+
+impl Piped {
+    /// `None` for an ordinary file.
+    fn copy(file: &Path) -> Result<Option<Self>> {
+        let mut pipe: Box<dyn std::io::Read> = if file.as_os_str() == "-" {
+            Box::new(std::io::stdin())
+        } else if file.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir()) {
+            Box::new(File::open(file)?)
+        } else {
+            return Ok(None);
+        };
+        let folder = Draft::new_in(&std::env::temp_dir())?;
+        let path = folder.path().join("piped");
+        std::io::copy(&mut pipe, &mut File::create(&path)?)?;
+        Ok(Some(Self { path, _folder: folder }))
+    }
+}
+
 struct Run<'a> {
     client: &'a Client,
     tool: &'a str,
     model: &'a str,
+    vault: Option<&'a str>,
     source: &'a Source,
     columns: Vec<&'a Column>,
     references: References<'a>,
@@ -164,12 +194,65 @@ impl Run<'_> {
         tokio::spawn(async move { (batch, client.post(&path.each_ref().map(String::as_str), &body).await) })
     }
 
-    async fn check(&mut self, mut batches: Batches<'_>) -> Result<()> {
+    /// Checks a file that has not been seen before, and gives the label to import it under.
+    async fn check_against(&mut self, history: &History<'_>) -> Result<String> {
+        let new_label = history.new_label();
+        let unchecked = self.report.clone();
+        let mut repeated = 0;
+        for earlier in history.earlier() {
+            self.report = unchecked.clone();
+            let shared = self.check(earlier.label).await?;
+            match earlier.relation(self.report.rows, shared) {
+                Relation::New => repeated = repeated.max(shared),
+                Relation::Continues => return Ok(earlier.label.to_owned()),
+                // A faulty row was not compared, so the answer may change once it is mended.
+                Relation::Unclear if self.report.faults > 0 => return Ok(earlier.label.to_owned()),
+                Relation::Unclear => return Err(earlier.question(shared, &new_label).into()),
+            }
+        }
+        // If no row was known, the check would find the same under any label.
+        if repeated > 0 || history.earlier().is_empty() {
+            self.report = unchecked;
+            self.report.repeated = repeated;
+            self.check(&new_label).await?;
+        }
+        Ok(new_label)
+    }
+
+    /// Creates the rows of a file that has passed its check. Gives the failure if it stopped part of the way.
+    async fn import(&mut self, label: &str, history: &History<'_>) -> Result<Option<Error>> {
+        if self.report.already_imported == self.report.rows {
+            return Ok(None);
+        }
+        history.begin(label, &self.report).await?;
+        (self.report.imported, self.report.already_imported, self.report.held) = (0, 0, 0);
+        let created = self.create(self.source.batches(self.tool, label, self.vault)?).await;
+        self.report.not_imported = self.report.rows.saturating_sub(self.report.taken());
+        let Report { imported, held, not_imported, .. } = self.report;
+        let advice = "Run it again to go on: no row is imported twice.";
+        created.map_err(|error| error.context(format!("It stopped after {imported} new rows. {advice}")))?;
+        // Without this note the next file of this name is only asked about, so it is not worth a failure.
+        if let Err(error) = history.end(label, &self.report).await {
+            eprintln!("warning: the end of the import could not be noted: {error:#}");
+        }
+        Ok(self.stopped.map(|code| {
+            code.because(format!(
+                "It stopped after {imported} new rows; {held} wait for approval, and {not_imported} were not imported. {advice}"
+            ))
+        }))
+    }
+
+    /// Gives the number of rows that were imported or held under `label` before.
+    async fn check(&mut self, label: &str) -> Result<u64> {
+        let mut batches = self.source.batches(self.tool, label, self.vault)?;
         let (seen, mut sent) = (Ledger::new()?, FuturesOrdered::new());
+        let mut known = 0;
+        self.bar.reset();
         self.bar.set_message("Checking");
         loop {
             let mut batch = batches.next(&mut self.report)?;
             let is_last = batch.is_empty();
+            refuse_known_ids(self.client, self.model, self.vault, &batch, &mut self.report).await?;
             self.check_references(&seen, &mut batch).await?;
             let wrap = |rows| json!({ "action_id": self.tool, "rows": rows });
             sent.extend((!is_last).then(|| self.send(["api", "tools", "cmd:aura.import.check"], batch, wrap)));
@@ -178,11 +261,12 @@ impl Run<'_> {
             {
                 self.bar.inc(batch.len() as u64);
                 for (entry, checked) in batch.iter().zip(Vec::<Checked>::deserialize(at(&answer?, "rows"))?) {
+                    known += u64::from(checked.is_done);
                     self.judge(&seen, entry, checked)?;
                 }
             }
             if is_last {
-                return Ok(());
+                return Ok(known);
             }
         }
     }
@@ -229,14 +313,13 @@ impl Run<'_> {
                 self.blame(entry, &format!("{taken} It is on line {first}."));
             }
         }
-        let Report { already_imported, held, imported, .. } = &mut self.report;
-        *if is_done {
-            already_imported
-        } else if needs_approval {
-            held
+        if needs_approval {
+            self.report.held += 1;
+        } else if is_done {
+            self.report.already_imported += 1;
         } else {
-            imported
-        } += 1;
+            self.report.imported += 1;
+        }
         Ok(())
     }
 
@@ -253,6 +336,7 @@ impl Run<'_> {
     async fn create(&mut self, mut batches: Batches<'_>) -> Result<()> {
         let (mut sent, mut batch) = (FuturesOrdered::new(), Vec::new());
         self.bar.reset();
+        let mut in_flight = HashSet::new();
         self.bar.set_message("Importing");
         loop {
             if batch.is_empty() && self.stopped.is_none() {
@@ -267,16 +351,21 @@ impl Run<'_> {
                 self.stopped = Some(Code::NotFound);
             }
             batch.retain(|_| self.stopped.is_none());
-            let ready: Vec<_> =
-                batch.drain(..blocked.as_ref().map_or(batch.len(), |it| it.at.min(batch.len()))).collect();
+            // Equal rows are numbered in their keys. Each waits for the one before, so that those that land are the
+            // first ones, and are known again when one that failed has been mended.
+            let unblocked = blocked.as_ref().map_or(batch.len(), |it| it.at);
+            let count = batch.iter().take(unblocked).take_while(|entry| in_flight.insert(entry.digest.clone())).count();
+            let ready: Vec<_> = batch.drain(..count).collect();
+            let is_waiting = !batch.is_empty();
             let is_last = ready.is_empty() && batch.is_empty();
             sent.extend((!ready.is_empty()).then(|| self.send(["api", "batch", self.tool], ready, |rows| rows)));
-            while (is_last || blocked.is_some() || sent.len() >= IN_FLIGHT)
+            while (is_last || is_waiting || sent.len() >= IN_FLIGHT)
                 && let Some((batch, answer)) = sent.next().await.transpose()?
             {
                 self.bar.inc(batch.len() as u64);
                 for (entry, receipt) in batch.iter().zip(Vec::<Receipt>::deserialize(answer?)?) {
                     self.settle(entry, receipt).await?;
+                    in_flight.remove(&entry.digest);
                 }
             }
             if is_last {
@@ -285,33 +374,59 @@ impl Run<'_> {
         }
     }
 
+    /// Counts a row by its receipt, and approves it if it is held and that was asked for.
     async fn settle(&mut self, entry: &Entry, mut receipt: Receipt) -> Result<()> {
         // Rows that all change one record can crowd each other out. Alone, each gets through.
-        if self.stopped.is_none()
-            && receipt
-                .error
-                .as_ref()
-                .is_some_and(|error| matches!(error.code, Code::Unavailable | Code::OutcomeUnknown))
-        {
-            receipt =
-                Vec::deserialize(self.client.post(&["api", "batch", self.tool], &json!([entry.arguments])).await?)?
-                    .pop()
-                    .unwrap_or(receipt);
+        let is_crowded_out =
+            receipt.error.as_ref().is_some_and(|error| matches!(error.code, Code::Unavailable | Code::OutcomeUnknown));
+        if is_crowded_out && self.stopped.is_none() {
+            receipt = self.send_alone(entry).await?;
         }
-        match (receipt.error, receipt.approval_id, &self.password) {
-            (Some(error), ..) => {
-                // The rows that were on their way with it often fail for the same reason.
-                if self.stopped.replace(error.code) != Some(error.code) {
-                    self.blame(entry, &error.message);
-                }
+        let mut approvals_left = APPROVALS_PER_ROW;
+        while let (Some(id), Some(password)) = (&receipt.approval_id, &self.password) {
+            let Err(error) = self.client.decide(id, "approve", password, None).await else {
+                self.report.imported += 1;
+                return Ok(());
+            };
+            let error = error.downcast::<Refused>()?.error;
+            approvals_left -= 1;
+            if !is_about_the_row(&error) {
+                // A wrong password must not be tried for every row.
+                self.password = None;
+                self.stop(entry, &error);
+            } else if approvals_left == 0 {
+                self.stop(entry, &error);
+                return Ok(());
+            } else {
+                receipt = self.send_alone(entry).await?;
             }
-            (None, Some(id), Some(password)) => {
-                self.client.decide(&id, "approve", password, None).await.map(|_| self.report.imported += 1)?
-            }
-            (None, Some(id), None) => self.report.hold(id),
-            (None, None, _) if receipt.status == "replayed" => self.report.already_imported += 1,
-            (None, None, _) => self.report.imported += 1,
+        }
+        match (receipt.error, receipt.approval_id) {
+            (Some(error), _) => self.stop(entry, &error),
+            (None, Some(id)) => self.report.hold(id),
+            (None, None) if receipt.status == "replayed" => self.report.already_imported += 1,
+            (None, None) => self.report.imported += 1,
         }
         Ok(())
     }
+
+    async fn send_alone(&self, entry: &Entry) -> Result<Receipt> {
+        let answer = self.client.post(&["api", "batch", self.tool], &json!([entry.arguments])).await?;
+        let [receipt] = <[Receipt; 1]>::deserialize(answer)?;
+        Ok(receipt)
+    }
+
+    fn stop(&mut self, entry: &Entry, error: &Error) {
+        // What is wrong with the caller or the server is wrong for every row that was on its way, and is said once.
+        if self.stopped.replace(error.code) != Some(error.code) || is_about_the_row(error) {
+            self.blame(entry, &error.message);
+        }
+    }
+}
+
+fn is_about_the_row(error: &Error) -> bool {
+    matches!(
+        error.code,
+        Code::Conflict | Code::PreconditionFailed | Code::InvalidArguments | Code::NotFound | Code::TooLarge
+    )
 }

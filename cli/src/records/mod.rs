@@ -2,7 +2,9 @@
 
 mod columns;
 mod export;
+mod history;
 mod import;
+mod known;
 mod ledger;
 mod references;
 mod report;

@@ -7,15 +7,21 @@ use serde_json::json;
 /// Past this many, faults are only counted.
 const NAMED: usize = 1000;
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Report {
     pub dry_run: bool,
     pub command: String,
+    /// What the rows are known by, if it is run again.
+    pub label: String,
     pub rows: u64,
     /// In a dry run, those that would be.
     pub imported: u64,
     pub already_imported: u64,
     pub held: u64,
+    /// The rows that were refused or not reached, once it has stopped part of the way.
+    pub not_imported: u64,
+    /// The rows that equal rows of an earlier file of this name, and are imported as new.
+    pub repeated: u64,
     pub approvals: Vec<String>,
     pub skipped_columns: Vec<Skipped>,
     pub notes: Vec<String>,
@@ -23,13 +29,13 @@ pub struct Report {
     errors: Vec<Fault>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Skipped {
     pub column: String,
     pub reason: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Fault {
     line: u64,
     column: Option<String>,
@@ -44,6 +50,11 @@ impl Report {
             column: column.map(Into::into),
             message: message.into(),
         }));
+    }
+
+    /// The rows that are stored, or wait for approval.
+    pub fn taken(&self) -> u64 {
+        self.imported + self.already_imported + self.held
     }
 
     pub fn hold(&mut self, approval: String) {
@@ -86,6 +97,9 @@ impl Report {
             text.extend((self.already_imported > 0).then(|| {
                 format!("\n{} were imported before. To import them again, give a new --label.", self.already_imported)
             }));
+            if self.repeated > 0 {
+                text += &format!("\n{} equal rows of an earlier file of this name, and count as new.", self.repeated);
+            }
             text.extend((self.held > 0).then(|| {
                 format!("\n{} {wait} for approval. See `aura approvals list`, or run this with --approve.", self.held)
             }));

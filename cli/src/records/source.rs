@@ -4,13 +4,15 @@ use super::columns::{self, Headers};
 use super::ledger::Ledger;
 use super::report::Report;
 use anyhow::Result;
-use aura_core::{Column, Layout, limits};
-use aura_import::records::{Conventions, Reading, Row, Sheet};
+use aura_core::{Column, Id, Layout, limits};
+use aura_import::records::{Conventions, Reading, Row, Sheet, loose};
 use serde_json::{Map, Value as Json};
 
 pub struct Source {
     sheet: Sheet,
     columns: Vec<Option<Column>>,
+    /// The columns that are skipped as holding a record's own id.
+    id_columns: Vec<usize>,
     given: Conventions,
     of_columns: Vec<Conventions>,
     of_file: Conventions,
@@ -19,7 +21,11 @@ pub struct Source {
 /// One row.
 pub struct Entry {
     pub line: u64,
+    /// The id that the row gives for itself, as in an export.
+    pub id: Option<Id>,
     pub arguments: Map<String, Json>,
+    /// Equal rows have the same.
+    pub digest: String,
     /// The inputs whose cells have been reported, and left out.
     pub faulty: Vec<String>,
 }
@@ -58,12 +64,19 @@ impl Source {
             .extend(sheet.title_ends.map(|line| format!("The header is on line {line}. What is above it is skipped.")));
         let is_unreadable = report.rows > 0 && !headers.filled.contains(&true);
         let columns = if is_unreadable { guessed } else { headers.matched(layout, inputs, report)? };
+        let is_id = |name: &String| loose(name) == "id";
+        let mut id_columns = Vec::new();
+        for (at, (column, header)) in columns.iter().zip(&sheet.headers).enumerate() {
+            if column.is_none() && is_id(header) && !ignored.iter().any(is_id) {
+                id_columns.push(at);
+            }
+        }
         let columns = columns
             .into_iter()
             .zip(&sheet.headers)
             .map(|(column, header)| Some(columns::narrowed(column?, header)))
             .collect();
-        Ok(Self { sheet, columns, given, of_columns, of_file })
+        Ok(Self { sheet, columns, id_columns, given, of_columns, of_file })
     }
 
     pub fn columns(&self) -> impl Iterator<Item = &Column> {
@@ -77,14 +90,16 @@ impl Source {
             .map(String::as_str)
     }
 
-    /// `name` tells this import from others of the same rows.
-    pub fn batches<'a>(&'a self, name: &'a str, vault: Option<&'a str>) -> Result<Batches<'a>> {
+    /// `label` tells this import from others of the same rows.
+    pub fn batches<'a>(&'a self, tool: &str, label: &str, vault: Option<&'a str>) -> Result<Batches<'a>> {
+        let name = format!("{tool} {label}");
         Ok(Batches { source: self, rows: self.sheet.rows()?, repeats: Ledger::new()?, name, vault, carried: None })
     }
 
     fn entry(&self, Row { line, cells }: Row, report: &mut Report) -> Option<Entry> {
         let cells = cells.map_err(|why| report.fault(line, None, &why)).ok()?;
-        let mut entry = Entry { line, arguments: Map::new(), faulty: Vec::new() };
+        let id = self.id_columns.iter().find_map(|at| cells.get(*at)?.as_str()?.trim().parse().ok());
+        let mut entry = Entry { line, id, arguments: Map::new(), digest: String::new(), faulty: Vec::new() };
         for (cell, (column, own)) in
             cells.iter().zip(self.columns.iter().zip(&self.of_columns)).filter(|(cell, _)| !cell.is_null())
         {
@@ -105,7 +120,7 @@ pub struct Batches<'a> {
     source: &'a Source,
     rows: Box<dyn Iterator<Item = aura_core::Result<Row>> + 'a>,
     repeats: Ledger,
-    name: &'a str,
+    name: String,
     vault: Option<&'a str>,
     /// A row that did not fit the last batch, and its size.
     carried: Option<(Entry, usize)>,
@@ -135,7 +150,7 @@ impl Batches<'_> {
             let Some(mut entry) = self.source.entry(row?, report) else { continue };
             entry.arguments.extend(self.vault.map(|id| ("vault_id".into(), id.into())));
             entry.arguments.sort_keys();
-            let content = serde_json::to_vec(&(self.name, &entry.arguments))?;
+            let content = serde_json::to_vec(&(&self.name, &entry.arguments))?;
             if content.len() > limits::BODY_BYTES / 2 {
                 report.fault(entry.line, None, &format!("a record holds at most {} KB", limits::RECORD_BYTES / 1024));
                 continue;
@@ -143,6 +158,7 @@ impl Batches<'_> {
             let hash = format!("{:.32}", blake3::hash(&content).to_hex());
             let (_, times) = self.repeats.note(hash.as_bytes(), entry.line)?;
             entry.arguments.insert("idempotency_key".into(), format!("import-{hash}-{times}").into());
+            entry.digest = hash;
             return Ok(Some((entry, content.len())));
         }
         Ok(None)

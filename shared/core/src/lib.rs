@@ -29,7 +29,7 @@ mod value;
 
 pub use error::{Code, Error, Result};
 pub use id::{Id, TenantId, uri};
-pub use import::{Checked, Column, Layout, Target};
+pub use import::{Checked, Column, ImportedFile, Layout, Target};
 pub use instance::Aura;
 pub use navigation::{Listed, Listing};
 pub use undo::ALREADY_UNDONE;

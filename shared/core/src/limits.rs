@@ -75,6 +75,9 @@ pub const APP_BYTES: usize = 4 * 1024 * 1024;
 pub const BATCH_CALLS: usize = 250;
 /// How long an import can be run again without making duplicates.
 pub const IMPORT_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// The files of one name that an account's history of imports keeps.
+pub const IMPORTED_FILES: usize = 50;
+pub const IMPORT_LABEL_CHARS: usize = 1000;
 
 pub const SERVICE_TIME: Duration = Duration::from_secs(10);
 /// With the audit rows before and after it, a request still fits API Gateway's 30 seconds.

@@ -4,7 +4,7 @@ mod decide;
 mod read;
 
 pub use decide::{approve, reject};
-pub use read::{get, list, replay};
+pub use read::{Fate, fate, get, list, replay};
 
 use crate::account::Caller;
 use crate::audit::{self, Row};

@@ -41,6 +41,23 @@ pub async fn list(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     pager.finish()
 }
 
+pub enum Fate {
+    Waiting,
+    Ran,
+    /// Its approval failed, expired or was rejected.
+    NeverRan,
+}
+
+/// What has become of the held call `id`.
+pub async fn fate(access: &Access<'_>, id: Id) -> Result<Fate> {
+    let (approval, _) = Approval::load(access, id).await?;
+    Ok(match approval.decision {
+        Some(Decision { verdict: Verdict::Executed(..), .. }) => Fate::Ran,
+        _ if approval.is_pending(access.now()) => Fate::Waiting,
+        _ => Fate::NeverRan,
+    })
+}
+
 /// The answer to a repeat of the held call `id`.
 pub async fn replay(access: &Access<'_>, id: Id) -> Result<Output> {
     let (approval, _) = Approval::load(access, id).await?;

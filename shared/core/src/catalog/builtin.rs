@@ -52,6 +52,8 @@ pub enum Builtin {
     Restore,
     ListDefinitions,
     ListReleases,
+    ImportHistory,
+    NoteImport,
 }
 
 impl Builtin {
@@ -86,7 +88,7 @@ impl Builtin {
 
     /// Whether it does its own committing, so that it cannot be previewed or held.
     pub fn is_immediate(self) -> bool {
-        self.decides() || matches!(self, Self::SealAudit | Self::ExecuteAction)
+        self.decides() || matches!(self, Self::SealAudit | Self::NoteImport | Self::ExecuteAction)
     }
 
     /// Whether its result can be a credential, which no approver but its requester may get.
@@ -365,7 +367,28 @@ fn imports() -> Vec<Tool> {
     let describe = vec![Param::required("model", Kind::String, "")];
     let rows = Param::required("rows", Rule::list_of(Kind::Json, limits::BATCH_CALLS), "The arguments of each call.");
     let check = vec![Param::required("action_id", Kind::String, ""), rows.sensitive()];
+    let text = |most| Rule { max_length: Some(most), ..Kind::String.into() };
+    let name = Param::required("name", Kind::String, "The vault and the file's name, in any fixed form.");
+    let action = Param::required("action_id", Kind::String, "");
+    let note = vec![
+        action.clone(),
+        name.clone(),
+        Param::required("digest", text(64), "Of the file's content."),
+        Param::required("label", text(limits::IMPORT_LABEL_CHARS), "What its rows' idempotency keys are made from."),
+        Param::required("rows", Rule::integer(0, None), ""),
+        Param::optional("taken", Rule::integer(0, None), "The rows that were imported or held, once it has ended."),
+        Param::required("held", Rule::integer(0, None), "The rows that wait for approval."),
+    ];
     vec![
+        tool(
+            Builtin::ImportHistory,
+            "cmd:aura.import.history",
+            Risk::L0,
+            None,
+            "Get your earlier imports of files of one name.",
+            vec![action, name],
+        ),
+        tool(Builtin::NoteImport, "cmd:aura.import.note", Risk::L1, None, "Note how far an import has come.", note),
         tool(
             Builtin::DescribeImport,
             "cmd:aura.import.describe",

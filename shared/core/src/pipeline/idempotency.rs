@@ -1,6 +1,7 @@
 //! Makes a write safe to repeat: its key is stored in its own commit, and a repeat gets the first result.
 
 use super::{Access, Call, Outcome, Plan, options};
+use crate::approval::Fate;
 use crate::audit::Status;
 use crate::catalog::{Added, Catalog};
 use crate::store::codec::{self, Encoding, Stored};
@@ -41,6 +42,8 @@ pub(super) struct Key {
     stamp: Option<Stamp>,
     request: [u8; 32],
     first: Option<First>,
+    /// In a batch: the first call is still waiting for its approval.
+    pub is_held: bool,
 }
 
 /// What the first call with a key did. It is stored encrypted, as a record may hold sensitive values.
@@ -74,11 +77,22 @@ impl Key {
             keyring.decrypt(&stored_at.sort, body).ok_or_else(|| Error::internal("a stored result does not decrypt"))
         };
         let first = item.as_ref().map(|item| First::decode(&open(&item.body)?)).transpose()?;
-        let first = first.filter(|first| first.expires > access.now());
+        let mut first = first.filter(|first| first.expires > access.now());
         if first.as_ref().is_some_and(|first| first.request != request) {
             return Err(Code::Conflict.because("This idempotency_key was used for another call. Use a new key."));
         }
-        Ok(Some(Self { stamp: item.map(|item| item.stamp), stored_at, request, first }))
+        // A batch is sent again to take up what did not land, so there a held call that never ran gives up its key.
+        let mut is_held = false;
+        if access.call.is_batched
+            && let Some(First { call, outcome: None, .. }) = first
+        {
+            match approval::fate(access, call).await? {
+                Fate::Waiting => is_held = true,
+                Fate::Ran => {}
+                Fate::NeverRan => first = None,
+            }
+        }
+        Ok(Some(Self { stamp: item.map(|item| item.stamp), stored_at, request, first, is_held }))
     }
 
     pub fn first(&self) -> Option<&First> {

@@ -15,18 +15,31 @@ pub(crate) async fn replan(
 ) -> Result<Plan> {
     let call = Call { tool: tool.into(), arguments, narrowing: Narrowing::default(), ..approval.call.emptied() };
     let planned = Box::pin(inner(Attempt { id, caller: requester, call: &call, ..approval.attempt() }, false)).await?;
-    planned.ok_or_else(|| Error::internal("a held call was not planned"))
+    match planned {
+        Rehearsal::Planned(plan) => Ok(*plan),
+        Rehearsal::Repeat { .. } => Err(Error::internal("a held call was not planned")),
+    }
 }
 
-/// The plan that a call would have now, which is never carried out. `None` if its `idempotency_key` has been used.
-pub(crate) async fn rehearse(outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Option<Plan>> {
-    let call = Call { tool: tool.into(), arguments, ..outer.call.emptied() };
+pub(crate) enum Rehearsal {
+    Planned(Box<Plan>),
+    /// Its `idempotency_key` has been used, by a call that ran or is still held.
+    Repeat {
+        is_held: bool,
+    },
+}
+
+/// The plan that a call in a batch would have now, which is never carried out.
+pub(crate) async fn rehearse(outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {
+    let call = Call { tool: tool.into(), arguments, is_batched: true, ..outer.call.emptied() };
     let mut planned = Box::pin(inner(Attempt { call: &call, ..outer.attempt() }, true)).await?;
-    planned.iter_mut().for_each(|plan| outer.aura.leases.give_back(std::mem::take(&mut plan.numbers)));
+    if let Rehearsal::Planned(plan) = &mut planned {
+        outer.aura.leases.give_back(std::mem::take(&mut plan.numbers));
+    }
     Ok(planned)
 }
 
-async fn inner(attempt: Attempt<'_>, heeds_key: bool) -> Result<Option<Plan>> {
+async fn inner(attempt: Attempt<'_>, heeds_key: bool) -> Result<Rehearsal> {
     let Attempt { call, caller, reader, .. } = attempt;
     let tool = resolve::resolve(caller, &call.tool, &call.narrowing)?;
     let member = locate::locate(attempt, tool, &call.arguments).await?;
@@ -35,12 +48,15 @@ async fn inner(attempt: Attempt<'_>, heeds_key: bool) -> Result<Option<Plan>> {
             .await?;
     let (arguments, options) = validate::validate(&access)?;
     let access = access.with_options(&options);
-    if heeds_key && idempotency::Key::read(&access).await?.is_some_and(|key| key.first().is_some()) {
-        return Ok(None);
+    if heeds_key
+        && let Some(key) = idempotency::Key::read(&access).await?
+        && key.first().is_some()
+    {
+        return Ok(Rehearsal::Repeat { is_held: key.is_held });
     }
     let plan = plan::plan(&access, &arguments).await?;
     match plan.transaction.rehearse(reader).await {
-        Ok(()) => Ok(Some(plan)),
+        Ok(()) => Ok(Rehearsal::Planned(Box::new(plan))),
         Err(refusal) => {
             attempt.aura.leases.give_back(plan.numbers);
             Err(refusal)

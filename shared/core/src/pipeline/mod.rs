@@ -22,7 +22,7 @@ mod validate;
 
 pub(crate) use authorize::Access;
 pub use call::{Call, Door, Narrowing};
-pub(crate) use inner::{rehearse, replan};
+pub(crate) use inner::{Rehearsal, rehearse, replan};
 pub(crate) use options::Options;
 pub(crate) use outcome::Outcome;
 pub(crate) use plan::{Basis, Plan};

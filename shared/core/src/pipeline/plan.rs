@@ -141,6 +141,8 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::ListSecrets => service::list_secrets(access).await,
         Builtin::DescribeImport => import::describe(access, arguments),
         Builtin::CheckImport => import::check(access, arguments).await,
+        Builtin::ImportHistory => import::history(access, arguments).await,
+        Builtin::NoteImport => import::note(access, arguments).await,
         Builtin::Apply => apply::plan(access, arguments).await,
         Builtin::ListDefinitions => apply::list(access, arguments).await,
     }

@@ -111,6 +111,10 @@ pub fn idempotency(tenant: &TenantId, digest: [u8; 32]) -> Key {
     spread(tenant, format_args!("idempotency")).key(digest)
 }
 
+pub fn import_history(tenant: &TenantId, digest: [u8; 32]) -> Key {
+    spread(tenant, format_args!("imports")).key(digest)
+}
+
 pub fn audit(tenant: &TenantId) -> Partition {
     Partition { table: Table::Audit, ..spread(tenant, format_args!("audit")) }
 }

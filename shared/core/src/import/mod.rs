@@ -1,7 +1,12 @@
 //! What a client needs to import or export a file: a model's columns, and a check of rows that changes nothing.
 
+mod history;
+
+pub use history::ImportedFile;
+pub(crate) use history::{history, note};
+
 use crate::catalog::{Action, Derivation, Model, Tool, Verb};
-use crate::pipeline::{self, Access, Output, Plan, authorize};
+use crate::pipeline::{self, Access, Output, Plan, Rehearsal, authorize};
 use crate::value::{Kind, Param, Value};
 use crate::{Code, Error, Name, Result, suggest};
 use serde::{Deserialize, Serialize};
@@ -49,7 +54,7 @@ pub struct Target {
 pub struct Checked {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
-    /// An earlier call had its `idempotency_key`.
+    /// An earlier call had its `idempotency_key`. With `needs_approval`, that call is still held.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_done: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -61,6 +66,13 @@ pub struct Checked {
 
 fn creates(tool: &Tool) -> bool {
     matches!(&tool.action, Action::Write(command) if command.verb == Verb::Create)
+}
+
+fn named_command<'a>(access: &Access<'a>, arguments: &Value) -> Result<&'a Tool> {
+    match arguments.get("action_id").text().and_then(|code| access.catalog().tool(code)) {
+        Some(tool) if creates(tool) => Ok(tool),
+        _ => Err(Error::invalid("`action_id` must be a command that creates a record.")),
+    }
 }
 
 pub(crate) fn describe(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
@@ -112,15 +124,13 @@ pub(crate) fn describe(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
 }
 
 pub(crate) async fn check(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
-    let tool =
-        access.catalog().tool(arguments.get("action_id").text().unwrap_or_default()).filter(|tool| creates(tool));
-    let tool = tool.ok_or_else(|| Error::invalid("`action_id` must be a command that creates a record."))?;
+    let tool = named_command(access, arguments)?;
     let mut rows = Vec::new();
     for row in arguments.get("rows").items() {
         let Value::Json(text) = row else { continue };
         rows.push(
             match pipeline::rehearse(access, &tool.code, serde_json::from_str(text).map_err(Error::internal)?).await {
-                Ok(Some(plan)) => {
+                Ok(Rehearsal::Planned(plan)) => {
                     let claim = |(key, taken): (&crate::store::Key, &Error)| {
                         let digest = access.aura.keyring().digest(&[key.partition.name.as_bytes(), &key.sort].concat());
                         (format!("{:.24}", blake3::Hash::from(digest).to_hex()), taken.message.clone())
@@ -132,7 +142,9 @@ pub(crate) async fn check(access: &Access<'_>, arguments: &Value) -> Result<Plan
                         ..Checked::default()
                     }
                 }
-                Ok(None) => Checked { is_done: true, ..Checked::default() },
+                Ok(Rehearsal::Repeat { is_held }) => {
+                    Checked { is_done: true, needs_approval: is_held, ..Checked::default() }
+                }
                 Err(error) if error.is_transient() => return Err(error),
                 Err(error) => Checked { error: Some(error), ..Checked::default() },
             },
