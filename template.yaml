@@ -277,6 +277,7 @@ Resources:
                   - !If [HasRestoredData, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredDataTable}", !Ref "AWS::NoValue"]
                 Action:
                   - dynamodb:BatchGetItem
+                  - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:DeleteItem
               - Effect: Allow
@@ -285,6 +286,7 @@ Resources:
                   - !If [HasRestoredAudit, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredAuditTable}", !Ref "AWS::NoValue"]
                 Action:
                   - dynamodb:BatchGetItem
+                  - dynamodb:Query
                   - dynamodb:PutItem
               - Effect: Allow
                 Resource: [!Ref SigningKey, !Ref DataKey, !Ref FirstPassword]

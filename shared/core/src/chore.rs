@@ -6,18 +6,21 @@ use crate::store::blob::Blob;
 use crate::store::codec::{self, Stored};
 use crate::store::limits::COMMIT_ITEMS;
 use crate::store::{Expect, Key, Transaction, layout};
-use crate::{Aura, Id, Result, TenantId};
+use crate::{Aura, Id, Result, TenantId, apply};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+/// A chore's key is a hash of its positional encoding, so new variants go at the end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Chore {
     /// Writes the words of a text that had more than its commit could hold.
     ListWords { tenant: TenantId, model: ModelId, list: DerivedId, record: Id },
     /// Deletes derived data that the catalog has dropped, once no call can still be reading it.
     Sweep { tenant: TenantId, dropped: Vec<DerivedId>, after: Timestamp },
-    /// Deletes a catalog that another has replaced, likewise.
+    /// Deletes a stored app that another has replaced, likewise.
     Discard { tenant: TenantId, blob: Blob, after: Timestamp },
+    /// Gives up the unfinished apply of an approval that has ended, if there is one.
+    WithdrawApply { tenant: TenantId, approval: Id },
 }
 
 impl Stored for Chore {}
@@ -36,6 +39,10 @@ impl Chore {
         match self {
             Self::ListWords { tenant, model, list, record } => {
                 words::settle(aura, tenant, *model, *list, *record).await
+            }
+            Self::WithdrawApply { tenant, approval } => {
+                Box::pin(apply::withdraw(aura, tenant, *approval)).await?;
+                delete(aura, [self.key()?]).await.map(drop)
             }
             Self::Sweep { after, .. } | Self::Discard { after, .. } if aura.clock.now() < *after => Ok(()),
             Self::Discard { tenant, blob, .. } => {

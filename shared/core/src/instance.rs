@@ -25,6 +25,8 @@ pub struct Aura {
     /// Neither cache is trusted: every call reads the stamps again.
     pub(crate) accounts: Cache<(TenantId, Id), (Arc<Account>, Stamp)>,
     pub(crate) catalogs: Cache<TenantId, (Arc<Catalog>, Published)>,
+    /// Held while a stored app is compiled again.
+    pub(crate) compiling: tokio::sync::Mutex<()>,
     /// When this instance last stored that an API token was used.
     pub(crate) token_uses: Cache<Id, jiff::Timestamp>,
     /// What was read from the safe, by version.
@@ -46,6 +48,7 @@ impl Aura {
             turns: Turns::default(),
             accounts: Cache::new(10_000),
             catalogs: Cache::new(2_000),
+            compiling: tokio::sync::Mutex::default(),
             token_uses: Cache::new(10_000),
             secrets: Cache::new(1000),
             access_tokens: Cache::new(1000),

@@ -4,7 +4,6 @@ use super::amend::Amendment;
 use super::copies::PasswordChange;
 use super::{Account, Token, password, token};
 use crate::audit::{self, Actor, Row};
-use crate::catalog::published;
 use crate::keyring::Secret;
 use crate::pipeline::{Door, Session};
 use crate::{Aura, Code, Result, TenantId, limits};
@@ -82,7 +81,8 @@ impl Aura {
             || Code::Unauthenticated.because("The tenant, email or password is wrong, or the account is disabled.");
         let account = account.filter(|_| right).ok_or_else(wrong)?;
         if !account.verified {
-            account.admit(&published::current(&reader, tenant).await?)?;
+            let (catalog, _) = crate::apply::current(self, tenant).await?;
+            account.admit(&catalog)?;
         }
         Ok(account)
     }

@@ -2,41 +2,49 @@
 //!
 //! 1. Publish the old catalog with the new models as `upcoming`. Callers see no change, but their writes now
 //!    satisfy both and keep the new indexes too.
-//! 2. Close the earlier epoch, so that no write planned before step 1 can still commit.
+//! 2. Close the earlier epoch, so that no write planned before step 1 can still commit, and let those in flight settle.
 //! 3. Check every record, and give it its new entries. A call does a slice of this, and the next goes on from there.
 //! 4. Publish the new catalog, in the apply's own commit.
 
 use super::progress::Progress;
+use super::stored::{self, UnfinishedApply};
 use super::survey::{self, Misfits};
+use super::{epoch, sweep, withdraw};
 use crate::account::Caller;
-use crate::catalog::published::{Pointer, Published};
-use crate::catalog::{Catalog, Model};
-use crate::chore::Chore;
+use crate::catalog::published::Published;
+use crate::catalog::{Applying, Catalog, Model};
+use crate::definition::Source;
 use crate::pipeline::Output;
 use crate::record::Record;
 use crate::record::marker::Markers;
 use crate::record::write::{Edit, Writer, upgrade};
-use crate::store::blob::Blob;
 use crate::store::codec::Stored;
-use crate::store::limits::COMMIT_ITEMS;
-use crate::store::{Backoff, Expect, Item, Key, Range, Transaction, layout};
+use crate::store::{Backoff, Expect, Item, Range, Stamp, Transaction, layout};
 use crate::{Aura, Code, Error, Id, Result, TenantId};
 use futures_util::future::try_join_all;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// Records rewritten at once.
 const PARALLEL: usize = 64;
-/// Far longer than any call runs.
-const STRAGGLERS: SignedDuration = SignedDuration::from_mins(10);
 
 pub struct Migration {
     tenant: TenantId,
     current: Arc<Catalog>,
     published: Published,
     next: Catalog,
+    sources: Vec<Source>,
+    approved: Option<Approved>,
     /// Set if an earlier call has done steps 1 and 2.
     progress: Option<Progress>,
+}
+
+#[derive(Clone, Copy)]
+struct Approved {
+    applying: Applying,
+    /// Of the approval, while it was pending.
+    stamp: Stamp,
 }
 
 pub enum Migrated {
@@ -47,32 +55,42 @@ pub enum Migrated {
 }
 
 impl Migration {
-    pub fn new(caller: &Caller, next: Catalog, progress: Option<Progress>) -> Self {
+    pub fn new(caller: &Caller, next: Catalog, sources: Vec<Source>, progress: Option<Progress>) -> Self {
         let next = Catalog { epoch: next.epoch + u32::from(progress.is_none()), ..next };
         Self {
             tenant: caller.tenant.clone(),
             current: caller.catalog.clone(),
             published: caller.published,
             next,
+            sources,
+            approved: None,
             progress,
         }
     }
 
-    pub async fn run(mut self, aura: &Aura, pause: Timestamp) -> Result<Migrated> {
-        let (epoch, last_id, upcoming) = (self.next.epoch, self.next.last_id, Some(self.next.models.clone()));
-        let interim = Catalog { epoch, last_id, upcoming, ..Catalog::clone(&self.current) };
+    /// Names the approval that it runs under, as that was read. The apply is withdrawn if the approval ends.
+    pub fn approve(&mut self, approval: Id, expires_at: Timestamp, stamp: Stamp) {
+        self.approved = Some(Approved { applying: Applying { approval, expires_at }, stamp });
+    }
+
+    pub async fn run(mut self, aura: &Aura, mut pause: Timestamp) -> Result<Migrated> {
+        let approved = self.approved.ok_or_else(|| Error::internal("an apply runs with no approval"))?;
+        let interim = self.interim(approved.applying);
+        // An apply that goes on under a new approval now ends with that one.
+        if self.progress.is_none() || self.current.applying != interim.applying {
+            self.published = self.publish_interim(aura, &interim, approved).await?;
+        }
         let mut progress = match self.progress.take() {
             Some(progress) => progress,
             None => {
-                self.published = self.publish(aura, &interim, self.published, Transaction::default()).await?;
-                self.close_epoch(aura).await?;
-                Progress { epoch, ..Progress::default() }
+                pause += self.close_epochs(aura).await?;
+                Progress { epoch: interim.epoch, ..Progress::default() }
             }
         };
         let mut misfits = Misfits::default();
         let is_done = self.fit_records(aura, &interim, &mut progress, &mut misfits, pause).await?;
         if let Err(error) = misfits.verdict() {
-            self.withdraw(aura, &interim, self.published).await?;
+            withdraw::withdraw(aura, &self.tenant, approved.applying.approval).await?;
             return Err(error);
         }
         if !is_done {
@@ -87,33 +105,34 @@ impl Migration {
                 .map(Migrated::SoFar);
         }
         let mut transaction = Transaction::default();
-        publish(aura, &mut transaction, &self.tenant, &self.next, self.published)?;
+        stored::publish(aura, &mut transaction, &self.tenant, &self.next, None, self.published)?;
         Ok(Migrated::Done(transaction))
     }
 
-    async fn publish(
-        &self,
-        aura: &Aura,
-        catalog: &Catalog,
-        replaces: Published,
-        mut transaction: Transaction,
-    ) -> Result<Published> {
-        let published = publish(aura, &mut transaction, &self.tenant, catalog, replaces)?;
-        let interrupted = || Code::Unavailable.because("The apply was interrupted, perhaps by another. Apply again.");
-        transaction.lands(&*aura.store).await?.then_some(published).ok_or_else(interrupted)
+    fn interim(&self, applying: Applying) -> Catalog {
+        let mut interim = Catalog {
+            epoch: self.next.epoch,
+            last_id: self.next.last_id,
+            upcoming: Some(self.next.models.clone()),
+            applying: Some(applying),
+            ..Catalog::clone(&self.current)
+        };
+        interim.abandoned = sweep::dropped(&self.current, &interim);
+        interim
     }
 
-    /// Goes back to the old catalog, keeping the ids and slots that were handed out from being used again.
-    async fn withdraw(&self, aura: &Aura, interim: &Catalog, published: Published) -> Result<()> {
-        let mut old = Catalog { upcoming: None, ..interim.clone() };
-        for model in &mut old.models {
-            model.next_slot = Model::among(&self.next.models, model.id).map_or(model.next_slot, |next| next.next_slot);
-        }
+    /// Step 1.
+    async fn publish_interim(&self, aura: &Aura, interim: &Catalog, approved: Approved) -> Result<Published> {
+        let Approved { applying, stamp } = approved;
         let mut transaction = Transaction::default();
-        sweep(&self.tenant, interim, &old, aura.clock.now())
-            .iter()
-            .try_for_each(|chore| chore.schedule(&mut transaction))?;
-        self.publish(aura, &old, published, transaction).await.map(drop)
+        // A rejection that came first has found nothing to withdraw.
+        transaction.check(layout::approvals(&self.tenant).key(applying.approval.bytes()), Expect::Stamp(stamp));
+        let unfinished = Some(UnfinishedApply { sources: self.sources.clone(), applying });
+        let published = stored::publish(aura, &mut transaction, &self.tenant, interim, unfinished, self.published)?;
+        if !transaction.lands(&*aura.store).await? {
+            return Err(Code::Unavailable.because("The apply was interrupted, perhaps by another. Apply again."));
+        }
+        Ok(published)
     }
 
     /// Whether it got through them all.
@@ -146,26 +165,19 @@ impl Migration {
         Ok(true)
     }
 
-    async fn close_epoch(&self, aura: &Aura) -> Result<()> {
-        // The epoch before may have been left open by a migration that was cut off, so it is closed too.
-        let is_unsure = self.current.upcoming.is_some();
-        let epochs = self.current.epoch - u32::from(is_unsure)..=self.current.epoch;
-        let fences = |epoch| (0..layout::FENCES).map(move |marker| layout::fence(&self.tenant, epoch, marker));
-        let (markers, expires): (Vec<_>, _) = (epochs.flat_map(fences).collect(), Some(aura.clock.now() + STRAGGLERS));
-        let write = async |markers: &[Key]| {
-            let mut backoff = Backoff::new();
-            loop {
-                let mut transaction = Transaction::default();
-                markers
-                    .iter()
-                    .for_each(|key| _ = transaction.put_bytes(key.clone(), Expect::Anything, Vec::new(), expires));
-                if transaction.lands(&*aura.store).await? {
-                    return Ok(());
-                }
-                backoff.wait().await?;
-            }
-        };
-        try_join_all(markers.chunks(COMMIT_ITEMS / 4).map(write).collect::<Vec<_>>()).await.map(drop)
+    /// Step 2. Gives the time that it spent waiting.
+    async fn close_epochs(&self, aura: &Aura) -> Result<Duration> {
+        // The epoch before may have been left open by a migration that was cut off.
+        if self.current.upcoming.is_some() {
+            epoch::close(aura, &self.tenant, self.current.epoch - 1).await?;
+        }
+        epoch::close(aura, &self.tenant, self.current.epoch).await?;
+        // A write that passed its marker just before may not show all of its records yet.
+        let started = Instant::now();
+        if !survey::affected(&self.current, &self.next.models).is_empty() {
+            aura.store.settle().await?;
+        }
+        Ok(started.elapsed())
     }
 }
 
@@ -200,34 +212,4 @@ async fn fit(writer: &Writer<'_>, old: &Model, new: Option<&Model>, mut item: It
         };
         item = fresh;
     }
-}
-
-/// Makes `catalog` current, if the one that it `replaces` still is.
-pub fn publish(
-    aura: &Aura,
-    transaction: &mut Transaction,
-    tenant: &TenantId,
-    catalog: &Catalog,
-    replaces: Published,
-) -> Result<Published> {
-    let after = aura.clock.now() + STRAGGLERS;
-    replaces
-        .catalog
-        .iter()
-        .try_for_each(|&blob| Chore::Discard { tenant: tenant.clone(), blob, after }.schedule(transaction))?;
-    let blob = Some(Blob::write(transaction, tenant, aura.ids.next(), &catalog.encode()?)?);
-    let pointer = Pointer { tenant: tenant.clone(), version: catalog.version, catalog: blob };
-    Ok(Published {
-        stamp: transaction.put(layout::tenant(tenant), Expect::Stamp(replaces.stamp), &pointer)?,
-        catalog: blob,
-    })
-}
-
-/// The chore that deletes the derived data which `from` has and `to` lacks.
-pub fn sweep(tenant: &TenantId, from: &Catalog, to: &Catalog, now: Timestamp) -> Option<Chore> {
-    let ids =
-        |catalog: &Catalog| catalog.all_models().flat_map(|model| &model.derived).map(|derived| derived.id).collect();
-    let (had, has): (std::collections::BTreeSet<_>, _) = (ids(from), ids(to));
-    let dropped: Vec<_> = had.difference(&has).copied().collect();
-    (!dropped.is_empty()).then(|| Chore::Sweep { tenant: tenant.clone(), dropped, after: now + STRAGGLERS })
 }

@@ -2,14 +2,14 @@
 
 use crate::audit::Change;
 use crate::catalog::{Catalog, Model, ModelId, Slot};
-use crate::definition::{Definition, Source};
+use crate::definition::{AppIds, Definition, Source};
 use crate::pipeline::{Access, Output, Plan};
 use crate::query::Pager;
 use crate::store::blob::Blob;
 use crate::store::codec::Stored;
-use crate::store::{Expect, Key, Transaction, layout};
+use crate::store::{Expect, Key, Reader, Transaction, layout};
 use crate::value::{Json, Value};
-use crate::{Code, Id, Name, Result};
+use crate::{Error, Id, Name, Result, TenantId};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -50,41 +50,44 @@ pub struct Files {
 
 type FieldCodes = Vec<(Slot, Name)>;
 
-impl Files {
-    pub async fn load(access: &Access<'_>, version: u64) -> Result<Self> {
-        let unknown = || Code::NotFound.because(format!("The app has versions 1 to {}.", access.catalog().version));
-        let (release, _) = access.reader.load::<Release>(key(access, version)).await?.ok_or_else(unknown)?;
-        Self::decode(&release.files.read(access.reader, access.tenant()).await?)
-    }
-
-    /// `catalog` with the codes of these files, so that restoring them reverses any rename since.
-    pub fn named_as_then(&self, catalog: &Catalog) -> Catalog {
-        let mut renamed = catalog.clone();
-        for model in renamed.models.iter_mut().chain(renamed.upcoming.iter_mut().flatten()) {
-            let Some((_, code, fields)) = self.codes.iter().find(|(id, ..)| *id == model.id) else { continue };
-            model.code = code.clone();
-            for field in &mut model.fields {
-                field.param.code = fields
-                    .iter()
-                    .find(|(slot, _)| *slot == field.slot)
-                    .map(|(_, code)| code.clone())
-                    .unwrap_or_default();
-            }
+impl Release {
+    /// Every version from 1 to the catalog's has one.
+    async fn load(reader: &Reader<'_>, tenant: &TenantId, version: u64) -> Result<Self> {
+        match reader.load(key(tenant, version)).await? {
+            Some((release, _)) => Ok(release),
+            None => Err(Error::internal(format!("the release of version {version} is missing"))),
         }
-        renamed
     }
 }
 
-fn key(access: &Access<'_>, release: u64) -> Key {
-    layout::releases(access.tenant()).key(release.to_be_bytes())
+impl Files {
+    pub async fn load(reader: &Reader<'_>, tenant: &TenantId, version: u64) -> Result<Self> {
+        let release = Release::load(reader, tenant, version).await?;
+        Self::decode(&release.files.read(reader, tenant).await?)
+    }
+
+    /// `ids` with the codes of these files, so that restoring them reverses any rename since.
+    pub fn named_as_then(&self, mut ids: AppIds) -> AppIds {
+        for model in ids.models.iter_mut().chain(&mut ids.upcoming) {
+            let Some((_, code, fields)) = self.codes.iter().find(|(id, ..)| *id == model.id) else { continue };
+            model.code = code.clone();
+            model.fields = fields.iter().filter(|(slot, _)| model.has_slot(*slot)).cloned().collect();
+        }
+        ids
+    }
+}
+
+fn key(tenant: &TenantId, release: u64) -> Key {
+    layout::releases(tenant).key(release.to_be_bytes())
 }
 
 impl Manifest {
     pub async fn current(access: &Access<'_>) -> Result<Self> {
-        match access.reader.load::<Release>(key(access, access.catalog().version)).await? {
-            Some((release, _)) => Self::decode(&release.manifest.read(access.reader, access.tenant()).await?),
-            None => Ok(Self::default()),
+        if access.catalog().version == 0 {
+            return Ok(Self::default());
         }
+        let release = Release::load(access.reader, access.tenant(), access.catalog().version).await?;
+        Self::decode(&release.manifest.read(access.reader, access.tenant()).await?)
     }
 
     /// Adds a version for each definition that is new, changed or gone, and gives those changes.
@@ -131,7 +134,7 @@ impl Manifest {
         let (version, by) = (catalog.version, access.caller.account.email.clone());
         let release =
             Release { version, call: access.id, by, files: blob(files.encode()?)?, manifest: blob(self.encode()?)? };
-        transaction.put(key(access, version), Expect::Absent, &release).map(drop)
+        transaction.put(key(access.tenant(), version), Expect::Absent, &release).map(drop)
     }
 }
 

@@ -29,6 +29,9 @@ pub async fn approve(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
     let (mut plan, verdict) = match run(access, &approval, id).await {
         Ok((mut plan, outcome)) => {
             plan.approval = row.approval_id;
+            if let Some(migration) = &mut plan.migration {
+                migration.approve(approval.id(), approval.expires_at(), stamp);
+            }
             plan.approved = Some(Box::new(row.of(&mut plan)));
             let sealed = access.seal(&mut plan.transaction, &outcome.encode()?, limits::APPROVAL_KEPT)?;
             plan.output = super::executed(approval.id(), id, outcome.show(access).await?)?;
@@ -129,6 +132,9 @@ fn decide(
 ) -> Result<()> {
     let (approval, stamp) = held;
     let reason = arguments.get("reason").text().map(str::to_owned);
+    if !matches!(verdict, Verdict::Executed(..)) {
+        crate::apply::withdraw_after(access, plan, approval.request.tool_code(), approval.id())?;
+    }
     let decision = Decision { by: access.caller.account.email.clone(), at: access.now(), reason, verdict };
     plan.approval = Some(approval.id());
     Approval { decision: Some(decision), ..approval }.write(&mut plan.transaction, Expect::Stamp(stamp))

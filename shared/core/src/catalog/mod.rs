@@ -25,8 +25,8 @@ pub(crate) use tool::Tool;
 pub use tool::portable_name;
 
 use crate::navigation::Index;
-use crate::store::codec::{self, Stored};
-use crate::{Error, Result, suggest};
+use crate::{Error, Id, Name, Result, suggest};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
@@ -48,9 +48,28 @@ pub(crate) struct Catalog {
     pub services: Vec<Service>,
     /// While an apply checks stored records: the models that it will publish, which writes must also satisfy.
     pub upcoming: Option<Vec<Model>>,
+    /// The approval under which that apply runs.
+    pub applying: Option<Applying>,
+    /// Derived data of applies that never finished, which the next sweep deletes.
+    pub abandoned: Vec<DerivedId>,
+    pub renames: Vec<Rename>,
     /// For discovery. It is built on first use, and costs a cold start nothing.
     #[serde(skip)]
     pub index: OnceLock<Index>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Applying {
+    pub approval: Id,
+    pub expires_at: Timestamp,
+}
+
+/// A `renamed_from` in the app's sources: a model's, or that of one of its fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rename {
+    pub model: ModelId,
+    pub field: Option<Slot>,
+    pub from: Name,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,10 +93,6 @@ impl Default for Settings {
     }
 }
 
-impl Stored for Catalog {
-    const ENCODING: codec::Encoding = codec::Encoding::Postcard;
-}
-
 impl Catalog {
     pub fn model(&self, id: ModelId) -> Result<&Model> {
         Model::among(&self.models, id).ok_or_else(|| Error::internal("the catalog lacks a model that it refers to"))
@@ -91,6 +106,12 @@ impl Catalog {
         let codes = self.services.iter().map(|service| service.code.as_str());
         let unknown = || crate::Code::NotFound.because(suggest::unknown("service", code, codes));
         self.services.iter().find(|service| service.code == code).ok_or_else(unknown)
+    }
+
+    /// The approval of the unfinished apply, if that has expired.
+    pub fn expired_apply(&self, now: Timestamp) -> Option<Id> {
+        let applying = self.applying?;
+        (now >= applying.expires_at).then_some(applying.approval)
     }
 
     /// The current models, then the upcoming ones.

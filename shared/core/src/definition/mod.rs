@@ -5,6 +5,7 @@ mod computed;
 mod effect;
 mod expression;
 mod field;
+mod ids;
 mod input;
 mod model;
 mod node;
@@ -15,10 +16,11 @@ mod sensitive;
 mod service;
 mod table;
 
+pub(crate) use ids::{AppIds, ModelIds, RoleIds};
 pub use problem::Problem;
 
-use crate::catalog::{Catalog, Model, ModelId, Permission, Risk, Service, Settings, Slot, Tool};
-use crate::{Name, suggest};
+use crate::catalog::{Catalog, Model, ModelId, Permission, Rename, Risk, Service, Settings, Slot, Tool};
+use crate::{Error, Name, suggest};
 use jiff::tz::TimeZone;
 use node::Node;
 use problem::Problems;
@@ -68,11 +70,36 @@ pub(crate) struct App {
 
 /// Checks an app on its own, and gives its definitions.
 pub fn validate(sources: &[Source]) -> Result<Vec<Definition>, Vec<Problem>> {
-    compile(sources, &Catalog::default()).map(|app| app.definitions)
+    compile(sources, &AppIds::default(), Occasion::Apply).map(|app| app.definitions)
+}
+
+/// Why an app is compiled.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Occasion {
+    Apply,
+    /// An earlier version's files become a new version. The ids come with the codes that they had then.
+    Restore,
+    /// A stored app's catalog is needed, and no cached one is at hand.
+    Reopen,
+}
+
+/// Compiles a stored app to the catalog that it had, but for an unfinished apply.
+pub(crate) fn reopen(sources: &[Source], ids: &AppIds) -> crate::Result<Catalog> {
+    let broken = |problems: Vec<Problem>| Error::internal(format!("a stored app does not compile: {problems:?}"));
+    let mut catalog = compile(sources, ids, Occasion::Reopen).map_err(broken)?.catalog;
+    for model in &mut catalog.models {
+        // No record would have its entries under a new id, so queries would miss them all.
+        let Some(stored) = ids.model(model.id).filter(|stored| stored.covers(model)) else {
+            return Err(Error::internal(format!("the stored model {} would need ids that it lacks", model.code)));
+        };
+        // The defaults that an apply gives to stored records cannot be told from the sources.
+        model.derived = stored.derived.clone();
+    }
+    Ok(Catalog { version: ids.version, abandoned: ids.abandoned.clone(), ..catalog })
 }
 
 /// Models, fields and derived data that `previous` already has keep their ids, and so their stored data.
-pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec<Problem>> {
+pub(crate) fn compile(sources: &[Source], previous: &AppIds, occasion: Occasion) -> Result<App, Vec<Problem>> {
     let problems = Problems::new(sources);
     let documents: Vec<Node> =
         sources.iter().enumerate().flat_map(|(at, source)| node::parse(at, source, &problems)).collect();
@@ -82,7 +109,9 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
     let mut compiler = Compiler {
         problems: &problems,
         previous,
-        is_new_apply: true,
+        is_new_apply: occasion != Occasion::Reopen,
+        follows_renames: occasion == Occasion::Apply,
+        renames: Vec::new(),
         last_id: previous.last_id,
         settings: Settings::default(),
         models: Vec::new(),
@@ -108,7 +137,7 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
     let roles = compiler.roles(take(DefinitionKind::Role));
     problems.finish()?;
 
-    let Compiler { last_id, settings, models, services, tools, .. } = compiler;
+    let Compiler { last_id, settings, models, services, tools, renames, .. } = compiler;
     let mut tools: Vec<_> = tools.into_values().collect();
     tools.sort_by(|a, b| a.name.cmp(&b.name));
     let (version, epoch) = (previous.version + 1, previous.epoch);
@@ -122,8 +151,8 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
             tools,
             roles,
             services,
-            upcoming: None,
-            index: Default::default(),
+            renames,
+            ..Catalog::default()
         },
         definitions,
     })
@@ -133,9 +162,12 @@ pub(crate) fn compile(sources: &[Source], previous: &Catalog) -> Result<App, Vec
 /// reported why.
 struct Compiler<'a> {
     problems: &'a Problems<'a>,
-    previous: &'a Catalog,
+    previous: &'a AppIds,
     /// A stored app must always compile again, so a check that an earlier build lacked is made only if this is set.
     is_new_apply: bool,
+    /// Unset if `previous` already has the codes that the sources use.
+    follows_renames: bool,
+    renames: Vec<Rename>,
     last_id: u32,
     settings: Settings,
     models: Vec<Model>,

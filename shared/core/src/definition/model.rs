@@ -7,8 +7,8 @@ use super::table::Table;
 use super::{Compiler, Entry};
 use crate::Name;
 use crate::catalog::{
-    Action, Derivation, Derived, DerivedId, Field, Model, ModelId, Permission, Risk, RowRule, Slot, Tool, UniquePart,
-    own,
+    Action, Derivation, Derived, DerivedId, Field, Model, ModelId, Permission, Rename, Risk, RowRule, Slot, Tool,
+    UniquePart, own,
 };
 use crate::value::Kind;
 use crate::value::expression::Expression;
@@ -20,12 +20,14 @@ impl<'a> Compiler<'a> {
         let mut codes: Vec<(Name, ModelId)> = Vec::new();
         for entry in &mut entries {
             let (code, former) = (&entry.definition.code, entry.table.text("renamed_from"));
-            let named =
-                |code: &Name| self.previous.all_models().find(|model| model.code == *code).map(|model| model.id);
-            let kept = named(code).or_else(|| named(former.as_ref()?));
+            let kept = self.previous.model_id(code, former.as_deref().filter(|_| self.follows_renames));
             let is_free = codes.iter().all(|(_, id)| Some(*id) != kept);
             self.problems.require(entry.code, is_free, "`renamed_from` names a model that is still in use");
-            codes.push((code.clone(), kept.unwrap_or_else(|| ModelId(self.next_id()))));
+            let id = kept.unwrap_or_else(|| ModelId(self.next_id()));
+            if let Some(from) = former {
+                self.renames.push(Rename { model: id, field: None, from });
+            }
+            codes.push((code.clone(), id));
         }
         for (entry, (_, id)) in entries.into_iter().zip(&codes) {
             self.model(entry, *id, &codes);
@@ -72,7 +74,6 @@ impl<'a> Compiler<'a> {
         self.model_nodes.push((id, code_node));
         let in_vault = table.is_in_vault();
         let read_permission = table.require("read_permission").and_then(|node| self.permission(node, in_vault));
-        let earlier = self.previous.all_models().filter(|model| model.id == id);
         let mut model = Model {
             id,
             code: definition.code,
@@ -82,7 +83,7 @@ impl<'a> Compiler<'a> {
             read_permission: read_permission.unwrap_or(own::DEFINITION_MANAGE.in_vault(in_vault)),
             visible: None,
             fields: Field::system(in_vault),
-            next_slot: earlier.map(|model| model.next_slot).max().unwrap_or(Slot::FIRST_DECLARED),
+            next_slot: self.previous.next_slot(id),
             derived: Vec::new(),
         };
         let (fields, mut searchable) = (table.require("fields").map_or(&[][..], Node::items), Vec::new());
@@ -160,13 +161,15 @@ impl<'a> Compiler<'a> {
             "a sensitive field cannot be searchable, as keywords are audited".into(),
         );
 
-        let earlier = || self.previous.all_models().filter(|other| other.id == model.id);
-        let named = |code: &Name| earlier().find_map(|other| other.field(code).ok()).map(|field| field.slot);
-        let slot = named(&param.code).or_else(|| named(former.as_ref()?)).unwrap_or(model.next_slot);
+        let kept = self.previous.slot(model.id, &param.code, former.as_deref().filter(|_| self.follows_renames));
+        let slot = kept.unwrap_or(model.next_slot);
         require(model.field_at(slot).is_none(), "`renamed_from` names a field that is still in use".into())?;
         model.next_slot = model.next_slot.max(Slot(slot.0.checked_add(1)?));
+        if let Some(from) = former {
+            self.renames.push(Rename { model: model.id, field: Some(slot), from });
+        }
 
-        let is_added = Model::among(&self.previous.models, model.id).is_some_and(|old| old.field_at(slot).is_none());
+        let is_added = self.previous.model(model.id).is_some_and(|old| !old.has_slot(slot));
         let initial = match &param.default {
             Some(Expression::Literal(value)) if is_added => Some(Derivation::Initial(slot, value.clone())),
             _ => None,
@@ -182,9 +185,7 @@ impl<'a> Compiler<'a> {
     /// Adds derived data to a model, under the id that it had before if it had one.
     pub(super) fn derive(&mut self, model: &mut Model, kind: Derivation) {
         if model.derived.iter().all(|derived| derived.kind != kind) {
-            let mut earlier =
-                self.previous.all_models().filter(|other| other.id == model.id).flat_map(|other| &other.derived);
-            let kept = earlier.find(|derived| derived.kind == kind).map(|derived| derived.id);
+            let kept = self.previous.derived_id(model.id, &kind);
             model.derived.push(Derived { id: kept.unwrap_or_else(|| DerivedId(self.next_id())), kind });
         }
     }

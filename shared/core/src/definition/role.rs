@@ -37,8 +37,7 @@ impl<'a> Compiler<'a> {
                 }
             }
         }
-        let since =
-            self.previous.role(&definition.code, is_in_vault).map_or(self.previous.version + 1, |role| role.since);
+        let since = self.previous.role_since(&definition.code, is_in_vault);
         let role = Role { code: definition.code, permissions, since, is_in_vault, given_to_creator };
         let can_found = is_in_vault && role.holds(&own::VAULT_MANAGE);
         self.problems.require(

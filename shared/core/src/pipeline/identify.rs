@@ -2,10 +2,9 @@
 
 use crate::account::token::{self, Bearer};
 use crate::account::{Account, Caller};
-use crate::catalog::published::{Pointer, Published};
 use crate::store::codec::Stored;
 use crate::store::{Reader, layout};
-use crate::{Aura, Result};
+use crate::{Aura, Result, apply};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +30,7 @@ pub(super) async fn identify<'a>(aura: &'a Aura, bearer: &Bearer, cache: Cache) 
         && let (Some((account, stamp)), Some(catalog)) = (aura.accounts.get(&cache_key), &known)
         && let Ok(credential) = bearer.credential(&account, aura.clock.now())
         && account.admit(&catalog.0).is_ok()
+        && catalog.0.expired_apply(aura.clock.now()).is_none()
     {
         let reader = Reader::assuming(&*aura.store, vec![(account_key, stamp), (pointer_key, catalog.1.stamp)]);
         return note_use(aura, caller(account, credential, catalog.clone())).await.map(|caller| (caller, reader));
@@ -42,15 +42,14 @@ pub(super) async fn identify<'a>(aura: &'a Aura, bearer: &Bearer, cache: Cache) 
     let account = Arc::new(Account::decode(&item.body)?);
     aura.accounts.insert(cache_key, (account.clone(), item.stamp));
     let credential = bearer.credential(&account, aura.clock.now())?;
-    let catalog = match known.filter(|(_, published)| published.stamp == pointer.stamp) {
-        Some(current) => current,
-        None => {
-            let (stamp, pointer) = (pointer.stamp, Pointer::decode(&pointer.body)?);
-            let current = (Arc::new(pointer.follow(&reader).await?), Published { stamp, catalog: pointer.catalog });
-            aura.catalogs.insert(tenant.clone(), current.clone());
-            current
+    let mut catalog = apply::follow(aura, tenant, &pointer).await?;
+    if let Some(approval) = catalog.0.expired_apply(aura.clock.now()) {
+        // The call can do without, and the next one tries again.
+        if let Err(error) = Box::pin(apply::withdraw(aura, tenant, approval)).await {
+            tracing::warn!(%tenant, %error, "an expired apply was not withdrawn");
         }
-    };
+        catalog = Box::pin(apply::current(aura, tenant)).await?;
+    }
     account.admit(&catalog.0)?;
     note_use(aura, caller(account, credential, catalog)).await.map(|caller| (caller, reader))
 }

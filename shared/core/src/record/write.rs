@@ -139,6 +139,9 @@ pub fn upgrade(record: &mut Record, current: &Model, next: Option<&Model>) -> Re
     }
     for old in current.declared().filter(|old| !record.get(old.slot).is_empty()) {
         match next.field_at(old.slot) {
+            None if next.field(old.code()).is_ok() => {
+                return Err(format!("another field is renamed to `{}`, whose own value would be lost", old.code()));
+            }
             None => {
                 return Err(format!(
                     "`{}` is gone, and its value would be lost (to rename it, use `renamed_from`)",

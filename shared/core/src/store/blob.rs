@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
-const CHUNK_BYTES: usize = 380 * 1024;
+pub const CHUNK_BYTES: usize = 380 * 1024;
 /// DynamoDB finishes a transaction that has stalled within this time.
 const TORN_COMMIT_TIME: Duration = Duration::from_secs(5);
 

@@ -67,6 +67,11 @@ pub fn blob(tenant: &TenantId, id: Id) -> Partition {
     quiet(tenant, format_args!("blob/{id}"))
 }
 
+/// What this build has compiled from the stored app in the blob `app`.
+pub fn compiled(tenant: &TenantId, app: Id) -> Partition {
+    quiet(tenant, format_args!("compiled/{app}/{}", env!("AURA_BUILD")))
+}
+
 pub fn releases(tenant: &TenantId) -> Partition {
     quiet(tenant, format_args!("releases"))
 }

@@ -1,0 +1,31 @@
+//! Closes an epoch, so that no write that was planned in it can still commit.
+
+use super::STRAGGLERS;
+use crate::store::limits::COMMIT_ITEMS;
+use crate::store::{Backoff, Expect, Key, Transaction, layout};
+use crate::{Aura, Result, TenantId};
+use futures_util::future::try_join_all;
+
+/// Small commits meet fewer of the writes that check a marker.
+const MARKERS_IN_A_COMMIT: usize = COMMIT_ITEMS / 4;
+
+pub async fn close(aura: &Aura, tenant: &TenantId, epoch: u32) -> Result<()> {
+    let markers: Vec<_> = (0..layout::FENCES).map(|marker| layout::fence(tenant, epoch, marker)).collect();
+    let commits: Vec<_> = markers.chunks(MARKERS_IN_A_COMMIT).map(|markers| write(aura, markers)).collect();
+    try_join_all(commits).await.map(drop)
+}
+
+async fn write(aura: &Aura, markers: &[Key]) -> Result<()> {
+    let expires = aura.clock.now() + STRAGGLERS;
+    let mut backoff = Backoff::new();
+    loop {
+        let mut transaction = Transaction::default();
+        for key in markers {
+            transaction.put_bytes(key.clone(), Expect::Anything, Vec::new(), Some(expires));
+        }
+        if transaction.lands(&*aura.store).await? {
+            return Ok(());
+        }
+        backoff.wait().await?;
+    }
+}
