@@ -95,8 +95,9 @@ async fn a_dry_run_works_out_again_a_number_that_was_taken_meanwhile(backend: Ba
 async fn a_child_that_was_read_before_its_watch_is_summed_as_it_is_now(backend: Backend) {
     let (app, store) = SlowRead::start(backend).await;
     let room = app.admin.call("cmd:room.create", json!({})).await.id();
-    let booking = app.admin.call("cmd:booking.create", json!({ "room": room })).await.id();
+    let elsewhere = app.admin.call("cmd:room.create", json!({})).await.id();
+    let booking = app.admin.call("cmd:booking.create", json!({ "room": elsewhere, "guests": 5 })).await.id();
     let tally = app.admin.call("cmd:room.tally", json!({ "id": room, "asked_by": booking }));
-    let change = app.admin.call("cmd:booking.update", json!({ "id": booking, "guests": 5 }));
-    assert_eq!(store.overtake(&booking, tally, change).await.ok()["record"]["taken"], 5);
+    let move_in = app.admin.call("cmd:booking.update", json!({ "id": booking, "room": room }));
+    assert_eq!(store.overtake(&booking, tally, move_in).await.ok()["record"]["taken"], 5);
 }

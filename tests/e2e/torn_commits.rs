@@ -20,6 +20,8 @@ on_every_store!(
     words_are_not_lost_when_the_mark_is_shown_first,
     a_text_does_not_change_under_a_mark_that_is_not_shown_yet,
     a_dry_run_does_not_call_a_number_taken_that_it_read_stale,
+    a_repeat_waits_for_the_approval_of_the_first_call,
+    a_call_whose_reply_was_lost_is_answered_once_all_of_it_shows,
 );
 
 struct Rooms {
@@ -183,7 +185,7 @@ async fn a_precondition_waits_for_a_parent_that_is_not_shown_yet(backend: Backen
 
 async fn a_call_waits_for_the_chunks_of_a_new_catalog(backend: Backend) {
     let rooms = Rooms::start(backend).await;
-    let text = edited(ROOMS, "The room is full.", "No seat is left.").remove(0);
+    let text = edited(ROOMS, "value: Vault", "value: Safe").remove(0);
     let files = json!({ "files": [{ "path": "0.yaml", "text": text }] });
     let approval = rooms.user.call("cmd:aura.definition.apply", files).await.held();
     let is_chunk = |key: &Key| key.partition.name.contains("/blob/");
@@ -227,4 +229,26 @@ async fn a_dry_run_does_not_call_a_number_taken_that_it_read_stale(backend: Back
     let preview = rooms.user.call("cmd:ticket.issue", json!({ "room": room, "dry_run": true }));
     let (_, preview) = rooms.store.during(move |key| is_record(key) && key.sort == id, issue, preview).await;
     assert_eq!(preview.ok()["changes"][0]["fields"]["number"]["to"], 2);
+}
+
+async fn a_repeat_waits_for_the_approval_of_the_first_call(backend: Backend) {
+    let rooms = Rooms::start(backend).await;
+    let arguments = json!({ "id": rooms.room(1).await, "seats": 9, "idempotency_key": "k" });
+    let resize = async || rooms.user.call("cmd:room.resize", arguments.clone()).await.held();
+    let is_approval = |key: &Key| key.partition.name.ends_with("/approvals");
+    let (first, repeat) = rooms.store.during(is_approval, resize(), resize()).await;
+    assert_eq!(first, repeat);
+}
+
+async fn a_call_whose_reply_was_lost_is_answered_once_all_of_it_shows(backend: Backend) {
+    let rooms = Rooms::start(backend).await;
+    let room = rooms.room(1).await;
+    rooms.store.lose_the_reply_of_a_stalled_commit();
+    let (answer, answered) = tokio::sync::oneshot::channel();
+    let update = async {
+        rooms.user.call("cmd:room.update", json!({ "id": room, "name": "Hall" })).await.ok();
+        answer.send(rooms.user.call("get:room", json!({ "id": room })).await).unwrap();
+    };
+    let (_, read) = rooms.store.during(is_record, update, answered).await;
+    assert_eq!(read.unwrap().ok()["record"]["name"], "Hall");
 }

@@ -44,6 +44,11 @@ commands:
     model_code: room
     execution_config: { type: update, permissions: [rooms.room.write], input_fields: [name, notes] }
 
+  - code: room.resize
+    model_code: room
+    cmd_risk_level: L3
+    execution_config: { type: update, permissions: [rooms.room.write], input_fields: [seats] }
+
   - code: room.delete
     model_code: room
     cmd_risk_level: L2
@@ -79,6 +84,18 @@ commands:
   - code: booking.create
     model_code: booking
     execution_config: { type: create, permissions: [rooms.room.write], input_fields: [room, guests] }
+
+  - code: booking.reserve
+    model_code: booking
+    execution_config:
+      type: create
+      permissions: [rooms.room.write]
+      input_fields: [room]
+      preconditions:
+        - field: { count: { model: booking, by: room, of: $record.room, where: [{ field: status, op: eq, value: live }] } }
+          op: lt
+          value: $record.room.seats
+          message: The room is full.
 
   - code: booking.update
     model_code: booking

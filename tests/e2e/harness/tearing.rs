@@ -31,6 +31,8 @@ struct State {
     stall: Option<Stall>,
     /// Told when a caller meets a lock.
     blocked: Arc<Notify>,
+    /// Told when a commit stalls, if its caller is then to hear no more of it.
+    timeout: Option<Arc<Notify>>,
     /// With it, commits show their items in a random order, with pauses.
     random: Option<fastrand::Rng>,
 }
@@ -47,8 +49,8 @@ impl Tearing {
         Self { store, state: Arc::default() }
     }
 
-    pub fn tear_at_random(&self, seed: u64) {
-        self.state.lock().unwrap().random = Some(fastrand::Rng::with_seed(seed));
+    pub fn lose_the_reply_of_a_stalled_commit(&self) {
+        self.state.lock().unwrap().timeout = Some(Arc::default());
     }
 
     /// Runs `second` while the commit of `first` shows all its items but the late ones. That commit goes on once
@@ -67,6 +69,9 @@ impl Tearing {
             arrival.expect("no commit wrote a late item").unwrap();
             let blocked = Arc::new(Notify::new());
             self.state.lock().unwrap().blocked = blocked.clone();
+            if let Some(timeout) = self.state.lock().unwrap().timeout.take() {
+                timeout.notify_waiters();
+            }
             let mut second = std::pin::pin!(second);
             let ended = tokio::select! {
                 result = &mut second => Some(result),
@@ -194,7 +199,11 @@ impl Store for Tearing {
             this.state.lock().unwrap().in_flight.remove(&number);
             verdict
         });
-        commit.await.unwrap_or_else(|stopped| Err(StoreError::Unknown(stopped.to_string())))
+        let timeout = self.state.lock().unwrap().timeout.clone().unwrap_or_default();
+        tokio::select! {
+            verdict = commit => verdict.unwrap_or_else(|stopped| Err(StoreError::Unknown(stopped.to_string()))),
+            () = timeout.notified() => Err(StoreError::Unknown("the request timed out".into())),
+        }
     }
 
     /// Every commit passes through here, so the store behind needs no settling of its own.

@@ -62,10 +62,14 @@ impl<'a> Amendment<'a> {
             let mut transaction = Transaction::default();
             transaction.put(key.clone(), Expect::Stamp(stamp), &account)?;
             describe(&result, row).write(aura, &mut transaction)?;
-            // A commit whose reply was lost has left its row.
-            if transaction.lands(&*aura.store).await?
-                || Row::load(aura, &aura.reader(), self.tenant, id).await?.is_some()
-            {
+            if transaction.lands(&*aura.store).await? {
+                return Ok((account, result));
+            }
+            // A commit whose reply was lost has left its row, which the store may show before the account.
+            if Row::load(aura, &aura.reader(), self.tenant, id).await?.is_some() {
+                while aura.reader().item(key.clone()).await?.is_some_and(|item| item.stamp == stamp) {
+                    backoff.wait().await?;
+                }
                 return Ok((account, result));
             }
             backoff.wait().await?;

@@ -12,7 +12,7 @@ use crate::{Id, Result};
 pub async fn last_call(access: &Access<'_>, record: Id) -> Result<Option<Id>> {
     let places = access.catalog().models.iter().map(|model| Record::key(access.tenant(), model.id, record));
     let mut found = access.reader.get(places.chain([layout::guard(access.tenant(), record)]).collect()).await?;
-    let guard = found.pop().flatten().map(|guard| Marker::decode(&guard.body)).transpose()?;
+    let guard = found.pop().flatten().map(|guard| Marker::of(&guard)).transpose()?;
     match found.into_iter().flatten().next() {
         Some(stored) => Ok(Some(Record::decode(&stored.body)?.last_call)),
         None => Ok(guard.and_then(|guard| guard.deleted_by)),

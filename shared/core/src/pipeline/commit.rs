@@ -3,7 +3,7 @@
 use super::{Attempt, Door, Plan, Reached, Reply, dispatch, mail};
 use crate::apply::Migrated;
 use crate::audit::{self, Actor, Phase, Recorded, Row, Status};
-use crate::store::{Committed, Key};
+use crate::store::{Committed, Key, Witness, Write};
 use crate::{Code, Error, Result, limits, suggest};
 
 pub(super) enum Committing {
@@ -52,10 +52,10 @@ pub(super) async fn store(attempt: Attempt<'_>, mut plan: Plan, reached: &Reache
             return Ok(Committing::Raced(item));
         }
         // A failure row goes to the same key, on condition that it is free. Whichever row is there tells the truth.
-        Committed::Perhaps => {
+        Committed::Perhaps(sent) => {
             let lost = Code::Unavailable.because("The store did not take the call, and nothing changed. Try again.");
             let row = Box::new(unplanned().failed(Phase::Commit, lost.clone()));
-            match Box::pin(audit::record(attempt.aura, &row)).await {
+            match Box::pin(learn_outcome(attempt, &row, &sent)).await {
                 Ok(Recorded::Another) => {}
                 Ok(Recorded::This) => return reply(Err(lost)),
                 Err(error) if !writes => return Ok(Committing::Done(Reply::unaudited(error))),
@@ -80,6 +80,15 @@ pub(super) async fn store(attempt: Attempt<'_>, mut plan: Plan, reached: &Reache
         }
     }
     reply(failure.map_or(Ok(output), Err))
+}
+
+/// Tries to store the failure row of a commit whose reply was lost. If the commit landed, waits until all of it shows.
+async fn learn_outcome(attempt: Attempt<'_>, failure: &Row, sent: &[Write]) -> Result<Recorded> {
+    let recorded = audit::record(attempt.aura, failure).await?;
+    if matches!(recorded, Recorded::Another) {
+        Witness::wait_for_commit(&attempt.aura.reader(), sent).await?;
+    }
+    Ok(recorded)
 }
 
 pub(super) async fn refuse(attempt: Attempt<'_>, reached: Reached, error: Error) -> Result<Reply> {

@@ -5,7 +5,7 @@ use crate::approval::Fate;
 use crate::audit::Status;
 use crate::catalog::{Added, Catalog};
 use crate::store::codec::{self, Encoding, Stored};
-use crate::store::{self, Expect, Stamp, layout};
+use crate::store::{self, Expect, Stamp, Witness, layout};
 use crate::value::Value;
 use crate::{Code, Error, Id, Name, Result, approval, limits};
 use serde::{Deserialize, Serialize};
@@ -114,7 +114,12 @@ impl First {
     pub async fn replay(&self, access: &Access<'_>) -> Result<Plan> {
         let mut output = match &self.outcome {
             Some(outcome) => outcome.clone().show(access).await?,
-            None => approval::replay(access, self.call).await?,
+            None => {
+                // The store may show the key before the approval that was stored with it.
+                let approval = Witness::new(layout::approvals(access.tenant()).key(self.call.bytes()), None);
+                Witness::wait_for(access.reader, &[approval]).await?;
+                approval::replay(access, self.call).await?
+            }
         };
         output.is_replay = true;
         Ok(Plan { status: Status::Replayed, ..Plan::answering(output.with("replay_of", &self.call)?) })

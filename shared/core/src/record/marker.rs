@@ -9,7 +9,7 @@
 use super::Record;
 use super::write::Edit;
 use crate::catalog::{Derivation, Derived, Slot};
-use crate::store::codec::Stored;
+use crate::store::codec::{Encoding, Stored, unknown_version};
 use crate::store::{Expect, Item, Key, Reader, Stamp, Transaction, Witness, layout};
 use crate::{Error, Id, Result, TenantId};
 use serde::{Deserialize, Serialize};
@@ -17,8 +17,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A writer that finds this many witnesses waits for them and drops them, which keeps a marker near 1 KB.
 const CARRIED_WITNESSES: usize = 16;
-/// The first byte of a marker that has witnesses. One without any is empty, or is the id of the deleting call.
-const WITNESSED: u8 = 0x80;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Marker {
@@ -27,23 +25,26 @@ pub struct Marker {
     witnesses: Vec<Witness>,
 }
 
-impl Marker {
-    pub fn decode(body: &[u8]) -> Result<Self> {
-        match body.split_first() {
-            None => Ok(Self::default()),
-            Some((&WITNESSED, rest)) => postcard::from_bytes(rest).map_err(Error::internal),
-            Some(_) => Ok(Self { deleted_by: Some(Id::decode(body)?), witnesses: Vec::new() }),
+impl Stored for Marker {
+    const VERSION: u8 = 2;
+    const ENCODING: Encoding = Encoding::Postcard;
+
+    fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
+        match version {
+            1 => Ok(Self { deleted_by: Some(Encoding::Postcard.decode(body)?), witnesses: Vec::new() }),
+            _ => Err(unknown_version::<Self>(version)),
         }
     }
+}
 
-    fn encode(&self) -> Result<Vec<u8>> {
-        if !self.witnesses.is_empty() {
-            return postcard::to_extend(self, vec![WITNESSED]).map_err(Error::internal);
-        }
-        match self.deleted_by {
-            Some(call) => call.encode(),
-            None => Ok(Vec::new()),
-        }
+impl Marker {
+    /// A marker that has nothing to say is stored with no body.
+    pub fn of(item: &Item) -> Result<Self> {
+        if item.body.is_empty() { Ok(Self::default()) } else { Self::decode(&item.body) }
+    }
+
+    fn body(&self) -> Result<Vec<u8>> {
+        if self.deleted_by.is_none() && self.witnesses.is_empty() { Ok(Vec::new()) } else { self.encode() }
     }
 }
 
@@ -72,7 +73,7 @@ impl Markers {
     /// Keeps a marker that was fetched with other items, which saves a round trip later.
     pub fn keep(&mut self, key: Key, item: Option<Item>) -> Result<()> {
         let found = match item {
-            Some(item) => Found { stamp: Some(item.stamp), witnesses: Marker::decode(&item.body)?.witnesses },
+            Some(item) => Found { stamp: Some(item.stamp), witnesses: Marker::of(&item)?.witnesses },
             None => Found::default(),
         };
         self.found.entry(key).or_insert(found);
@@ -153,7 +154,7 @@ impl Markers {
                 marker.witnesses.append(&mut found.witnesses);
                 writes.check(key.clone(), Expect::unchanged(found.stamp));
             }
-            writes.put_bytes(key, Expect::Anything, marker.encode()?, None);
+            writes.put_bytes(key, Expect::Anything, marker.body()?, None);
         }
         Ok(())
     }

@@ -23,16 +23,26 @@ pub struct Transaction {
 }
 
 struct Pending {
+    /// What the item was read as. A claim adds that it is absent.
     expect: Expect,
     action: Action,
     ownership: Ownership,
-    /// The caller's answer if the expectation fails. Without one, a failure means that a read went stale.
+    /// For a claim of a key that must be free, the caller's answer if it is not.
     refusal: Option<Error>,
 }
 
 impl Pending {
     fn new(expect: Expect, action: Action) -> Self {
         Self { expect, action, ownership: Ownership::None, refusal: None }
+    }
+
+    /// What the store must test, and the caller's answer if that fails. Without one, a read has gone stale.
+    fn condition(&self) -> Result<(Expect, Option<Error>)> {
+        match (self.expect, &self.refusal) {
+            (Expect::Anything, Some(taken)) => Ok((Expect::Absent, Some(taken.clone()))),
+            (Expect::Present | Expect::Stamp(_), Some(taken)) => Err(taken.clone()),
+            (expect, _) => Ok((expect, None)),
+        }
     }
 }
 
@@ -60,8 +70,8 @@ pub enum Committed {
     Yes,
     /// Another commit came first, to this item if the store says which. Read again, and retry.
     Raced(Option<Key>),
-    /// The reply was lost.
-    Perhaps,
+    /// The reply to these writes was lost.
+    Perhaps(Arc<[Write]>),
 }
 
 impl Transaction {
@@ -91,7 +101,7 @@ impl Transaction {
         let action = Action::Put { item: Item { stamp: Stamp::fresh(), body: owner.encode()? }, expires: None };
         self.merge(
             key,
-            Pending { expect: Expect::Absent, action, ownership: Ownership::Claimed, refusal: Some(taken) },
+            Pending { expect: Expect::Anything, action, ownership: Ownership::Claimed, refusal: Some(taken) },
         );
         Ok(())
     }
@@ -200,11 +210,14 @@ impl Transaction {
         if let Some(key) = self.stale_item()? {
             return Ok(Committed::Raced(Some(key)));
         }
+        let mut pending = Vec::with_capacity(self.writes.len());
+        for (key, write) in self.writes {
+            let (expect, refusal) = write.condition()?;
+            pending.push((Write { key, expect, action: write.action }, refusal));
+        }
         // The store reports the first write that fails. Claims go last, since a stale read may be why a value is taken.
-        let mut pending = Vec::from_iter(self.writes);
-        pending.sort_by_key(|(_, write)| write.refusal.is_some());
-        let split = |(key, Pending { expect, action, refusal, .. })| (Write { key, expect, action }, refusal);
-        let (writes, mut refusals): (Vec<_>, Vec<_>) = pending.into_iter().map(split).unzip();
+        pending.sort_by_key(|(_, refusal)| refusal.is_some());
+        let (writes, mut refusals): (Vec<_>, Vec<_>) = pending.into_iter().unzip();
         let writes: Arc<[Write]> = writes.into();
         match store.commit(writes.clone()).await {
             Ok(()) => Ok(Committed::Yes),
@@ -215,7 +228,7 @@ impl Transaction {
             }
             Err(StoreError::Unknown(cause)) => {
                 tracing::warn!(cause, "the reply to a commit was lost");
-                Ok(Committed::Perhaps)
+                Ok(Committed::Perhaps(writes))
             }
             Err(error) => Err(error.into()),
         }
@@ -251,9 +264,7 @@ fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
         }
         (Action::Put { .. }, Action::Delete) if is_claim(old) && new.ownership == Ownership::Released => {
             // The key has an owner before and after, so the claim no longer expects it to be free.
-            if old.ownership == Ownership::Claimed && old.refusal.take().is_some() {
-                old.expect = Expect::Anything;
-            }
+            old.refusal = None;
             old.ownership = Ownership::Passed;
             new.action = Action::Check;
         }
@@ -262,12 +273,7 @@ fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
         }
         _ => {}
     }
-    // A key that was read as free and is now taken is a stale read, and no refusal.
-    if old.expect == Expect::Anything {
-        old.refusal = new.refusal;
-    } else if new.expect != Expect::Anything {
-        old.refusal = None;
-    }
+    old.refusal = old.refusal.take().or(new.refusal);
     old.expect = old.expect.and(new.expect).ok_or(Flaw::Stale(key))?;
     if !matches!(new.action, Action::Check) {
         old.action = new.action;

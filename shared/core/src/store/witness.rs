@@ -1,7 +1,7 @@
 //! Waits for the rest of a commit, on a store that shows its items one by one.
 
 use super::limits::COMMIT_ITEMS;
-use super::{Backoff, Expect, Key, Partition, Reader, Stamp, Table, Transaction};
+use super::{Action, Backoff, Expect, Key, Partition, Reader, Stamp, Table, Transaction, Write};
 use crate::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -34,6 +34,9 @@ impl Witness {
 
     /// Returns once reads see the write that each witness names, or a later one.
     pub async fn wait_for(reader: &Reader<'_>, witnesses: &[Self]) -> Result<()> {
+        if !reader.store().tears_commits() {
+            return Ok(());
+        }
         for batch in witnesses.chunks(COMMIT_ITEMS) {
             let mut backoff = Backoff::new();
             while !Self::are_shown(reader, batch).await? {
@@ -41,6 +44,30 @@ impl Witness {
             }
         }
         Ok(())
+    }
+
+    /// Returns once reads see all the items of a commit that is known to have landed. Counters are left out.
+    pub async fn wait_for_commit(reader: &Reader<'_>, writes: &[Write]) -> Result<()> {
+        let mut changes = Vec::new();
+        for write in writes.iter().filter(|write| write.key.partition.table == Table::Data) {
+            match &write.action {
+                Action::Put { item, .. } => changes.push((write.key.clone(), Some(item.stamp))),
+                Action::Delete => changes.push((write.key.clone(), None)),
+                Action::Check | Action::Add(_) => {}
+            }
+        }
+        if changes.is_empty() || !reader.store().tears_commits() {
+            return Ok(());
+        }
+        let items = reader.get(changes.iter().map(|(key, _)| key.clone()).collect()).await?;
+        let mut witnesses = Vec::new();
+        for ((key, written), item) in changes.into_iter().zip(items) {
+            let found = item.map(|item| item.stamp);
+            if found != written {
+                witnesses.push(Self::new(key, found));
+            }
+        }
+        Self::wait_for(reader, &witnesses).await
     }
 
     /// An item that looks as it did before may also have been created and deleted since. A commit of checks tells the
