@@ -286,6 +286,7 @@ Resources:
                   - !If [HasRestoredAudit, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredAuditTable}", !Ref "AWS::NoValue"]
                 Action:
                   - dynamodb:BatchGetItem
+                  # To test the data key against the oldest rows, on data that does not name its key.
                   - dynamodb:Query
                   - dynamodb:PutItem
               - Effect: Allow

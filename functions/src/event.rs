@@ -58,6 +58,7 @@ impl Function {
 
     async fn scheduled(&self, event: &[u8]) -> Result<Response, Error> {
         let event: serde_json::Value = serde_json::from_slice(event)?;
+        self.found().await.map_err(aura_core::Error::internal)?;
         match (self.routes, event.get("job").and_then(|job| job.as_str())) {
             (Routes::Api, Some("maintain")) => self.aura.maintain().await?,
             (Routes::Audit, Some("seal")) => self.aura.seal_trails().await?,

@@ -88,7 +88,7 @@ impl Function {
         }
     }
 
-    /// Makes sure that the data has this format and, in `aura-auth`, that the instance has its first admin.
+    /// Makes sure that the data has this format and this key and, in `aura-auth`, that the instance has its first admin.
     async fn found(&self) -> Result<()> {
         let found = async || {
             if !self.aura.is_founded().await? && self.routes == Routes::Auth {

@@ -22,7 +22,7 @@ on_every_store!(
     a_newer_format_is_refused_untouched
 );
 
-const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/data");
+pub const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/data");
 const LISTS: &str = "list:crm_customer list:crm_deal list:shop_product list:shop_order list:shop_line \
     list:room list:booking nq:pipeline cmd:aura.user.list cmd:aura.vault.list cmd:aura.secret.list \
     cmd:aura.definition.list cmd:aura.definition.releases";
@@ -41,7 +41,7 @@ async fn contents(admin: &User, vault: &Value) -> Value {
 }
 
 /// SQLite opens the file itself, and DynamoDB gets its items.
-async fn loaded(backend: Backend) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
+pub async fn loaded(backend: Backend) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("aura.db");
     std::fs::copy(format!("{DATA}/format-1.db"), &file).unwrap();
@@ -105,6 +105,7 @@ impl Fixture {
         clock.advance("1m");
         let seeds = serde_json::from_value(facts["seeds"].clone()).unwrap();
         let aura = Arc::new(Aura::new(store.clone(), clock.clone(), Outside::default().outbound(), &seeds).unwrap());
+        assert!(aura.is_founded().await.unwrap());
         let url = serve(aura.clone()).await;
         let admin = User::sign_in(&url, "acme", "admin@example.com").await;
         Self { facts, url, aura, admin, store, clock, _kept: kept }

@@ -1,7 +1,7 @@
 //! The clock port, and ids that follow it.
 
 use crate::Id;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use uuid::{ContextV7, Uuid};
@@ -18,21 +18,41 @@ impl Clock for SystemClock {
     }
 }
 
-/// Makes ids that only ever increase, even within one millisecond.
+/// Ids follow a clock that is set back by more than this, or they would stay in the future with all that they date.
+const CORRECTION: SignedDuration = SignedDuration::from_mins(1);
+
+/// Makes ids that increase, even within one millisecond and across small steps back of the clock.
 pub(crate) struct Ids {
     clock: Arc<dyn Clock>,
-    counter: Mutex<ContextV7>,
+    counter: Mutex<Counter>,
+}
+
+struct Counter {
+    context: ContextV7,
+    latest: Timestamp,
+}
+
+impl Counter {
+    fn starting(latest: Timestamp) -> Self {
+        Self { context: ContextV7::new(), latest }
+    }
 }
 
 impl Ids {
     pub fn new(clock: Arc<dyn Clock>) -> Self {
-        Self { clock, counter: Mutex::new(ContextV7::new()) }
+        Self { counter: Mutex::new(Counter::starting(clock.now())), clock }
     }
 
     pub fn next(&self) -> Id {
+        let mut counter = self.counter.lock();
         let now = self.clock.now();
+        if now + CORRECTION < counter.latest {
+            *counter = Counter::starting(now);
+        }
+        counter.latest = counter.latest.max(now);
         let (seconds, nanos) = (now.as_second().unsigned_abs(), now.subsec_nanosecond().unsigned_abs());
-        let time = uuid::Timestamp::from_unix(&*self.counter.lock(), seconds, nanos);
+        let time = uuid::Timestamp::from_unix(&counter.context, seconds, nanos);
+        drop(counter);
         Id(Uuid::new_v7(time))
     }
 }

@@ -1,6 +1,7 @@
 //! One running Aura: its ports, its keys and its caches.
 
 use crate::account::{Account, password::Hasher};
+use crate::audit::CurrentRun;
 use crate::catalog::Catalog;
 use crate::catalog::published::Published;
 use crate::clock::{Clock, Ids};
@@ -19,6 +20,7 @@ pub struct Aura {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) outbound: Outbound,
     pub(crate) ids: Ids,
+    pub(crate) run: CurrentRun,
     pub(crate) hasher: Hasher,
     pub(crate) leases: Leases,
     pub(crate) turns: Turns,
@@ -41,6 +43,7 @@ impl Aura {
         Ok(Self {
             store,
             ids: Ids::new(clock.clone()),
+            run: CurrentRun::new(),
             clock,
             outbound,
             hasher: Hasher::default(),

@@ -70,7 +70,15 @@ pub(crate) struct Claims {
     pub exp: i64,
 }
 
+/// Names a data key, and tells nothing about it.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct KeyId(pub [u8; 4]);
+
+/// The first byte of a ciphertext. Those of Aura 0.1.0 start with their nonce, and name no key.
+const CIPHERTEXT_FORMAT: u8 = 2;
+
 pub(crate) struct Keyring {
+    pub data_key: KeyId,
     pub signing: EncodingKey,
     pub verifying: Vec<DecodingKey>,
     /// The tokens whose signatures these keys have been seen to fit, by their hashes.
@@ -86,7 +94,9 @@ impl Keyring {
         let token_key = |seed| derive("aura token signing", seed);
         let accepted = [Some(&seeds.signing), seeds.also_accepted.as_ref()].into_iter().flatten();
         let verifying = accepted.map(|seed| DecodingKey::from_secret(&token_key(seed)).map_err(Error::internal));
+        let [a, b, c, d, ..] = derive("aura data key id", &seeds.data);
         Ok(Self {
+            data_key: KeyId([a, b, c, d]),
             signing: EncodingKey::from_secret(&token_key(&seeds.signing)).map_err(Error::internal)?,
             verifying: verifying.collect::<Result<_>>()?,
             verified: Cache::new(10_000),
@@ -100,10 +110,16 @@ impl Keyring {
     pub fn encrypt(&self, context: &[u8], message: &[u8]) -> Result<Vec<u8>> {
         let nonce = XNonce::generate();
         let sealed = self.cipher.encrypt(&nonce, Payload { msg: message, aad: context }).map_err(Error::internal)?;
-        Ok([nonce.as_slice(), &sealed].concat())
+        Ok([&[CIPHERTEXT_FORMAT], self.data_key.0.as_slice(), nonce.as_slice(), &sealed].concat())
     }
 
     pub fn decrypt(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
+        let named = sealed.strip_prefix(&[CIPHERTEXT_FORMAT]).and_then(|rest| rest.strip_prefix(&self.data_key.0));
+        // An old nonce can begin like a header, so the old form is always tried too.
+        named.and_then(|rest| self.decrypt_bare(context, rest)).or_else(|| self.decrypt_bare(context, sealed))
+    }
+
+    fn decrypt_bare(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, msg) = sealed.split_first_chunk::<24>()?;
         self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: context }).ok()
     }

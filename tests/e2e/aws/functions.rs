@@ -7,6 +7,7 @@ use crate::harness::upstream::Upstream;
 use crate::harness::{Backend, Browser, CRM, Cli, PASSWORD, TestClock, User, column};
 use crate::services;
 use aura_core::account::Login;
+use aura_core::store::{Action, Expect, Item, Partition, Stamp, Store, Table, Write};
 use aura_core::{Aura, limits};
 use aura_dynamodb::Tables;
 use aura_functions::{Keys, Source};
@@ -42,7 +43,7 @@ fn allowed(function: &str) -> BTreeSet<(String, String)> {
 #[ignore = "needs moto_server from PyPI; .ci/run installs it and runs this"]
 async fn the_stack_serves_a_team_within_its_roles() {
     let (dynamodb, moto) = (Emulator::dynamodb().await, Emulator::secrets_manager().await);
-    store(&dynamodb.url, Tables { data: "DataTable".into(), audit: "AuditTable".into() }).await;
+    let data = store(&dynamodb.url, Tables { data: "DataTable".into(), audit: "AuditTable".into() }).await;
     let client = aws_sdk_secretsmanager::Client::new(&sdk(&moto.url).await);
     for (name, secret) in [("SigningKey", KEY), ("DataKey", KEY), ("FirstPassword", PASSWORD)] {
         client.create_secret().name(name).secret_string(secret).send().await.unwrap();
@@ -127,6 +128,17 @@ async fn the_stack_serves_a_team_within_its_roles() {
     User::sign_in(&url, "acme", "sam@example.com").await;
     let cookie = Browser::at(&url).await.sign_in(&ann.email, PASSWORD).await.headers["set-cookie"].clone();
     assert!(cookie.to_str().unwrap().ends_with("; HttpOnly; SameSite=Lax; Secure; Path=/console"), "{cookie:?}");
+
+    // On data that does not name its key, as that of version 0.1.0, a function tests the key against the trail.
+    let admin = u128::from_str_radix(&ann.id().replace('-', ""), 16).unwrap();
+    let item = Item { stamp: Stamp::fresh(), body: [&[1, 16][..], &admin.to_be_bytes()].concat() };
+    let key = Partition { table: Table::Data, name: "/founded".into(), spread: true }.key([0]);
+    let unnamed = Write { key, expect: Expect::Anything, action: Action::Put { item, expires: None } };
+    data.commit([unnamed].into()).await.unwrap();
+    client.create_secret().name("OtherKey").secret_string(KEY.to_uppercase()).send().await.unwrap();
+    assert!(failure(settings("test", "OtherKey")).await.contains("data key is not the one"));
+    let (name, program) = FUNCTIONS[0];
+    Function::start(program, settings(name, "DataKey")).await.invoke(json!({})).await;
 
     let exchanges = [tables.take(), secrets.take()].concat();
     for (name, _) in FUNCTIONS {

@@ -4,6 +4,7 @@ pub(crate) mod amend;
 pub(crate) mod api_tokens;
 mod caller;
 mod copies;
+mod founding;
 mod links;
 mod login;
 pub(crate) mod password;

@@ -1,5 +1,6 @@
 //! Creates and lists tenants, and gives a new instance its first admin.
 
+use super::founding::Founding;
 use super::{Account, Login};
 use crate::audit::{Actor, Change, Row};
 use crate::catalog::{ADMIN, published::Pointer};
@@ -12,16 +13,6 @@ use crate::{Aura, Code, Error, Result, TenantId};
 use serde_json::json;
 
 impl Aura {
-    /// Whether the instance has its first admin. It refuses data of another format.
-    pub async fn is_founded(&self) -> Result<bool> {
-        match self.reader().item(layout::founded()).await?.and_then(|item| item.body.first().copied()) {
-            Some(format) if format != crate::Id::VERSION => Err(Code::PreconditionFailed.because(format!(
-                "The data has format {format}, which this version of Aura does not know. Upgrade Aura."
-            ))),
-            found => Ok(found.is_some()),
-        }
-    }
-
     /// If the instance has just one, nobody needs to know its name.
     pub async fn only_tenant(&self) -> Result<Option<TenantId>> {
         let (reader, mut range, mut found) = (self.reader(), layout::tenants().all(), Vec::new());
@@ -41,7 +32,8 @@ impl Aura {
         let mut backoff = Backoff::new();
         while !self.is_founded().await? {
             let mut transaction = new_tenant(&admin.tenant, &account)?;
-            transaction.put(layout::founded(), crate::store::Expect::Absent, &account.id)?;
+            let founding = Founding { admin: account.id, data_key: Some(self.keyring().data_key) };
+            transaction.put(layout::founded(), crate::store::Expect::Absent, &founding)?;
             let id = self.ids.next();
             Row::new(id, Actor::new(&admin.tenant, &account, id, None), "instance.found")
                 .write(self, &mut transaction)?;

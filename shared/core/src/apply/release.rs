@@ -5,7 +5,7 @@ use crate::catalog::{Catalog, Model, ModelId, Slot};
 use crate::definition::{AppIds, Definition, Source};
 use crate::pipeline::{Access, Output, Plan};
 use crate::query::Pager;
-use crate::store::blob::Blob;
+use crate::store::blob::{self, Blob};
 use crate::store::codec::Stored;
 use crate::store::{Expect, Key, Reader, Transaction, layout};
 use crate::value::{Json, Value};
@@ -53,10 +53,8 @@ type FieldCodes = Vec<(Slot, Name)>;
 impl Release {
     /// Every version from 1 to the catalog's has one.
     async fn load(reader: &Reader<'_>, tenant: &TenantId, version: u64) -> Result<Self> {
-        match reader.load(key(tenant, version)).await? {
-            Some((release, _)) => Ok(release),
-            None => Err(Error::internal(format!("the release of version {version} is missing"))),
-        }
+        let item = blob::committed(reader, &[key(tenant, version)]).await?.pop();
+        Self::decode(&item.ok_or_else(|| Error::internal("a read gave no item"))?.body)
     }
 }
 

@@ -8,6 +8,7 @@ mod packed;
 mod query;
 mod redact;
 mod report;
+mod run;
 mod screen;
 mod seal;
 mod signed;
@@ -18,8 +19,10 @@ pub(crate) use change::Change;
 pub(crate) use query::query;
 pub(crate) use redact::{REDACTED, by_name as redact_by_name, redact};
 pub use report::Report;
+pub(crate) use run::CurrentRun;
 pub(crate) use screen::{screen, screen_changes};
 pub(crate) use seal::seal_now;
+pub(crate) use signed::key_fits_oldest_rows;
 pub(crate) use verify::verify;
 
 use crate::account::{Account, Caller};
@@ -204,7 +207,7 @@ impl Row {
 
     /// Call it just before the commit: seals go by the time that this stamps on the row.
     pub fn write(&self, aura: &Aura, transaction: &mut Transaction) -> Result<()> {
-        let sign = |row: &Self| signed::sign(&aura.keyring(), row, aura.clock.now());
+        let sign = |row: &Self| signed::sign(aura, row);
         let body = sign(self)?;
         let body = if body.len() > ROW_BYTES { sign(&self.clone().fitted()?)? } else { body };
         transaction.put_bytes(Self::key(&self.tenant_id, self.id), Expect::Absent, body, None);

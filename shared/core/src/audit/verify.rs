@@ -23,6 +23,9 @@ struct Progress {
     tail_key: Option<Vec<u8>>,
     sealed_rows: u64,
     unsealed_rows: u64,
+    /// Rows that were written into a window after it was sealed, and that no later seal has gone back for.
+    #[serde(default)]
+    late_rows: u64,
     has_expected: bool,
     is_faulty: bool,
 }
@@ -70,7 +73,7 @@ pub async fn verify(access: &Access<'_>, arguments: &Value) -> Result<Plan> {
         .with("faults", &faults)?
         .with("seals", &progress.last.number)?
         .with("sealed_rows", &progress.sealed_rows)?
-        .with("unsealed_rows", &progress.unsealed_rows)?
+        .with("unsealed_rows", &(progress.unsealed_rows + progress.late_rows))?
         .with("sealed_until", &last.map(|last| last.until))?
         .with("hash", &last.map(|last| &last.hash))?;
     output.with("next_cursor", &cursor).map(Plan::answering)
@@ -112,6 +115,9 @@ impl Check<'_> {
             };
             self.fault(Some(&gap), "its seal is missing".into());
         }
+        if seal.from < self.progress.last.until {
+            self.progress.late_rows = 0;
+        }
         let from = seal.rows.earliest.map_or(seal.from, |earliest| earliest.time().min(seal.from));
         let (mut range, mut found, mut forged) =
             (rows_between(self.access.tenant(), from, Some(seal.until)), Tally::default(), 0);
@@ -128,7 +134,8 @@ impl Check<'_> {
             _ => self.fault(Some(&seal), "it holds rows that it was not sealed with".into()),
         }
         self.progress.sealed_rows += found.count;
-        self.progress.last = seal;
+        // A cursor holds it, and must stay short.
+        self.progress.last = Seal { scope: None, ..seal };
         Ok(())
     }
 
@@ -151,11 +158,13 @@ impl Check<'_> {
     /// Checks the next rows of `range`, tallies those written in the window, and gives how many were not genuine.
     async fn rows(&mut self, range: &mut Range, window: Option<&Seal>, found: &mut Tally) -> Result<u64> {
         let (keyring, mut forged) = (self.access.aura.keyring(), 0);
-        let written = window.map_or(0..i64::MAX, |seal| seal.from.as_millisecond()..seal.until.as_millisecond());
         for (sort, item) in self.access.reader.advance(range, 2000).await?.entries {
             match Signed::genuine(&keyring, self.access.tenant(), &sort, &item.body) {
-                Some(row) if written.contains(&row.written) => found.add(Tally::of(&sort, &row)),
-                Some(_) => {}
+                Some(row) => match window {
+                    Some(seal) if !seal.window_holds(&row) => {}
+                    Some(seal) if !seal.has_seen(&row) => self.progress.late_rows += 1,
+                    _ => found.add(Tally::of(&sort, &row)),
+                },
                 None => {
                     forged += 1;
                     self.fault(

@@ -42,25 +42,30 @@ impl Blob {
         lz4_flex::decompress_size_prepended(&self.get(reader, tenant).await?).map_err(Error::internal)
     }
 
-    /// The item that names a blob can be shown before its chunks, so it waits a while for those that are missing.
     pub async fn get(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
-        let give_up = Instant::now() + TORN_COMMIT_TIME;
-        let mut backoff = Backoff::new();
-        loop {
-            let chunks: Option<Vec<Item>> = reader.get(self.keys(tenant)).await?.into_iter().collect();
-            if let Some(chunks) = chunks {
-                let bodies: Vec<Vec<u8>> = chunks.into_iter().map(|chunk| chunk.body).collect();
-                return Ok(bodies.concat());
-            }
-            if !reader.store().tears_commits() || Instant::now() > give_up {
-                return Err(Error::internal("a chunk of a stored value is missing"));
-            }
-            backoff.wait().await?;
-        }
+        let chunks = committed(reader, &self.keys(tenant)).await?;
+        let bodies: Vec<Vec<u8>> = chunks.into_iter().map(|chunk| chunk.body).collect();
+        Ok(bodies.concat())
     }
 
     pub fn keys(&self, tenant: &TenantId) -> Vec<Key> {
         let partition = layout::blob(tenant, self.id);
         (0..self.chunks).map(|chunk| partition.key([chunk])).collect()
+    }
+}
+
+/// Reads items that were committed with the item that names them. That one can be shown first, so it waits a while
+/// for those that are missing.
+pub async fn committed(reader: &Reader<'_>, keys: &[Key]) -> Result<Vec<Item>> {
+    let give_up = Instant::now() + TORN_COMMIT_TIME;
+    let mut backoff = Backoff::new();
+    loop {
+        if let Some(items) = reader.get(keys.to_vec()).await?.into_iter().collect() {
+            return Ok(items);
+        }
+        if !reader.store().tears_commits() || Instant::now() > give_up {
+            return Err(Error::internal(format!("a stored item is missing, of {keys:?}")));
+        }
+        backoff.wait().await?;
     }
 }
