@@ -1,6 +1,8 @@
 //! Damages good input at random, and feeds it to each parser of our own. `AURA_FUZZ=ROUNDS:SEED` runs longer.
 
-use crate::harness::{Backend, CONTACTS, CRM, LAB, SHOP, TestApp};
+use crate::harness::upstream::Upstream;
+use crate::harness::{Backend, CONTACTS, CRM, LAB, SHOP, TestApp, User};
+use crate::hostile_definitions::with_schema;
 use aura_core::definition::{self, Source};
 use aura_import::records::{Conventions, Format, Reading, Sheet};
 use fastrand::Rng;
@@ -184,4 +186,92 @@ async fn messages_and_arguments() {
             "{message}: {answer:?}"
         );
     }
+}
+
+/// Arguments of roughly the shape that a listed schema asks for.
+fn example(schema: &Value, random: &mut Rng) -> Value {
+    if let Some(choice) = schema["enum"].as_array().and_then(|choices| random.choice(choices)) {
+        return choice.clone();
+    }
+    match (schema["type"].as_str(), schema["properties"].as_object()) {
+        (Some("object"), Some(properties)) => {
+            let is_required = |name: &str| schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+            let mut members = serde_json::Map::new();
+            for (name, property) in properties {
+                if is_required(name) || random.u8(..4) == 0 {
+                    members.insert(name.clone(), example(property, random));
+                }
+            }
+            members.into()
+        }
+        (Some("object"), None) => json!({ "id": "1", "x": { "x": [null, 1] } }),
+        (Some("array"), _) => (0..random.usize(..3)).map(|_| example(&schema["items"], random)).collect(),
+        (Some("integer" | "number"), _) => random.u8(..).into(),
+        (Some("boolean"), _) => random.bool().into(),
+        _ => random.choice(["1", "12.50", "2027-01-31", "a@example.com", "9999999999999999"]).unwrap().into(),
+    }
+}
+
+/// Applies `app` in a new tenant and, if that is accepted, lists its tools and calls each. Gives how many it called.
+async fn list_and_call(server: &TestApp, tenant: usize, app: &Value, random: &mut Rng) -> usize {
+    if !validate(app.to_string()) {
+        return 0;
+    }
+    let tenant = format!("t{tenant}");
+    server.admin.administer("cmd:aura.tenant.create", json!({ "name": tenant })).await.ok();
+    let admin = User::sign_in(&server.url, &tenant, &server.admin.email).await;
+    admin.apply(&[app.to_string()]).await.ok();
+    let tools = admin.tools("?names=codes&tools=all").await;
+    for tool in &tools {
+        let arguments = example(&tool["inputSchema"], random);
+        let answer = admin.call(tool["name"].as_str().unwrap(), arguments.clone()).await;
+        let code = answer.json["error"]["code"].as_str();
+        assert!(answer.status < 500 && code != Some("unavailable"), "{app}\n{} {arguments}: {answer:?}", tool["name"]);
+    }
+    tools.len()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn accepted_definitions_are_listed_and_called() {
+    let server = TestApp::start(Backend::Sqlite, CRM).await;
+    let apps = [CRM[0], SHOP[0], CONTACTS[0], LAB[0]].map(|app| serde_saphyr::from_str::<Value>(app).unwrap());
+    let mut called = 0;
+    for (round, mut random) in rounds(20).enumerate() {
+        let mut app = random.choice(&apps).unwrap().clone();
+        damage(&mut app, &mut random);
+        called += list_and_call(&server, round, &app, &mut random).await;
+    }
+    assert!(called > 0, "no damage was light enough to be applied");
+}
+
+/// A schema whose references lead anywhere among `d0` to `d3`.
+fn tangled_schema(depth: usize, random: &mut Rng) -> Value {
+    let inner = |random: &mut Rng| tangled_schema(depth - 1, random);
+    match random.u8(..if depth == 0 { 4 } else { 10 }) {
+        0 => json!({ "$ref": format!("#/$defs/d{}", random.u8(..4)) }),
+        1 => json!({ "type": random.choice(["string", "integer", "object", "array", "null"]) }),
+        2 => json!({ "enum": [1, "a", null], "pattern": "^a{1,3}$", "multipleOf": 0.5 }),
+        3 => json!(random.bool()),
+        4 | 5 => json!({ "properties": { "x": inner(random), "id": inner(random) } }),
+        6 | 7 => {
+            json!({ random.choice(["allOf", "anyOf", "oneOf", "prefixItems"]).unwrap(): [inner(random), inner(random)] })
+        }
+        _ => {
+            let keywords = ["items", "not", "if", "additionalProperties", "unevaluatedProperties", "propertyNames"];
+            json!({ random.choice(keywords).unwrap(): inner(random), "then": inner(random) })
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn accepted_schemas_are_listed_and_called() {
+    let server = TestApp::start(Backend::Sqlite, CRM).await;
+    let upstream = Upstream::start().await;
+    let mut called = 0;
+    for (round, mut random) in rounds(50).enumerate() {
+        let definitions: Vec<_> = (0..4).map(|_| tangled_schema(3, &mut random)).collect();
+        let app = serde_json::from_str(&with_schema(&upstream.url, definitions)).unwrap();
+        called += list_and_call(&server, round, &app, &mut random).await;
+    }
+    assert!(called > 0, "no schema was accepted");
 }

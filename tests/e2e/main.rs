@@ -38,6 +38,7 @@ mod effects;
 mod formats;
 mod fuzz;
 mod harness;
+mod hostile_definitions;
 mod import_apps;
 mod import_records;
 mod import_reruns;

@@ -22,6 +22,7 @@ pub mod pipeline;
 mod query;
 mod record;
 mod service;
+mod stack;
 pub mod store;
 pub mod suggest;
 mod undo;

@@ -8,6 +8,29 @@ pub const BODY_BYTES: usize = 1024 * 1024;
 pub const RECORD_BYTES: usize = 100 * 1024;
 pub const JSON_DEPTH: usize = 32;
 
+/// Of one list or mapping in a definition.
+pub const DEFINITION_ITEMS: usize = 5000;
+/// What an app's compiled patterns, and the copies of fields in its commands, take together.
+pub const COMPILED_BYTES: usize = 128 * 1024 * 1024;
+pub const SERVICE_PATH_BYTES: usize = 2000;
+pub const PATTERN_BYTES: usize = 16 * 1024;
+/// A text's bytes times the characters of its pattern, with repetitions spelt out.
+pub const PATTERN_STEPS: usize = 200_000_000;
+/// The values that one expression works out. A text counts one for each 16 bytes, and a list one for each item.
+pub const EXPRESSION_STEPS: usize = 2_000_000;
+/// The subschemas of an `input_schema`, and those that it applies to one value.
+pub const SCHEMA_PARTS: usize = 20_000;
+/// Subschemas that lead to each other on one value, by `$ref`, `allOf` and the like.
+pub const SCHEMA_CHAIN: usize = 32;
+/// Subschemas that lead to each other while one call's arguments are checked.
+pub const SCHEMA_DEPTH: usize = 200;
+pub const SCHEMA_STEPS: usize = 2_000_000;
+/// Past this many steps, a check says only whether the arguments pass: each step could make an error to keep.
+pub const EXPLAINED_SCHEMA_STEPS: usize = 50_000;
+pub const SCHEMA_PATTERN_BYTES: usize = 32 * 1024 * 1024;
+/// Every 64-bit float fits.
+pub const SCHEMA_DIGITS: usize = 400;
+
 pub const DEFAULT_PAGE_ROWS: usize = 20;
 pub const PAGE_ROWS: usize = 200;
 /// Claude Code cuts a result at about 25,000 tokens, and ids cost a token for every two bytes.

@@ -4,6 +4,7 @@ mod action;
 mod added;
 pub(crate) mod builtin;
 mod model;
+mod outline;
 mod permission;
 mod plain;
 pub(crate) mod published;

@@ -1,35 +1,65 @@
 //! Reduces any JSON Schema to the plain kind that every client accepts. The full one is still what is enforced.
 
+use super::outline::weight;
 use crate::value::Json;
 use serde_json::Map;
+use std::collections::HashSet;
 
 type Schema = Map<String, Json>;
 
 const BOUNDS: [&str; 7] = ["minimum", "maximum", "minLength", "maxLength", "pattern", "minItems", "maxItems"];
-/// References can multiply, so a listed schema has at most this many parts.
+const COPIED: [&str; 4] = ["description", "title", "enum", "required"];
+/// What lies beyond any of these is not listed.
 const PARTS: usize = 5000;
+const DEPTH: usize = 48;
+/// A listed schema weighs at most `GROWTH` times the declared one, and this much more.
+const BASE_BYTES: usize = 4096;
+const GROWTH: usize = 8;
 
 /// Whether clients accept `name` as the key of a property.
 pub fn is_portable_key(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
 }
 
-/// `schema` is a part of `root`. It is listed as of the type `usual` if it names none.
-pub fn plain(root: &Json, schema: &Json, usual: &str) -> Schema {
-    finish(Reducer { root, entered: Vec::new(), left: PARTS }.reduce(schema), usual)
-}
-
-struct Reducer<'a> {
+/// Reduces the parts of one schema. References can multiply, so all that it gives has one allowance.
+pub struct Reducer<'a> {
     root: &'a Json,
     entered: Vec<&'a str>,
-    left: usize,
+    depth: usize,
+    parts_left: usize,
+    bytes_left: usize,
 }
 
 impl<'a> Reducer<'a> {
+    pub fn new(root: &'a Json) -> Self {
+        let bytes_left = BASE_BYTES + GROWTH * weight(root);
+        Self { root, entered: Vec::new(), depth: 0, parts_left: PARTS, bytes_left }
+    }
+
+    /// `schema` is a part of the root. It is listed as of the type `usual` if it names none.
+    pub fn plain(&mut self, schema: &'a Json, usual: &str) -> Schema {
+        finish(self.reduce(schema), usual)
+    }
+
     fn reduce(&mut self, schema: &'a Json) -> Schema {
-        let Some(own) = schema.as_object().filter(|_| self.left > 0) else { return Schema::new() };
-        self.left -= 1;
-        let kept = ["description", "title", "enum", "required"].into_iter().chain(BOUNDS);
+        let Some(own) = schema.as_object() else { return Schema::new() };
+        if self.depth == DEPTH || self.parts_left == 0 {
+            return Schema::new();
+        }
+        let Some(bytes_left) = self.bytes_left.checked_sub(own_weight(own)) else {
+            self.parts_left = 0;
+            return Schema::new();
+        };
+        self.bytes_left = bytes_left;
+        self.parts_left -= 1;
+        self.depth += 1;
+        let plain = self.reduce_keywords(own);
+        self.depth -= 1;
+        plain
+    }
+
+    fn reduce_keywords(&mut self, own: &'a Schema) -> Schema {
+        let kept = COPIED.into_iter().chain(BOUNDS);
         let mut plain: Schema = kept.filter_map(|key| Some((key.to_owned(), own.get(key)?.clone()))).collect();
         let list = |key| own.get(key).and_then(Json::as_array).into_iter().flatten();
         let kind = own.get("type").filter(|kind| kind.is_string()).or(list("type").find(|kind| *kind != "null"));
@@ -54,6 +84,22 @@ impl<'a> Reducer<'a> {
         let filled = alternatives.filter(|alternative| alternative.get("type").is_none_or(|kind| kind != "null"));
         both(plain, filled.reduce(either).unwrap_or_default())
     }
+}
+
+/// What listing one part copies or goes through, without the parts inside it.
+fn own_weight(own: &Schema) -> usize {
+    let slot = weight(&Json::Null);
+    let mut total = slot;
+    for key in COPIED.into_iter().chain(BOUNDS).chain(["type", "const", "$ref"]) {
+        total += own.get(key).map_or(0, weight);
+    }
+    for key in ["allOf", "anyOf", "oneOf"] {
+        total += own.get(key).and_then(Json::as_array).map_or(0, |parts| slot * parts.len());
+    }
+    if let Some(Json::Object(properties)) = own.get("properties") {
+        total += properties.keys().map(|name| slot + name.len()).sum::<usize>();
+    }
+    total
 }
 
 fn both(mut first: Schema, second: Schema) -> Schema {
@@ -84,6 +130,7 @@ fn either(mut first: Schema, mut second: Schema) -> Schema {
             true
         }
         ("required", Json::Array(own), Some(Json::Array(theirs))) => {
+            let theirs: HashSet<Json> = theirs.into_iter().collect();
             own.retain(|name| theirs.contains(name));
             true
         }
@@ -107,7 +154,8 @@ fn join(own: &mut Schema, theirs: Schema, merge: fn(Schema, Schema) -> Schema) {
 }
 
 fn unite(own: &mut Vec<Json>, mut theirs: Vec<Json>) {
-    theirs.retain(|item| !own.contains(item));
+    let known: HashSet<&Json> = own.iter().collect();
+    theirs.retain(|item| !known.contains(item));
     own.append(&mut theirs);
 }
 

@@ -1,16 +1,58 @@
 //! JSON Schemas for arguments. Clients get a plain one that all of them accept, and Aura enforces the full rules.
 
-use super::plain::{self, plain};
+use super::outline::Outline;
+use super::plain::{self, Reducer};
+use crate::limits;
+use crate::stack::on_deep_stack;
 use crate::value::expression::Expression;
 use crate::value::{Json, Kind, Lazy, Param, Rule, coerce};
-use jsonschema::{PatternOptions, Validator};
+use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 /// A command's own `input_schema`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Declared(Lazy<(Json, Validator)>);
+pub struct Declared(Lazy<Compiled>);
+
+/// More than this many are of no help to the caller, or worth repairing.
+const FAULTS: usize = 20;
+const REPAIRS: usize = 100;
+
+#[derive(Debug)]
+struct Compiled {
+    schema: Json,
+    outline: Outline,
+    validator: Validator,
+}
+
+impl Compiled {
+    fn new(source: &str) -> Result<Self, String> {
+        on_deep_stack(|| Self::build(source))?
+    }
+
+    fn build(source: &str) -> Result<Self, String> {
+        let schema = serde_json::from_str(source).map_err(|error| error.to_string())?;
+        let outline = Outline::of(&schema)?;
+        // The regex engine runs in linear time, so no pattern can stall a call.
+        let options = jsonschema::options().should_validate_formats(true).with_pattern_options(PatternOptions::regex());
+        let validator = options.build(&schema).map_err(|error| error.to_string())?;
+        Ok(Self { schema, outline, validator })
+    }
+
+    /// The first `most` ways in which `arguments` break the schema, or a sentence on why they cannot be given.
+    fn errors<'a>(&'a self, arguments: &'a Json, most: usize) -> Result<Vec<ValidationError<'a>>, String> {
+        let steps = self.outline.steps(arguments)?;
+        if self.validator.is_valid(arguments) {
+            Ok(Vec::new())
+        } else if steps > limits::EXPLAINED_SCHEMA_STEPS {
+            Err("The arguments break the schema, and are too large to say where. Try a smaller call.".into())
+        } else {
+            Ok(self.validator.iter_errors(arguments).take(most).collect())
+        }
+    }
+}
 
 /// What becomes of a `null` or `""` inside an argument, where the schema does not allow it.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,21 +64,18 @@ pub enum Blanks {
 }
 
 impl Declared {
-    pub fn new(schema: &Json) -> Result<Self, String> {
-        let declared = Self(Lazy::new(&schema.to_string()));
-        declared.compiled()?;
-        Ok(declared)
+    /// It is compiled on first use. One that does not compile refuses every call.
+    pub fn new(schema: &Json) -> Self {
+        Self(Lazy::new(&schema.to_string()))
     }
 
-    fn compiled(&self) -> Result<&(Json, Validator), String> {
-        self.0.get(|source| {
-            let schema = serde_json::from_str(source).map_err(|error| error.to_string())?;
-            // The regex engine runs in linear time, so no pattern can stall a call.
-            let options =
-                jsonschema::options().should_validate_formats(true).with_pattern_options(PatternOptions::regex());
-            let validator = options.build(&schema).map_err(|error| error.to_string())?;
-            Ok((schema, validator))
-        })
+    /// Tests that it compiles, and gives about how much memory its patterns take.
+    pub fn check(&self) -> Result<usize, String> {
+        Compiled::new(&self.0.source).map(|compiled| compiled.outline.pattern_bytes)
+    }
+
+    fn compiled(&self) -> Result<&Compiled, String> {
+        self.0.get(Compiled::new)
     }
 
     /// `given`, with the parts of its JSON arguments that break the schema repaired where that loses nothing: text that
@@ -48,10 +87,12 @@ impl Declared {
         blanks: Blanks,
     ) -> Cow<'g, Map<String, Json>> {
         let mut nested = inputs.iter().filter(|param| *param.kind() == Kind::Json).peekable();
-        let Some(Ok((schema, validator))) = nested.peek().map(|_| self.compiled()) else { return Cow::Borrowed(given) };
+        let Some(Ok(compiled)) = nested.peek().map(|_| self.compiled()) else { return Cow::Borrowed(given) };
         let mut arguments = Json::Object(given.clone());
-        let faulty = validator.iter_errors(&arguments).map(|error| error.instance_path().as_str().to_owned());
-        for place in faulty.filter(|place| !place.is_empty()).take(100).collect::<Vec<_>>() {
+        let Ok(errors) = compiled.errors(&arguments, REPAIRS) else { return Cow::Borrowed(given) };
+        let faulty: Vec<_> = errors.into_iter().map(|error| error.instance_path().as_str().to_owned()).collect();
+        let mut listed = HashMap::new();
+        for place in faulty {
             let Some((parent, name)) = place.rsplit_once('/') else { continue };
             let Some(param) = nested.clone().find(|param| place.split('/').nth(1) == Some(&param.code)) else {
                 continue;
@@ -60,8 +101,11 @@ impl Declared {
                 arguments.pointer_mut(parent).and_then(Json::as_object_mut).map(|members| members.shift_remove(name));
                 continue;
             }
-            let listed = Json::from(plain(schema, property(schema, &param.code).unwrap_or(&Json::Null), "object"));
-            let wanted = place.split('/').skip(2).try_fold(&listed, |at, step| at.get("items").or(property(at, step)));
+            let listed = listed.entry(&param.code).or_insert_with(|| {
+                let declared = property(&compiled.schema, &param.code).unwrap_or(&Json::Null);
+                Json::from(Reducer::new(&compiled.schema).plain(declared, "object"))
+            });
+            let wanted = place.split('/').skip(2).try_fold(&*listed, |at, step| at.get("items").or(property(at, step)));
             wanted
                 .zip(arguments.pointer_mut(&place))
                 .into_iter()
@@ -72,13 +116,16 @@ impl Declared {
 
     /// A sentence for each way in which the declared arguments among `given` break the schema.
     pub fn faults(&self, inputs: &[Param], given: &Map<String, Json>) -> Vec<String> {
-        let (schema, validator) = match self.compiled() {
+        let compiled = match self.compiled() {
             Ok(compiled) => compiled,
-            Err(fault) => return vec![fault],
+            Err(fault) => {
+                return vec![format!("This tool cannot be called until its `input_schema` is mended: {fault}.")];
+            }
         };
         let argument = |param: &Param| {
             let json = given.get(param.code.as_str()).filter(|json| !param.rule.means_absent(json))?;
-            let declared_type = property(schema, &param.code).and_then(|property| property.get("type")?.as_str());
+            let declared_type =
+                property(&compiled.schema, &param.code).and_then(|property| property.get("type")?.as_str());
             let typed = match (declared_type.unwrap_or(param.kind().json_type()), json) {
                 ("string", Json::Number(digits)) if param.kind().is_number() => Some(digits.as_str().into()),
                 (wanted, json) => coerce(json, wanted),
@@ -86,21 +133,25 @@ impl Declared {
             Some((param.code.to_string(), typed.unwrap_or_else(|| json.clone())))
         };
         let arguments = Json::Object(inputs.iter().filter_map(argument).collect());
-        let sentence = |error: jsonschema::ValidationError<'_>| {
+        let sentence = |error: ValidationError<'_>| {
             let path = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
             error.masked_with(if path.is_empty() { "the input".to_owned() } else { format!("`{path}`") }).to_string()
         };
-        validator.iter_errors(&arguments).take(20).map(sentence).collect()
+        match compiled.errors(&arguments, FAULTS) {
+            Ok(errors) => errors.into_iter().map(sentence).collect(),
+            Err(fault) => vec![fault],
+        }
     }
 
     /// Adds what the declaration says, as far as it is plain, to a derived schema.
     pub fn refine(&self, derived: &mut Json) {
         let Ok(schema) = serde_json::from_str::<Json>(&self.0.source) else { return };
+        let mut reducer = Reducer::new(&schema);
         for (name, listed) in derived.get_mut("properties").and_then(Json::as_object_mut).into_iter().flatten() {
             let (Some(declared), Some(listed)) = (property(&schema, name), listed.as_object_mut()) else { continue };
             let derived_type = listed.get("type").and_then(Json::as_str).unwrap_or_default();
             let is_open = derived_type == "object" && !listed.contains_key("properties");
-            let mut declared = plain(&schema, declared, derived_type);
+            let mut declared = reducer.plain(declared, derived_type);
             let is_scalar = declared.get("type").is_some_and(|kind| kind != "object" && kind != "array");
             declared.retain(|key, _| {
                 is_open || is_scalar || !matches!(key.as_str(), "type" | "items" | "properties" | "required")

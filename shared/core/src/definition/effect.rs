@@ -14,6 +14,9 @@ use crate::value::{Kind, Param};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+/// No request can hold a longer list, whatever its `max` says. This keeps the count from overflowing.
+const LONGEST_LIST: usize = crate::limits::BODY_BYTES;
+
 impl<'a> Compiler<'a> {
     pub(super) fn effect(&self, node: &'a Node, owner: &Model, context: Context<'_>) -> Option<Effect> {
         let mut table = Table::of(node, self.problems)?;
@@ -54,14 +57,14 @@ impl<'a> Compiler<'a> {
     pub(super) fn check_fit(&self, at: &Node, tool: &Tool) {
         let Action::Write(command) = &tool.action else { return };
         let items = |longest: usize| self.worst_case(command, &tool.inputs, longest);
-        if items(usize::MAX) > COMMIT_ITEMS {
+        if items(LONGEST_LIST) > COMMIT_ITEMS {
             let help = match (1..COMMIT_ITEMS).take_while(|longest| items(*longest) <= COMMIT_ITEMS).last() {
                 Some(longest) => format!("give its lists `max: {longest}`"),
                 None => "split it, or index fewer fields".into(),
             };
             self.problems.advise(
                 at,
-                format!("a call could need {} stored items, and a commit holds {COMMIT_ITEMS}", items(usize::MAX)),
+                format!("a call could need {} stored items, and a commit holds {COMMIT_ITEMS}", items(LONGEST_LIST)),
                 help,
             );
         }

@@ -7,8 +7,10 @@ use super::table::Table;
 use crate::Name;
 use crate::catalog::ModelId;
 use crate::value::expression::Expression;
+use crate::value::pattern::{Pattern, PatternSize};
 use crate::value::{Kind, Lazy, Param, Rule, number};
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 /// A list parameter holds this many items unless its `max` says otherwise.
 const LIST_ITEMS: usize = 100;
@@ -94,8 +96,9 @@ impl<'a> Compiler<'a> {
 
     fn choices(&self, node: &Node) -> Option<Vec<Name>> {
         let mut choices: Vec<Name> = Vec::new();
+        let mut seen = HashSet::new();
         for (item, text) in node.items().iter().filter_map(|item| Some((item, self.problems.text(item)?))) {
-            let fits = (1..=100).contains(&text.len()) && !choices.iter().any(|other| other == text);
+            let fits = (1..=100).contains(&text.len()) && seen.insert(text);
             let message = "an enum's values must differ, and each have 1 to 100 bytes";
             choices.extend(self.problems.require(item, fits, message).map(|()| text.into()));
         }
@@ -110,10 +113,7 @@ impl<'a> Compiler<'a> {
             Kind::List(_) => (rule.min_length, rule.max_length) = (length("min"), length("max").or(Some(LIST_ITEMS))),
             Kind::String | Kind::Text | Kind::Email => {
                 (rule.min_length, rule.max_length) = (length("min_length"), length("max_length"));
-                rule.pattern = table.take("pattern").and_then(|node| {
-                    let source = self.problems.text(node)?;
-                    self.problems.at(node, Rule::compile_pattern(source)).map(|_| Lazy::new(source))
-                });
+                rule.pattern = table.take("pattern").and_then(|node| self.pattern(node));
             }
             kind if kind.is_number() || kind.is_time() => {
                 let mut bound = |key| self.literal(table.take(key)?, kind);
@@ -129,6 +129,17 @@ impl<'a> Compiler<'a> {
             "the minimum is above the maximum",
         );
         rule
+    }
+
+    fn pattern(&self, node: &Node) -> Option<Lazy<Pattern>> {
+        let source = self.problems.text(node)?;
+        if self.is_new_apply {
+            // An app that is too large already is not worth parsing another pattern for.
+            self.reserve(node, 0)?;
+            self.reserve(node, self.problems.at(node, PatternSize::of(source))?.bytes())?;
+            self.problems.at(node, Pattern::compile(source))?;
+        }
+        Some(Lazy::new(source))
     }
 
     /// Adds to a description what a plain schema cannot say.
@@ -157,7 +168,9 @@ impl<'a> Compiler<'a> {
     /// An expression for a value that must follow `rule`, which a literal is tested against at once.
     pub(super) fn assignable(&self, node: &'a Node, rule: &Rule, context: Context<'_>) -> Option<Expression> {
         let expression = self.expression(node, &rule.kind, context)?;
-        if let Expression::Literal(value) = &expression {
+        if self.is_new_apply
+            && let Expression::Literal(value) = &expression
+        {
             self.problems.at(node, rule.check(value).map_err(|fault| format!("the value {fault}")))?;
         }
         Some(expression)

@@ -5,6 +5,7 @@ use super::node::Node;
 use super::table::Table;
 use crate::Name;
 use crate::catalog::{Declared, Field, Model, Slot, Tool};
+use crate::value::expression::Expression;
 use crate::value::{Kind, Param};
 
 #[derive(Default)]
@@ -45,6 +46,9 @@ impl<'a> Compiler<'a> {
             }
             let field = if used == Use::Filter { self.field(node, model) } else { self.writable(node, model) };
             let Some(field) = field else { continue };
+            if self.reserve(node, copy_bytes(&field.param)).is_none() {
+                continue;
+            }
             if used != Use::Filter && !listed.is_empty() && !is_listed(node) {
                 self.problems.add(node, format!("`{}` is in `input_schema` but not in `input_fields`", field.code()));
             }
@@ -71,8 +75,14 @@ impl<'a> Compiler<'a> {
                 }
             }
         }
-        self.problems
-            .at(node, Declared::new(&node.json()).map_err(|fault| format!("this is not a valid JSON Schema: {fault}")))
+        let declared = Declared::new(&node.json());
+        if self.is_new_apply {
+            // An app that is too large already is not worth compiling another schema for.
+            self.reserve(node, 0)?;
+            let checked = declared.check().map_err(|fault| format!("this is not a valid JSON Schema: {fault}"));
+            self.reserve(node, self.problems.at(node, checked)?)?;
+        }
+        Some(declared)
     }
 
     /// Reports the inputs that share a name with an argument that Aura adds.
@@ -82,6 +92,15 @@ impl<'a> Compiler<'a> {
             self.problems.advise(at, message, "rename it, or leave it out");
         }
     }
+}
+
+/// Each command that takes a field has a copy of its definition.
+fn copy_bytes(param: &Param) -> usize {
+    let choices = if let Kind::Enum(choices) = param.kind() { choices.as_slice() } else { &[] };
+    let texts = choices.iter().chain(&param.description).map(|text| size_of::<Name>() + text.len());
+    let pattern = param.rule.pattern.as_ref().map_or(0, |pattern| pattern.source.len());
+    let default = if let Some(Expression::Literal(value)) = &param.default { value.weight() } else { 0 };
+    size_of::<Param>() + texts.sum::<usize>() + pattern + default
 }
 
 fn argument(field: &Field, used: Use) -> Param {

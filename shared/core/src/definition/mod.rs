@@ -14,6 +14,7 @@ mod query;
 mod role;
 mod sensitive;
 mod service;
+mod size;
 mod table;
 
 pub(crate) use ids::{AppIds, ModelIds, RoleIds};
@@ -25,7 +26,7 @@ use jiff::tz::TimeZone;
 use node::Node;
 use problem::Problems;
 use serde::{Deserialize, Serialize};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use table::Table;
 
@@ -100,6 +101,16 @@ pub(crate) fn reopen(sources: &[Source], ids: &AppIds) -> crate::Result<Catalog>
 
 /// Models, fields and derived data that `previous` already has keep their ids, and so their stored data.
 pub(crate) fn compile(sources: &[Source], previous: &AppIds, occasion: Occasion) -> Result<App, Vec<Problem>> {
+    match crate::stack::on_deep_stack(|| compile_sources(sources, previous, occasion)) {
+        Ok(compiled) => compiled,
+        Err(message) => {
+            let file = sources.first().map_or_else(String::new, |source| source.path.clone());
+            Err(vec![Problem { file, line: 1, column: 1, span: 0..0, message, help: None }])
+        }
+    }
+}
+
+fn compile_sources(sources: &[Source], previous: &AppIds, occasion: Occasion) -> Result<App, Vec<Problem>> {
     let problems = Problems::new(sources);
     let documents: Vec<Node> =
         sources.iter().enumerate().flat_map(|(at, source)| node::parse(at, source, &problems)).collect();
@@ -117,6 +128,7 @@ pub(crate) fn compile(sources: &[Source], previous: &AppIds, occasion: Occasion)
         models: Vec::new(),
         services: Vec::new(),
         counted: RefCell::default(),
+        reserved: Cell::new(0),
         broken: BTreeSet::new(),
         used_permissions: BTreeSet::new(),
         tools: HashMap::new(),
@@ -174,6 +186,8 @@ struct Compiler<'a> {
     services: Vec<Service>,
     /// The references by which some command counts or adds up records.
     counted: RefCell<BTreeSet<(ModelId, Slot)>>,
+    /// The memory that `reserve` has counted.
+    reserved: Cell<usize>,
     /// Models and fields (`model.field`) that have an error already, so that their uses get no second one.
     broken: BTreeSet<String>,
     used_permissions: BTreeSet<Permission>,
@@ -225,6 +239,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn entry(&self, kind: DefinitionKind, node: &'a Node) -> Option<Entry<'a>> {
+        if self.is_new_apply {
+            self.check_lengths(node)?;
+        }
         let mut table = Table::of(node, self.problems)?;
         let (code_node, code) = match kind {
             DefinitionKind::Settings => (node, "settings".into()),

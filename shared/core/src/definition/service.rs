@@ -143,6 +143,10 @@ impl<'a> Compiler<'a> {
 
     fn path_template(&self, node: &'a Node) -> Option<&'a str> {
         let text = self.problems.text(node)?;
+        if self.is_new_apply {
+            let most = limits::SERVICE_PATH_BYTES;
+            self.problems.require(node, text.len() <= most, format!("a path has at most {most} bytes"))?;
+        }
         let (path, query) = text.split_once('?').unwrap_or((text, ""));
         let fixed =
             Http::placeholders(path).fold(path.to_owned(), |path, name| path.replace(&format!("{{{name}}}"), "x"));

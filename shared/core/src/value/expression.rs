@@ -4,10 +4,11 @@ use super::condition::Condition;
 use super::{EMPTY, Kind, Value, number, parse};
 use crate::catalog::{ModelId, Slot};
 use crate::record::Record;
-use crate::{Error, Id, Name, Result};
+use crate::{Code, Error, Id, Name, Result, limits};
 use jiff::{Span, Timestamp, tz::TimeZone};
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Expression {
@@ -92,6 +93,8 @@ pub struct Scope<'a> {
     pub target: Option<&'a Record>,
     pub item: &'a Value,
     pub lookup: Option<&'a dyn Lookup>,
+    /// The work done so far for the outermost expression.
+    pub steps: Option<&'a AtomicUsize>,
 }
 
 impl<'a> Scope<'a> {
@@ -107,6 +110,7 @@ impl<'a> Scope<'a> {
             target: None,
             item: &EMPTY,
             lookup: None,
+            steps: None,
         }
     }
 
@@ -123,7 +127,22 @@ impl<'a> Scope<'a> {
 }
 
 impl Expression {
+    /// Totals within totals multiply, and so does a join of long texts. So the work is counted.
     pub fn evaluate(&self, scope: &Scope<'_>) -> Result<Value> {
+        const STEP_BYTES: usize = 16;
+        let Some(steps) = scope.steps else {
+            return self.evaluate(&Scope { steps: Some(&AtomicUsize::new(0)), ..*scope });
+        };
+        let value = self.compute(scope)?;
+        let taken = 1 + value.weight() / STEP_BYTES;
+        if steps.fetch_add(taken, Ordering::Relaxed) + taken > limits::EXPRESSION_STEPS {
+            let most = limits::EXPRESSION_STEPS;
+            return Err(Code::TooLarge.because(format!("A computed value would take more than {most} steps.")));
+        }
+        Ok(value)
+    }
+
+    fn compute(&self, scope: &Scope<'_>) -> Result<Value> {
         Ok(match self {
             Self::Literal(value) => value.clone(),
             Self::User => Value::Id(scope.user),

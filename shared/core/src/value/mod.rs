@@ -5,6 +5,7 @@ pub mod expression;
 pub mod number;
 mod order;
 mod parse;
+pub mod pattern;
 mod rule;
 pub mod text;
 
@@ -84,6 +85,18 @@ impl Value {
         self.items().iter().filter_map(Self::text)
     }
 
+    /// About how many bytes it takes to copy.
+    pub fn weight(&self) -> usize {
+        const ITEM_BYTES: usize = 16;
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Json(text) => text.len(),
+            Self::List(items) => items.iter().map(|item| ITEM_BYTES + item.weight()).sum(),
+            Self::Object(members) => members.iter().map(|(_, member)| ITEM_BYTES + member.weight()).sum(),
+            _ => 0,
+        }
+    }
+
     /// This value as callers see it in a field of `kind`.
     pub fn shown<'a>(&'a self, kind: &'a Kind) -> Shown<'a> {
         Shown { value: self, kind }
@@ -117,7 +130,10 @@ impl Serialize for Shown<'_> {
             (Value::Bool(flag), _) => flag.serialize(serializer),
             (Value::Number(number), Kind::Integer) if number.scale() == 0 => number.mantissa().serialize(serializer),
             (Value::Number(number), Kind::Decimal { scale: Some(scale) }) if number.scale() < *scale => {
-                serializer.collect_str(&format_args!("{number:.*}", *scale as usize))
+                // `Decimal`'s own padding panics past 32 characters.
+                let point = if number.scale() == 0 { "." } else { "" };
+                let zeros = (*scale - number.scale()) as usize;
+                serializer.collect_str(&format_args!("{number}{point}{:0<zeros$}", ""))
             }
             (Value::Number(number), _) => serializer.collect_str(number),
             (Value::Text(text), _) => text.serialize(serializer),

@@ -1,10 +1,10 @@
 //! What a field or argument accepts.
 
 use super::expression::Expression;
+use super::pattern::Pattern;
 use super::{Value, number};
 use crate::catalog::{ModelId, Permission};
 use crate::{Name, suggest};
-use regex::Regex;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering::{Greater, Less};
@@ -109,7 +109,7 @@ pub struct Rule {
     /// Of a text in characters, or of a list in items.
     pub min_length: Option<usize>,
     pub max_length: Option<usize>,
-    pub pattern: Option<Lazy<Regex>>,
+    pub pattern: Option<Lazy<Pattern>>,
 }
 
 impl From<Kind> for Rule {
@@ -125,11 +125,6 @@ impl Rule {
 
     pub fn integer(min: u64, max: Option<u64>) -> Self {
         Self { min: Some(min.into()), max: max.map(Value::from), ..Kind::Integer.into() }
-    }
-
-    pub fn compile_pattern(source: &str) -> Result<Regex, String> {
-        let cause = |error: regex::Error| error.to_string().rsplit("error: ").next().unwrap_or_default().to_owned();
-        Regex::new(source).map_err(|error| format!("this is not a valid pattern: {}", cause(error)))
     }
 
     /// Tests a typed value. The error completes a sentence that starts with the value's name.
@@ -154,9 +149,10 @@ impl Rule {
             return Err(format!("must have at most {most} {unit}"));
         }
         match (&self.pattern, value) {
-            (Some(pattern), Value::Text(text)) if !pattern.get(Self::compile_pattern)?.is_match(text) => {
-                Err(format!("must match the pattern {}", pattern.source))
-            }
+            (Some(pattern), Value::Text(text)) => match pattern.get(Pattern::compile) {
+                Ok(pattern) => pattern.check(text),
+                Err(fault) => Err(format!("cannot be checked until its definition is mended: {fault}")),
+            },
             _ => Ok(()),
         }
     }
