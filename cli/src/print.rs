@@ -62,6 +62,17 @@ pub fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String
     table.trim_fmt()
 }
 
+/// What a preview or an approval says that a call would do: in words first, and then field by field.
+pub fn plan(answer: &Json) -> String {
+    let mut lines: Vec<_> = list(answer, "summary").iter().map(|line| format!("  {}", cell(line))).collect();
+    for call in list(answer, "later_calls") {
+        let [id, tool, user] = ["call_id", "tool", "user_email"].map(|name| text(call, name));
+        lines.push(format!("  later call {id}: {tool}, by {user}"));
+    }
+    lines.push(changes(answer));
+    lines.join("\n").trim_end().to_owned()
+}
+
 /// What a call changed or would change, a line for each field.
 pub fn changes(answer: &Json) -> String {
     let lines = list(answer, "changes").iter().flat_map(|change| {

@@ -60,6 +60,7 @@ async fn arguments(app: &TestApp, tool: &str, schema: &Value) -> Value {
         Some("undo") => {
             json!({ "call_id": admin.call("cmd:customer.create", json!({ "name": "Secret" })).await.ok()["call_id"] })
         }
+        Some("undo.all") => json!({ "token": "none", "since": "2020-01-01T00:00:00Z" }),
         Some("token.create") => json!({ "name": "new", "dry_run": true }),
         Some("token.revoke") => {
             admin.api_token(json!({ "name": "old" })).await;
@@ -157,6 +158,7 @@ async fn every_tool_denies_and_audits(backend: Backend) {
                     "cmd:aura.role.list" => assert_eq!(answer.ok()["rows"][0]["code"], "admin"),
                     "cmd:aura.audit.activity" => assert_eq!(answer.ok()["seals"], Value::Null),
                     "cmd:aura.import.check" => assert_eq!(answer.ok()["rows"][0]["error"]["code"], "forbidden"),
+                    "cmd:aura.undo.all" => assert_eq!(answer.ok()["undone"], json!([])),
                     "search" => assert_eq!(answer.ok()["results"], json!([])),
                     "cmd:aura.token.create" => assert_eq!(answer.ok()["needs_approval"], true),
                     "cmd:aura.approval.list"

@@ -17,6 +17,7 @@ use std::sync::Arc;
 on_every_store!(
     the_fixture_opens_whole,
     the_fixtures_calls_can_be_undone,
+    the_fixtures_calls_obey_todays_rules_for_undo,
     the_fixtures_approvals_can_be_read_and_decided,
     the_fixtures_tokens_and_links_work,
     a_newer_format_is_refused_untouched
@@ -190,6 +191,12 @@ async fn the_fixture_opens_whole(backend: Backend) {
     assert_eq!(admin.rows("list:room", json!({})).await[0]["capacity"], 1);
     admin.call("cmd:aura.audit.seal", json!({})).await.ok();
     assert_eq!(admin.call("cmd:aura.audit.verify", json!({ "expect": facts["seal"] })).await.ok()["ok"], true);
+}
+
+async fn the_fixtures_calls_obey_todays_rules_for_undo(backend: Backend) {
+    let fixture = Fixture::open(backend).await;
+    assert!(fixture.undo("cancelled_then_rebooked").await.error("conflict").contains("only because of it"));
+    assert!(fixture.undo("changed_then_approved").await.error("conflict").contains("since approved"));
 }
 
 async fn the_fixtures_calls_can_be_undone(backend: Backend) {

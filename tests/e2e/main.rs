@@ -22,6 +22,8 @@ macro_rules! on_every_store {
 mod account_safety;
 mod accounts;
 mod apply;
+mod approval_sight;
+mod approval_standing;
 mod approvals;
 mod audit;
 #[cfg(feature = "aws")]
@@ -34,6 +36,7 @@ mod clock_jumps;
 mod console;
 mod data_keys;
 mod definitions;
+mod effect_values;
 mod effects;
 mod formats;
 mod fuzz;
@@ -68,5 +71,7 @@ mod tokens;
 mod torn_commits;
 mod tutorial;
 mod undo;
+mod undo_all;
+mod undo_rules;
 mod unfinished_applies;
 mod vaults;

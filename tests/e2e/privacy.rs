@@ -143,7 +143,8 @@ async fn auditors_and_approvers_see_only_what_they_could_read(backend: Backend) 
     let approval = max.call("cmd:customer.set_credit", json!({ "id": customer, "credit_limit": "77777" })).await.held();
 
     let pending = ada.rows("cmd:aura.approval.list", json!({})).await;
-    let decided = ada.decide("approve", &approval).await.ok();
+    let decided = ada.decide("approve", &approval).await.error("forbidden");
+    app.admin.decide("approve", &approval).await.ok();
     let followed = ada.call("get_approval", json!({ "id": approval })).await.ok();
     let seen = json!([pending, decided, followed, ada.audit(json!({ "user": max.email })).await]).to_string();
     for secret in ["77777", "\"88888", "Secret", &deal] {

@@ -69,13 +69,13 @@ fn readable(approval: &Json) -> String {
         "client",
         "expires_at",
         "arguments",
+        "cannot_approve",
         "decided_by",
         "reason",
         "error/message",
     ];
     let lines = members.iter().map(|name| vec![name.replace(['_', '/'], " "), text(approval, name)]);
-    let changes = Some(print::changes(approval))
-        .filter(|changes| !changes.is_empty())
-        .unwrap_or("  none that you may see".into());
+    let changes =
+        Some(print::plan(approval)).filter(|changes| !changes.is_empty()).unwrap_or("  none that you may see".into());
     format!("{}\nchanges\n{changes}", table(&[], lines.filter(|line| line.iter().all(|cell| !cell.is_empty()))))
 }

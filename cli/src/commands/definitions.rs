@@ -3,7 +3,7 @@
 use crate::app::{self, App};
 use crate::client::Client;
 use crate::password;
-use crate::print::{Printer, list, text};
+use crate::print::{Printer, cell, list, text};
 use anyhow::{Context, Result};
 use aura_core::Code;
 use aura_core::definition::DefinitionKind;
@@ -100,8 +100,12 @@ async fn publish(tool: &str, argument: (&str, Json), dry_run: bool, printer: Pri
             )
         };
         let lines: Vec<_> = list(&plan, "changes").iter().map(line).collect();
+        let summary: Vec<_> = list(&plan, "summary").iter().map(cell).collect();
         printer.show(&plan, || {
-            if lines.is_empty() { "Nothing differs.".into() } else { format!("The plan:\n  {}", lines.join("\n  ")) }
+            if lines.is_empty() {
+                return "Nothing differs.".into();
+            }
+            format!("What changes:\n  {}\n\nThe plan:\n  {}", summary.join("\n  "), lines.join("\n  "))
         });
     }
     if !dry_run {

@@ -5,18 +5,18 @@ use crate::client::Client;
 use crate::failure::{Refused, Reported};
 use crate::password;
 use crate::print::{self, Printer, list, table, text};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aura_core::Code;
 use aura_core::keyring::Secret;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
-use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(clap::Args)]
 pub struct Undo {
     /// The call to reverse, from its result or from `aura audit`
     #[arg(required_unless_present = "token", conflicts_with_all = ["token", "since", "user"])]
     call_id: Option<String>,
-    /// Reverse every write that this API token made, newest first
+    /// Reverse every write that this API token made, last commit first
     #[arg(long, value_name = "NAME", requires = "since")]
     token: Option<String>,
     /// From this time on, or this long ago, such as 2h
@@ -32,153 +32,145 @@ pub struct Undo {
 
 impl Undo {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        let mut undoer = Undoer { client: Client::signed_in()?, password: None, dry_run: self.dry_run };
-        let Some(call) = self.call_id else {
-            let user = self.user.or(Some("me".into()));
-            let filters =
-                Filters { token: self.token, since: self.since, user, success: Some(true), ..Filters::default() };
-            return undoer.undo_all(&filters, printer).await;
-        };
-        let answer = undoer.undo(&call, Vec::new()).await?;
+        let client = Client::signed_in()?;
+        match &self.call_id {
+            Some(call) => self.undo_one(&client, call, printer).await,
+            None => self.undo_all(&client, printer).await,
+        }
+    }
+
+    async fn undo_one(&self, client: &Client, call: &str, printer: Printer) -> Result<()> {
+        let mut answer = client.call("cmd:aura.undo", &json!({ "call_id": call, "dry_run": self.dry_run })).await?;
+        if text(&answer, "status") == "approval_required" {
+            let approval = text(&answer, "approval/id");
+            if let Some(result) = Approver::default().approve(client, &approval).await? {
+                answer = result;
+            }
+        }
         printer.show(&answer, || match text(&answer, "status").as_str() {
-            "dry_run" => format!("Nothing has changed. Undoing it would do:\n{}", print::changes(&answer)),
-            "approval_required" => waiting(&answer),
+            "dry_run" => format!("Nothing has changed. Undoing it would do:\n{}", print::plan(&answer)),
+            "approval_required" => waiting(&text(&answer, "approval/id")),
             _ => format!("Undid {}. This undo is the call {}.", text(&answer, "undone/tool"), text(&answer, "call_id")),
         });
         Ok(())
     }
-}
 
-fn waiting(answer: &Json) -> String {
-    format!("Nothing has changed yet. Someone else must run: aura approvals approve {}", text(answer, "approval/id"))
-}
-
-struct Undoer {
-    client: Client,
-    /// Asked for once, however many undos are held.
-    password: Option<Secret>,
-    dry_run: bool,
-}
-
-impl Undoer {
-    async fn undo(&mut self, call: &str, after: Vec<String>) -> Result<Json> {
-        let arguments = json!({ "call_id": call, "dry_run": self.dry_run, "after": after });
-        let password =
-            || anyhow::Ok(self.password.insert(self.password.clone().map_or_else(password::own, Ok)?).clone());
-        self.client.administer("cmd:aura.undo", &arguments, password).await
-    }
-
-    async fn undo_all(&mut self, filters: &Filters, printer: Printer) -> Result<()> {
-        let mut any = false;
-        Filters { token: filters.token.clone(), user: filters.user.clone(), ..Filters::default() }
-            .each_row(&self.client, None, 1, |_| any = true)
-            .await?;
-        if !any {
-            return Err(Code::NotFound
-                .because("No call was made with a token by this name. For someone else's token, add --user.")
-                .into());
-        }
-        let mut writes = Vec::new();
-        let keep = |row: &Json| writes.extend((row.get("undoable") == Some(&Json::Bool(true))).then(|| row.clone()));
-        filters.each_row(&self.client, None, usize::MAX, keep).await?;
-
-        let (mut undone, mut skipped, mut previewed) = (Vec::new(), Vec::new(), Previewed::default());
-        for row in &writes {
-            let (call, after) = (text(row, "id"), if self.dry_run { previewed.bearing_on(row) } else { Vec::new() });
-            let reason = match self.undo(&call, after).await {
-                Ok(answer) if text(&answer, "status") == "approval_required" => Some(waiting(&answer)),
-                Ok(_) => None,
-                Err(error) if error.to_string() == aura_core::ALREADY_UNDONE => continue,
-                Err(error)
-                    if error.downcast_ref::<Refused>().is_some_and(|refused| is_about_the_call(&error, refused)) =>
-                {
-                    Some(format!("{error:#}"))
-                }
-                Err(error) => {
-                    return Err(error.context(format!(
-                        "stopped at {call}, after {} of {} calls",
-                        undone.len(),
-                        writes.len()
-                    )));
-                }
-            };
-            let line =
-                json!({ "call_id": call, "time": row.get("time"), "tool": row.get("command_code"), "reason": reason });
-            if reason.is_none() {
-                previewed.add(row);
+    async fn undo_all(&self, client: &Client, printer: Printer) -> Result<()> {
+        self.require_known_token(client).await?;
+        let mut report = Report { dry_run: self.dry_run, ..Report::default() };
+        let mut approver = Approver::default();
+        let mut cursor = Json::Null;
+        loop {
+            let arguments = json!({
+                "token": self.token, "user": self.user, "since": self.since, "dry_run": self.dry_run, "cursor": cursor,
+            });
+            let stopped = || format!("stopped after undoing {} calls", report.undone.len());
+            let answer = client.call("cmd:aura.undo.all", &arguments).await.with_context(stopped)?;
+            report.undone.extend_from_slice(list(&answer, "undone"));
+            report.skipped.extend_from_slice(list(&answer, "skipped"));
+            for held in list(&answer, "held") {
+                report.add_held(client, &mut approver, held).await?;
             }
-            if reason.is_none() { &mut undone } else { &mut skipped }.push(line);
+            report.need_approval.extend_from_slice(list(&answer, "need_approval"));
+            report.complete = answer.get("complete") != Some(&Json::Bool(false));
+            cursor = aura_core::json::at(&answer, "next_cursor").clone();
+            if cursor.is_null() {
+                break;
+            }
         }
-        printer.show(&json!({ "dry_run": self.dry_run, "undone": undone, "skipped": skipped }), || {
-            let lines = |calls: &[Json], columns: &[&str]| {
-                table(&[], calls.iter().map(|call| columns.iter().map(|name| text(call, name)).collect()))
-            };
-            let (done, not) = if self.dry_run { ("Would undo", "Could not undo") } else { ("Undid", "Did not undo") };
-            let (first, second) =
-                (lines(&undone, &["call_id", "time", "tool"]), lines(&skipped, &["call_id", "tool", "reason"]));
-            format!("{done} {} calls:\n{first}\n\n{not} {}:\n{second}", undone.len(), skipped.len())
-        });
-        if skipped.is_empty() || self.dry_run { Ok(()) } else { Err(Reported(Code::Conflict).into()) }
+        printer.show(&json!(report), || report.readable());
+        if report.skipped.is_empty() || self.dry_run { Ok(()) } else { Err(Reported(Code::Conflict).into()) }
     }
+
+    async fn require_known_token(&self, client: &Client) -> Result<()> {
+        let user = self.user.clone().or(Some("me".into()));
+        let filters = Filters { token: self.token.clone(), user, ..Filters::default() };
+        let mut is_known = false;
+        filters.each_row(client, None, 1, |_| is_known = true).await?;
+        if is_known {
+            return Ok(());
+        }
+        Err(Code::NotFound
+            .because("No call was made with a token by this name. For someone else's token, add --user.")
+            .into())
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    dry_run: bool,
+    /// False for a preview that had more calls than it could go through.
+    complete: bool,
+    undone: Vec<Json>,
+    skipped: Vec<Json>,
+    /// In a preview: the ids of those in `undone` whose undos would wait for a person.
+    need_approval: Vec<Json>,
+}
+
+impl Report {
+    async fn add_held(&mut self, client: &Client, approver: &mut Approver, held: &Json) -> Result<()> {
+        let approval = text(held, "approval_id");
+        let reason = match approver.approve(client, &approval).await {
+            Ok(Some(_)) => None,
+            Ok(None) => Some(waiting(&approval)),
+            Err(error) if is_about_the_call(&error) => Some(format!("{error:#}")),
+            Err(error) => return Err(error.context(format!("stopped after undoing {} calls", self.undone.len()))),
+        };
+        let lines = if reason.is_none() { &mut self.undone } else { &mut self.skipped };
+        lines.push(json!({
+            "call_id": held.get("call_id"), "time": held.get("time"), "tool": held.get("tool"), "reason": reason,
+        }));
+        Ok(())
+    }
+
+    fn readable(&self) -> String {
+        let lines = |calls: &[Json], columns: &[&str]| {
+            table(&[], calls.iter().map(|call| columns.iter().map(|name| text(call, name)).collect()))
+        };
+        let (done, not_done) = if self.dry_run { ("Would undo", "Could not undo") } else { ("Undid", "Did not undo") };
+        let undone = lines(&self.undone, &["call_id", "time", "tool"]);
+        let skipped = lines(&self.skipped, &["call_id", "tool", "reason"]);
+        let mut text =
+            format!("{done} {} calls:\n{undone}\n\n{not_done} {}:\n{skipped}", self.undone.len(), self.skipped.len());
+        if !self.need_approval.is_empty() {
+            text += &format!("\n\n{} of the undos would need an approval.", self.need_approval.len());
+        }
+        if !self.complete {
+            text += "\n\nThere are earlier calls, which this preview did not reach.";
+        }
+        text
+    }
+}
+
+/// Approves held undos. It asks for the password once, however many there are.
+#[derive(Default)]
+struct Approver {
+    password: Option<Secret>,
+}
+
+impl Approver {
+    /// The undo's result, or `None` if it takes someone else, or a look at what it could not test.
+    async fn approve(&mut self, client: &Client, id: &str) -> Result<Option<Json>> {
+        let approval = client.call("get_approval", &json!({ "id": id })).await?;
+        if !text(&approval, "cannot_approve").is_empty() || !list(&approval, "summary").is_empty() {
+            return Ok(None);
+        }
+        let password = match self.password.take() {
+            Some(password) => password,
+            None => password::own()?,
+        };
+        let approved = client.decide(id, "approve", self.password.insert(password), None).await;
+        let approved = approved.with_context(|| format!("the call was held as approval {id}"))?;
+        Ok(approved.get("result").cloned())
+    }
+}
+
+fn waiting(approval: &str) -> String {
+    format!("Nothing has changed yet. A person must look at it, and run: aura approvals approve {approval}")
 }
 
 /// As against a wrong password or an outage, which would fail the rest in the same way.
-fn is_about_the_call(error: &anyhow::Error, refused: &Refused) -> bool {
-    let was_deciding = error.chain().count() > 1;
-    match refused.error.code {
-        Code::Unauthenticated | Code::RateLimited | Code::Unavailable | Code::OutcomeUnknown => false,
-        Code::Forbidden => !was_deciding,
-        _ => true,
-    }
-}
-
-/// In a dry run nothing is undone, so each preview must be told which earlier ones its records depend on.
-#[derive(Default)]
-struct Previewed {
-    /// For each record: the last preview to set each of its fields, or to change each record that refers to it.
-    /// For each `field=value`: the last to give it up, in case it is unique.
-    last: BTreeMap<String, BTreeMap<String, String>>,
-}
-
-impl Previewed {
-    fn add(&mut self, row: &Json) {
-        for change in list(row, "changes") {
-            let (record, call) = (text(change, "id"), text(row, "id"));
-            let own = fields(change).map(|(name, _)| name.clone()).chain([text(change, "action")]);
-            self.last.entry(record.clone()).or_default().extend(own.map(|name| (name, call.clone())));
-            for (name, field) in fields(change) {
-                self.last.entry(text(field, "to")).or_default().insert(record.clone(), call.clone());
-                self.last
-                    .entry(format!("{name}={}", text(field, "to")))
-                    .or_default()
-                    .insert("released".into(), call.clone());
-            }
-        }
-    }
-
-    /// Newest first, as they would have been undone.
-    fn bearing_on(&self, row: &Json) -> Vec<String> {
-        let mut calls = BTreeSet::new();
-        for change in list(row, "changes") {
-            let own = self.last.get(&text(change, "id")).into_iter().flatten();
-            let is_created = text(change, "action") == "created";
-            calls.extend(
-                own.filter(|(key, _)| is_created || key.parse::<aura_core::Id>().is_err()).map(|(_, call)| call),
-            );
-            for (name, from) in
-                fields(change).map(|(name, field)| (name, text(field, "from"))).filter(|(_, from)| !from.is_empty())
-            {
-                calls.extend(
-                    [(format!("{name}={from}"), "released"), (from, "deleted")]
-                        .iter()
-                        .filter_map(|(key, how)| self.last.get(key)?.get(*how)),
-                );
-            }
-        }
-        calls.into_iter().rev().cloned().collect()
-    }
-}
-
-fn fields(change: &Json) -> impl Iterator<Item = (&String, &Json)> {
-    change.get("fields").and_then(Json::as_object).into_iter().flatten()
+fn is_about_the_call(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref::<Refused>().map(|refused| refused.error.code);
+    matches!(code, Some(Code::Conflict | Code::PreconditionFailed | Code::NotFound | Code::TooLarge))
 }

@@ -33,7 +33,6 @@ pub use id::{Id, TenantId, uri};
 pub use import::{Checked, Column, ImportedFile, Layout, Target};
 pub use instance::Aura;
 pub use navigation::{Listed, Listing};
-pub use undo::ALREADY_UNDONE;
 
 /// The code of a model, field, command, role or argument.
 pub type Name = smol_str::SmolStr;

@@ -53,6 +53,8 @@ pub const CALL_TIME: Duration = Duration::from_secs(10);
 /// Long work, such as filling an index or verifying the trail, stops after this and goes on in the next call.
 pub const WORK_SLICE: SignedDuration = SignedDuration::from_secs(5);
 pub const UNDO_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// How many undos one preview of a token's calls goes through.
+pub const PREVIEWED_UNDOS: usize = 1000;
 pub const VAULTS: usize = 200;
 pub const VAULT_MEMBERS: usize = 1000;
 pub const SEARCH_RESULTS: usize = 10;

@@ -34,6 +34,8 @@ pub const CRM: &[&str] =
     &[include_str!("../../../examples/crm/crm.yaml"), include_str!("../../../examples/crm/customer.query.json")];
 pub const SHOP: &[&str] = &[include_str!("../../../examples/shop/shop.yaml")];
 pub const CONTACTS: &[&str] = &[include_str!("../../../examples/contacts/contacts.yaml")];
+/// Payments, bookings and balances, whose rules span several calls.
+pub const OFFICE: &[&str] = &[include_str!("../apps/office.yaml")];
 /// Every type of field, and the rules that the CRM does not use.
 pub const LAB: &[&str] = &[include_str!("../apps/lab.yaml")];
 /// Rules that rest on all of a record's children.

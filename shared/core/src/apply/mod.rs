@@ -8,6 +8,7 @@ mod progress;
 mod release;
 mod steps;
 mod stored;
+mod summary;
 mod survey;
 mod sweep;
 mod withdraw;
@@ -71,6 +72,7 @@ async fn replace(access: &Access<'_>, sources: Vec<Source>, ids: AppIds, occasio
     }
     let outcome = outcome(format!("Applied version {}.", next.version), next.version);
 
+    let summary = summary::summary(current, &next)?;
     changes.extend(steps::steps(current, &next));
     let progress = Progress::load(access.reader, access.tenant(), current, &next).await?;
     if progress.is_none() {
@@ -87,5 +89,5 @@ async fn replace(access: &Access<'_>, sources: Vec<Source>, ids: AppIds, occasio
         None
     };
     let basis = vec![Basis { name: "the tenant's app".into(), version: current.version }];
-    Ok(Plan { risk: Risk::L3, transaction, migration, basis, changes, ..Plan::writing(outcome) })
+    Ok(Plan { risk: Risk::L3, transaction, migration, basis, changes, summary, ..Plan::writing(outcome) })
 }

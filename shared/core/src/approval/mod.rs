@@ -1,19 +1,23 @@
 //! Calls that wait for a person. An approval has the id of the call that it holds.
 
+mod approver;
 mod decide;
+mod hold;
 mod read;
+mod review;
 
 pub use decide::{approve, reject};
+pub use hold::hold;
 pub use read::{Fate, fate, get, list, replay};
 
 use crate::account::Caller;
-use crate::audit::{self, Row};
-use crate::catalog::{Action, Catalog, Permission, Risk, Tool, own};
-use crate::pipeline::{Access, Basis, Output, Plan};
+use crate::audit::Row;
+use crate::catalog::{Action, Catalog, Permission, Risk, Tool, Verb, own};
+use crate::pipeline::{Access, Basis, Output};
 use crate::store::blob::Blob;
 use crate::store::codec::{self, Stored};
-use crate::store::{Expect, Stamp, Transaction, layout};
-use crate::{Code, Error, Id, Result, limits};
+use crate::store::{Expect, Key, Stamp, Transaction, layout};
+use crate::{Code, Error, Id, Result, TenantId, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -29,14 +33,27 @@ struct Approval {
     approver_permission: Option<Permission>,
     definition: String,
     basis: Vec<Basis>,
+    #[serde(default)]
+    summary: Vec<String>,
     decision: Option<Decision>,
 }
 
-impl Stored for Approval {}
+impl Stored for Approval {
+    /// In version 1, every decision is by someone, and `basis` has the versions of records.
+    const VERSION: u8 = 2;
+
+    fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
+        match version {
+            1 => Self::ENCODING.decode(body),
+            _ => Err(codec::unknown_version::<Self>(version)),
+        }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 struct Decision {
-    by: String,
+    /// Nobody decides a call that ends because it can no longer run.
+    by: Option<String>,
     at: Timestamp,
     reason: Option<String>,
     verdict: Verdict,
@@ -48,30 +65,6 @@ enum Verdict {
     Executed(Id, Blob),
     Rejected,
     Failed(Error),
-}
-
-/// Stores a planned call in place of running it.
-pub fn hold(access: &Access<'_>, request: Row, planned: Plan) -> Result<Plan> {
-    let mut transaction = Transaction::default();
-    let arguments =
-        access.seal(&mut transaction, access.call.arguments.to_string().as_bytes(), limits::APPROVAL_KEPT)?;
-    let approval = Approval {
-        request: Row { changes: planned.changes, ..request }.fitted()?,
-        generation: access.caller.account.generation,
-        arguments,
-        risk: planned.risk,
-        approver_permission: planned.approver_permission,
-        definition: fingerprint(access.catalog(), access.tool)?,
-        basis: planned.basis,
-        decision: None,
-    };
-    approval.write(&mut transaction, Expect::Absent)?;
-    Ok(Plan {
-        transaction,
-        status: audit::Status::Held,
-        approval: Some(access.id),
-        ..Plan::answering(approval.waiting(access)?)
-    })
 }
 
 /// The answer to approving `approval`, whose call ran as `call`.
@@ -118,20 +111,21 @@ impl Approval {
         self.is_from(caller) || caller.at(self.request.vault_id).is_some_and(|member| decides(&member))
     }
 
-    fn require_approver(&self, caller: &Caller, what: &str) -> Result<()> {
-        caller.at(self.request.vault_id).as_deref().unwrap_or(caller).require(what, &self.approver_permission)
+    fn key(tenant: &TenantId, id: Id) -> Key {
+        layout::approvals(tenant).key(id.bytes())
     }
 
     /// The approval that `id` names, if the caller made it or decides such things.
-    async fn load(access: &Access<'_>, id: Id) -> Result<(Self, Stamp)> {
-        let found = access.reader.load::<Self>(layout::approvals(access.tenant()).key(id.bytes())).await?;
-        let is_kept = |approval: &Self| access.now() < approval.request.time + limits::APPROVAL_KEPT;
-        let found = found.filter(|(approval, _)| is_kept(approval) && approval.is_visible_to(access.caller));
-        found.ok_or_else(|| Code::NotFound.because("No approval that you can see has this id."))
+    async fn load(access: &Access<'_>, id: Option<Id>) -> Result<(Self, Stamp)> {
+        let unknown = || Code::NotFound.because("No approval that you can see has this id.");
+        let key = Self::key(access.tenant(), id.ok_or_else(unknown)?);
+        let (approval, stamp) = access.reader.load::<Self>(key).await?.ok_or_else(unknown)?;
+        let is_kept = access.now() < approval.request.time + limits::APPROVAL_KEPT;
+        if is_kept && approval.is_visible_to(access.caller) { Ok((approval, stamp)) } else { Err(unknown()) }
     }
 
     fn write(&self, transaction: &mut Transaction, expect: Expect) -> Result<()> {
-        let key = layout::approvals(&self.request.tenant_id).key(self.id().bytes());
+        let key = Self::key(&self.request.tenant_id, self.id());
         transaction.put_until(key, expect, self, self.request.time + limits::APPROVAL_KEPT).map(drop)
     }
 
@@ -152,11 +146,23 @@ impl Approval {
     }
 }
 
-/// Changes whenever the tool's definition does, the fields of a model that it writes, or its service.
+/// Changes whenever the tool would do something else with the same arguments and records.
+///
+/// Its permissions and its risk are no part of it, as they are tested again.
 fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
-    let effects = if let Action::Write(command) = &tool.action { command.effects.as_slice() } else { &[] };
-    let models = tool.model().into_iter().chain(effects.iter().map(|effect| effect.model));
-    let fields: Vec<_> = models.map(|id| catalog.model(id).map(|model| &model.fields)).collect::<Result<_>>()?;
+    let mut created = Vec::new();
+    if let Action::Write(command) = &tool.action {
+        if command.verb == Verb::Create {
+            created.push(command.model);
+        }
+        created.extend(command.effects.iter().filter(|effect| effect.update.is_none()).map(|effect| effect.model));
+    }
+    let mut defaults = Vec::new();
+    for model in created {
+        let fields = catalog.model(model)?.declared();
+        defaults.extend(fields.filter_map(|field| Some((field.slot, field.param.default.as_ref()?))));
+    }
+    let inputs: Vec<_> = tool.inputs.iter().map(|input| (&input.code, input.kind(), &input.default)).collect();
     let service = tool.http().map(|http| catalog.service(&http.service)).transpose()?;
-    Ok(blake3::hash(&codec::packed(&(tool, fields, service))?).to_string())
+    Ok(blake3::hash(&codec::packed(&(&tool.action, inputs, defaults, service))?).to_string())
 }

@@ -4,6 +4,7 @@ mod activity;
 mod change;
 mod filter;
 mod history;
+mod mention;
 mod packed;
 mod query;
 mod redact;
@@ -13,17 +14,21 @@ mod screen;
 mod seal;
 mod signed;
 mod verify;
+mod writes;
 
 pub(crate) use activity::activity;
-pub(crate) use change::Change;
+pub(crate) use change::{Change, Verb};
+pub(crate) use filter::Filter;
+pub(crate) use mention::{Mention, readable};
 pub(crate) use query::query;
 pub(crate) use redact::{REDACTED, by_name as redact_by_name, redact};
 pub use report::Report;
 pub(crate) use run::CurrentRun;
-pub(crate) use screen::{screen, screen_changes};
-pub(crate) use seal::seal_now;
+pub(crate) use screen::{Screened, screen, screen_planned};
+pub(crate) use seal::{LONGEST_CALL, seal_now};
 pub(crate) use signed::key_fits_oldest_rows;
 pub(crate) use verify::verify;
+pub(crate) use writes::{Committed, next_writes};
 
 use crate::account::{Account, Caller};
 use crate::catalog::ModelId;
@@ -215,8 +220,8 @@ impl Row {
     }
 
     pub async fn load(aura: &Aura, reader: &Reader<'_>, tenant: &TenantId, id: Id) -> Result<Option<Self>> {
-        let damaged = || crate::Code::Conflict.because(format!("The audit row {id} has been tampered with."));
-        let open = |item: Item| signed::open(&aura.keyring(), tenant, id.bytes(), &item.body).ok_or_else(damaged);
+        let open =
+            |item: Item| signed::open(&aura.keyring(), tenant, id.bytes(), &item.body).ok_or_else(|| tampered(id));
         reader.item(Self::key(tenant, id)).await?.map(open).transpose()
     }
 
@@ -248,6 +253,10 @@ impl Row {
     fn key(tenant: &TenantId, id: Id) -> Key {
         layout::audit(tenant).key(id.bytes())
     }
+}
+
+fn tampered(row: Id) -> Error {
+    crate::Code::Conflict.because(format!("The audit row {row} has been tampered with."))
 }
 
 fn tool_code(command_code: &str) -> &str {

@@ -27,7 +27,7 @@ pub struct Packed<'a> {
     outcome_of: Option<Id>,
     duration_ms: f64,
     defined_by: Option<(u64, Option<ModelId>)>,
-    journal: Option<Blob>,
+    pub journal: Option<Blob>,
     returned_ids: &'a [u8],
     /// The JSON of the arguments, the output, the changes and the error.
     details: &'a [u8],

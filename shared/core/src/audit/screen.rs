@@ -1,12 +1,14 @@
 //! Hides in an audit row, or in a preview, whatever its reader's permissions hide in the records.
 
+use super::change::Verb;
 use super::{Change, Row, Source, redact};
 use crate::account::Caller;
 use crate::catalog::{Action, Added, Builtin, Model, Slot, Tool, own};
 use crate::pipeline::Access;
-use crate::record::View;
+use crate::record::{View, Written};
 use crate::value::Json;
 use crate::{Id, Result};
+use std::collections::BTreeSet;
 
 const HIDDEN: &str = "[hidden]";
 
@@ -36,7 +38,7 @@ fn hide(mut row: Row, is_harmless: impl Fn(&str) -> bool, keeps_returned: bool) 
 
 async fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let is_own = row.user_id == access.caller.id();
-    row.changes = screen_changes(access, row.changes, is_own).await?;
+    row.changes = screen_changes(access, row.changes, is_own, &BTreeSet::new()).await?.changes;
     let (version, model) = row.defined_by.take().unwrap_or_default();
     if version != access.catalog().version {
         // A field may have become sensitive since.
@@ -124,47 +126,99 @@ fn sees_all_fields(view: &View<'_>, tool: &Tool, is_current: bool) -> bool {
     may_run && (is_current || lost_none) && model.declared().all(|field| view.is_plain(field.slot))
 }
 
-/// Leaves out the records and the fields that the reader may not see.
-pub async fn screen_changes(access: &Access<'_>, changes: Vec<Change>, is_own: bool) -> Result<Vec<Change>> {
-    let (caller, catalog) = (access.caller, access.catalog());
+/// Changes as one reader may see them.
+pub struct Screened {
+    pub changes: Vec<Change>,
+    /// Whether they see each record, and each value that is written.
+    pub is_whole: bool,
+}
+
+/// For changes that are only planned, so that the store does not have the records that they create.
+pub async fn screen_planned(
+    access: &Access<'_>,
+    changes: Vec<Change>,
+    written: &Written,
+    is_own: bool,
+) -> Result<Screened> {
+    let mut visible = BTreeSet::new();
+    for record in &written.records {
+        let (None, Some(created)) = (&record.before, &record.after) else { continue };
+        let model = access.catalog().model(record.model)?;
+        if access.caller.holds(&model.read_permission)
+            && View::of(access, model)?.admits_planned(created, &visible).await?
+        {
+            visible.insert(record.id);
+        }
+    }
+    screen_changes(access, changes, is_own, &visible).await
+}
+
+/// Leaves out the records and the fields that the reader may not see. They are known to see those in `visible`.
+async fn screen_changes(
+    access: &Access<'_>,
+    changes: Vec<Change>,
+    is_own: bool,
+    visible: &BTreeSet<Id>,
+) -> Result<Screened> {
+    let caller = access.caller;
     let is_root = caller.holds(&own::DEFINITION_MANAGE);
-    let mut shown = Vec::new();
+    let mut screened = Screened { changes: Vec::new(), is_whole: true };
     for mut change in changes {
-        let origin = change.origin.take();
-        let Some((origin, model)) =
-            origin.as_ref().and_then(|origin| Some((origin, Model::among(&catalog.models, origin.model)?)))
-        else {
-            shown.extend((is_root || origin.is_none()).then_some(change));
+        let Some(origin) = change.origin.take() else {
+            screened.changes.push(change);
+            continue;
+        };
+        let Some(model) = Model::among(&access.catalog().models, origin.model) else {
+            if is_root {
+                screened.changes.push(change);
+            }
             continue;
         };
         let was_seen = is_own && origin.seen;
-        if !caller.holds(&model.read_permission) || !(was_seen || sees(access, model, change.id.parse().ok()).await?) {
+        if !caller.holds(&model.read_permission) || !(was_seen || sees(access, model, &change.id, visible).await?) {
+            screened.is_whole = false;
             continue;
         }
         for ((name, mut difference), slot) in std::mem::take(&mut change.fields).into_iter().zip(&origin.slots) {
             let field = model.field_at(*slot);
+            if !field.map_or(is_root, |field| caller.holds_all(&field.needs)) {
+                // A delete writes no value, and to see its record is to see what it does.
+                screened.is_whole &= matches!(change.action, Verb::Deleted);
+                continue;
+            }
             if field.is_some_and(|field| field.param.sensitive) {
-                [&mut difference.from, &mut difference.to]
-                    .into_iter()
-                    .filter(|json| !json.is_null())
-                    .for_each(|json| *json = redact::REDACTED.into());
-            } else if let Some(target) = field.and_then(|field| field.target()) {
                 for json in [&mut difference.from, &mut difference.to] {
-                    if !sees(access, catalog.model(target)?, json.as_str().and_then(|id| id.parse().ok())).await? {
-                        *json = Json::Null;
+                    if !json.is_null() {
+                        *json = redact::REDACTED.into();
                     }
                 }
+            } else if let Some(target) = field.and_then(|field| field.target()) {
+                let target = access.catalog().model(target)?;
+                hide_reference(access, target, &mut difference.from, visible).await?;
+                screened.is_whole &= !hide_reference(access, target, &mut difference.to, visible).await?;
             }
-            change
-                .fields
-                .extend(field.map_or(is_root, |field| caller.holds_all(&field.needs)).then_some((name, difference)));
+            change.fields.insert(name, difference);
         }
-        shown.push(change);
+        screened.changes.push(change);
     }
-    Ok(shown)
+    Ok(screened)
+}
+
+/// Empties a reference to a record that the reader may not see, and tells whether it did.
+async fn hide_reference(access: &Access<'_>, target: &Model, json: &mut Json, visible: &BTreeSet<Id>) -> Result<bool> {
+    let Some(id) = json.as_str() else { return Ok(false) };
+    if sees(access, target, id, visible).await? {
+        return Ok(false);
+    }
+    *json = Json::Null;
+    Ok(true)
 }
 
 /// Whether no row rule hides the record now.
-async fn sees(access: &Access<'_>, model: &Model, id: Option<Id>) -> Result<bool> {
-    Ok(!access.caller.is_restricted(model) || !View::of(access, model)?.visible(id).await?.is_empty())
+async fn sees(access: &Access<'_>, model: &Model, id: &str, visible: &BTreeSet<Id>) -> Result<bool> {
+    let id = id.parse::<Id>().ok();
+    if !access.caller.is_restricted(model) || id.is_some_and(|id| visible.contains(&id)) {
+        return Ok(true);
+    }
+    Ok(!View::of(access, model)?.visible(id).await?.is_empty())
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Longer than any call runs before it writes its row.
-const LONGEST_CALL: SignedDuration = SignedDuration::from_secs(60);
+pub const LONGEST_CALL: SignedDuration = SignedDuration::from_secs(60);
 /// A seal covers about this many rows at most, so that one call can verify it.
 const ROWS: u64 = 50_000;
 /// And about this many runs, so that it fits an item.

@@ -54,6 +54,7 @@ pub enum Builtin {
     ListReleases,
     ImportHistory,
     NoteImport,
+    UndoAll,
 }
 
 impl Builtin {
@@ -88,7 +89,7 @@ impl Builtin {
 
     /// Whether it does its own committing, so that it cannot be previewed or held.
     pub fn is_immediate(self) -> bool {
-        self.decides() || matches!(self, Self::SealAudit | Self::NoteImport | Self::ExecuteAction)
+        self.decides() || matches!(self, Self::SealAudit | Self::NoteImport | Self::UndoAll | Self::ExecuteAction)
     }
 
     /// Whether its result can be a credential, which no approver but its requester may get.
@@ -243,6 +244,12 @@ fn audit() -> Vec<Tool> {
     let verify = vec![expect];
     let after = Param::optional("after", Rule::list_of(Kind::Id, 1000), "In a dry run: calls to take as undone first.");
     let undo = vec![Param::required("call_id", Kind::Id, "The call to reverse."), after];
+    let undo_all = vec![
+        Param::required("token", Kind::String, "The name of an API token or a connected client."),
+        Param::required("since", Kind::Datetime, ""),
+        Param::optional("user", Kind::String, "Its owner's id or email, if that is not you."),
+        Param::optional("dry_run", Kind::Boolean, "Show what would be undone, and change nothing."),
+    ];
     let read = || Some(own::AUDIT_READ);
     vec![
         tool(Builtin::QueryAudit, "cmd:aura.audit.query", Risk::L0, None, hint, [filters.clone(), exact].concat()),
@@ -263,6 +270,14 @@ fn audit() -> Vec<Tool> {
             None,
             "Undo a call, with its permissions and at its risk level.",
             undo,
+        ),
+        tool(
+            Builtin::UndoAll,
+            "cmd:aura.undo.all",
+            Risk::L1,
+            None,
+            "Undo all that a token wrote since some time, last commit first.",
+            undo_all,
         ),
     ]
 }

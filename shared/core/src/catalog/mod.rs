@@ -3,6 +3,7 @@
 mod action;
 mod added;
 pub(crate) mod builtin;
+mod footprint;
 mod model;
 mod outline;
 mod permission;
@@ -15,6 +16,7 @@ mod tool;
 pub(crate) use action::*;
 pub use added::Added;
 pub(crate) use builtin::Builtin;
+pub(crate) use footprint::FieldId;
 pub(crate) use model::*;
 pub(crate) use permission::{ADMIN, Grant, Permission, Role, own};
 pub use plain::is_portable_key;

@@ -82,7 +82,7 @@ impl Tool {
                 Verb::Update if !command.input_fields.is_empty() => [&[Target, ExpectedVersion, Clear], write],
                 _ => [&[Target, ExpectedVersion], write],
             },
-            Action::Builtin(Builtin::VerifyAudit) => [&[Cursor], &[]],
+            Action::Builtin(Builtin::VerifyAudit | Builtin::UndoAll) => [&[Cursor], &[]],
             Action::Builtin(builtin) if builtin.pages() => [&[Limit, Cursor], &[]],
             Action::Builtin(builtin) if self.writes() && !builtin.is_immediate() => [write, &[]],
             Action::Http(_) if self.writes() => [write, &[]],

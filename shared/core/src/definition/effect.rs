@@ -12,7 +12,7 @@ use crate::store::limits::COMMIT_ITEMS;
 use crate::value::expression::{Expression, Root};
 use crate::value::{Kind, Param};
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// No request can hold a longer list, whatever its `max` says. This keeps the count from overflowing.
 const LONGEST_LIST: usize = crate::limits::BODY_BYTES;
@@ -72,7 +72,8 @@ impl<'a> Compiler<'a> {
 
     /// The most items that a call writes or checks if no list is longer than `longest`.
     fn worst_case(&self, command: &Command, inputs: &[Param], longest: usize) -> usize {
-        let tally = Tally { models: &self.models, inputs, longest, read: RefCell::default() };
+        let tally =
+            Tally { models: &self.models, inputs, longest, read: RefCell::default(), guarded: RefCell::default() };
         let state = if let Verb::Transition { slot, .. } = command.verb { Some(slot) } else { None };
         let given = command
             .input_fields
@@ -91,10 +92,28 @@ impl<'a> Compiler<'a> {
                 .flat_map(|test| test.expressions())
                 .chain(&effect.update)
                 .for_each(|value| tally.follow(value, list));
-            effect.update.iter().for_each(|target| tally.note(target, list));
+            if let Some(target) = &effect.update {
+                tally.note(target, list);
+            }
             let is_new = effect.update.is_none();
             items += tally.times(list)
                 * (usize::from(is_new) + tally.write(effect.model, is_new, Vec::new(), &effect.set, list));
+        }
+        // A record that a condition reads has its guard written, which a new reference to it has counted already.
+        let tested = Tally { read: RefCell::default(), guarded: RefCell::default(), ..tally };
+        for value in command.preconditions.iter().flat_map(|test| test.expressions()) {
+            tested.follow(value, None);
+        }
+        for effect in &command.effects {
+            let list = if let Each::Given(list) = &effect.each { Some(list) } else { None };
+            for value in effect.when.iter().flat_map(|test| test.expressions()) {
+                tested.follow(value, list);
+            }
+        }
+        for (path, times) in tested.read.take() {
+            if !tally.guarded.borrow().contains(&path) {
+                items += times;
+            }
         }
         // Three more: the epoch's marker, and the two with which an undo marks calls as undone or not.
         items + tally.read.borrow().values().sum::<usize>() + PIPELINE_ITEMS + 3
@@ -107,6 +126,8 @@ struct Tally<'t> {
     longest: usize,
     /// The stored records that are checked or updated, by the path to them, with how many that can be.
     read: RefCell<BTreeMap<String, usize>>,
+    /// Those of them that get a new reference.
+    guarded: RefCell<BTreeSet<String>>,
 }
 
 impl Tally<'_> {
@@ -116,30 +137,29 @@ impl Tally<'_> {
     }
 
     /// Counts the record that `path` leads to, once however often it is named.
-    fn note(&self, path: &Expression, list: Option<&Expression>) {
+    fn note(&self, path: &Expression, list: Option<&Expression>) -> String {
         let list = list.filter(|_| path.reads(&|root, _| matches!(root, Root::Item(_) | Root::Target(_))));
-        self.read.borrow_mut().insert(format!("{list:?} {path:?}"), self.times(list));
+        let name = format!("{list:?} {path:?}");
+        self.read.borrow_mut().insert(name.clone(), self.times(list));
+        name
     }
 
     /// Counts the records that `value` reads fields of.
     fn follow(&self, value: &Expression, list: Option<&Expression>) {
         match value {
             Expression::Path { root, through } => {
-                (0..through.len()).for_each(|steps| {
-                    self.note(
-                        &Expression::Path {
-                            root: root.clone(),
-                            through: through.iter().take(steps).copied().collect(),
-                        },
-                        list,
-                    )
-                });
+                for steps in 0..through.len() {
+                    let through = through.iter().take(steps).copied().collect();
+                    self.note(&Expression::Path { root: root.clone(), through }, list);
+                }
             }
             Expression::StartOf(inner) | Expression::Round(inner, _) => self.follow(inner, list),
             Expression::Arithmetic(_, operands) => operands.iter().for_each(|operand| self.follow(operand, list)),
             Expression::Join(parts) => parts.iter().for_each(|(part, _)| self.follow(part, list)),
             // One check stands for all the stored records that are counted.
-            Expression::Total { over, .. } if matches!(**over, Expression::Referrers(_)) => self.note(over, list),
+            Expression::Total { over, .. } if matches!(**over, Expression::Referrers(_)) => {
+                self.note(over, list);
+            }
             Expression::Total { of, over, .. } => self.follow(of, Some(over)),
             Expression::Literal(_)
             | Expression::Referrers(_)
@@ -166,7 +186,7 @@ impl Tally<'_> {
             self.follow(value, list);
             let is_target = *value == Expression::Path { root: Root::Record(Slot::ID), through: Vec::new() };
             if model.field_at(*slot).is_some_and(|field| field.target().is_some()) && !is_target {
-                self.note(value, list);
+                self.guarded.borrow_mut().insert(self.note(value, list));
                 guards += 1;
             }
         }

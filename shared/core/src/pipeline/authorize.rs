@@ -2,7 +2,7 @@
 
 use super::{Attempt, Call, Door, Narrowing, Options, options};
 use crate::account::{Caller, password};
-use crate::catalog::{Added, Builtin, Catalog, Model, Tool};
+use crate::catalog::{Added, Builtin, Catalog, Model, Risk, Tool};
 use crate::record::{self, View};
 use crate::store::Reader;
 use crate::value::expression::Scope;
@@ -120,6 +120,15 @@ impl<'a> Access<'a> {
             Ok(_) => refusal,
             Err(error) => error,
         }
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.attempt.is_approved
+    }
+
+    /// Whether a write of this risk is about to be held, or has been.
+    pub fn involves_approval(&self, risk: Risk) -> bool {
+        self.is_approved() || self.catalog().settings.holds(risk)
     }
 
     pub fn tenant(&self) -> &'a TenantId {

@@ -69,6 +69,11 @@ impl Call {
         }
     }
 
+    /// Another call by the same person, from the same place.
+    pub(crate) fn followed_by(&self, tool: &str, arguments: Json) -> Self {
+        Self { tool: tool.into(), arguments, ..self.emptied() }
+    }
+
     pub(super) fn is_indirect(&self) -> bool {
         navigation::is_indirect(&self.tool)
     }

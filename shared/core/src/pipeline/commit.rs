@@ -23,6 +23,9 @@ pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, reached: &m
             }
         }
     }
+    if let Some(queue) = plan.undos.take() {
+        plan.output = queue.run(attempt.aura).await?;
+    }
     if let Some(deposit) = plan.deposit.take() {
         Box::pin(deposit.make(attempt.aura)).await?;
     }

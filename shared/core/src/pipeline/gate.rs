@@ -19,13 +19,20 @@ pub(super) async fn gate(access: &Access<'_>, mut plan: Plan) -> Result<Plan> {
     plan.transaction.rehearse(access.reader).await?;
     access.aura.leases.give_back(std::mem::take(&mut plan.numbers));
     if !is_dry {
-        let mut held = approval::hold(access, access.attempt().row(), plan)?;
+        let mut held = approval::hold(access, access.attempt().row(), plan).await?;
         return api_tokens::spend(access, &mut held.transaction).await.map(|()| held);
     }
-    let output = Output::new("Dry run: nothing has changed.".into())
+    let changes = audit::screen_planned(access, plan.changes, &plan.written, true).await?.changes;
+    let mut output = Output::new("Dry run: nothing has changed.".into())
         .with("status", "dry_run")?
         .with("risk", &plan.risk)?
         .with("needs_approval", &needs_approval)?
-        .with("changes", &audit::screen_changes(access, plan.changes, true).await?)?;
+        .with("changes", &changes)?;
+    if !plan.summary.is_empty() {
+        output = output.with("summary", &plan.summary)?;
+    }
+    if !plan.later_calls.is_empty() {
+        output = output.with("later_calls", &audit::readable(access.caller, &plan.later_calls))?;
+    }
     Ok(Plan { status: Status::Previewed, ..Plan::answering(output) })
 }

@@ -102,7 +102,9 @@ impl Key {
     pub fn remember(&self, access: &Access<'_>, plan: &mut Plan) -> Result<()> {
         let expires =
             access.now() + if access.call.is_batched { limits::IMPORT_LIFE } else { limits::IDEMPOTENCY_LIFE };
-        let first = First { call: access.id, request: self.request, expires, outcome: plan.outcome.take() };
+        // A held call is known by its approval, which an earlier call may have opened.
+        let call = plan.approval.unwrap_or(access.id);
+        let first = First { call, request: self.request, expires, outcome: plan.outcome.take() };
         let body = access.aura.keyring().encrypt(&self.stored_at.sort, &first.encode()?)?;
         plan.remembered = Some(self.stored_at.clone());
         plan.transaction.put_bytes(self.stored_at.clone(), Expect::unchanged(self.stamp), body, Some(expires));

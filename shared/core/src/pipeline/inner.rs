@@ -13,8 +13,9 @@ pub(crate) async fn replan(
     tool: &str,
     arguments: Json,
 ) -> Result<Plan> {
-    let call = Call { tool: tool.into(), arguments, narrowing: Narrowing::default(), ..approval.call.emptied() };
-    let planned = Box::pin(inner(Attempt { id, caller: requester, call: &call, ..approval.attempt() }, false)).await?;
+    let call = Call { narrowing: Narrowing::default(), ..approval.call.followed_by(tool, arguments) };
+    let attempt = Attempt { id, caller: requester, call: &call, is_approved: true, ..approval.attempt() };
+    let planned = Box::pin(inner(attempt, false)).await?;
     match planned {
         Rehearsal::Planned(plan) => Ok(*plan),
         Rehearsal::Repeat { .. } => Err(Error::internal("a held call was not planned")),
@@ -31,7 +32,7 @@ pub(crate) enum Rehearsal {
 
 /// The plan that a call in a batch would have now, which is never carried out.
 pub(crate) async fn rehearse(outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {
-    let call = Call { tool: tool.into(), arguments, is_batched: true, ..outer.call.emptied() };
+    let call = Call { is_batched: true, ..outer.call.followed_by(tool, arguments) };
     let mut planned = Box::pin(inner(Attempt { call: &call, ..outer.attempt() }, true)).await?;
     if let Rehearsal::Planned(plan) = &mut planned {
         outer.aura.leases.give_back(std::mem::take(&mut plan.numbers));

@@ -50,6 +50,8 @@ struct Attempt<'a> {
     started: Instant,
     caller: &'a Caller,
     reader: &'a Reader<'a>,
+    /// It is a held call, planned again to run with a person's approval.
+    is_approved: bool,
 }
 
 /// How far an attempt came, for its audit row.
@@ -81,7 +83,8 @@ impl Aura {
             let (caller, reader) = in_time(&backoff, pin!(identify(self, &bearer, cache))).await?;
             let call = &*call.direct(&caller.catalog);
             second_look &= idempotency::is_keyed(call, &caller.catalog);
-            let attempt = Attempt { aura: self, call, id, started, caller: &caller, reader: &reader };
+            let attempt =
+                Attempt { aura: self, call, id, started, caller: &caller, reader: &reader, is_approved: false };
             let mut reached = Reached { phase: Phase::Resolve, vault: None };
             let prepared = in_time(&backoff, pin!(prepare(attempt, &mut reached))).await;
             if !reader.confirm().await? {

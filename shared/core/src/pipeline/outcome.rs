@@ -23,7 +23,7 @@ pub(crate) struct Outcome {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Subject {
-    Record(ModelId, Record),
+    Record(ModelId, #[serde(with = "crate::record::nested")] Record),
     /// A member of the answer, and its JSON text.
     Plain(Name, String),
     /// A vault, and its JSON text.

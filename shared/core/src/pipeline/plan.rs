@@ -3,14 +3,14 @@
 use super::{Access, Outcome, Output};
 use crate::account::{api_tokens, roles, tenants, users, vaults};
 use crate::apply::{self, Migration};
-use crate::audit::{self, Change, Row, Status};
+use crate::audit::{self, Change, Mention, Row, Status};
 use crate::catalog::{Action, Builtin, Permission, Risk};
 use crate::chore::Chore;
 use crate::outbound::Letter;
-use crate::record::{self, sequence::Number};
+use crate::record::{self, Written, sequence::Number};
 use crate::service::{self, Deposit, Dispatch};
-use crate::store::{Key, Transaction, blob::Blob};
-use crate::undo::{self, Step};
+use crate::store::{Key, Transaction, blob::Blob, codec};
+use crate::undo::{self, Queue};
 use crate::value::Value;
 use crate::{Error, Id, Result, approval, import, navigation, oauth, query};
 use serde::{Deserialize, Serialize};
@@ -25,15 +25,19 @@ pub(crate) struct Plan {
     pub status: Status,
     pub risk: Risk,
     pub approver_permission: Option<Permission>,
-    /// What the call needed, and so what undoing it needs.
-    pub permissions: Vec<Permission>,
-    pub steps: Vec<Step>,
+    /// What it does in plain words, for whoever previews or approves it.
+    pub summary: Vec<String>,
+    /// The calls since the one that it undoes which may depend on that one. A person must look at them.
+    pub later_calls: Vec<Mention>,
+    pub written: Written,
     pub undid: Option<Id>,
-    /// Where `permissions` and `steps` are kept for undo.
+    /// Where what it takes to undo the call is kept.
     pub journal: Option<Blob>,
     pub transaction: Transaction,
     /// Runs before the commit, and adds its last writes to it.
     pub migration: Option<Box<Migration>>,
+    /// Calls of their own, which are made before the commit. Their report takes the place of `output`.
+    pub undos: Option<Box<Queue>>,
     /// Goes into the safe before the commit, which names it.
     pub deposit: Option<Box<Deposit>>,
     /// A request to a service, whose answer takes the place of `output`.
@@ -62,10 +66,18 @@ pub(crate) struct Basis {
     pub version: u64,
 }
 
+impl Basis {
+    /// For something that has no version of its own.
+    pub fn digest(name: String, content: &impl Serialize) -> Result<Self> {
+        Ok(Self { name, version: codec::fingerprint(content)? })
+    }
+}
+
 impl Plan {
     /// Whether carrying it out takes more than one commit.
     pub fn lingers(&self) -> bool {
         self.migration.is_some()
+            || self.undos.is_some()
             || self.deposit.is_some()
             || self.dispatch.is_some()
             || self.letter.is_some()
@@ -92,7 +104,9 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
         Action::Builtin(builtin) => Box::pin(administer(access, *builtin, arguments)).await,
     }?;
     let mut plan = Plan { risk: plan.risk.max(access.tool.risk), ..plan };
-    undo::keep(access, &mut plan)?;
+    if let Action::Write(command) = &access.tool.action {
+        undo::keep(access, command, arguments, &mut plan)?;
+    }
     Ok(plan)
 }
 
@@ -120,6 +134,7 @@ async fn administer(access: &Access<'_>, builtin: Builtin, arguments: &Value) ->
         Builtin::SealAudit => audit::seal_now(access).await,
         Builtin::VerifyAudit => audit::verify(access, arguments).await,
         Builtin::Undo => undo::plan(access, arguments).await,
+        Builtin::UndoAll => undo::plan_all(access, arguments).await,
         Builtin::CreateToken => api_tokens::create(access, arguments).await,
         Builtin::RevokeToken => api_tokens::revoke(access, arguments).await,
         Builtin::ListTokens => api_tokens::list(access).await,

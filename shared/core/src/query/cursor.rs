@@ -1,7 +1,7 @@
 //! Cursors. One may hold the key of a hidden row, so it is encrypted, and opens only for the same caller and query.
 
 use crate::pipeline::Access;
-use crate::{Error, Result, limits};
+use crate::{Aura, Error, Result, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
 /// The paging arguments of one call.
@@ -36,6 +36,11 @@ impl<'a> Paging<'a> {
     }
 
     pub fn cursor(&self, position: &[u8]) -> Result<String> {
-        Ok(BASE64_URL_SAFE_NO_PAD.encode(self.access.aura.keyring().encrypt(self.query, position)?))
+        Self::seal(self.access.aura, self.query, position)
+    }
+
+    /// The cursor that opens as `position` for a call with this `selection`.
+    pub fn seal(aura: &Aura, selection: &[u8], position: &[u8]) -> Result<String> {
+        Ok(BASE64_URL_SAFE_NO_PAD.encode(aura.keyring().encrypt(selection, position)?))
     }
 }

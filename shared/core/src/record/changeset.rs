@@ -3,14 +3,13 @@
 use super::marker::Markers;
 use super::sequence::Number;
 use super::write::{Edit, PIPELINE_ITEMS, Writer};
-use super::{Record, View, derived, not_found};
+use super::{Assumed, Record, Tested, View, Written, WrittenRecord, not_found, size};
 use crate::audit::Change;
 use crate::catalog::{Model, ModelId, Slot};
-use crate::pipeline::{Access, Basis, Plan};
+use crate::pipeline::{Access, Plan};
 use crate::store::codec::Stored;
 use crate::store::limits::COMMIT_ITEMS;
-use crate::store::{Expect, Item, Key, Stamp, Transaction};
-use crate::undo::Step;
+use crate::store::{Expect, Item, Key, Stamp, Transaction, Witness, layout};
 use crate::value::Value;
 use crate::value::expression::{Lookup, Scope};
 use crate::{Code, Error, Id, Name, Result};
@@ -34,6 +33,12 @@ pub struct Changeset<'a> {
     edited: Vec<(Place, Option<Record>)>,
     /// The items of the records that are taken as stored, and the unique values and other entries that they gave up.
     pub(super) released: Vec<Key>,
+    /// The fields that values have been taken from, by their records' ids.
+    pub(super) reads: Mutex<BTreeSet<(Id, Slot)>>,
+    /// The records that conditions have read, or have counted the children of.
+    tested: BTreeSet<Id>,
+    /// It only finds out whether a command's conditions would hold, so it takes no sequence numbers.
+    pub(super) is_trial: bool,
     /// Whose referrers expressions have asked for, each with the stamp of its watch once they have been read.
     pub(super) counted: Mutex<BTreeMap<Counted, Option<Option<Stamp>>>>,
     /// The target of a delete, which its own effects no longer count.
@@ -54,15 +59,43 @@ impl Lookup for Changeset<'_> {
 
     fn referring(&self, model: ModelId, by: Slot, parent: Id) -> Vec<&Record> {
         self.counted.lock().entry((model, by, parent)).or_default();
+        self.note_read(parent, Slot::ID);
         let places = self.stored.keys().filter(|place| place.0 == model && Some(**place) != self.leaving);
         places.filter_map(|place| self.current(*place)).filter(|record| *record.get(by) == Value::Id(parent)).collect()
+    }
+
+    fn note_read(&self, record: Id, slot: Slot) {
+        self.reads.lock().insert((record, slot));
     }
 }
 
 impl<'a> Changeset<'a> {
     pub fn new(access: &'a Access<'a>) -> Self {
-        let (stored, pinned, edited, released, counted, transaction, markers, numbers) = Default::default();
-        Self { access, stored, pinned, edited, released, counted, leaving: None, transaction, markers, numbers }
+        Self {
+            access,
+            stored: BTreeMap::new(),
+            pinned: Mutex::default(),
+            edited: Vec::new(),
+            released: Vec::new(),
+            reads: Mutex::default(),
+            tested: BTreeSet::new(),
+            is_trial: false,
+            counted: Mutex::default(),
+            leaving: None,
+            transaction: Transaction::default(),
+            markers: Markers::default(),
+            numbers: Vec::new(),
+        }
+    }
+
+    /// For a preview that follows other previews.
+    pub fn assuming(access: &'a Access<'a>, assumed: &Assumed) -> Self {
+        let mut changeset = Self::new(access);
+        for (place, record) in &assumed.records {
+            changeset.stored.insert(*place, record.clone().map(|record| (record, Stamp::default())));
+        }
+        changeset.released.clone_from(&assumed.released);
+        changeset
     }
 
     /// Reads those of `places` that have not been read, and tells whether there were any.
@@ -130,6 +163,15 @@ impl<'a> Changeset<'a> {
         }
     }
 
+    /// The same for conditions. What they read is kept apart from what values are taken from.
+    pub async fn test<T>(&mut self, scope: Scope<'_>, conditions: impl Fn(&Scope<'_>) -> Result<T>) -> Result<T> {
+        let read_by_values = std::mem::take(self.reads.get_mut());
+        let outcome = self.evaluate(scope, conditions).await;
+        let read_by_conditions = std::mem::replace(self.reads.get_mut(), read_by_values);
+        self.tested.extend(read_by_conditions.into_iter().map(|(record, _)| record));
+        outcome
+    }
+
     pub fn put(&mut self, model: ModelId, mut record: Record) {
         let place = (model, record.id());
         if let Some((before, _)) = self.stored.entry(place).or_default() {
@@ -142,20 +184,22 @@ impl<'a> Changeset<'a> {
         self.edit(place, None);
     }
 
-    /// Takes the edits so far as if they were stored, for a preview of what would follow them.
-    pub fn assume_stored(&mut self) -> Result<()> {
-        for (place, after) in std::mem::take(&mut self.edited) {
-            let (model, before) = (self.access.catalog().model(place.0)?, self.before(place).cloned());
-            let (edit, mut writes) = (Edit { model, before, after }, Transaction::default());
-            model
-                .derived
-                .iter()
-                .try_for_each(|derived| derived::write(&mut writes, self.access.tenant(), derived, &edit))?;
-            self.released.extend(writes.deleted());
-            self.released.push(Record::key(self.access.tenant(), place.0, place.1));
-            self.stored.insert(place, edit.after.map(|record| (record, Stamp::default())));
+    /// Forgets the edits so far. What has been read stays, and the commit still checks it.
+    pub fn discard_edits(&mut self) {
+        self.edited.clear();
+        self.leaving = None;
+    }
+
+    /// For conditions that were tested only to allow the call, so that it does not go on to rely on them.
+    pub fn forget_tests(&mut self) {
+        self.tested.clear();
+    }
+
+    /// Marks each edited record as changed with a person's approval.
+    pub(super) fn mark_approved(&mut self) {
+        for record in self.edited.iter_mut().filter_map(|(_, after)| after.as_mut()) {
+            record.approved_call = Some(self.access.id);
         }
-        Ok(())
     }
 
     pub async fn plan(mut self) -> Result<Plan> {
@@ -167,33 +211,82 @@ impl<'a> Changeset<'a> {
             let seen = view.admits_all(edit.old().into_iter().chain(after)).await?;
             self.check_rules(&edit, edits.is_empty(), seen)?;
             plan.changes.push(Change::of_record(model, edit.old(), after.as_ref(), seen));
-            plan.steps.extend(Step::of(model, edit.old(), after.as_ref()));
             edit.after.iter_mut().for_each(|record| record.last_call = access.id);
             edits.push(edit);
         }
+        size::check(&edits)?;
+        let tested = self.tested_data();
         let unlinked = self.transaction.len();
         self.link(&edits).await?;
+        self.mark_reliance(&tested, &edits);
         // What could not be undone in one commit is not done either.
         let linked = self.transaction.len() - unlinked;
         let spare = if self.is_undo() { 0 } else { (UNDO_MARKS + undo_overhead(&edits)).saturating_sub(linked) };
+        let spare = spare.max(usize::from(!tested.is_empty()));
         self.unlink(&edits).await?;
         for place @ (model, id) in std::mem::take(self.pinned.get_mut()) {
-            if let Some((version, stamp)) = self.before(place).map(|(record, stamp)| (record.version(), *stamp)) {
+            if let Some(stamp) = self.before(place).map(|(_, stamp)| *stamp) {
                 self.transaction.check(Record::key(access.tenant(), model, id), Expect::Stamp(stamp));
-                plan.basis.push(Basis { name: format!("a {} record", access.catalog().model(model)?.code), version });
             } else if self.stored.contains_key(&place) && self.current(place).is_none() {
                 // The store may have shown a reference before the record that it names.
                 self.transaction.check(Record::key(access.tenant(), model, id), Expect::Absent);
             }
         }
-        plan.basis.extend(self.counted_basis());
         let writer = Writer { aura: access.aura, tenant: access.tenant(), catalog: access.catalog() };
         let chores = writer.write(edits, &mut self.transaction, std::mem::take(&mut self.markers), spare).await?;
         self.transaction.assume_absent(&self.released);
         if self.transaction.len() + PIPELINE_ITEMS + spare > COMMIT_ITEMS {
             return Err(self.too_many());
         }
-        Ok(Plan { transaction: self.transaction, numbers: self.numbers, chores, ..plan })
+        let mut records = Vec::new();
+        for (place @ (model, id), after) in self.edited {
+            let before = self.stored.remove(&place).flatten().map(|(record, _)| record);
+            records.push(WrittenRecord { model, id, before, after });
+        }
+        let written = Written { records, tested };
+        Ok(Plan { transaction: self.transaction, numbers: self.numbers, chores, written, ..plan })
+    }
+
+    /// Changes the guards of what the conditions read, so that an undo which looks for such calls cannot miss this one.
+    /// The item that it looks for is written with the journal.
+    fn mark_reliance(&mut self, tested: &Tested, edits: &[Edit<'_>]) {
+        let Some(own) = edits.first().filter(|_| !tested.is_empty()) else { return };
+        let tenant = self.access.tenant();
+        let reliance = layout::reliances(tenant, own.model.id).key(self.access.id.bytes());
+        for record in tested.records.iter().map(|(id, _)| id).chain(&tested.parents) {
+            let witness = Witness::new(reliance.clone(), None);
+            self.markers.touch(&mut self.transaction, layout::guard(tenant, *record), vec![witness]);
+        }
+    }
+
+    fn tested_data(&self) -> Tested {
+        let mut tested = Tested::default();
+        if self.tested.is_empty() {
+            return tested;
+        }
+        for (place @ (_, id), record) in self.stored_records() {
+            // Counted children are not pinned, and their parent stands for them.
+            if self.tested.contains(&id) && self.is_pinned(place) {
+                tested.records.push((id, record.version()));
+            }
+        }
+        for (_, _, parent) in self.counted.lock().keys() {
+            if self.tested.contains(parent) {
+                tested.parents.push(*parent);
+            }
+        }
+        tested
+    }
+
+    /// The records that have been read, as the store had them.
+    pub(super) fn stored_records(&self) -> impl Iterator<Item = (Place, &Record)> {
+        self.stored.iter().filter_map(|(place, found)| Some((*place, &found.as_ref()?.0)))
+    }
+
+    /// The model of each record that it creates.
+    pub(super) fn created_models(&self) -> Vec<ModelId> {
+        let places = self.edited.iter().map(|(place, _)| *place);
+        places.filter(|place| self.before(*place).is_none()).map(|(model, _)| model).collect()
     }
 
     fn check_rules(&self, edit: &Edit<'_>, is_target: bool, seen: bool) -> Result<()> {
@@ -233,7 +326,7 @@ impl<'a> Changeset<'a> {
         ))
     }
 
-    fn is_undo(&self) -> bool {
+    pub(super) fn is_undo(&self) -> bool {
         self.access.tool.builtin().is_some()
     }
 

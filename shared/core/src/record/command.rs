@@ -1,42 +1,34 @@
 //! Plans a command that creates, updates, deletes or moves a record.
 
 use super::Record;
-use super::changeset::Changeset;
-use crate::catalog::{Command, Model, ModelId, Risk, Verb};
+use super::changeset::{Changeset, Place};
+use crate::catalog::{Command, Model, ModelId, Precondition, Risk, Verb};
 use crate::pipeline::{Access, Outcome, Plan};
 use crate::value::expression::Scope;
 use crate::value::{Kind, Param, Value};
 use crate::{Code, Error, Id, Name, Result, suggest};
 
 pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> Result<Plan> {
-    let (model, mut changeset) = (access.catalog().model(command.model)?, Changeset::new(access));
+    let model = access.catalog().model(command.model)?;
     let target = access.options.target;
-    let mut named: Vec<_> = target.map(|id| (Name::new_static("id"), model.id, id)).into_iter().collect();
+    let mut named = Vec::new();
+    if let Some(id) = target {
+        named.push((Name::new_static("id"), model.id, id));
+    }
     references(&access.tool.inputs, arguments, &mut named);
+    let mut changeset = Changeset::new(access);
     changeset.load_visible(&named).await?;
-
-    let before = target.and_then(|id| changeset.pin(model.id, id));
-    before.iter().try_for_each(|before| check_target(access, command, model, before))?;
-    let mut record = before.clone().map_or_else(|| changeset.new_record(model), Ok)?;
-    take_inputs(access, command, arguments, &mut record)?;
-
-    // `$record` is the record as the call found it or, in a create, as its inputs make it.
-    let (place, found) = ((model.id, record.id()), before.unwrap_or_else(|| record.clone()));
-    let scope = Scope { input: arguments, record: Some(&found), before: Some(&found), ..access.scope() };
-    changeset.evaluate(scope, |scope| check_preconditions(command, scope)).await?;
-    changeset.assign(model, &command.set, scope, &mut record).await?;
-    if let Verb::Transition { slot, to, .. } = &command.verb {
-        record.set(*slot, to.clone());
+    if let Some(record) = target.and_then(|id| changeset.current((model.id, id))) {
+        check_target(access, command, model, record)?;
     }
-    changeset.put(model.id, record);
-    changeset.leaving = Some(place).filter(|_| command.verb == Verb::Delete);
-    for effect in &command.effects {
-        let record = changeset.pin(model.id, place.1);
-        Box::pin(changeset.run(effect, Scope { record: record.as_ref(), ..scope })).await?;
-    }
+    check_inputs(access, command, arguments)?;
 
-    let mut record = changeset.pin(model.id, place.1).unwrap_or_default();
-    let risk = changeset.evaluate(scope, |scope| risk(command, &record, scope)).await?;
+    let scope = Scope { input: arguments, ..access.scope() };
+    let Executed { found, .. } = execute(&mut changeset, command, target, &access.options.clear, scope).await?;
+    let place = (model.id, found.id());
+    let mut record = changeset.pin(model.id, found.id()).ok_or_else(|| Error::internal("a command lost its record"))?;
+    let scope = Scope { record: Some(&found), before: Some(&found), ..scope };
+    let risk = changeset.evaluate(scope, |scope| risk(command, &record, scope)).await?.max(access.tool.risk);
     let done = match command.verb {
         Verb::Create => "Created",
         Verb::Update | Verb::Transition { .. } => "Updated",
@@ -46,21 +38,87 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
             "Deleted"
         }
     };
-    let outcome = Some(Outcome::record(format!("{done} {} {}.", model.code, record.id()), model.id, record));
-    let guarded = access
-        .tool
-        .inputs
-        .iter()
-        .filter(|param| access.options.uses(param, arguments))
-        .filter_map(|param| param.permission.as_ref());
-    let permissions = access.tool.permissions.iter().chain(guarded).cloned().collect();
+
+    let mut basis = Vec::new();
+    if access.involves_approval(risk) {
+        let is_whole = command.acts_on_whole_record(!access.tool.inputs.is_empty());
+        basis = changeset.basis(&command.amounts(), is_whole.then_some(place))?;
+    }
+    if access.is_approved() {
+        changeset.mark_approved();
+    }
     Ok(Plan {
-        outcome,
+        outcome: Some(Outcome::record(format!("{done} {} {}.", model.code, record.id()), model.id, record)),
         risk,
-        permissions,
+        basis,
         approver_permission: command.approver_permission.clone(),
         ..changeset.plan().await?
     })
+}
+
+/// Runs a command on the changeset as it stands, only to see how its conditions come out. An error is its refusal.
+///
+/// It gives the number of times that an effect's `when` did not hold.
+pub async fn try_out(
+    changeset: &mut Changeset<'_>,
+    command: &Command,
+    target: Option<Id>,
+    scope: Scope<'_>,
+) -> Result<usize> {
+    changeset.is_trial = true;
+    Ok(execute(changeset, command, target, &[], scope).await?.skipped)
+}
+
+struct Executed {
+    /// `$record`: the record as the call found it or, in a create, as its inputs make it.
+    found: Record,
+    /// How many times an effect's `when` did not hold.
+    skipped: usize,
+}
+
+/// Tests the preconditions, and makes every edit but a delete's own.
+async fn execute(
+    changeset: &mut Changeset<'_>,
+    command: &Command,
+    target: Option<Id>,
+    clear: &[Name],
+    scope: Scope<'_>,
+) -> Result<Executed> {
+    let model = changeset.access.catalog().model(command.model)?;
+    let before = match target {
+        Some(id) => Some(changeset.pin(model.id, id).ok_or_else(|| super::not_found(model, "id"))?),
+        None => None,
+    };
+    let mut record = match &before {
+        Some(before) => before.clone(),
+        None => changeset.new_record(model, &scope)?,
+    };
+    for (name, slot) in &command.input_fields {
+        let given = scope.input.get(name);
+        if !given.is_empty() || clear.contains(name) {
+            record.set(*slot, given.clone());
+        }
+    }
+
+    let place: Place = (model.id, record.id());
+    let found = before.unwrap_or_else(|| record.clone());
+    let scope = Scope { record: Some(&found), before: Some(&found), ..scope };
+    if !command.preconditions.is_empty() {
+        changeset.test(scope, |scope| check_preconditions(&command.preconditions, scope)).await?;
+    }
+    changeset.assign(model, &command.set, scope, &mut record).await?;
+    if let Verb::Transition { slot, to, .. } = &command.verb {
+        record.set(*slot, to.clone());
+    }
+    changeset.put(model.id, record);
+    if command.verb == Verb::Delete {
+        changeset.leaving = Some(place);
+    }
+    let mut skipped = 0;
+    for effect in &command.effects {
+        skipped += Box::pin(changeset.run(effect, place, scope)).await?;
+    }
+    Ok(Executed { found, skipped })
 }
 
 /// Adds the records that the arguments refer to, each with its argument's name.
@@ -98,23 +156,19 @@ fn check_target(access: &Access<'_>, command: &Command, model: &Model, record: &
     Err(Code::PreconditionFailed.because(format!("`{}` must be {allowed}{actual}.", field.code())))
 }
 
-fn take_inputs(access: &Access<'_>, command: &Command, arguments: &Value, record: &mut Record) -> Result<()> {
+fn check_inputs(access: &Access<'_>, command: &Command, arguments: &Value) -> Result<()> {
+    let names = || command.input_fields.iter().map(|(name, _)| name.as_str());
     for name in &access.options.clear {
-        let names = command.input_fields.iter().map(|(name, _)| name.as_str());
-        let input = command.input_fields.iter().find(|(input, _)| input == name);
-        let (_, slot) = input.ok_or_else(|| Error::invalid(suggest::unknown("field to clear", name, names)))?;
+        if names().all(|input| input != name) {
+            return Err(Error::invalid(suggest::unknown("field to clear", name, names())));
+        }
         if !arguments.get(name).is_empty() {
             return Err(Error::invalid(format!("`{name}` is both given and cleared.")));
         }
-        record.set(*slot, Value::Empty);
     }
-    let given = command.input_fields.iter().filter(|(name, _)| !arguments.get(name).is_empty());
-    given.clone().for_each(|(name, slot)| record.set(*slot, arguments.get(name).clone()));
-    if command.verb == Verb::Update
-        && command.set.is_empty()
-        && command.effects.is_empty()
-        && given.count() + access.options.clear.len() == 0
-    {
+    let only_takes_inputs = command.verb == Verb::Update && command.set.is_empty() && command.effects.is_empty();
+    let has_none = access.options.clear.is_empty() && names().all(|name| arguments.get(name).is_empty());
+    if only_takes_inputs && has_none {
         let names: Vec<_> = access.tool.inputs.iter().map(|param| param.code.as_str()).collect();
         return Err(Error::invalid(format!(
             "Nothing to change. Give one of: {}. To empty a field, use `clear`.",
@@ -124,8 +178,11 @@ fn take_inputs(access: &Access<'_>, command: &Command, arguments: &Value, record
     Ok(())
 }
 
-fn check_preconditions(command: &Command, scope: &Scope<'_>) -> Result<()> {
-    for precondition in &command.preconditions {
+pub fn check_preconditions<'p>(
+    preconditions: impl IntoIterator<Item = &'p Precondition>,
+    scope: &Scope<'_>,
+) -> Result<()> {
+    for precondition in preconditions {
         if !precondition.holds(scope)? {
             return Err(Code::PreconditionFailed.because(&precondition.message));
         }
@@ -133,10 +190,11 @@ fn check_preconditions(command: &Command, scope: &Scope<'_>) -> Result<()> {
     Ok(())
 }
 
-fn risk(command: &Command, afterwards: &Record, scope: &Scope<'_>) -> Result<Risk> {
+/// The highest level of the command's `risk_when` that holds for a record.
+pub fn risk(command: &Command, record: &Record, scope: &Scope<'_>) -> Result<Risk> {
     let mut risk = Risk::L1;
     for (condition, level) in &command.risk_when {
-        if condition.bind(scope)?.holds(afterwards.get(condition.slot), scope.zone) {
+        if condition.bind(scope)?.holds(scope.read(Some(record), condition.slot), scope.zone) {
             risk = risk.max(*level);
         }
     }

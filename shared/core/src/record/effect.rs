@@ -1,45 +1,76 @@
 //! What a command does beyond its own target, on the command's authority and in the same commit.
 
-use super::changeset::Changeset;
+use super::changeset::{Changeset, Place};
 use super::{Record, sequence};
 use crate::catalog::{Assignment, Each, Effect, Model, Slot};
 use crate::store::limits::COMMIT_ITEMS;
 use crate::value::Value;
-use crate::value::expression::Scope;
+use crate::value::expression::{Expression, Scope};
 use crate::{Code, Error, Id, Result};
 
 impl Changeset<'_> {
-    /// `scope.record` is the command's target.
-    pub(super) async fn run(&mut self, effect: &Effect, scope: Scope<'_>) -> Result<()> {
+    /// `own` is the command's record. It gives the number of items that `when` left out.
+    pub(super) async fn run(&mut self, effect: &Effect, own: Place, scope: Scope<'_>) -> Result<usize> {
         let model = self.access.catalog().model(effect.model)?;
-        let items = self.items(&effect.each, scope).await?;
-        // All the targets are found first, so that they are read in one round trip.
-        let find = |scope: &Scope<'_>| {
-            let mut chosen: Vec<(&Value, Option<Id>)> = Vec::new();
-            for item in &items {
-                let scope = Scope { item, ..*scope };
-                let target = effect.update.as_ref().map(|target| target.evaluate(&scope)).transpose()?;
-                let applies =
-                    effect.when.iter().try_fold(true, |all, test| test.holds(&scope).map(|holds| all && holds))?;
-                chosen.extend(
-                    (applies && target != Some(Value::Empty)).then(|| (item, target.and_then(|target| target.id()))),
-                );
-            }
-            Ok(chosen)
-        };
-        let chosen = self.evaluate(scope, find).await?;
-        self.load(chosen.iter().filter_map(|(_, id)| Some((model.id, (*id)?))).collect()).await?;
+        let own_record = self.pin(own.0, own.1);
+        let items = self.items(&effect.each, Scope { record: own_record.as_ref(), ..scope }).await?;
+        if items.len() > 1 {
+            self.read_ahead(effect, &items, Scope { record: own_record.as_ref(), ..scope }).await?;
+        }
 
-        for (item, id) in chosen {
-            let gone = || {
-                Code::Conflict.because(format!("The {} record that the command updates does not exist.", model.code))
+        let mut skipped = 0;
+        for item in &items {
+            // Each item sees what the earlier ones did, to the command's own record too.
+            let own_record = self.pin(own.0, own.1);
+            let scope = Scope { item, record: own_record.as_ref(), ..scope };
+            if !effect.when.is_empty() && !self.test(scope, |scope| applies(effect, scope)).await? {
+                skipped += 1;
+                continue;
+            }
+            let target = match &effect.update {
+                Some(path) => {
+                    // An empty reference has nothing to update.
+                    let Some(id) = self.evaluate(scope, |scope| path.evaluate(scope)).await?.id() else { continue };
+                    Some(self.target(model, id).await?)
+                }
+                None => None,
             };
-            let target = id.map(|id| self.pin(model.id, id).ok_or_else(gone)).transpose()?;
-            let mut record = target.clone().map_or_else(|| self.new_record(model), Ok)?;
-            self.assign(model, &effect.set, Scope { item, target: target.as_ref(), ..scope }, &mut record).await?;
+            let mut record = match &target {
+                Some(target) => target.clone(),
+                None => self.new_record(model, &scope)?,
+            };
+            self.assign(model, &effect.set, Scope { target: target.as_ref(), ..scope }, &mut record).await?;
             self.put(model.id, record);
         }
+        Ok(skipped)
+    }
+
+    /// Reads what the items will need in one round trip, and not in one for each.
+    async fn read_ahead(&mut self, effect: &Effect, items: &[Value], scope: Scope<'_>) -> Result<()> {
+        if !effect.when.is_empty() {
+            let try_all = |scope: &Scope<'_>| {
+                for item in items {
+                    // Its outcome counts only in the item's turn.
+                    _ = applies(effect, &Scope { item, ..*scope });
+                }
+                Ok(())
+            };
+            self.test(scope, try_all).await?;
+        }
+        let Some(path) = &effect.update else { return Ok(()) };
+        let find_all = |scope: &Scope<'_>| -> Result<Vec<Value>> {
+            items.iter().map(|item| path.evaluate(&Scope { item, ..*scope })).collect()
+        };
+        let targets = self.evaluate(scope, find_all).await?;
+        self.load(targets.iter().filter_map(Value::id).map(|id| (effect.model, id)).collect()).await?;
         Ok(())
+    }
+
+    async fn target(&mut self, model: &Model, id: Id) -> Result<Record> {
+        self.load([(model.id, id)].into()).await?;
+        self.pin(model.id, id).ok_or_else(|| {
+            Code::Conflict.because(format!("The {} record that the command updates does not exist.", model.code))
+        })
     }
 
     async fn items(&mut self, each: &Each, scope: Scope<'_>) -> Result<Vec<Value>> {
@@ -63,12 +94,12 @@ impl Changeset<'_> {
         }
     }
 
-    pub(super) fn new_record(&self, model: &Model) -> Result<Record> {
-        let mut record = Record::new(self.access.aura.ids.next(), self.access.caller.id());
+    pub(super) fn new_record(&self, model: &Model, scope: &Scope<'_>) -> Result<Record> {
+        let mut record = Record::new(self.access.aura.ids.next(), scope.user);
         record.set(Slot::VAULT, self.access.caller.vault.filter(|_| model.in_vault()).map_or(Value::Empty, Value::Id));
         for field in model.declared() {
             if let Some(default) = &field.param.default {
-                record.set(field.slot, default.evaluate(&self.access.scope())?);
+                record.set(field.slot, default.evaluate(scope)?);
             }
         }
         Ok(record)
@@ -82,18 +113,36 @@ impl Changeset<'_> {
         scope: Scope<'_>,
         record: &mut Record,
     ) -> Result<()> {
+        let is_new = self.current((model.id, record.id())).is_none();
         for (slot, assignment) in set {
-            let value = match (assignment, model.field_at(*slot)) {
-                (Assignment::Value(expression), _) => self.evaluate(scope, |scope| expression.evaluate(scope)).await?,
-                (Assignment::Sequence(pattern), Some(field)) => {
+            match assignment {
+                Assignment::Value(expression) => {
+                    let value = self.evaluate(scope, |scope| expression.evaluate(scope)).await?;
+                    // A new record keeps its default where there is no value, unless the definition says `null`.
+                    let keeps_default = is_new && value.is_empty() && !matches!(expression, Expression::Literal(_));
+                    if !keeps_default {
+                        record.set(*slot, value);
+                    }
+                }
+                Assignment::Sequence(_) if self.is_trial => {}
+                Assignment::Sequence(pattern) => {
+                    let field =
+                        model.field_at(*slot).ok_or_else(|| Error::internal("a command sets a field that is gone"))?;
                     let (value, number) = sequence::next(self.access, model.id, field, pattern).await?;
                     self.numbers.push(number);
-                    value
+                    record.set(*slot, value);
                 }
-                (Assignment::Sequence(_), None) => return Err(Error::internal("a command sets a field that is gone")),
-            };
-            record.set(*slot, value);
+            }
         }
         Ok(())
     }
+}
+
+fn applies(effect: &Effect, scope: &Scope<'_>) -> Result<bool> {
+    for condition in &effect.when {
+        if !condition.holds(scope)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -1,31 +1,36 @@
 //! Records: how a caller sees them, and how a command changes them.
 
+mod basis;
 mod changeset;
 mod command;
 mod counted;
 pub mod derived;
 mod effect;
+mod format;
 mod join;
 pub mod marker;
 mod references;
 pub mod sequence;
+mod size;
 mod view;
 pub mod words;
 pub mod write;
+mod written;
 
 pub use changeset::{Changeset, Place};
-pub use command::run;
+pub use command::{check_preconditions, risk, run, try_out};
+pub use format::nested;
 pub use join::{join, with_titles};
 pub use view::View;
+pub use written::{Assumed, Tested, Written, WrittenRecord};
 
 use crate::catalog::{Column, DerivedId, Model, ModelId, Slot};
-use crate::store::codec::{Encoding, Stored};
 use crate::store::{Key, layout};
 use crate::value::{EMPTY, Value};
 use crate::{Code, Error, Id, TenantId};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
     /// By slot.
     values: Vec<Value>,
@@ -35,10 +40,8 @@ pub struct Record {
     long_text: bool,
     /// The call that last changed it, which its history starts from.
     pub last_call: Id,
-}
-
-impl Stored for Record {
-    const ENCODING: Encoding = Encoding::Postcard;
+    /// The last call that changed it with a person's approval, and has not been undone.
+    pub approved_call: Option<Id>,
 }
 
 impl From<Vec<Value>> for Record {

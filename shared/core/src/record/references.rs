@@ -7,7 +7,9 @@ use super::Record;
 use super::changeset::{Changeset, Counted, Place};
 use super::not_found;
 use super::write::Edit;
+use crate::account::Account;
 use crate::catalog::{Derivation, Field, Model, ModelId, Slot};
+use crate::store::codec::Stored;
 use crate::store::limits::COMMIT_ITEMS;
 use crate::store::{Expect, Key, layout};
 use crate::value::{Kind, Value};
@@ -134,10 +136,15 @@ impl<'a> Changeset<'a> {
             return Ok(());
         }
         let found = self.access.reader.get(accounts.keys().map(|id| layout::account(tenant, *id)).collect()).await?;
-        match accounts.values().zip(found).find(|(_, account)| account.is_none()) {
-            Some((field, _)) => Err(Code::NotFound.because(format!("No account has the id given as `{field}`."))),
-            None => Ok(()),
+        for (field, item) in accounts.values().zip(found) {
+            let item =
+                item.ok_or_else(|| Code::NotFound.because(format!("No account has the id given as `{field}`.")))?;
+            // An undo only puts back who was named before.
+            if !self.is_undo() && Account::decode(&item.body)?.disabled {
+                return Err(Code::PreconditionFailed.because(format!("The account given as `{field}` is disabled.")));
+            }
         }
+        Ok(())
     }
 
     /// Refuses to delete a record that others refer to, now or by the time that the delete commits.

@@ -53,9 +53,7 @@ impl<'a> View<'a> {
 
     /// For each of `records`, whether the caller may see it.
     pub async fn admits(&self, records: &[&Record]) -> Result<Vec<bool>> {
-        let meets = |record: &&Record| {
-            self.row_rule.iter().all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
-        };
+        let meets = |record: &&Record| self.meets_row_rule(record);
         let Some((slot, parent)) = self.via else { return Ok(records.iter().map(meets).collect()) };
         let is_readable = self.access.caller.holds(&parent.read_permission);
         let named: BTreeSet<_> = records
@@ -68,6 +66,19 @@ impl<'a> View<'a> {
             .iter()
             .map(|record| meets(record) && record.get(slot).id().is_none_or(|id| parents.contains(&id)))
             .collect())
+    }
+
+    /// The same for a record that is only planned. Its parent may be so too, and is then visible if it is in `planned`.
+    pub async fn admits_planned(&self, record: &Record, planned: &BTreeSet<Id>) -> Result<bool> {
+        let parent = self.via.and_then(|(slot, _)| record.get(slot).id());
+        if parent.is_some_and(|parent| planned.contains(&parent)) {
+            return Ok(self.meets_row_rule(record));
+        }
+        self.admits_all([record]).await
+    }
+
+    fn meets_row_rule(&self, record: &Record) -> bool {
+        self.row_rule.iter().all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
     }
 
     pub async fn admits_all(&self, records: impl IntoIterator<Item = &Record>) -> Result<bool> {

@@ -73,3 +73,10 @@ impl Stored for u64 {}
 pub fn packed(value: &impl Serialize) -> Result<Vec<u8>> {
     postcard::to_stdvec(value).map_err(Error::internal)
 }
+
+/// A short number that changes when `value` does. It is no defence against a forger.
+pub fn fingerprint(value: &impl Serialize) -> Result<u64> {
+    let mut bytes = [0; 8];
+    blake3::Hasher::new().update(&packed(value)?).finalize_xof().fill(&mut bytes);
+    Ok(u64::from_le_bytes(bytes))
+}

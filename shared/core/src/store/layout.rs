@@ -133,6 +133,16 @@ pub fn undone(tenant: &TenantId, call: Id) -> Key {
     spread(tenant, format_args!("undone")).key(call.bytes())
 }
 
+/// Names the approval that the newest held undo of a call waits for.
+pub fn held_undo(tenant: &TenantId, call: Id) -> Key {
+    spread(tenant, format_args!("held-undos")).key(call.bytes())
+}
+
+/// What the conditions of each call on a model relied on, by the call's id.
+pub fn reliances(tenant: &TenantId, model: ModelId) -> Partition {
+    spread(tenant, format_args!("reliances/{}", model.0))
+}
+
 pub fn token_use(tenant: &TenantId, token: Id) -> Key {
     spread(tenant, format_args!("token-uses")).key(token.bytes())
 }

@@ -78,6 +78,9 @@ pub trait Lookup: Sync {
     fn record(&self, model: ModelId, id: Id) -> Option<&Record>;
 
     fn referring(&self, model: ModelId, by: Slot, parent: Id) -> Vec<&Record>;
+
+    /// Hears of each field whose value an expression takes.
+    fn note_read(&self, record: Id, slot: Slot);
 }
 
 /// What expressions can see.
@@ -117,12 +120,21 @@ impl<'a> Scope<'a> {
     fn root(&self, root: &Root) -> &'a Value {
         match root {
             Root::Input(name) => self.input.get(name),
-            Root::Record(slot) => self.record.map_or(&EMPTY, |record| record.get(*slot)),
-            Root::Before(slot) => self.before.map_or(&EMPTY, |record| record.get(*slot)),
-            Root::Target(slot) => self.target.map_or(&EMPTY, |record| record.get(*slot)),
+            Root::Record(slot) => self.read(self.record, *slot),
+            Root::Before(slot) => self.read(self.before, *slot),
+            Root::Target(slot) => self.read(self.target, *slot),
             Root::Item(None) => self.item,
             Root::Item(Some(name)) => self.item.get(name),
         }
+    }
+
+    /// A field's value, which is empty if there is no record.
+    pub fn read<'r>(&self, record: Option<&'r Record>, slot: Slot) -> &'r Value {
+        let Some(record) = record else { return &EMPTY };
+        if let Some(lookup) = self.lookup {
+            lookup.note_read(record.id(), slot);
+        }
+        record.get(slot)
     }
 }
 
@@ -159,10 +171,7 @@ impl Expression {
             },
             Self::Path { root, through } => {
                 let follow = |value: &Value, (model, slot): &(ModelId, Slot)| {
-                    value
-                        .id()
-                        .and_then(|id| scope.lookup?.record(*model, id))
-                        .map_or(&EMPTY, |record| record.get(*slot))
+                    scope.read(value.id().and_then(|id| scope.lookup?.record(*model, id)), *slot)
                 };
                 through.iter().fold(scope.root(root), follow).clone()
             }
@@ -188,7 +197,8 @@ impl Expression {
                     .map(|(lookup, id)| lookup.referring(*model, *by, id));
                 let meets =
                     |record: &&Record| conditions.iter().all(|test| test.holds(record.get(test.slot), scope.zone));
-                Value::List(found.into_iter().flatten().filter(meets).map(|record| Value::Id(record.id())).collect())
+                let matching = found.into_iter().flatten().filter(meets);
+                Value::List(matching.map(|record| scope.read(Some(record), Slot::ID).clone()).collect())
             }
             Self::Join(parts) => {
                 let texts = parts.iter().map(|(part, kind)| Ok(part.evaluate(scope)?.shown(kind).text()));
@@ -203,20 +213,32 @@ impl Expression {
 
     /// Whether it has a path that `test` accepts.
     pub fn reads(&self, test: &impl Fn(&Root, &[(ModelId, Slot)]) -> bool) -> bool {
-        match self {
+        let reads_itself = match self {
             Self::Path { root, through } => test(root, through),
-            Self::StartOf(inner) | Self::Round(inner, _) => inner.reads(test),
-            Self::Arithmetic(_, operands) => operands.iter().any(|operand| operand.reads(test)),
-            Self::Total { of, over, .. } => of.reads(test) || over.reads(test),
             Self::Referrers(referrers) => {
-                let compares = |condition: &Condition<Self>| {
-                    test(&Root::Item(None), &[(referrers.model, condition.slot)])
-                        || condition.operands.iter().any(|operand| operand.reads(test))
-                };
-                referrers.parent.reads(test) || referrers.conditions.iter().any(compares)
+                let compares =
+                    |condition: &Condition<Self>| test(&Root::Item(None), &[(referrers.model, condition.slot)]);
+                referrers.conditions.iter().any(compares)
             }
-            Self::Join(parts) => parts.iter().any(|(part, _)| part.reads(test)),
-            Self::Literal(_) | Self::User | Self::UserEmail | Self::Now | Self::Today { .. } => false,
+            _ => false,
+        };
+        reads_itself || self.parts().into_iter().any(|part| part.reads(test))
+    }
+
+    /// The expressions directly inside it.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::StartOf(inner) | Self::Round(inner, _) => vec![inner],
+            Self::Arithmetic(_, operands) => operands.iter().collect(),
+            Self::Total { of, over, .. } => vec![of, over],
+            Self::Referrers(referrers) => {
+                let operands = referrers.conditions.iter().flat_map(|condition| &condition.operands);
+                operands.chain([&referrers.parent]).collect()
+            }
+            Self::Join(parts) => parts.iter().map(|(part, _)| part).collect(),
+            Self::Path { .. } | Self::Literal(_) | Self::User | Self::UserEmail | Self::Now | Self::Today { .. } => {
+                Vec::new()
+            }
         }
     }
 }

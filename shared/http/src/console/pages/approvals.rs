@@ -47,6 +47,9 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
         ("Asked", person.time(&held, "requested_at")),
     ];
     about.extend(is_pending.then(|| ("Expires", person.time(&held, "expires_at"))));
+    if at(&held, "decided_by").is_null() && at(&held, "decided_at").is_string() {
+        about.push(("Ended", person.time(&held, "decided_at")));
+    }
     if at(&held, "decided_by").is_string() {
         about.push(("Decided", html! { (person.time(&held, "decided_at")) " by " (text(&held, "decided_by")) }));
         about.push(("Reason", value(at(&held, "reason"))));
@@ -59,6 +62,7 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
     }
     let back =
         if browser.field("back").is_empty() { browser.visit.path_and_query() } else { browser.destination("back") };
+    let cannot_approve = at(&held, "cannot_approve").as_str();
     let decision = html! {
         input type="hidden" name="id" value=(id);
         input type="hidden" name="back" value=(back);
@@ -66,7 +70,7 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
         button hidden disabled {}
         (input("Reason (optional)", "text", "reason", ""))
         div.buttons {
-            button.primary { "Approve" }
+            @if cannot_approve.is_none() { button.primary { "Approve" } }
             button.danger formaction="/console/run/cmd:aura.approval.reject" { "Reject" }
         }
     };
@@ -74,11 +78,25 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
         [] => html! { p.muted { "It changes nothing that you may see." } },
         some => changes(some),
     };
+    let summary = html! { ul { @for line in list(&held, "summary") { li { (value(line)) } } } };
+    let later_call = |call: &Json| {
+        vec![
+            html! { a href={ "/console/audit/" (text(call, "call_id")) } { code { (text(call, "tool")) } } },
+            value(at(call, "user_email")),
+            person.time(call, "time"),
+        ]
+    };
+    let later_calls = list(&held, "later_calls");
     let content = html! {
         @if let Some(message) = held.pointer("/error/message").and_then(Json::as_str) { p.notice.bad { (message) } }
         section.card { (facts(about)) }
+        @if !list(&held, "summary").is_empty() { (card("In short", summary)) }
+        @if !later_calls.is_empty() {
+            (card("Later calls that may depend on it", table(&["Call", "By", "When"], later_calls, later_call, html! {})))
+        }
         (card(if text(&held, "status") == "executed" { "What changed" } else { "What would change" }, diff))
         (card("Arguments", object(at(&held, "arguments"))))
+        @if let Some(reason) = cannot_approve { p.notice { (reason) } }
         @if is_pending { (browser.form("/console/run/cmd:aura.approval.approve", "card row decision", decision)) }
     };
     Ok(person.page(if is_pending { "Approve this call?" } else { "Approval" }, content))
