@@ -87,6 +87,9 @@ impl<'a> Compiler<'a> {
 
     /// Reports the inputs that share a name with an argument that Aura adds.
     pub(super) fn check_clashes(&self, at: &Node, tool: &Tool) {
+        if !self.is_new_apply {
+            return;
+        }
         for param in tool.inputs.iter().filter(|input| tool.added_as(&input.code).is_some()) {
             let message = format!("the input `{}` clashes with an argument that Aura adds", param.code);
             self.problems.advise(at, message, "rename it, or leave it out");

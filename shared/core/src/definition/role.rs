@@ -27,7 +27,7 @@ impl<'a> Compiler<'a> {
         for (node, text) in nodes?.iter().filter_map(|node| Some((node, self.problems.text(node)?))) {
             match Permission::pattern(text) {
                 // A slip of the pen would otherwise grant nothing, silently.
-                Some(permission) if is_misspelt(&permission, known()) => {
+                Some(permission) if self.is_new_apply && is_misspelt(&permission, known()) => {
                     self.problems.unknown(node, "permission", text, known().map(Permission::as_str));
                 }
                 Some(permission) => permissions.push(permission.in_vault(is_in_vault)),
