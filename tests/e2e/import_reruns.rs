@@ -12,6 +12,7 @@ on_every_store!(
     a_mended_file_goes_on_where_it_stopped,
     a_mended_pipe_goes_on_where_it_stopped,
     an_import_from_before_there_was_a_history_is_known,
+    undoing_a_tokens_import_passes_over_its_notes,
     five_approved_rows_add_to_one_account,
     a_rerun_takes_up_rows_whose_approvals_expired,
     a_rerun_takes_up_rows_whose_approvals_failed,
@@ -168,6 +169,17 @@ async fn an_import_from_before_there_was_a_history_is_known(backend: Backend) {
     cli.write("daily.csv", "name,price\nCoffee,3\nTea,2\n");
     assert!(cli.fails(5, &ITEMS, "").await.contains("--label 'daily.csv'"));
     assert_eq!(stored(&app, "item", "name").await, json!(["Bun", "Coffee"]));
+}
+
+async fn undoing_a_tokens_import_passes_over_its_notes(backend: Backend) {
+    let (app, cli) = start(backend, "L1").await;
+    let job = Cli::of(&app.admin.api_token(json!({ "name": "job" })).await);
+    job.write("daily.csv", "name,price\nCoffee,3\nBun,2\n");
+    job.json(&ITEMS).await;
+    assert_eq!(app.admin.audit(json!({ "command_code": "cmd:aura.import.note" })).await.len(), 2);
+    let report = cli.json(&["undo", "--token", "job", "--since", "2020-01-01"]).await;
+    assert_eq!(report["skipped"], json!([]));
+    assert_eq!(stored(&app, "item", "name").await, json!([]));
 }
 
 async fn five_approved_rows_add_to_one_account(backend: Backend) {
