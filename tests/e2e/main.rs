@@ -28,6 +28,7 @@ mod approvals;
 mod audit;
 #[cfg(feature = "aws")]
 mod aws;
+mod bounds;
 mod catalog;
 mod cli;
 mod cli_output;

@@ -181,30 +181,6 @@ async fn of_two_first_starts_one_serves_with_the_keys_that_are_kept() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn it_sheds_overload() {
-    let (cli, upstream) = (Cli::new(), Upstream::start().await);
-    cli.write("app.yaml", crate::services::app(&upstream.url, "{ type: none }").replace("2s", "5s"));
-    let dev = ["dev", "app.yaml", "--allow-host", upstream.url.trim_start_matches("http://")];
-    let (_server, admin) = cli.start(&dev).await.ignoring_errors();
-    let post = async |id, padding| {
-        let body = crate::services::at(id).to_string() + &" ".repeat(padding);
-        admin.request(Method::POST, "/api/tools/cmd:read").body(body).send().await.unwrap()
-    };
-    let meanwhile = async {
-        let mut running = 0;
-        while running < 16 {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-            running += upstream.take().len();
-        }
-        let shed = post("quick", 0).await;
-        assert_eq!((shed.status().as_u16(), shed.headers()["retry-after"].to_str().unwrap()), (503, "1"));
-        assert_eq!(admin.request(Method::GET, "/health").send().await.unwrap().status(), 200);
-    };
-    tokio::join!(join_all((0..16).map(|_| post("slow", 1008 * 1024))), meanwhile);
-    assert_eq!(post("quick", 0).await.status(), 200);
-}
-
-#[tokio::test(flavor = "multi_thread")]
 async fn stalled_uploads_are_cut_off_and_keep_no_small_call_out() {
     let cli = Cli::new();
     let (_server, admin) = cli.start(&DEV).await.ignoring_errors();

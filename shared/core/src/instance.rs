@@ -9,8 +9,9 @@ use crate::keyring::{Keyring, Secret, Seeds};
 use crate::outbound::Outbound;
 use crate::pipeline::Turns;
 use crate::record::sequence::Leases;
-use crate::store::{Reader, Stamp, Store};
-use crate::{Id, Result, TenantId};
+use crate::shares::Shares;
+use crate::store::{Budget, Reader, Stamp, Store};
+use crate::{Id, Result, TenantId, limits};
 use parking_lot::RwLock;
 use quick_cache::sync::Cache;
 use std::sync::Arc;
@@ -24,6 +25,9 @@ pub struct Aura {
     pub(crate) hasher: Hasher,
     pub(crate) leases: Leases,
     pub(crate) turns: Turns,
+    pub(crate) budget: Budget,
+    /// The calls that wait on each service.
+    pub(crate) service_calls: Shares<(TenantId, crate::Name)>,
     /// Neither cache is trusted: every call reads the stamps again.
     pub(crate) accounts: Cache<(TenantId, Id), (Arc<Account>, Stamp)>,
     pub(crate) catalogs: Cache<TenantId, (Arc<Catalog>, Published)>,
@@ -49,6 +53,8 @@ impl Aura {
             hasher: Hasher::default(),
             leases: Leases::default(),
             turns: Turns::default(),
+            budget: Budget::default(),
+            service_calls: Shares::new(limits::SERVICE_CALLS, limits::SERVICE_CALLS_EACH),
             accounts: Cache::new(10_000),
             catalogs: Cache::new(2_000),
             compiling: tokio::sync::Mutex::default(),

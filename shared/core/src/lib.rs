@@ -22,6 +22,7 @@ pub mod pipeline;
 mod query;
 mod record;
 mod service;
+pub mod shares;
 mod stack;
 pub mod store;
 pub mod suggest;

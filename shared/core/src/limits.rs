@@ -113,8 +113,53 @@ pub const CALLER_TOKEN_LIFE: SignedDuration = SignedDuration::from_secs(60);
 
 /// How long a request's body may take to arrive.
 pub const BODY_TIME: Duration = Duration::from_secs(20);
-/// What the requests that a server is running may weigh. Each weighs its body and `REQUEST_KIB`.
+/// Requests in flight that are open to anyone, and each sender's share of the reserve beyond them.
+pub const ROOM_REQUESTS: usize = 1024;
+pub const ROOM_REQUESTS_EACH: usize = 128;
+/// The same for what their bodies weigh, besides the first `REQUEST_KIB` of each.
 pub const ROOM_KIB: usize = 16 * 1024;
+pub const ROOM_KIB_EACH: usize = 2 * 1024;
 pub const REQUEST_KIB: usize = 16;
+/// This many running calls of a batch count as one request.
+pub const CALLS_PER_REQUEST: usize = 4;
+/// How many reads of a batch run at once.
+pub const BATCH_READS: usize = 4;
+/// A batch starts no call after this, so that the last one still ends within a function's 29 seconds.
+pub const BATCH_TIME: SignedDuration = SignedDuration::from_secs(10);
+
+/// What a call may read without drawing on the instance's budget.
+pub const UNCOUNTED_BYTES: usize = 16 * 1024;
+/// What one light call may read, and all of them together.
+pub const LIGHT_CALL_BYTES: usize = 1024 * 1024;
+pub const LIGHT_POOL_BYTES: usize = 16 * 1024 * 1024;
+/// How many calls that read more run at once, how many of those for one caller, and how long a further one waits.
+pub const HEAVY_CALLS: usize = 6;
+pub const HEAVY_CALLS_EACH: usize = 4;
+pub const HEAVY_WAIT: Duration = Duration::from_secs(5);
+/// Many records are read in pieces of about this size.
+pub const PIECE_BYTES: usize = 2 * 1024 * 1024;
+/// What a call may keep of its groups, or of the records that a command works on.
+pub const KEPT_BYTES: usize = 16 * 1024 * 1024;
+/// How many running totals, of those that the caller may see, one call may examine.
+pub const EXAMINED_CELLS: usize = 100_000;
+
+/// Sign-ins to one tenant that may wait for their password to be checked, and to all tenants.
+pub const SIGN_INS_EACH: usize = 64;
+pub const SIGN_INS: usize = 512;
+/// Calls that may wait on services, and on one of them.
+pub const SERVICE_CALLS: usize = 512;
+pub const SERVICE_CALLS_EACH: usize = 256;
+/// Counted from the start of a call. Its token request and its request to a service must both end by then.
+pub const SERVICE_DEADLINE: SignedDuration = SignedDuration::from_secs(21);
+/// Responses of more than this are read a few at a time: in all, and from one host.
+pub const SMALL_RESPONSE_BYTES: usize = 128 * 1024;
+pub const LARGE_RESPONSES: usize = 8;
+pub const LARGE_RESPONSES_EACH: usize = 4;
+
+/// In the audit row of a call that changed nothing: its arguments or reported output, one value of those if they are
+/// longer, and its error.
+pub const SHORT_PART_BYTES: usize = 4 * 1024;
+pub const SHORT_VALUE_BYTES: usize = 256;
+pub const SHORT_ERROR_BYTES: usize = 2560;
 /// The values that YAML aliases may repeat, for each byte of their file.
 pub const ALIASED_PER_BYTE: usize = 4;

@@ -16,17 +16,20 @@ use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::config::retry::RetryConfig;
 use std::sync::Arc;
+use tokio::sync::Semaphore;
 
 pub struct DynamoStore {
     client: Client,
     tables: Tables,
+    /// In bytes, of the answers that reads in flight could bring.
+    reading: Semaphore,
 }
 
 impl DynamoStore {
     pub fn new(sdk: &SdkConfig, tables: Tables) -> Self {
         // The SDK's own retries would hide that an earlier try of a commit may have landed.
         let config = aws_sdk_dynamodb::config::Builder::from(sdk).retry_config(RetryConfig::disabled());
-        Self { client: Client::from_conf(config.build()), tables }
+        Self { client: Client::from_conf(config.build()), tables, reading: Semaphore::new(read::READING_BYTES) }
     }
 }
 

@@ -3,12 +3,25 @@
 use crate::DynamoStore;
 use crate::item::{self, Attributes, PARTITION, SORT};
 use crate::retry::{Failure, Retries};
+use aura_core::store::limits::{ITEM_BYTES, PAGE_BYTES};
 use aura_core::store::{Item, Key, Page, Range, StoreError, counters};
 use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
 use futures_util::future::try_join_all;
 use std::collections::{BTreeMap, HashMap};
+use tokio::sync::SemaphorePermit;
+
+/// What the answers to all the reads in flight may come to, if each is as large as DynamoDB allows.
+pub const READING_BYTES: usize = 64 * 1024 * 1024;
+/// DynamoDB leaves the rest of a batch unprocessed after this.
+const BATCH_BYTES: usize = 16 * 1024 * 1024;
 
 impl DynamoStore {
+    /// Waits until there is room for an answer of `items` items, which stops at `most` bytes.
+    async fn room_for(&self, items: usize, most: usize) -> Result<SemaphorePermit<'_>, StoreError> {
+        let bytes = items.saturating_mul(ITEM_BYTES).min(most);
+        self.reading.acquire_many(bytes as u32).await.map_err(|error| StoreError::Unavailable(error.to_string()))
+    }
+
     pub(crate) async fn batch(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
         let places: Vec<_> = keys
             .iter()
@@ -20,6 +33,7 @@ impl DynamoStore {
             .for_each(|(table, place, sort)| by_table.entry(table).or_default().push(item::key(place.clone(), sort)));
         let mut wanted: Vec<_> = by_table.into_iter().map(|(table, keys)| (table.to_owned(), keys)).collect();
 
+        let _room = self.room_for(keys.len(), BATCH_BYTES).await?;
         let (mut items, mut retries) = (vec![None; keys.len()], Retries::new());
         while !wanted.is_empty() {
             let mut request = self.client.batch_get_item();
@@ -105,6 +119,7 @@ impl DynamoStore {
             .consistent_read(true)
             .limit(limit.try_into().unwrap_or(i32::MAX));
 
+        let _room = self.room_for(limit, PAGE_BYTES).await?;
         let (mut page, mut resume, mut retries) = (Page { entries: Vec::new(), more: true }, None, Retries::new());
         // A page can be empty and still not be the last.
         while page.more && page.entries.is_empty() {

@@ -34,19 +34,28 @@ async fn call(Path(code): Path<String>, visit: Visit) -> Result<Response, Refusa
     answer(&visit, visit.token().and_then(|_| visit.call(Door::Rest, &code, visit.json()?))).await
 }
 
-/// Many calls of one tool at once. Each stands alone, with its own commit, audit row and answer.
+/// Many calls of one tool. Each stands alone, with its own commit, audit row and answer.
 async fn batch(Path(code): Path<String>, visit: Visit) -> Result<Response, Refusal> {
-    let calls = async {
-        visit.session(Door::Rest).await?;
+    let run = async {
+        let width = visit.session(Door::Rest).await?.batch_width(&code);
         let arguments: Vec<serde_json::Value> = visit.json()?;
         if arguments.len() > limits::BATCH_CALLS {
             return Err(Code::TooLarge.because(format!("A batch has at most {} calls.", limits::BATCH_CALLS)));
         }
         let call = |arguments| Ok(Call { is_batched: true, ..visit.call(Door::Rest, &code, arguments)? });
-        arguments.into_iter().map(call).collect()
+        let calls = arguments.into_iter().map(call).collect::<Result<_>>()?;
+        visit.run_all(calls, width, receipt).await
     };
-    let replies = visit.run_all(calls.await.map_err(|error| visit.refuse(error))?).await;
-    Ok(response::json(StatusCode::OK, format!("[{}]", replies.into_iter().map(receipt).collect::<Vec<_>>().join(","))))
+    let receipts = run.await.map_err(|error| visit.refuse(error))?;
+    let receipts: Vec<_> = receipts.into_iter().map(|receipt| receipt.unwrap_or_else(not_run)).collect();
+    Ok(response::json(StatusCode::OK, format!("[{}]", receipts.join(","))))
+}
+
+fn not_run() -> String {
+    let seconds = limits::BATCH_TIME.as_secs();
+    let error = Code::Unavailable
+        .because(format!("This was not run, as a batch starts no call after {seconds} seconds. Send it again."));
+    json!({ "call_id": null, "status": "not_run", "error": error }).to_string()
 }
 
 /// A reply without its record or rows, so that a batch's answer is small whatever its calls return.

@@ -12,6 +12,7 @@ mod openapi;
 mod request;
 mod response;
 mod room;
+mod sender;
 mod site;
 
 pub use journal::{Called, Journal};

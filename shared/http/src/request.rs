@@ -1,7 +1,8 @@
 //! What every door reads from a request: its site, its token and its bounded body.
 
 use crate::response::Refusal;
-use crate::room::Share;
+use crate::room::{Room, Share};
+use crate::sender::Sender;
 use crate::{App, Journal};
 use aura_core::catalog::portable_name;
 use aura_core::keyring::Secret;
@@ -10,7 +11,7 @@ use aura_core::{Aura, Code, Error, Result, limits};
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, Uri, header};
-use futures_util::future::{BoxFuture, FutureExt, join_all};
+use futures_util::future::{BoxFuture, FutureExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use std::panic::AssertUnwindSafe;
@@ -23,7 +24,8 @@ pub struct Visit {
     pub body: Bytes,
     uri: Uri,
     journal: Option<Journal>,
-    share: Share,
+    room: Arc<Room>,
+    share: Arc<Share>,
 }
 
 impl FromRequest<App> for Visit {
@@ -34,8 +36,18 @@ impl FromRequest<App> for Visit {
         let journal = parts.extensions.remove();
         let refusal = |error| Refusal { error, base_url: "".into() };
         let base_url = app.site.base_url(&parts.headers).map_err(refusal)?;
-        let (body, share) = app.room.admit(body, body_limit(parts.uri.path())).await.map_err(refusal)?;
-        Ok(Self { aura: app.aura.clone(), base_url, headers: parts.headers, body, uri: parts.uri, journal, share })
+        let sender = Sender::new(&app.aura, &parts.headers, parts.uri.path(), &base_url);
+        let (body, share) = app.room.admit(&sender, body, body_limit(parts.uri.path())).await.map_err(refusal)?;
+        Ok(Self {
+            aura: app.aura.clone(),
+            base_url,
+            headers: parts.headers,
+            body,
+            uri: parts.uri,
+            journal,
+            room: app.room.clone(),
+            share: share.into(),
+        })
     }
 }
 
@@ -106,14 +118,33 @@ impl Visit {
         reply
     }
 
-    /// Starts the calls in order, and lets them share the store's commits.
-    pub async fn run_all(&self, calls: Vec<Call>) -> Vec<Reply> {
-        let (aura, count) = (self.aura.clone(), calls.len());
-        let replies =
-            self.detached(Box::pin(async move { join_all(calls.into_iter().map(|call| aura.call(call))).await })).await;
-        let replies = replies.unwrap_or_else(|| std::iter::repeat_with(interrupted).take(count).collect());
-        self.journal.iter().for_each(|journal| replies.iter().for_each(|reply| journal.note(reply)));
-        replies
+    /// Runs the calls `width` at a time, and gives what `keep` makes of each reply; `None` for one that was not run.
+    pub async fn run_all<T: Send + 'static>(
+        &self,
+        calls: Vec<Call>,
+        width: usize,
+        keep: fn(Reply) -> T,
+    ) -> Result<Vec<Option<T>>> {
+        let count = calls.len();
+        let sender = Sender::new(&self.aura, &self.headers, self.uri.path(), &self.base_url);
+        let room = self.room.admit_batch(&sender, width.min(count)).await?;
+        let aura = self.aura.clone();
+        let journal = self.journal.clone();
+        let note_and_keep = move |reply| {
+            if let Some(journal) = &journal {
+                journal.note(&reply);
+            }
+            keep(reply)
+        };
+        let note_interrupted = note_and_keep.clone();
+        let work = async move {
+            let _room = room;
+            aura.call_all(calls, width, note_and_keep).await
+        };
+        match self.detached(Box::pin(work)).await {
+            Some(kept) => Ok(kept),
+            None => Ok((0..count).map(|_| Some(note_interrupted(interrupted()))).collect()),
+        }
     }
 
     pub fn refuse(&self, error: Error) -> Refusal {
@@ -130,7 +161,7 @@ impl Visit {
     }
 }
 
-struct Unfinished<'a, T: Send + 'static>(Option<BoxFuture<'static, T>>, &'a Share);
+struct Unfinished<'a, T: Send + 'static>(Option<BoxFuture<'static, T>>, &'a Arc<Share>);
 
 impl<T: Send + 'static> Drop for Unfinished<'_, T> {
     fn drop(&mut self) {

@@ -3,6 +3,7 @@
 use crate::Hosts;
 use async_trait::async_trait;
 use aura_core::outbound::{Request, Response, Services, TOLD_HEADERS, Unanswered};
+use aura_core::shares::Shares;
 use aura_core::{Code, Result, limits};
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -20,11 +21,13 @@ pub struct ListedServices {
     hosts: Arc<Hosts>,
     /// For reads and for writes, without and with TLS. Each is built on first use, as certificates are slow to load.
     clients: [[OnceLock<reqwest::Result<Client>>; 2]; 2],
+    large_responses: Shares<url::Origin>,
 }
 
 impl ListedServices {
     pub fn new(hosts: Hosts) -> Self {
-        Self { hosts: Arc::new(hosts), clients: Default::default() }
+        let large_responses = Shares::new(limits::LARGE_RESPONSES, limits::LARGE_RESPONSES_EACH);
+        Self { hosts: Arc::new(hosts), clients: Default::default(), large_responses }
     }
 
     fn client(&self, request: &Request) -> Option<&Client> {
@@ -86,7 +89,14 @@ impl Services for ListedServices {
             }
         };
         let mut body = Vec::new();
+        let mut permit = None;
         let is_whole = loop {
+            if permit.is_none() && body.len() > limits::SMALL_RESPONSE_BYTES {
+                match timeout_at(deadline, self.large_responses.take(request.url.origin())).await {
+                    Ok(Ok(taken)) => permit = Some(taken),
+                    _ => break false,
+                }
+            }
             match timeout_at(deadline, response.chunk()).await {
                 Ok(Ok(Some(chunk))) if body.len() <= limits::RESPONSE_BYTES => body.extend(chunk),
                 ended => break matches!(ended, Ok(Ok(None))),

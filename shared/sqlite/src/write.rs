@@ -153,7 +153,12 @@ impl<'c> Statements<'c> {
                     let mut sums =
                         read::item(&mut self.select, key)?.map(|item| counters::decode(&item.body)).unwrap_or_default();
                     counters::add(&mut sums, amounts);
-                    self.put.execute(params![key, 0, None::<i64>, counters::encode(&sums)])?
+                    // Counters start at zero, so a row of zeros need not be kept.
+                    if sums.iter().all(|sum| *sum == 0) {
+                        self.delete.execute([key])?
+                    } else {
+                        self.put.execute(params![key, 0, None::<i64>, counters::encode(&sums)])?
+                    }
                 }
             };
         }

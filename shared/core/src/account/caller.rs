@@ -20,6 +20,11 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// Whose share of the instance a call uses. Each agent has its own, and a person has one for all their sign-ins.
+    pub fn party(&self) -> Id {
+        if self.credential.name().is_some() { self.credential.id() } else { self.account.id }
+    }
+
     pub fn id(&self) -> Id {
         self.account.id
     }

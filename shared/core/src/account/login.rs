@@ -68,6 +68,7 @@ impl Aura {
     }
 
     async fn authenticate(&self, Login { tenant, email, password }: &Login) -> Result<Account> {
+        let _permit = self.hasher.admit_sign_in(tenant).await?;
         let reader = self.reader();
         let account = Account::with_email(&reader, tenant, email).await?.map(|(account, _)| account);
         let account = account.filter(|account| !account.disabled);

@@ -2,6 +2,7 @@
 
 use super::{Account, Caller, normal};
 use crate::keyring::Secret;
+use crate::shares::{Permit, Shares};
 use crate::store::codec::Stored;
 use crate::store::{Backoff, Expect, Key, Transaction, layout};
 use crate::{Aura, Code, Error, Result, TenantId, limits};
@@ -12,11 +13,39 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Works on one password at a time. Each takes 9 MiB and a core, which other calls need.
-pub struct Hasher(Arc<Semaphore>);
+pub struct Hasher {
+    working: Arc<Semaphore>,
+    /// The sign-ins that are waiting, by the tenant that they name.
+    waiting: Shares<TenantId>,
+    /// Few sign-ins at a time line up for `working`, so neither other tenants nor signed-in people wait behind a flood.
+    next: Shares<TenantId>,
+}
+
+/// A sign-in's place at the head of the queue.
+pub struct SignInPermit {
+    _waiting: Permit,
+    _next: Permit,
+}
+
+/// One is checked while the other finishes its commit.
+const SIGN_INS_AT_ONCE: usize = 2;
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+
+fn crowded() -> Error {
+    Code::RateLimited.because(format!(
+        "Too many people are signing in: {} can wait in one tenant, for {} seconds. Try again shortly.",
+        limits::SIGN_INS_EACH,
+        PATIENCE.as_secs()
+    ))
+}
 
 impl Default for Hasher {
     fn default() -> Self {
-        Self(Semaphore::new(1).into())
+        Self {
+            working: Semaphore::new(1).into(),
+            waiting: Shares::new(limits::SIGN_INS, limits::SIGN_INS_EACH),
+            next: Shares::new(SIGN_INS_AT_ONCE, 1),
+        }
     }
 }
 
@@ -33,11 +62,16 @@ impl Hasher {
         Ok(hashed.await?.map_err(Error::internal)?.to_string())
     }
 
+    /// Queues someone who has not proved who they are. A tenant that does not exist is treated like one that does.
+    pub async fn admit_sign_in(&self, tenant: &TenantId) -> Result<SignInPermit> {
+        let waiting = self.waiting.try_take(tenant.clone(), 1).ok_or_else(crowded)?;
+        let next = tokio::time::timeout(PATIENCE, self.next.take(tenant.clone())).await.map_err(|_| crowded())??;
+        Ok(SignInPermit { _waiting: waiting, _next: next })
+    }
+
     async fn turn(&self) -> Result<OwnedSemaphorePermit> {
-        let waited = tokio::time::timeout(limits::CALL_TIME / 2, self.0.clone().acquire_owned()).await;
-        waited
-            .map_err(|_| Code::RateLimited.because("Too many people are signing in. Try again shortly."))?
-            .map_err(Error::internal)
+        let waited = tokio::time::timeout(PATIENCE, self.working.clone().acquire_owned()).await;
+        waited.map_err(|_| crowded())?.map_err(Error::internal)
     }
 }
 

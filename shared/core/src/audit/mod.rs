@@ -12,6 +12,7 @@ mod report;
 mod run;
 mod screen;
 mod seal;
+mod shorten;
 mod signed;
 mod verify;
 mod writes;
@@ -213,8 +214,12 @@ impl Row {
     /// Call it just before the commit: seals go by the time that this stamps on the row.
     pub fn write(&self, aura: &Aura, transaction: &mut Transaction) -> Result<()> {
         let sign = |row: &Self| signed::sign(aura, row);
-        let body = sign(self)?;
-        let body = if body.len() > ROW_BYTES { sign(&self.clone().fitted()?)? } else { body };
+        let mut body = sign(self)?;
+        if body.len() > crate::limits::SHORT_PART_BYTES && self.changes_nothing() {
+            body = sign(&self.clone().shortened().fitted()?)?;
+        } else if body.len() > ROW_BYTES {
+            body = sign(&self.clone().fitted()?)?;
+        }
         transaction.put_bytes(Self::key(&self.tenant_id, self.id), Expect::Absent, body, None);
         Ok(())
     }
@@ -231,12 +236,7 @@ impl Row {
             if self.encode()?.len() <= ROW_BYTES {
                 break;
             }
-            let cut = |json: &mut Json| {
-                let bytes = json.to_string().len();
-                if bytes > longest {
-                    *json = format!("[{bytes} bytes, too large for the trail]").into();
-                }
-            };
+            let cut = |json: &mut Json| shorten::cut(json, longest);
             match &mut self.arguments {
                 Json::Object(arguments) if longest > 256 => arguments.values_mut().for_each(cut),
                 whole => cut(whole),

@@ -1,9 +1,12 @@
 //! Takes sensitive values out of a call's arguments before they are stored.
 
 use crate::catalog::{Catalog, Model, Tool};
+use crate::suggest;
 use crate::value::{Json, Kind, Param, coerce};
 
 pub const REDACTED: &str = "[redacted]";
+/// How many names that no argument accounts for are kept of one object.
+const UNKNOWN_NAMES: usize = 20;
 
 /// A value that no argument accounts for may be a sensitive one under a misspelt name, so it goes too.
 pub fn redact(catalog: &Catalog, tool: Option<&Tool>, arguments: &Json) -> Json {
@@ -23,11 +26,24 @@ fn object<'p>(params: impl Iterator<Item = &'p Param> + Clone, given: &Json, mod
         let kind = if let Kind::List(item) = param.kind() { &item.kind } else { param.kind() };
         !param.sensitive && (*kind != Kind::Operand || field().is_some_and(|field| !field.param.sensitive))
     };
-    let member = |(name, json): (&String, &Json)| {
-        let param = params.clone().find(|param| param.code == name.as_str()).filter(is_safe);
-        (name.clone(), param.map_or_else(|| REDACTED.into(), |param| value(param.kind(), json, model)))
-    };
-    Json::Object(members.iter().map(member).collect())
+    let mut kept = serde_json::Map::new();
+    let mut unknown = 0;
+    for (name, json) in members {
+        match params.clone().find(|param| param.code == name.as_str()) {
+            Some(param) if is_safe(&param) => _ = kept.insert(name.clone(), value(param.kind(), json, model)),
+            Some(_) => _ = kept.insert(name.clone(), REDACTED.into()),
+            None => {
+                unknown += 1;
+                if unknown <= UNKNOWN_NAMES {
+                    kept.insert(suggest::shown(name).to_owned(), REDACTED.into());
+                }
+            }
+        }
+    }
+    if unknown > UNKNOWN_NAMES {
+        kept.insert(format!("[{} more names]", unknown - UNKNOWN_NAMES), REDACTED.into());
+    }
+    Json::Object(kept)
 }
 
 fn value(kind: &Kind, given: &Json, model: Option<&Model>) -> Json {

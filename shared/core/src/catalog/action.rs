@@ -125,6 +125,24 @@ pub enum Assignment {
     Sequence(Name),
 }
 
+impl Command {
+    /// Those of its conditions, its assignments, its risk and its effects.
+    pub fn all_expressions(&self) -> Vec<&Expression> {
+        let mut all: Vec<_> = self.preconditions.iter().flat_map(Precondition::expressions).collect();
+        all.extend(self.set.iter().filter_map(|(_, assignment)| assignment.expression()));
+        all.extend(self.risk_when.iter().flat_map(|(condition, _)| &condition.operands));
+        for effect in &self.effects {
+            if let Each::Given(list) = &effect.each {
+                all.push(list);
+            }
+            all.extend(effect.when.iter().flat_map(Precondition::expressions));
+            all.extend(&effect.update);
+            all.extend(effect.set.iter().filter_map(|(_, assignment)| assignment.expression()));
+        }
+        all
+    }
+}
+
 impl Assignment {
     pub fn expression(&self) -> Option<&Expression> {
         if let Self::Value(expression) = self { Some(expression) } else { None }

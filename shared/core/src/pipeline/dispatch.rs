@@ -5,7 +5,7 @@ use super::{Attempt, Plan, Reached, Reply};
 use crate::audit::{self, Phase, Row, Status};
 use crate::service::Dispatch;
 use crate::store::{Expect, Transaction};
-use crate::{Result, approval};
+use crate::{Result, approval, limits};
 
 pub(super) async fn dispatch(
     attempt: Attempt<'_>,
@@ -14,9 +14,10 @@ pub(super) async fn dispatch(
     reached: &Reached,
 ) -> Result<Committing> {
     let aura = attempt.aura;
-    dispatch.authenticate(aura).await?;
+    let deadline = attempt.id.time() + limits::SERVICE_DEADLINE;
+    dispatch.prepare(aura, deadline).await?;
     if !dispatch.is_write() {
-        let output = dispatch.send(aura).await.show(true)?;
+        let output = dispatch.send(aura, deadline).await.show(true)?;
         return store(attempt, Plan { output, ..plan }, reached).await;
     }
     let (sending, approval) = (plan.approved.as_deref().cloned().unwrap_or_else(|| attempt.row()), plan.approval);
@@ -27,7 +28,7 @@ pub(super) async fn dispatch(
         unsent => return Ok(unsent),
     }
 
-    let receipt = dispatch.send(aura).await;
+    let receipt = dispatch.send(aura, deadline).await;
     let (id, call, is_own) = (aura.ids.next(), sending.id, sending.user_id == attempt.caller.id());
     let duration_ms = attempt.elapsed_ms();
     let row = Row { id, time: id.time(), outcome_of: Some(call), changes: Vec::new(), duration_ms, ..sending };

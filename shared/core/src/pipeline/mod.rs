@@ -1,6 +1,7 @@
 //! The steps that every call passes, whichever door it came through.
 
 pub(crate) mod authorize;
+mod batch;
 mod call;
 mod commit;
 mod dispatch;
@@ -81,6 +82,7 @@ impl Aura {
         let mut second_look = true;
         loop {
             let (caller, reader) = in_time(&backoff, pin!(identify(self, &bearer, cache))).await?;
+            let reader = reader.within(&self.budget, caller.party());
             let call = &*call.direct(&caller.catalog);
             second_look &= idempotency::is_keyed(call, &caller.catalog);
             let attempt =
@@ -95,7 +97,13 @@ impl Aura {
             if prepared.as_ref().is_ok_and(Plan::lingers) {
                 turn = Some(Turn::default());
             }
-            let failure = match commit::commit(attempt, prepared, &mut reached).await {
+            // Of all that was read, only what is to be written is still held.
+            if !prepared.as_ref().is_ok_and(|plan| plan.transaction.len() > 0 && !plan.lingers()) {
+                reader.release();
+            }
+            let committing = commit::commit(attempt, prepared, &mut reached).await;
+            reader.release();
+            let failure = match committing {
                 Ok(Committing::Done(reply)) => return Ok(reply),
                 Ok(Committing::Raced(Some(item))) if turn.is_none() => {
                     turn = Some(Box::pin(self.turns.wait(&item)).await);

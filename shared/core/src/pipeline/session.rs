@@ -33,6 +33,11 @@ impl Session {
         &self.0.account.email
     }
 
+    /// Whose share of the instance its requests use.
+    pub fn party(&self) -> crate::Id {
+        self.0.party()
+    }
+
     pub fn is_verified(&self) -> bool {
         self.0.account.verified
     }

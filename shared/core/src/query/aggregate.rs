@@ -6,9 +6,12 @@ use crate::catalog::{Aggregate, Column, Grouping, Slot};
 use crate::record::{Record, derived};
 use crate::store::{codec, counters};
 use crate::value::{Kind, Value, number};
-use crate::{Code, Id, Result};
+use crate::{Code, Id, Result, limits};
 use std::cmp::Ordering;
 use std::collections::HashMap;
+
+/// About what a group takes, besides its texts.
+const GROUP_BYTES: usize = 160;
 
 #[derive(Default)]
 struct Group {
@@ -27,28 +30,42 @@ pub async fn groups(selection: &Selection<'_>, grouping: &Grouping, columns: &[C
     if by.is_empty() {
         groups.insert(codec::packed(&Vec::<Value>::new())?, Group::default());
     }
+    let mut kept_bytes = groups.len() * GROUP_BYTES;
     let mut add = |record: &Record, amounts: &[i128]| {
         let value = |(slot, column): (&Slot, &Column)| match record.get(*slot) {
             Value::Text(email) if column.kind == Kind::Email => Value::Text(email.to_lowercase().into()),
             value => value.clone(),
         };
         let values: Vec<_> = by.iter().zip(columns).map(value).collect();
-        let group = groups.entry(codec::packed(&values).unwrap_or_default()).or_default();
+        let key = codec::packed(&values)?;
+        let key_bytes = key.len();
+        let group = groups.entry(key).or_insert_with(|| {
+            kept_bytes += GROUP_BYTES + key_bytes;
+            Group::default()
+        });
+        kept_bytes -= group.extreme_bytes();
         group.values = values;
         group.add(aggregates, record, amounts);
+        kept_bytes += group.extreme_bytes();
+        if kept_bytes > limits::KEPT_BYTES {
+            let megabytes = limits::KEPT_BYTES >> 20;
+            return Err(Code::TooLarge.because(format!("The groups take more than {megabytes} MB. Narrow the filter.")));
+        }
+        Ok(())
     };
     let rolls_up = aggregates.iter().all(|aggregate| aggregate.rolls_up());
-    match if rolls_up { rollup::cells(selection, by, &sums).await? } else { None } {
-        Some(cells) => cells.iter().for_each(|(values, amounts)| add(values, amounts)),
-        None => {
-            let mut visit = |_, record: Record| add(&record, &derived::counters(&record, &sums));
-            scan::scan(selection, &Order::OLDEST_FIRST, None, &mut visit).await?;
-        }
+    if !(rolls_up && rollup::visit_cells(selection, by, &sums, &mut add).await?) {
+        let mut visit = |_, record: Record| add(&record, &derived::counters(&record, &sums));
+        scan::scan(selection, &Order::OLDEST_FIRST, None, &mut visit).await?;
     }
     groups.into_iter().map(|(key, group)| group.row(&key, aggregates)).collect()
 }
 
 impl Group {
+    fn extreme_bytes(&self) -> usize {
+        self.extremes.iter().map(Value::text_bytes).sum()
+    }
+
     fn add(&mut self, aggregates: &[Aggregate], record: &Record, amounts: &[i128]) {
         counters::add(&mut self.counters, amounts);
         self.extremes.resize(aggregates.len(), Value::Empty);

@@ -16,7 +16,7 @@ pub use cursor::Paging;
 pub use pager::Pager;
 pub use search::search;
 
-use crate::catalog::{Join, ModelId, Query, SortKey};
+use crate::catalog::{Column, Join, ModelId, Query, SortKey};
 use crate::pipeline::{Access, Output, Plan};
 use crate::record::{View, not_found};
 use crate::value::condition::{Condition, Op};
@@ -26,6 +26,9 @@ use crate::{Error, Id, Result};
 use keyword::Keyword;
 use order::Order;
 use page::Page;
+
+/// A record with no more text than this is kept whole, since trimming it would cost more than it saves.
+const SMALL_RECORD_BYTES: usize = 2048;
 
 /// Which records a call asks for.
 struct Selection<'a> {
@@ -53,7 +56,7 @@ pub async fn list(access: &Access<'_>, model: ModelId) -> Result<Plan> {
     columns.retain(|column| wanted.is_empty() || column.label == "id" || wanted.contains(&column.slot));
     let keyword = Keyword::parse(view.model, &options.keyword)?;
     let selection = Selection { view, joins: &[], conditions, keyword };
-    records(&selection, &sort).await?.finish(columns).await
+    records(&selection, &sort, columns).await?.finish().await
 }
 
 pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Plan> {
@@ -64,17 +67,17 @@ pub async fn named(access: &Access<'_>, query: &Query, arguments: &Value) -> Res
     columns.retain(|column| access.caller.holds_all(&column.needs));
     let selection = Selection { view, joins: &query.joins, conditions, keyword };
     let Some(grouping) = &query.grouping else {
-        return records(&selection, &query.sort).await?.finish(columns).await;
+        return records(&selection, &query.sort, columns).await?.finish().await;
     };
 
     let by_group =
         columns.iter().take(grouping.by.len()).map(|column| SortKey { slot: column.slot, descending: false });
     let sort: Vec<_> = query.sort.iter().copied().chain(by_group).collect();
-    let (order, mut page) = (Order::Fields(&sort), Page::new(access)?);
+    let (order, mut page) = (Order::Fields(&sort), Page::new(access, columns.clone())?);
     for row in aggregate::groups(&selection, grouping, &columns).await? {
         page.offer(order.position(&row), row);
     }
-    let plan = page.counted().finish(columns).await?;
+    let plan = page.counted().finish().await?;
     Ok(Plan { returned: Vec::new(), ..plan })
 }
 
@@ -108,15 +111,19 @@ fn as_far_as_given(condition: &Condition<Expression>, arguments: &Value) -> Opti
     Some(Condition { op, operands, ..*condition })
 }
 
-async fn records<'a>(selection: &Selection<'a>, sort: &[SortKey]) -> Result<Page<'a>> {
+async fn records<'a>(selection: &Selection<'a>, sort: &[SortKey], columns: Vec<Column>) -> Result<Page<'a>> {
     let order = Order::new(sort, selection.keyword.as_ref());
-    let mut page = Page::new(selection.view.access)?;
+    let mut page = Page::new(selection.view.access, columns)?;
     let wants_total = selection.view.access.options.page.with_total;
     let total = if wants_total { rollup::count(selection).await? } else { None };
     let counts = wants_total && total.is_none();
     let after = page.after().map(<[u8]>::to_vec);
     let first = (!counts).then(|| scan::First { count: page.wanted(), after: after.as_deref() });
-    scan::scan(selection, &order, first, &mut |position, record| page.offer(position, record)).await?;
+    let mut offer = |position, record| {
+        page.offer(position, record);
+        Ok(())
+    };
+    scan::scan(selection, &order, first, &mut offer).await?;
     Ok(if counts { page.counted() } else { page.with_total(total) })
 }
 

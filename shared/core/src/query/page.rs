@@ -1,24 +1,29 @@
 //! One page of results, bounded by count and by size.
 
+use super::SMALL_RECORD_BYTES;
 use super::cursor::Paging;
 use crate::catalog::Column;
 use crate::pipeline::{Access, Output, Plan};
-use crate::record::{Record, with_titles};
+use crate::record::{Record, join_next, with_titles};
 use crate::{Error, Result, limits};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// Keeps the first of the records that it is offered, whatever order they come in.
+/// Keeps the first of the records that it is offered, whatever order they come in, and only what it could show of them.
 pub struct Page<'a> {
     paging: Paging<'a>,
-    kept: BTreeMap<Vec<u8>, Record>,
+    columns: Vec<Column>,
+    /// Each record with the bytes of its text.
+    kept: BTreeMap<Vec<u8>, (Record, usize)>,
+    kept_bytes: usize,
     offered: u64,
     total: Option<u64>,
 }
 
 impl<'a> Page<'a> {
-    pub fn new(access: &'a Access<'a>) -> Result<Self> {
-        Ok(Self { paging: Paging::new(access)?, kept: BTreeMap::new(), offered: 0, total: None })
+    pub fn new(access: &'a Access<'a>, columns: Vec<Column>) -> Result<Self> {
+        let paging = Paging::new(access)?;
+        Ok(Self { paging, columns, kept: BTreeMap::new(), kept_bytes: 0, offered: 0, total: None })
     }
 
     pub fn after(&self) -> Option<&[u8]> {
@@ -30,13 +35,26 @@ impl<'a> Page<'a> {
         self.paging.limit + 1
     }
 
-    pub fn offer(&mut self, position: Vec<u8>, record: Record) {
+    pub fn offer(&mut self, position: Vec<u8>, mut record: Record) {
         self.offered += 1;
-        if self.after().is_none_or(|after| position.as_slice() > after) {
-            self.kept.insert(position, record);
-            if self.kept.len() > self.wanted() {
-                self.kept.pop_last();
+        if self.after().is_some_and(|after| position.as_slice() <= after) {
+            return;
+        }
+        if record.all_text_bytes() > SMALL_RECORD_BYTES {
+            record.keep_texts(|slot| self.columns.iter().any(|column| column.slot == slot));
+        }
+        let bytes = record.text_bytes(self.columns.iter().map(|column| column.slot));
+        self.kept_bytes += bytes;
+        self.kept.insert(position, (record, bytes));
+        while let Some((_, (_, last_bytes))) = self.kept.last_key_value() {
+            let before_last = self.kept_bytes - last_bytes;
+            // A first row is always shown, and one row that is not must stay to show that another page follows.
+            let is_spare = self.kept.len() > 2 && before_last > limits::PAGE_BYTES;
+            if self.kept.len() <= self.wanted() && !is_spare {
+                break;
             }
+            self.kept_bytes = before_last;
+            self.kept.pop_last();
         }
     }
 
@@ -49,14 +67,17 @@ impl<'a> Page<'a> {
         Self { total, ..self }
     }
 
-    pub async fn finish(mut self, columns: Vec<Column>) -> Result<Plan> {
-        let (positions, mut records): (Vec<_>, Vec<_>) = std::mem::take(&mut self.kept).into_iter().unzip();
+    pub async fn finish(mut self) -> Result<Plan> {
+        let kept = std::mem::take(&mut self.kept).into_iter();
+        let (positions, mut records): (Vec<_>, Vec<_>) = kept.map(|(position, (record, _))| (position, record)).unzip();
         let ids: Vec<_> = records.iter().map(Record::id).collect();
-        let columns = with_titles(self.paging.access, columns, &mut records).await?;
+        let (columns, joins) = with_titles(self.paging.access, std::mem::take(&mut self.columns))?;
         let mut rows = Rows::new(self.paging.limit);
-        for record in &records {
-            if !rows.push(&record.shown(&columns))? {
-                break;
+        'filling: while !records.is_empty() {
+            for record in join_next(self.paging.access, &joins, &mut records).await? {
+                if !rows.push(&record.shown(&columns))? {
+                    break 'filling;
+                }
             }
         }
         let returned = ids.into_iter().take(rows.count).collect();

@@ -6,7 +6,7 @@ use super::search::{self, Hit};
 use crate::Result;
 use crate::catalog::{Action, Join, Model, Query, Slot, Tool};
 use crate::pipeline::Access;
-use crate::record::{Record, View};
+use crate::record::{Record, View, join_next, with_titles};
 use crate::value::{Value, text};
 
 pub struct Found<'a> {
@@ -74,10 +74,14 @@ impl Found<'_> {
             words: self.other_words.clone(),
         });
         let (model, conditions) = (view.model, super::bind(access, query, &Value::Empty)?);
-        let mut records =
-            search::first(&Selection { view, joins: &joins, conditions, keyword }, &query.sort, count).await?;
+        let reduce = |mut record: Record| {
+            record.keep_texts(|slot| Some(slot) == model.title || columns.iter().any(|column| column.slot == slot));
+            record
+        };
+        let selection = Selection { view, joins: &joins, conditions, keyword };
+        let mut records = search::first(&selection, &query.sort, count, reduce).await?;
 
-        let columns = crate::record::with_titles(access, columns, &mut records).await?;
+        let (columns, titles) = with_titles(access, columns)?;
         let hit = |record: &Record| {
             let filled =
                 columns.iter().filter(|column| !matches!(record.get(column.slot), Value::Empty | Value::Id(_)));
@@ -86,6 +90,10 @@ impl Found<'_> {
                 .collect();
             Hit::new(model, record, search::excerpt(&facts.join(", "), 0))
         };
-        Ok(records.iter().map(hit).collect())
+        let mut hits = Vec::new();
+        while !records.is_empty() {
+            hits.extend(join_next(access, &titles, &mut records).await?.iter().map(hit));
+        }
+        Ok(hits)
     }
 }

@@ -1,17 +1,19 @@
 //! Reads counts and sums from a rollup, at a cost that does not grow with the number of records.
 
 use super::Selection;
-use crate::Result;
 use crate::catalog::{Derivation, Slot};
 use crate::record::{Record, derived};
 use crate::store::{counters, layout};
-use crate::value::condition::Op;
+use crate::value::condition::{Condition, Op};
+use crate::{Code, Result, limits};
 
-/// A combination of values, and the counters of the records that have it.
-pub type Cell = (Record, Vec<i128>);
+const CELLS_AT_ONCE: usize = 1000;
 
-/// The cells that the selection matches, with counters for `sums` in that order; `None` if no rollup fits.
-pub async fn cells(selection: &Selection<'_>, groups: &[Slot], sums: &[Slot]) -> Result<Option<Vec<Cell>>> {
+/// Takes a combination of values, and the counters of the records that have it.
+pub type Visit<'v> = &'v mut (dyn FnMut(&Record, &[i128]) -> Result<()> + Send);
+
+/// Visits the cells that the selection matches, with counters for `sums` in that order. False if no rollup fits.
+pub async fn visit_cells(selection: &Selection<'_>, groups: &[Slot], sums: &[Slot], visit: Visit<'_>) -> Result<bool> {
     let Selection { view, joins, conditions, keyword } = selection;
     let asked = || conditions.iter().map(|condition| condition.slot).chain(groups.iter().copied());
     if keyword.is_some()
@@ -19,7 +21,7 @@ pub async fn cells(selection: &Selection<'_>, groups: &[Slot], sums: &[Slot]) ->
         || !joins.is_empty()
         || !asked().chain(sums.iter().copied()).all(|slot| view.is_plain(slot))
     {
-        return Ok(None);
+        return Ok(false);
     }
     let filters = || view.row_rule.iter().chain(conditions);
     let fitting = view.model.derived.iter().filter_map(|derived| {
@@ -30,26 +32,49 @@ pub async fn cells(selection: &Selection<'_>, groups: &[Slot], sums: &[Slot]) ->
             .all(|slot| by.contains(&slot))
             .then_some((derived.id, by, places?))
     });
-    let Some((id, by, places)) = fitting.min_by_key(|(_, by, _)| by.len()) else { return Ok(None) };
+    let Some((id, by, places)) = fitting.min_by_key(|(_, by, _)| by.len()) else { return Ok(false) };
 
     let fixed = by
         .iter()
         .map_while(|slot| filters().find(|filter| filter.slot == *slot && filter.op == Op::Eq)?.operands.first());
-    let range = layout::derived(view.access.tenant(), id).starting_with(derived::cell(fixed)?);
-    let mut cells = Vec::new();
-    for (key, item) in view.access.reader.all(range).await? {
-        let (values, kept) = (derived::cell_values(&key, by)?, counters::decode(&item.body));
-        let counter = |at: usize| kept.get(at).copied().unwrap_or(0);
-        if counter(0) > 0 && filters().all(|filter| filter.holds(values.get(filter.slot), view.access.zone())) {
-            let pairs = places.iter().flat_map(|place| [counter(1 + 2 * place), counter(2 + 2 * place)]);
-            cells.push((values, [counter(0)].into_iter().chain(pairs).collect()));
+    let mut range = layout::derived(view.access.tenant(), id).starting_with(derived::cell(fixed)?);
+    let mut examined = 0;
+    while !range.is_empty() {
+        for (key, item) in view.access.reader.advance(&mut range, CELLS_AT_ONCE).await?.entries {
+            let values = derived::cell_values(&key, by)?;
+            let kept = counters::decode(&item.body);
+            let counter = |at: usize| kept.get(at).copied().unwrap_or(0);
+            let holds = |filter: &Condition| filter.holds(values.get(filter.slot), view.access.zone());
+            // Only visible cells count, so that being refused tells nothing of the hidden ones.
+            if counter(0) <= 0 || !view.row_rule.iter().all(holds) {
+                continue;
+            }
+            examined += 1;
+            if examined > limits::EXAMINED_CELLS {
+                return Err(Code::TooLarge.because(format!(
+                    "Answering would mean reading more than {} running totals of {}. Narrow the filter.",
+                    limits::EXAMINED_CELLS,
+                    view.model.code
+                )));
+            }
+            if conditions.iter().all(holds) {
+                let pairs = places.iter().flat_map(|place| [counter(1 + 2 * place), counter(2 + 2 * place)]);
+                let amounts: Vec<_> = [counter(0)].into_iter().chain(pairs).collect();
+                visit(&values, &amounts)?;
+            }
         }
     }
-    Ok(Some(cells))
+    Ok(true)
 }
 
 pub async fn count(selection: &Selection<'_>) -> Result<Option<u64>> {
-    let total =
-        |cells: Vec<Cell>| cells.iter().filter_map(|(_, counters)| counters.first()).sum::<i128>().try_into().ok();
-    Ok(cells(selection, &[], &[]).await?.and_then(total))
+    let mut total: i128 = 0;
+    let mut add = |_: &Record, counters: &[i128]| {
+        total += counters.first().unwrap_or(&0);
+        Ok(())
+    };
+    if !visit_cells(selection, &[], &[], &mut add).await? {
+        return Ok(None);
+    }
+    Ok(total.try_into().ok())
 }

@@ -13,13 +13,13 @@ use crate::{Code, Id, Result, limits};
 use futures_util::future::{try_join_all, try_join3};
 use std::collections::{BTreeSet, HashSet};
 
-/// Records in memory at once.
+/// Entries that are read from the lead source at once.
 const BATCH: usize = 256;
 /// Keys are this much cheaper to read than records.
 const KEYS_PER_RECORD: usize = 4;
 
 /// Takes a match and its position.
-pub type Visit<'v> = &'v mut (dyn FnMut(Vec<u8>, Record) + Send + Sync);
+pub type Visit<'v> = &'v mut (dyn FnMut(Vec<u8>, Record) -> Result<()> + Send + Sync);
 
 /// Only the first `count` matches after a position are needed.
 #[derive(Clone, Copy)]
@@ -74,19 +74,19 @@ pub async fn scan<'s>(
         }
         rivals.retain(|(_, ids)| ids.len() <= limits::EXAMINED_RECORDS);
 
-        let records = if lead.has_records {
-            let stored = entries.iter().map(|(_, item)| Record::decode(&item.body)).collect::<Result<_>>()?;
-            selection.view.screen(stored).await?
-        } else {
-            let ids = scan.unvisited(entries.iter().filter_map(|(key, _)| Id::ending(key)));
-            selection.view.fetch(ids).await?
-        };
-        let keys: BTreeSet<&[u8]> = entries.iter().map(|(key, _)| key.as_slice()).collect();
+        let (keys, items): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+        let listed: BTreeSet<&[u8]> = keys.iter().map(Vec::as_slice).collect();
         // A record can be listed under several words. It counts towards the page only where it sorts.
         let is_here = |position: &[u8]| {
-            lead.ordered.as_ref().is_none_or(|ordered| keys.contains(ordered.key_at(position).as_slice()))
+            lead.ordered.as_ref().is_none_or(|ordered| listed.contains(ordered.key_at(position).as_slice()))
         };
-        missing = missing.saturating_sub(scan.examine(records, &is_here).await?);
+        let found = if lead.has_records {
+            let stored = items.into_iter().map(|item| Record::decode(&item.body)).collect::<Result<_>>()?;
+            scan.examine(selection.view.screen(stored).await?, &is_here).await?
+        } else {
+            scan.examine_ids(keys.iter().filter_map(|key| Id::ending(key)).collect(), &is_here).await?
+        };
+        missing = missing.saturating_sub(found);
         batch = (batch * 4).min(BATCH);
     }
     Ok(())
@@ -101,12 +101,20 @@ impl Scan<'_> {
     }
 
     async fn examine_all(&mut self, ids: Vec<Id>) -> Result<()> {
-        for ids in self.unvisited(ids).chunks(BATCH) {
-            let records = self.selection.view.fetch(ids.to_vec()).await?;
-            self.examine(records, &|_| true).await?;
+        self.examine_ids(ids, &|_| true).await.map(drop)
+    }
+
+    /// Fetches the records piece by piece, and examines each piece before it reads the next.
+    async fn examine_ids(&mut self, ids: Vec<Id>, wanted: &(dyn Fn(&[u8]) -> bool + Sync)) -> Result<usize> {
+        let view = &self.selection.view;
+        let mut ids = self.unvisited(ids).into_iter();
+        let mut found = 0;
+        while ids.len() > 0 {
+            let records = view.fetch(ids.by_ref().take(view.piece_len())).await?;
+            found += self.examine(records, wanted).await?;
             tokio::task::coop::consume_budget().await;
         }
-        Ok(())
+        Ok(found)
     }
 
     /// Visits the matches among `records` whose positions are `wanted`, and counts them.
@@ -117,16 +125,17 @@ impl Scan<'_> {
         if self.examined > limits::EXAMINED_RECORDS {
             return Err(self.too_large());
         }
-        record::join(view.access, self.selection.joins, &mut records).await?;
         let mut found = 0;
-        for record in records {
-            let holds =
-                conditions.iter().all(|condition| condition.holds(record.get(condition.slot), view.access.zone()));
-            if holds && keyword.as_ref().is_none_or(|keyword| keyword.matches(&record)) {
-                let position = self.order.position(&record);
-                if wanted(&position) && self.visited.insert(record.id()) {
-                    found += 1;
-                    (self.visit)(position, record);
+        while !records.is_empty() {
+            for record in record::join_next(view.access, self.selection.joins, &mut records).await? {
+                let holds =
+                    conditions.iter().all(|condition| condition.holds(record.get(condition.slot), view.access.zone()));
+                if holds && keyword.as_ref().is_none_or(|keyword| keyword.matches(&record)) {
+                    let position = self.order.position(&record);
+                    if wanted(&position) && self.visited.insert(record.id()) {
+                        found += 1;
+                        (self.visit)(position, record)?;
+                    }
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use super::keyword::Keyword;
 use super::order::Order;
-use super::{Selection, phrase, scan};
+use super::{SMALL_RECORD_BYTES, Selection, phrase, scan};
 use crate::catalog::{Model, SortKey};
 use crate::pipeline::{Access, Output, Plan};
 use crate::record::{Record, View};
@@ -24,6 +24,12 @@ pub struct Hit {
     uri: String,
     title: String,
     snippet: String,
+}
+
+/// A match that waits to be ranked. A large record is reduced to its hit at once, and a small one only if it wins.
+enum Candidate {
+    Whole(Record),
+    Reduced(Hit),
 }
 
 impl Hit {
@@ -80,14 +86,22 @@ async fn ranked(access: &Access<'_>, models: &[&Model], words: Vec<String>, want
             conditions: Vec::new(),
             keyword: Some(keyword.clone()),
         };
-        let mut scored: Vec<_> = first(&selection, &[], CANDIDATES)
-            .await?
-            .into_iter()
-            .map(|record| (keyword.score(&record), record))
-            .collect();
-        scored.sort_by_key(|(score, record)| std::cmp::Reverse((*score, record.id())));
-        let hit = |(score, record): &(_, Record)| (*score, Hit::new(model, record, snippet(&keyword, record)));
-        Ok::<_, crate::Error>(scored.iter().take(wanted).map(hit).collect())
+        let hit = |record: &Record| Hit::new(model, record, snippet(&keyword, record));
+        let candidate = |record: Record| {
+            let rank = (keyword.score(&record), record.id());
+            if record.all_text_bytes() > SMALL_RECORD_BYTES {
+                (rank, Candidate::Reduced(hit(&record)))
+            } else {
+                (rank, Candidate::Whole(record))
+            }
+        };
+        let mut candidates = first(&selection, &[], CANDIDATES, candidate).await?;
+        candidates.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
+        let best = candidates.into_iter().take(wanted).map(|((score, _), candidate)| match candidate {
+            Candidate::Whole(record) => (score, hit(&record)),
+            Candidate::Reduced(hit) => (score, hit),
+        });
+        Ok::<_, crate::Error>(best.collect())
     };
     let mut scored = Vec::new();
     for models in models.chunks(MODELS_AT_ONCE) {
@@ -98,13 +112,23 @@ async fn ranked(access: &Access<'_>, models: &[&Model], words: Vec<String>, want
     Ok(scored.into_iter().take(wanted).map(|(_, hit)| hit).collect())
 }
 
-/// The first `count` matches, in order.
-pub async fn first(selection: &Selection<'_>, sort: &[SortKey], count: usize) -> Result<Vec<Record>> {
+/// What `reduce` makes of the first `count` matches, in order.
+pub async fn first<T: Send + Sync>(
+    selection: &Selection<'_>,
+    sort: &[SortKey],
+    count: usize,
+    reduce: impl Fn(Record) -> T + Send + Sync,
+) -> Result<Vec<T>> {
     let order = Order::new(sort, selection.keyword.as_ref().filter(|keyword| keyword.list.is_some()));
     let mut kept = BTreeMap::new();
     let mut keep = |position, record| {
-        kept.insert(position, record);
-        (kept.len() > count).then(|| kept.pop_last());
+        if kept.len() < count || kept.last_key_value().is_some_and(|(last, _)| position < *last) {
+            kept.insert(position, reduce(record));
+        }
+        if kept.len() > count {
+            kept.pop_last();
+        }
+        Ok(())
     };
     scan::scan(selection, &order, Some(scan::First { count, after: None }), &mut keep).await?;
     Ok(kept.into_values().collect())

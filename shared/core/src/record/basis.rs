@@ -9,7 +9,7 @@ use crate::Result;
 use crate::catalog::{FieldId, Model, Slot};
 use crate::pipeline::Basis;
 use crate::value::number;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 impl Changeset<'_> {
     /// `whole` is a record of which every field counts. So does every field of a record that is deleted.
@@ -17,12 +17,16 @@ impl Changeset<'_> {
         let reads = std::mem::take(self.reads.get_mut());
         let mut basis = Vec::new();
         let mut involved = Vec::new();
-        for (place @ (model, id), before) in self.stored_records() {
+        // In one order, whichever of them are abridged.
+        let mut records: BTreeMap<Place, &Record> =
+            self.abridged.iter().map(|(place, record)| (*place, record)).collect();
+        records.extend(self.stored_records());
+        for (place @ (model, id), before) in records {
             let model = self.access.catalog().model(model)?;
             let read = reads.range((id, Slot::ID)..=(id, Slot(u16::MAX)));
             let mut slots: BTreeSet<Slot> = read.map(|(_, slot)| *slot).collect();
             let mut added = Vec::new();
-            match self.current(place) {
+            match self.as_read(place) {
                 Some(after) => {
                     for field in model.declared() {
                         let is_changed = before.get(field.slot) != after.get(field.slot);

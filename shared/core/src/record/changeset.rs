@@ -41,6 +41,9 @@ pub struct Changeset<'a> {
     pub(super) is_trial: bool,
     /// Whose referrers expressions have asked for, each with the stamp of its watch once they have been read.
     pub(super) counted: Mutex<BTreeMap<Counted, Option<Option<Stamp>>>>,
+    /// Large records that were read only to be counted, without the texts that no expression reads. Only expressions
+    /// see them: whatever edits one reads it whole first.
+    pub(super) abridged: BTreeMap<Place, Record>,
     /// The target of a delete, which its own effects no longer count.
     pub(super) leaving: Option<Place>,
     pub(super) transaction: Transaction,
@@ -50,7 +53,7 @@ pub struct Changeset<'a> {
 
 impl Lookup for Changeset<'_> {
     fn record(&self, model: ModelId, id: Id) -> Option<&Record> {
-        let record = self.current((model, id));
+        let record = self.as_read((model, id));
         if !record.is_some_and(|record| self.is_watched(model, record)) {
             self.pinned.lock().insert((model, id));
         }
@@ -60,8 +63,8 @@ impl Lookup for Changeset<'_> {
     fn referring(&self, model: ModelId, by: Slot, parent: Id) -> Vec<&Record> {
         self.counted.lock().entry((model, by, parent)).or_default();
         self.note_read(parent, Slot::ID);
-        let places = self.stored.keys().filter(|place| place.0 == model && Some(**place) != self.leaving);
-        places.filter_map(|place| self.current(*place)).filter(|record| *record.get(by) == Value::Id(parent)).collect()
+        let places = self.places_read().filter(|place| place.0 == model && Some(**place) != self.leaving);
+        places.filter_map(|place| self.as_read(*place)).filter(|record| *record.get(by) == Value::Id(parent)).collect()
     }
 
     fn note_read(&self, record: Id, slot: Slot) {
@@ -81,6 +84,7 @@ impl<'a> Changeset<'a> {
             tested: BTreeSet::new(),
             is_trial: false,
             counted: Mutex::default(),
+            abridged: BTreeMap::new(),
             leaving: None,
             transaction: Transaction::default(),
             markers: Markers::default(),

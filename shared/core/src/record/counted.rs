@@ -4,12 +4,30 @@
 //! to, and the commit checks that item alone.
 
 use super::Record;
-use super::changeset::Changeset;
-use crate::catalog::{Derivation, ModelId};
+use super::changeset::{Changeset, Place};
+use crate::catalog::{Action, Catalog, Derivation, Model, ModelId, Slot};
 use crate::pipeline::Basis;
+use crate::store::codec::Stored;
 use crate::store::layout;
 use crate::value::Value;
 use crate::{Code, Error, Id, Result, limits};
+
+/// A counted record with no more text than this is kept whole.
+const WHOLE_BYTES: usize = 1024;
+
+/// The fields of `model` that any command's expressions read through a reference.
+fn read_by_expressions(catalog: &Catalog, model: &Model) -> Vec<Slot> {
+    let mut expressions = Vec::new();
+    for tool in &catalog.tools {
+        if let Action::Write(command) = &tool.action {
+            expressions.extend(command.all_expressions());
+        }
+    }
+    let is_read = |slot: &Slot| {
+        expressions.iter().any(|expression| expression.reads(&|_, through| through.contains(&(model.id, *slot))))
+    };
+    model.declared().map(|field| field.slot).filter(is_read).collect()
+}
 
 impl Changeset<'_> {
     /// Reads those that expressions have newly asked for, and tells whether there were any.
@@ -37,10 +55,60 @@ impl Changeset<'_> {
                     );
                 }
             }
-            self.load_children(counted, ids).await?;
+            let (known, unread) = ids.into_iter().partition(|id| self.stored.contains_key(&(model.id, *id)));
+            self.load_children(counted, known).await?;
+            self.load_in_pieces(model, unread).await?;
             self.counted.get_mut().insert(counted, Some(stamp));
         }
         Ok(!wanted.is_empty())
+    }
+
+    /// Reads records that have not been read yet, and keeps of a large one only what expressions need.
+    async fn load_in_pieces(&mut self, model: &Model, ids: Vec<Id>) -> Result<()> {
+        let reader = self.access.reader;
+        let partition = layout::records(self.access.tenant(), model.id);
+        let whole = self.stored.values().flatten().map(|(record, _)| record);
+        let mut kept_bytes: usize = whole.chain(self.abridged.values()).map(Record::all_text_bytes).sum();
+        let mut needed = None;
+        let mut ids = ids.into_iter();
+        while ids.len() > 0 {
+            let piece: Vec<_> = ids.by_ref().take(reader.piece_len(&partition)).collect();
+            let items = reader.piece(&partition, piece.clone()).await?;
+            for (id, item) in piece.into_iter().zip(items) {
+                let place = (model.id, id);
+                let Some(item) = item else {
+                    self.stored.insert(place, None);
+                    continue;
+                };
+                let mut record = Record::decode(&item.body)?;
+                if record.all_text_bytes() <= WHOLE_BYTES {
+                    kept_bytes += record.all_text_bytes();
+                    self.stored.insert(place, Some((record, item.stamp)));
+                } else {
+                    let needed = needed.get_or_insert_with(|| read_by_expressions(self.access.catalog(), model));
+                    record.keep_texts(|slot| needed.contains(&slot));
+                    kept_bytes += record.all_text_bytes();
+                    self.abridged.insert(place, record);
+                }
+            }
+            if kept_bytes > limits::KEPT_BYTES {
+                return Err(Code::TooLarge.because(format!(
+                    "The command would compare more than {} MB of text in {} records.",
+                    limits::KEPT_BYTES >> 20,
+                    model.code
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The record as an expression sees it.
+    pub(super) fn as_read(&self, place: Place) -> Option<&Record> {
+        if self.stored.contains_key(&place) { self.current(place) } else { self.abridged.get(&place) }
+    }
+
+    pub(super) fn places_read(&self) -> impl Iterator<Item = &Place> {
+        self.stored.keys().chain(self.abridged.keys().filter(|place| !self.stored.contains_key(place)))
     }
 
     /// Whether a watch that the commit checks would show a change to `record`.

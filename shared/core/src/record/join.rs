@@ -1,32 +1,58 @@
 //! Brings fields of referenced records into the records that refer to them, as far as the caller may see them.
 
 use super::{Record, View};
-use crate::Result;
 use crate::catalog::{Column, Join, Slot};
 use crate::pipeline::Access;
 use crate::value::{Kind, Value};
+use crate::{Result, limits};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub async fn join(access: &Access<'_>, joins: &[Join], records: &mut [Record]) -> Result<()> {
-    for joins in joins.chunk_by(|a, b| a.reference == b.reference) {
-        let Some(first) = joins.first() else { continue };
-        let ids: BTreeSet<_> = records.iter().filter_map(|record| record.get(first.reference).id()).collect();
-        let targets = View::of(access, access.catalog().model(first.model)?)?.fetch(ids).await?;
-        let targets: BTreeMap<_, _> = targets.into_iter().map(|target| (target.id(), target)).collect();
-        for record in records.iter_mut() {
+/// Takes the leading records out of `pending`, and gives them joined: as many as fit in a piece, and at least one.
+pub async fn join_next(access: &Access<'_>, joins: &[Join], pending: &mut Vec<Record>) -> Result<Vec<Record>> {
+    let mut count = pending.len();
+    for group in joins.chunk_by(|a, b| a.reference == b.reference) {
+        let Some(first) = group.first() else { continue };
+        let view = View::of(access, access.catalog().model(first.model)?)?;
+        let most = view.piece_len();
+        let mut ids = BTreeSet::new();
+        let mut reached = 0;
+        for record in pending.iter().take(count) {
+            if let Some(id) = record.get(first.reference).id() {
+                if ids.len() == most && !ids.contains(&id) {
+                    break;
+                }
+                ids.insert(id);
+            }
+            reached += 1;
+        }
+        let targets: BTreeMap<_, _> = view.fetch(ids).await?.into_iter().map(|target| (target.id(), target)).collect();
+        let mut bytes = 0;
+        count = 0;
+        for record in pending.iter_mut().take(reached) {
             let target = record.get(first.reference).id().and_then(|id| targets.get(&id));
-            joins.iter().for_each(|join| {
-                record.set(join.into, target.map_or(Value::Empty, |target| target.get(join.field).clone()))
-            });
+            for join in group {
+                record.set(join.into, target.map_or(Value::Empty, |target| target.get(join.field).clone()));
+            }
+            count += 1;
+            bytes += record.text_bytes(joins.iter().map(|join| join.into));
+            if bytes > limits::PIECE_BYTES {
+                break;
+            }
+        }
+        for record in pending.iter_mut().skip(count) {
+            for join in joins {
+                record.set(join.into, Value::Empty);
+            }
         }
     }
-    Ok(())
+    let rest = pending.split_off(count);
+    Ok(std::mem::replace(pending, rest))
 }
 
-/// Follows each column that is a reference with a `<column>_title`, and fills that in.
-pub async fn with_titles(access: &Access<'_>, columns: Vec<Column>, records: &mut [Record]) -> Result<Vec<Column>> {
+/// Follows each column that is a reference with a `<column>_title`, and gives the joins that fill those in.
+pub fn with_titles(access: &Access<'_>, columns: Vec<Column>) -> Result<(Vec<Column>, Vec<Join>)> {
     if !columns.iter().any(|column| matches!(column.kind, Kind::Reference(_))) {
-        return Ok(columns);
+        return Ok((columns, Vec::new()));
     }
     let last = columns.iter().map(|column| column.slot.0).max().unwrap_or(0).max(Slot::FIRST_DECLARED.0);
     let (mut titled, mut joins) = (Vec::new(), Vec::new());
@@ -42,5 +68,5 @@ pub async fn with_titles(access: &Access<'_>, columns: Vec<Column>, records: &mu
             titled.push(Column { label: label.into(), slot: into, kind: title.kind().clone(), needs: Vec::new() });
         }
     }
-    join(access, &joins, records).await.map(|()| titled)
+    Ok((titled, joins))
 }

@@ -20,7 +20,7 @@ mod written;
 pub use changeset::{Changeset, Place};
 pub use command::{check_preconditions, risk, run, try_out};
 pub use format::nested;
-pub use join::{join, with_titles};
+pub use join::{join_next, with_titles};
 pub use view::View;
 pub use written::{Assumed, Tested, Written, WrittenRecord};
 
@@ -79,6 +79,24 @@ impl Record {
             None => {
                 self.values.resize(usize::from(slot.0), Value::Empty);
                 self.values.push(value);
+            }
+        }
+    }
+
+    /// The bytes of text in `slots`. They take at least as many to show.
+    pub fn text_bytes(&self, slots: impl IntoIterator<Item = Slot>) -> usize {
+        slots.into_iter().map(|slot| self.get(slot).text_bytes()).sum()
+    }
+
+    pub fn all_text_bytes(&self) -> usize {
+        self.values.iter().map(Value::text_bytes).sum()
+    }
+
+    /// Empties the texts that are not `wanted`. Other values take no memory of their own.
+    pub fn keep_texts(&mut self, wanted: impl Fn(Slot) -> bool) {
+        for (slot, value) in (0..).zip(&mut self.values) {
+            if value.text_bytes() > 0 && !wanted(Slot(slot)) {
+                *value = Value::Empty;
             }
         }
     }

@@ -88,9 +88,9 @@ impl<'a> View<'a> {
 
     /// Puts a record that has been screened into an answer.
     pub async fn show(&self, record: Record, output: Output) -> Result<Output> {
-        let mut records = [record];
-        let columns = super::with_titles(self.access, self.columns(), &mut records).await?;
-        output.with("record", &records[0].shown(&columns))
+        let (columns, joins) = super::with_titles(self.access, self.columns())?;
+        let joined = super::join_next(self.access, &joins, &mut vec![record]).await?;
+        output.with("record", &joined.first().map(|record| record.shown(&columns)))
     }
 
     /// Whether the caller sees this field as it is stored, in every record that they see.
@@ -112,13 +112,24 @@ impl<'a> View<'a> {
             .collect()
     }
 
-    /// Those of the distinct `ids` that the caller may see.
+    /// How many records to fetch at a time.
+    pub fn piece_len(&self) -> usize {
+        self.access.reader.piece_len(&layout::records(self.access.tenant(), self.model.id))
+    }
+
+    /// Those of the distinct `ids` that the caller may see. It takes at most `piece_len`.
     pub async fn fetch(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Record>> {
         self.screen(self.stored(ids).await?).await
     }
 
     pub async fn visible(&self, ids: impl IntoIterator<Item = Id>) -> Result<BTreeSet<Id>> {
-        Ok(self.sift(self.stored(ids).await?).await?.iter().map(Record::id).collect())
+        let mut ids = ids.into_iter().collect::<Vec<_>>().into_iter();
+        let mut visible = BTreeSet::new();
+        while ids.len() > 0 {
+            let stored = self.stored(ids.by_ref().take(self.piece_len())).await?;
+            visible.extend(self.sift(stored).await?.iter().map(Record::id));
+        }
+        Ok(visible)
     }
 
     /// Visibility can be inherited through several models, and an async function cannot call itself unboxed.
@@ -154,7 +165,7 @@ impl<'a> View<'a> {
 
     async fn stored(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Record>> {
         let partition = layout::records(self.access.tenant(), self.model.id);
-        let keys = ids.into_iter().map(|id| partition.key(id.bytes())).collect();
-        self.access.reader.get(keys).await?.iter().flatten().map(|item| Record::decode(&item.body)).collect()
+        let items = self.access.reader.piece(&partition, ids).await?;
+        items.into_iter().flatten().map(|item| Record::decode(&item.body)).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Proves to a service who is calling: Aura with a stored credential, or the caller with a token that Aura signs.
 
 use super::credential;
+use super::deadline::send_by;
 use super::request::{encoded, escaped};
 use crate::catalog::{Auth, Http, Service};
 use crate::keyring::Secret;
@@ -9,7 +10,7 @@ use crate::pipeline::Access;
 use crate::value::Json;
 use crate::{Aura, Code, Error, Id, Name, Result, limits};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::json;
 use url::Url;
@@ -37,7 +38,7 @@ impl Proof {
         Ok(Self { derived: signed.collect::<Result<_>>()?, auth, credential })
     }
 
-    pub async fn attach(&mut self, aura: &Aura, request: &mut Request) -> Result<()> {
+    pub async fn attach(&mut self, aura: &Aura, request: &mut Request, deadline: Timestamp) -> Result<()> {
         let Some((secret, version)) = &self.credential else { return Ok(()) };
         let (name, scheme) = match &self.auth {
             Auth::None => return Ok(()),
@@ -52,7 +53,8 @@ impl Proof {
                 ("authorization", "Basic ")
             }
             Auth::ClientCredentials { token_url, scope, in_body } => {
-                self.derived.push(access_token(aura, (secret, *version), token_url, scope.as_ref(), *in_body).await?);
+                self.derived
+                    .push(access_token(aura, (secret, *version), token_url, scope.as_ref(), *in_body, deadline).await?);
                 ("authorization", "Bearer ")
             }
         };
@@ -106,6 +108,7 @@ async fn access_token(
     url: &str,
     scope: Option<&Name>,
     in_body: bool,
+    deadline: Timestamp,
 ) -> Result<Secret> {
     let (key, now) = ((version, scope.cloned()), aura.clock.now());
     if let Some((token, _)) = aura.access_tokens.get(&key).filter(|(_, end)| now < *end) {
@@ -116,7 +119,7 @@ async fn access_token(
     form.extend(scope.map(|scope| ("scope", scope.as_str())));
     form.extend([("client_id", client), ("client_secret", password)].into_iter().filter(|_| in_body));
     let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", escaped(client), escaped(password))));
-    let request = Request {
+    let mut request = Request {
         method: "POST".into(),
         url: Url::parse(url).map_err(Error::internal)?,
         headers: [("content-type".into(), Http::FORM.into())]
@@ -130,7 +133,7 @@ async fn access_token(
     let failed = |why: &str| {
         Code::UpstreamFailed.because(format!("Nothing was sent, as the service's token endpoint gave no token: {why}."))
     };
-    let response = aura.outbound.services.send(&request).await.map_err(|unanswered| failed(&unanswered.reason))?;
+    let response = send_by(aura, &mut request, deadline).await.map_err(|unanswered| failed(&unanswered.reason))?;
     let answer: Json = serde_json::from_str(&response.body).unwrap_or_default();
     let token =
         answer.get("access_token").and_then(Json::as_str).filter(|token| response.status == 200 && !token.is_empty());

@@ -2,6 +2,7 @@
 
 mod auth;
 mod credential;
+mod deadline;
 mod receipt;
 mod request;
 mod response;
@@ -14,9 +15,11 @@ use crate::audit::Change;
 use crate::catalog::{Http, Permission};
 use crate::outbound::{Request, Unanswered};
 use crate::pipeline::{Access, Outcome, Plan};
+use crate::shares::Permit;
 use crate::value::Value;
-use crate::{Aura, Code, Id, Result};
+use crate::{Aura, Code, Id, Result, TenantId, limits};
 use auth::Proof;
+use jiff::Timestamp;
 use serde_json::json;
 
 /// A request that is ready, but for its credential.
@@ -26,6 +29,9 @@ pub struct Dispatch {
     proof: Proof,
     requester: Id,
     permissions: Vec<Permission>,
+    tenant: TenantId,
+    /// Its place among the calls that wait on services, once it has one.
+    permit: Option<Permit>,
 }
 
 pub async fn plan(access: &Access<'_>, http: &Http, arguments: &Value) -> Result<Plan> {
@@ -33,8 +39,15 @@ pub async fn plan(access: &Access<'_>, http: &Http, arguments: &Value) -> Result
     let request = request::build(access, service, http, arguments)?;
     access.aura.outbound.services.permit(&request.url)?;
     let (proof, permissions) = (Proof::find(access, service).await?, access.tool.permissions.clone());
-    let dispatch =
-        Some(Box::new(Dispatch { http: http.clone(), request, proof, requester: access.caller.id(), permissions }));
+    let dispatch = Some(Box::new(Dispatch {
+        http: http.clone(),
+        request,
+        proof,
+        requester: access.caller.id(),
+        permissions,
+        tenant: access.tenant().clone(),
+        permit: None,
+    }));
     if !access.tool.writes() {
         return Ok(Plan { dispatch, ..Plan::default() });
     }
@@ -52,12 +65,24 @@ impl Dispatch {
         self.request.is_write
     }
 
-    pub async fn authenticate(&mut self, aura: &Aura) -> Result<()> {
-        self.proof.attach(aura, &mut self.request).await
+    /// Takes a place among the calls that wait on the service, and attaches the credential.
+    pub async fn prepare(&mut self, aura: &Aura, deadline: Timestamp) -> Result<()> {
+        let service = &self.http.service;
+        self.permit = aura.service_calls.try_take((self.tenant.clone(), service.clone()), 1);
+        if self.permit.is_none() {
+            return Err(Code::Unavailable.because(format!(
+                "Nothing was sent to {service}: at most {} calls can wait on one service, and {} on all. \
+                 Try again shortly.",
+                limits::SERVICE_CALLS_EACH,
+                limits::SERVICE_CALLS
+            )));
+        }
+        self.proof.attach(aura, &mut self.request, deadline).await
     }
 
-    pub async fn send(self, aura: &Aura) -> Receipt {
-        let (service, sent) = (&self.http.service, aura.outbound.services.send(&self.request).await);
+    pub async fn send(mut self, aura: &Aura, deadline: Timestamp) -> Receipt {
+        let service = &self.http.service;
+        let sent = deadline::send_by(aura, &mut self.request, deadline).await;
         let has_left = sent.as_ref().map_or_else(|unanswered| unanswered.has_left, |_| true);
         let answer = match sent {
             Ok(response) => {

@@ -3,6 +3,7 @@
 //! Indexes, uniqueness, search and paging are written once, above this port.
 
 pub(crate) mod blob;
+mod budget;
 pub(crate) mod codec;
 pub mod counters;
 pub(crate) mod layout;
@@ -13,6 +14,7 @@ mod reader;
 mod transaction;
 mod witness;
 
+pub(crate) use budget::Budget;
 pub(crate) use reader::Reader;
 pub(crate) use transaction::{Backoff, Committed, Transaction};
 pub(crate) use witness::Witness;

@@ -1,12 +1,18 @@
 //! A call's reads, which also confirm that the cached account and catalog it started from are current.
 
+use super::budget::{Allowance, Budget};
 use super::codec::Stored;
 use super::limits::BATCH_KEYS;
-use super::{Item, Key, Page, Range, Stamp, Store};
-use crate::{Code, Error, Result};
+use super::{Item, Key, Page, Partition, Range, Stamp, Store};
+use crate::{Code, Error, Id, Result, limits};
 use futures_util::future::{join, try_join_all};
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+/// The most keys in one piece, however small their items are.
+const PIECE_KEYS: usize = 4 * BATCH_KEYS;
 
 pub struct Reader<'a> {
     store: &'a dyn Store,
@@ -15,6 +21,9 @@ pub struct Reader<'a> {
     asked: AtomicBool,
     current: OnceLock<bool>,
     is_stale: AtomicBool,
+    allowance: Option<Allowance<'a>>,
+    /// The largest item that a piece has had from each partition.
+    largest: Mutex<BTreeMap<Partition, usize>>,
     kept: OnceLock<(Key, Option<Item>)>,
 }
 
@@ -30,7 +39,55 @@ impl<'a> Reader<'a> {
             assumed,
             current: OnceLock::new(),
             is_stale: AtomicBool::new(false),
+            allowance: None,
+            largest: Mutex::default(),
             kept: OnceLock::new(),
+        }
+    }
+
+    /// Makes its reads draw on `budget`, within the share of `party`.
+    pub fn within(self, budget: &'a Budget, party: Id) -> Self {
+        Self { allowance: Some(Allowance::new(budget, party)), ..self }
+    }
+
+    /// Says that the call no longer holds what it has read.
+    pub fn release(&self) {
+        if let Some(allowance) = &self.allowance {
+            allowance.release();
+        }
+    }
+
+    /// How many items of `partition` to ask `piece` for, going by the sizes that it has met there.
+    pub fn piece_len(&self, partition: &Partition) -> usize {
+        match self.largest.lock().get(partition) {
+            Some(largest) => (limits::PIECE_BYTES / largest.max(&1)).clamp(1, PIECE_KEYS),
+            None => BATCH_KEYS,
+        }
+    }
+
+    /// Reads the items of distinct `ids`, which are at most `piece_len`.
+    pub async fn piece(&self, partition: &Partition, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Option<Item>>> {
+        let items = self.get(ids.into_iter().map(|id| partition.key(id.bytes())).collect()).await?;
+        // One item says little of the others, and is the common case.
+        if items.len() > 1
+            && let Some(size) = items.iter().flatten().map(|item| item.body.len()).max()
+        {
+            let mut known = self.largest.lock();
+            let largest = known.entry(partition.clone()).or_insert(size);
+            *largest = size.max(*largest);
+        }
+        Ok(items)
+    }
+
+    /// Gives back what was read if the call may keep it. If not, drops it and waits until the call may read it again.
+    async fn afford<T>(&self, read: T, bytes: usize) -> Result<Option<T>> {
+        match &self.allowance {
+            Some(allowance) if !allowance.covers(bytes) => {
+                drop(read);
+                Box::pin(allowance.widen()).await?;
+                Ok(None)
+            }
+            _ => Ok(Some(read)),
         }
     }
 
@@ -70,8 +127,14 @@ impl<'a> Reader<'a> {
             })
         };
         let expected: Vec<(usize, Stamp)> = assumed.iter().map(|(key, stamp)| (position(key), *stamp)).collect();
-        let batches = try_join_all(keys.chunks(BATCH_KEYS).map(|batch| self.store.get(batch))).await?;
-        let mut items: Vec<_> = batches.into_iter().flatten().collect();
+        let mut items = loop {
+            let batches = try_join_all(keys.chunks(BATCH_KEYS).map(|batch| self.store.get(batch))).await?;
+            let items: Vec<_> = batches.into_iter().flatten().collect();
+            let bytes = items.iter().take(wanted).flatten().map(|item| item.body.len()).sum();
+            if let Some(items) = self.afford(items, bytes).await? {
+                break items;
+            }
+        };
         if !expected.is_empty() {
             let stamp_at = |at: usize| items.get(at).and_then(Option::as_ref).map(|item| item.stamp);
             self.current.get_or_init(|| expected.iter().all(|(at, stamp)| stamp_at(*at) == Some(*stamp)));
@@ -100,8 +163,14 @@ impl<'a> Reader<'a> {
         if range.is_empty() {
             return Ok(Page::default());
         }
-        let (confirmed, page) = join(self.get(Vec::new()), self.store.range(range, limit)).await;
-        let page = confirmed.and(Ok(page?))?;
+        let page = loop {
+            let (confirmed, page) = join(self.get(Vec::new()), self.store.range(range, limit)).await;
+            let page = confirmed.and(Ok(page?))?;
+            let bytes = page.entries.iter().map(|(sort, item)| sort.len() + item.body.len()).sum();
+            if let Some(page) = self.afford(page, bytes).await? {
+                break page;
+            }
+        };
         match page.entries.last() {
             Some((last, _)) if page.more => range.resume_after(last),
             _ => range.end = Some(Vec::new()),

@@ -53,6 +53,15 @@ impl Value {
         }
     }
 
+    /// The length of a text or of a JSON value. The other values that a record holds are small.
+    pub fn text_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Json(json) => json.len(),
+            _ => 0,
+        }
+    }
+
     pub fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }

@@ -6,7 +6,7 @@ use crate::request::Visit;
 use aura_core::keyring::Secret;
 use aura_core::{Code, Result};
 use axum::extract::{FromRequest, Request};
-use axum::http::{HeaderValue, Method, header};
+use axum::http::{HeaderMap, HeaderValue, Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use maud::{Markup, html};
@@ -32,12 +32,8 @@ impl FromRequest<App> for Browser {
     async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
         let is_post = request.method() == Method::POST;
         let visit = Visit::from_request(request, app).await.map_err(|refusal| refusal.error)?;
-        let cookie = |name: &str| {
-            let lines = visit.headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-            let found = lines.flat_map(Cookie::split_parse_encoded).flatten().find(|cookie| cookie.name() == name);
-            found.map(|cookie| cookie.value().to_owned())
-        };
-        let (sent, notice) = (cookie(SESSION).filter(|value| !value.is_empty()), cookie(NOTICE));
+        let sent = sign_in_cookie(&visit.headers);
+        let notice = cookie(&visit.headers, NOTICE);
         let (is_new, cookie) = (sent.is_none(), sent.map_or_else(|| Secret::random(24), |sent| Ok(sent.into()))?);
         let fields = if is_post { visit.form()? } else { visit.query()? };
         let mut browser = Self { visit, cookie, notice, fields, is_new };
@@ -49,6 +45,16 @@ impl FromRequest<App> for Browser {
         browser.fields.retain(|(name, _)| name != CSRF);
         Ok(browser)
     }
+}
+
+pub fn sign_in_cookie(headers: &HeaderMap) -> Option<String> {
+    cookie(headers, SESSION).filter(|value| !value.is_empty())
+}
+
+fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
+    let found = lines.flat_map(Cookie::split_parse_encoded).flatten().find(|cookie| cookie.name() == name);
+    found.map(|cookie| cookie.value().to_owned())
 }
 
 impl Browser {

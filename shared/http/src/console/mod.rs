@@ -7,6 +7,8 @@ mod parts;
 mod person;
 mod run;
 
+pub use browser::sign_in_cookie;
+
 use crate::App;
 use axum::Router;
 use axum::http::header;

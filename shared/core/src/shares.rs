@@ -1,0 +1,58 @@
+//! Shares something scarce among parties, so that no one of them can take it all.
+
+use crate::{Error, Result};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Weak};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// A semaphore of which each party can hold only a part.
+pub struct Shares<P> {
+    all: Arc<Semaphore>,
+    total: usize,
+    each: usize,
+    parties: Mutex<HashMap<P, Weak<Semaphore>>>,
+}
+
+/// Gives back what was taken when it is dropped.
+pub struct Permit {
+    _own: OwnedSemaphorePermit,
+    _shared: OwnedSemaphorePermit,
+}
+
+impl<P: Hash + Eq> Shares<P> {
+    pub fn new(total: usize, each: usize) -> Self {
+        Self { all: Arc::new(Semaphore::new(total)), total, each, parties: Mutex::default() }
+    }
+
+    /// Takes `amount` if it is free now. A party that holds nothing may take more than its share at once.
+    pub fn try_take(&self, party: P, amount: usize) -> Option<Permit> {
+        let own = self.share_of(party).try_acquire_many_owned(amount.min(self.each) as u32).ok()?;
+        let shared = self.all.clone().try_acquire_many_owned(amount.min(self.total) as u32).ok()?;
+        Some(Permit { _own: own, _shared: shared })
+    }
+
+    /// Waits for one unit. A party waits for its own share first, so its backlog is in nobody else's way.
+    pub async fn take(&self, party: P) -> Result<Permit> {
+        let own = self.share_of(party).acquire_owned().await.map_err(Error::internal)?;
+        let shared = self.all.clone().acquire_owned().await.map_err(Error::internal)?;
+        Ok(Permit { _own: own, _shared: shared })
+    }
+
+    /// Waits until everything has been given back.
+    pub async fn emptied(&self) {
+        _ = self.all.acquire_many(self.total as u32).await;
+    }
+
+    fn share_of(&self, party: P) -> Arc<Semaphore> {
+        let mut parties = self.parties.lock();
+        if let Some(share) = parties.get(&party).and_then(Weak::upgrade) {
+            return share;
+        }
+        parties.retain(|_, share| share.strong_count() > 0);
+        let share = Arc::new(Semaphore::new(self.each));
+        parties.insert(party, Arc::downgrade(&share));
+        share
+    }
+}
