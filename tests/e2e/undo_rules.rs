@@ -237,15 +237,19 @@ async fn a_large_delete_is_restored_or_refused(backend: Backend) {
         }
     };
 
-    add_pages(30).await;
+    add_pages(25).await;
     let deleted = admin.administer("cmd:folder.delete", json!({ "id": folder })).await.ok();
     admin.administer("cmd:aura.undo", json!({ "call_id": deleted["call_id"] })).await.ok();
     let pages = admin.call("list:page", json!({ "fields": ["folder"], "with_total": true })).await.ok();
-    assert_eq!(pages["total"], 30);
+    assert_eq!(pages["total"], 25);
 
-    add_pages(5).await;
-    let message = app.unchanged_by(admin.call("cmd:folder.delete", json!({ "id": folder }))).await.error("too_large");
-    assert!(message.contains("4 MB"), "{message}");
+    // First its journal takes too many items, and then too many bytes.
+    for limit in ["more records than one commit", "4 MB"] {
+        add_pages(5).await;
+        let refused = app.unchanged_by(admin.call("cmd:folder.delete", json!({ "id": folder }))).await;
+        let message = refused.error("too_large");
+        assert!(message.contains(limit), "{message}");
+    }
 }
 
 async fn a_held_undo_has_one_approval(backend: Backend) {

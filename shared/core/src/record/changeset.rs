@@ -218,7 +218,7 @@ impl<'a> Changeset<'a> {
             edit.after.iter_mut().for_each(|record| record.last_call = access.id);
             edits.push(edit);
         }
-        size::check(&edits)?;
+        let journal_items = size::check(&edits)?;
         let tested = self.tested_data();
         let unlinked = self.transaction.len();
         self.link(&edits).await?;
@@ -226,7 +226,8 @@ impl<'a> Changeset<'a> {
         // What could not be undone in one commit is not done either.
         let linked = self.transaction.len() - unlinked;
         let spare = if self.is_undo() { 0 } else { (UNDO_MARKS + undo_overhead(&edits)).saturating_sub(linked) };
-        let spare = spare.max(usize::from(!tested.is_empty()));
+        let reliance_items = usize::from(!tested.is_empty());
+        let spare = spare.max(reliance_items) + if self.is_undo() { 0 } else { journal_items };
         self.unlink(&edits).await?;
         for place @ (model, id) in std::mem::take(self.pinned.get_mut()) {
             if let Some(stamp) = self.before(place).map(|(_, stamp)| *stamp) {

@@ -8,9 +8,10 @@ use crate::store::codec::Stored;
 use crate::store::{Expect, Stamp, Transaction, layout};
 use crate::{Aura, Code, Id, Result, TenantId, limits};
 
-/// Items that the pipeline may add. An approved call needs the most: two audit rows, the approval, its result, and
-/// the journal for undo.
-pub const PIPELINE_ITEMS: usize = 5;
+/// Items that approving a call adds: two audit rows, the approval and its result.
+pub const APPROVAL_ITEMS: usize = 4;
+/// Items that the pipeline may add. An approved call needs the most, with the journal for undo.
+pub const PIPELINE_ITEMS: usize = APPROVAL_ITEMS + 1;
 
 pub struct Edit<'a> {
     pub model: &'a Model,

@@ -9,12 +9,14 @@ use super::step::Step;
 use crate::catalog::{Command, FieldId, ModelId, Risk};
 use crate::pipeline::{Access, Plan};
 use crate::record::Place;
+use crate::record::write::APPROVAL_ITEMS;
 use crate::store::blob::Blob;
 use crate::store::codec::{Encoding, Stored};
+use crate::store::limits::COMMIT_ITEMS;
 use crate::store::{Expect, layout};
 use crate::value::Value;
 use crate::value::expression::{Expression, Root, Scope};
-use crate::{Error, Id, Name, Result, limits};
+use crate::{Code, Error, Id, Name, Result, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -108,6 +110,12 @@ impl Journal {
         plan.journal = Some(blob);
         if self.has_reliance {
             Reliance::new(access, blob, &plan.written.tested).write(access, self.model()?, &mut plan.transaction)?;
+        }
+        // Long arguments can lengthen a journal. A call that is held must be known to fit once it is approved.
+        if access.involves_approval(plan.risk) && plan.transaction.len() + APPROVAL_ITEMS > COMMIT_ITEMS {
+            return Err(Code::TooLarge.because(format!(
+                "With what it takes to undo it, the call needs more than the {COMMIT_ITEMS} stored items of one commit."
+            )));
         }
         Ok(())
     }
