@@ -21,9 +21,14 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: &str, token: Option<Secret>) -> Result<Self> {
-        let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url =
-            parsed.ok_or_else(|| Error::invalid(format!("`{url}` is not a URL such as https://aura.example.com.")))?;
+        let parsed = Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = parsed.ok_or_else(|| {
+            Error::invalid(format!(
+                "`{url}` is not a URL such as https://aura.example.com."
+            ))
+        })?;
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("aura-cli/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
@@ -33,7 +38,11 @@ impl Client {
             // Loading the system's certificates takes longer than the rest of a command.
             http = http.tls_certs_only([]).no_proxy();
         }
-        Ok(Self { http: http.build()?, url, token })
+        Ok(Self {
+            http: http.build()?,
+            url,
+            token,
+        })
     }
 
     /// A client for the environment's token, or else for the saved sign-in.
@@ -43,8 +52,9 @@ impl Client {
             return Self::new(&Self::chosen_url(url)?, Some(token.into()));
         }
         let refuse = |message: String| Code::Unauthenticated.because(message);
-        let saved =
-            saved()?.ok_or_else(|| refuse("No tenant is pinned. Sign in with `aura login --tenant NAME`.".into()))?;
+        let saved = saved()?.ok_or_else(|| {
+            refuse("No tenant is pinned. Sign in with `aura login --tenant NAME`.".into())
+        })?;
         let client = Self::new(url.as_ref().unwrap_or(&saved.url), Some(saved.token))?;
         if client.origin() != saved.url {
             let (issuer, other) = (saved.url, client.origin());
@@ -59,7 +69,10 @@ impl Client {
     /// The given URL, or else that of the saved sign-in, or else that of a local server.
     pub fn chosen_url(given: Option<String>) -> Result<String> {
         let local = || format!("http://127.0.0.1:{}", crate::server::DEFAULT_PORT);
-        given.map_or_else(|| Ok(SignIn::load()?.map_or_else(local, |saved| saved.url)), Ok)
+        given.map_or_else(
+            || Ok(SignIn::load()?.map_or_else(local, |saved| saved.url)),
+            Ok,
+        )
     }
 
     pub fn origin(&self) -> String {
@@ -67,20 +80,41 @@ impl Client {
     }
 
     /// Each segment is escaped, so no text can change the path.
-    pub fn request(&self, method: Method, segments: &[&str], query: Option<&str>) -> RequestBuilder {
+    pub fn request(
+        &self,
+        method: Method,
+        segments: &[&str],
+        query: Option<&str>,
+    ) -> RequestBuilder {
         let mut url = self.url.clone();
         url.set_query(query);
-        _ = url.path_segments_mut().map(|mut path| _ = path.clear().extend(segments));
-        self.token.iter().fold(self.http.request(method, url), |request, token| request.bearer_auth(token.expose()))
+        _ = url
+            .path_segments_mut()
+            .map(|mut path| _ = path.clear().extend(segments));
+        self.token
+            .iter()
+            .fold(self.http.request(method, url), |request, token| {
+                request.bearer_auth(token.expose())
+            })
     }
 
     pub fn unreachable(&self, error: &reqwest::Error) -> Error {
-        let cause = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).last();
-        let (url, cause) = (self.origin(), cause.map(ToString::to_string).unwrap_or_default());
+        let cause = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+            error.source()
+        })
+        .last();
+        let (url, cause) = (
+            self.origin(),
+            cause.map(ToString::to_string).unwrap_or_default(),
+        );
         if error.is_connect() {
-            Code::Unavailable.because(format!("Cannot reach Aura at {url}: {cause}. Is it running?"))
+            Code::Unavailable.because(format!(
+                "Cannot reach Aura at {url}: {cause}. Is it running?"
+            ))
         } else {
-            Code::OutcomeUnknown.because(format!("The answer from {url} was lost: {cause}. The call may have run."))
+            Code::OutcomeUnknown.because(format!(
+                "The answer from {url} was lost: {cause}. The call may have run."
+            ))
         }
     }
 
@@ -90,13 +124,22 @@ impl Client {
         query: &impl Serialize,
         more: &[(&str, Option<String>)],
     ) -> Result<Json> {
-        self.send(self.request(Method::GET, segments, None).query(query).query(more)).await
+        self.send(
+            self.request(Method::GET, segments, None)
+                .query(query)
+                .query(more),
+        )
+        .await
     }
 
     pub async fn post(&self, segments: &[&str], body: &Json) -> Result<Json> {
         let body = bounded(segments, body)?;
-        self.send(self.request(Method::POST, segments, None).header("content-type", "application/json").body(body))
-            .await
+        self.send(
+            self.request(Method::POST, segments, None)
+                .header("content-type", "application/json")
+                .body(body),
+        )
+        .await
     }
 
     pub async fn call(&self, tool: &str, arguments: &Json) -> Result<Json> {
@@ -108,7 +151,9 @@ impl Client {
         let (mut rows, mut cursor) = (Vec::new(), Json::Null);
         loop {
             let paging = [("limit", json!(limits::PAGE_ROWS)), ("cursor", cursor)];
-            let page = self.call(tool, &arguments.iter().cloned().chain(paging).collect()).await?;
+            let page = self
+                .call(tool, &arguments.iter().cloned().chain(paging).collect())
+                .await?;
             rows.extend_from_slice(crate::print::list(&page, "rows"));
             cursor = page.get("next_cursor").cloned().unwrap_or_default();
             if cursor.is_null() {
@@ -117,16 +162,28 @@ impl Client {
         }
     }
 
-    pub async fn decide(&self, id: &str, verdict: &str, password: &Secret, reason: Option<&str>) -> Result<Json> {
+    pub async fn decide(
+        &self,
+        id: &str,
+        verdict: &str,
+        password: &Secret,
+        reason: Option<&str>,
+    ) -> Result<Json> {
         loop {
             let answer = self
-                .post(&["api", "approvals", id, verdict], &json!({ "password": password, "reason": reason }))
+                .post(
+                    &["api", "approvals", id, verdict],
+                    &json!({ "password": password, "reason": reason }),
+                )
                 .await?;
             // An apply goes through a large model a slice at a time.
             if text(&answer, "status") != "unfinished" {
                 return Ok(answer);
             }
-            eprintln!("{} records checked and indexed so far.", text(&answer, "records_checked"));
+            eprintln!(
+                "{} records checked and indexed so far.",
+                text(&answer, "records_checked")
+            );
         }
     }
 
@@ -137,17 +194,32 @@ impl Client {
         arguments: &Json,
         password: impl FnOnce() -> Result<Secret>,
     ) -> Result<Json> {
-        self.approve_if_held(self.call(tool, arguments).await?, password).await
+        self.approve_if_held(self.call(tool, arguments).await?, password)
+            .await
     }
 
     /// The same, for a call that takes the person even to ask for.
-    pub async fn administer_in_person(&self, tool: &str, arguments: &Json, password: Secret) -> Result<Json> {
+    pub async fn administer_in_person(
+        &self,
+        tool: &str,
+        arguments: &Json,
+        password: Secret,
+    ) -> Result<Json> {
         let request = json!({ "password": password, "arguments": arguments });
-        self.approve_if_held(self.post(&["api", "in-person", tool], &request).await?, || Ok(password)).await
+        self.approve_if_held(
+            self.post(&["api", "in-person", tool], &request).await?,
+            || Ok(password),
+        )
+        .await
     }
 
-    async fn approve_if_held(&self, answer: Json, password: impl FnOnce() -> Result<Secret>) -> Result<Json> {
-        if text(&answer, "status") != "approval_required" || text(&answer, "approval/risk") == "L4" {
+    async fn approve_if_held(
+        &self,
+        answer: Json,
+        password: impl FnOnce() -> Result<Secret>,
+    ) -> Result<Json> {
+        if text(&answer, "status") != "approval_required" || text(&answer, "approval/risk") == "L4"
+        {
             return Ok(answer);
         }
         let id = text(&answer, "approval/id");
@@ -157,14 +229,24 @@ impl Client {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Json> {
-        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
-        let (status, body) = (response.status(), response.bytes().await.map_err(|error| self.unreachable(&error))?);
+        let response = request
+            .send()
+            .await
+            .map_err(|error| self.unreachable(&error))?;
+        let (status, body) = (
+            response.status(),
+            response
+                .bytes()
+                .await
+                .map_err(|error| self.unreachable(&error))?,
+        );
         let foreign = || format!("{} answered {status}, and not as Aura does", self.origin());
         let answer: Json = serde_json::from_slice(&body).with_context(foreign)?;
         if status.is_success() {
             return Ok(answer);
         }
-        let error = serde_json::from_value(answer.get("error").cloned().unwrap_or_default()).with_context(foreign)?;
+        let error = serde_json::from_value(answer.get("error").cloned().unwrap_or_default())
+            .with_context(foreign)?;
         Err(Refused { error, answer }.into())
     }
 }
@@ -173,7 +255,11 @@ impl Client {
 pub fn bounded(segments: &[&str], body: &Json) -> Result<String> {
     let (body, most) = (body.to_string(), aura_http::body_limit(&segments.join("/")));
     if body.len() > most {
-        let message = format!("The request has {} bytes, and the most is {} MB.", body.len(), most >> 20);
+        let message = format!(
+            "The request has {} bytes, and the most is {} MB.",
+            body.len(),
+            most >> 20
+        );
         return Err(Code::TooLarge.because(message).into());
     }
     Ok(body)

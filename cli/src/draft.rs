@@ -32,7 +32,10 @@ impl Draft {
             // On a file system that has no locks, nobody else can take this one either.
             _ = lock.lock();
             if path.exists() {
-                return Ok(Self { folder, _lock: lock });
+                return Ok(Self {
+                    folder,
+                    _lock: lock,
+                });
             }
         }
     }
@@ -44,7 +47,9 @@ impl Draft {
 
 /// A draft that cannot be cleared, such as another user's, is no reason to stop.
 fn clear_abandoned(parent: &Path) {
-    let Ok(entries) = fs::read_dir(parent) else { return };
+    let Ok(entries) = fs::read_dir(parent) else {
+        return;
+    };
     for entry in entries.flatten() {
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         if is_folder && entry.file_name().to_string_lossy().starts_with(PREFIX) {

@@ -23,16 +23,25 @@ pub fn report(error: &anyhow::Error, printer: Printer) -> ExitCode {
     if let Some(Reported(code)) = error.downcast_ref() {
         return exit_code(Some(*code));
     }
-    let (refused, invalid) = (error.downcast_ref::<Refused>(), error.downcast_ref::<Invalid>());
-    let code = refused.map(|refused| &refused.error).or(error.downcast_ref::<Error>()).map(|error| error.code);
+    let (refused, invalid) = (
+        error.downcast_ref::<Refused>(),
+        error.downcast_ref::<Invalid>(),
+    );
+    let code = refused
+        .map(|refused| &refused.error)
+        .or(error.downcast_ref::<Error>())
+        .map(|error| error.code);
     let code = code.or(invalid.map(|_| Code::InvalidArguments));
     if printer.json {
         let mut answer = json!({ "error": { "code": code.map_or(json!("failed"), |code| json!(code)), "message": format!("{error:#}") } });
-        answer
-            .as_object_mut()
-            .into_iter()
-            .for_each(|answer| answer.extend(invalid.map(|app| ("problems".into(), json!(app.problems)))));
-        printer.line(&refused.map_or(&answer, |refused| &refused.answer).to_string());
+        answer.as_object_mut().into_iter().for_each(|answer| {
+            answer.extend(invalid.map(|app| ("problems".into(), json!(app.problems))))
+        });
+        printer.line(
+            &refused
+                .map_or(&answer, |refused| &refused.answer)
+                .to_string(),
+        );
     } else {
         explain(error);
     }
@@ -52,6 +61,9 @@ fn exit_code(code: Option<Code>) -> ExitCode {
 
 /// Writes an error to standard error, for a person.
 pub fn explain(error: &anyhow::Error) {
-    error.downcast_ref::<Invalid>().into_iter().for_each(|invalid| eprint!("{}", invalid.render()));
+    error
+        .downcast_ref::<Invalid>()
+        .into_iter()
+        .for_each(|invalid| eprint!("{}", invalid.render()));
     eprintln!("error: {}", harmless(&format!("{error:#}")));
 }

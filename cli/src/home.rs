@@ -11,9 +11,13 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 pub fn path(name: &str) -> Result<PathBuf> {
-    let chosen = std::env::var_os("AURA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    let chosen = std::env::var_os("AURA_HOME")
+        .filter(|home| !home.is_empty())
+        .map(PathBuf::from);
     let home = chosen.or_else(|| Some(std::env::home_dir()?.join(".aura")));
-    Ok(home.context("there is no home folder; set AURA_HOME")?.join(name))
+    Ok(home
+        .context("there is no home folder; set AURA_HOME")?
+        .join(name))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,18 +51,28 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 /// Replaces the file whole, or not at all.
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    let written = draft(path, value).and_then(|(_folder, file)| Ok(file.persist(path).map(drop)?));
+    let written =
+        draft(path, value).and_then(|(_folder, file)| Ok(file.persist(path).map(drop)?));
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// What the file holds. If there is none it is made first, and of two processes that try, one wins.
-pub fn read_or_make<T: Serialize + DeserializeOwned>(path: &Path, make: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn read_or_make<T: Serialize + DeserializeOwned>(
+    path: &Path,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     if let Some(value) = read(path)? {
         return Ok(value);
     }
     let made = draft(path, &make()?).and_then(|(_folder, file)| Ok(file.persist_noclobber(path)?));
     let cannot = || format!("cannot write {}", path.display());
-    read(path)?.map_or_else(|| made.and(Err(anyhow::anyhow!("it was removed"))).with_context(cannot), Ok)
+    read(path)?.map_or_else(
+        || {
+            made.and(Err(anyhow::anyhow!("it was removed")))
+                .with_context(cannot)
+        },
+        Ok,
+    )
 }
 
 fn draft(path: &Path, value: &impl Serialize) -> Result<(Draft, NamedTempFile)> {
@@ -78,12 +92,16 @@ pub fn append_to(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let opened = make_parent(path).and_then(|_| Ok(options.create(true).append(true).open(path)?));
+    let opened =
+        make_parent(path).and_then(|_| Ok(options.create(true).append(true).open(path)?));
     opened.with_context(|| format!("cannot open {}", path.display()))
 }
 
 pub fn make_parent(path: &Path) -> Result<&Path> {
-    let (mut builder, parent) = (DirBuilder::new(), path.parent().context("the path has no folder")?);
+    let (mut builder, parent) = (
+        DirBuilder::new(),
+        path.parent().context("the path has no folder")?,
+    );
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(parent)?;

@@ -14,7 +14,9 @@ mod server;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{accounts, approvals, audit, definitions, import, login, secrets, tokens, tools, undo, vaults};
+use commands::{
+    accounts, approvals, audit, definitions, import, login, secrets, tokens, tools, undo, vaults,
+};
 use print::Printer;
 use std::process::ExitCode;
 use tokio::runtime::Builder;
@@ -107,13 +109,20 @@ pub fn main() -> ExitCode {
         Command::Dev(_) | Command::Serve(_) => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
     };
-    let finished = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let finished = runtime.block_on(command.run(printer));
-        // A read of standard input cannot be cancelled, and must not hold up the exit.
-        runtime.shutdown_background();
-        finished
-    });
-    finished.map_or_else(|error| failure::report(&error, printer), |()| ExitCode::SUCCESS)
+    let finished = runtime
+        .enable_all()
+        .build()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let finished = runtime.block_on(command.run(printer));
+            // A read of standard input cannot be cancelled, and must not hold up the exit.
+            runtime.shutdown_background();
+            finished
+        });
+    finished.map_or_else(
+        |error| failure::report(&error, printer),
+        |()| ExitCode::SUCCESS,
+    )
 }
 
 impl Command {

@@ -34,7 +34,9 @@ pub fn stdin() -> Result<Secret> {
 fn ask(prompt: &str, otherwise: &str) -> Result<Secret> {
     if !std::io::stdin().is_terminal() {
         return Err(Code::Forbidden
-            .because(format!("This needs a password. Run it in a terminal, or {otherwise}."))
+            .because(format!(
+                "This needs a password. Run it in a terminal, or {otherwise}."
+            ))
             .into());
     }
     Ok(rpassword::prompt_password(prompt)?.into())

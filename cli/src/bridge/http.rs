@@ -19,17 +19,26 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 pub async fn serve(bridge: Arc<Bridge>, port: u16, printer: Printer) -> Result<()> {
-    let token: Secret = home::read_or_make(&home::path("bridge-token.json")?, || Ok(Secret::random(24)?))?;
+    let token: Secret = home::read_or_make(&home::path("bridge-token.json")?, || {
+        Ok(Secret::random(24)?)
+    })?;
     // Hashes compare in constant time.
     let expected = blake3::hash(token.expose().as_bytes());
     let handler = async move |RawQuery(query), headers: HeaderMap, body: Bytes| {
-        pass_on(&bridge, expected, &headers, query, body).await.unwrap_or_else(aura_http::refusal)
+        pass_on(&bridge, expected, &headers, query, body)
+            .await
+            .unwrap_or_else(aura_http::refusal)
     };
-    let router = Router::new().route("/mcp", post(handler)).layer(DefaultBodyLimit::max(limits::BODY_BYTES));
+    let router = Router::new()
+        .route("/mcp", post(handler))
+        .layer(DefaultBodyLimit::max(limits::BODY_BYTES));
     let server = Server::listen((Ipv4Addr::LOCALHOST, port).into(), router, async {}).await?;
     let url = server.url();
     printer.show(&json!({ "url": url, "token": token }), || {
-        format!("Serving {url}/mcp\nAuthorization: Bearer {}", token.expose())
+        format!(
+            "Serving {url}/mcp\nAuthorization: Bearer {}",
+            token.expose()
+        )
     });
     server.stopped().await
 }
@@ -43,11 +52,15 @@ async fn pass_on(
 ) -> Result<Response, Error> {
     Site::default().base_url(headers)?;
     if mcp::bearer(headers).is_none_or(|given| blake3::hash(given.as_bytes()) != token) {
-        return Err(Code::Unauthenticated.because("Send the bearer token that `aura mcp serve --http` printed."));
+        return Err(Code::Unauthenticated
+            .because("Send the bearer token that `aura mcp serve --http` printed."));
     }
-    let protocol = headers.iter().filter(|(name, _)| name.as_str().starts_with("mcp-"));
-    let protocol =
-        protocol.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?.to_owned()))).collect();
+    let protocol = headers
+        .iter()
+        .filter(|(name, _)| name.as_str().starts_with("mcp-"));
+    let protocol = protocol
+        .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?.to_owned())))
+        .collect();
     let (status, body) = bridge.forward(body, protocol, query.as_deref()).await?;
     Ok(aura_http::json(status, body))
 }

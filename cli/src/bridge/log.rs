@@ -40,13 +40,17 @@ impl Log {
 
     /// Adds a line of JSON for each tool call in `request`.
     pub fn append(&self, url: &str, request: &[u8], response: Option<&[u8]>, took: Duration) {
-        let calls =
-            each::<&RawValue>(request).into_iter().filter_map(|message| Message::parse(message.get().as_bytes()).ok());
+        let calls = each::<&RawValue>(request)
+            .into_iter()
+            .filter_map(|message| Message::parse(message.get().as_bytes()).ok());
         for call in calls.filter(|message| message.method.as_deref() == Some("tools/call")) {
             let Some(id) = call.id else { continue };
-            let answer =
-                each::<Answer<'_>>(response.unwrap_or_default()).into_iter().find(|answer| answer.id.get() == id.get());
-            let content = answer.and_then(|answer| answer.result).map(|result| result.content);
+            let answer = each::<Answer<'_>>(response.unwrap_or_default())
+                .into_iter()
+                .find(|answer| answer.id.get() == id.get());
+            let content = answer
+                .and_then(|answer| answer.result)
+                .map(|result| result.content);
             let line = json!({
                 "time": Timestamp::now(),
                 "url": url,

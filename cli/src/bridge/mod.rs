@@ -44,12 +44,34 @@ pub struct Serve {
 
 impl Mcp {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        let Self::Serve(Serve { http, port, read_only, model, tools, names }) = self;
-        let options =
-            [("read_only", read_only.then(|| "true".into())), ("model", model), ("tools", tools), ("names", names)];
-        let options = options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        let bridge = Arc::new(Bridge { client: Client::signed_in()?, options, log: Log::open()? });
-        if http { http::serve(bridge, port, printer).await } else { stdio::serve(bridge).await }
+        let Self::Serve(Serve {
+            http,
+            port,
+            read_only,
+            model,
+            tools,
+            names,
+        }) = self;
+        let options = [
+            ("read_only", read_only.then(|| "true".into())),
+            ("model", model),
+            ("tools", tools),
+            ("names", names),
+        ];
+        let options = options
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect();
+        let bridge = Arc::new(Bridge {
+            client: Client::signed_in()?,
+            options,
+            log: Log::open()?,
+        });
+        if http {
+            http::serve(bridge, port, printer).await
+        } else {
+            stdio::serve(bridge).await
+        }
     }
 }
 
@@ -72,12 +94,16 @@ impl Bridge {
             .request(Method::POST, &["mcp"], query)
             .query(&self.options)
             .header("content-type", "application/json");
-        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let request = headers.into_iter().fold(request, |request, (name, value)| {
+            request.header(name, value)
+        });
         let exchange = async {
             let response = request.body(body.clone()).send().await?;
             Ok((response.status(), response.bytes().await?))
         };
-        let answer = exchange.await.map_err(|error| self.client.unreachable(&error));
+        let answer = exchange
+            .await
+            .map_err(|error| self.client.unreachable(&error));
         self.log.append(
             &self.client.origin(),
             &body,

@@ -19,9 +19,16 @@ pub async fn serve(bridge: Arc<Bridge>) -> Result<()> {
     let (mut negotiated, mut calls) = (None, JoinSet::new());
     while let Some(line) = lines.recv().await {
         let message = Message::parse(&line).ok();
-        let headers = message.as_ref().map(|message| mcp::headers_for(message, negotiated)).unwrap_or_default();
-        if let Some(handshake) = message.filter(|message| message.method.as_deref() == Some("initialize")) {
-            negotiated = Some(Version::negotiate(handshake.params.protocol_version.as_deref()));
+        let headers = message
+            .as_ref()
+            .map(|message| mcp::headers_for(message, negotiated))
+            .unwrap_or_default();
+        if let Some(handshake) =
+            message.filter(|message| message.method.as_deref() == Some("initialize"))
+        {
+            negotiated = Some(Version::negotiate(
+                handshake.params.protocol_version.as_deref(),
+            ));
         }
         while calls.try_join_next().is_some() {}
         if calls.len() >= IN_FLIGHT {
@@ -38,7 +45,12 @@ fn read_lines(lines: &mpsc::Sender<Bytes>) -> std::io::Result<()> {
     let mut input = std::io::stdin().lock();
     loop {
         let mut line = Vec::new();
-        if input.by_ref().take(BODY_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        if input
+            .by_ref()
+            .take(BODY_BYTES as u64 + 1)
+            .read_until(b'\n', &mut line)?
+            == 0
+        {
             return Ok(());
         }
         if !line.ends_with(b"\n") {
@@ -52,15 +64,23 @@ fn read_lines(lines: &mpsc::Sender<Bytes>) -> std::io::Result<()> {
 
 async fn exchange(bridge: Arc<Bridge>, line: Bytes, headers: Vec<(&'static str, String)>) {
     let reason = match bridge.forward(line.clone(), headers, None).await {
-        Ok((status, body)) if status.is_success() || body.starts_with(br#"{"jsonrpc""#) => return write_line(&body),
+        Ok((status, body)) if status.is_success() || body.starts_with(br#"{"jsonrpc""#) => {
+            return write_line(&body);
+        }
         Ok((status, body)) => {
-            let message = text(&serde_json::from_slice(&body).unwrap_or_default(), "error/message");
+            let message = text(
+                &serde_json::from_slice(&body).unwrap_or_default(),
+                "error/message",
+            );
             let advice = if status == reqwest::StatusCode::UNAUTHORIZED {
                 " Run `aura login`, then restart this server."
             } else {
                 ""
             };
-            format!("{} answered {status}. {message}{advice}", bridge.client.origin())
+            format!(
+                "{} answered {status}. {message}{advice}",
+                bridge.client.origin()
+            )
         }
         Err(error) => error.message,
     };
@@ -71,8 +91,8 @@ async fn exchange(bridge: Arc<Bridge>, line: Bytes, headers: Vec<(&'static str, 
 /// A client that has gone needs no answer.
 fn write_line(message: &[u8]) {
     if !message.is_empty() {
-        _ = std::io::stdout()
-            .lock()
-            .write_all((crate::print::on_one_line(&String::from_utf8_lossy(message)) + "\n").as_bytes());
+        _ = std::io::stdout().lock().write_all(
+            (crate::print::on_one_line(&String::from_utf8_lossy(message)) + "\n").as_bytes(),
+        );
     }
 }

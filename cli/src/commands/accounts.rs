@@ -47,13 +47,23 @@ impl Users {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::signed_in()?;
         let (action, arguments) = match self {
-            Self::Create { email, roles, password_stdin } => {
-                ("create", json!({ "email": email, "roles": roles, "password": password::new(password_stdin)? }))
-            }
+            Self::Create {
+                email,
+                roles,
+                password_stdin,
+            } => (
+                "create",
+                json!({ "email": email, "roles": roles, "password": password::new(password_stdin)? }),
+            ),
             Self::Invite { email, roles } => ("invite", json!({ "email": email, "roles": roles })),
-            Self::SetRoles { email, named, roles } => {
-                ("set_roles", json!({ "email": email, "roles": ([named, roles].concat()) }))
-            }
+            Self::SetRoles {
+                email,
+                named,
+                roles,
+            } => (
+                "set_roles",
+                json!({ "email": email, "roles": ([named, roles].concat()) }),
+            ),
             Self::Disable { email } => ("disable", json!({ "email": email })),
             Self::Enable { email } => ("enable", json!({ "email": email })),
             Self::List => {
@@ -66,17 +76,33 @@ impl Users {
         };
         let tool = format!("cmd:aura.user.{action}");
         let answer = match action {
-            "create" => client.administer_in_person(&tool, &arguments, password::own()?).await?,
+            "create" => {
+                client
+                    .administer_in_person(&tool, &arguments, password::own()?)
+                    .await?
+            }
             _ => client.administer(&tool, &arguments, password::own).await?,
         };
         printer.show(&answer, || {
             let is = |state: &&str| text(&answer, &format!("user/{state}")) == "true";
-            let state = ["disabled", "invited"].into_iter().find(is).unwrap_or("active");
-            let link = answer
-                .get("link")
-                .map(|_| format!("\nNo mail server is set, so give them this link:\n{}", text(&answer, "link")));
-            let roles = Some(text(&answer, "user/roles")).filter(|roles| !roles.is_empty()).unwrap_or("none".into());
-            format!("{} is {state}. Roles: {roles}.{}", text(&answer, "user/email"), link.unwrap_or_default())
+            let state = ["disabled", "invited"]
+                .into_iter()
+                .find(is)
+                .unwrap_or("active");
+            let link = answer.get("link").map(|_| {
+                format!(
+                    "\nNo mail server is set, so give them this link:\n{}",
+                    text(&answer, "link")
+                )
+            });
+            let roles = Some(text(&answer, "user/roles"))
+                .filter(|roles| !roles.is_empty())
+                .unwrap_or("none".into());
+            format!(
+                "{} is {state}. Roles: {roles}.{}",
+                text(&answer, "user/email"),
+                link.unwrap_or_default()
+            )
         });
         Ok(())
     }
@@ -95,8 +121,13 @@ impl Tenants {
         let client = Client::signed_in()?;
         match self {
             Self::Create { name } => {
-                let answer =
-                    client.administer("cmd:aura.tenant.create", &json!({ "name": name }), password::own).await?;
+                let answer = client
+                    .administer(
+                        "cmd:aura.tenant.create",
+                        &json!({ "name": name }),
+                        password::own,
+                    )
+                    .await?;
                 let (name, admin) = (text(&answer, "tenant/name"), text(&answer, "tenant/admin"));
                 printer.show(&answer, || {
                     format!(
@@ -104,7 +135,10 @@ impl Tenants {
                     )
                 });
             }
-            Self::List => printer.rows(&client.call_all("cmd:aura.tenant.list", &[]).await?, &["name", "version"]),
+            Self::List => printer.rows(
+                &client.call_all("cmd:aura.tenant.list", &[]).await?,
+                &["name", "version"],
+            ),
         }
         Ok(())
     }

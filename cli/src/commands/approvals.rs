@@ -38,8 +38,20 @@ impl Approvals {
         let client = Client::signed_in()?;
         let (decision, verdict, done) = match self {
             Self::List { all } => {
-                let answer = client.call_all("cmd:aura.approval.list", &[("all", all.into())]).await?;
-                printer.rows(&answer, &["id", "tool", "risk", "status", "requested_by", "requested_at"]);
+                let answer = client
+                    .call_all("cmd:aura.approval.list", &[("all", all.into())])
+                    .await?;
+                printer.rows(
+                    &answer,
+                    &[
+                        "id",
+                        "tool",
+                        "risk",
+                        "status",
+                        "requested_by",
+                        "requested_at",
+                    ],
+                );
                 return Ok(());
             }
             Self::Show { id } => {
@@ -51,11 +63,26 @@ impl Approvals {
             Self::Reject(decision) => (decision, "reject", "Rejected. Nothing has changed."),
         };
         if !printer.json {
-            eprintln!("{}\n", harmless(&readable(&client.call("get_approval", &json!({ "id": decision.id })).await?)));
+            eprintln!(
+                "{}\n",
+                harmless(&readable(
+                    &client
+                        .call("get_approval", &json!({ "id": decision.id }))
+                        .await?
+                ))
+            );
         }
-        let password = if decision.password_stdin { password::stdin() } else { password::own() }?;
-        printer
-            .show(&client.decide(&decision.id, verdict, &password, decision.reason.as_deref()).await?, || done.into());
+        let password = if decision.password_stdin {
+            password::stdin()
+        } else {
+            password::own()
+        }?;
+        printer.show(
+            &client
+                .decide(&decision.id, verdict, &password, decision.reason.as_deref())
+                .await?,
+            || done.into(),
+        );
         Ok(())
     }
 }
@@ -74,8 +101,17 @@ fn readable(approval: &Json) -> String {
         "reason",
         "error/message",
     ];
-    let lines = members.iter().map(|name| vec![name.replace(['_', '/'], " "), text(approval, name)]);
-    let changes =
-        Some(print::plan(approval)).filter(|changes| !changes.is_empty()).unwrap_or("  none that you may see".into());
-    format!("{}\nchanges\n{changes}", table(&[], lines.filter(|line| line.iter().all(|cell| !cell.is_empty()))))
+    let lines = members
+        .iter()
+        .map(|name| vec![name.replace(['_', '/'], " "), text(approval, name)]);
+    let changes = Some(print::plan(approval))
+        .filter(|changes| !changes.is_empty())
+        .unwrap_or("  none that you may see".into());
+    format!(
+        "{}\nchanges\n{changes}",
+        table(
+            &[],
+            lines.filter(|line| line.iter().all(|cell| !cell.is_empty()))
+        )
+    )
 }

@@ -65,8 +65,12 @@ pub struct Filters {
 
 /// Turns a span into the time that long ago. The server reads anything else, in the tenant's zone.
 pub fn moment(given: &str) -> Result<String, jiff::Error> {
-    let Ok(span) = given.parse::<Span>() else { return Ok(given.to_owned()) };
-    let ago: SignedDuration = span.abs().to_duration(SpanRelativeTo::days_are_24_hours())?;
+    let Ok(span) = given.parse::<Span>() else {
+        return Ok(given.to_owned());
+    };
+    let ago: SignedDuration = span
+        .abs()
+        .to_duration(SpanRelativeTo::days_are_24_hours())?;
     Ok(Timestamp::now().checked_sub(ago)?.to_string())
 }
 
@@ -84,7 +88,10 @@ impl Filters {
                 .get(
                     &["api", "meta", "audit"],
                     self,
-                    &[("limit", Some(most.min(limits::PAGE_ROWS).to_string())), ("cursor", cursor)],
+                    &[
+                        ("limit", Some(most.min(limits::PAGE_ROWS).to_string())),
+                        ("cursor", cursor),
+                    ],
                 )
                 .await?;
             list(&page, "rows").iter().for_each(&mut visit);
@@ -102,9 +109,12 @@ impl Audit {
         let client = Client::signed_in()?;
         match self.action {
             None => self.show(&client, printer).await,
-            Some(Action::Export(filters)) => {
-                filters.each_row(&client, None, usize::MAX, |row| printer.line(&row.to_string())).await.map(drop)
-            }
+            Some(Action::Export(filters)) => filters
+                .each_row(&client, None, usize::MAX, |row| {
+                    printer.line(&row.to_string())
+                })
+                .await
+                .map(drop),
             Some(Action::Seal) => seal(&client, printer).await,
             Some(Action::Verify { expect }) => verify(&client, expect, printer).await,
         }
@@ -112,12 +122,23 @@ impl Audit {
 
     async fn show(self, client: &Client, printer: Printer) -> Result<()> {
         let mut rows = Vec::new();
-        let cursor = self.filters.each_row(client, self.cursor, self.limit, |row| rows.push(row.clone())).await?;
+        let cursor = self
+            .filters
+            .each_row(client, self.cursor, self.limit, |row| {
+                rows.push(row.clone())
+            })
+            .await?;
         printer.show(&json!({ "rows": rows, "next_cursor": cursor }), || {
-            let (record, mut header) = (self.filters.record.as_deref(), vec!["time", "user", "tool", "result", "id"]);
+            let (record, mut header) = (
+                self.filters.record.as_deref(),
+                vec!["time", "user", "tool", "result", "id"],
+            );
             header.extend(record.map(|_| "what"));
-            let more =
-                if cursor.is_some() { "\nThere are older rows. Raise --limit, or narrow with --until." } else { "" };
+            let more = if cursor.is_some() {
+                "\nThere are older rows. Raise --limit, or narrow with --until."
+            } else {
+                ""
+            };
             let reads = if record.is_some() && self.filters.since.is_none() {
                 "\nThese are its changes. Add --since to see who read it too."
             } else {
@@ -125,7 +146,12 @@ impl Audit {
             };
             table(
                 &header,
-                rows.iter().map(|row| line(row).into_iter().chain(record.map(|record| done_to(row, record))).collect()),
+                rows.iter().map(|row| {
+                    line(row)
+                        .into_iter()
+                        .chain(record.map(|record| done_to(row, record)))
+                        .collect()
+                }),
             ) + more
                 + reads
         });
@@ -134,19 +160,38 @@ impl Audit {
 }
 
 fn line(row: &Json) -> [String; 5] {
-    let time = text(row, "time").parse::<Timestamp>().map(|time| format!("{time:.0}")).unwrap_or_default();
+    let time = text(row, "time")
+        .parse::<Timestamp>()
+        .map(|time| format!("{time:.0}"))
+        .unwrap_or_default();
     let result = match text(row, "status").as_str() {
         "failed" => text(row, "error/code"),
         "executed" => "ok".into(),
         other => other.into(),
     };
-    let reported = if text(row, "source") == "reported" { " (reported)" } else { "" };
-    let token = row.get("token").map(|name| format!(" ({})", print::cell(name))).unwrap_or_default();
-    [time, text(row, "user_email") + &token, text(row, "command_code"), result + reported, text(row, "id")]
+    let reported = if text(row, "source") == "reported" {
+        " (reported)"
+    } else {
+        ""
+    };
+    let token = row
+        .get("token")
+        .map(|name| format!(" ({})", print::cell(name)))
+        .unwrap_or_default();
+    [
+        time,
+        text(row, "user_email") + &token,
+        text(row, "command_code"),
+        result + reported,
+        text(row, "id"),
+    ]
 }
 
 fn done_to(row: &Json, record: &str) -> String {
-    match list(row, "changes").iter().find(|change| text(change, "id").eq_ignore_ascii_case(record)) {
+    match list(row, "changes")
+        .iter()
+        .find(|change| text(change, "id").eq_ignore_ascii_case(record))
+    {
         Some(change) if text(change, "action") == "updated" => {
             print::differences(change).collect::<Vec<_>>().join("; ")
         }
@@ -174,13 +219,22 @@ async fn seal(client: &Client, printer: Printer) -> Result<()> {
 
 async fn verify(client: &Client, expect: Option<String>, printer: Printer) -> Result<()> {
     let (mut faults, mut answer) = (Vec::new(), Json::Null);
-    while answer.get("next_cursor").is_none_or(|cursor| !cursor.is_null()) {
+    while answer
+        .get("next_cursor")
+        .is_none_or(|cursor| !cursor.is_null())
+    {
         answer = client
-            .call("cmd:aura.audit.verify", &json!({ "expect": expect, "cursor": answer.get("next_cursor") }))
+            .call(
+                "cmd:aura.audit.verify",
+                &json!({ "expect": expect, "cursor": answer.get("next_cursor") }),
+            )
             .await?;
         faults.extend_from_slice(list(&answer, "faults"));
     }
-    answer.as_object_mut().into_iter().for_each(|answer| _ = answer.insert("faults".into(), json!(faults)));
+    answer
+        .as_object_mut()
+        .into_iter()
+        .for_each(|answer| _ = answer.insert("faults".into(), json!(faults)));
     printer.show(&answer, || {
         let [rows, seals, until, hash, tail] = ["sealed_rows", "seals", "sealed_until", "hash", "unsealed_rows"].map(|name| text(&answer, name));
         let columns = ["from", "until", "problem"];
@@ -190,5 +244,9 @@ async fn verify(client: &Client, expect: Option<String>, printer: Printer) -> Re
             false => format!("The trail has been changed.\n{}", table(&columns, faults.iter().map(|fault| columns.map(|name| text(fault, name)).into()))),
         }
     });
-    if faults.is_empty() { Ok(()) } else { Err(Reported(Code::Conflict).into()) }
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(Reported(Code::Conflict).into())
+    }
 }

@@ -31,16 +31,27 @@ impl Init {
         let (folder, file) = (self.app.display(), self.app.join("app.yaml"));
         if self.app.exists() && !app::files(&self.app)?.is_empty() {
             return Err(Code::Conflict
-                .because(format!("{folder} already has definition files. Name a new folder."))
+                .because(format!(
+                    "{folder} already has definition files. Name a new folder."
+                ))
                 .into());
         }
         // Its name starts with a dot, so that it is not read as a definition.
-        let files = [(&file, include_str!("../../assets/starter.yaml")), (&self.app.join(".aura.schema.json"), SCHEMA)];
-        let written = std::fs::create_dir_all(&self.app)
-            .and_then(|()| files.iter().try_for_each(|(path, text)| std::fs::write(path, text)));
+        let files = [
+            (&file, include_str!("../../assets/starter.yaml")),
+            (&self.app.join(".aura.schema.json"), SCHEMA),
+        ];
+        let written = std::fs::create_dir_all(&self.app).and_then(|()| {
+            files
+                .iter()
+                .try_for_each(|(path, text)| std::fs::write(path, text))
+        });
         written.with_context(|| format!("cannot write {}", file.display()))?;
         printer.show(&json!({ "app": self.app, "files": [file] }), || {
-            format!("Wrote {}. Run it with:\n  aura dev {folder}", file.display())
+            format!(
+                "Wrote {}. Run it with:\n  aura dev {folder}",
+                file.display()
+            )
         });
         Ok(())
     }
@@ -55,10 +66,13 @@ pub struct Validate {
 impl Validate {
     pub fn run(self, printer: Printer) -> Result<()> {
         use DefinitionKind::*;
-        let App { definitions, sources } = App::read(&self.app)?;
+        let App {
+            definitions,
+            sources,
+        } = App::read(&self.app)?;
         crate::client::bounded(&["api", "tools", APPLY], &json!({ "files": sources }))?;
-        let [models, commands, queries, roles, services] =
-            [Model, Command, Query, Role, Service].map(|kind| definitions.iter().filter(|d| d.kind == kind).count());
+        let [models, commands, queries, roles, services] = [Model, Command, Query, Role, Service]
+            .map(|kind| definitions.iter().filter(|d| d.kind == kind).count());
         let answer = json!({ "valid": true, "models": models, "commands": commands, "queries": queries, "roles": roles, "services": services });
         printer.show(&answer, || {
             format!("The app is valid. Models: {models}, commands: {commands}, queries: {queries}, roles: {roles}, services: {services}.")
@@ -78,14 +92,29 @@ pub struct Apply {
 
 impl Apply {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        publish(APPLY, ("files", json!(App::read(&self.app)?.sources)), self.dry_run, printer).await
+        publish(
+            APPLY,
+            ("files", json!(App::read(&self.app)?.sources)),
+            self.dry_run,
+            printer,
+        )
+        .await
     }
 }
 
 /// Shows the plan of a tool that replaces the app, and carries it out unless this is a dry run.
-async fn publish(tool: &str, argument: (&str, Json), dry_run: bool, printer: Printer) -> Result<()> {
+async fn publish(
+    tool: &str,
+    argument: (&str, Json),
+    dry_run: bool,
+    printer: Printer,
+) -> Result<()> {
     let client = Client::signed_in()?;
-    let arguments = |dry_run: bool| [argument.clone(), ("dry_run", dry_run.into())].into_iter().collect();
+    let arguments = |dry_run: bool| {
+        [argument.clone(), ("dry_run", dry_run.into())]
+            .into_iter()
+            .collect()
+    };
     if dry_run || !printer.json {
         let plan = client.call(tool, &arguments(true)).await?;
         let line = |change| {
@@ -96,7 +125,9 @@ async fn publish(tool: &str, argument: (&str, Json), dry_run: bool, printer: Pri
                 "{} {kind} {}{}",
                 text(change, "action"),
                 text(change, "id"),
-                former.map(|code| format!(", renamed from {code}")).unwrap_or_default()
+                former
+                    .map(|code| format!(", renamed from {code}"))
+                    .unwrap_or_default()
             )
         };
         let lines: Vec<_> = list(&plan, "changes").iter().map(line).collect();
@@ -105,12 +136,20 @@ async fn publish(tool: &str, argument: (&str, Json), dry_run: bool, printer: Pri
             if lines.is_empty() {
                 return "Nothing differs.".into();
             }
-            format!("What changes:\n  {}\n\nThe plan:\n  {}", summary.join("\n  "), lines.join("\n  "))
+            format!(
+                "What changes:\n  {}\n\nThe plan:\n  {}",
+                summary.join("\n  "),
+                lines.join("\n  ")
+            )
         });
     }
     if !dry_run {
-        let answer = client.administer(tool, &arguments(false), password::own).await?;
-        printer.show(&answer, || format!("Version {} is live.", text(&answer, "release/version")));
+        let answer = client
+            .administer(tool, &arguments(false), password::own)
+            .await?;
+        printer.show(&answer, || {
+            format!("Version {} is live.", text(&answer, "release/version"))
+        });
     }
     Ok(())
 }
@@ -142,18 +181,41 @@ impl Definitions {
     pub async fn run(self, printer: Printer) -> Result<()> {
         match self.action {
             None => {
-                let answer =
-                    Client::signed_in()?.call("cmd:aura.definition.list", &json!({ "history": self.history })).await?;
-                printer.rows(&answer, &["kind", "code", "version", "release", "status", "is_current", "deleted_flag"]);
+                let answer = Client::signed_in()?
+                    .call(
+                        "cmd:aura.definition.list",
+                        &json!({ "history": self.history }),
+                    )
+                    .await?;
+                printer.rows(
+                    &answer,
+                    &[
+                        "kind",
+                        "code",
+                        "version",
+                        "release",
+                        "status",
+                        "is_current",
+                        "deleted_flag",
+                    ],
+                );
             }
             Some(Action::Releases) => {
                 printer.rows(
-                    &Client::signed_in()?.call_all("cmd:aura.definition.releases", &[]).await?,
+                    &Client::signed_in()?
+                        .call_all("cmd:aura.definition.releases", &[])
+                        .await?,
                     &["version", "applied_at", "applied_by"],
                 );
             }
             Some(Action::Restore { version, dry_run }) => {
-                publish("cmd:aura.definition.restore", ("version", version.into()), dry_run, printer).await?
+                publish(
+                    "cmd:aura.definition.restore",
+                    ("version", version.into()),
+                    dry_run,
+                    printer,
+                )
+                .await?
             }
         }
         Ok(())

@@ -58,8 +58,26 @@ impl Import {
     pub async fn run(self, printer: Printer) -> Result<()> {
         match self {
             Self::Openapi(command) => {
-                let Openapi { file, out, base_url, name, tags, paths } = *command;
-                out.write(&openapi::convert(&file, &openapi::Options { name, base_url, tags, paths })?, printer)
+                let Openapi {
+                    file,
+                    out,
+                    base_url,
+                    name,
+                    tags,
+                    paths,
+                } = *command;
+                out.write(
+                    &openapi::convert(
+                        &file,
+                        &openapi::Options {
+                            name,
+                            base_url,
+                            tags,
+                            paths,
+                        },
+                    )?,
+                    printer,
+                )
             }
             Self::Auraboot { dir, out } => out.write(&auraboot::convert(&dir)?, printer),
             Self::Records(command) => command.run(printer).await,
@@ -69,30 +87,55 @@ impl Import {
 
 impl Out {
     fn write(&self, conversion: &Conversion, printer: Printer) -> Result<()> {
-        let files: Vec<_> = conversion.files.iter().map(|file| (self.out.join(&file.path), &file.text)).collect();
-        let edited = files.iter().find(|(path, text)| std::fs::read(path).is_ok_and(|there| there != text.as_bytes()));
+        let files: Vec<_> = conversion
+            .files
+            .iter()
+            .map(|file| (self.out.join(&file.path), &file.text))
+            .collect();
+        let edited = files
+            .iter()
+            .find(|(path, text)| std::fs::read(path).is_ok_and(|there| there != text.as_bytes()));
         if let Some((path, _)) = edited.filter(|_| !self.force) {
             return Err(Code::Conflict
-                .because(format!("{} is there, and differs. Name a new folder, or add --force.", path.display()))
+                .because(format!(
+                    "{} is there, and differs. Name a new folder, or add --force.",
+                    path.display()
+                ))
                 .into());
         }
         for (path, text) in &files {
-            let written =
-                path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
+            let written = path
+                .parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .and_then(|()| std::fs::write(path, text));
             written.with_context(|| format!("cannot write {}", path.display()))?;
         }
         if app::files(&self.out)?.len() > files.len() {
-            app::App::read(&self.out).context("the import was written, but does not fit the files that were there")?;
+            app::App::read(&self.out)
+                .context("the import was written, but does not fit the files that were there")?;
         }
         printer.show(&json!(conversion), || {
             let mut counts = BTreeMap::new();
-            conversion.imported.iter().for_each(|item| *counts.entry(item.kind).or_insert(0) += 1);
-            let counts: Vec<_> = counts.iter().map(|(kind, count)| format!("{kind}s: {count}")).collect();
-            let skipped = conversion
-                .skipped
+            conversion
+                .imported
                 .iter()
-                .map(|it| vec![it.kind.into(), format!("{} {}", it.code, it.source), it.reason.clone()]);
-            let notes: String = conversion.notes.iter().map(|note| format!("\n{note}")).collect();
+                .for_each(|item| *counts.entry(item.kind).or_insert(0) += 1);
+            let counts: Vec<_> = counts
+                .iter()
+                .map(|(kind, count)| format!("{kind}s: {count}"))
+                .collect();
+            let skipped = conversion.skipped.iter().map(|it| {
+                vec![
+                    it.kind.into(),
+                    format!("{} {}", it.code, it.source),
+                    it.reason.clone(),
+                ]
+            });
+            let notes: String = conversion
+                .notes
+                .iter()
+                .map(|note| format!("\n{note}"))
+                .collect();
             format!(
                 "Wrote {}, with {}.\n\nLeft out:\n{}\n{notes}",
                 self.out.display(),

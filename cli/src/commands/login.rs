@@ -29,15 +29,33 @@ impl Login {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::new(&Client::chosen_url(self.url)?, None)?;
         let email = self.user.map_or_else(ask_email, Ok)?;
-        let password = if self.password_stdin { password::stdin() } else { password::own() }?;
+        let password = if self.password_stdin {
+            password::stdin()
+        } else {
+            password::own()
+        }?;
         let request = json!({ "tenant": self.tenant, "email": email, "password": password });
         let Token { token, expires_at } =
             serde_json::from_value(client.post(&["api", "auth", "login"], &request).await?)?;
-        let saved = SignIn { url: client.origin(), tenant: self.tenant, email, token, from_dev: false };
+        let saved = SignIn {
+            url: client.origin(),
+            tenant: self.tenant,
+            email,
+            token,
+            from_dev: false,
+        };
         saved.save()?;
-        let SignIn { url, tenant, email, token, .. } = saved;
+        let SignIn {
+            url,
+            tenant,
+            email,
+            token,
+            ..
+        } = saved;
         let answer = json!({ "url": url, "tenant": tenant, "email": email, "token": token, "expires_at": expires_at });
-        printer.show(&answer, || format!("Signed in to {tenant} at {url} as {email}, until {expires_at}."));
+        printer.show(&answer, || {
+            format!("Signed in to {tenant} at {url} as {email}, until {expires_at}.")
+        });
         Ok(())
     }
 }
@@ -45,7 +63,9 @@ impl Login {
 /// Without a terminal, the email of the saved sign-in.
 fn ask_email() -> Result<String> {
     if !std::io::stdin().is_terminal() {
-        return Ok(SignIn::load()?.ok_or_else(|| Error::invalid("Give your email with --user."))?.email);
+        return Ok(SignIn::load()?
+            .ok_or_else(|| Error::invalid("Give your email with --user."))?
+            .email);
     }
     eprint!("Email: ");
     let mut line = String::new();

@@ -30,7 +30,9 @@ impl Secrets {
             false => std::io::read_to_string(std::io::stdin())?,
         };
         let arguments = json!({ "service": service, "credential": credential.trim() });
-        let answer = client.administer("cmd:aura.secret.set", &arguments, password::own).await?;
+        let answer = client
+            .administer("cmd:aura.secret.set", &arguments, password::own)
+            .await?;
         printer.show(&answer, || format!("Stored the credential of {service}."));
         Ok(())
     }

@@ -31,9 +31,16 @@ impl Tokens {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::signed_in()?;
         match self {
-            Self::Create { name, read_only, max_writes, expires_in_days } => {
+            Self::Create {
+                name,
+                read_only,
+                max_writes,
+                expires_in_days,
+            } => {
                 let token = json!({ "name": name, "read_only": read_only, "max_writes": max_writes, "expires_in_days": expires_in_days });
-                let answer = client.administer("cmd:aura.token.create", &token, password::own).await?;
+                let answer = client
+                    .administer("cmd:aura.token.create", &token, password::own)
+                    .await?;
                 printer.show(&answer, || {
                     eprintln!(
                         "This is the only time that the token is shown. It expires at {}.",
@@ -43,13 +50,27 @@ impl Tokens {
                 });
             }
             Self::Revoke { name } => {
-                let answer =
-                    client.administer("cmd:aura.token.revoke", &json!({ "name": name }), password::own).await?;
+                let answer = client
+                    .administer(
+                        "cmd:aura.token.revoke",
+                        &json!({ "name": name }),
+                        password::own,
+                    )
+                    .await?;
                 printer.show(&answer, || format!("Revoked {name}."));
             }
             Self::List => {
                 let answer = client.call("cmd:aura.token.list", &json!({})).await?;
-                printer.rows(&answer, &["name", "read_only", "max_writes", "last_used_at", "expires_at"]);
+                printer.rows(
+                    &answer,
+                    &[
+                        "name",
+                        "read_only",
+                        "max_writes",
+                        "last_used_at",
+                        "expires_at",
+                    ],
+                );
             }
         }
         Ok(())

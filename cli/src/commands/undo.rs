@@ -40,7 +40,12 @@ impl Undo {
     }
 
     async fn undo_one(&self, client: &Client, call: &str, printer: Printer) -> Result<()> {
-        let mut answer = client.call("cmd:aura.undo", &json!({ "call_id": call, "dry_run": self.dry_run })).await?;
+        let mut answer = client
+            .call(
+                "cmd:aura.undo",
+                &json!({ "call_id": call, "dry_run": self.dry_run }),
+            )
+            .await?;
         if text(&answer, "status") == "approval_required" {
             let approval = text(&answer, "approval/id");
             if let Some(result) = Approver::default().approve(client, &approval).await? {
@@ -48,16 +53,26 @@ impl Undo {
             }
         }
         printer.show(&answer, || match text(&answer, "status").as_str() {
-            "dry_run" => format!("Nothing has changed. Undoing it would do:\n{}", print::plan(&answer)),
+            "dry_run" => format!(
+                "Nothing has changed. Undoing it would do:\n{}",
+                print::plan(&answer)
+            ),
             "approval_required" => waiting(&text(&answer, "approval/id")),
-            _ => format!("Undid {}. This undo is the call {}.", text(&answer, "undone/tool"), text(&answer, "call_id")),
+            _ => format!(
+                "Undid {}. This undo is the call {}.",
+                text(&answer, "undone/tool"),
+                text(&answer, "call_id")
+            ),
         });
         Ok(())
     }
 
     async fn undo_all(&self, client: &Client, printer: Printer) -> Result<()> {
         self.require_known_token(client).await?;
-        let mut report = Report { dry_run: self.dry_run, ..Report::default() };
+        let mut report = Report {
+            dry_run: self.dry_run,
+            ..Report::default()
+        };
         let mut approver = Approver::default();
         let mut cursor = Json::Null;
         loop {
@@ -65,13 +80,18 @@ impl Undo {
                 "token": self.token, "user": self.user, "since": self.since, "dry_run": self.dry_run, "cursor": cursor,
             });
             let stopped = || format!("stopped after undoing {} calls", report.undone.len());
-            let answer = client.call("cmd:aura.undo.all", &arguments).await.with_context(stopped)?;
+            let answer = client
+                .call("cmd:aura.undo.all", &arguments)
+                .await
+                .with_context(stopped)?;
             report.undone.extend_from_slice(list(&answer, "undone"));
             report.skipped.extend_from_slice(list(&answer, "skipped"));
             for held in list(&answer, "held") {
                 report.add_held(client, &mut approver, held).await?;
             }
-            report.need_approval.extend_from_slice(list(&answer, "need_approval"));
+            report
+                .need_approval
+                .extend_from_slice(list(&answer, "need_approval"));
             report.complete = answer.get("complete") != Some(&Json::Bool(false));
             cursor = aura_core::json::at(&answer, "next_cursor").clone();
             if cursor.is_null() {
@@ -79,19 +99,31 @@ impl Undo {
             }
         }
         printer.show(&json!(report), || report.readable());
-        if report.skipped.is_empty() || self.dry_run { Ok(()) } else { Err(Reported(Code::Conflict).into()) }
+        if report.skipped.is_empty() || self.dry_run {
+            Ok(())
+        } else {
+            Err(Reported(Code::Conflict).into())
+        }
     }
 
     async fn require_known_token(&self, client: &Client) -> Result<()> {
         let user = self.user.clone().or(Some("me".into()));
-        let filters = Filters { token: self.token.clone(), user, ..Filters::default() };
+        let filters = Filters {
+            token: self.token.clone(),
+            user,
+            ..Filters::default()
+        };
         let mut is_known = false;
-        filters.each_row(client, None, 1, |_| is_known = true).await?;
+        filters
+            .each_row(client, None, 1, |_| is_known = true)
+            .await?;
         if is_known {
             return Ok(());
         }
         Err(Code::NotFound
-            .because("No call was made with a token by this name. For someone else's token, add --user.")
+            .because(
+                "No call was made with a token by this name. For someone else's token, add --user.",
+            )
             .into())
     }
 }
@@ -108,15 +140,28 @@ struct Report {
 }
 
 impl Report {
-    async fn add_held(&mut self, client: &Client, approver: &mut Approver, held: &Json) -> Result<()> {
+    async fn add_held(
+        &mut self,
+        client: &Client,
+        approver: &mut Approver,
+        held: &Json,
+    ) -> Result<()> {
         let approval = text(held, "approval_id");
         let reason = match approver.approve(client, &approval).await {
             Ok(Some(_)) => None,
             Ok(None) => Some(waiting(&approval)),
             Err(error) if is_about_the_call(&error) => Some(format!("{error:#}")),
-            Err(error) => return Err(error.context(format!("stopped after undoing {} calls", self.undone.len()))),
+            Err(error) => {
+                return Err(
+                    error.context(format!("stopped after undoing {} calls", self.undone.len()))
+                );
+            }
         };
-        let lines = if reason.is_none() { &mut self.undone } else { &mut self.skipped };
+        let lines = if reason.is_none() {
+            &mut self.undone
+        } else {
+            &mut self.skipped
+        };
         lines.push(json!({
             "call_id": held.get("call_id"), "time": held.get("time"), "tool": held.get("tool"), "reason": reason,
         }));
@@ -125,15 +170,30 @@ impl Report {
 
     fn readable(&self) -> String {
         let lines = |calls: &[Json], columns: &[&str]| {
-            table(&[], calls.iter().map(|call| columns.iter().map(|name| text(call, name)).collect()))
+            table(
+                &[],
+                calls
+                    .iter()
+                    .map(|call| columns.iter().map(|name| text(call, name)).collect()),
+            )
         };
-        let (done, not_done) = if self.dry_run { ("Would undo", "Could not undo") } else { ("Undid", "Did not undo") };
+        let (done, not_done) = if self.dry_run {
+            ("Would undo", "Could not undo")
+        } else {
+            ("Undid", "Did not undo")
+        };
         let undone = lines(&self.undone, &["call_id", "time", "tool"]);
         let skipped = lines(&self.skipped, &["call_id", "tool", "reason"]);
-        let mut text =
-            format!("{done} {} calls:\n{undone}\n\n{not_done} {}:\n{skipped}", self.undone.len(), self.skipped.len());
+        let mut text = format!(
+            "{done} {} calls:\n{undone}\n\n{not_done} {}:\n{skipped}",
+            self.undone.len(),
+            self.skipped.len()
+        );
         if !self.need_approval.is_empty() {
-            text += &format!("\n\n{} of the undos would need an approval.", self.need_approval.len());
+            text += &format!(
+                "\n\n{} of the undos would need an approval.",
+                self.need_approval.len()
+            );
         }
         if !self.complete {
             text += "\n\nThere are earlier calls, which this preview did not reach.";
@@ -159,18 +219,27 @@ impl Approver {
             Some(password) => password,
             None => password::own()?,
         };
-        let approved = client.decide(id, "approve", self.password.insert(password), None).await;
+        let approved = client
+            .decide(id, "approve", self.password.insert(password), None)
+            .await;
         let approved = approved.with_context(|| format!("the call was held as approval {id}"))?;
         Ok(approved.get("result").cloned())
     }
 }
 
 fn waiting(approval: &str) -> String {
-    format!("Nothing has changed yet. A person must look at it, and run: aura approvals approve {approval}")
+    format!(
+        "Nothing has changed yet. A person must look at it, and run: aura approvals approve {approval}"
+    )
 }
 
 /// As against a wrong password or an outage, which would fail the rest in the same way.
 fn is_about_the_call(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref::<Refused>().map(|refused| refused.error.code);
-    matches!(code, Some(Code::Conflict | Code::PreconditionFailed | Code::NotFound | Code::TooLarge))
+    let code = error
+        .downcast_ref::<Refused>()
+        .map(|refused| refused.error.code);
+    matches!(
+        code,
+        Some(Code::Conflict | Code::PreconditionFailed | Code::NotFound | Code::TooLarge)
+    )
 }

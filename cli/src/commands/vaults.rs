@@ -19,7 +19,11 @@ pub enum Vaults {
     Rename { vault: String, name: String },
     /// Add a member, or change their role
     #[command(visible_alias = "add-member")]
-    SetMember { vault: String, email: String, role: String },
+    SetMember {
+        vault: String,
+        email: String,
+        role: String,
+    },
     /// Remove a member, or leave
     RemoveMember { vault: String, email: String },
 }
@@ -29,24 +33,41 @@ impl Vaults {
         let client = Client::signed_in()?;
         let id = async |vault: String| find(&client, &vault).await;
         let (tool, arguments) = match self {
-            Self::List => return own(&client).await.map(|answer| printer.rows(&answer, &["name", "role", "id"])),
+            Self::List => {
+                return own(&client)
+                    .await
+                    .map(|answer| printer.rows(&answer, &["name", "role", "id"]));
+            }
             Self::Create { name } => ("cmd:aura.vault.create", json!({ "name": name })),
-            Self::Members { vault } => ("fetch_resource", json!({ "uri": aura_core::uri("vault", id(vault).await?) })),
-            Self::Rename { vault, name } => {
-                ("cmd:aura.vault.rename", json!({ "vault_id": id(vault).await?, "name": name }))
-            }
-            Self::SetMember { vault, email, role } => {
-                ("cmd:aura.vault.set_member", json!({ "vault_id": id(vault).await?, "email": email, "role": role }))
-            }
-            Self::RemoveMember { vault, email } => {
-                ("cmd:aura.vault.remove_member", json!({ "vault_id": id(vault).await?, "email": email }))
-            }
+            Self::Members { vault } => (
+                "fetch_resource",
+                json!({ "uri": aura_core::uri("vault", id(vault).await?) }),
+            ),
+            Self::Rename { vault, name } => (
+                "cmd:aura.vault.rename",
+                json!({ "vault_id": id(vault).await?, "name": name }),
+            ),
+            Self::SetMember { vault, email, role } => (
+                "cmd:aura.vault.set_member",
+                json!({ "vault_id": id(vault).await?, "email": email, "role": role }),
+            ),
+            Self::RemoveMember { vault, email } => (
+                "cmd:aura.vault.remove_member",
+                json!({ "vault_id": id(vault).await?, "email": email }),
+            ),
         };
         let answer = client.administer(tool, &arguments, password::own).await?;
         printer.show(&answer, || {
             let vault = answer.get("record").unwrap_or(&answer);
-            let members = list(vault, "members").iter().map(|member| vec![text(member, "email"), text(member, "role")]);
-            format!("{} {}\n{}", text(vault, "id"), text(vault, "name"), table(&["member", "role"], members))
+            let members = list(vault, "members")
+                .iter()
+                .map(|member| vec![text(member, "email"), text(member, "role")]);
+            format!(
+                "{} {}\n{}",
+                text(vault, "id"),
+                text(vault, "name"),
+                table(&["member", "role"], members)
+            )
         });
         Ok(())
     }
@@ -68,6 +89,8 @@ pub async fn find(client: &Client, given: &str) -> Result<String> {
         [] => Err(Code::NotFound
             .because("You are in no vault with this id or name. `aura vaults list` shows yours.")
             .into()),
-        _ => Err(Code::Conflict.because("Several of your vaults have this name. Give its id.").into()),
+        _ => Err(Code::Conflict
+            .because("Several of your vaults have this name. Give its id.")
+            .into()),
     }
 }

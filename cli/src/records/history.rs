@@ -49,9 +49,21 @@ impl<'a> History<'a> {
         digest: String,
     ) -> Result<Self> {
         let name = json!([vault, file_name]).to_string();
-        let answer = client.call("cmd:aura.import.history", &json!({ "action_id": tool, "name": name })).await?;
+        let answer = client
+            .call(
+                "cmd:aura.import.history",
+                &json!({ "action_id": tool, "name": name }),
+            )
+            .await?;
         let files = Vec::deserialize(at(&answer, "files"))?;
-        Ok(Self { client, tool, name, file_name, digest, files })
+        Ok(Self {
+            client,
+            tool,
+            name,
+            file_name,
+            digest,
+            files,
+        })
     }
 
     /// The import of this very file, if there was one.
@@ -69,13 +81,26 @@ impl<'a> History<'a> {
     /// The last import, and the last one that stopped and has not been taken up since.
     pub fn earlier(&self) -> Vec<Earlier<'_>> {
         let Some((last, older)) = self.files.split_first() else {
-            return self.file_name.iter().map(|label| Earlier { label, file: None }).collect();
+            return self
+                .file_name
+                .iter()
+                .map(|label| Earlier { label, file: None })
+                .collect();
         };
-        let mut earlier = vec![Earlier { label: &last.label, file: Some(last) }];
+        let mut earlier = vec![Earlier {
+            label: &last.label,
+            file: Some(last),
+        }];
         let mut labels = vec![&last.label];
         for file in older {
             if file.taken != Some(file.rows) && !labels.contains(&&file.label) {
-                earlier.insert(0, Earlier { label: &file.label, file: Some(file) });
+                earlier.insert(
+                    0,
+                    Earlier {
+                        label: &file.label,
+                        file: Some(file),
+                    },
+                );
                 break;
             }
             labels.push(&file.label);
@@ -88,7 +113,8 @@ impl<'a> History<'a> {
     }
 
     pub async fn end(&self, label: &str, report: &Report) -> Result<()> {
-        self.note(label, report.rows, Some(report.taken()), report.held).await
+        self.note(label, report.rows, Some(report.taken()), report.held)
+            .await
     }
 
     async fn note(&self, label: &str, rows: u64, taken: Option<u64>, held: u64) -> Result<()> {
@@ -96,7 +122,10 @@ impl<'a> History<'a> {
             "action_id": self.tool, "name": self.name, "digest": self.digest,
             "label": label, "rows": rows, "taken": taken, "held": held,
         });
-        self.client.call("cmd:aura.import.note", &file).await.map(drop)
+        self.client
+            .call("cmd:aura.import.note", &file)
+            .await
+            .map(drop)
     }
 }
 
@@ -107,19 +136,33 @@ impl Earlier<'_> {
             return Relation::New;
         }
         let Some(file) = self.file else {
-            return if shared == rows { Relation::Continues } else { Relation::Unclear };
+            return if shared == rows {
+                Relation::Continues
+            } else {
+                Relation::Unclear
+            };
         };
         if shared == rows && rows == file.rows {
             return Relation::Continues;
         }
-        let Some(taken) = file.taken else { return Relation::Unclear };
+        let Some(taken) = file.taken else {
+            return Relation::Unclear;
+        };
         if taken < file.rows {
             // Mending changes or removes the rows that did not land, and leaves the others.
             let is_mended = shared >= taken && rows <= file.rows;
-            return if is_mended { Relation::Continues } else { Relation::Unclear };
+            return if is_mended {
+                Relation::Continues
+            } else {
+                Relation::Unclear
+            };
         }
         // With most of its rows, this may be the same list grown or corrected. A held row may have been rejected since.
-        if shared * 2 > taken || file.held > 0 { Relation::Unclear } else { Relation::New }
+        if shared * 2 > taken || file.held > 0 {
+            Relation::Unclear
+        } else {
+            Relation::New
+        }
     }
 
     pub fn question(&self, shared: u64, new_label: &str) -> Error {
@@ -135,7 +178,9 @@ impl Earlier<'_> {
 
 /// Other options, or changed definitions, can give the same file other values. Its rows would then pass for new ones.
 pub fn require_same_reading(same: &ImportedFile, known: u64) -> Result<(), Error> {
-    let Some(taken) = same.taken else { return Ok(()) };
+    let Some(taken) = same.taken else {
+        return Ok(());
+    };
     let stored = taken.saturating_sub(same.held);
     if known >= stored {
         return Ok(());

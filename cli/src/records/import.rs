@@ -78,7 +78,12 @@ impl Import {
             .chain(self.ignore_columns.clone())
             .collect();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
-        let sheet = Sheet::open(path, self.place.format(Some(&self.file)), self.encoding.as_deref(), &names)?;
+        let sheet = Sheet::open(
+            path,
+            self.place.format(Some(&self.file)),
+            self.encoding.as_deref(),
+            &names,
+        )?;
         let mut report = Report::default();
         (report.dry_run, report.command) = (self.dry_run, tool.into());
         let source = Source::survey(
@@ -90,15 +95,26 @@ impl Import {
         )?;
         report.introduce(printer);
 
-        let digest = blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string();
+        let digest = blake3::Hasher::new()
+            .update_reader(File::open(path)?)?
+            .finalize()
+            .to_string();
         let file_name = match piped {
             Some(_) => None,
-            None => self.file.file_name().map(|name| name.to_string_lossy().into_owned()),
+            None => self
+                .file
+                .file_name()
+                .map(|name| name.to_string_lossy().into_owned()),
         };
         let history = History::load(&client, tool, vault, file_name, digest).await?;
-        let target = if printer.json { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
-        let bar = ProgressBar::with_draw_target(Some(report.rows), target)
-            .with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}")?);
+        let target = if printer.json {
+            ProgressDrawTarget::hidden()
+        } else {
+            ProgressDrawTarget::stderr()
+        };
+        let bar = ProgressBar::with_draw_target(Some(report.rows), target).with_style(
+            ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}")?,
+        );
         let mut run = Run {
             client: &client,
             tool,
@@ -128,10 +144,15 @@ impl Import {
         let mut failure = None;
         if run.report.faults > 0 {
             (run.report.imported, run.report.held) = (0, 0);
-            failure =
-                Some(Error::invalid(format!("The file has {} faults, so nothing was imported.", run.report.faults)));
+            failure = Some(Error::invalid(format!(
+                "The file has {} faults, so nothing was imported.",
+                run.report.faults
+            )));
         } else if !self.dry_run {
-            run.password = self.approve.then(|| run.bar.suspend(password::own)).transpose()?;
+            run.password = self
+                .approve
+                .then(|| run.bar.suspend(password::own))
+                .transpose()?;
             failure = run.import(&label, &history).await?;
         }
         run.bar.finish_and_clear();
@@ -151,7 +172,10 @@ impl Piped {
     fn copy(file: &Path) -> Result<Option<Self>> {
         let mut pipe: Box<dyn std::io::Read> = if file.as_os_str() == "-" {
             Box::new(std::io::stdin())
-        } else if file.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir()) {
+        } else if file
+            .metadata()
+            .is_ok_and(|about| !about.is_file() && !about.is_dir())
+        {
             Box::new(File::open(file)?)
         } else {
             return Ok(None);
@@ -159,7 +183,10 @@ impl Piped {
         let folder = Draft::new_in(&std::env::temp_dir())?;
         let path = folder.path().join("piped");
         std::io::copy(&mut pipe, &mut File::create(&path)?)?;
-        Ok(Some(Self { path, _folder: folder }))
+        Ok(Some(Self {
+            path,
+            _folder: folder,
+        }))
     }
 }
 
@@ -190,8 +217,20 @@ type Sent = JoinHandle<(Vec<Entry>, Result<Json>)>;
 impl Run<'_> {
     fn send(&self, path: [&str; 3], batch: Vec<Entry>, wrap: impl FnOnce(Json) -> Json) -> Sent {
         let (client, path) = (self.client.clone(), path.map(str::to_owned));
-        let body = wrap(batch.iter().map(|entry| Json::Object(entry.arguments.clone())).collect());
-        tokio::spawn(async move { (batch, client.post(&path.each_ref().map(String::as_str), &body).await) })
+        let body = wrap(
+            batch
+                .iter()
+                .map(|entry| Json::Object(entry.arguments.clone()))
+                .collect(),
+        );
+        tokio::spawn(async move {
+            (
+                batch,
+                client
+                    .post(&path.each_ref().map(String::as_str), &body)
+                    .await,
+            )
+        })
     }
 
     /// Checks a file that has not been seen before, and gives the label to import it under.
@@ -225,12 +264,25 @@ impl Run<'_> {
             return Ok(None);
         }
         history.begin(label, &self.report).await?;
-        (self.report.imported, self.report.already_imported, self.report.held) = (0, 0, 0);
-        let created = self.create(self.source.batches(self.tool, label, self.vault)?).await;
+        (
+            self.report.imported,
+            self.report.already_imported,
+            self.report.held,
+        ) = (0, 0, 0);
+        let created = self
+            .create(self.source.batches(self.tool, label, self.vault)?)
+            .await;
         self.report.not_imported = self.report.rows.saturating_sub(self.report.taken());
-        let Report { imported, held, not_imported, .. } = self.report;
+        let Report {
+            imported,
+            held,
+            not_imported,
+            ..
+        } = self.report;
         let advice = "Run it again to go on: no row is imported twice.";
-        created.map_err(|error| error.context(format!("It stopped after {imported} new rows. {advice}")))?;
+        created.map_err(|error| {
+            error.context(format!("It stopped after {imported} new rows. {advice}"))
+        })?;
         // Without this note the next file of this name is only asked about, so it is not worth a failure.
         if let Err(error) = history.end(label, &self.report).await {
             eprintln!("warning: the end of the import could not be noted: {error:#}");
@@ -252,15 +304,28 @@ impl Run<'_> {
         loop {
             let mut batch = batches.next(&mut self.report)?;
             let is_last = batch.is_empty();
-            refuse_known_ids(self.client, self.model, self.vault, &batch, &mut self.report).await?;
+            refuse_known_ids(
+                self.client,
+                self.model,
+                self.vault,
+                &batch,
+                &mut self.report,
+            )
+            .await?;
             self.check_references(&seen, &mut batch).await?;
             let wrap = |rows| json!({ "action_id": self.tool, "rows": rows });
-            sent.extend((!is_last).then(|| self.send(["api", "tools", "cmd:aura.import.check"], batch, wrap)));
+            sent.extend(
+                (!is_last)
+                    .then(|| self.send(["api", "tools", "cmd:aura.import.check"], batch, wrap)),
+            );
             while (is_last || sent.len() >= IN_FLIGHT)
                 && let Some((batch, answer)) = sent.next().await.transpose()?
             {
                 self.bar.inc(batch.len() as u64);
-                for (entry, checked) in batch.iter().zip(Vec::<Checked>::deserialize(at(&answer?, "rows"))?) {
+                for (entry, checked) in batch
+                    .iter()
+                    .zip(Vec::<Checked>::deserialize(at(&answer?, "rows"))?)
+                {
                     known += u64::from(checked.is_done);
                     self.judge(&seen, entry, checked)?;
                 }
@@ -273,10 +338,14 @@ impl Run<'_> {
 
     /// A row may name an earlier row of the same file, which is not there to be found yet.
     async fn check_references(&mut self, seen: &Ledger, batch: &mut [Entry]) -> Result<()> {
-        let own =
-            self.columns.iter().filter_map(|column| column.target.as_ref()).find(|target| target.model == self.model);
+        let own = self
+            .columns
+            .iter()
+            .filter_map(|column| column.target.as_ref())
+            .find(|target| target.model == self.model);
         let unique = own.map_or(&[][..], |target| &target.unique);
-        let key = |code: &str, kind: &str, value: &Json| format!("{code}={}", comparable(value, kind));
+        let key =
+            |code: &str, kind: &str, value: &Json| format!("{code}={}", comparable(value, kind));
         for entry in &*batch {
             for (code, kind) in unique {
                 if let Some(value) = entry.arguments.get(code.as_str()) {
@@ -284,16 +353,41 @@ impl Run<'_> {
                 }
             }
         }
-        for Unresolved { at, column, value, why, is_missing } in self.references.resolve(&self.columns, batch).await? {
-            let Some(entry) = batch.get_mut(at) else { continue };
-            let is_own = column.target.as_ref().is_some_and(|target| target.model == self.model);
+        for Unresolved {
+            at,
+            column,
+            value,
+            why,
+            is_missing,
+        } in self.references.resolve(&self.columns, batch).await?
+        {
+            let Some(entry) = batch.get_mut(at) else {
+                continue;
+            };
+            let is_own = column
+                .target
+                .as_ref()
+                .is_some_and(|target| target.model == self.model);
             let lines = unique
                 .iter()
                 .map(|(code, kind)| seen.find(key(code, kind, &json!(value)).as_bytes()))
                 .collect::<Result<Vec<_>>>()?;
-            if !is_own || !lines.into_iter().flatten().any(|(line, _)| line < entry.line) {
-                let advice = if is_own && is_missing { ", and no row above has" } else { "" };
-                self.report.fault(entry.line, self.source.header(&column.code), &format!("{why}{advice}"));
+            if !is_own
+                || !lines
+                    .into_iter()
+                    .flatten()
+                    .any(|(line, _)| line < entry.line)
+            {
+                let advice = if is_own && is_missing {
+                    ", and no row above has"
+                } else {
+                    ""
+                };
+                self.report.fault(
+                    entry.line,
+                    self.source.header(&column.code),
+                    &format!("{why}{advice}"),
+                );
             }
             entry.arguments.remove(column.code.as_str());
             entry.faulty.push(column.code.to_string());
@@ -305,9 +399,16 @@ impl Run<'_> {
         &mut self,
         seen: &Ledger,
         entry: &Entry,
-        Checked { error, is_done, needs_approval, claims }: Checked,
+        Checked {
+            error,
+            is_done,
+            needs_approval,
+            claims,
+        }: Checked,
     ) -> Result<()> {
-        error.iter().for_each(|error| self.blame(entry, &error.message));
+        error
+            .iter()
+            .for_each(|error| self.blame(entry, &error.message));
         for (claim, taken) in claims {
             if let (first, 2..) = seen.note(claim.as_bytes(), entry.line)? {
                 self.blame(entry, &format!("{taken} It is on line {first}."));
@@ -327,8 +428,15 @@ impl Run<'_> {
     fn blame(&mut self, entry: &Entry, message: &str) {
         for line in message.lines() {
             let mut named = line.split('`').skip(1).step_by(2);
-            if !named.clone().any(|name| entry.faulty.iter().any(|faulty| faulty == name)) {
-                self.report.fault(entry.line, named.find_map(|name| self.source.header(name)), line);
+            if !named
+                .clone()
+                .any(|name| entry.faulty.iter().any(|faulty| faulty == name))
+            {
+                self.report.fault(
+                    entry.line,
+                    named.find_map(|name| self.source.header(name)),
+                    line,
+                );
             }
         }
     }
@@ -343,22 +451,40 @@ impl Run<'_> {
                 batch = batches.next(&mut self.report)?;
             }
             // A row that names an earlier one waits until that is stored.
-            let blocked = self.references.resolve(&self.columns, &mut batch).await?.into_iter().min_by_key(|it| it.at);
-            if let Some((first, entry)) =
-                blocked.as_ref().filter(|it| it.at == 0 && sent.is_empty() && self.stopped.is_none()).zip(batch.first())
+            let blocked = self
+                .references
+                .resolve(&self.columns, &mut batch)
+                .await?
+                .into_iter()
+                .min_by_key(|it| it.at);
+            if let Some((first, entry)) = blocked
+                .as_ref()
+                .filter(|it| it.at == 0 && sent.is_empty() && self.stopped.is_none())
+                .zip(batch.first())
             {
-                self.report.fault(entry.line, self.source.header(&first.column.code), &first.why);
+                self.report.fault(
+                    entry.line,
+                    self.source.header(&first.column.code),
+                    &first.why,
+                );
                 self.stopped = Some(Code::NotFound);
             }
             batch.retain(|_| self.stopped.is_none());
             // Equal rows are numbered in their keys. Each waits for the one before, so that those that land are the
             // first ones, and are known again when one that failed has been mended.
             let unblocked = blocked.as_ref().map_or(batch.len(), |it| it.at);
-            let count = batch.iter().take(unblocked).take_while(|entry| in_flight.insert(entry.digest.clone())).count();
+            let count = batch
+                .iter()
+                .take(unblocked)
+                .take_while(|entry| in_flight.insert(entry.digest.clone()))
+                .count();
             let ready: Vec<_> = batch.drain(..count).collect();
             let is_waiting = !batch.is_empty();
             let is_last = ready.is_empty() && batch.is_empty();
-            sent.extend((!ready.is_empty()).then(|| self.send(["api", "batch", self.tool], ready, |rows| rows)));
+            sent.extend(
+                (!ready.is_empty())
+                    .then(|| self.send(["api", "batch", self.tool], ready, |rows| rows)),
+            );
             while (is_last || is_waiting || sent.len() >= IN_FLIGHT)
                 && let Some((batch, answer)) = sent.next().await.transpose()?
             {
@@ -377,8 +503,10 @@ impl Run<'_> {
     /// Counts a row by its receipt, and approves it if it is held and that was asked for.
     async fn settle(&mut self, entry: &Entry, mut receipt: Receipt) -> Result<()> {
         // Rows that all change one record can crowd each other out. Alone, each gets through.
-        let is_crowded_out =
-            receipt.error.as_ref().is_some_and(|error| matches!(error.code, Code::Unavailable | Code::OutcomeUnknown));
+        let is_crowded_out = receipt
+            .error
+            .as_ref()
+            .is_some_and(|error| matches!(error.code, Code::Unavailable | Code::OutcomeUnknown));
         if is_crowded_out && self.stopped.is_none() {
             receipt = self.send_alone(entry).await?;
         }
@@ -411,7 +539,10 @@ impl Run<'_> {
     }
 
     async fn send_alone(&self, entry: &Entry) -> Result<Receipt> {
-        let answer = self.client.post(&["api", "batch", self.tool], &json!([entry.arguments])).await?;
+        let answer = self
+            .client
+            .post(&["api", "batch", self.tool], &json!([entry.arguments]))
+            .await?;
         let [receipt] = <[Receipt; 1]>::deserialize(answer)?;
         Ok(receipt)
     }
@@ -427,6 +558,10 @@ impl Run<'_> {
 fn is_about_the_row(error: &Error) -> bool {
     matches!(
         error.code,
-        Code::Conflict | Code::PreconditionFailed | Code::InvalidArguments | Code::NotFound | Code::TooLarge
+        Code::Conflict
+            | Code::PreconditionFailed
+            | Code::InvalidArguments
+            | Code::NotFound
+            | Code::TooLarge
     )
 }

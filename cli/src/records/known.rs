@@ -22,19 +22,29 @@ pub async fn refuse_known_ids(
     let ids: Vec<Id> = batch.iter().filter_map(|entry| entry.id).collect();
     let mut known: HashSet<Id> = HashSet::new();
     for ids in ids.chunks(limits::CONDITION_VALUES) {
-        let mut arguments =
-            vec![("where", json!([{ "field": "id", "op": "in", "values": ids }])), ("fields", json!(["id"]))];
+        let mut arguments = vec![
+            (
+                "where",
+                json!([{ "field": "id", "op": "in", "values": ids }]),
+            ),
+            ("fields", json!(["id"])),
+        ];
         if let Some(vault) = vault {
             arguments.push(("vault_id", vault.into()));
         }
-        let found = client.call_all(&format!("list:{model}"), &arguments).await.map_err(explain)?;
+        let found = client
+            .call_all(&format!("list:{model}"), &arguments)
+            .await
+            .map_err(explain)?;
         for row in list(&found, "rows") {
             known.insert(text(row, "id").parse()?);
         }
     }
     for entry in batch {
         if entry.id.is_some_and(|id| known.contains(&id)) {
-            let message = format!("a {model} with this id exists, and an import cannot update a record. {ADVICE}");
+            let message = format!(
+                "a {model} with this id exists, and an import cannot update a record. {ADVICE}"
+            );
             report.fault(entry.line, Some("id"), &message);
         }
     }

@@ -31,38 +31,68 @@ pub struct Unresolved<'a> {
 
 /// How a value of a unique field is compared.
 pub fn comparable(value: &Json, kind: &str) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    if kind == "email" { text.to_lowercase() } else { text }
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned);
+    if kind == "email" {
+        text.to_lowercase()
+    } else {
+        text
+    }
 }
 
 impl<'a> References<'a> {
     pub fn new(client: &'a Client, vault: Option<&'a str>) -> Self {
-        Self { client, vault, known: HashMap::new() }
+        Self {
+            client,
+            vault,
+            known: HashMap::new(),
+        }
     }
 
     /// Puts ids in place of the values that name one record, and gives the others.
-    pub async fn resolve(&mut self, columns: &[&'a Column], batch: &mut [Entry]) -> Result<Vec<Unresolved<'a>>> {
+    pub async fn resolve(
+        &mut self,
+        columns: &[&'a Column],
+        batch: &mut [Entry],
+    ) -> Result<Vec<Unresolved<'a>>> {
         if self.known.len() > REMEMBERED {
             self.known.clear();
         }
         let mut unresolved = Vec::new();
-        for (column, target) in columns.iter().filter_map(|column| Some((*column, column.target.as_ref()?))) {
+        for (column, target) in columns
+            .iter()
+            .filter_map(|column| Some((*column, column.target.as_ref()?)))
+        {
             let named = |entry: &Entry| {
-                Some(comparable(entry.arguments.get(column.code.as_str())?, "")).filter(|it| it.parse::<Id>().is_err())
+                Some(comparable(entry.arguments.get(column.code.as_str())?, ""))
+                    .filter(|it| it.parse::<Id>().is_err())
             };
-            let new =
-                batch.iter().filter_map(named).filter(|value| !self.known.contains_key(&(&column.code, value.clone())));
-            for values in new.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().chunks(limits::CONDITION_VALUES)
+            let new = batch
+                .iter()
+                .filter_map(named)
+                .filter(|value| !self.known.contains_key(&(&column.code, value.clone())));
+            for values in new
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect::<Vec<_>>()
+                .chunks(limits::CONDITION_VALUES)
             {
                 self.look_up(&column.code, target, values).await?;
             }
-            let fields: String = target.unique.iter().map(|(code, _)| format!(" or {code}")).collect();
+            let fields: String = target
+                .unique
+                .iter()
+                .map(|(code, _)| format!(" or {code}"))
+                .collect();
             for (at, entry) in batch.iter_mut().enumerate() {
                 let Some(value) = named(entry) else { continue };
                 let known = self.known.get(&(&column.code, value.clone()));
                 let why = match known {
                     Some(ids) if ids.len() == 1 => {
-                        entry.arguments.insert(column.code.to_string(), json!(ids.first()));
+                        entry
+                            .arguments
+                            .insert(column.code.to_string(), json!(ids.first()));
                         continue;
                     }
                     Some(_) => {
@@ -71,15 +101,29 @@ impl<'a> References<'a> {
                             target.model
                         )
                     }
-                    None => format!("no {} that you can see has `{value}` as its id{fields}", target.model),
+                    None => format!(
+                        "no {} that you can see has `{value}` as its id{fields}",
+                        target.model
+                    ),
                 };
-                unresolved.push(Unresolved { at, column, value, why, is_missing: known.is_none() });
+                unresolved.push(Unresolved {
+                    at,
+                    column,
+                    value,
+                    why,
+                    is_missing: known.is_none(),
+                });
             }
         }
         Ok(unresolved)
     }
 
-    async fn look_up(&mut self, input: &'a str, target: &'a Target, values: &[String]) -> Result<()> {
+    async fn look_up(
+        &mut self,
+        input: &'a str,
+        target: &'a Target,
+        values: &[String],
+    ) -> Result<()> {
         for (code, kind) in &target.unique {
             let fits = |value: &&String| match kind.as_str() {
                 "string" | "email" => true,
@@ -92,18 +136,34 @@ impl<'a> References<'a> {
                 continue;
             }
             // A list in `value` is taken as it is, whereas text in `values` that looks like a list is not.
-            let mut arguments =
-                vec![("where", json!([{ "field": code, "op": "in", "value": fitting }])), ("fields", json!([code]))];
-            arguments.extend(self.vault.filter(|_| target.in_vault).map(|id| ("vault_id", id.into())));
-            let found = self.client.call_all(&format!("list:{}", target.model), &arguments).await?;
+            let mut arguments = vec![
+                (
+                    "where",
+                    json!([{ "field": code, "op": "in", "value": fitting }]),
+                ),
+                ("fields", json!([code])),
+            ];
+            arguments.extend(
+                self.vault
+                    .filter(|_| target.in_vault)
+                    .map(|id| ("vault_id", id.into())),
+            );
+            let found = self
+                .client
+                .call_all(&format!("list:{}", target.model), &arguments)
+                .await?;
             let ids: HashMap<_, _> = aura_core::json::list(&found, "rows")
                 .iter()
                 .map(|row| (comparable(at(row, code), kind), text(row, "id")))
                 .collect();
-            for (value, id) in
-                fitting.into_iter().filter_map(|value| Some((value, ids.get(&comparable(&json!(value), kind))?)))
+            for (value, id) in fitting
+                .into_iter()
+                .filter_map(|value| Some((value, ids.get(&comparable(&json!(value), kind))?)))
             {
-                self.known.entry((input, value.clone())).or_default().insert((*id).into());
+                self.known
+                    .entry((input, value.clone()))
+                    .or_default()
+                    .insert((*id).into());
             }
         }
         Ok(())

@@ -45,11 +45,12 @@ struct Fault {
 impl Report {
     pub fn fault(&mut self, line: u64, column: Option<&str>, message: &str) {
         self.faults += 1;
-        self.errors.extend((self.errors.len() < NAMED).then(|| Fault {
-            line,
-            column: column.map(Into::into),
-            message: message.into(),
-        }));
+        self.errors
+            .extend((self.errors.len() < NAMED).then(|| Fault {
+                line,
+                column: column.map(Into::into),
+                message: message.into(),
+            }));
     }
 
     /// The rows that are stored, or wait for approval.
@@ -59,7 +60,8 @@ impl Report {
 
     pub fn hold(&mut self, approval: String) {
         self.held += 1;
-        self.approvals.extend((self.approvals.len() < NAMED).then_some(approval));
+        self.approvals
+            .extend((self.approvals.len() < NAMED).then_some(approval));
     }
 
     /// Says what there is to know of the file, before the work starts.
@@ -68,7 +70,13 @@ impl Report {
             .skipped_columns
             .iter()
             .map(|Skipped { column, reason }| format!("Skipping the column `{column}`: {reason}."));
-        for line in self.notes.iter().cloned().chain(skipped).filter(|_| !printer.json) {
+        for line in self
+            .notes
+            .iter()
+            .cloned()
+            .chain(skipped)
+            .filter(|_| !printer.json)
+        {
             printer.show(&json!(null), || line);
         }
     }
@@ -81,9 +89,20 @@ impl Report {
             .zip(failure)
             .for_each(|(json, error)| _ = json.insert("error".into(), json!(error)));
         if let (Some(failure), false) = (failure, printer.json) {
-            for Fault { line, column, message } in &self.errors {
-                let column = column.as_ref().map(|column| format!(", column `{column}`")).unwrap_or_default();
-                eprintln!("{}", crate::print::harmless(&format!("line {line}{column}: {message}")));
+            for Fault {
+                line,
+                column,
+                message,
+            } in &self.errors
+            {
+                let column = column
+                    .as_ref()
+                    .map(|column| format!(", column `{column}`"))
+                    .unwrap_or_default();
+                eprintln!(
+                    "{}",
+                    crate::print::harmless(&format!("line {line}{column}: {message}"))
+                );
             }
             return eprintln!("error: {}", crate::print::harmless(&failure.message));
         }

@@ -21,14 +21,22 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, printer: Printer) -> Result<()> {
-        let (from, to) = (self.data.map_or_else(|| home::path("server"), Ok)?, std::path::absolute(self.to)?);
+        let (from, to) = (
+            self.data.map_or_else(|| home::path("server"), Ok)?,
+            std::path::absolute(self.to)?,
+        );
         if !from.join(DATABASE).exists() || !from.join(KEYS).exists() {
             return Err(Code::NotFound
-                .because(format!("{} is no data folder. Name one with --data.", from.display()))
+                .because(format!(
+                    "{} is no data folder. Name one with --data.",
+                    from.display()
+                ))
                 .into());
         }
         if fs::read_dir(&to).is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Code::Conflict.because(format!("{} is not empty. Name a new folder.", to.display())).into());
+            return Err(Code::Conflict
+                .because(format!("{} is not empty. Name a new folder.", to.display()))
+                .into());
         }
         // It is put together beside its place, so a backup that is there is whole.
         let copy = || -> Result<()> {
@@ -39,17 +47,26 @@ impl Backup {
             aura_sqlite::copy(&from.join(DATABASE), &draft.join(DATABASE))?;
             for file in fs::read_dir(&from)? {
                 let file = file?;
-                if file.path().extension().is_some_and(|extension| extension == "json") {
+                if file
+                    .path()
+                    .extension()
+                    .is_some_and(|extension| extension == "json")
+                {
                     fs::copy(file.path(), draft.join(file.file_name()))?;
                 }
             }
             fs::read_dir(&draft)?.try_for_each(|file| File::open(file?.path())?.sync_all())?;
             fs::rename(&draft, &to)?;
-            Ok([&to, parent].iter().try_for_each(|folder| File::open(folder)?.sync_all())?)
+            Ok([&to, parent]
+                .iter()
+                .try_for_each(|folder| File::open(folder)?.sync_all())?)
         };
         copy().with_context(|| format!("cannot back up to {}", to.display()))?;
         printer.show(&json!({ "backup": to }), || {
-            format!("Backed up to {}. It holds the keys, so keep it private.", to.display())
+            format!(
+                "Backed up to {}. It holds the keys, so keep it private.",
+                to.display()
+            )
         });
         Ok(())
     }

@@ -43,31 +43,62 @@ pub struct Dev {
 impl Dev {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let folder = self.data_folder()?;
-        let outbound = self.reach.outbound(Some(mail::from_environment()?.unwrap_or(Box::new(mail::Printed))));
+        let outbound = self.reach.outbound(Some(
+            mail::from_environment()?.unwrap_or(Box::new(mail::Printed)),
+        ));
         let (aura, lambda_env) = match &self.dynamodb {
-            Some(name) => {
-                data::on_dynamodb(name, &folder, outbound).await.map(|(aura, variables)| (aura, Some(variables)))?
-            }
+            Some(name) => data::on_dynamodb(name, &folder, outbound)
+                .await
+                .map(|(aura, variables)| (aura, Some(variables)))?,
             None => (data::on_sqlite(&folder, outbound)?, None),
         };
         let (admin, token) = sign_in(&aura, &folder).await?;
-        let server = super::start(aura, Site::default(), (Ipv4Addr::LOCALHOST, self.port).into()).await?;
+        let server = super::start(
+            aura,
+            Site::default(),
+            (Ipv4Addr::LOCALHOST, self.port).into(),
+        )
+        .await?;
         let client = Client::new(&server.url(), Some(token.clone()))?;
         let seen = self.fingerprint();
         self.apply_first(&client, &admin.password).await?;
 
-        let Login { tenant, email, password } = admin;
-        let signed_in = SignIn { url: server.url(), tenant, email, token, from_dev: true };
+        let Login {
+            tenant,
+            email,
+            password,
+        } = admin;
+        let signed_in = SignIn {
+            url: server.url(),
+            tenant,
+            email,
+            token,
+            from_dev: true,
+        };
         let is_saved = SignIn::load()?.is_none_or(|saved| saved.from_dev);
         if is_saved {
             signed_in.save()?;
         }
-        let SignIn { url, tenant, email, token, .. } = &signed_in;
+        let SignIn {
+            url,
+            tenant,
+            email,
+            token,
+            ..
+        } = &signed_in;
         let mut ready = json!({ "url": url, "tenant": tenant, "email": email, "password": password, "token": token });
         if let (Some(ready), Some(variables)) = (ready.as_object_mut(), lambda_env) {
             ready.insert("lambda_env".into(), variables);
         }
-        printer.show(&ready, || setup::instructions(&signed_in, &password, self.app.as_deref(), &folder, is_saved));
+        printer.show(&ready, || {
+            setup::instructions(
+                &signed_in,
+                &password,
+                self.app.as_deref(),
+                &folder,
+                is_saved,
+            )
+        });
         tokio::select! {
             stopped = server.stopped() => stopped,
             () = self.watch(&client, &password, seen), if self.app.is_some() => Ok(()),
@@ -75,20 +106,37 @@ impl Dev {
     }
 
     fn data_folder(&self) -> Result<PathBuf> {
-        let resolve =
-            |app: &PathBuf| app.canonicalize().with_context(|| format!("cannot find the app {}", app.display()));
-        let name = self.app.as_ref().map(resolve).transpose()?.map_or("built-in".into(), |app| {
-            let hash = blake3::hash(app.as_os_str().as_encoded_bytes()).to_hex();
-            format!("{}-{hash:.8}", app.file_name().unwrap_or_default().to_string_lossy())
-        });
+        let resolve = |app: &PathBuf| {
+            app.canonicalize()
+                .with_context(|| format!("cannot find the app {}", app.display()))
+        };
+        let name = self
+            .app
+            .as_ref()
+            .map(resolve)
+            .transpose()?
+            .map_or("built-in".into(), |app| {
+                let hash = blake3::hash(app.as_os_str().as_encoded_bytes()).to_hex();
+                format!(
+                    "{}-{hash:.8}",
+                    app.file_name().unwrap_or_default().to_string_lossy()
+                )
+            });
         // The keys and the password go with the tables, whichever app is on them.
-        let name =
-            self.dynamodb.as_ref().map_or(name, |tables| format!("dynamodb-{}", tables.replace(['/', '\\'], "_")));
-        self.data.clone().map_or_else(|| home::path(&format!("dev/{name}")), Ok)
+        let name = self.dynamodb.as_ref().map_or(name, |tables| {
+            format!("dynamodb-{}", tables.replace(['/', '\\'], "_"))
+        });
+        self.data
+            .clone()
+            .map_or_else(|| home::path(&format!("dev/{name}")), Ok)
     }
 
     async fn apply_first(&self, client: &Client, password: &Secret) -> Result<()> {
-        let is_new = list(&client.call("cmd:aura.definition.list", &json!({})).await?, "rows").is_empty();
+        let is_new = list(
+            &client.call("cmd:aura.definition.list", &json!({})).await?,
+            "rows",
+        )
+        .is_empty();
         match self.apply(client, password).await {
             Ok(_) if is_new && self.app.is_none() => samples::add(client).await,
             Err(error) if is_new => Err(error),
@@ -102,7 +150,11 @@ impl Dev {
     /// Gives the version that is live.
     async fn apply(&self, client: &Client, password: &Secret) -> Result<String> {
         let app = self.app.as_deref().map_or_else(samples::app, App::read)?;
-        let answer = client.administer(APPLY, &json!({ "files": app.sources }), || Ok(password.clone())).await?;
+        let answer = client
+            .administer(APPLY, &json!({ "files": app.sources }), || {
+                Ok(password.clone())
+            })
+            .await?;
         Ok(text(&answer, "release/version"))
     }
 
@@ -117,14 +169,25 @@ impl Dev {
                 applied.clone_from(&last);
                 self.apply(client, password)
                     .await
-                    .map_or_else(keep_serving, |version| eprintln!("Version {version} is live."));
+                    .map_or_else(keep_serving, |version| {
+                        eprintln!("Version {version} is live.")
+                    });
             }
         }
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        let files = self.app.iter().flat_map(|app| app::files(app).unwrap_or_default());
-        files.filter_map(|file| file.metadata().ok().map(|about| (file, about.len(), about.modified().ok()))).collect()
+        let files = self
+            .app
+            .iter()
+            .flat_map(|app| app::files(app).unwrap_or_default());
+        files
+            .filter_map(|file| {
+                file.metadata()
+                    .ok()
+                    .map(|about| (file, about.len(), about.modified().ok()))
+            })
+            .collect()
     }
 }
 
@@ -143,8 +206,13 @@ async fn sign_in(aura: &Aura, folder: &Path) -> Result<(Login, Secret)> {
         "this data has an admin that is not the one in {}",
         folder.display()
     );
-    let new_admin =
-        || Ok(Login { tenant: "demo".parse()?, email: "admin@example.com".into(), password: Secret::random(12)? });
+    let new_admin = || {
+        Ok(Login {
+            tenant: "demo".parse()?,
+            email: "admin@example.com".into(),
+            password: Secret::random(12)?,
+        })
+    };
     let admin = home::read_or_make(&admin_file, new_admin)?;
     if !aura.is_founded().await? {
         aura.found(&admin).await?;

@@ -38,7 +38,11 @@ impl Server {
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
-        let (address, stop, open) = (listener.local_addr()?, stop_signal()?, GracefulShutdown::new());
+        let (address, stop, open) = (
+            listener.local_addr()?,
+            stop_signal()?,
+            GracefulShutdown::new(),
+        );
         let serving = tokio::spawn(async move {
             tokio::select! { () = stop => {}, () = accept(listener, router, &open) => {} }
             _ = tokio::time::timeout(DRAIN, open.shutdown().then(|()| drained)).await;
@@ -58,7 +62,9 @@ impl Server {
 async fn accept(listener: TcpListener, router: Router, open: &GracefulShutdown) {
     let seats = Arc::new(Semaphore::new(OPEN_CONNECTIONS));
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME).max_buf_size(HEAD_BYTES);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(IDLE_TIME)
+        .max_buf_size(HEAD_BYTES);
     while let Ok(seat) = seats.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
             // Out of file descriptors, most likely. Some will close.
@@ -68,7 +74,10 @@ async fn accept(listener: TcpListener, router: Router, open: &GracefulShutdown) 
         _ = stream.set_nodelay(true);
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(IDLE_TIME));
-        let (stream, service) = (TokioIo::new(Box::pin(stream)), TowerToHyperService::new(router.clone()));
+        let (stream, service) = (
+            TokioIo::new(Box::pin(stream)),
+            TowerToHyperService::new(router.clone()),
+        );
         let connection = open.watch(http.serve_connection(stream, service));
         tokio::spawn(async move { (connection.await.is_ok(), drop(seat)) });
     }
@@ -77,8 +86,13 @@ async fn accept(listener: TcpListener, router: Router, open: &GracefulShutdown) 
 #[cfg(unix)]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move { _ = tokio::select! { signal = interrupt.recv() => signal, signal = terminate.recv() => signal } })
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    Ok(async move {
+        _ = tokio::select! { signal = interrupt.recv() => signal, signal = terminate.recv() => signal }
+    })
 }
 
 #[cfg(not(unix))]

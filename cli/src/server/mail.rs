@@ -8,7 +8,9 @@ use aura_core::outbound::{Letter, Mailer};
 use aura_outbound::Smtp;
 
 pub fn from_environment() -> Result<Option<Box<dyn Mailer>>> {
-    variable("AURA_SMTP_URL").map(|url| Smtp::at(&url.into(), variable("AURA_MAIL_FROM").as_deref())).transpose()
+    variable("AURA_SMTP_URL")
+        .map(|url| Smtp::at(&url.into(), variable("AURA_MAIL_FROM").as_deref()))
+        .transpose()
 }
 
 /// Prints each mail in place of sending it.

@@ -40,12 +40,18 @@ impl Reach {
 
 /// Serves Aura, and does its periodic work.
 async fn start(aura: Arc<Aura>, site: Site, address: SocketAddr) -> Result<Server> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .init();
     // Held weakly, so that the store is closed when the server has stopped.
     let maintained = Arc::downgrade(&aura);
     let app = App::new(aura, site);
     let room = app.room.clone();
-    let server = Server::listen(address, app.router(&Routes::ALL), async move { room.emptied().await }).await?;
+    let server = Server::listen(address, app.router(&Routes::ALL), async move {
+        room.emptied().await
+    })
+    .await?;
     tokio::spawn(async move {
         while let Some(aura) = maintained.upgrade() {
             // A failure has been logged, and the next round tries again.

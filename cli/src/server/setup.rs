@@ -5,19 +5,36 @@ use aura_core::keyring::Secret;
 use serde_json::json;
 use std::path::Path;
 
-pub fn instructions(signed_in: &SignIn, password: &Secret, app: Option<&Path>, data: &Path, is_saved: bool) -> String {
-    let SignIn { url, tenant, email, token, .. } = signed_in;
-    let (mcp, token, password, data) = (format!("{url}/mcp"), token.expose(), password.expose(), data.display());
+pub fn instructions(
+    signed_in: &SignIn,
+    password: &Secret,
+    app: Option<&Path>,
+    data: &Path,
+    is_saved: bool,
+) -> String {
+    let SignIn {
+        url,
+        tenant,
+        email,
+        token,
+        ..
+    } = signed_in;
+    let (mcp, token, password, data) = (
+        format!("{url}/mcp"),
+        token.expose(),
+        password.expose(),
+        data.display(),
+    );
     let headers = json!({ "Authorization": format!("Bearer {token}") });
     let program = std::env::current_exe().unwrap_or_else(|_| "aura".into());
-    let bridge =
-        json!({ "command": program, "args": ["mcp", "serve"], "env": { "AURA_API_URL": url, "AURA_TOKEN": token } });
+    let bridge = json!({ "command": program, "args": ["mcp", "serve"], "env": { "AURA_API_URL": url, "AURA_TOKEN": token } });
     let desktop = json!({ "mcpServers": { "aura": bridge } });
     let cursor = json!({ "mcpServers": { "aura": { "url": mcp, "headers": headers } } });
     let code = json!({ "servers": { "aura": { "type": "http", "url": mcp, "headers": headers } } });
-    let app = app.map_or("the built-in CRM; `aura init` starts your own".into(), |app| {
-        format!("{}, applied whenever you save", app.display())
-    });
+    let app = app.map_or(
+        "the built-in CRM; `aura init` starts your own".into(),
+        |app| format!("{}, applied whenever you save", app.display()),
+    );
     let cli = match is_saved {
         true => "The CLI is signed in. Try `aura tools` and `aura audit`.".to_owned(),
         false => format!(

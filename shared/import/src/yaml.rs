@@ -18,11 +18,15 @@ struct Block<'a>(&'a Json);
 /// What is left of `room` once `json` is written on one line.
 fn room_after(json: &Json, room: usize) -> Option<usize> {
     match json {
-        Json::Array(items) => items.iter().try_fold(room, |room, item| room_after(item, room.checked_sub(2)?)),
-        Json::Object(members) => {
-            members.iter().try_fold(room, |room, (key, member)| room_after(member, room.checked_sub(key.len() + 4)?))
-        }
-        Json::String(text) => room.checked_sub(text.len()).filter(|_| !text.contains('\n')),
+        Json::Array(items) => items
+            .iter()
+            .try_fold(room, |room, item| room_after(item, room.checked_sub(2)?)),
+        Json::Object(members) => members.iter().try_fold(room, |room, (key, member)| {
+            room_after(member, room.checked_sub(key.len() + 4)?)
+        }),
+        Json::String(text) => room
+            .checked_sub(text.len())
+            .filter(|_| !text.contains('\n')),
         _ => room.checked_sub(5),
     }
 }
@@ -41,7 +45,9 @@ impl Serialize for Block<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Json::Array(items) => serializer.collect_seq(items.iter().map(Styled)),
-            Json::Object(members) => serializer.collect_map(members.iter().map(|(key, member)| (key, Styled(member)))),
+            Json::Object(members) => {
+                serializer.collect_map(members.iter().map(|(key, member)| (key, Styled(member))))
+            }
             Json::Number(number) => match (number.as_i64(), number.as_u64()) {
                 (Some(whole), _) => whole.serialize(serializer),
                 (_, Some(whole)) => whole.serialize(serializer),
@@ -54,8 +60,15 @@ impl Serialize for Block<'_> {
 
 /// Leaves out the members that say nothing.
 pub fn tidy(mut json: Json) -> Json {
-    let is_said =
-        |member: &Json| member.as_object().map_or(!aura_core::json::is_blank(member), |members| !members.is_empty());
-    json.as_object_mut().into_iter().for_each(|members| members.retain(|_, member| is_said(member)));
+    let is_said = |member: &Json| {
+        member
+            .as_object()
+            .map_or(!aura_core::json::is_blank(member), |members| {
+                !members.is_empty()
+            })
+    };
+    json.as_object_mut()
+        .into_iter()
+        .for_each(|members| members.retain(|_, member| is_said(member)));
     json
 }

@@ -18,19 +18,33 @@ pub fn convert(folder: &Path) -> Result<Conversion> {
     let mut report = Conversion::default();
     let plugin = Plugin::read(folder, &mut report)?;
     let models = model::models(&plugin, &mut report);
-    let mut entries: Vec<_> = models.iter().map(|model| Entry::new(&model.code, "model", model.definition())).collect();
+    let mut entries: Vec<_> = models
+        .iter()
+        .map(|model| Entry::new(&model.code, "model", model.definition()))
+        .collect();
     for source in &plugin.commands {
-        let file =
-            models.iter().find(|model| model.code == text(source, "modelCode")).map_or("commands", |model| &model.code);
-        entries.push(Entry::new(file, "command", command::command(&plugin, &models, source, &mut report)));
+        let file = models
+            .iter()
+            .find(|model| model.code == text(source, "modelCode"))
+            .map_or("commands", |model| &model.code);
+        entries.push(Entry::new(
+            file,
+            "command",
+            command::command(&plugin, &models, source, &mut report),
+        ));
     }
     for query in &plugin.queries {
-        report.skip("query", text(query, "code"), "it is SQL; declare it under `queries`");
+        report.skip(
+            "query",
+            text(query, "code"),
+            "it is SQL; declare it under `queries`",
+        );
     }
     let roles = permission::roles(&plugin, &entries, &mut report);
     entries.extend(roles);
     report.finish(entries, |entry, problems| {
-        (entry.kind == "command" && list(&entry.json, "todo").is_empty()).then(|| draft(entry.json.clone(), problems))
+        (entry.kind == "command" && list(&entry.json, "todo").is_empty())
+            .then(|| draft(entry.json.clone(), problems))
     })
 }
 

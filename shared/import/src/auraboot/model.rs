@@ -9,7 +9,14 @@ use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;
 
 /// Aura keeps these itself.
-pub const OWN_FIELDS: [&str; 6] = ["id", "pid", "tenant_id", "created_at", "updated_at", "created_by"];
+pub const OWN_FIELDS: [&str; 6] = [
+    "id",
+    "pid",
+    "tenant_id",
+    "created_at",
+    "updated_at",
+    "created_by",
+];
 /// Set by the delete of a model with `softDelete`. A row rule then hides the record.
 pub const DELETED: &str = "deleted_at";
 
@@ -43,7 +50,9 @@ impl Field {
     }
 
     fn set(&mut self, key: &str, value: Json) {
-        self.json.as_object_mut().map(|members| members.insert(key.into(), value));
+        self.json
+            .as_object_mut()
+            .map(|members| members.insert(key.into(), value));
     }
 }
 
@@ -63,8 +72,15 @@ impl Model {
     }
 
     pub fn definition(&self) -> Json {
-        let deleted = self.deletes_softly.then(|| json!({ "code": DELETED, "type": "datetime", "indexed": true }));
-        let fields: Vec<_> = self.fields.iter().map(|field| field.json.clone()).chain(deleted).collect();
+        let deleted = self
+            .deletes_softly
+            .then(|| json!({ "code": DELETED, "type": "datetime", "indexed": true }));
+        let fields: Vec<_> = self
+            .fields
+            .iter()
+            .map(|field| field.json.clone())
+            .chain(deleted)
+            .collect();
         json!({
             "code": self.code, "description": self.description, "title_field": self.title,
             "read_permission": format!("model.{}.read", self.code),
@@ -82,19 +98,37 @@ fn links(plugin: &Plugin) -> Vec<(&str, &str, &str, bool)> {
         let mut parents = vec![(own, command)];
         while let Some((parent, holder)) = parents.pop() {
             for child in each(holder, "cascadeDelete") {
-                links.push((text(child, "childModel"), text(child, "parentField"), parent, true));
+                links.push((
+                    text(child, "childModel"),
+                    text(child, "parentField"),
+                    parent,
+                    true,
+                ));
                 parents.push((text(child, "childModel"), child));
             }
         }
-        links.extend(
-            each(at(command, "validation"), "rules")
-                .iter()
-                .map(|rule| (text(rule, "childModel"), text(rule, "parentField"), own, false)),
-        );
+        links.extend(each(at(command, "validation"), "rules").iter().map(|rule| {
+            (
+                text(rule, "childModel"),
+                text(rule, "parentField"),
+                own,
+                false,
+            )
+        }));
         for (_, action) in actions(command) {
             let target = first(action, &["targetModel", "modelCode"]);
-            links.push((own, first(action, &["targetIdField", "recordIdField"]), target, false));
-            links.push((text(action, "childModel"), text(action, "parentFk"), target, false));
+            links.push((
+                own,
+                first(action, &["targetIdField", "recordIdField"]),
+                target,
+                false,
+            ));
+            links.push((
+                text(action, "childModel"),
+                text(action, "parentFk"),
+                target,
+                false,
+            ));
         }
     }
     links
@@ -103,30 +137,51 @@ fn links(plugin: &Plugin) -> Vec<(&str, &str, &str, bool)> {
 pub fn models(plugin: &Plugin, report: &mut Conversion) -> Vec<Model> {
     let (links, mut models) = (links(plugin), Vec::new());
     let is_soft = |code: &str| {
-        plugin
-            .models
-            .iter()
-            .any(|model| text(model, "code") == code && at(at(model, "extension"), "softDelete") == true)
+        plugin.models.iter().any(|model| {
+            text(model, "code") == code && at(at(model, "extension"), "softDelete") == true
+        })
     };
     for source in &plugin.models {
         let (code, extension) = (text(source, "code"), at(source, "extension"));
-        let mut bindings: Vec<_> =
-            plugin.bindings.iter().filter(|binding| text(binding, "modelCode") == code).collect();
+        let mut bindings: Vec<_> = plugin
+            .bindings
+            .iter()
+            .filter(|binding| text(binding, "modelCode") == code)
+            .collect();
         bindings.sort_by_key(|binding| at(binding, "sequence").as_i64());
         let mut fields: Vec<Field> = Vec::new();
         for binding in bindings {
             let name = text(binding, "fieldCode");
             let place = format!("{code}.{name}");
-            match plugin.fields.iter().find(|field| text(field, "code") == name) {
+            match plugin
+                .fields
+                .iter()
+                .find(|field| text(field, "code") == name)
+            {
                 _ if fields.iter().any(|field| field.source == name) => {}
                 _ if OWN_FIELDS.contains(&name) || (name == DELETED && is_soft(code)) => {
                     report.skip("field", &place, "Aura keeps it itself")
                 }
-                None => report.skip("field", &place, "it is bound, but not defined in this plugin"),
+                None => report.skip(
+                    "field",
+                    &place,
+                    "it is bound, but not defined in this plugin",
+                ),
                 Some(source) => {
-                    let mut linked = links.iter().filter(|link| (link.0, link.1) == (code, name) && !link.2.is_empty());
-                    let mut field = field(plugin, source, binding, linked.clone().next().map(|link| link.2), report);
-                    if linked.any(|link| link.3 && !is_soft(link.2)) && !is_soft(code) && field.kind() == "reference" {
+                    let mut linked = links
+                        .iter()
+                        .filter(|link| (link.0, link.1) == (code, name) && !link.2.is_empty());
+                    let mut field = field(
+                        plugin,
+                        source,
+                        binding,
+                        linked.clone().next().map(|link| link.2),
+                        report,
+                    );
+                    if linked.any(|link| link.3 && !is_soft(link.2))
+                        && !is_soft(code)
+                        && field.kind() == "reference"
+                    {
                         field.set("on_delete", "cascade".into());
                     }
                     fields.extend(checked(field, &place, report));
@@ -138,8 +193,12 @@ pub fn models(plugin: &Plugin, report: &mut Conversion) -> Vec<Model> {
             continue;
         }
         let unique = unique_rules(plugin, code, &mut fields);
-        let unsearchable = fields.iter().all(|field| at(&field.json, "searchable") != true);
-        let mut title = fields.iter_mut().find(|field| field.source == text(extension, "titleField"));
+        let unsearchable = fields
+            .iter()
+            .all(|field| at(&field.json, "searchable") != true);
+        let mut title = fields
+            .iter_mut()
+            .find(|field| field.source == text(extension, "titleField"));
         title
             .iter_mut()
             .filter(|title| unsearchable && title.kind() == "string")
@@ -153,7 +212,9 @@ pub fn models(plugin: &Plugin, report: &mut Conversion) -> Vec<Model> {
             code: code.into(),
             description: label(source, &["description", "displayName"]),
             title: title.map(|field| field.code().into()),
-            is_immutable: [source, extension].iter().any(|holder| at(holder, "immutable") == true),
+            is_immutable: [source, extension]
+                .iter()
+                .any(|holder| at(holder, "immutable") == true),
             deletes_softly: is_soft(code),
             fields,
             unique,
@@ -164,13 +225,22 @@ pub fn models(plugin: &Plugin, report: &mut Conversion) -> Vec<Model> {
 
 /// A command's `unique_composite` becomes a rule of its model, which then holds for every command.
 fn unique_rules(plugin: &Plugin, model: &str, fields: &mut [Field]) -> BTreeSet<Vec<String>> {
-    let commands = plugin.commands.iter().filter(|command| text(command, "modelCode") == model);
+    let commands = plugin
+        .commands
+        .iter()
+        .filter(|command| text(command, "modelCode") == model);
     let mut rules = BTreeSet::new();
     for rule in commands.flat_map(|command| each(at(command, "validation"), "rules")) {
-        let names: BTreeSet<_> = each(rule, "fields").iter().filter_map(Json::as_str).collect();
-        let mut named: Vec<_> =
-            fields.iter_mut().filter(|field| names.contains(field.source.as_str()) && field.kind() != "json").collect();
-        if text(rule, "type").eq_ignore_ascii_case("unique_composite") && named.len() == names.len() {
+        let names: BTreeSet<_> = each(rule, "fields")
+            .iter()
+            .filter_map(Json::as_str)
+            .collect();
+        let mut named: Vec<_> = fields
+            .iter_mut()
+            .filter(|field| names.contains(field.source.as_str()) && field.kind() != "json")
+            .collect();
+        if text(rule, "type").eq_ignore_ascii_case("unique_composite") && named.len() == names.len()
+        {
             named
                 .iter_mut()
                 .filter(|field| field.kind() == "text")
@@ -178,15 +248,32 @@ fn unique_rules(plugin: &Plugin, model: &str, fields: &mut [Field]) -> BTreeSet<
             match named.as_mut_slice() {
                 [] => {}
                 [alone] => alone.set("unique", true.into()),
-                several => drop(rules.insert(several.iter().map(|field| field.code().to_owned()).collect())),
+                several => drop(
+                    rules.insert(
+                        several
+                            .iter()
+                            .map(|field| field.code().to_owned())
+                            .collect(),
+                    ),
+                ),
             }
         }
     }
     rules
 }
 
-fn field(plugin: &Plugin, source: &Json, binding: &Json, implied: Option<&str>, report: &mut Conversion) -> Field {
-    let (name, extension, feature) = (text(source, "code"), at(source, "extension"), at(source, "feature"));
+fn field(
+    plugin: &Plugin,
+    source: &Json,
+    binding: &Json,
+    implied: Option<&str>,
+    report: &mut Conversion,
+) -> Field {
+    let (name, extension, feature) = (
+        text(source, "code"),
+        at(source, "extension"),
+        at(source, "feature"),
+    );
     let rule = |keys: &[&str]| {
         let places = [at(source, "constraints"), source, extension];
         places
@@ -201,9 +288,20 @@ fn field(plugin: &Plugin, source: &Json, binding: &Json, implied: Option<&str>, 
             first(at(it, "refTarget"), &["targetModel", "targetEntity"]),
         ]
     });
-    let target = targets.into_iter().flatten().find(|code| !code.is_empty()).or(implied).unwrap_or_default();
-    let is_known = plugin.models.iter().any(|model| text(model, "code") == target)
-        && plugin.bindings.iter().any(|it| text(it, "modelCode") == target);
+    let target = targets
+        .into_iter()
+        .flatten()
+        .find(|code| !code.is_empty())
+        .or(implied)
+        .unwrap_or_default();
+    let is_known = plugin
+        .models
+        .iter()
+        .any(|model| text(model, "code") == target)
+        && plugin
+            .bindings
+            .iter()
+            .any(|it| text(it, "modelCode") == target);
     let strategies = plugin
         .commands
         .iter()
@@ -211,9 +309,13 @@ fn field(plugin: &Plugin, source: &Json, binding: &Json, implied: Option<&str>, 
         .filter(|(field, _)| *field == name);
     let holds_user = matches!(target, "sys_user" | "ab_user" | "user")
         || strategies.into_iter().any(|(_, rule)| {
-            ["current_user", "current_user_pid"].contains(&text(rule, "strategy").to_lowercase().as_str())
+            ["current_user", "current_user_pid"]
+                .contains(&text(rule, "strategy").to_lowercase().as_str())
         });
-    let dict = plugin.dicts.iter().find(|dict| text(dict, "code") == rule(&["dictCode"]).as_str().unwrap_or("\0"));
+    let dict = plugin
+        .dicts
+        .iter()
+        .find(|dict| text(dict, "code") == rule(&["dictCode"]).as_str().unwrap_or("\0"));
     let choices: Vec<_> = dict
         .iter()
         .flat_map(|dict| list(dict, "items"))
@@ -222,10 +324,16 @@ fn field(plugin: &Plugin, source: &Json, binding: &Json, implied: Option<&str>, 
         .collect();
     let declared = text(source, "dataType").to_lowercase();
     let kind = match declared.as_str() {
-        "string" | "reference" | "long" | "integer" if is_known && (declared == "reference" || implied.is_some()) => {
+        "string" | "reference" | "long" | "integer"
+            if is_known && (declared == "reference" || implied.is_some()) =>
+        {
             "reference"
         }
-        "string" | "reference" | "long" | "integer" | "user" if holds_user || declared == "user" => "user",
+        "string" | "reference" | "long" | "integer" | "user"
+            if holds_user || declared == "user" =>
+        {
+            "user"
+        }
         "string" | "enum" if !choices.is_empty() => "enum",
         "text" if rule(&["unique"]) == true => "string",
         "integer" | "long" => "integer",
@@ -242,19 +350,38 @@ fn field(plugin: &Plugin, source: &Json, binding: &Json, implied: Option<&str>, 
             "string"
         }
     };
-    let (is_text, is_number) = (matches!(kind, "string" | "text"), matches!(kind, "integer" | "decimal"));
+    let (is_text, is_number) = (
+        matches!(kind, "string" | "text"),
+        matches!(kind, "integer" | "decimal"),
+    );
     let only = |holds: bool, json: &Json| if holds { json.clone() } else { Json::Null };
-    let scale = rule(&["scale"]).as_u64().or((declared == "money").then_some(2)).filter(|_| kind == "decimal");
+    let scale = rule(&["scale"])
+        .as_u64()
+        .or((declared == "money").then_some(2))
+        .filter(|_| kind == "decimal");
     let digits = rule(&["precision"])
         .as_u64()
         .zip(scale)
         .and_then(|(precision, scale)| Some((precision.checked_sub(scale)?, scale)));
     let most = digits
         .filter(|(whole, _)| *whole < 18)
-        .map(|(whole, scale)| format!("0{}.{}0", "9".repeat(whole as usize), "9".repeat(scale as usize)));
-    let most = most.map(|most| most.trim_end_matches('0').trim_end_matches('.').trim_start_matches('0').to_owned());
+        .map(|(whole, scale)| {
+            format!(
+                "0{}.{}0",
+                "9".repeat(whole as usize),
+                "9".repeat(scale as usize)
+            )
+        });
+    let most = most.map(|most| {
+        most.trim_end_matches('0')
+            .trim_end_matches('.')
+            .trim_start_matches('0')
+            .to_owned()
+    });
     let bound = |keys: &[&str], sign: &str| {
-        Some(rule(keys).clone()).filter(|it| !it.is_null()).or(most.as_ref().map(|most| format!("{sign}{most}").into()))
+        Some(rule(keys).clone())
+            .filter(|it| !it.is_null())
+            .or(most.as_ref().map(|most| format!("{sign}{most}").into()))
     };
     // There a pattern must match the whole text.
     let pattern = rule(&["pattern"]).as_str().filter(|_| is_text).map(|it| {
@@ -264,8 +391,15 @@ fn field(plugin: &Plugin, source: &Json, binding: &Json, implied: Option<&str>, 
             format!("^(?:{it})$")
         }
     });
-    let is_state = plugin.commands.iter().any(|command| text(command, "stateField") == name);
-    let code = if name == "version" { "version_label" } else { name };
+    let is_state = plugin
+        .commands
+        .iter()
+        .any(|command| text(command, "stateField") == name);
+    let code = if name == "version" {
+        "version_label"
+    } else {
+        name
+    };
     let json = tidy(json!({
         "code": code, "type": kind, "description": label(source, &["description", "displayName"]),
         "model": only(kind == "reference", &target.into()), "values": only(kind == "enum", &json!(choices)),
@@ -277,43 +411,69 @@ fn field(plugin: &Plugin, source: &Json, binding: &Json, implied: Option<&str>, 
         "searchable": is_text && at(feature, "searchable") == true,
         "indexed": (is_state || at(feature, "sortable") == true) && !matches!(kind, "text" | "json" | "reference"),
     }));
-    let is_immutable = [source, extension, binding].iter().any(|holder| at(holder, "immutable") == true);
+    let is_immutable = [source, extension, binding]
+        .iter()
+        .any(|holder| at(holder, "immutable") == true);
     let is_editable = at(binding, "editable") != false && at(feature, "readonly") != true;
-    let mut field = Field { source: name.into(), json, is_immutable, is_editable, lost: None };
+    let mut field = Field {
+        source: name.into(),
+        json,
+        is_immutable,
+        is_editable,
+        lost: None,
+    };
     // A default that every create of the model gives is the field's own, so that callers need not give a required one.
     let creates = plugin.commands.iter().filter(|it| {
-        text(it, "modelCode") == text(binding, "modelCode") && text(it, "type").eq_ignore_ascii_case("create")
+        text(it, "modelCode") == text(binding, "modelCode")
+            && text(it, "type").eq_ignore_ascii_case("create")
     });
-    let rules: Vec<_> = creates.map(|command| at(at(command, "autoSetFields"), name)).collect();
+    let rules: Vec<_> = creates
+        .map(|command| at(at(command, "autoSetFields"), name))
+        .collect();
     let shared = rules.first().filter(|first| {
-        text(first, "strategy").eq_ignore_ascii_case("default_value") && rules.iter().all(|rule| rule == *first)
+        text(first, "strategy").eq_ignore_ascii_case("default_value")
+            && rules.iter().all(|rule| rule == *first)
     });
     let defaults = shared
         .map(|rule| at(rule, "value"))
         .into_iter()
         .chain([binding, source].map(|holder| at(holder, "defaultValue")));
     let default = defaults.into_iter().find(|it| !it.is_null() && *it != "");
-    default.into_iter().for_each(|default| field.set("default", super::value::literal(default)));
+    default
+        .into_iter()
+        .for_each(|default| field.set("default", super::value::literal(default)));
     field
 }
 
 /// The field, without whichever of its keys the compiler refuses.
 fn checked(mut field: Field, place: &str, report: &mut Conversion) -> Option<Field> {
     let problem = |json: &Json| {
-        let code = Some(text(json, "model")).filter(|code| !code.is_empty()).unwrap_or("model");
-        let model = Entry::new("", "model", json!({ "code": code, "read_permission": "a.b.c", "fields": [json] }));
+        let code = Some(text(json, "model"))
+            .filter(|code| !code.is_empty())
+            .unwrap_or("model");
+        let model = Entry::new(
+            "",
+            "model",
+            json!({ "code": code, "read_permission": "a.b.c", "fields": [json] }),
+        );
         app::problems(&[model]).into_values().flatten().next()
     };
-    let Some(mut why) = problem(&field.json) else { return Some(field) };
+    let Some(mut why) = problem(&field.json) else {
+        return Some(field);
+    };
     for key in ["default", "pattern", "scale", "min", "max", "unique"] {
-        let Some(value) = field.json.as_object_mut()?.shift_remove(key) else { continue };
+        let Some(value) = field.json.as_object_mut()?.shift_remove(key) else {
+            continue;
+        };
         let next = problem(&field.json);
         if next.as_ref() == Some(&why) {
             field.set(key, value);
             continue;
         }
         report.skip("rule", &format!("{place} {key}"), why.as_str());
-        field.lost = field.lost.or((key != "default").then(|| format!("`{}` has lost its `{key}`", field.source)));
+        field.lost = field
+            .lost
+            .or((key != "default").then(|| format!("`{}` has lost its `{key}`", field.source)));
         let Some(next) = next else { return Some(field) };
         why = next;
     }

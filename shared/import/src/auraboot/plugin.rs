@@ -24,26 +24,45 @@ pub struct Plugin {
 
 impl Plugin {
     pub fn read(folder: &Path, report: &mut Conversion) -> Result<Self> {
-        let folder = if folder.is_file() { folder.parent().unwrap_or(folder) } else { folder };
+        let folder = if folder.is_file() {
+            folder.parent().unwrap_or(folder)
+        } else {
+            folder
+        };
         let manifest = read_json(&folder.join("plugin.json"))?;
-        let namespace = Some(slug(text(&manifest, "namespace"), 30)).filter(|name| !name.is_empty() && name != "aura");
-        let mut plugin = Self { namespace: namespace.unwrap_or("app".into()), ..Self::default() };
+        let namespace = Some(slug(text(&manifest, "namespace"), 30))
+            .filter(|name| !name.is_empty() && name != "aura");
+        let mut plugin = Self {
+            namespace: namespace.unwrap_or("app".into()),
+            ..Self::default()
+        };
         for (kind, inline) in members(&manifest) {
-            plugin.place(kind).into_iter().for_each(|place| place.extend(items(inline.clone())));
+            plugin
+                .place(kind)
+                .into_iter()
+                .for_each(|place| place.extend(items(inline.clone())));
         }
-        for (kind, path) in
-            members(at(&manifest, "resourceDirs")).filter_map(|(kind, path)| Some((kind, path.as_str()?)))
+        for (kind, path) in members(at(&manifest, "resourceDirs"))
+            .filter_map(|(kind, path)| Some((kind, path.as_str()?)))
         {
             let Some(place) = plugin.place(kind) else {
                 // A permission needs no declaring here.
                 if kind != "permissions" {
-                    report.skip("resource", kind, "it is user interface, or automation that Aura does not have");
+                    report.skip(
+                        "resource",
+                        kind,
+                        "it is user interface, or automation that Aura does not have",
+                    );
                 }
                 continue;
             };
             let path = folder.join(path);
             if !path.exists() {
-                report.skip("resource", kind, format!("{} does not exist", path.display()));
+                report.skip(
+                    "resource",
+                    kind,
+                    format!("{} does not exist", path.display()),
+                );
                 continue;
             }
             let is_inside = path
@@ -52,11 +71,19 @@ impl Plugin {
                 .zip(folder.join(".").canonicalize().ok())
                 .is_some_and(|(path, root)| path.starts_with(root));
             if !is_inside {
-                return Err(Error::invalid(format!("`resourceDirs.{kind}` is outside the plugin's folder.")));
+                return Err(Error::invalid(format!(
+                    "`resourceDirs.{kind}` is outside the plugin's folder."
+                )));
             }
             for entry in WalkDir::new(path).sort_by_file_name() {
-                let file = entry.map_err(|error| Error::invalid(error.to_string()))?.into_path();
-                if file.is_file() && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+                let file = entry
+                    .map_err(|error| Error::invalid(error.to_string()))?
+                    .into_path();
+                if file.is_file()
+                    && file
+                        .extension()
+                        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+                {
                     place.extend(items(read_json(&file)?));
                 }
             }
@@ -103,14 +130,19 @@ pub fn each<'a>(json: &'a Json, member: &str) -> &'a [Json] {
 
 /// The first of `keys` that has a text.
 pub fn first<'a>(json: &'a Json, keys: &[&str]) -> &'a str {
-    keys.iter().map(|key| text(json, key)).find(|text| !text.is_empty()).unwrap_or_default()
+    keys.iter()
+        .map(|key| text(json, key))
+        .find(|text| !text.is_empty())
+        .unwrap_or_default()
 }
 
 /// The first of `keys` that has a label: in English, with no locale, or in any other.
 pub fn label(json: &Json, keys: &[&str]) -> String {
     let found = keys.iter().find_map(|key| {
         let in_locale = |start: &str| {
-            members(json).find(|(name, _)| name.starts_with(&format!("{key}:{start}"))).map(|(_, label)| label)
+            members(json)
+                .find(|(name, _)| name.starts_with(&format!("{key}:{start}")))
+                .map(|(_, label)| label)
         };
         [in_locale("en"), json.get(key), in_locale("")]
             .into_iter()

@@ -33,31 +33,61 @@ impl Arguments {
             return Err("TRACE would send the credential back".into());
         }
         // Some documents give one path several operations by ending its key in `#name`.
-        let path = format!("/{}", operation.path.split('#').next().unwrap_or_default().trim_start_matches('/'));
-        let (mut arguments, mut groups) = (Self { path, ..Self::default() }, <[Group; 3]>::default());
+        let path = format!(
+            "/{}",
+            operation
+                .path
+                .split('#')
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches('/')
+        );
+        let (mut arguments, mut groups) = (
+            Self {
+                path,
+                ..Self::default()
+            },
+            <[Group; 3]>::default(),
+        );
         let mut parameters: Vec<Json> = Vec::new();
         let undeclared = Http::placeholders(&arguments.path)
             .map(|name| Ok(json!({ "name": name, "in": "path", "schema": { "type": "string" } })));
-        let declared = list(operation.item, "parameters").iter().chain(list(operation.json, "parameters"));
-        for parameter in undeclared.chain(declared.map(|parameter| document.resolved(parameter).cloned())) {
+        let declared = list(operation.item, "parameters")
+            .iter()
+            .chain(list(operation.json, "parameters"));
+        for parameter in
+            undeclared.chain(declared.map(|parameter| document.resolved(parameter).cloned()))
+        {
             let parameter = parameter?;
-            parameters.retain(|other| ["name", "in"].iter().any(|key| at(other, key) != at(&parameter, key)));
+            parameters.retain(|other| {
+                ["name", "in"]
+                    .iter()
+                    .any(|key| at(other, key) != at(&parameter, key))
+            });
             parameters.push(parameter);
         }
         let is_credential = |it: &&Json| {
-            text(it, "in") == text(auth, "type") && text(it, "name").eq_ignore_ascii_case(text(auth, "name"))
+            text(it, "in") == text(auth, "type")
+                && text(it, "name").eq_ignore_ascii_case(text(auth, "name"))
         };
-        for parameter in parameters.iter().filter(|parameter| !is_credential(parameter)) {
+        for parameter in parameters
+            .iter()
+            .filter(|parameter| !is_credential(parameter))
+        {
             arguments.parameter(document, parameter, &mut groups)?;
         }
         let (mut parts, mut required) = (Schema::new(), Vec::new());
-        for (name, group) in
-            Http::PARTS.into_iter().zip(groups).filter(|(_, group)| group.is_open || !group.properties.is_empty())
+        for (name, group) in Http::PARTS
+            .into_iter()
+            .zip(groups)
+            .filter(|(_, group)| group.is_open || !group.properties.is_empty())
         {
             required.extend((!group.required.is_empty()).then_some(name));
-            let mut part =
-                yaml::tidy(json!({ "type": "object", "required": group.required, "properties": group.properties }));
-            part.as_object_mut().map(|part| part.insert("additionalProperties".into(), group.is_open.into()));
+            let mut part = yaml::tidy(
+                json!({ "type": "object", "required": group.required, "properties": group.properties }),
+            );
+            part.as_object_mut()
+                .map(|part| part.insert("additionalProperties".into(), group.is_open.into()));
             parts.insert(name.into(), part);
         }
         let body = document.resolved(at(operation.json, "requestBody"))?;
@@ -66,7 +96,9 @@ impl Arguments {
             parts.insert(Http::BODY.into(), schema.into());
         }
         Ok(Self {
-            schema: yaml::tidy(json!({ "type": "object", "required": required, "properties": parts })),
+            schema: yaml::tidy(
+                json!({ "type": "object", "required": required, "properties": parts }),
+            ),
             ..arguments
         })
     }
@@ -83,42 +115,75 @@ impl Arguments {
     ) -> Result<(), String> {
         let (name, place) = (text(parameter, "name"), text(parameter, "in"));
         let is_required = place == "path" || at(parameter, "required") == true;
-        let content = members(at(parameter, "content")).next().map(|(_, media)| media);
+        let content = members(at(parameter, "content"))
+            .next()
+            .map(|(_, media)| media);
         let mut schema = self.convert(document, at(content.unwrap_or(parameter), "schema"));
         schema::describe(&mut schema, text(parameter, "description"));
-        let explodes = at(parameter, "explode").as_bool().unwrap_or(matches!(text(parameter, "style"), "" | "form"));
+        let explodes = at(parameter, "explode")
+            .as_bool()
+            .unwrap_or(matches!(text(parameter, "style"), "" | "form"));
         let (placeholder, is_object) = (format!("{{{name}}}"), schema::is_of(&schema, "object"));
         let (group, part, style) = match (place, text(parameter, "style")) {
             ("path", _) if !self.path.contains(&placeholder) => return Ok(()),
             ("path", _) => {
-                let has_slashes = ["x-multi-segment", "allowReserved"].iter().any(|key| at(parameter, key) == true);
-                (path, Http::PATH, if has_slashes || name.starts_with('+') { "slashes" } else { "" })
+                let has_slashes = ["x-multi-segment", "allowReserved"]
+                    .iter()
+                    .any(|key| at(parameter, key) == true);
+                (
+                    path,
+                    Http::PATH,
+                    if has_slashes || name.starts_with('+') {
+                        "slashes"
+                    } else {
+                        ""
+                    },
+                )
             }
             ("query", _) if content.is_some() => (query, Http::QUERY, "json"),
             ("query", "deepObject") => (query, Http::QUERY, "brackets"),
             ("query", _) if is_object && explodes => {
                 let inner = schema.shift_remove("properties").unwrap_or_default();
-                let needed = schema.shift_remove("required").filter(|_| is_required).unwrap_or_default();
-                query
-                    .required
-                    .extend(needed.as_array().into_iter().flatten().filter_map(Json::as_str).map(str::to_owned));
+                let needed = schema
+                    .shift_remove("required")
+                    .filter(|_| is_required)
+                    .unwrap_or_default();
+                query.required.extend(
+                    needed
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .filter_map(Json::as_str)
+                        .map(str::to_owned),
+                );
                 query.is_open |= members(&inner).next().is_none();
-                query.properties.extend(members(&inner).map(|(name, member)| (name.clone(), member.clone())));
+                query
+                    .properties
+                    .extend(members(&inner).map(|(name, member)| (name.clone(), member.clone())));
                 return Ok(());
             }
             ("query", style) => (
                 query,
                 Http::QUERY,
-                if is_object || schema::is_of(&schema, "array") { joiner(style, explodes) } else { "" },
+                if is_object || schema::is_of(&schema, "array") {
+                    joiner(style, explodes)
+                } else {
+                    ""
+                },
             ),
-            ("header", _) if Http::is_free_header(name) && (is_required || !name.eq_ignore_ascii_case("accept")) => {
+            ("header", _)
+                if Http::is_free_header(name)
+                    && (is_required || !name.eq_ignore_ascii_case("accept")) =>
+            {
                 (headers, Http::HEADERS, "")
             }
             // Aura writes these itself.
             ("header", _) => return Ok(()),
             _ if is_required => return Err(format!("it needs the {place} parameter `{name}`")),
             _ => {
-                self.notes.push(format!("The optional {place} parameter `{name}` is left out."));
+                self.notes.push(format!(
+                    "The optional {place} parameter `{name}` is left out."
+                ));
                 return Ok(());
             }
         };
@@ -134,8 +199,18 @@ impl Arguments {
             };
             self.path = self.path.replace(&placeholder, &format!("{lead}{{{key}}}"));
         }
-        self.encode(part, &key, if key == name || place == "path" { "" } else { name }, style);
-        self.sensitive.extend(schema::is_secret(name, &schema).then(|| key.clone()));
+        self.encode(
+            part,
+            &key,
+            if key == name || place == "path" {
+                ""
+            } else {
+                name
+            },
+            style,
+        );
+        self.sensitive
+            .extend(schema::is_secret(name, &schema).then(|| key.clone()));
         group.required.extend(is_required.then(|| key.clone()));
         group.properties.insert(key, schema.into());
         Ok(())
@@ -143,24 +218,35 @@ impl Arguments {
 
     fn encode(&mut self, part: &str, key: &str, name: &str, style: &str) {
         if !name.is_empty() || !style.is_empty() {
-            self.encoding.insert(format!("{part}.{key}"), yaml::tidy(json!({ "name": name, "style": style })));
+            self.encoding.insert(
+                format!("{part}.{key}"),
+                yaml::tidy(json!({ "name": name, "style": style })),
+            );
         }
     }
 
     fn body(&mut self, document: &Document, body: &Json) -> Result<Option<Schema>, String> {
-        let offered: Vec<_> = members(at(body, "content")).map(|(kind, media)| (kind.to_lowercase(), media)).collect();
+        let offered: Vec<_> = members(at(body, "content"))
+            .map(|(kind, media)| (kind.to_lowercase(), media))
+            .collect();
         let tests: [fn(&str) -> bool; 4] = [
             |kind| kind.starts_with("application/json") && !kind.starts_with("application/json-"),
             |kind| kind.contains("json") && !kind.contains("ndjson"),
             |kind| kind.starts_with(Http::FORM),
             |kind| matches!(kind, "*/*" | "application/*"),
         ];
-        let Some((kind, media)) = tests.iter().find_map(|test| offered.iter().find(|(kind, _)| test(kind))) else {
+        let Some((kind, media)) = tests
+            .iter()
+            .find_map(|test| offered.iter().find(|(kind, _)| test(kind)))
+        else {
             let kinds: Vec<_> = offered.iter().map(|(kind, _)| kind.as_str()).collect();
             return if kinds.is_empty() {
                 Ok(None)
             } else {
-                Err(format!("its body is {}, and not JSON or a form", kinds.join(" or ")))
+                Err(format!(
+                    "its body is {}, and not JSON or a form",
+                    kinds.join(" or ")
+                ))
             };
         };
         let mut schema = self.convert(document, at(media, "schema"));
@@ -168,12 +254,23 @@ impl Arguments {
         if kind.starts_with(Http::FORM) {
             self.content_type = Http::FORM.into();
             for (name, member) in schema.get("properties").into_iter().flat_map(members) {
-                let (declared, member) =
-                    (at(at(media, "encoding"), name), member.as_object().cloned().unwrap_or_default());
+                let (declared, member) = (
+                    at(at(media, "encoding"), name),
+                    member.as_object().cloned().unwrap_or_default(),
+                );
                 let style = match text(declared, "style") {
                     "deepObject" => "brackets",
-                    _ if schema::is_of(&member, "object") || text(declared, "contentType").contains("json") => "json",
-                    style => joiner(style, at(declared, "explode").as_bool().unwrap_or(matches!(style, "" | "form"))),
+                    _ if schema::is_of(&member, "object")
+                        || text(declared, "contentType").contains("json") =>
+                    {
+                        "json"
+                    }
+                    style => joiner(
+                        style,
+                        at(declared, "explode")
+                            .as_bool()
+                            .unwrap_or(matches!(style, "" | "form")),
+                    ),
                 };
                 self.encode(Http::BODY, name, "", style);
             }
@@ -198,9 +295,15 @@ fn key_for(name: &str) -> String {
     if is_portable_key(name) {
         return name.to_owned();
     }
-    let spelled = name.replace("<=", " lte").replace(">=", " gte").replace('<', " lt").replace('>', " gt");
-    let words: Vec<_> =
-        spelled.split(|c: char| !is_portable_key(&c.to_string())).filter(|word| !word.is_empty()).collect();
+    let spelled = name
+        .replace("<=", " lte")
+        .replace(">=", " gte")
+        .replace('<', " lt")
+        .replace('>', " gt");
+    let words: Vec<_> = spelled
+        .split(|c: char| !is_portable_key(&c.to_string()))
+        .filter(|word| !word.is_empty())
+        .collect();
     Some(words.join("_").chars().take(56).collect::<String>())
         .filter(|key| !key.is_empty())
         .unwrap_or("parameter".into())

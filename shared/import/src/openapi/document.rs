@@ -10,7 +10,9 @@ use serde_json::Value as Json;
 use serde_saphyr::{DuplicateKeyPolicy, Options, UserMessageFormatter};
 use std::path::Path;
 
-const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+const METHODS: [&str; 8] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace",
+];
 /// The largest public documents have a few million.
 const YAML_EVENTS: usize = 10_000_000;
 
@@ -37,28 +39,42 @@ impl Document {
             serde_json::from_str(&source).map_err(|error| error.to_string())
         } else {
             let mut options = Options::default();
-            (options.strict_booleans, options.leading_zero_numbers_as_strings, options.with_snippet) =
-                (true, true, false);
+            (
+                options.strict_booleans,
+                options.leading_zero_numbers_as_strings,
+                options.with_snippet,
+            ) = (true, true, false);
             options.duplicate_keys = DuplicateKeyPolicy::LastWins;
-            options
-                .budget
-                .iter_mut()
-                .for_each(|budget| (budget.max_events, budget.max_nodes) = (YAML_EVENTS, YAML_EVENTS));
+            options.budget.iter_mut().for_each(|budget| {
+                (budget.max_events, budget.max_nodes) = (YAML_EVENTS, YAML_EVENTS)
+            });
             serde_saphyr::from_str_with_options(&source, options)
                 .map_err(|error| error.render_with_formatter(&UserMessageFormatter))
         };
-        let json: Json = parsed.map_err(|why| Error::invalid(format!("{} does not parse: {why}", file.display())))?;
-        if !at(&json, "openapi").to_string().trim_matches('"').starts_with('3') {
-            let advice = if json.get("swagger").is_some() { " It is Swagger 2.0: convert it first." } else { "" };
-            return Err(Error::invalid(format!("{} is not an OpenAPI 3 document.{advice}", file.display())));
+        let json: Json = parsed
+            .map_err(|why| Error::invalid(format!("{} does not parse: {why}", file.display())))?;
+        if !at(&json, "openapi")
+            .to_string()
+            .trim_matches('"')
+            .starts_with('3')
+        {
+            let advice = if json.get("swagger").is_some() {
+                " It is Swagger 2.0: convert it first."
+            } else {
+                ""
+            };
+            return Err(Error::invalid(format!(
+                "{} is not an OpenAPI 3 document.{advice}",
+                file.display()
+            )));
         }
         Ok(Self(json))
     }
 
     pub fn target(&self, reference: &str) -> Result<&Json, String> {
-        let pointer = reference
-            .strip_prefix('#')
-            .ok_or_else(|| format!("`{reference}` is in another file; bundle the document first"))?;
+        let pointer = reference.strip_prefix('#').ok_or_else(|| {
+            format!("`{reference}` is in another file; bundle the document first")
+        })?;
         self.0
             .pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
             .ok_or_else(|| format!("`{reference}` names nothing"))
@@ -76,12 +92,21 @@ impl Document {
     }
 
     pub fn operations(&self, report: &mut Conversion) -> Vec<Operation<'_>> {
-        members(at(&self.0, "webhooks"))
-            .for_each(|(name, _)| report.skip("webhook", name, "the service calls it, and Aura cannot"));
+        members(at(&self.0, "webhooks")).for_each(|(name, _)| {
+            report.skip("webhook", name, "the service calls it, and Aura cannot")
+        });
         let mut operations = Vec::new();
-        for (path, item) in members(at(&self.0, "paths")).filter(|(path, _)| !path.starts_with("x-")) {
-            let Ok(item) = self.resolved(item).map_err(|reason| report.skip("path", path, reason)) else { continue };
-            let listed = members(item).filter(|(method, _)| METHODS.contains(&method.to_lowercase().as_str()));
+        for (path, item) in
+            members(at(&self.0, "paths")).filter(|(path, _)| !path.starts_with("x-"))
+        {
+            let Ok(item) = self
+                .resolved(item)
+                .map_err(|reason| report.skip("path", path, reason))
+            else {
+                continue;
+            };
+            let listed = members(item)
+                .filter(|(method, _)| METHODS.contains(&method.to_lowercase().as_str()));
             operations.extend(listed.map(|(method, json)| Operation {
                 method: method.to_uppercase(),
                 path,

@@ -11,7 +11,12 @@ pub struct Line {
 }
 
 pub fn records(separator: u8, bytes: impl Read) -> impl Iterator<Item = csv::Result<Line>> {
-    let lines = Lines { bytes: BufReader::new(bytes), count: 0, last: b'\n', raw: Vec::new() };
+    let lines = Lines {
+        bytes: BufReader::new(bytes),
+        count: 0,
+        last: b'\n',
+        raw: Vec::new(),
+    };
     let mut records = ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
@@ -22,14 +27,26 @@ pub fn records(separator: u8, bytes: impl Read) -> impl Iterator<Item = csv::Res
         let (record, lines) = (records.next()?, records.reader_mut().get_mut());
         let raw = std::mem::take(&mut lines.raw);
         let is_quoted = |cell: &[u8]| {
-            String::from_utf8_lossy(&raw)
-                .contains(&format!("\"{}\"", String::from_utf8_lossy(cell).replace('"', "\"\"")))
+            String::from_utf8_lossy(&raw).contains(&format!(
+                "\"{}\"",
+                String::from_utf8_lossy(cell).replace('"', "\"\"")
+            ))
         };
-        Some(record.map(|record| Line {
-            number: lines.count.saturating_sub(record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64),
-            has_stray_quote:
-                !record.iter().filter(|cell| cell.contains(&b'\n') || cell.contains(&b'\r')).all(is_quoted),
-            record,
+        Some(record.map(|record| {
+            Line {
+                number: lines.count.saturating_sub(
+                    record
+                        .as_slice()
+                        .iter()
+                        .filter(|byte| **byte == b'\n')
+                        .count() as u64,
+                ),
+                has_stray_quote: !record
+                    .iter()
+                    .filter(|cell| cell.contains(&b'\n') || cell.contains(&b'\r'))
+                    .all(is_quoted),
+                record,
+            }
         }))
     })
 }
@@ -45,12 +62,22 @@ struct Lines<R> {
 
 impl<R: Read> Read for Lines<R> {
     fn read(&mut self, into: &mut [u8]) -> Result<usize> {
-        let mut line =
-            self.bytes.fill_buf()?.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).next().unwrap_or_default();
-        let is_new = !line.is_empty() && (self.last == b'\n' || (self.last == b'\r' && line != b"\n"));
+        let mut line = self
+            .bytes
+            .fill_buf()?
+            .split_inclusive(|byte| matches!(byte, b'\n' | b'\r'))
+            .next()
+            .unwrap_or_default();
+        let is_new =
+            !line.is_empty() && (self.last == b'\n' || (self.last == b'\r' && line != b"\n"));
         let length = line.read(into)?;
-        (self.count, self.last) =
-            (self.count + u64::from(is_new), into.iter().take(length).next_back().map_or(self.last, |last| *last));
+        (self.count, self.last) = (
+            self.count + u64::from(is_new),
+            into.iter()
+                .take(length)
+                .next_back()
+                .map_or(self.last, |last| *last),
+        );
         self.raw.extend(into.iter().take(length));
         self.bytes.consume(length);
         Ok(length)

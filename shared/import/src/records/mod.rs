@@ -14,5 +14,8 @@ pub use sheet::{Format, Row, Sheet};
 
 /// A name without its case, spaces and punctuation, so that `Credit limit` is `credit_limit`.
 pub fn loose(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
