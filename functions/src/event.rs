@@ -11,25 +11,47 @@ use std::time::Instant;
 use tower::ServiceExt;
 use tracing::Instrument;
 
-const NOT_IN_PATH: &AsciiSet =
-    &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'?').add(b'`').add(b'{').add(b'}');
+const NOT_IN_PATH: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'`')
+    .add(b'{')
+    .add(b'}');
 
 impl Function {
     pub(crate) async fn serve(&self, mut request: Request) -> Result<Response, Error> {
-        let request_id = request.lambda_context_ref().map(|context| context.request_id.clone()).unwrap_or_default();
+        let request_id = request
+            .lambda_context_ref()
+            .map(|context| context.request_id.clone())
+            .unwrap_or_default();
         let span = tracing::info_span!("request", request_id);
         let (domain, stage, gateway_id) = match request.request_context_ref() {
-            Some(RequestContext::ApiGatewayV2(gateway)) => (&gateway.domain_name, &gateway.stage, &gateway.request_id),
-            Some(RequestContext::ApiGatewayV1(gateway)) => (&gateway.domain_name, &None, &gateway.request_id),
+            Some(RequestContext::ApiGatewayV2(gateway)) => {
+                (&gateway.domain_name, &gateway.stage, &gateway.request_id)
+            }
+            Some(RequestContext::ApiGatewayV1(gateway)) => {
+                (&gateway.domain_name, &None, &gateway.request_id)
+            }
             _ => return self.scheduled(request.body()).instrument(span).await,
         };
         // Only payload 2.0 has a named stage in its path.
         let path = request.raw_http_path();
-        let unstaged = stage.as_ref().and_then(|stage| path.strip_prefix('/')?.strip_prefix(stage.as_str()));
-        let path = unstaged.filter(|rest| rest.starts_with('/')).unwrap_or(path);
+        let unstaged = stage
+            .as_ref()
+            .and_then(|stage| path.strip_prefix('/')?.strip_prefix(stage.as_str()));
+        let path = unstaged
+            .filter(|rest| rest.starts_with('/'))
+            .unwrap_or(path);
         // API Gateway may have decoded it.
         let path = &utf8_percent_encode(path, NOT_IN_PATH).to_string();
-        let uri: Uri = request.uri().query().map_or_else(|| path.parse(), |query| format!("{path}?{query}").parse())?;
+        let uri: Uri = request
+            .uri()
+            .query()
+            .map_or_else(|| path.parse(), |query| format!("{path}?{query}").parse())?;
         // API Gateway vouches for this name, and for no header.
         let host = HeaderValue::try_from(domain.as_deref().unwrap_or_default())?;
 
@@ -44,7 +66,12 @@ impl Function {
         request.headers_mut().insert(header::HOST, host);
         request.extensions_mut().insert(journal.clone());
         let response = self.route(request).instrument(span).await;
-        line.write(self.routes, response.status(), &journal.calls(), started.elapsed());
+        line.write(
+            self.routes,
+            response.status(),
+            &journal.calls(),
+            started.elapsed(),
+        );
         Ok(response)
     }
 
@@ -62,7 +89,11 @@ impl Function {
         match (self.routes, event.get("job").and_then(|job| job.as_str())) {
             (Routes::Api, Some("maintain")) => self.aura.maintain().await?,
             (Routes::Audit, Some("seal")) => self.aura.seal_trails().await?,
-            _ => return Err("the event is neither from API Gateway nor a job of this function".into()),
+            _ => {
+                return Err(
+                    "the event is neither from API Gateway nor a job of this function".into(),
+                );
+            }
         }
         Ok(aura_http::json(StatusCode::OK, "{}"))
     }

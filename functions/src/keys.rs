@@ -28,12 +28,34 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub async fn load(sdk: &SdkConfig, signing: Source, data: Source, clock: Arc<dyn Clock>) -> Result<(Self, Seeds)> {
+    pub async fn load(
+        sdk: &SdkConfig,
+        signing: Source,
+        data: Source,
+        clock: Arc<dyn Clock>,
+    ) -> Result<(Self, Seeds)> {
         let now = clock.now();
-        let (data, (newest, other)) = tokio::try_join!(data.current(sdk), signing_seeds(sdk, &signing, now))?;
-        ensure!(data.secret.expose().len() >= SEED_CHARS, "the data key must have at least {SEED_CHARS} characters");
-        let seeds = Seeds { signing: newest, also_accepted: other, data: data.secret.clone() };
-        Ok((Self { sdk: sdk.clone(), signing, data: data.secret, clock, read_at: Mutex::new(now) }, seeds))
+        let (data, (newest, other)) =
+            tokio::try_join!(data.current(sdk), signing_seeds(sdk, &signing, now))?;
+        ensure!(
+            data.secret.expose().len() >= SEED_CHARS,
+            "the data key must have at least {SEED_CHARS} characters"
+        );
+        let seeds = Seeds {
+            signing: newest,
+            also_accepted: other,
+            data: data.secret.clone(),
+        };
+        Ok((
+            Self {
+                sdk: sdk.clone(),
+                signing,
+                data: data.secret,
+                clock,
+                read_at: Mutex::new(now),
+            },
+            seeds,
+        ))
     }
 
     /// Call it before each request: a function is frozen between them, so no timer would run.
@@ -42,11 +64,16 @@ impl Keys {
         if now < *read_at + REFRESHED {
             return Ok(());
         }
-        let read = tokio::time::timeout(REFRESH_TIME, signing_seeds(&self.sdk, &self.signing, now)).await;
+        let read =
+            tokio::time::timeout(REFRESH_TIME, signing_seeds(&self.sdk, &self.signing, now)).await;
         match read.map_err(Into::into).flatten() {
             Ok((signing, also_accepted)) => {
                 *read_at = now;
-                aura.set_seeds(&Seeds { signing, also_accepted, data: self.data.clone() })
+                aura.set_seeds(&Seeds {
+                    signing,
+                    also_accepted,
+                    data: self.data.clone(),
+                })
             }
             Err(error) if now < *read_at + TRUSTED => {
                 tracing::warn!(cause = format!("{error:#}"), "the keys were not refreshed");
@@ -58,12 +85,21 @@ impl Keys {
 }
 
 /// The seed to sign with, and another whose tokens are accepted.
-async fn signing_seeds(sdk: &SdkConfig, source: &Source, now: Timestamp) -> Result<(Secret, Option<Secret>)> {
+async fn signing_seeds(
+    sdk: &SdkConfig,
+    source: &Source,
+    now: Timestamp,
+) -> Result<(Secret, Option<Secret>)> {
     let (current, previous) = tokio::try_join!(source.current(sdk), source.previous(sdk))?;
-    ensure!(current.secret.expose().len() >= SEED_CHARS, "the signing key must have at least {SEED_CHARS} characters");
+    ensure!(
+        current.secret.expose().len() >= SEED_CHARS,
+        "the signing key must have at least {SEED_CHARS} characters"
+    );
     Ok(match previous {
         // Other instances may not know a new key yet, and would refuse what it signed.
-        Some(previous) if now < current.created + TRUSTED => (previous.secret, Some(current.secret)),
+        Some(previous) if now < current.created + TRUSTED => {
+            (previous.secret, Some(current.secret))
+        }
         previous => (current.secret, previous.map(|previous| previous.secret)),
     })
 }

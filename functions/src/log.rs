@@ -13,8 +13,14 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 pub fn init() {
-    let own = Targets::new().with_default(LevelFilter::WARN).with_target("aura", LevelFilter::INFO);
-    let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false).with_target(false);
+    let own = Targets::new()
+        .with_default(LevelFilter::WARN)
+        .with_target("aura", LevelFilter::INFO);
+    let json = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_span_list(false)
+        .with_target(false);
     tracing_subscriber::registry().with(json).with(own).init();
 }
 
@@ -27,11 +33,21 @@ pub struct Request {
 
 impl Request {
     pub fn write(self, routes: Routes, status: StatusCode, calls: &[Called], took: Duration) {
-        let count =
-            |codes: &[Code]| calls.iter().filter(|call| call.error.is_some_and(|code| codes.contains(&code))).count();
+        let count = |codes: &[Code]| {
+            calls
+                .iter()
+                .filter(|call| call.error.is_some_and(|code| codes.contains(&code)))
+                .count()
+        };
         // Over MCP a call that failed still has status 200, so API Gateway's own metrics miss it.
-        let faults = count(&[Code::Unavailable, Code::OutcomeUnknown]).max(status.is_server_error().into());
-        let metrics = [("Calls", "Count"), ("Faults", "Count"), ("Refusals", "Count"), ("Latency", "Milliseconds")];
+        let faults =
+            count(&[Code::Unavailable, Code::OutcomeUnknown]).max(status.is_server_error().into());
+        let metrics = [
+            ("Calls", "Count"),
+            ("Faults", "Count"),
+            ("Refusals", "Count"),
+            ("Latency", "Milliseconds"),
+        ];
         let line = json!({
             "_aws": {
                 "Timestamp": jiff::Timestamp::now().as_millisecond(),
@@ -55,6 +71,8 @@ impl Request {
             "calls": calls,
         });
         // A log that cannot be written must not cost the caller their answer.
-        _ = std::io::stdout().lock().write_all(format!("{line}\n").as_bytes());
+        _ = std::io::stdout()
+            .lock()
+            .write_all(format!("{line}\n").as_bytes());
     }
 }

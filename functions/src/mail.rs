@@ -17,7 +17,11 @@ struct LazyMailer {
 /// `None` if the operator has named no mail server.
 pub fn mailer(sdk: &SdkConfig) -> Option<Box<dyn Mailer>> {
     let url = Source::named("AURA_SMTP_URL").ok()?;
-    Some(Box::new(LazyMailer { sdk: sdk.clone(), url, smtp: OnceCell::new() }))
+    Some(Box::new(LazyMailer {
+        sdk: sdk.clone(),
+        url,
+        smtp: OnceCell::new(),
+    }))
 }
 
 impl LazyMailer {
@@ -34,7 +38,8 @@ impl Mailer for LazyMailer {
             Ok(smtp) => smtp.send(letter).await,
             Err(cause) => {
                 tracing::error!(cause = format!("{cause:#}"), "mail was not sent");
-                Err(Code::UpstreamFailed.because("The mail server's settings cannot be used. Aura's log tells why."))
+                Err(Code::UpstreamFailed
+                    .because("The mail server's settings cannot be used. Aura's log tells why."))
             }
         }
     }

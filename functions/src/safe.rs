@@ -22,7 +22,11 @@ fn failed(error: impl std::error::Error) -> Error {
 impl Safe for SecretsManager {
     async fn put(&self, name: &str, version: Id, secret: &Secret) -> Result<()> {
         // A request's token becomes the id of the version that it makes.
-        let (client, name, token) = (Client::new(&self.sdk), format!("{}{name}", self.prefix), version.to_string());
+        let (client, name, token) = (
+            Client::new(&self.sdk),
+            format!("{}{name}", self.prefix),
+            version.to_string(),
+        );
         match client
             .put_secret_value()
             .secret_id(&name)
@@ -32,8 +36,11 @@ impl Safe for SecretsManager {
             .await
         {
             Err(error) if error.code() == Some("ResourceNotFoundException") => {
-                let create =
-                    client.create_secret().name(name).client_request_token(token).secret_string(secret.expose());
+                let create = client
+                    .create_secret()
+                    .name(name)
+                    .client_request_token(token)
+                    .secret_string(secret.expose());
                 create.send().await.map(drop).map_err(failed)
             }
             put => put.map(drop).map_err(failed),
@@ -41,8 +48,17 @@ impl Safe for SecretsManager {
     }
 
     async fn get(&self, name: &str, version: Id) -> Result<Secret> {
-        let request = Client::new(&self.sdk).get_secret_value().secret_id(format!("{}{name}", self.prefix));
-        let found = request.version_id(version.to_string()).send().await.map_err(failed)?;
-        found.secret_string.map(Secret::from).ok_or_else(|| Error::internal("a credential is not text"))
+        let request = Client::new(&self.sdk)
+            .get_secret_value()
+            .secret_id(format!("{}{name}", self.prefix));
+        let found = request
+            .version_id(version.to_string())
+            .send()
+            .await
+            .map_err(failed)?;
+        found
+            .secret_string
+            .map(Secret::from)
+            .ok_or_else(|| Error::internal("a credential is not text"))
     }
 }

@@ -38,25 +38,46 @@ impl Source {
 
     pub(crate) async fn current(&self, sdk: &SdkConfig) -> Result<Version> {
         match self {
-            Self::Given(secret) => Ok(Version { secret: secret.clone(), created: Timestamp::MIN }),
-            Self::Stored(id) => {
-                read(sdk, id, "AWSCURRENT").await?.with_context(|| format!("the secret {id} does not exist"))
-            }
+            Self::Given(secret) => Ok(Version {
+                secret: secret.clone(),
+                created: Timestamp::MIN,
+            }),
+            Self::Stored(id) => read(sdk, id, "AWSCURRENT")
+                .await?
+                .with_context(|| format!("the secret {id} does not exist")),
         }
     }
 
     pub(crate) async fn previous(&self, sdk: &SdkConfig) -> Result<Option<Version>> {
-        if let Self::Stored(id) = self { read(sdk, id, "AWSPREVIOUS").await } else { Ok(None) }
+        if let Self::Stored(id) = self {
+            read(sdk, id, "AWSPREVIOUS").await
+        } else {
+            Ok(None)
+        }
     }
 }
 
 async fn read(sdk: &SdkConfig, id: &str, stage: &str) -> Result<Option<Version>> {
-    let version = match Client::new(sdk).get_secret_value().secret_id(id).version_stage(stage).send().await {
+    let version = match Client::new(sdk)
+        .get_secret_value()
+        .secret_id(id)
+        .version_stage(stage)
+        .send()
+        .await
+    {
         Ok(version) => version,
         Err(error) if error.code() == Some("ResourceNotFoundException") => return Ok(None),
-        Err(error) => return Err(anyhow!("cannot read the secret {id}: {}", DisplayErrorContext(error))),
+        Err(error) => {
+            return Err(anyhow!(
+                "cannot read the secret {id}: {}",
+                DisplayErrorContext(error)
+            ));
+        }
     };
     let created = Timestamp::from_second(version.created_date.map_or(0, |date| date.secs()))?;
-    let secret = version.secret_string.with_context(|| format!("the secret {id} is not text"))?.into();
+    let secret = version
+        .secret_string
+        .with_context(|| format!("the secret {id} is not text"))?
+        .into();
     Ok(Some(Version { secret, created }))
 }

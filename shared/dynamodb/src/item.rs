@@ -36,7 +36,10 @@ pub fn any_place(key: &Key) -> String {
 }
 
 pub fn key(place: String, sort: &[u8]) -> Attributes {
-    HashMap::from([(PARTITION.into(), AttributeValue::S(place)), (SORT.into(), bytes(sort))])
+    HashMap::from([
+        (PARTITION.into(), AttributeValue::S(place)),
+        (SORT.into(), bytes(sort)),
+    ])
 }
 
 pub fn bytes(bytes: &[u8]) -> AttributeValue {
@@ -54,22 +57,35 @@ pub fn counter(at: usize) -> String {
 /// The partition key and the sort key.
 pub fn take_key(attributes: &mut Attributes) -> Result<(String, Vec<u8>), StoreError> {
     match (attributes.remove(PARTITION), attributes.remove(SORT)) {
-        (Some(AttributeValue::S(place)), Some(AttributeValue::B(sort))) => Ok((place, sort.into_inner())),
+        (Some(AttributeValue::S(place)), Some(AttributeValue::B(sort))) => {
+            Ok((place, sort.into_inner()))
+        }
         _ => Err(foreign()),
     }
 }
 
 pub fn decode(mut attributes: Attributes) -> Result<Item, StoreError> {
     fn parse<T: std::str::FromStr>(value: &AttributeValue) -> Result<T, StoreError> {
-        value.as_n().ok().and_then(|digits| digits.parse().ok()).ok_or_else(foreign)
+        value
+            .as_n()
+            .ok()
+            .and_then(|digits| digits.parse().ok())
+            .ok_or_else(foreign)
     }
     match (attributes.remove(BODY), attributes.get(STAMP)) {
-        (Some(AttributeValue::B(body)), Some(stamp)) => {
-            Ok(Item { stamp: Stamp(parse(stamp)?), body: body.into_inner() })
-        }
+        (Some(AttributeValue::B(body)), Some(stamp)) => Ok(Item {
+            stamp: Stamp(parse(stamp)?),
+            body: body.into_inner(),
+        }),
         (None, None) => {
-            let sums = (0..).map_while(|at| attributes.get(&counter(at))).map(parse).collect::<Result<Vec<_>, _>>()?;
-            Ok(Item { stamp: Stamp::default(), body: counters::encode(&sums) })
+            let sums = (0..)
+                .map_while(|at| attributes.get(&counter(at)))
+                .map(parse)
+                .collect::<Result<Vec<_>, _>>()?;
+            Ok(Item {
+                stamp: Stamp::default(),
+                body: counters::encode(&sums),
+            })
         }
         _ => Err(foreign()),
     }

@@ -28,8 +28,13 @@ pub struct DynamoStore {
 impl DynamoStore {
     pub fn new(sdk: &SdkConfig, tables: Tables) -> Self {
         // The SDK's own retries would hide that an earlier try of a commit may have landed.
-        let config = aws_sdk_dynamodb::config::Builder::from(sdk).retry_config(RetryConfig::disabled());
-        Self { client: Client::from_conf(config.build()), tables, reading: Semaphore::new(read::READING_BYTES) }
+        let config =
+            aws_sdk_dynamodb::config::Builder::from(sdk).retry_config(RetryConfig::disabled());
+        Self {
+            client: Client::from_conf(config.build()),
+            tables,
+            reading: Semaphore::new(read::READING_BYTES),
+        }
     }
 }
 

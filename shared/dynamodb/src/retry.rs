@@ -17,23 +17,31 @@ pub enum Failure {
     Refused(StoreError),
 }
 
-impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, HttpResponse>> for Failure {
+impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, HttpResponse>>
+    for Failure
+{
     fn from(error: SdkError<E, HttpResponse>) -> Self {
         let SdkError::ServiceError(answer) = &error else {
             let cause = DisplayErrorContext(&error).to_string();
             let is_unsent = matches!(error, SdkError::ConstructionFailure(_));
-            return if is_unsent { Self::Refused(StoreError::Unavailable(cause)) } else { Self::Uncertain(cause) };
+            return if is_unsent {
+                Self::Refused(StoreError::Unavailable(cause))
+            } else {
+                Self::Uncertain(cause)
+            };
         };
         let code = error.code().unwrap_or_default();
         let cause = format!("{code}: {}", error.message().unwrap_or_default());
         match code {
-            "ThrottlingException" | "ProvisionedThroughputExceededException" | "RequestLimitExceeded" => {
-                Self::Throttled(cause)
-            }
+            "ThrottlingException"
+            | "ProvisionedThroughputExceededException"
+            | "RequestLimitExceeded" => Self::Throttled(cause),
             "ConditionalCheckFailedException" => Self::Refused(StoreError::Unexpected(0)),
             "TransactionConflictException" => Self::Refused(StoreError::Contended),
             "TransactionInProgressException" => Self::Uncertain(cause),
-            _ if answer.raw().status().is_client_error() => Self::Refused(StoreError::Unavailable(cause)),
+            _ if answer.raw().status().is_client_error() => {
+                Self::Refused(StoreError::Unavailable(cause))
+            }
             _ => Self::Uncertain(cause),
         }
     }
@@ -46,7 +54,10 @@ pub struct Retries {
 
 impl Retries {
     pub fn new() -> Self {
-        Self { give_up: Instant::now() + PATIENCE, ceiling: Duration::from_millis(20) }
+        Self {
+            give_up: Instant::now() + PATIENCE,
+            ceiling: Duration::from_millis(20),
+        }
     }
 
     /// Waits before another try, or gives the error if there is to be none.

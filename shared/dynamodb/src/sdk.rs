@@ -10,7 +10,9 @@ const ATTEMPT_TIME: Duration = Duration::from_secs(2);
 
 /// The settings for the region, credentials and endpoints that the environment names.
 pub async fn config() -> SdkConfig {
-    loader(std::env::var("AWS_ENDPOINT_URL").ok().as_deref()).load().await
+    loader(std::env::var("AWS_ENDPOINT_URL").ok().as_deref())
+        .load()
+        .await
 }
 
 pub fn loader(endpoint: Option<&str>) -> ConfigLoader {
@@ -18,11 +20,17 @@ pub fn loader(endpoint: Option<&str>) -> ConfigLoader {
     let http = match endpoint {
         // An emulator needs no TLS, and so none of the system's certificates.
         Some(url) if url.starts_with("http://") => http.build_http(),
-        _ => http.tls_provider(Provider::Rustls(CryptoMode::AwsLc)).build_https(),
+        _ => http
+            .tls_provider(Provider::Rustls(CryptoMode::AwsLc))
+            .build_https(),
     };
     aws_config::defaults(BehaviorVersion::v2026_12_14())
         .http_client(http)
-        .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIME).build())
+        .timeout_config(
+            TimeoutConfig::builder()
+                .operation_attempt_timeout(ATTEMPT_TIME)
+                .build(),
+        )
         // The attempt's timeout covers a stalled body too.
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
 }

@@ -7,8 +7,8 @@ use aura_core::store::Table;
 use aws_sdk_dynamodb::client::Waiters;
 use aws_sdk_dynamodb::error::DisplayErrorContext;
 use aws_sdk_dynamodb::types::{
-    AttributeDefinition, BillingMode, KeySchemaElement, KeyType, KeysAndAttributes, ScalarAttributeType, Tag,
-    TimeToLiveSpecification,
+    AttributeDefinition, BillingMode, KeySchemaElement, KeyType, KeysAndAttributes,
+    ScalarAttributeType, Tag, TimeToLiveSpecification,
 };
 use std::time::Duration;
 
@@ -30,7 +30,10 @@ pub struct TableError {
 
 impl Tables {
     pub fn named(prefix: &str) -> Self {
-        Self { data: format!("{prefix}-data"), audit: format!("{prefix}-audit") }
+        Self {
+            data: format!("{prefix}-data"),
+            audit: format!("{prefix}-audit"),
+        }
     }
 
     pub(crate) fn name(&self, table: Table) -> &str {
@@ -47,9 +50,16 @@ impl DynamoStore {
     pub async fn check_tables(&self) -> Result<(), TableError> {
         let refusal = async |tables: &[&String]| {
             let key = || item::key(format!("/probe#{}", fastrand::u32(..)), &[0]);
-            let keys =
-                |table: &&String| Some((table.to_string(), KeysAndAttributes::builder().keys(key()).build().ok()?));
-            let request = self.client.batch_get_item().set_request_items(tables.iter().map(keys).collect());
+            let keys = |table: &&String| {
+                Some((
+                    table.to_string(),
+                    KeysAndAttributes::builder().keys(key()).build().ok()?,
+                ))
+            };
+            let request = self
+                .client
+                .batch_get_item()
+                .set_request_items(tables.iter().map(keys).collect());
             if let Err(Failure::Refused(error)) = request.send().await.map_err(Failure::from) {
                 Some(error)
             } else {
@@ -58,9 +68,16 @@ impl DynamoStore {
         };
         let tables = [&self.tables.data, &self.tables.audit];
         // DynamoDB does not say which table a batch failed on.
-        for table in if refusal(&tables).await.is_some() { tables.as_slice() } else { &[] } {
+        for table in if refusal(&tables).await.is_some() {
+            tables.as_slice()
+        } else {
+            &[]
+        } {
             if let Some(error) = refusal(&[table]).await {
-                return Err(TableError { table: table.to_string(), cause: error.to_string() });
+                return Err(TableError {
+                    table: table.to_string(),
+                    cause: error.to_string(),
+                });
             }
         }
         Ok(())
@@ -70,10 +87,19 @@ impl DynamoStore {
     pub async fn create_dev_tables(&self) -> Result<(), TableError> {
         let mut missing = Vec::new();
         for table in [&self.tables.data, &self.tables.audit] {
-            let failed = |cause| TableError { table: table.clone(), cause };
-            match self.is_for_dev(table).await.map_err(|error| failed(DisplayErrorContext(&*error).to_string()))? {
+            let failed = |cause| TableError {
+                table: table.clone(),
+                cause,
+            };
+            match self
+                .is_for_dev(table)
+                .await
+                .map_err(|error| failed(DisplayErrorContext(&*error).to_string()))?
+            {
                 Some(true) => {}
-                Some(false) => return Err(failed("it exists, and `aura dev` did not create it".into())),
+                Some(false) => {
+                    return Err(failed("it exists, and `aura dev` did not create it".into()));
+                }
                 None => missing.push(table),
             }
         }
@@ -89,31 +115,71 @@ impl DynamoStore {
     /// `None` if there is no such table.
     async fn is_for_dev(&self, table: &str) -> Result<Option<bool>, Cause> {
         let described = match self.client.describe_table().table_name(table).send().await {
-            Err(error) if error.as_service_error().is_some_and(|error| error.is_resource_not_found_exception()) => {
+            Err(error)
+                if error
+                    .as_service_error()
+                    .is_some_and(|error| error.is_resource_not_found_exception()) =>
+            {
                 return Ok(None);
             }
             described => described?,
         };
-        let tags =
-            self.client.list_tags_of_resource().set_resource_arn(described.table.and_then(|table| table.table_arn));
-        Ok(Some(tags.send().await?.tags().iter().any(|tag| (tag.key(), tag.value()) == DEV_TAG)))
+        let tags = self
+            .client
+            .list_tags_of_resource()
+            .set_resource_arn(described.table.and_then(|table| table.table_arn));
+        Ok(Some(
+            tags.send()
+                .await?
+                .tags()
+                .iter()
+                .any(|tag| (tag.key(), tag.value()) == DEV_TAG),
+        ))
     }
 
     async fn create(&self, table: &str) -> Result<(), Cause> {
-        let mut request = self.client.create_table().table_name(table).billing_mode(BillingMode::PayPerRequest);
-        for (name, kind, role) in
-            [(PARTITION, ScalarAttributeType::S, KeyType::Hash), (SORT, ScalarAttributeType::B, KeyType::Range)]
-        {
+        let mut request = self
+            .client
+            .create_table()
+            .table_name(table)
+            .billing_mode(BillingMode::PayPerRequest);
+        for (name, kind, role) in [
+            (PARTITION, ScalarAttributeType::S, KeyType::Hash),
+            (SORT, ScalarAttributeType::B, KeyType::Range),
+        ] {
             request = request
                 .attribute_definitions(
-                    AttributeDefinition::builder().attribute_name(name).attribute_type(kind).build()?,
+                    AttributeDefinition::builder()
+                        .attribute_name(name)
+                        .attribute_type(kind)
+                        .build()?,
                 )
-                .key_schema(KeySchemaElement::builder().attribute_name(name).key_type(role).build()?);
+                .key_schema(
+                    KeySchemaElement::builder()
+                        .attribute_name(name)
+                        .key_type(role)
+                        .build()?,
+                );
         }
-        request.tags(Tag::builder().key(DEV_TAG.0).value(DEV_TAG.1).build()?).send().await?;
-        self.client.wait_until_table_exists().table_name(table).wait(Duration::from_secs(120)).await?;
-        let expiry = TimeToLiveSpecification::builder().enabled(true).attribute_name(EXPIRES).build()?;
-        self.client.update_time_to_live().table_name(table).time_to_live_specification(expiry).send().await?;
+        request
+            .tags(Tag::builder().key(DEV_TAG.0).value(DEV_TAG.1).build()?)
+            .send()
+            .await?;
+        self.client
+            .wait_until_table_exists()
+            .table_name(table)
+            .wait(Duration::from_secs(120))
+            .await?;
+        let expiry = TimeToLiveSpecification::builder()
+            .enabled(true)
+            .attribute_name(EXPIRES)
+            .build()?;
+        self.client
+            .update_time_to_live()
+            .table_name(table)
+            .time_to_live_specification(expiry)
+            .send()
+            .await?;
         Ok(())
     }
 }

@@ -22,7 +22,10 @@ pub fn router() -> Router<App> {
         .route("/api/batch/{code}", post(batch))
         .route("/api/approvals/{id}/{verdict}", post(decide))
         .route("/api/openapi.json", get(describe))
-        .route("/health", get(async || response::json(StatusCode::OK, json!({ "status": "ok" }).to_string())))
+        .route(
+            "/health",
+            get(async || response::json(StatusCode::OK, json!({ "status": "ok" }).to_string())),
+        )
 }
 
 pub async fn answer(visit: &Visit, call: Result<Call>) -> Result<Response, Refusal> {
@@ -31,7 +34,13 @@ pub async fn answer(visit: &Visit, call: Result<Call>) -> Result<Response, Refus
 }
 
 async fn call(Path(code): Path<String>, visit: Visit) -> Result<Response, Refusal> {
-    answer(&visit, visit.token().and_then(|_| visit.call(Door::Rest, &code, visit.json()?))).await
+    answer(
+        &visit,
+        visit
+            .token()
+            .and_then(|_| visit.call(Door::Rest, &code, visit.json()?)),
+    )
+    .await
 }
 
 /// Many calls of one tool. Each stands alone, with its own commit, audit row and answer.
@@ -40,21 +49,36 @@ async fn batch(Path(code): Path<String>, visit: Visit) -> Result<Response, Refus
         let width = visit.session(Door::Rest).await?.batch_width(&code);
         let arguments: Vec<serde_json::Value> = visit.json()?;
         if arguments.len() > limits::BATCH_CALLS {
-            return Err(Code::TooLarge.because(format!("A batch has at most {} calls.", limits::BATCH_CALLS)));
+            return Err(Code::TooLarge.because(format!(
+                "A batch has at most {} calls.",
+                limits::BATCH_CALLS
+            )));
         }
-        let call = |arguments| Ok(Call { is_batched: true, ..visit.call(Door::Rest, &code, arguments)? });
+        let call = |arguments| {
+            Ok(Call {
+                is_batched: true,
+                ..visit.call(Door::Rest, &code, arguments)?
+            })
+        };
         let calls = arguments.into_iter().map(call).collect::<Result<_>>()?;
         visit.run_all(calls, width, receipt).await
     };
     let receipts = run.await.map_err(|error| visit.refuse(error))?;
-    let receipts: Vec<_> = receipts.into_iter().map(|receipt| receipt.unwrap_or_else(not_run)).collect();
-    Ok(response::json(StatusCode::OK, format!("[{}]", receipts.join(","))))
+    let receipts: Vec<_> = receipts
+        .into_iter()
+        .map(|receipt| receipt.unwrap_or_else(not_run))
+        .collect();
+    Ok(response::json(
+        StatusCode::OK,
+        format!("[{}]", receipts.join(",")),
+    ))
 }
 
 fn not_run() -> String {
     let seconds = limits::BATCH_TIME.as_secs();
-    let error = Code::Unavailable
-        .because(format!("This was not run, as a batch starts no call after {seconds} seconds. Send it again."));
+    let error = Code::Unavailable.because(format!(
+        "This was not run, as a batch starts no call after {seconds} seconds. Send it again."
+    ));
     json!({ "call_id": null, "status": "not_run", "error": error }).to_string()
 }
 
@@ -84,8 +108,14 @@ struct InPerson {
 }
 
 async fn call_in_person(Path(code): Path<String>, visit: Visit) -> Result<Response, Refusal> {
-    let call = |InPerson { password, arguments }| {
-        Ok(Call { password: Some(password), ..visit.call(Door::Rest, &code, arguments)? })
+    let call = |InPerson {
+                    password,
+                    arguments,
+                }| {
+        Ok(Call {
+            password: Some(password),
+            ..visit.call(Door::Rest, &code, arguments)?
+        })
     };
     answer(&visit, visit.json().and_then(call)).await
 }
@@ -97,21 +127,30 @@ struct Decision {
     reason: Option<String>,
 }
 
-async fn decide(Path((id, verdict)): Path<(String, String)>, visit: Visit) -> Result<Response, Refusal> {
+async fn decide(
+    Path((id, verdict)): Path<(String, String)>,
+    visit: Visit,
+) -> Result<Response, Refusal> {
     let call = || {
         if !matches!(verdict.as_str(), "approve" | "reject") {
             return Err(Code::NotFound.because("An approval's path ends in /approve or /reject."));
         }
         let Decision { password, reason } = visit.json()?;
-        let call =
-            visit.call(Door::Rest, &format!("cmd:aura.approval.{verdict}"), json!({ "id": id, "reason": reason }))?;
+        let call = visit.call(
+            Door::Rest,
+            &format!("cmd:aura.approval.{verdict}"),
+            json!({ "id": id, "reason": reason }),
+        )?;
         Ok(Call { password, ..call })
     };
     answer(&visit, call()).await
 }
 
 async fn describe(visit: Visit) -> Result<Response, Refusal> {
-    let tools = visit.session(Door::Rest).await.and_then(|session| session.tools(Listing::All, &Narrowing::default()));
+    let tools = visit
+        .session(Door::Rest)
+        .await
+        .and_then(|session| session.tools(Listing::All, &Narrowing::default()));
     let document = openapi::document(&visit.base_url, tools.map_err(|error| visit.refuse(error))?);
     Ok(response::json(StatusCode::OK, document.to_string()))
 }

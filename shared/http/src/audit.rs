@@ -11,17 +11,36 @@ use axum::routing::{get, post};
 use serde_json::json;
 
 pub fn router() -> Router<App> {
-    Router::new().route("/api/meta/audit", get(query)).route("/api/meta/audit/mcp-tool", post(report))
+    Router::new()
+        .route("/api/meta/audit", get(query))
+        .route("/api/meta/audit/mcp-tool", post(report))
 }
 
 async fn query(visit: Visit) -> Result<Response, Refusal> {
-    let call =
-        |filters: Vec<(String, String)>| visit.call(Door::Rest, "cmd:aura.audit.query", filters.into_iter().collect());
+    let call = |filters: Vec<(String, String)>| {
+        visit.call(
+            Door::Rest,
+            "cmd:aura.audit.query",
+            filters.into_iter().collect(),
+        )
+    };
     api::answer(&visit, visit.query().and_then(call)).await
 }
 
 async fn report(visit: Visit) -> Result<Response, Refusal> {
-    let stored = async { visit.aura.report(&visit.session(Door::Rest).await?, visit.json()?, visit.client()).await };
+    let stored = async {
+        visit
+            .aura
+            .report(
+                &visit.session(Door::Rest).await?,
+                visit.json()?,
+                visit.client(),
+            )
+            .await
+    };
     let id = stored.await.map_err(|error| visit.refuse(error))?;
-    Ok(response::json(StatusCode::OK, json!({ "id": id, "source": "reported" }).to_string()))
+    Ok(response::json(
+        StatusCode::OK,
+        json!({ "id": id, "source": "reported" }).to_string(),
+    ))
 }

@@ -16,7 +16,10 @@ pub fn router() -> Router<App> {
 
 async fn login(visit: Visit) -> Result<Response, Refusal> {
     let login = visit.json().map_err(|error| visit.refuse(error))?;
-    let token =
-        visit.aura.login(&login, limits::LOGIN_LIFE, visit.client()).await.map_err(|error| visit.refuse(error))?;
+    let token = visit
+        .aura
+        .login(&login, limits::LOGIN_LIFE, visit.client())
+        .await
+        .map_err(|error| visit.refuse(error))?;
     Ok(response::json(StatusCode::OK, json!(token).to_string()))
 }

@@ -12,31 +12,52 @@ use std::sync::Arc;
 
 const PREFLIGHT_SECONDS: u32 = 7200;
 
-pub async fn allow_origins(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Response {
+pub async fn allow_origins(
+    State(site): State<Arc<Site>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     if !request.headers().contains_key(header::ORIGIN) || !is_open(&site, request.uri().path()) {
         return next.run(request).await;
     }
     // `Site::base_url` refuses any foreign origin that reaches it.
     request.headers_mut().remove(header::ORIGIN);
-    let mut response = if request.method() == Method::OPTIONS { preflight(&request) } else { next.run(request).await };
+    let mut response = if request.method() == Method::OPTIONS {
+        preflight(&request)
+    } else {
+        next.run(request).await
+    };
     let headers = response.headers_mut();
-    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
-    headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("WWW-Authenticate, Retry-After"));
+    headers.insert(
+        header::ACCESS_CONTROL_ALLOW_ORIGIN,
+        HeaderValue::from_static("*"),
+    );
+    headers.insert(
+        header::ACCESS_CONTROL_EXPOSE_HEADERS,
+        HeaderValue::from_static("WWW-Authenticate, Retry-After"),
+    );
     response
 }
 
 fn is_open(site: &Site, path: &str) -> bool {
-    let is_for_programs = path == "/mcp" || path.starts_with("/oauth/") || path.starts_with("/api/");
+    let is_for_programs =
+        path == "/mcp" || path.starts_with("/oauth/") || path.starts_with("/api/");
     path.starts_with("/.well-known/") || (is_for_programs && site.is_public())
 }
 
 fn preflight(request: &Request) -> Response {
     let mut response = StatusCode::NO_CONTENT.into_response();
     let headers = response.headers_mut();
-    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+    headers.insert(
+        header::ACCESS_CONTROL_ALLOW_METHODS,
+        HeaderValue::from_static("GET, POST, DELETE"),
+    );
     headers.insert(header::ACCESS_CONTROL_MAX_AGE, PREFLIGHT_SECONDS.into());
     // `*` would not cover `Authorization`.
-    if let Some(asked) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
+    if let Some(asked) = request
+        .headers()
+        .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+    {
         headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, asked.clone());
     }
     response

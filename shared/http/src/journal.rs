@@ -17,7 +17,10 @@ pub struct Called {
 
 impl Journal {
     pub(crate) fn note(&self, reply: &Reply) {
-        let called = Called { call_id: reply.call_id, error: reply.outcome.as_ref().err().map(|error| error.code) };
+        let called = Called {
+            call_id: reply.call_id,
+            error: reply.outcome.as_ref().err().map(|error| error.code),
+        };
         _ = self.0.lock().map(|mut calls| calls.push(called));
     }
 

@@ -48,7 +48,11 @@ impl Routes {
 
 impl App {
     pub fn new(aura: Arc<Aura>, site: Site) -> Self {
-        Self { aura, site: site.into(), room: Arc::default() }
+        Self {
+            aura,
+            site: site.into(),
+            room: Arc::default(),
+        }
     }
 
     pub fn router(self, routes: &[Routes]) -> Router {
@@ -58,7 +62,16 @@ impl App {
             Routes::Audit => audit::router(),
             Routes::Api => api::router().merge(console::router()),
         };
-        let merged = routes.iter().map(router).fold(Router::new(), Router::merge).fallback(response::no_route);
-        merged.layer(middleware::from_fn_with_state(self.site.clone(), cors::allow_origins)).with_state(self)
+        let merged = routes
+            .iter()
+            .map(router)
+            .fold(Router::new(), Router::merge)
+            .fallback(response::no_route);
+        merged
+            .layer(middleware::from_fn_with_state(
+                self.site.clone(),
+                cors::allow_origins,
+            ))
+            .with_state(self)
     }
 }

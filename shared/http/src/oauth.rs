@@ -19,12 +19,23 @@ const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
 
 pub fn router() -> Router<App> {
     Router::new()
-        .route("/.well-known/oauth-protected-resource", get(resource_metadata))
-        .route("/.well-known/oauth-protected-resource/mcp", get(resource_metadata))
-        .route("/.well-known/oauth-authorization-server", get(server_metadata))
+        .route(
+            "/.well-known/oauth-protected-resource",
+            get(resource_metadata),
+        )
+        .route(
+            "/.well-known/oauth-protected-resource/mcp",
+            get(resource_metadata),
+        )
+        .route(
+            "/.well-known/oauth-authorization-server",
+            get(server_metadata),
+        )
         .route(
             "/oauth/authorize",
-            get(async |visit: Visit| Redirect::to(&format!("/console/connect?{}", visit.raw_query()))),
+            get(async |visit: Visit| {
+                Redirect::to(&format!("/console/connect?{}", visit.raw_query()))
+            }),
         )
         .route("/oauth/register", post(register))
         .route("/oauth/token", post(token))
@@ -44,11 +55,18 @@ impl IntoResponse for Fault {
             Code::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "temporarily_unavailable"),
             _ => (StatusCode::BAD_REQUEST, self.0),
         };
-        tracing::warn!(error = name, reason = self.1.message, "refused an OAuth request");
+        tracing::warn!(
+            error = name,
+            reason = self.1.message,
+            "refused an OAuth request"
+        );
         let body = json!({ "error": name, "error_description": self.1.message });
         let mut response = response::json(status, body.to_string());
         if status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"Aura\""));
+            response.headers_mut().insert(
+                header::WWW_AUTHENTICATE,
+                HeaderValue::from_static("Basic realm=\"Aura\""),
+            );
         }
         response
     }
@@ -106,15 +124,23 @@ struct ClientInformation {
 
 /// RFC 7591.
 async fn register(visit: Visit) -> Result<Response, Fault> {
-    let registration: Registration = visit.json().map_err(|error| Fault("invalid_client_metadata", error))?;
+    let registration: Registration = visit
+        .json()
+        .map_err(|error| Fault("invalid_client_metadata", error))?;
     let information = ClientInformation {
-        registered: visit.aura.register(&registration).map_err(|error| Fault("invalid_redirect_uri", error))?,
+        registered: visit
+            .aura
+            .register(&registration)
+            .map_err(|error| Fault("invalid_redirect_uri", error))?,
         client_name: registration.client_name.unwrap_or_default(),
         redirect_uris: registration.redirect_uris,
         grant_types: GRANT_TYPES,
         response_types: ["code"],
     };
-    Ok(response::json(StatusCode::CREATED, json!(information).to_string()))
+    Ok(response::json(
+        StatusCode::CREATED,
+        json!(information).to_string(),
+    ))
 }
 
 /// A client's id and secret from `Authorization: Basic`, where RFC 6749 has both percent-encoded.
@@ -137,9 +163,15 @@ async fn token(visit: Visit) -> Result<Response, Fault> {
         grant.client_secret.get_or_insert(secret);
     }
     if !GRANT_TYPES.contains(&grant.grant_type.as_str()) {
-        return Err(Fault("unsupported_grant_type", Error::invalid(format!("Use {}.", GRANT_TYPES.join(" or ")))));
+        return Err(Fault(
+            "unsupported_grant_type",
+            Error::invalid(format!("Use {}.", GRANT_TYPES.join(" or "))),
+        ));
     }
-    let tokens = visit.aura.exchange(&grant, &visit.base_url, visit.client()).await?;
+    let tokens = visit
+        .aura
+        .exchange(&grant, &visit.base_url, visit.client())
+        .await?;
     Ok(response::json(StatusCode::OK, json!(tokens).to_string()))
 }
 
@@ -151,6 +183,9 @@ struct Revocation {
 /// RFC 7009.
 async fn revoke(visit: Visit) -> Result<Response, Fault> {
     let Revocation { token } = visit.form()?;
-    visit.aura.revoke(&token, &visit.base_url, visit.client()).await?;
+    visit
+        .aura
+        .revoke(&token, &visit.base_url, visit.client())
+        .await?;
     Ok(response::json(StatusCode::OK, "{}"))
 }

@@ -4,10 +4,14 @@ use aura_core::Listed;
 use serde_json::{Map, Value as Json, json};
 
 pub fn document(base_url: &str, tools: Vec<Listed>) -> Json {
-    let path = |tool: Listed| (format!("/api/tools/{}", tool.code), json!({ "post": operation(tool) }));
+    let path = |tool: Listed| {
+        (
+            format!("/api/tools/{}", tool.code),
+            json!({ "post": operation(tool) }),
+        )
+    };
     let text = json!({ "type": "string" });
-    let error =
-        json!({ "type": "object", "required": ["code", "message"], "properties": { "code": text, "message": text } });
+    let error = json!({ "type": "object", "required": ["code", "message"], "properties": { "code": text, "message": text } });
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Aura", "version": env!("CARGO_PKG_VERSION") },
@@ -29,8 +33,16 @@ fn operation(tool: Listed) -> Json {
         let schema = json!({ "$ref": format!("#/components/schemas/{schema}") });
         json!({ "description": description, "content": { "application/json": { "schema": schema } } })
     };
-    let held = (!tool.read_only).then(|| ("202", response("Held for approval. Nothing has changed yet.", "Result")));
-    let responses = [("200", response("Done.", "Result")), ("default", response("Refused or failed.", "Failure"))];
+    let held = (!tool.read_only).then(|| {
+        (
+            "202",
+            response("Held for approval. Nothing has changed yet.", "Result"),
+        )
+    });
+    let responses = [
+        ("200", response("Done.", "Result")),
+        ("default", response("Refused or failed.", "Failure")),
+    ];
     json!({
         "operationId": tool.name,
         "description": tool.description,

@@ -34,10 +34,17 @@ impl FromRequest<App> for Visit {
     async fn from_request(request: Request, app: &App) -> Result<Self, Refusal> {
         let (mut parts, body) = request.into_parts();
         let journal = parts.extensions.remove();
-        let refusal = |error| Refusal { error, base_url: "".into() };
+        let refusal = |error| Refusal {
+            error,
+            base_url: "".into(),
+        };
         let base_url = app.site.base_url(&parts.headers).map_err(refusal)?;
         let sender = Sender::new(&app.aura, &parts.headers, parts.uri.path(), &base_url);
-        let (body, share) = app.room.admit(&sender, body, body_limit(parts.uri.path())).await.map_err(refusal)?;
+        let (body, share) = app
+            .room
+            .admit(&sender, body, body_limit(parts.uri.path()))
+            .await
+            .map_err(refusal)?;
         Ok(Self {
             aura: app.aura.clone(),
             base_url,
@@ -61,7 +68,10 @@ impl Visit {
     }
 
     pub fn token(&self) -> Result<Secret> {
-        let missing = || Code::Unauthenticated.because("Send a token, as the header `Authorization: Bearer <token>`.");
+        let missing = || {
+            Code::Unauthenticated
+                .because("Send a token, as the header `Authorization: Bearer <token>`.")
+        };
         bearer(&self.headers).map(Secret::from).ok_or_else(missing)
     }
 
@@ -71,17 +81,27 @@ impl Visit {
 
     /// The body as JSON. An empty one counts as `{}`.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        let body = if self.body.trim_ascii().is_empty() { b"{}".as_slice() } else { &self.body };
-        serde_json::from_slice(body)
-            .map_err(|error| Error::invalid(format!("The body is not the JSON that this takes: {error}.")))
+        let body = if self.body.trim_ascii().is_empty() {
+            b"{}".as_slice()
+        } else {
+            &self.body
+        };
+        serde_json::from_slice(body).map_err(|error| {
+            Error::invalid(format!(
+                "The body is not the JSON that this takes: {error}."
+            ))
+        })
     }
 
     pub fn form<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_urlencoded::from_bytes(&self.body).map_err(|error| Error::invalid(format!("In the form: {error}.")))
+        serde_urlencoded::from_bytes(&self.body)
+            .map_err(|error| Error::invalid(format!("In the form: {error}.")))
     }
 
     pub fn path_and_query(&self) -> &str {
-        self.uri.path_and_query().map_or("/", |target| target.as_str().trim_end_matches('?'))
+        self.uri
+            .path_and_query()
+            .map_or("/", |target| target.as_str().trim_end_matches('?'))
     }
 
     pub fn raw_query(&self) -> &str {
@@ -113,7 +133,10 @@ impl Visit {
 
     pub async fn run(&self, call: Call) -> Reply {
         let aura = self.aura.clone();
-        let reply = self.detached(Box::pin(async move { aura.call(call).await })).await.unwrap_or_else(interrupted);
+        let reply = self
+            .detached(Box::pin(async move { aura.call(call).await }))
+            .await
+            .unwrap_or_else(interrupted);
         self.journal.iter().for_each(|journal| journal.note(&reply));
         reply
     }
@@ -143,19 +166,26 @@ impl Visit {
         };
         match self.detached(Box::pin(work)).await {
             Some(kept) => Ok(kept),
-            None => Ok((0..count).map(|_| Some(note_interrupted(interrupted()))).collect()),
+            None => Ok((0..count)
+                .map(|_| Some(note_interrupted(interrupted())))
+                .collect()),
         }
     }
 
     pub fn refuse(&self, error: Error) -> Refusal {
-        Refusal { error, base_url: self.base_url.clone() }
+        Refusal {
+            error,
+            base_url: self.base_url.clone(),
+        }
     }
 
     /// Runs `work`, and hands it to a task of its own if the client hangs up, so that it finishes and is audited.
     /// `None` if it panicked.
     async fn detached<T: Send + 'static>(&self, work: BoxFuture<'static, T>) -> Option<T> {
         let mut unfinished = Unfinished(Some(work), &self.share);
-        let result = AssertUnwindSafe(unfinished.0.as_mut()?).catch_unwind().await;
+        let result = AssertUnwindSafe(unfinished.0.as_mut()?)
+            .catch_unwind()
+            .await;
         unfinished.0 = None;
         result.ok()
     }
@@ -178,7 +208,10 @@ fn interrupted() -> Reply {
 
 /// The most bytes that a request to `path` may have.
 pub fn body_limit(path: &str) -> usize {
-    let tool = path.rsplit_once("api/").and_then(|(_, rest)| rest.split_once('/')).map_or("", |(_, tool)| tool);
+    let tool = path
+        .rsplit_once("api/")
+        .and_then(|(_, rest)| rest.split_once('/'))
+        .map_or("", |(_, tool)| tool);
     match portable_name(&percent_encoding::percent_decode_str(tool).decode_utf8_lossy()).as_str() {
         "cmd_aura_definition_apply" => limits::APP_BYTES,
         _ => limits::BODY_BYTES,
@@ -186,6 +219,10 @@ pub fn body_limit(path: &str) -> usize {
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let (scheme, token) = headers
+        .get(header::AUTHORIZATION)?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -26,8 +26,16 @@ pub fn status(code: Code) -> StatusCode {
 }
 
 pub fn json(status: StatusCode, body: impl Into<Body>) -> Response {
-    let headers = [(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")];
-    (status, headers.map(|(name, value)| (name, HeaderValue::from_static(value))), body.into()).into_response()
+    let headers = [
+        (header::CONTENT_TYPE, "application/json"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    (
+        status,
+        headers.map(|(name, value)| (name, HeaderValue::from_static(value))),
+        body.into(),
+    )
+        .into_response()
 }
 
 pub fn reply(reply: Reply, base_url: &str) -> Response {
@@ -37,8 +45,12 @@ pub fn reply(reply: Reply, base_url: &str) -> Response {
         Err(error) => status(error.code),
     };
     let advice = match status {
-        StatusCode::UNAUTHORIZED => challenge(status, base_url, "").map(|value| (header::WWW_AUTHENTICATE, value)),
-        StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
+        StatusCode::UNAUTHORIZED => {
+            challenge(status, base_url, "").map(|value| (header::WWW_AUTHENTICATE, value))
+        }
+        StatusCode::SERVICE_UNAVAILABLE => {
+            Some((header::RETRY_AFTER, HeaderValue::from_static("1")))
+        }
         _ => None,
     };
     let mut response = json(status, reply.into_texts().1);
@@ -50,13 +62,27 @@ pub fn reply(reply: Reply, base_url: &str) -> Response {
 pub fn challenge(status: StatusCode, base_url: &str, options: &str) -> Option<HeaderValue> {
     const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
     let options = utf8_percent_encode(options, NOT_IN_QUOTES).to_string();
-    let metadata = with_query(format!("{base_url}/.well-known/oauth-protected-resource/mcp"), &options);
-    let error = if status == StatusCode::FORBIDDEN { "error=\"insufficient_scope\", " } else { "" };
-    HeaderValue::try_from(format!("Bearer {error}resource_metadata=\"{metadata}\", scope=\"{READ} {WRITE}\"")).ok()
+    let metadata = with_query(
+        format!("{base_url}/.well-known/oauth-protected-resource/mcp"),
+        &options,
+    );
+    let error = if status == StatusCode::FORBIDDEN {
+        "error=\"insufficient_scope\", "
+    } else {
+        ""
+    };
+    HeaderValue::try_from(format!(
+        "Bearer {error}resource_metadata=\"{metadata}\", scope=\"{READ} {WRITE}\""
+    ))
+    .ok()
 }
 
 pub fn with_query(url: String, query: &str) -> String {
-    if query.is_empty() { url } else { format!("{url}?{query}") }
+    if query.is_empty() {
+        url
+    } else {
+        format!("{url}?{query}")
+    }
 }
 
 /// A request that was turned away before it became a call.
@@ -72,11 +98,17 @@ impl IntoResponse for Refusal {
 }
 
 pub fn refusal(error: Error) -> Response {
-    reply(Reply { call_id: None, outcome: Err(error) }, "")
+    reply(
+        Reply {
+            call_id: None,
+            outcome: Err(error),
+        },
+        "",
+    )
 }
 
 pub async fn no_route() -> Response {
-    refusal(
-        Code::NotFound.because("There is nothing at this path. MCP is at /mcp, and /api/openapi.json describes REST."),
-    )
+    refusal(Code::NotFound.because(
+        "There is nothing at this path. MCP is at /mcp, and /api/openapi.json describes REST.",
+    ))
 }

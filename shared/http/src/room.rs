@@ -48,32 +48,60 @@ impl Default for Room {
         let requests = format!("{} requests in flight", limits::ROOM_REQUESTS);
         Self {
             requests: Pool::new(limits::ROOM_REQUESTS, limits::ROOM_REQUESTS_EACH, requests),
-            arriving: Pool::new(limits::ROOM_KIB, limits::APP_BYTES / 1024, format!("{megabytes} MB of uploads")),
-            bodies: Pool::new(limits::ROOM_KIB, limits::ROOM_KIB_EACH, format!("{megabytes} MB of bodies in flight")),
+            arriving: Pool::new(
+                limits::ROOM_KIB,
+                limits::APP_BYTES / 1024,
+                format!("{megabytes} MB of uploads"),
+            ),
+            bodies: Pool::new(
+                limits::ROOM_KIB,
+                limits::ROOM_KIB_EACH,
+                format!("{megabytes} MB of bodies in flight"),
+            ),
         }
     }
 }
 
 impl Room {
     /// Reads a body of up to `most` bytes, and makes room to run its request.
-    pub(crate) async fn admit(&self, sender: &Sender<'_>, body: Body, most: usize) -> Result<(Bytes, Share)> {
+    pub(crate) async fn admit(
+        &self,
+        sender: &Sender<'_>,
+        body: Body,
+        most: usize,
+    ) -> Result<(Bytes, Share)> {
         let slow = |_| Error::invalid("The request's body took too long to arrive.");
         let receiving = self.receive(sender, body, most);
-        let (body, _arrived) = tokio::time::timeout(limits::BODY_TIME, receiving).await.map_err(slow)??;
+        let (body, _arrived) = tokio::time::timeout(limits::BODY_TIME, receiving)
+            .await
+            .map_err(slow)??;
         let request = self.requests.take(sender, 1).await?;
         let weighed = match (weight(&body) / 1024).saturating_sub(limits::REQUEST_KIB) {
             0 => None,
             kib => Some(self.bodies.take(sender, kib).await?),
         };
-        Ok((body.into(), Share { _request: request, _body: weighed }))
+        Ok((
+            body.into(),
+            Share {
+                _request: request,
+                _body: weighed,
+            },
+        ))
     }
 
     /// Makes room for a request to run `calls` calls at once.
     pub(crate) async fn admit_batch(&self, sender: &Sender<'_>, calls: usize) -> Result<Taken> {
-        self.requests.take(sender, calls / limits::CALLS_PER_REQUEST).await
+        self.requests
+            .take(sender, calls / limits::CALLS_PER_REQUEST)
+            .await
     }
 
-    async fn receive(&self, sender: &Sender<'_>, body: Body, most: usize) -> Result<(Vec<u8>, Vec<Taken>)> {
+    async fn receive(
+        &self,
+        sender: &Sender<'_>,
+        body: Body,
+        most: usize,
+    ) -> Result<(Vec<u8>, Vec<Taken>)> {
         let mut chunks = body.into_data_stream();
         let mut body = Vec::new();
         let mut taken = Vec::new();
@@ -82,7 +110,10 @@ impl Room {
             let chunk = chunk.map_err(|_| Error::invalid("The request's body was cut off."))?;
             let bytes = body.len() + chunk.len();
             if bytes > most {
-                return Err(Code::TooLarge.because(format!("The request's body is larger than {} MB.", most >> 20)));
+                return Err(Code::TooLarge.because(format!(
+                    "The request's body is larger than {} MB.",
+                    most >> 20
+                )));
             }
             let kib = bytes / 1024;
             if kib > covered_kib {
@@ -96,7 +127,11 @@ impl Room {
 
     /// Waits until no call runs, not even one whose client has hung up.
     pub async fn emptied(&self) {
-        _ = self.requests.common.acquire_many(self.requests.size as u32).await;
+        _ = self
+            .requests
+            .common
+            .acquire_many(self.requests.size as u32)
+            .await;
         self.requests.reserve.emptied().await;
     }
 }
@@ -104,11 +139,20 @@ impl Room {
 impl Pool {
     /// The reserve is half as large as the common part.
     fn new(size: usize, each: usize, limit: String) -> Self {
-        Self { size, common: Arc::new(Semaphore::new(size)), reserve: Shares::new(size / 2, each), limit }
+        Self {
+            size,
+            common: Arc::new(Semaphore::new(size)),
+            reserve: Shares::new(size / 2, each),
+            limit,
+        }
     }
 
     async fn take(&self, sender: &Sender<'_>, amount: usize) -> Result<Taken> {
-        if let Ok(permit) = self.common.clone().try_acquire_many_owned(amount.min(self.size) as u32) {
+        if let Ok(permit) = self
+            .common
+            .clone()
+            .try_acquire_many_owned(amount.min(self.size) as u32)
+        {
             return Ok(Taken::Common { _permit: permit });
         }
         match self.reserve.try_take(sender.party().await, amount) {

@@ -18,7 +18,13 @@ pub struct Sender<'a> {
 
 impl<'a> Sender<'a> {
     pub fn new(aura: &'a Aura, headers: &'a HeaderMap, path: &'a str, base_url: &'a str) -> Self {
-        Self { aura, headers, path, base_url, party: OnceCell::new() }
+        Self {
+            aura,
+            headers,
+            path,
+            base_url,
+            party: OnceCell::new(),
+        }
     }
 
     /// `None` for a stranger: anyone without a token that holds.
@@ -28,7 +34,10 @@ impl<'a> Sender<'a> {
 
     async fn look_up(&self) -> Option<Id> {
         let (door, token) = if self.path.starts_with("/console") {
-            (Door::Console, Secret::from(console::sign_in_cookie(self.headers)?))
+            (
+                Door::Console,
+                Secret::from(console::sign_in_cookie(self.headers)?),
+            )
         } else if self.path == "/mcp" {
             (Door::Mcp, Secret::from(bearer(self.headers)?))
         } else {

@@ -17,11 +17,15 @@ pub enum Site {
 
 impl Site {
     pub fn at(public_url: &str) -> Result<Self> {
-        let uri = public_url.parse::<Uri>().ok().filter(|uri| uri.path() == "/" && uri.query().is_none());
+        let uri = public_url
+            .parse::<Uri>()
+            .ok()
+            .filter(|uri| uri.path() == "/" && uri.query().is_none());
         match uri.as_ref().map(|uri| (uri.scheme_str(), uri.authority())) {
-            Some((Some(scheme @ ("http" | "https")), Some(authority))) => {
-                Ok(Self::Public(format!("{scheme}://{authority}").into(), authority.clone()))
-            }
+            Some((Some(scheme @ ("http" | "https")), Some(authority))) => Ok(Self::Public(
+                format!("{scheme}://{authority}").into(),
+                authority.clone(),
+            )),
             _ => Err(Error::invalid(format!(
                 "`{public_url}` is not a URL with no path, such as https://aura.example.com."
             ))),
@@ -39,9 +43,13 @@ impl Site {
 
     /// The URL that links in the answer start with, if the request is addressed to this site and comes from no other.
     pub fn base_url(&self, headers: &HeaderMap) -> Result<Arc<str>> {
-        let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let host = headers
+            .get(header::HOST)
+            .and_then(|host| Authority::try_from(host.as_bytes()).ok());
         let unknown = || {
-            Code::Forbidden.because("This server does not answer under that Host. Its operator can set its public URL.")
+            Code::Forbidden.because(
+                "This server does not answer under that Host. Its operator can set its public URL.",
+            )
         };
         let host = host.ok_or_else(unknown)?;
         let base_url: Arc<str> = match self {
@@ -54,8 +62,13 @@ impl Site {
             Self::Gateway => format!("https://{host}").into(),
             _ => return Err(unknown()),
         };
-        match headers.get(header::ORIGIN).map(|origin| origin.to_str().unwrap_or_default()) {
-            Some(origin) if !origin.eq_ignore_ascii_case(&base_url) && !is_same_loopback(origin, &host) => {
+        match headers
+            .get(header::ORIGIN)
+            .map(|origin| origin.to_str().unwrap_or_default())
+        {
+            Some(origin)
+                if !origin.eq_ignore_ascii_case(&base_url) && !is_same_loopback(origin, &host) =>
+            {
                 Err(Code::Forbidden.because("Requests from another Origin are refused."))
             }
             _ => Ok(base_url),
@@ -65,6 +78,10 @@ impl Site {
 
 /// A page that this same local port served, under any of loopback's names.
 fn is_same_loopback(origin: &str, host: &Authority) -> bool {
-    let origin = origin.strip_prefix("http://").and_then(|origin| origin.parse::<Authority>().ok());
-    origin.is_some_and(|origin| is_loopback(origin.host()) && host.port().is_some() && origin.port() == host.port())
+    let origin = origin
+        .strip_prefix("http://")
+        .and_then(|origin| origin.parse::<Authority>().ok());
+    origin.is_some_and(|origin| {
+        is_loopback(origin.host()) && host.port().is_some() && origin.port() == host.port()
+    })
 }

@@ -22,10 +22,21 @@ impl FromStr for Allowed {
         if let Ok(network) = text.trim().parse() {
             return Ok(Self::Network(network));
         }
-        let split = text.trim().rsplit_once(':').and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
+        let split = text
+            .trim()
+            .rsplit_once(':')
+            .and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
         let (host, port) = split.unwrap_or((text.trim(), None));
-        let wrong = || Error::invalid(format!("`{text}` is not HOST, HOST:PORT or a network such as 10.0.0.0/8."));
-        Host::parse(host).ok().filter(|_| !host.contains('*')).map(|host| Self::Host(host, port)).ok_or_else(wrong)
+        let wrong = || {
+            Error::invalid(format!(
+                "`{text}` is not HOST, HOST:PORT or a network such as 10.0.0.0/8."
+            ))
+        };
+        Host::parse(host)
+            .ok()
+            .filter(|_| !host.contains('*'))
+            .map(|host| Self::Host(host, port))
+            .ok_or_else(wrong)
     }
 }
 
@@ -48,6 +59,8 @@ impl Hosts {
             Allowed::Host(Host::Ipv6(own), _) => address == *own,
             Allowed::Host(Host::Domain(_), _) => false,
         };
-        is_public(address) || (name == "localhost" && address.is_loopback()) || self.0.iter().any(is_listed)
+        is_public(address)
+            || (name == "localhost" && address.is_loopback())
+            || self.0.iter().any(is_listed)
     }
 }

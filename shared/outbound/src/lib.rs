@@ -13,5 +13,10 @@ pub use web::{PublicWeb, is_public};
 use aura_core::outbound::{Mailer, Outbound};
 
 pub fn outbound(hosts: Hosts, mailer: Option<Box<dyn Mailer>>) -> Outbound {
-    Outbound { services: Box::new(ListedServices::new(hosts)), safe: None, web: Box::new(PublicWeb), mailer }
+    Outbound {
+        services: Box::new(ListedServices::new(hosts)),
+        safe: None,
+        web: Box::new(PublicWeb),
+        mailer,
+    }
 }

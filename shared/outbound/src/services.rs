@@ -27,7 +27,11 @@ pub struct ListedServices {
 impl ListedServices {
     pub fn new(hosts: Hosts) -> Self {
         let large_responses = Shares::new(limits::LARGE_RESPONSES, limits::LARGE_RESPONSES_EACH);
-        Self { hosts: Arc::new(hosts), clients: Default::default(), large_responses }
+        Self {
+            hosts: Arc::new(hosts),
+            clients: Default::default(),
+            large_responses,
+        }
     }
 
     fn client(&self, request: &Request) -> Option<&Client> {
@@ -38,14 +42,32 @@ impl ListedServices {
                 .no_proxy()
                 .redirect(redirect::Policy::none())
                 .retry(retry::never());
-            let client =
-                client.dns_resolver(Resolver(self.hosts.clone())).connect_timeout(CONNECT).pool_idle_timeout(IDLE);
+            let client = client
+                .dns_resolver(Resolver(self.hosts.clone()))
+                .connect_timeout(CONNECT)
+                .pool_idle_timeout(IDLE);
             // On a connection of its own, a write that fails to connect is known not to have left.
-            let client = if request.is_write { client.pool_max_idle_per_host(0) } else { client };
-            (if is_secure { client } else { client.tls_certs_only([]) }).build()
+            let client = if request.is_write {
+                client.pool_max_idle_per_host(0)
+            } else {
+                client
+            };
+            (if is_secure {
+                client
+            } else {
+                client.tls_certs_only([])
+            })
+            .build()
         };
-        let built = self.clients.get(usize::from(request.is_write))?.get(usize::from(is_secure))?.get_or_init(build);
-        built.as_ref().inspect_err(|error| tracing::error!(%error, "no HTTP client")).ok()
+        let built = self
+            .clients
+            .get(usize::from(request.is_write))?
+            .get(usize::from(is_secure))?
+            .get_or_init(build);
+        built
+            .as_ref()
+            .inspect_err(|error| tracing::error!(%error, "no HTTP client"))
+            .ok()
     }
 }
 
@@ -56,22 +78,38 @@ impl Services for ListedServices {
         let advice = format!(
             "The host {host} is not allowed. Aura's operator can list it with --allow-host, or AllowedHosts on AWS."
         );
-        self.hosts.allows(url).then_some(()).ok_or_else(|| Code::Forbidden.because(advice))
+        self.hosts
+            .allows(url)
+            .then_some(())
+            .ok_or_else(|| Code::Forbidden.because(advice))
     }
 
     async fn send(&self, request: &Request) -> Result<Response, Unanswered> {
-        let unsent = |reason: &str| Unanswered { reason: reason.into(), has_left: false };
-        self.permit(&request.url).map_err(|_| unsent("its host is not allowed"))?;
-        let client = self.client(request).ok_or_else(|| unsent("Aura could not set up TLS"))?;
-        let method = Method::from_bytes(request.method.as_bytes()).map_err(|_| unsent("the method is unknown"))?;
+        let unsent = |reason: &str| Unanswered {
+            reason: reason.into(),
+            has_left: false,
+        };
+        self.permit(&request.url)
+            .map_err(|_| unsent("its host is not allowed"))?;
+        let client = self
+            .client(request)
+            .ok_or_else(|| unsent("Aura could not set up TLS"))?;
+        let method = Method::from_bytes(request.method.as_bytes())
+            .map_err(|_| unsent("the method is unknown"))?;
         let mut sending = client.request(method, request.url.clone());
-        if request.headers.iter().all(|(name, _)| !name.eq_ignore_ascii_case("accept")) {
+        if request
+            .headers
+            .iter()
+            .all(|(name, _)| !name.eq_ignore_ascii_case("accept"))
+        {
             sending = sending.header(header::ACCEPT, "application/json, */*;q=0.5");
         }
         sending = request
             .headers
             .iter()
-            .fold(sending, |sending, (name, value)| sending.header(name.as_str(), value.expose()));
+            .fold(sending, |sending, (name, value)| {
+                sending.header(name.as_str(), value.expose())
+            });
         sending = match &request.body {
             Some(body) => sending.body(body.clone()),
             None if request.is_write => sending.header(header::CONTENT_LENGTH, 0),
@@ -80,12 +118,20 @@ impl Services for ListedServices {
         let deadline = Instant::now() + request.timeout;
         let mut response = match timeout_at(deadline, sending.send()).await {
             Ok(Ok(response)) => response,
-            Ok(Err(error)) if error.is_connect() || error.is_builder() => return Err(unsent(&cause(error))),
+            Ok(Err(error)) if error.is_connect() || error.is_builder() => {
+                return Err(unsent(&cause(error)));
+            }
             Ok(Err(error)) => {
-                return Err(Unanswered { reason: format!("no answer came ({})", cause(error)), has_left: true });
+                return Err(Unanswered {
+                    reason: format!("no answer came ({})", cause(error)),
+                    has_left: true,
+                });
             }
             Err(_) => {
-                return Err(Unanswered { reason: format!("it timed out after {:?}", request.timeout), has_left: true });
+                return Err(Unanswered {
+                    reason: format!("it timed out after {:?}", request.timeout),
+                    has_left: true,
+                });
             }
         };
         let mut body = Vec::new();
@@ -104,8 +150,13 @@ impl Services for ListedServices {
         };
         let told = |name: &str| response.headers().get(name)?.to_str().ok();
         let charset = told("content-type").and_then(|kind| kind.parse::<mime::Mime>().ok());
-        let encoding = charset.and_then(|kind| Encoding::for_label(kind.get_param(mime::CHARSET)?.as_str().as_bytes()));
-        let headers = TOLD_HEADERS.into_iter().filter_map(|name| Some((name, told(name)?.to_owned()))).collect();
+        let encoding = charset.and_then(|kind| {
+            Encoding::for_label(kind.get_param(mime::CHARSET)?.as_str().as_bytes())
+        });
+        let headers = TOLD_HEADERS
+            .into_iter()
+            .filter_map(|name| Some((name, told(name)?.to_owned())))
+            .collect();
         Ok(Response {
             status: response.status().as_u16(),
             headers,
@@ -118,7 +169,9 @@ impl Services for ListedServices {
 /// The URL may hold a credential, so it is left out.
 fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+        error.source()
+    });
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
@@ -130,9 +183,13 @@ impl Resolve for Resolver {
         let hosts = self.0.clone();
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let reachable: Vec<_> = found.filter(|address| hosts.reaches(name.as_str(), address.ip())).collect();
+            let reachable: Vec<_> = found
+                .filter(|address| hosts.reaches(name.as_str(), address.ip()))
+                .collect();
             if reachable.is_empty() {
-                return Err("its name has only private addresses, which the operator has not listed".into());
+                return Err(
+                    "its name has only private addresses, which the operator has not listed".into(),
+                );
             }
             Ok(Box::new(reachable.into_iter()) as Addrs)
         })

@@ -35,17 +35,28 @@ impl SqliteStore {
     /// Opens the file, or creates it, for this process alone.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let lock = File::create(path.with_extension("lock"))?;
-        lock.try_lock()
-            .map_err(|error| if let TryLockError::Error(error) = error { error.into() } else { OpenError::InUse })?;
+        lock.try_lock().map_err(|error| {
+            if let TryLockError::Error(error) = error {
+                error.into()
+            } else {
+                OpenError::InUse
+            }
+        })?;
         let readers = Arc::new(Readers::new(path.into()));
         let writer = write::Writer::start(schema::open_writer(path)?, readers.clone())?;
-        Ok(Self { readers, writer, _lock: lock })
+        Ok(Self {
+            readers,
+            writer,
+            _lock: lock,
+        })
     }
 }
 
 /// Copies the database at `from`, as it is at one moment, to a new file. A server may be using it meanwhile.
 pub fn copy(from: &Path, to: &Path) -> Result<(), OpenError> {
-    Ok(schema::open_reader(from)?.execute("VACUUM INTO ?", [to.to_string_lossy()]).map(drop)?)
+    Ok(schema::open_reader(from)?
+        .execute("VACUUM INTO ?", [to.to_string_lossy()])
+        .map(drop)?)
 }
 
 #[async_trait]
@@ -53,12 +64,16 @@ impl Store for SqliteStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
         limits::check_get(keys)?;
         let tables = keys.iter().map(|key| key.partition.table);
-        self.readers.read(tables, |connection| read::batch(connection, keys)).map_err(unavailable)
+        self.readers
+            .read(tables, |connection| read::batch(connection, keys))
+            .map_err(unavailable)
     }
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
         let table = [range.partition.table].into_iter();
-        self.readers.read(table, |connection| read::range(connection, range, limit)).map_err(unavailable)
+        self.readers
+            .read(table, |connection| read::range(connection, range, limit))
+            .map_err(unavailable)
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {

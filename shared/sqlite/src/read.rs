@@ -7,12 +7,21 @@ use rusqlite::{Connection, OptionalExtension, Result, Statement};
 pub const SELECT: &str = "SELECT stamp, body FROM items WHERE key = ?";
 
 pub fn item(select: &mut Statement<'_>, key: &[u8]) -> Result<Option<Item>> {
-    select.query_row([key], |row| Ok(Item { stamp: Stamp(row.get(0)?), body: row.get(1)? })).optional()
+    select
+        .query_row([key], |row| {
+            Ok(Item {
+                stamp: Stamp(row.get(0)?),
+                body: row.get(1)?,
+            })
+        })
+        .optional()
 }
 
 pub fn batch(connection: &Connection, keys: &[Key]) -> Result<Vec<Option<Item>>> {
     let mut select = connection.prepare_cached(SELECT)?;
-    keys.iter().map(|key| item(&mut select, &schema::key(&key.partition, &key.sort))).collect()
+    keys.iter()
+        .map(|key| item(&mut select, &schema::key(&key.partition, &key.sort)))
+        .collect()
 }
 
 pub fn range(connection: &Connection, range: &Range, limit: usize) -> Result<Page> {
@@ -22,8 +31,10 @@ pub fn range(connection: &Connection, range: &Range, limit: usize) -> Result<Pag
         "SELECT key, stamp, body FROM items WHERE key >= ? AND key < ? ORDER BY key"
     })?;
     let start = schema::key(&range.partition, &range.start);
-    let end =
-        range.end.as_ref().map_or_else(|| schema::end(&range.partition), |end| schema::key(&range.partition, end));
+    let end = range.end.as_ref().map_or_else(
+        || schema::end(&range.partition),
+        |end| schema::key(&range.partition, end),
+    );
     let sort_starts = start.len() - range.start.len();
 
     let (mut rows, mut page, mut bytes) = (select.query([start, end])?, Page::default(), 0);
@@ -32,8 +43,16 @@ pub fn range(connection: &Connection, range: &Range, limit: usize) -> Result<Pag
             page.more = true;
             break;
         }
-        let sort = row.get_ref(0)?.as_blob()?.get(sort_starts..).unwrap_or_default().to_vec();
-        let item = Item { stamp: Stamp(row.get(1)?), body: row.get(2)? };
+        let sort = row
+            .get_ref(0)?
+            .as_blob()?
+            .get(sort_starts..)
+            .unwrap_or_default()
+            .to_vec();
+        let item = Item {
+            stamp: Stamp(row.get(1)?),
+            body: row.get(2)?,
+        };
         bytes += sort.len() + item.body.len();
         page.entries.push((sort, item));
     }

@@ -32,7 +32,10 @@ struct Commits {
 
 impl Readers {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, state: Mutex::default() }
+        Self {
+            path,
+            state: Mutex::default(),
+        }
     }
 
     pub fn read<T>(
@@ -44,8 +47,10 @@ impl Readers {
             let mut state = self.state.lock();
             (state.idle.pop(), state.commits)
         };
-        let (connection, mut seen) =
-            idle.map_or_else(|| schema::open_reader(&self.path).map(|new| (Box::new(new), now)), Ok)?;
+        let (connection, mut seen) = idle.map_or_else(
+            || schema::open_reader(&self.path).map(|new| (Box::new(new), now)),
+            Ok,
+        )?;
         let is_behind = |seen: u64, now: u64| seen != now || now % 2 == 1;
         if is_behind(seen.to_data, now.to_data)
             || (is_behind(seen.all, now.all) && tables.any(|table| table == Table::Audit))
@@ -69,7 +74,10 @@ impl Readers {
     pub fn during<T>(&self, changes_data: bool, commit: impl FnOnce() -> T) -> T {
         let count = || {
             let commits = &mut self.state.lock().commits;
-            *commits = Commits { all: commits.all + 1, to_data: commits.to_data + u64::from(changes_data) };
+            *commits = Commits {
+                all: commits.all + 1,
+                to_data: commits.to_data + u64::from(changes_data),
+            };
         };
         count();
         let result = commit();
@@ -84,10 +92,16 @@ impl Readers {
     pub fn set_checkpointing(&self, is_checkpointing: bool) {
         let mut state = self.state.lock();
         state.is_checkpointing = is_checkpointing;
-        state.idle.retain(|(connection, _)| !is_checkpointing || release(connection).is_ok());
+        state
+            .idle
+            .retain(|(connection, _)| !is_checkpointing || release(connection).is_ok());
     }
 }
 
 fn release(connection: &Connection) -> Result<()> {
-    if connection.is_autocommit() { Ok(()) } else { connection.prepare_cached("COMMIT")?.execute([]).map(drop) }
+    if connection.is_autocommit() {
+        Ok(())
+    } else {
+        connection.prepare_cached("COMMIT")?.execute([]).map(drop)
+    }
 }

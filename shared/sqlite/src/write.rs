@@ -34,7 +34,10 @@ impl Writer {
         let thread = std::thread::Builder::new()
             .name("sqlite-writer".into())
             .spawn(move || serve(&connection, &queue, &readers))?;
-        Ok(Self { jobs: Some(jobs), thread: Some(thread) })
+        Ok(Self {
+            jobs: Some(jobs),
+            thread: Some(thread),
+        })
     }
 
     pub async fn commit(&self, writes: Arc<[Write]>) -> Verdict {
@@ -43,7 +46,9 @@ impl Writer {
             .as_ref()
             .and_then(|jobs| jobs.send((writes, reply)).ok())
             .ok_or_else(|| unavailable("the writer has stopped"))?;
-        verdict.await.unwrap_or_else(|_| Err(StoreError::Unknown("the writer has stopped".into())))
+        verdict
+            .await
+            .unwrap_or_else(|_| Err(StoreError::Unknown("the writer has stopped".into())))
     }
 }
 
@@ -59,17 +64,28 @@ fn serve(connection: &Connection, queue: &mpsc::Receiver<Job>, readers: &Readers
     loop {
         match queue.recv_timeout(next_sweep.saturating_duration_since(Instant::now())) {
             // Commits that arrive while the group is being written still join it.
-            Ok(first) => answer_group(connection, readers, std::iter::once(first).chain(queue.try_iter()).take(GROUP)),
+            Ok(first) => answer_group(
+                connection,
+                readers,
+                std::iter::once(first).chain(queue.try_iter()).take(GROUP),
+            ),
             Err(RecvTimeoutError::Timeout) => {}
             // The last connection to close moves the log into the database, if it is the one that can write.
             Err(RecvTimeoutError::Disconnected) => return readers.close(),
         }
         if Instant::now() >= next_sweep {
             let swept = readers.during(true, || connection.execute(SWEEP, [SWEEP_ITEMS as i64]));
-            let swept = swept.inspect_err(|error| tracing::warn!(%error, "expired items were not removed"));
-            next_sweep = Instant::now() + if swept == Ok(SWEEP_ITEMS) { SWEEP_PAUSE } else { SWEEP_EVERY };
+            let swept =
+                swept.inspect_err(|error| tracing::warn!(%error, "expired items were not removed"));
+            next_sweep = Instant::now()
+                + if swept == Ok(SWEEP_ITEMS) {
+                    SWEEP_PAUSE
+                } else {
+                    SWEEP_EVERY
+                };
         }
-        _ = checkpoint(connection, readers).inspect_err(|error| tracing::warn!(%error, "the log was not moved"));
+        _ = checkpoint(connection, readers)
+            .inspect_err(|error| tracing::warn!(%error, "the log was not moved"));
     }
 }
 
@@ -80,14 +96,23 @@ fn answer_group(connection: &Connection, readers: &Readers, waiting: impl Iterat
         _ = connection.execute_batch("ROLLBACK");
     }
     let verdicts = verdicts.unwrap_or_else(|error| vec![Err(error); taken.len()]);
-    taken.into_iter().zip(verdicts).for_each(|((_, reply), verdict)| _ = reply.send(verdict));
+    taken
+        .into_iter()
+        .zip(verdicts)
+        .for_each(|((_, reply), verdict)| _ = reply.send(verdict));
 }
 
 /// The commit after a checkpoint starts the log over, if no snapshot is still in it.
 fn checkpoint(connection: &Connection, readers: &Readers) -> rusqlite::Result<()> {
-    let pages: i64 = connection.prepare_cached("PRAGMA wal_checkpoint(NOOP)")?.query_row([], |row| row.get(1))?;
+    let pages: i64 = connection
+        .prepare_cached("PRAGMA wal_checkpoint(NOOP)")?
+        .query_row([], |row| row.get(1))?;
     readers.set_checkpointing(pages >= LOG_PAGES);
-    if pages >= LOG_PAGES { connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())) } else { Ok(()) }
+    if pages >= LOG_PAGES {
+        connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))
+    } else {
+        Ok(())
+    }
 }
 
 fn commit_group(
@@ -101,13 +126,23 @@ fn commit_group(
     for job in waiting {
         let writes = job.0.clone();
         taken.push(job);
-        verdicts.push(statements.as_mut().map_err(|error| error.clone())?.apply(&writes).map_err(unavailable)?);
+        verdicts.push(
+            statements
+                .as_mut()
+                .map_err(|error| error.clone())?
+                .apply(&writes)
+                .map_err(unavailable)?,
+        );
     }
     let mut writes = taken.iter().flat_map(|(writes, _)| writes.iter());
     let changes_data = writes.any(|write| write.key.partition.table == Table::Data);
-    match readers.during(changes_data, || connection.prepare_cached("COMMIT")?.execute([])) {
+    match readers.during(changes_data, || {
+        connection.prepare_cached("COMMIT")?.execute([])
+    }) {
         Ok(_) => Ok(verdicts),
-        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => Err(unavailable(error)),
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => {
+            Err(unavailable(error))
+        }
         // After a failed sync, the log may hold the commit or not.
         Err(error) => Err(StoreError::Unknown(error.to_string())),
     }
@@ -133,31 +168,47 @@ impl<'c> Statements<'c> {
 
     /// Tests every expectation before it writes, so a refused commit leaves nothing to roll back.
     fn apply(&mut self, writes: &[Write]) -> rusqlite::Result<Verdict> {
-        let keys: Vec<_> = writes.iter().map(|write| schema::key(&write.key.partition, &write.key.sort)).collect();
-        for (at, (write, key)) in
-            writes.iter().zip(&keys).enumerate().filter(|(_, (write, _))| write.expect != Expect::Anything)
+        let keys: Vec<_> = writes
+            .iter()
+            .map(|write| schema::key(&write.key.partition, &write.key.sort))
+            .collect();
+        for (at, (write, key)) in writes
+            .iter()
+            .zip(&keys)
+            .enumerate()
+            .filter(|(_, (write, _))| write.expect != Expect::Anything)
         {
-            let found = self.stamp.query([key])?.next()?.map(|row| row.get(0)).transpose()?;
+            let found = self
+                .stamp
+                .query([key])?
+                .next()?
+                .map(|row| row.get(0))
+                .transpose()?;
             if !write.expect.holds(found.map(Stamp)) {
                 return Ok(Err(StoreError::Unexpected(at)));
             }
         }
         for (write, key) in writes.iter().zip(&keys) {
             match &write.action {
-                Action::Put { item, expires } => {
-                    self.put.execute(params![key, item.stamp.0, expires.map(|at| at.as_second()), item.body])?
-                }
+                Action::Put { item, expires } => self.put.execute(params![
+                    key,
+                    item.stamp.0,
+                    expires.map(|at| at.as_second()),
+                    item.body
+                ])?,
                 Action::Delete => self.delete.execute([key])?,
                 Action::Check => continue,
                 Action::Add(amounts) => {
-                    let mut sums =
-                        read::item(&mut self.select, key)?.map(|item| counters::decode(&item.body)).unwrap_or_default();
+                    let mut sums = read::item(&mut self.select, key)?
+                        .map(|item| counters::decode(&item.body))
+                        .unwrap_or_default();
                     counters::add(&mut sums, amounts);
                     // Counters start at zero, so a row of zeros need not be kept.
                     if sums.iter().all(|sum| *sum == 0) {
                         self.delete.execute([key])?
                     } else {
-                        self.put.execute(params![key, 0, None::<i64>, counters::encode(&sums)])?
+                        self.put
+                            .execute(params![key, 0, None::<i64>, counters::encode(&sums)])?
                     }
                 }
             };

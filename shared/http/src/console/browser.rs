@@ -31,12 +31,27 @@ impl FromRequest<App> for Browser {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
         let is_post = request.method() == Method::POST;
-        let visit = Visit::from_request(request, app).await.map_err(|refusal| refusal.error)?;
+        let visit = Visit::from_request(request, app)
+            .await
+            .map_err(|refusal| refusal.error)?;
         let sent = sign_in_cookie(&visit.headers);
         let notice = cookie(&visit.headers, NOTICE);
-        let (is_new, cookie) = (sent.is_none(), sent.map_or_else(|| Secret::random(24), |sent| Ok(sent.into()))?);
-        let fields = if is_post { visit.form()? } else { visit.query()? };
-        let mut browser = Self { visit, cookie, notice, fields, is_new };
+        let (is_new, cookie) = (
+            sent.is_none(),
+            sent.map_or_else(|| Secret::random(24), |sent| Ok(sent.into()))?,
+        );
+        let fields = if is_post {
+            visit.form()?
+        } else {
+            visit.query()?
+        };
+        let mut browser = Self {
+            visit,
+            cookie,
+            notice,
+            fields,
+            is_new,
+        };
         if is_post && browser.field(CSRF).parse().ok() != Some(browser.proof()) {
             return Err(Code::Forbidden
                 .because("The form's CSRF token is missing or stale. Go back, reload the page and try again.")
@@ -52,15 +67,24 @@ pub fn sign_in_cookie(headers: &HeaderMap) -> Option<String> {
 }
 
 fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-    let found = lines.flat_map(Cookie::split_parse_encoded).flatten().find(|cookie| cookie.name() == name);
+    let lines = headers
+        .get_all(header::COOKIE)
+        .into_iter()
+        .filter_map(|line| line.to_str().ok());
+    let found = lines
+        .flat_map(Cookie::split_parse_encoded)
+        .flatten()
+        .find(|cookie| cookie.name() == name);
     found.map(|cookie| cookie.value().to_owned())
 }
 
 impl Browser {
     /// Empty if it was not sent.
     pub fn field(&self, name: &str) -> &str {
-        self.fields.iter().find(|(sent, _)| sent == name).map_or("", |(_, value)| value)
+        self.fields
+            .iter()
+            .find(|(sent, _)| sent == name)
+            .map_or("", |(_, value)| value)
     }
 
     fn proof(&self) -> blake3::Hash {
@@ -79,8 +103,12 @@ impl Browser {
 
     /// The page in the field `name`. It is always one of the console's.
     pub fn destination(&self, name: &str) -> &str {
-        let is_ours = |path: &&str| path.starts_with("/console/") && path.bytes().all(|byte| byte.is_ascii_graphic());
-        Some(self.field(name)).filter(is_ours).unwrap_or(super::HOME)
+        let is_ours = |path: &&str| {
+            path.starts_with("/console/") && path.bytes().all(|byte| byte.is_ascii_graphic())
+        };
+        Some(self.field(name))
+            .filter(is_ours)
+            .unwrap_or(super::HOME)
     }
 
     pub fn page(&self, title: &str, body: Markup) -> Response {
@@ -105,9 +133,15 @@ impl Browser {
     }
 
     fn set(&self, response: &mut Response, cookie: cookie::CookieBuilder<'_>) {
-        let cookie = cookie.path("/console").http_only(true).same_site(SameSite::Lax);
-        let cookie = cookie.secure(self.visit.base_url.starts_with("https:")).build();
+        let cookie = cookie
+            .path("/console")
+            .http_only(true)
+            .same_site(SameSite::Lax);
+        let cookie = cookie
+            .secure(self.visit.base_url.starts_with("https:"))
+            .build();
         let line = HeaderValue::try_from(cookie.encoded().to_string()).ok();
-        line.into_iter().for_each(|line| _ = response.headers_mut().append(header::SET_COOKIE, line));
+        line.into_iter()
+            .for_each(|line| _ = response.headers_mut().append(header::SET_COOKIE, line));
     }
 }

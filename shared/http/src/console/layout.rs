@@ -30,10 +30,17 @@ impl From<Error> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let title = if self.0.code == Code::NotFound { "Not found" } else { "That did not work" };
-        let content =
-            html! { p.notice.bad role="alert" { (self.0) } a.button href=(super::HOME) { "Go to the console" } };
-        (response::status(self.0.code), document(title, panel(title, content))).into_response()
+        let title = if self.0.code == Code::NotFound {
+            "Not found"
+        } else {
+            "That did not work"
+        };
+        let content = html! { p.notice.bad role="alert" { (self.0) } a.button href=(super::HOME) { "Go to the console" } };
+        (
+            response::status(self.0.code),
+            document(title, panel(title, content)),
+        )
+            .into_response()
     }
 }
 
@@ -42,7 +49,9 @@ pub async fn not_found() -> Failure {
 }
 
 pub async fn wrong_method() -> impl IntoResponse {
-    let failure = Failure(Error::invalid("This address cannot be opened that way. Start from a page of the console."));
+    let failure = Failure(Error::invalid(
+        "This address cannot be opened that way. Start from a page of the console.",
+    ));
     (axum::http::StatusCode::METHOD_NOT_ALLOWED, failure)
 }
 
@@ -61,10 +70,19 @@ pub fn document(title: &str, body: Markup) -> Response {
         }
     };
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, policy!("; form-action 'self'")),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            policy!("; form-action 'self'"),
+        ),
         (header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY")),
-        (header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
-        (header::REFERRER_POLICY, HeaderValue::from_static("same-origin")),
+        (
+            header::X_CONTENT_TYPE_OPTIONS,
+            HeaderValue::from_static("nosniff"),
+        ),
+        (
+            header::REFERRER_POLICY,
+            HeaderValue::from_static("same-origin"),
+        ),
         (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
     ];
     (headers, Html(page.into_string())).into_response()
@@ -72,7 +90,8 @@ pub fn document(title: &str, body: Markup) -> Response {
 
 /// For a page whose form ends on another site. Browsers hold every redirect after a form to `form-action`.
 pub fn leading_away(mut page: Response) -> Response {
-    page.headers_mut().insert(header::CONTENT_SECURITY_POLICY, policy!(""));
+    page.headers_mut()
+        .insert(header::CONTENT_SECURITY_POLICY, policy!(""));
     page
 }
 
@@ -92,7 +111,10 @@ pub fn panel(title: &str, content: Markup) -> Markup {
 pub fn frame(person: &Person, title: &str, content: Markup) -> Markup {
     let (browser, session) = (&person.browser, &person.session);
     let link = |path: &str, label: &str| {
-        let is_current = browser.visit.path_and_query().starts_with(&format!("/console/{path}"));
+        let is_current = browser
+            .visit
+            .path_and_query()
+            .starts_with(&format!("/console/{path}"));
         html! { a href={ "/console/" (path) } aria-current=[is_current.then_some("page")] { (label) } }
     };
     html! {

@@ -20,18 +20,38 @@ const HOME: &str = "/console/approvals";
 
 pub fn router() -> Router<App> {
     let asset = |kind, text: &'static str| {
-        get(async move || ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=600")], text))
+        get(async move || {
+            (
+                [
+                    (header::CONTENT_TYPE, kind),
+                    (header::CACHE_CONTROL, "max-age=600"),
+                ],
+                text,
+            )
+        })
     };
     let home = || get(async || Redirect::to(HOME));
     Router::new()
         .route("/", home())
         .route("/console", home())
         .route("/console/", home())
-        .route("/console/style.css", asset("text/css", include_str!("style.css")))
-        .route("/console/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
-        .route("/console/sign-in", get(entry::sign_in_page).post(entry::sign_in))
+        .route(
+            "/console/style.css",
+            asset("text/css", include_str!("style.css")),
+        )
+        .route(
+            "/console/icon.svg",
+            asset("image/svg+xml", include_str!("icon.svg")),
+        )
+        .route(
+            "/console/sign-in",
+            get(entry::sign_in_page).post(entry::sign_in),
+        )
         .route("/console/sign-out", post(entry::sign_out))
-        .route("/console/help", get(entry::help_page).post(entry::mail_link))
+        .route(
+            "/console/help",
+            get(entry::help_page).post(entry::mail_link),
+        )
         .route("/console/link", get(entry::link_page).post(entry::use_link))
         .route("/console/connect", get(connect::ask).post(connect::answer))
         .route("/console/run/{tool}", post(run::run))
@@ -51,7 +71,10 @@ pub fn router() -> Router<App> {
         .route("/console/settings/roles", get(settings::roles))
         .route("/console/settings/vaults", get(settings::vaults))
         .route("/console/settings/vaults/{id}", get(settings::vault))
-        .route("/console/settings/account", get(account::page).post(account::change_password))
+        .route(
+            "/console/settings/account",
+            get(account::page).post(account::change_password),
+        )
         .route("/console/{*rest}", get(layout::not_found))
         .method_not_allowed_fallback(layout::wrong_method)
 }

@@ -7,8 +7,14 @@ use serde_json::Value as Json;
 
 /// `path` with a query of the pairs that have a value.
 pub fn href<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    let pairs: Vec<_> = query.into_iter().filter(|(_, value)| !value.is_empty()).collect();
-    match serde_urlencoded::to_string(pairs).unwrap_or_default().as_str() {
+    let pairs: Vec<_> = query
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .collect();
+    match serde_urlencoded::to_string(pairs)
+        .unwrap_or_default()
+        .as_str()
+    {
         "" => path.to_owned(),
         query => format!("{path}?{query}"),
     }
@@ -49,7 +55,12 @@ pub fn card(title: &str, content: Markup) -> Markup {
 }
 
 /// On a phone each row becomes a card, whose cells carry their headings.
-pub fn table<T>(headings: &[&str], rows: &[T], cells: impl Fn(&T) -> Vec<Markup>, if_none: Markup) -> Markup {
+pub fn table<T>(
+    headings: &[&str],
+    rows: &[T],
+    cells: impl Fn(&T) -> Vec<Markup>,
+    if_none: Markup,
+) -> Markup {
     html! {
         @if rows.is_empty() { (if_none) } @else {
             div.table { table {
@@ -78,7 +89,11 @@ pub fn object(json: &Json) -> Markup {
 pub fn changes(changes: &[Json]) -> Markup {
     let cells = |(name, difference): &(&String, &Json)| {
         let side = |member, class| html! { span class=[(!at(difference, member).is_null()).then_some(class)] { (value(at(difference, member))) } };
-        vec![html! { (name) }, side("from", "before"), side("to", "after")]
+        vec![
+            html! { (name) },
+            side("from", "before"),
+            side("to", "after"),
+        ]
     };
     html! {
         @for change in changes {
@@ -91,8 +106,11 @@ pub fn changes(changes: &[Json]) -> Markup {
 
 /// The link to the next page of `answer`, with the same query.
 pub fn more(browser: &Browser, answer: &Json) -> Markup {
-    let kept =
-        browser.fields.iter().filter(|(name, _)| name != "cursor").map(|(name, value)| (name.as_str(), value.as_str()));
+    let kept = browser
+        .fields
+        .iter()
+        .filter(|(name, _)| name != "cursor")
+        .map(|(name, value)| (name.as_str(), value.as_str()));
     html! {
         @if let Some(cursor) = at(answer, "next_cursor").as_str() {
             p.more { a.button href=(href("", kept.chain([("cursor", cursor)]))) rel="next" { "Next page" } }

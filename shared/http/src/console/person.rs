@@ -23,11 +23,22 @@ impl FromRequest<App> for Person {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
         let is_get = request.method() == Method::GET;
-        let browser = Browser::from_request(request, app).await.map_err(IntoResponse::into_response)?;
-        match browser.visit.aura.session(&browser.cookie, Door::Console, &browser.visit.base_url).await {
+        let browser = Browser::from_request(request, app)
+            .await
+            .map_err(IntoResponse::into_response)?;
+        match browser
+            .visit
+            .aura
+            .session(&browser.cookie, Door::Console, &browser.visit.base_url)
+            .await
+        {
             Ok(session) => Ok(Self { browser, session }),
             Err(error) if error.code == Code::Unauthenticated => {
-                let next = if is_get { browser.visit.path_and_query() } else { browser.destination("back") };
+                let next = if is_get {
+                    browser.visit.path_and_query()
+                } else {
+                    browser.destination("back")
+                };
                 Err(Redirect::to(&href("/console/sign-in", [("next", next)])).into_response())
             }
             Err(error) => Err(Failure(error).into_response()),
@@ -43,7 +54,10 @@ impl Person {
         let reply = visit.run(call).await;
         reply.outcome.as_ref().map_err(Clone::clone)?;
         let (summary, json) = reply.into_texts();
-        Ok((summary, serde_json::from_str(&json).map_err(Error::internal)?))
+        Ok((
+            summary,
+            serde_json::from_str(&json).map_err(Error::internal)?,
+        ))
     }
 
     pub async fn read(&self, tool: &str, arguments: Json) -> Result<Json> {
@@ -53,7 +67,8 @@ impl Person {
     /// A form whose fields are the arguments of `tool`. It comes back to the page that it is on.
     pub fn action(&self, tool: &str, class: &str, content: Markup) -> Markup {
         let content = html! { input type="hidden" name="back" value=(self.browser.visit.path_and_query()); (content) };
-        self.browser.form(&format!("/console/run/{tool}"), class, content)
+        self.browser
+            .form(&format!("/console/run/{tool}"), class, content)
     }
 
     /// A button that calls `tool`.
@@ -77,6 +92,7 @@ impl Person {
     }
 
     pub fn page(&self, title: &str, content: Markup) -> Response {
-        self.browser.page(title, layout::frame(self, title, content))
+        self.browser
+            .page(title, layout::frame(self, title, content))
     }
 }

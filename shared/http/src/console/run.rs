@@ -12,11 +12,18 @@ use serde_json::{Map, Value as Json};
 pub fn arguments<'a>(fields: impl IntoIterator<Item = &'a (String, String)>) -> Json {
     let mut arguments = Map::new();
     for (name, value) in fields {
-        let value = Some(value).filter(|value| !value.is_empty()).map(|value| Json::from(value.replace("\r\n", "\n")));
+        let value = Some(value)
+            .filter(|value| !value.is_empty())
+            .map(|value| Json::from(value.replace("\r\n", "\n")));
         match name.strip_suffix("[]") {
             Some(name) => {
-                let list = arguments.entry(name).or_insert_with(|| Json::Array(Vec::new())).as_array_mut();
-                list.into_iter().zip(value).for_each(|(list, value)| list.push(value));
+                let list = arguments
+                    .entry(name)
+                    .or_insert_with(|| Json::Array(Vec::new()))
+                    .as_array_mut();
+                list.into_iter()
+                    .zip(value)
+                    .for_each(|(list, value)| list.push(value));
             }
             None => arguments.extend(value.map(|value| (name.clone(), value))),
         }
@@ -32,16 +39,28 @@ pub fn if_held(answer: &Json, back: &str) -> Option<Response> {
 
 pub async fn run(Path(tool): Path<String>, person: Person) -> Response {
     let (browser, back) = (&person.browser, person.browser.destination("back"));
-    let (summary, answer) =
-        match person.run(&tool, arguments(browser.fields.iter().filter(|(name, _)| name != "back"))).await {
-            Ok(answered) => answered,
-            Err(error) => {
-                let content = html! { p.notice.bad role="alert" { (error) } p { a.button href=(back) { "Go back" } } };
-                return (response::status(error.code), person.page("That did not work", content)).into_response();
-            }
-        };
+    let (summary, answer) = match person
+        .run(
+            &tool,
+            arguments(browser.fields.iter().filter(|(name, _)| name != "back")),
+        )
+        .await
+    {
+        Ok(answered) => answered,
+        Err(error) => {
+            let content = html! { p.notice.bad role="alert" { (error) } p { a.button href=(back) { "Go back" } } };
+            return (
+                response::status(error.code),
+                person.page("That did not work", content),
+            )
+                .into_response();
+        }
+    };
     // A new credential is shown once, and is kept out of cookies and URLs.
-    if let Some(secret) = ["token", "link"].iter().find_map(|member| at(&answer, "result").get(member)?.as_str()) {
+    if let Some(secret) = ["token", "link"]
+        .iter()
+        .find_map(|member| at(&answer, "result").get(member)?.as_str())
+    {
         let content = html! {
             section.card {
                 p { (summary) }

@@ -69,10 +69,15 @@ async fn serve(visit: Visit) -> Response {
         Ok(None) => StatusCode::ACCEPTED.into_response(),
         Err(error) => visit.refuse(error).into_response(),
     };
-    if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
-        && let Some(challenge) = response::challenge(response.status(), &visit.base_url, visit.raw_query())
+    if matches!(
+        response.status(),
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
+    ) && let Some(challenge) =
+        response::challenge(response.status(), &visit.base_url, visit.raw_query())
     {
-        response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+        response
+            .headers_mut()
+            .insert(header::WWW_AUTHENTICATE, challenge);
     }
     response
 }
@@ -94,7 +99,9 @@ async fn batch(visit: &Visit) -> Result<Answer, Error> {
         Ok(messages) => messages,
         Err(error) => return refuse(Fault::unreadable(&error)),
     };
-    if Version::in_header(visit).ok() != Some(Version::V2025_03_26) || !(1..=BATCH).contains(&messages.len()) {
+    if Version::in_header(visit).ok() != Some(Version::V2025_03_26)
+        || !(1..=BATCH).contains(&messages.len())
+    {
         return refuse(Fault::new(
             rpc::INVALID_REQUEST,
             format!("A batch needs protocol 2025-03-26, and 1 to {BATCH} messages."),
@@ -102,7 +109,9 @@ async fn batch(visit: &Visit) -> Result<Answer, Error> {
     }
     let (mut answers, started) = (Vec::<String>::new(), Instant::now());
     for message in messages {
-        if started.elapsed() > BATCH_TIME || answers.iter().map(String::len).sum::<usize>() > BATCH_BYTES {
+        if started.elapsed() > BATCH_TIME
+            || answers.iter().map(String::len).sum::<usize>() > BATCH_BYTES
+        {
             answers.extend(failure(
                 message.get().as_bytes(),
                 "This was not run, as the batch took too long or grew too large. Send it again.",
@@ -120,15 +129,22 @@ async fn batch(visit: &Visit) -> Result<Answer, Error> {
 }
 
 async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
-    let checked = Message::parse(body).map_err(|fault| (None, fault)).and_then(|message| {
-        let version =
-            message.check().and_then(|()| Version::of(visit, &message)).map_err(|fault| (message.valid_id(), fault))?;
-        Ok((message, version))
-    });
+    let checked = Message::parse(body)
+        .map_err(|fault| (None, fault))
+        .and_then(|message| {
+            let version = message
+                .check()
+                .and_then(|()| Version::of(visit, &message))
+                .map_err(|fault| (message.valid_id(), fault))?;
+            Ok((message, version))
+        });
     let (message, version) = match checked {
         Ok(checked) => checked,
         Err((id, fault)) => {
-            return visit.session(Door::Mcp).await.map(|_| Some((StatusCode::BAD_REQUEST, fault.to_json(id))));
+            return visit
+                .session(Door::Mcp)
+                .await
+                .map(|_| Some((StatusCode::BAD_REQUEST, fault.to_json(id))));
         }
     };
     // A notification or a response asks for nothing. In particular, a `tools/call` with no id is not run.
@@ -136,22 +152,37 @@ async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
         return visit.session(Door::Mcp).await.map(|_| None);
     };
     match dispatch(visit, version, method, &message).await {
-        Ok(members) => Ok(Some((StatusCode::OK, rpc::result(id, version.result_type(), &members)))),
+        Ok(members) => Ok(Some((
+            StatusCode::OK,
+            rpc::result(id, version.result_type(), &members),
+        ))),
         Err(Failure::Rpc(fault)) => Ok(Some((version.status(&fault), fault.to_json(Some(id))))),
         Err(Failure::Http(error)) => Err(error),
-        Err(Failure::InsufficientScope(members)) => {
-            Ok(Some((StatusCode::FORBIDDEN, rpc::result(id, version.result_type(), &members))))
-        }
+        Err(Failure::InsufficientScope(members)) => Ok(Some((
+            StatusCode::FORBIDDEN,
+            rpc::result(id, version.result_type(), &members),
+        ))),
     }
 }
 
 /// Gives the result as the text of a JSON object.
-async fn dispatch(visit: &Visit, version: Version, method: &str, message: &Message<'_>) -> Result<String, Failure> {
+async fn dispatch(
+    visit: &Visit,
+    version: Version,
+    method: &str,
+    message: &Message<'_>,
+) -> Result<String, Failure> {
     match method {
         "tools/call" => return tools::call(visit, message).await,
-        "resources/list" => return Ok(version.cacheable(Box::pin(resources::list(visit, message)).await?).to_string()),
+        "resources/list" => {
+            return Ok(version
+                .cacheable(Box::pin(resources::list(visit, message)).await?)
+                .to_string());
+        }
         "resources/read" => {
-            return Ok(version.cacheable(Box::pin(resources::read(visit, version, message)).await?).to_string());
+            return Ok(version
+                .cacheable(Box::pin(resources::read(visit, version, message)).await?)
+                .to_string());
         }
         _ => {}
     }
@@ -161,7 +192,9 @@ async fn dispatch(visit: &Visit, version: Version, method: &str, message: &Messa
     let capabilities = json!({ "tools": {}, "resources": {} });
     let result: Json = match (method, version.has_handshake()) {
         ("tools/list", _) => version.cacheable(tools::list(visit, &session, message)?),
-        ("resources/templates/list", _) => version.cacheable(resources::templates(visit, &session)?),
+        ("resources/templates/list", _) => {
+            version.cacheable(resources::templates(visit, &session)?)
+        }
         ("initialize", true) => {
             let agreed = Version::negotiate(message.params.protocol_version.as_deref());
             json!({ "protocolVersion": agreed.name(), "capabilities": capabilities, "serverInfo": server, "instructions": INSTRUCTIONS })

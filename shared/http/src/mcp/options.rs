@@ -20,10 +20,13 @@ impl Options {
             match (name.as_str(), value.as_str()) {
                 ("tools", "all") => options.listing = Listing::All,
                 ("tools", "compact") => options.listing = Listing::Compact,
-                ("model", codes) => options
-                    .narrowing
-                    .models
-                    .extend(codes.split(',').map(str::trim).filter(|c| !c.is_empty()).map(Into::into)),
+                ("model", codes) => options.narrowing.models.extend(
+                    codes
+                        .split(',')
+                        .map(str::trim)
+                        .filter(|c| !c.is_empty())
+                        .map(Into::into),
+                ),
                 ("names", "codes" | "portable") => options.codes_as_names = value == "codes",
                 ("read_only", "true" | "false") => options.narrowing.read_only |= value == "true",
                 _ => {

@@ -19,7 +19,12 @@ pub enum Version {
 }
 
 impl Version {
-    pub const ALL: [Self; 4] = [Self::V2026_07_28, Self::V2025_11_25, Self::V2025_06_18, Self::V2025_03_26];
+    pub const ALL: [Self; 4] = [
+        Self::V2026_07_28,
+        Self::V2025_11_25,
+        Self::V2025_06_18,
+        Self::V2025_03_26,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -31,10 +36,13 @@ impl Version {
     }
 
     fn named(name: &str) -> Result<Self, Fault> {
-        Self::ALL.into_iter().find(|version| version.name() == name).ok_or_else(|| {
-            let data = json!({ "requested": name, "supported": Self::ALL.map(Self::name) });
-            Fault::new(rpc::UNSUPPORTED_VERSION, "Unsupported protocol version").with(data)
-        })
+        Self::ALL
+            .into_iter()
+            .find(|version| version.name() == name)
+            .ok_or_else(|| {
+                let data = json!({ "requested": name, "supported": Self::ALL.map(Self::name) });
+                Fault::new(rpc::UNSUPPORTED_VERSION, "Unsupported protocol version").with(data)
+            })
     }
 
     pub(super) fn has_handshake(self) -> bool {
@@ -50,18 +58,26 @@ impl Version {
     }
 
     pub(super) fn in_header(visit: &Visit) -> Result<Self, Fault> {
-        visit.header(VERSION_HEADER).map_or(Ok(Self::V2025_03_26), Self::named)
+        visit
+            .header(VERSION_HEADER)
+            .map_or(Ok(Self::V2025_03_26), Self::named)
     }
 
     /// The version of a message, once its headers are found to agree with its body.
     pub(super) fn of(visit: &Visit, message: &Message<'_>) -> Result<Self, Fault> {
         let meta = message.params.meta.as_ref();
-        let (in_body, in_header) = (meta.and_then(|meta| meta.version.as_deref()), visit.header(VERSION_HEADER));
+        let (in_body, in_header) = (
+            meta.and_then(|meta| meta.version.as_deref()),
+            visit.header(VERSION_HEADER),
+        );
         if in_body.is_none() && message.method.as_deref() == Some("initialize") {
             return Ok(Self::negotiate(in_header));
         }
         let mismatch = |name: &str| {
-            Fault::new(rpc::HEADER_MISMATCH, format!("The header {name} is missing, or differs from the body."))
+            Fault::new(
+                rpc::HEADER_MISMATCH,
+                format!("The header {name} is missing, or differs from the body."),
+            )
         };
         if in_body.is_some() && in_body != in_header {
             return Err(mismatch("MCP-Protocol-Version"));
@@ -77,10 +93,9 @@ impl Version {
         if visit.header(METHOD_HEADER) != message.method.as_deref() {
             return Err(mismatch("Mcp-Method"));
         }
-        if message
-            .subject()
-            .is_some_and(|subject| visit.header(NAME_HEADER).and_then(decode).as_deref() != Some(subject))
-        {
+        if message.subject().is_some_and(|subject| {
+            visit.header(NAME_HEADER).and_then(decode).as_deref() != Some(subject)
+        }) {
             return Err(mismatch("Mcp-Name"));
         }
         Ok(version)
@@ -108,29 +123,56 @@ impl Version {
     /// What a caller is shown depends on their roles, which can change at any time.
     pub(super) fn cacheable(self, mut result: Json) -> Json {
         if let (false, Some(members)) = (self.has_handshake(), result.as_object_mut()) {
-            members.extend([("ttlMs".to_owned(), json!(0)), ("cacheScope".to_owned(), json!("private"))]);
+            members.extend([
+                ("ttlMs".to_owned(), json!(0)),
+                ("cacheScope".to_owned(), json!("private")),
+            ]);
         }
         result
     }
 }
 
 /// The headers that carry a message over HTTP, for a bridge from a transport that has none.
-pub fn headers_for(message: &Message<'_>, negotiated: Option<Version>) -> Vec<(&'static str, String)> {
-    let Some(version) = message.params.meta.as_ref().and_then(|meta| meta.version.as_deref()) else {
-        return negotiated.map(|version| (VERSION_HEADER, version.name().to_owned())).into_iter().collect();
+pub fn headers_for(
+    message: &Message<'_>,
+    negotiated: Option<Version>,
+) -> Vec<(&'static str, String)> {
+    let Some(version) = message
+        .params
+        .meta
+        .as_ref()
+        .and_then(|meta| meta.version.as_deref())
+    else {
+        return negotiated
+            .map(|version| (VERSION_HEADER, version.name().to_owned()))
+            .into_iter()
+            .collect();
     };
-    let values =
-        [(VERSION_HEADER, Some(version)), (METHOD_HEADER, message.method.as_deref()), (NAME_HEADER, message.subject())];
-    values.into_iter().filter_map(|(name, value)| Some((name, encode(value?)))).collect()
+    let values = [
+        (VERSION_HEADER, Some(version)),
+        (METHOD_HEADER, message.method.as_deref()),
+        (NAME_HEADER, message.subject()),
+    ];
+    values
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, encode(value?))))
+        .collect()
 }
 
 fn encode(value: &str) -> String {
     let is_plain = value.bytes().all(|byte| byte.is_ascii_graphic()) && !value.starts_with("=?");
-    if is_plain { value.to_owned() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(value)) }
+    if is_plain {
+        value.to_owned()
+    } else {
+        format!("=?base64?{}?=", BASE64_STANDARD.encode(value))
+    }
 }
 
 fn decode(header: &str) -> Option<String> {
-    match header.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+    match header
+        .strip_prefix("=?base64?")
+        .and_then(|rest| rest.strip_suffix("?="))
+    {
         Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
         None => Some(header.to_owned()),
     }

@@ -22,9 +22,15 @@ pub async fn list(visit: &Visit, message: &Message<'_>) -> Result<Json, Failure>
 }
 
 pub fn templates(visit: &Visit, session: &Session) -> Result<Json, Failure> {
-    let models = session.models(&super::options::Options::of(visit)?.narrowing).into_iter();
-    let vault = session.is_in_a_vault().then(|| ("vault".into(), "A vault and its members.".into()));
-    let kinds = models.map(|model| (model.code, model.description)).chain(vault);
+    let models = session
+        .models(&super::options::Options::of(visit)?.narrowing)
+        .into_iter();
+    let vault = session
+        .is_in_a_vault()
+        .then(|| ("vault".into(), "A vault and its members.".into()));
+    let kinds = models
+        .map(|model| (model.code, model.description))
+        .chain(vault);
     let template = |(code, description)| json!({ "uriTemplate": format!("aura://{code}/{{id}}"), "name": code, "description": description, "mimeType": JSON });
     Ok(json!({ "resourceTemplates": kinds.map(template).collect::<Json>() }))
 }
@@ -40,11 +46,20 @@ pub async fn read(visit: &Visit, version: Version, message: &Message<'_>) -> Res
         }
         (_, failure) => failure,
     };
-    let found = answer(visit, message, "fetch_resource", json!({ "uri": uri })).await.map_err(refused)?;
-    Ok(json!({ "contents": [{ "uri": uri, "mimeType": JSON, "text": found.get("record").map(Json::to_string) }] }))
+    let found = answer(visit, message, "fetch_resource", json!({ "uri": uri }))
+        .await
+        .map_err(refused)?;
+    Ok(
+        json!({ "contents": [{ "uri": uri, "mimeType": JSON, "text": found.get("record").map(Json::to_string) }] }),
+    )
 }
 
-async fn answer(visit: &Visit, message: &Message<'_>, tool: &str, arguments: Json) -> aura_core::Result<Json> {
+async fn answer(
+    visit: &Visit,
+    message: &Message<'_>,
+    tool: &str,
+    arguments: Json,
+) -> aura_core::Result<Json> {
     let reply = tools::run(visit, message, tool, arguments).await?;
     reply.outcome.as_ref().map_err(Clone::clone)?;
     serde_json::from_str(&reply.into_texts().1).map_err(aura_core::Error::internal)

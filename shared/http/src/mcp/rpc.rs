@@ -71,29 +71,57 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de Raw
 
 impl<'a> Message<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Fault> {
-        let Envelope { jsonrpc, id, method, params, result } =
-            serde_json::from_slice(body).map_err(|error| Fault::unreadable(&error))?;
-        let (params, fault) = match params
-            .map(|params| (params.get().starts_with('{'), serde_json::from_str(params.get())))
-        {
+        let Envelope {
+            jsonrpc,
+            id,
+            method,
+            params,
+            result,
+        } = serde_json::from_slice(body).map_err(|error| Fault::unreadable(&error))?;
+        let (params, fault) = match params.map(|params| {
+            (
+                params.get().starts_with('{'),
+                serde_json::from_str(params.get()),
+            )
+        }) {
             Some((true, Ok(params))) => (params, None),
-            Some((true, Err(error))) => {
-                (Params::default(), Some(Fault::new(INVALID_PARAMS, format!("In `params`: {error}."))))
-            }
-            Some((false, _)) => (Params::default(), Some(Fault::new(INVALID_PARAMS, "`params` must be an object."))),
+            Some((true, Err(error))) => (
+                Params::default(),
+                Some(Fault::new(INVALID_PARAMS, format!("In `params`: {error}."))),
+            ),
+            Some((false, _)) => (
+                Params::default(),
+                Some(Fault::new(INVALID_PARAMS, "`params` must be an object.")),
+            ),
             None => (Params::default(), None),
         };
-        let mut message = Self { id, method, params, fault };
-        if jsonrpc.map(RawValue::get) != Some("\"2.0\"") || (message.method.is_none() && result.is_none()) {
-            message.fault = Some(Fault::new(INVALID_REQUEST, "A message needs \"jsonrpc\": \"2.0\" and a `method`."));
+        let mut message = Self {
+            id,
+            method,
+            params,
+            fault,
+        };
+        if jsonrpc.map(RawValue::get) != Some("\"2.0\"")
+            || (message.method.is_none() && result.is_none())
+        {
+            message.fault = Some(Fault::new(
+                INVALID_REQUEST,
+                "A message needs \"jsonrpc\": \"2.0\" and a `method`.",
+            ));
         } else if id.is_some() && message.valid_id().is_none() {
-            message.fault = Some(Fault::new(INVALID_REQUEST, "`id` must be a string or a number."));
+            message.fault = Some(Fault::new(
+                INVALID_REQUEST,
+                "`id` must be a string or a number.",
+            ));
         }
         Ok(message)
     }
 
     pub fn valid_id(&self) -> Option<&'a RawValue> {
-        self.id.filter(|id| id.get().starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit()))
+        self.id.filter(|id| {
+            id.get()
+                .starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit())
+        })
     }
 
     /// What the `Mcp-Name` header must say, for a method that has one.
@@ -128,29 +156,52 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(code: i32, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), data: None }
+        Self {
+            code,
+            message: message.into(),
+            data: None,
+        }
     }
 
     pub fn unreadable(error: &serde_json::Error) -> Self {
         match error.is_data() {
-            true => Self::new(INVALID_REQUEST, format!("This is not a JSON-RPC message: {error}.")),
+            true => Self::new(
+                INVALID_REQUEST,
+                format!("This is not a JSON-RPC message: {error}."),
+            ),
             false => Self::new(PARSE_ERROR, format!("The body is not JSON: {error}.")),
         }
     }
 
     pub fn with(self, data: Json) -> Self {
-        Self { data: Some(Box::new(data)), ..self }
+        Self {
+            data: Some(Box::new(data)),
+            ..self
+        }
     }
 
     pub fn to_json(&self, id: Option<&RawValue>) -> String {
         let members = [("code", json!(self.code)), ("message", json!(self.message))];
-        let error: Json =
-            members.into_iter().chain(self.data.as_ref().map(|data| ("data", Json::clone(data)))).collect();
-        format!(r#"{{"jsonrpc":"2.0","id":{},"error":{error}}}"#, id.map_or("null", RawValue::get))
+        let error: Json = members
+            .into_iter()
+            .chain(self.data.as_ref().map(|data| ("data", Json::clone(data))))
+            .collect();
+        format!(
+            r#"{{"jsonrpc":"2.0","id":{},"error":{error}}}"#,
+            id.map_or("null", RawValue::get)
+        )
     }
 }
 
 /// A response whose result is the JSON object `object`, with the members `leading` put first.
 pub fn result(id: &RawValue, leading: &str, object: &str) -> String {
-    [r#"{"jsonrpc":"2.0","id":"#, id.get(), r#","result":{"#, leading, object.get(1..).unwrap_or("}"), "}"].concat()
+    [
+        r#"{"jsonrpc":"2.0","id":"#,
+        id.get(),
+        r#","result":{"#,
+        leading,
+        object.get(1..).unwrap_or("}"),
+        "}",
+    ]
+    .concat()
 }

@@ -49,10 +49,30 @@ pub async fn page(person: Person) -> Response {
 pub async fn change_password(person: Person) -> Response {
     let Person { browser, session } = &person;
     let current = browser.field("current").into();
-    match async { browser.visit.aura.change_password(session, &current, &new_password(browser)?).await }.await {
+    match async {
+        browser
+            .visit
+            .aura
+            .change_password(session, &current, &new_password(browser)?)
+            .await
+    }
+    .await
+    {
         Ok(tenants) => {
-            let sign_in = href(SIGN_IN, [("tenant", session.tenant().as_str()), ("email", session.email())]);
-            browser.redirect(&sign_in, &format!("Your password has changed in {}. Sign in again.", listed(&tenants)))
+            let sign_in = href(
+                SIGN_IN,
+                [
+                    ("tenant", session.tenant().as_str()),
+                    ("email", session.email()),
+                ],
+            );
+            browser.redirect(
+                &sign_in,
+                &format!(
+                    "Your password has changed in {}. Sign in again.",
+                    listed(&tenants)
+                ),
+            )
         }
         Err(error) => (response::status(error.code), show(&person, Some(&error))).into_response(),
     }

@@ -11,7 +11,12 @@ use serde_json::{Value as Json, json};
 
 pub async fn inbox(person: Person) -> Page {
     let (browser, all) = (&person.browser, person.browser.field("all") == "true");
-    let page = person.read("cmd:aura.approval.list", json!({ "all": all, "cursor": browser.field("cursor") })).await?;
+    let page = person
+        .read(
+            "cmd:aura.approval.list",
+            json!({ "all": all, "cursor": browser.field("cursor") }),
+        )
+        .await?;
     let cells = |row: &Json| {
         vec![
             html! { a href={ "/console/approvals/" (text(row, "id")) } { code { (text(row, "tool")) } } },
@@ -37,11 +42,17 @@ pub async fn inbox(person: Person) -> Page {
 }
 
 pub async fn one(Path(id): Path<String>, person: Person) -> Page {
-    let (held, browser) = (person.read("get_approval", json!({ "id": id })).await?, &person.browser);
+    let (held, browser) = (
+        person.read("get_approval", json!({ "id": id })).await?,
+        &person.browser,
+    );
     let is_pending = text(&held, "status") == "pending";
     let mut about = vec![
         ("Call", html! { code { (text(&held, "tool")) } }),
-        ("Status", html! { (badge(text(&held, "status"))) " " (badge(text(&held, "risk"))) }),
+        (
+            "Status",
+            html! { (badge(text(&held, "status"))) " " (badge(text(&held, "risk"))) },
+        ),
         ("Asked by", value(at(&held, "requested_by"))),
         ("Through", agent(&held)),
         ("Asked", person.time(&held, "requested_at")),
@@ -51,7 +62,10 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
         about.push(("Ended", person.time(&held, "decided_at")));
     }
     if at(&held, "decided_by").is_string() {
-        about.push(("Decided", html! { (person.time(&held, "decided_at")) " by " (text(&held, "decided_by")) }));
+        about.push((
+            "Decided",
+            html! { (person.time(&held, "decided_at")) " by " (text(&held, "decided_by")) },
+        ));
         about.push(("Reason", value(at(&held, "reason"))));
     }
     if let Some(result) = held.get("result") {
@@ -60,8 +74,11 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
             html! { a href={ "/console/audit/" (text(result, "call_id")) } { "See it in the audit trail" } },
         ));
     }
-    let back =
-        if browser.field("back").is_empty() { browser.visit.path_and_query() } else { browser.destination("back") };
+    let back = if browser.field("back").is_empty() {
+        browser.visit.path_and_query()
+    } else {
+        browser.destination("back")
+    };
     let cannot_approve = at(&held, "cannot_approve").as_str();
     let decision = html! {
         input type="hidden" name="id" value=(id);
@@ -99,5 +116,12 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
         @if let Some(reason) = cannot_approve { p.notice { (reason) } }
         @if is_pending { (browser.form("/console/run/cmd:aura.approval.approve", "card row decision", decision)) }
     };
-    Ok(person.page(if is_pending { "Approve this call?" } else { "Approval" }, content))
+    Ok(person.page(
+        if is_pending {
+            "Approve this call?"
+        } else {
+            "Approval"
+        },
+        content,
+    ))
 }

@@ -3,7 +3,8 @@
 use super::chart::chart;
 use crate::console::layout::Page;
 use crate::console::parts::{
-    agent, at, badge, card, changes, empty, facts, input, list, more, object, select, table, text, value,
+    agent, at, badge, card, changes, empty, facts, input, list, more, object, select, table, text,
+    value,
 };
 use crate::console::person::Person;
 use crate::console::run::arguments;
@@ -17,7 +18,9 @@ const QUERY: &str = "cmd:aura.audit.query";
 pub fn rows(person: &Person, page: &Json, if_none: Markup) -> Markup {
     let cells = |row: &Json| {
         let code = text(row, "command_code");
-        let (door, code) = code.strip_prefix("mcp.").map_or((None, code), |code| (Some(badge("MCP")), code));
+        let (door, code) = code
+            .strip_prefix("mcp.")
+            .map_or((None, code), |code| (Some(badge("MCP")), code));
         vec![
             html! { a href={ "/console/audit/" (text(row, "id")) } { (person.time(row, "time")) } },
             html! { code { (code) } @if let Some(door) = door { " " (door) } },
@@ -33,15 +36,31 @@ pub async fn trail(person: Person) -> Page {
     let browser = &person.browser;
     let mut given = browser.fields.clone();
     given.retain(|(name, _)| name != "page_views");
-    given.extend(browser.field("page_views").is_empty().then(|| ("page_view".into(), "false".into())));
+    given.extend(
+        browser
+            .field("page_views")
+            .is_empty()
+            .then(|| ("page_view".into(), "false".into())),
+    );
     let filters = arguments(given.iter().filter(|(name, _)| name != "cursor"));
-    let answers =
-        tokio::try_join!(person.read(QUERY, arguments(&given)), person.read("cmd:aura.audit.activity", filters));
+    let answers = tokio::try_join!(
+        person.read(QUERY, arguments(&given)),
+        person.read("cmd:aura.audit.activity", filters)
+    );
 
     let field = |label, kind, name| input(label, kind, name, browser.field(name));
-    let choice =
-        |label, name, yes, no| select(label, name, browser.field(name), [("", "Any"), ("true", yes), ("false", no)]);
-    let is_filtered = browser.fields.iter().any(|(name, value)| name != "cursor" && !value.is_empty());
+    let choice = |label, name, yes, no| {
+        select(
+            label,
+            name,
+            browser.field(name),
+            [("", "Any"), ("true", yes), ("false", no)],
+        )
+    };
+    let is_filtered = browser
+        .fields
+        .iter()
+        .any(|(name, value)| name != "cursor" && !value.is_empty());
     let content = html! {
         @if let Ok((_, activity)) = &answers { (chart(&person, activity)) (seals(&person, activity)) }
         details.card open[is_filtered] {
@@ -81,10 +100,22 @@ fn seals(person: &Person, activity: &Json) -> Markup {
 }
 
 pub async fn verify(person: Person) -> Page {
-    let (summary, report) = person.run("cmd:aura.audit.verify", arguments(&person.browser.fields)).await?;
-    let fault = |fault: &Json| vec![person.time(fault, "from"), value(at(fault, "seal")), value(at(fault, "problem"))];
-    let counts =
-        [("Seals", "seals"), ("Sealed rows", "sealed_rows"), ("Unsealed rows", "unsealed_rows"), ("Last hash", "hash")];
+    let (summary, report) = person
+        .run("cmd:aura.audit.verify", arguments(&person.browser.fields))
+        .await?;
+    let fault = |fault: &Json| {
+        vec![
+            person.time(fault, "from"),
+            value(at(fault, "seal")),
+            value(at(fault, "problem")),
+        ]
+    };
+    let counts = [
+        ("Seals", "seals"),
+        ("Sealed rows", "sealed_rows"),
+        ("Unsealed rows", "unsealed_rows"),
+        ("Last hash", "hash"),
+    ];
     let content = html! {
         p.notice.bad[at(&report, "ok") == false] role="status" { (summary) }
         section.card { (facts(counts.map(|(label, member)| (label, value(at(&report, member)))))) }
@@ -98,17 +129,29 @@ pub async fn verify(person: Person) -> Page {
 
 pub async fn one(Path(id): Path<String>, person: Person) -> Page {
     let found = person.read(QUERY, json!({ "call": id })).await?;
-    let row =
-        list(&found, "rows").first().ok_or_else(|| Code::NotFound.because("No call that you can see has this id."))?;
+    let row = list(&found, "rows")
+        .first()
+        .ok_or_else(|| Code::NotFound.because("No call that you can see has this id."))?;
     let mut about = vec![
         ("Call", html! { code { (text(row, "command_code")) } }),
-        ("Status", html! { (badge(text(row, "status"))) " " (badge(text(row, "source"))) }),
+        (
+            "Status",
+            html! { (badge(text(row, "status"))) " " (badge(text(row, "source"))) },
+        ),
         ("Who", value(at(row, "user_email"))),
         ("Through", agent(row)),
-        ("Time", html! { (person.time(row, "time")) span.muted { " in " (at(row, "duration_ms")) " ms" } }),
+        (
+            "Time",
+            html! { (person.time(row, "time")) span.muted { " in " (at(row, "duration_ms")) " ms" } },
+        ),
         ("Id", html! { code { (id) } }),
     ];
-    let approval = |id| ("Approval", html! { a href={ "/console/approvals/" (id) } { "See who decided" } });
+    let approval = |id| {
+        (
+            "Approval",
+            html! { a href={ "/console/approvals/" (id) } { "See who decided" } },
+        )
+    };
     about.extend(at(row, "approval_id").as_str().map(approval));
     let content = html! {
         @if let Some(message) = row.pointer("/error/message").and_then(Json::as_str) { p.notice.bad { (message) } }

@@ -9,8 +9,18 @@ use serde_json::Value as Json;
 pub fn chart(person: &Person, activity: &Json) -> Markup {
     let periods = list(activity, "periods");
     let count = |period: &Json, member| at(period, member).as_u64().unwrap_or_default();
-    let total = |member| periods.iter().map(|period| count(period, member)).sum::<u64>();
-    let tallest = periods.iter().map(|period| count(period, "calls")).max().unwrap_or(1).max(1);
+    let total = |member| {
+        periods
+            .iter()
+            .map(|period| count(period, member))
+            .sum::<u64>()
+    };
+    let tallest = periods
+        .iter()
+        .map(|period| count(period, "calls"))
+        .max()
+        .unwrap_or(1)
+        .max(1);
     let bar = |x: usize, class: &str, calls: u64| {
         let height = (calls * 100).div_ceil(tallest);
         html! { rect class=(class) x=(x * 10 + 1) y=(100 - height) width="8" height=(height) {} }

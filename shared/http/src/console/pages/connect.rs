@@ -9,7 +9,11 @@ use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
 async fn consent(Person { browser, session }: &Person) -> Result<Consent<'_>> {
-    browser.visit.aura.consent(session, browser.visit.query()?, &browser.visit.base_url).await
+    browser
+        .visit
+        .aura
+        .consent(session, browser.visit.query()?, &browser.visit.base_url)
+        .await
 }
 
 pub async fn ask(person: Person) -> Page {
@@ -32,7 +36,10 @@ pub async fn ask(person: Person) -> Page {
         }
         div.buttons { button.primary name="answer" value="allow" { "Allow" } button name="answer" value="deny" { "Deny" } }
     };
-    let publisher = client.publisher.as_deref().unwrap_or("Unknown: the client chose its own name");
+    let publisher = client
+        .publisher
+        .as_deref()
+        .unwrap_or("Unknown: the client chose its own name");
     let switch = html! { input type="hidden" name="back" value=(here); button.link { "Use another account" } };
     let content = html! {
         p { strong { bdi { (client.name) } } " asks to act for you. Allow it only if you have just added Aura to it." }
@@ -51,12 +58,19 @@ pub async fn ask(person: Person) -> Page {
         (browser.form(here, "stack", choices))
         (browser.form("/console/sign-out", "aside", switch))
     };
-    Ok(layout::leading_away(browser.page("Connect a client", layout::panel("Connect a client", content))))
+    Ok(layout::leading_away(browser.page(
+        "Connect a client",
+        layout::panel("Connect a client", content),
+    )))
 }
 
 pub async fn answer(person: Person) -> Page {
     let (consent, browser) = (consent(&person).await?, &person.browser);
     let is_allowed = browser.field("answer") == "allow";
-    let url = if is_allowed { consent.allow(browser.field("access") != "write").await? } else { consent.deny() };
+    let url = if is_allowed {
+        consent.allow(browser.field("access") != "write").await?
+    } else {
+        consent.deny()
+    };
     Ok(Redirect::to(&url).into_response())
 }

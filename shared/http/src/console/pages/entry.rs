@@ -47,7 +47,12 @@ async fn sign_in_form(browser: &Browser, error: Option<Error>) -> Page {
         button.primary { "Sign in" }
     };
     let help = html! { p.aside { a href="/console/help" { "Reset your password, or verify your email" } } };
-    panel(browser, "Sign in", error, html! { (browser.form(SIGN_IN, "stack", fields)) (help) })
+    panel(
+        browser,
+        "Sign in",
+        error,
+        html! { (browser.form(SIGN_IN, "stack", fields)) (help) },
+    )
 }
 
 pub async fn sign_in_page(browser: Browser) -> Page {
@@ -55,16 +60,29 @@ pub async fn sign_in_page(browser: Browser) -> Page {
 }
 
 pub async fn sign_in(browser: Browser) -> Page {
-    let (visit, email, password) = (&browser.visit, browser.field("email").into(), browser.field("password").into());
+    let (visit, email, password) = (
+        &browser.visit,
+        browser.field("email").into(),
+        browser.field("password").into(),
+    );
     let enter = async {
         visit
             .aura
-            .enter_console(&Login { tenant: tenant(&browser)?, email, password }, &visit.base_url, visit.client())
+            .enter_console(
+                &Login {
+                    tenant: tenant(&browser)?,
+                    email,
+                    password,
+                },
+                &visit.base_url,
+                visit.client(),
+            )
             .await
     };
     match enter.await {
         Ok(token) => {
-            let mut response = axum::response::Redirect::to(browser.destination("next")).into_response();
+            let mut response =
+                axum::response::Redirect::to(browser.destination("next")).into_response();
             browser.keep(&mut response, &token.token);
             Ok(response)
         }
@@ -75,20 +93,31 @@ pub async fn sign_in(browser: Browser) -> Page {
 pub async fn sign_out(person: Person) -> Page {
     let browser = &person.browser;
     browser.visit.aura.leave_console(&person.session).await?;
-    let mut response = browser.redirect(&href(SIGN_IN, [("next", browser.field("back"))]), "You are signed out.");
+    let mut response = browser.redirect(
+        &href(SIGN_IN, [("next", browser.field("back"))]),
+        "You are signed out.",
+    );
     browser.keep(&mut response, &Secret::random(24)?);
     Ok(response)
 }
 
 async fn help_form(browser: &Browser, error: Option<Error>) -> Page {
-    let purposes = [("reset", "Reset my password"), ("verification", "Verify my email")];
+    let purposes = [
+        ("reset", "Reset my password"),
+        ("verification", "Verify my email"),
+    ];
     let fields = html! {
         (identity_fields(browser).await?)
         (select("I want to", "purpose", browser.field("purpose"), purposes))
         button.primary { "Send the link" }
     };
     let back = html! { p.aside { a href=(SIGN_IN) { "Back to signing in" } } };
-    panel(browser, "Get a link by mail", error, html! { (browser.form("/console/help", "stack", fields)) (back) })
+    panel(
+        browser,
+        "Get a link by mail",
+        error,
+        html! { (browser.form("/console/help", "stack", fields)) (back) },
+    )
 }
 
 pub async fn help_page(browser: Browser) -> Page {
@@ -96,21 +125,45 @@ pub async fn help_page(browser: Browser) -> Page {
 }
 
 pub async fn mail_link(browser: Browser) -> Page {
-    let purpose = if browser.field("purpose") == "verification" { Purpose::Verification } else { Purpose::Reset };
+    let purpose = if browser.field("purpose") == "verification" {
+        Purpose::Verification
+    } else {
+        Purpose::Reset
+    };
     let visit = &browser.visit;
-    match async { visit.aura.mail_link(purpose, &tenant(&browser)?, browser.field("email"), &visit.base_url).await }
-        .await
+    match async {
+        visit
+            .aura
+            .mail_link(
+                purpose,
+                &tenant(&browser)?,
+                browser.field("email"),
+                &visit.base_url,
+            )
+            .await
+    }
+    .await
     {
         Ok(()) => {
-            let to = if browser.field("back").is_empty() { SIGN_IN } else { browser.destination("back") };
-            Ok(browser.redirect(to, "If that account needs a link, one is on its way. Check your mail."))
+            let to = if browser.field("back").is_empty() {
+                SIGN_IN
+            } else {
+                browser.destination("back")
+            };
+            Ok(browser.redirect(
+                to,
+                "If that account needs a link, one is on its way. Check your mail.",
+            ))
         }
         Err(error) => help_form(&browser, Some(error)).await,
     }
 }
 
 pub fn new_password_fields() -> Markup {
-    let label = format!("New password, of {} characters or more", limits::PASSWORD_CHARS.start());
+    let label = format!(
+        "New password, of {} characters or more",
+        limits::PASSWORD_CHARS.start()
+    );
     html! {
         (required(&label, "password", "password", "", "new-password"))
         (required("The same again", "password", "again", "", "new-password"))
@@ -119,7 +172,9 @@ pub fn new_password_fields() -> Markup {
 
 pub fn new_password(browser: &Browser) -> Result<Secret> {
     let is_same = browser.field("password") == browser.field("again");
-    is_same.then(|| browser.field("password").into()).ok_or_else(|| Error::invalid("The two passwords differ."))
+    is_same
+        .then(|| browser.field("password").into())
+        .ok_or_else(|| Error::invalid("The two passwords differ."))
 }
 
 /// Names tenants in a notice, which must fit a cookie.
@@ -133,7 +188,11 @@ pub fn listed(tenants: &[TenantId]) -> String {
 }
 
 async fn link_form(browser: &Browser, error: Option<Error>) -> Page {
-    let link = browser.visit.aura.read_link(&browser.field("key").into()).await?;
+    let link = browser
+        .visit
+        .aura
+        .read_link(&browser.field("key").into())
+        .await?;
     let (title, action) = match link.purpose {
         Purpose::Invitation => ("Accept your invitation", "Join"),
         Purpose::Verification => ("Verify your email", "Verify"),
@@ -145,7 +204,12 @@ async fn link_form(browser: &Browser, error: Option<Error>) -> Page {
         @if link.purpose != Purpose::Verification { (new_password_fields()) }
         button.primary { (action) }
     };
-    panel(browser, title, error, browser.form("/console/link", "stack", fields))
+    panel(
+        browser,
+        title,
+        error,
+        browser.form("/console/link", "stack", fields),
+    )
 }
 
 pub async fn link_page(browser: Browser) -> Page {
@@ -154,13 +218,28 @@ pub async fn link_page(browser: Browser) -> Page {
 
 pub async fn use_link(browser: Browser) -> Page {
     let (visit, key) = (&browser.visit, browser.field("key").into());
-    match async { visit.aura.use_link(&key, &new_password(&browser)?, visit.client()).await }.await {
+    match async {
+        visit
+            .aura
+            .use_link(&key, &new_password(&browser)?, visit.client())
+            .await
+    }
+    .await
+    {
         Ok((link, tenants)) => {
             let done = match link.purpose {
                 Purpose::Verification => "Your email is verified.".into(),
-                Purpose::Invitation | Purpose::Reset => format!("Your password is set in {}.", listed(&tenants)),
+                Purpose::Invitation | Purpose::Reset => {
+                    format!("Your password is set in {}.", listed(&tenants))
+                }
             };
-            Ok(browser.redirect(&href(SIGN_IN, [("tenant", link.tenant.as_str()), ("email", &link.email)]), &done))
+            Ok(browser.redirect(
+                &href(
+                    SIGN_IN,
+                    [("tenant", link.tenant.as_str()), ("email", &link.email)],
+                ),
+                &done,
+            ))
         }
         Err(error) => link_form(&browser, Some(error)).await,
     }

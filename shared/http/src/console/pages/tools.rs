@@ -1,7 +1,9 @@
 //! The catalog as a role sees it, and a form for each tool, made from its schema.
 
 use crate::console::layout::Page;
-use crate::console::parts::{at, badge, card, changes, empty, facts, list, members, select, table, text, value};
+use crate::console::parts::{
+    at, badge, card, changes, empty, facts, list, members, select, table, text, value,
+};
 use crate::console::person::Person;
 use crate::console::run::{arguments, if_held};
 use axum::extract::Path;
@@ -14,7 +16,9 @@ pub async fn catalog(person: Person) -> Page {
         person.read("cmd:aura.role.tools", json!({ "role": role })),
         person.read("cmd:aura.role.list", json!({}))
     )?;
-    let roles = list(&roles, "rows").iter().map(|role| (text(role, "code"), text(role, "code")));
+    let roles = list(&roles, "rows")
+        .iter()
+        .map(|role| (text(role, "code"), text(role, "code")));
     let cells = |tool: &Json| {
         let code = text(tool, "code");
         vec![
@@ -23,8 +27,10 @@ pub async fn catalog(person: Person) -> Page {
             badge(text(tool, "risk")),
         ]
     };
-    let none =
-        empty("No tools", "A tool shows here when the role holds all its permissions. `aura apply` publishes an app.");
+    let none = empty(
+        "No tools",
+        "A tool shows here when the role holds all its permissions. `aura apply` publishes an app.",
+    );
     let content = html! {
         form.row { (select("As seen by", "role", role, [("", "You")].into_iter().chain(roles))) button { "Show" } }
         (table(&["Tool", "Description", "Risk"], list(&tools, "rows"), cells, none))
@@ -50,10 +56,16 @@ pub async fn try_it(Path(code): Path<String>, person: Person) -> Page {
 }
 
 async fn show(person: &Person, code: &str, result: Markup) -> Page {
-    let tool = person.read("describe_capability", json!({ "action_id": code })).await?;
+    let tool = person
+        .read("describe_capability", json!({ "action_id": code }))
+        .await?;
     let (browser, schema) = (&person.browser, at(&tool, "input_schema"));
     let properties = at(schema, "properties");
-    let is_required = |name: &str| list(schema, "required").iter().any(|required| required == name);
+    let is_required = |name: &str| {
+        list(schema, "required")
+            .iter()
+            .any(|required| required == name)
+    };
     // A tool that only reads can have an input of its own by that name.
     let previews = at(&tool, "risk") != "L0" && properties.get("dry_run").is_some();
     let fields = html! {
@@ -81,7 +93,11 @@ async fn show(person: &Person, code: &str, result: Markup) -> Page {
 
 fn field(name: &str, property: &Json, is_required: bool, given: &str) -> Markup {
     let (kind, booleans) = (text(property, "type"), [json!("true"), json!("false")]);
-    let choices = if kind == "boolean" { booleans.as_slice() } else { list(property, "enum") };
+    let choices = if kind == "boolean" {
+        booleans.as_slice()
+    } else {
+        list(property, "enum")
+    };
     let input = match text(property, "format") {
         "date" => "date",
         "date-time" => "datetime-local",
