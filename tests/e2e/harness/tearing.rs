@@ -49,6 +49,10 @@ impl Tearing {
         Self { store, state: Arc::default() }
     }
 
+    pub fn tear_at_random(&self, seed: u64) {
+        self.state.lock().unwrap().random = Some(fastrand::Rng::with_seed(seed));
+    }
+
     pub fn lose_the_reply_of_a_stalled_commit(&self) {
         self.state.lock().unwrap().timeout = Some(Arc::default());
     }

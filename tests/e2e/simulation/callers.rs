@@ -2,6 +2,7 @@
 
 use super::checker::{Broken, Order};
 use super::world::{INSTANCES, PRICES, Person, TENANTS, World, money};
+use super::{approvals, rooms, undo};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -22,16 +23,13 @@ pub async fn shop(world: Arc<World>, seed: u64, operations: u64) {
             world.books.lock().unwrap().recent.get(tenant).map(|recent| recent[random.usize(..recent.len())].clone());
         let line = json!([{ "product": product, "quantity": 1 }]);
         match (random.u8(..100), order) {
-            (0..8, Some(id)) => {
-                if world.call(&clerk, "cmd:order.cancel", json!({ "id": id, "idempotency_key": key })).await["error"]
-                    .is_null()
-                {
-                    world.books.lock().unwrap().orders.get_mut(&id).unwrap().cancellations += 1;
-                    world.books.lock().unwrap().count("cancel");
-                }
-            }
-            (8..24, Some(id)) => refund(&world, &clerk, &id, random.i64(1..80_000), &key).await,
-            (24..44, _) => _ = world.call(&clerk, "get:shop_product", json!({ "id": product })).await,
+            (0..8, Some(id)) => cancel(&world, &clerk, &id, &key).await,
+            (8..24, Some(id)) => _ = refund(&world, &clerk, &id, random.i64(1..80_000), &key).await,
+            (24..32, _) => rooms::contest(&world, &world.person(tenant, "host"), &mut random, &key).await,
+            (32..34, _) => approvals::contest(&world, &clerk, &key).await,
+            (34..36, _) => undo::an_order(&world, &clerk, &mut random, &key).await,
+            (36..38, _) => undo::a_refund_before_an_approved_one(&world, &clerk, &key).await,
+            (38..44, _) => _ = world.call(&clerk, "get:shop_product", json!({ "id": product })).await,
             (44..50, _) => {
                 _ = world.call(&clerk, "list:shop_product", json!({ "sort": ["-stock"], "keyword": "ware" })).await
             }
@@ -86,8 +84,37 @@ pub async fn shop(world: Arc<World>, seed: u64, operations: u64) {
     }
 }
 
+pub async fn cancel(world: &World, clerk: &Person, id: &str, key: &str) {
+    if world.call(clerk, "cmd:order.cancel", json!({ "id": id, "idempotency_key": key })).await["error"].is_null() {
+        world.books.lock().unwrap().orders.get_mut(id).unwrap().cancellations += 1;
+        world.count("cancel");
+    }
+}
+
+pub fn random_lines(random: &mut Rng) -> Vec<(usize, i64)> {
+    (0..random.usize(1..4)).map(|_| (random.usize(..PRICES.len()), random.i64(1..5))).collect()
+}
+
+/// Places an order that other callers may then pick.
 async fn place(world: &World, clerk: &Person, random: &mut Rng, key: &str) {
-    let lines: Vec<_> = (0..random.usize(1..4)).map(|_| (random.usize(..PRICES.len()), random.i64(1..5))).collect();
+    let lines = random_lines(random);
+    if random.u8(..10) == 0 {
+        // A client that missed the answer sends the call again.
+        place_own(world, clerk, lines.clone(), key).await;
+    }
+    let placed = place_own(world, clerk, lines, key).await;
+    let mut books = world.books.lock().unwrap();
+    let recent = books.recent.entry(clerk.tenant).or_default();
+    recent.push_front(record_id(&placed).into());
+    recent.truncate(10);
+}
+
+pub fn record_id(answer: &Value) -> &str {
+    answer["record"]["id"].as_str().unwrap_or_default()
+}
+
+/// Places an order that no other caller knows of, and gives the answer.
+pub async fn place_own(world: &World, clerk: &Person, lines: Vec<(usize, i64)>, key: &str) -> Value {
     let given: Value = lines
         .iter()
         .map(|(at, quantity)| json!({ "product": world.products[clerk.tenant][*at], "quantity": quantity }))
@@ -103,12 +130,10 @@ async fn place(world: &World, clerk: &Person, random: &mut Rng, key: &str) {
     let (mut books, id) = (world.books.lock().unwrap(), answer["record"]["id"].as_str().unwrap_or_default());
     answer["replay_of"].is_string().then(|| books.count("replay"));
     books.orders.insert(id.into(), Order { tenant: clerk.tenant, lines, total, refunded: 0, cancellations: 0 });
-    let recent = books.recent.entry(clerk.tenant).or_default();
-    recent.push_front(id.into());
-    recent.truncate(10);
+    answer
 }
 
-async fn refund(world: &World, clerk: &Person, id: &str, cents: i64, key: &str) {
+pub async fn refund(world: &World, clerk: &Person, id: &str, cents: i64, key: &str) -> Value {
     let answer = world
         .call(clerk, "cmd:order.refund", json!({ "id": id, "amount": money(cents), "idempotency_key": key }))
         .await;
@@ -123,6 +148,7 @@ async fn refund(world: &World, clerk: &Person, id: &str, cents: i64, key: &str) 
         answer["error"].is_null().then(|| world.books.lock().unwrap().count("refund")).is_some()
     };
     world.books.lock().unwrap().orders.get_mut(id).unwrap().refunded += if is_done { cents } else { 0 };
+    answer
 }
 
 /// Takes a role away and gives it back. Each change must hold at once on every instance.

@@ -39,7 +39,7 @@ impl Chaos {
         if self.is_stormy.load(Ordering::Relaxed) { self.random.lock().unwrap().u64(..1000) } else { 1000 }
     }
 
-    fn does(&self, sabotage: Sabotage) -> bool {
+    pub fn does(&self, sabotage: Sabotage) -> bool {
         self.sabotage == Some(sabotage) && self.is_stormy.load(Ordering::Relaxed)
     }
 
@@ -52,6 +52,23 @@ impl Chaos {
         }
         Ok(())
     }
+}
+
+/// A watch is derived data under a record's id alone.
+fn is_watch(key: &Key) -> bool {
+    key.partition.name.contains("/d") && key.sort.len() == 16
+}
+
+fn without_expectations(writes: &[Write], is_ignored: impl Fn(&Key) -> bool) -> Arc<[Write]> {
+    let mut kept = Vec::new();
+    for write in writes {
+        if !is_ignored(&write.key) {
+            kept.push(write.clone());
+        } else if !matches!(write.action, Action::Check) {
+            kept.push(Write { expect: Expect::Anything, ..write.clone() });
+        }
+    }
+    kept.into()
 }
 
 #[async_trait]
@@ -84,6 +101,10 @@ impl Store for Chaos {
         self.store.settle().await
     }
 
+    fn tears_commits(&self) -> bool {
+        self.store.tears_commits() && !self.does(Sabotage::DeniesTearing)
+    }
+
     async fn commit(&self, mut writes: Arc<[Write]>) -> Result<(), StoreError> {
         self.weather().await?;
         let in_trail = writes.iter().filter(|write| write.key.partition.table == Table::Audit);
@@ -97,6 +118,18 @@ impl Store for Chaos {
                 ..write.clone()
             };
             writes = writes.iter().filter(|write| !matches!(write.action, Action::Check)).map(blind).collect();
+        } else if self.does(Sabotage::IgnoresWatches) {
+            writes = without_expectations(&writes, is_watch);
+        } else if self.does(Sabotage::IgnoresGuards) {
+            writes = without_expectations(&writes, |key| key.partition.name.ends_with("/guards"));
+        } else if self.does(Sabotage::ForgetsDecisions) {
+            let is_decision = |write: &Write| {
+                write.key.partition.name.ends_with("/approvals") && matches!(write.expect, Expect::Stamp(_))
+            };
+            // Only beside a write of records, so that administration still ends.
+            if writes.iter().any(|write| write.key.partition.name.contains("/fence/")) {
+                writes = writes.iter().filter(|write| !is_decision(write)).cloned().collect();
+            }
         }
         let lost = Err(StoreError::Unknown("the reply was lost".into()));
         match self.roll() {

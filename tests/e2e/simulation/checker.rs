@@ -2,6 +2,7 @@
 
 use super::world::{PRICES, Person, STOCK, TENANTS, World, money};
 use aura_core::Id;
+use aura_core::store::Store;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::atomic::Ordering;
@@ -15,6 +16,12 @@ pub enum Broken {
     OnlyAPersonApproves,
     NothingIsSilent,
     BooksAddUp,
+    CountedRulesHold,
+    ReferencesAreWhole,
+    AHeldCallRunsOnce,
+    AHeldCallOutlastsOtherChanges,
+    UndoOutlastsOtherChanges,
+    UndoRespectsApprovals,
 }
 
 #[derive(Clone)]
@@ -31,6 +38,8 @@ pub struct Order {
 pub struct Books {
     pub orders: HashMap<String, Order>,
     pub recent: HashMap<&'static str, VecDeque<String>>,
+    /// The status of each booking that callers were told of.
+    pub bookings: HashMap<String, &'static str>,
     /// Whether each call succeeded, by its id.
     pub answers: HashMap<Id, bool>,
     pub events: BTreeMap<&'static str, u64>,
@@ -64,7 +73,7 @@ impl Books {
     }
 }
 
-async fn each_row(world: &World, who: &Person, tool: &str, mut arguments: Value, mut visit: impl FnMut(&Value)) {
+pub async fn each_row(world: &World, who: &Person, tool: &str, mut arguments: Value, mut visit: impl FnMut(&Value)) {
     arguments["limit"] = 200.into();
     loop {
         let mut page = world.call(who, tool, arguments.clone()).await;
@@ -79,6 +88,7 @@ async fn each_row(world: &World, who: &Person, tool: &str, mut arguments: Value,
 pub async fn audit_the_books(world: &World) {
     // Commits whose replies were lost may still be on their way.
     tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    world.store.settle().await.unwrap();
     let (mut unaudited, mut orders) = {
         let books = world.books.lock().unwrap();
         (books.answers.clone(), books.orders.clone())
@@ -125,7 +135,13 @@ pub async fn audit_the_books(world: &World) {
             format!("the index gives {stored:?}")
         });
 
+        let mut spent_approvals = HashSet::new();
         each_row(world, &admin, "cmd:aura.audit.query", json!({}), |row| {
+            let is_refund = row["command_code"].as_str().is_some_and(|code| code.ends_with("order.refund"));
+            if is_refund && row["status"] == "executed" && row["approval_id"].is_string() {
+                let is_first = spent_approvals.insert(row["approval_id"].to_string());
+                world.expect(is_first, Broken::AHeldCallRunsOnce, || format!("it ran again in {row}"));
+            }
             let told = unaudited.remove(&row["id"].as_str().unwrap().parse().unwrap());
             world.expect(told.is_none_or(|success| row["success"] == success), Broken::NoAuditRowNoAnswer, || {
                 format!("the answer was not {row}")

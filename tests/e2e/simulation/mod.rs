@@ -3,20 +3,40 @@
 //! The seed fixes each caller's choices and the odds of each fault. Threads still interleave as they will.
 //! `AURA_SIMULATION=OPERATIONS:SEED` runs a longer one.
 
+mod approvals;
 mod callers;
 mod chaos;
 mod checker;
+mod rooms;
+mod undo;
 mod world;
 
-use checker::Broken;
+use checker::{Books, Broken};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use world::World;
+use world::{Ground, World};
 
 const CALLERS: u64 = 12;
+/// What a run must have seen, or it has shown little.
+const EVENTS: [&str; 14] = [
+    "apply",
+    "approval",
+    "booking",
+    "cancel",
+    "contested approval",
+    "crash",
+    "fault",
+    "full room",
+    "refund",
+    "refused undo",
+    "replay",
+    "revocation",
+    "room deleted",
+    "undo",
+];
 
 /// A fault that is put in on purpose, in the store, the app or the door.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Sabotage {
     GrantsToNobody,
     ShowsTheHiddenField,
@@ -26,10 +46,18 @@ enum Sabotage {
     HoldsNoRefund,
     DropsUnknownArguments,
     IgnoresConflicts,
+    IgnoresWatches,
+    IgnoresGuards,
+    DeniesTearing,
+    ForgetsDecisions,
+    RefundsNeedAPlacedOrder,
+    RefusesEveryUndo,
+    UndoesACancellationBlindly,
+    UndoesPastAnApproval,
 }
 
-async fn simulate(operations: u64, seed: u64, sabotage: Option<Sabotage>) -> BTreeMap<Broken, String> {
-    let world = Arc::new(World::new(seed, sabotage).await);
+async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<Sabotage>) -> Books {
+    let world = Arc::new(World::new(ground, seed, sabotage).await);
     world.store.set_stormy(true);
     let shoppers =
         (0..CALLERS).map(|n| tokio::spawn(callers::shop(world.clone(), seed * 100 + n, operations / CALLERS)));
@@ -44,22 +72,49 @@ async fn simulate(operations: u64, seed: u64, sabotage: Option<Sabotage>) -> BTr
     futures_util::future::try_join_all(admins).await.unwrap();
     world.store.set_stormy(false);
     checker::audit_the_books(&world).await;
-    let books = world.books.lock().unwrap();
+    rooms::audit(&world).await;
+    let books = std::mem::take(&mut *world.books.lock().unwrap());
     eprintln!(
         "seed {seed}: {} audited answers, {} orders; {:?}",
         books.answers.len(),
         books.orders.len(),
         books.events
     );
-    assert!(sabotage.is_some() || books.events.len() == 8, "something never happened: {:?}", books.events);
-    books.broken.clone()
+    books
+}
+
+async fn check_the_promises(ground: Ground, default_size: &str) {
+    let size = std::env::var("AURA_SIMULATION").unwrap_or(default_size.into());
+    let (operations, seed) = size.split_once(':').unwrap();
+    let books = simulate(ground, operations.parse().unwrap(), seed.parse().unwrap(), None).await;
+    assert_eq!(books.broken, BTreeMap::new());
+    assert!(books.events.keys().eq(&EVENTS), "something never happened: {:?}", books.events);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_promises_hold_under_faults() {
-    let size = std::env::var("AURA_SIMULATION").unwrap_or("3000:1".into());
-    let (operations, seed) = size.split_once(':').unwrap();
-    assert_eq!(simulate(operations.parse().unwrap(), seed.parse().unwrap(), None).await, BTreeMap::new());
+    check_the_promises(Ground::Sqlite, "3000:1").await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_promises_hold_when_commits_are_torn() {
+    check_the_promises(Ground::Tearing, "1500:1").await;
+}
+
+#[cfg(feature = "aws")]
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_promises_hold_on_dynamodb() {
+    check_the_promises(Ground::DynamoDb, "600:1").await;
+}
+
+/// Threads interleave as they will, so a fault that needs a race may take a few runs to show.
+async fn assert_caught(ground: Ground, sabotage: Sabotage, promise: Broken) {
+    for seed in 2..12 {
+        if simulate(ground, 360, seed, Some(sabotage)).await.broken.contains_key(&promise) {
+            return;
+        }
+    }
+    panic!("{promise:?} was not caught under {sabotage:?}");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -74,7 +129,28 @@ async fn the_checker_catches_each_broken_promise() {
         (Sabotage::DropsUnknownArguments, Broken::NothingIsSilent),
         (Sabotage::IgnoresConflicts, Broken::BooksAddUp),
     ] {
-        let broken = simulate(360, 2, Some(sabotage)).await;
+        let broken = simulate(Ground::Sqlite, 360, 2, Some(sabotage)).await.broken;
         assert!(broken.contains_key(&promise), "{promise:?} was not caught: {broken:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_broken_counts_and_references() {
+    assert_caught(Ground::Sqlite, Sabotage::IgnoresWatches, Broken::CountedRulesHold).await;
+    assert_caught(Ground::Sqlite, Sabotage::IgnoresGuards, Broken::ReferencesAreWhole).await;
+    assert_caught(Ground::Tearing, Sabotage::DeniesTearing, Broken::CountedRulesHold).await;
+    assert_caught(Ground::Tearing, Sabotage::DeniesTearing, Broken::ReferencesAreWhole).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_broken_approvals_and_undo() {
+    for (sabotage, promise) in [
+        (Sabotage::ForgetsDecisions, Broken::AHeldCallRunsOnce),
+        (Sabotage::RefundsNeedAPlacedOrder, Broken::AHeldCallOutlastsOtherChanges),
+        (Sabotage::RefusesEveryUndo, Broken::UndoOutlastsOtherChanges),
+        (Sabotage::UndoesACancellationBlindly, Broken::CountedRulesHold),
+        (Sabotage::UndoesPastAnApproval, Broken::UndoRespectsApprovals),
+    ] {
+        assert_caught(Ground::Sqlite, sabotage, promise).await;
     }
 }

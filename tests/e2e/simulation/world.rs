@@ -3,10 +3,11 @@
 use super::Sabotage;
 use super::chaos::Chaos;
 use super::checker::{Books, Broken};
-use crate::harness::{Backend, Outside, PASSWORD, SHOP, TestClock};
+use crate::harness::{Backend, Outside, PASSWORD, ROOMS, SHOP, Tearing, TestClock};
 use aura_core::account::Login;
 use aura_core::keyring::{Secret, Seeds};
 use aura_core::pipeline::{Call, Door, Narrowing};
+use aura_core::store::Store;
 use aura_core::{Aura, limits};
 use serde_json::{Value, json};
 use std::any::Any;
@@ -20,7 +21,39 @@ pub const STOCK: i64 = 10_000_000;
 /// In cents.
 pub const PRICES: [i64; 8] = [1, 99, 1050, 4999, 12_345, 33_333, 70_001, 250_000];
 const SKEWS: [&str; INSTANCES] = ["0s", "4s", "-3s"];
+/// Only a sabotage calls `booking.revive`.
+const HOST: &str = "roles: [{ code: host, permissions: [rooms.*] }]
+commands:
+  - code: booking.revive
+    model_code: booking
+    execution_config: { type: update, permissions: [rooms.room.write], set: { status: live } }";
 const URL: &str = "http://aura";
+
+/// The store that the faults are put in front of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ground {
+    Sqlite,
+    /// SQLite behind a model of DynamoDB's transactions.
+    Tearing,
+    #[cfg(feature = "aws")]
+    DynamoDb,
+}
+
+impl Ground {
+    async fn store(self, seed: u64) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
+        match self {
+            Self::Sqlite => Backend::Sqlite.store().await,
+            Self::Tearing => {
+                let (store, kept) = Backend::Sqlite.store().await;
+                let store = Tearing::new(store);
+                store.tear_at_random(seed);
+                (Arc::new(store), kept)
+            }
+            #[cfg(feature = "aws")]
+            Self::DynamoDb => Backend::DynamoDb.store().await,
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Person {
@@ -38,6 +71,7 @@ pub struct World {
     people: Vec<Person>,
     instances: Mutex<Vec<Arc<Aura>>>,
     seeds: Seeds,
+    ground: Ground,
     sabotage: Option<Sabotage>,
     _kept: Box<dyn Any + Send + Sync>,
 }
@@ -47,8 +81,8 @@ pub fn money(cents: i64) -> String {
 }
 
 impl World {
-    pub async fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
-        let ((store, _kept), seeds) = (Backend::Sqlite.store().await, Seeds::random().unwrap());
+    pub async fn new(ground: Ground, seed: u64, sabotage: Option<Sabotage>) -> Self {
+        let ((store, _kept), seeds) = (ground.store(seed).await, Seeds::random().unwrap());
         let (books, products, people, instances) = Default::default();
         let mut world = Self {
             store: Arc::new(Chaos::new(store, seed, sabotage)),
@@ -57,6 +91,7 @@ impl World {
             people,
             instances,
             seeds,
+            ground,
             sabotage,
             _kept,
         };
@@ -71,6 +106,7 @@ impl World {
             world.administer(&admin, "definition.apply", world.app(false)).await;
             for (name, role, door) in [
                 ("clerk", "clerk", Door::Mcp),
+                ("host", "host", Door::Mcp),
                 ("temp", "clerk", Door::Rest),
                 ("nobody", "none", Door::Mcp),
                 ("finance", "finance", Door::Console),
@@ -120,12 +156,21 @@ impl World {
         let shop = SHOP[0]
             .replace("min: 0, default: 0 }\n\n  - code: shop_order", &format!("min: 0, default: 0, indexed: {is_indexed} }}\n      - {{ code: supplier, type: string{hidden} }}\n  - code: shop_order"))
             .replace("[sku, name, price, stock]", "[sku, name, price, stock, supplier]")
-            .replace("level: L4", unless(Sabotage::HoldsNoRefund, "level: L4", "level: L1"));
+            .replace("level: L4", unless(Sabotage::HoldsNoRefund, "level: L4", "level: L1"))
+            .replace(
+                "        - field: total\n",
+                unless(
+                    Sabotage::RefundsNeedAPlacedOrder,
+                    "        - field: total\n",
+                    "        - { field: status, op: eq, value: placed }\n        - field: total\n",
+                ),
+            );
         let none = format!(
             "roles: [{{ code: none, permissions: [{}] }}]",
             unless(Sabotage::GrantsToNobody, "no.such.thing", "shop.*")
         );
-        json!({ "files": [{ "path": "shop.yaml", "text": shop }, { "path": "none.yaml", "text": none }] })
+        let files = [("shop", shop.as_str()), ("none", &none), ("rooms", ROOMS[0]), ("host", HOST)];
+        json!({ "files": files.map(|(name, text)| json!({ "path": format!("{name}.yaml"), "text": text })) })
     }
 
     /// One try on one instance, which may crash in the middle of it.
@@ -184,7 +229,11 @@ impl World {
 
     /// Approves, and gives the approval as it ends. An earlier try may have decided it.
     pub async fn approve(&self, who: &Person, held: &Value) -> Value {
-        self.call(who, "cmd:aura.approval.approve", json!({ "id": held["approval"]["id"] })).await;
+        let answer = self.call(who, "cmd:aura.approval.approve", json!({ "id": held["approval"]["id"] })).await;
+        if answer["status"] != "executed" && self.ground == Ground::Tearing {
+            // Nobody has acknowledged the earlier try, and the store may not show all of it yet.
+            self.store.settle().await.unwrap();
+        }
         self.call(who, "get_approval", json!({ "id": held["approval"]["id"] })).await
     }
 
@@ -197,6 +246,10 @@ impl World {
             }
         }
         panic!("{action} never ran");
+    }
+
+    pub fn count(&self, event: &'static str) {
+        self.books.lock().unwrap().count(event);
     }
 
     pub fn expect(&self, holds: bool, promise: Broken, what: impl FnOnce() -> String) {
