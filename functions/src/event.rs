@@ -1,7 +1,7 @@
 //! Hands an API Gateway event to the router as the request that a local server would have seen.
 
 use crate::{Function, Routes, log};
-use aura_http::Journal;
+use aura_http::CallLog;
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use lambda_http::request::RequestContext;
@@ -55,7 +55,7 @@ impl Function {
         // API Gateway vouches for this name, and for no header.
         let host = HeaderValue::try_from(domain.as_deref().unwrap_or_default())?;
 
-        let (started, journal) = (Instant::now(), Journal::default());
+        let (started, call_log) = (Instant::now(), CallLog::default());
         let line = log::Request {
             request_id,
             gateway_id: gateway_id.clone(),
@@ -64,12 +64,12 @@ impl Function {
         };
         *request.uri_mut() = uri;
         request.headers_mut().insert(header::HOST, host);
-        request.extensions_mut().insert(journal.clone());
+        request.extensions_mut().insert(call_log.clone());
         let response = self.route(request).instrument(span).await;
         line.write(
             self.routes,
             response.status(),
-            &journal.calls(),
+            &call_log.calls(),
             started.elapsed(),
         );
         Ok(response)

@@ -4,7 +4,7 @@ mod event;
 mod keys;
 mod log;
 mod mail;
-mod safe;
+mod secret_store;
 mod settings;
 
 pub use aura_http::Routes;
@@ -129,7 +129,7 @@ fn outbound(sdk: &SdkConfig) -> Result<Outbound> {
         .collect::<Result<_, _>>();
     let hosts = aura_outbound::Hosts(hosts.context("in AURA_ALLOWED_HOSTS")?);
     let in_safe = |prefix| {
-        Box::new(safe::SecretsManager {
+        Box::new(secret_store::SecretsManager {
             sdk: sdk.clone(),
             prefix,
         }) as Box<dyn Safe>

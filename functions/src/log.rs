@@ -3,7 +3,7 @@
 
 use crate::Routes;
 use aura_core::Code;
-use aura_http::Called;
+use aura_http::LoggedCall;
 use axum::http::{Method, StatusCode};
 use serde_json::json;
 use std::io::Write;
@@ -32,7 +32,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn write(self, routes: Routes, status: StatusCode, calls: &[Called], took: Duration) {
+    pub fn write(self, routes: Routes, status: StatusCode, calls: &[LoggedCall], took: Duration) {
         let count = |codes: &[Code]| {
             calls
                 .iter()

@@ -47,9 +47,9 @@ async fn start(aura: Arc<Aura>, site: Site, address: SocketAddr) -> Result<Serve
     // Held weakly, so that the store is closed when the server has stopped.
     let maintained = Arc::downgrade(&aura);
     let app = App::new(aura, site);
-    let room = app.room.clone();
+    let admission = app.admission.clone();
     let server = Server::listen(address, app.router(&Routes::ALL), async move {
-        room.emptied().await
+        admission.drained().await
     })
     .await?;
     tokio::spawn(async move {

@@ -1,6 +1,6 @@
 //! The REST door: the same calls as MCP, and the decision of approvals.
 
-use crate::request::Visit;
+use crate::request::RequestContext;
 use crate::response::{self, Refusal};
 use crate::{App, openapi};
 use aura_core::Listing;
@@ -28,26 +28,26 @@ pub fn router() -> Router<App> {
         )
 }
 
-pub async fn answer(visit: &Visit, call: Result<Call>) -> Result<Response, Refusal> {
-    let call = call.map_err(|error| visit.refuse(error))?;
-    Ok(response::reply(visit.run(call).await, &visit.base_url))
+pub async fn answer(context: &RequestContext, call: Result<Call>) -> Result<Response, Refusal> {
+    let call = call.map_err(|error| context.refuse(error))?;
+    Ok(response::reply(context.run(call).await, &context.base_url))
 }
 
-async fn call(Path(code): Path<String>, visit: Visit) -> Result<Response, Refusal> {
+async fn call(Path(code): Path<String>, context: RequestContext) -> Result<Response, Refusal> {
     answer(
-        &visit,
-        visit
+        &context,
+        context
             .token()
-            .and_then(|_| visit.call(Door::Rest, &code, visit.json()?)),
+            .and_then(|_| context.call(Door::Rest, &code, context.json()?)),
     )
     .await
 }
 
 /// Many calls of one tool. Each stands alone, with its own commit, audit row and answer.
-async fn batch(Path(code): Path<String>, visit: Visit) -> Result<Response, Refusal> {
+async fn batch(Path(code): Path<String>, context: RequestContext) -> Result<Response, Refusal> {
     let run = async {
-        let width = visit.session(Door::Rest).await?.batch_width(&code);
-        let arguments: Vec<serde_json::Value> = visit.json()?;
+        let width = context.session(Door::Rest).await?.batch_width(&code);
+        let arguments: Vec<serde_json::Value> = context.json()?;
         if arguments.len() > limits::BATCH_CALLS {
             return Err(Code::TooLarge.because(format!(
                 "A batch has at most {} calls.",
@@ -57,13 +57,13 @@ async fn batch(Path(code): Path<String>, visit: Visit) -> Result<Response, Refus
         let call = |arguments| {
             Ok(Call {
                 is_batched: true,
-                ..visit.call(Door::Rest, &code, arguments)?
+                ..context.call(Door::Rest, &code, arguments)?
             })
         };
         let calls = arguments.into_iter().map(call).collect::<Result<_>>()?;
-        visit.run_all(calls, width, receipt).await
+        context.run_all(calls, width, receipt).await
     };
-    let receipts = run.await.map_err(|error| visit.refuse(error))?;
+    let receipts = run.await.map_err(|error| context.refuse(error))?;
     let receipts: Vec<_> = receipts
         .into_iter()
         .map(|receipt| receipt.unwrap_or_else(not_run))
@@ -107,17 +107,20 @@ struct InPerson {
     arguments: serde_json::Value,
 }
 
-async fn call_in_person(Path(code): Path<String>, visit: Visit) -> Result<Response, Refusal> {
+async fn call_in_person(
+    Path(code): Path<String>,
+    context: RequestContext,
+) -> Result<Response, Refusal> {
     let call = |InPerson {
                     password,
                     arguments,
                 }| {
         Ok(Call {
             password: Some(password),
-            ..visit.call(Door::Rest, &code, arguments)?
+            ..context.call(Door::Rest, &code, arguments)?
         })
     };
-    answer(&visit, visit.json().and_then(call)).await
+    answer(&context, context.json().and_then(call)).await
 }
 
 #[derive(Deserialize)]
@@ -129,28 +132,31 @@ struct Decision {
 
 async fn decide(
     Path((id, verdict)): Path<(String, String)>,
-    visit: Visit,
+    context: RequestContext,
 ) -> Result<Response, Refusal> {
     let call = || {
         if !matches!(verdict.as_str(), "approve" | "reject") {
             return Err(Code::NotFound.because("An approval's path ends in /approve or /reject."));
         }
-        let Decision { password, reason } = visit.json()?;
-        let call = visit.call(
+        let Decision { password, reason } = context.json()?;
+        let call = context.call(
             Door::Rest,
             &format!("cmd:aura.approval.{verdict}"),
             json!({ "id": id, "reason": reason }),
         )?;
         Ok(Call { password, ..call })
     };
-    answer(&visit, call()).await
+    answer(&context, call()).await
 }
 
-async fn describe(visit: Visit) -> Result<Response, Refusal> {
-    let tools = visit
+async fn describe(context: RequestContext) -> Result<Response, Refusal> {
+    let tools = context
         .session(Door::Rest)
         .await
         .and_then(|session| session.tools(Listing::All, &Narrowing::default()));
-    let document = openapi::document(&visit.base_url, tools.map_err(|error| visit.refuse(error))?);
+    let document = openapi::document(
+        &context.base_url,
+        tools.map_err(|error| context.refuse(error))?,
+    );
     Ok(response::json(StatusCode::OK, document.to_string()))
 }

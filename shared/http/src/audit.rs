@@ -1,6 +1,6 @@
 //! The audit door: queries of the trail, and calls that clients report.
 
-use crate::request::Visit;
+use crate::request::RequestContext;
 use crate::response::{self, Refusal};
 use crate::{App, api};
 use aura_core::pipeline::Door;
@@ -16,29 +16,29 @@ pub fn router() -> Router<App> {
         .route("/api/meta/audit/mcp-tool", post(report))
 }
 
-async fn query(visit: Visit) -> Result<Response, Refusal> {
+async fn query(context: RequestContext) -> Result<Response, Refusal> {
     let call = |filters: Vec<(String, String)>| {
-        visit.call(
+        context.call(
             Door::Rest,
             "cmd:aura.audit.query",
             filters.into_iter().collect(),
         )
     };
-    api::answer(&visit, visit.query().and_then(call)).await
+    api::answer(&context, context.query().and_then(call)).await
 }
 
-async fn report(visit: Visit) -> Result<Response, Refusal> {
+async fn report(context: RequestContext) -> Result<Response, Refusal> {
     let stored = async {
-        visit
+        context
             .aura
             .report(
-                &visit.session(Door::Rest).await?,
-                visit.json()?,
-                visit.client(),
+                &context.session(Door::Rest).await?,
+                context.json()?,
+                context.client(),
             )
             .await
     };
-    let id = stored.await.map_err(|error| visit.refuse(error))?;
+    let id = stored.await.map_err(|error| context.refuse(error))?;
     Ok(response::json(
         StatusCode::OK,
         json!({ "id": id, "source": "reported" }).to_string(),

@@ -1,7 +1,7 @@
 //! The sign-in door.
 
 use crate::App;
-use crate::request::Visit;
+use crate::request::RequestContext;
 use crate::response::{self, Refusal};
 use aura_core::limits;
 use axum::Router;
@@ -14,12 +14,12 @@ pub fn router() -> Router<App> {
     Router::new().route("/api/auth/login", post(login))
 }
 
-async fn login(visit: Visit) -> Result<Response, Refusal> {
-    let login = visit.json().map_err(|error| visit.refuse(error))?;
-    let token = visit
+async fn login(context: RequestContext) -> Result<Response, Refusal> {
+    let login = context.json().map_err(|error| context.refuse(error))?;
+    let token = context
         .aura
-        .login(&login, limits::LOGIN_LIFE, visit.client())
+        .login(&login, limits::LOGIN_LIFE, context.client())
         .await
-        .map_err(|error| visit.refuse(error))?;
+        .map_err(|error| context.refuse(error))?;
     Ok(response::json(StatusCode::OK, json!(token).to_string()))
 }

@@ -1,24 +1,24 @@
 //! Aura's HTTP doors. They turn requests into calls and replies into responses, and hold no rules.
 
+mod admission;
 mod api;
 mod audit;
 mod auth;
+mod call_log;
 mod console;
 mod cors;
-mod journal;
 pub mod mcp;
 mod oauth;
 mod openapi;
 mod request;
 mod response;
-mod room;
 mod sender;
 mod site;
 
-pub use journal::{Called, Journal};
+pub use admission::Admission;
+pub use call_log::{CallLog, LoggedCall};
 pub use request::body_limit;
 pub use response::{json, refusal};
-pub use room::Room;
 pub use site::Site;
 
 use aura_core::Aura;
@@ -30,7 +30,7 @@ use std::sync::Arc;
 pub struct App {
     aura: Arc<Aura>,
     site: Arc<Site>,
-    pub room: Arc<Room>,
+    pub admission: Arc<Admission>,
 }
 
 /// The four routers. One process mounts them all, and each Lambda function mounts one.
@@ -51,7 +51,7 @@ impl App {
         Self {
             aura,
             site: site.into(),
-            room: Arc::default(),
+            admission: Arc::default(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! OAuth's endpoints for programs. The part that a person sees is in the console.
 
-use crate::request::Visit;
+use crate::request::RequestContext;
 use crate::{App, response};
 use aura_core::keyring::Secret;
 use aura_core::oauth::{AuthMethod, Grant, READ, Registered, Registration, WRITE};
@@ -33,8 +33,8 @@ pub fn router() -> Router<App> {
         )
         .route(
             "/oauth/authorize",
-            get(async |visit: Visit| {
-                Redirect::to(&format!("/console/connect?{}", visit.raw_query()))
+            get(async |context: RequestContext| {
+                Redirect::to(&format!("/console/connect?{}", context.raw_query()))
             }),
         )
         .route("/oauth/register", post(register))
@@ -43,9 +43,9 @@ pub fn router() -> Router<App> {
 }
 
 /// An error as RFC 6749 spells it, with the name that it has if the client is at fault.
-struct Fault(&'static str, Error);
+struct OAuthError(&'static str, Error);
 
-impl IntoResponse for Fault {
+impl IntoResponse for OAuthError {
     fn into_response(self) -> Response {
         let (status, name) = match self.1.code {
             Code::Unauthenticated => (StatusCode::BAD_REQUEST, "invalid_grant"),
@@ -72,7 +72,7 @@ impl IntoResponse for Fault {
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for OAuthError {
     fn from(error: Error) -> Self {
         Self("invalid_request", error)
     }
@@ -80,11 +80,11 @@ impl From<Error> for Fault {
 
 /// RFC 9728. The root path names `/mcp` too, since clients that fall back to it compare it with the URL they were given.
 /// Some compare the query as well, so it is repeated.
-async fn resource_metadata(visit: Visit) -> Response {
+async fn resource_metadata(context: RequestContext) -> Response {
     let metadata = json!({
-        "resource": response::with_query(Door::Mcp.url(&visit.base_url), visit.raw_query()),
+        "resource": response::with_query(Door::Mcp.url(&context.base_url), context.raw_query()),
         "resource_name": "Aura",
-        "authorization_servers": [visit.base_url],
+        "authorization_servers": [context.base_url],
         "scopes_supported": [READ, WRITE],
         "bearer_methods_supported": ["header"],
     });
@@ -92,10 +92,10 @@ async fn resource_metadata(visit: Visit) -> Response {
 }
 
 /// RFC 8414.
-async fn server_metadata(visit: Visit) -> Response {
-    let endpoint = |name| format!("{}/oauth/{name}", visit.base_url);
+async fn server_metadata(context: RequestContext) -> Response {
+    let endpoint = |name| format!("{}/oauth/{name}", context.base_url);
     let metadata = json!({
-        "issuer": visit.base_url,
+        "issuer": context.base_url,
         "authorization_endpoint": endpoint("authorize"),
         "token_endpoint": endpoint("token"),
         "registration_endpoint": endpoint("register"),
@@ -123,15 +123,15 @@ struct ClientInformation {
 }
 
 /// RFC 7591.
-async fn register(visit: Visit) -> Result<Response, Fault> {
-    let registration: Registration = visit
+async fn register(context: RequestContext) -> Result<Response, OAuthError> {
+    let registration: Registration = context
         .json()
-        .map_err(|error| Fault("invalid_client_metadata", error))?;
+        .map_err(|error| OAuthError("invalid_client_metadata", error))?;
     let information = ClientInformation {
-        registered: visit
+        registered: context
             .aura
             .register(&registration)
-            .map_err(|error| Fault("invalid_redirect_uri", error))?,
+            .map_err(|error| OAuthError("invalid_redirect_uri", error))?,
         client_name: registration.client_name.unwrap_or_default(),
         redirect_uris: registration.redirect_uris,
         grant_types: GRANT_TYPES,
@@ -144,8 +144,8 @@ async fn register(visit: Visit) -> Result<Response, Fault> {
 }
 
 /// A client's id and secret from `Authorization: Basic`, where RFC 6749 has both percent-encoded.
-fn basic_credentials(visit: &Visit) -> Option<(String, Secret)> {
-    let (scheme, encoded) = visit.header(header::AUTHORIZATION)?.split_once(' ')?;
+fn basic_credentials(context: &RequestContext) -> Option<(String, Secret)> {
+    let (scheme, encoded) = context.header(header::AUTHORIZATION)?.split_once(' ')?;
     if !scheme.eq_ignore_ascii_case("basic") {
         return None;
     }
@@ -156,21 +156,21 @@ fn basic_credentials(visit: &Visit) -> Option<(String, Secret)> {
     Some((decode(id), decode(secret).into()))
 }
 
-async fn token(visit: Visit) -> Result<Response, Fault> {
-    let mut grant: Grant = visit.form()?;
-    if let Some((id, secret)) = basic_credentials(&visit) {
+async fn token(context: RequestContext) -> Result<Response, OAuthError> {
+    let mut grant: Grant = context.form()?;
+    if let Some((id, secret)) = basic_credentials(&context) {
         grant.client_id.get_or_insert(id);
         grant.client_secret.get_or_insert(secret);
     }
     if !GRANT_TYPES.contains(&grant.grant_type.as_str()) {
-        return Err(Fault(
+        return Err(OAuthError(
             "unsupported_grant_type",
             Error::invalid(format!("Use {}.", GRANT_TYPES.join(" or "))),
         ));
     }
-    let tokens = visit
+    let tokens = context
         .aura
-        .exchange(&grant, &visit.base_url, visit.client())
+        .exchange(&grant, &context.base_url, context.client())
         .await?;
     Ok(response::json(StatusCode::OK, json!(tokens).to_string()))
 }
@@ -181,11 +181,11 @@ struct Revocation {
 }
 
 /// RFC 7009.
-async fn revoke(visit: Visit) -> Result<Response, Fault> {
-    let Revocation { token } = visit.form()?;
-    visit
+async fn revoke(context: RequestContext) -> Result<Response, OAuthError> {
+    let Revocation { token } = context.form()?;
+    context
         .aura
-        .revoke(&token, &visit.base_url, visit.client())
+        .revoke(&token, &context.base_url, context.client())
         .await?;
     Ok(response::json(StatusCode::OK, "{}"))
 }

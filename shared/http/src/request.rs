@@ -1,9 +1,9 @@
 //! What every door reads from a request: its site, its token and its bounded body.
 
+use crate::admission::{Admission, RequestPermit};
 use crate::response::Refusal;
-use crate::room::{Room, Share};
 use crate::sender::Sender;
-use crate::{App, Journal};
+use crate::{App, CallLog};
 use aura_core::catalog::portable_name;
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing, Reply, Session};
@@ -17,31 +17,31 @@ use serde_json::Value as Json;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-pub struct Visit {
+pub struct RequestContext {
     pub aura: Arc<Aura>,
     pub base_url: Arc<str>,
     pub headers: HeaderMap,
     pub body: Bytes,
     uri: Uri,
-    journal: Option<Journal>,
-    room: Arc<Room>,
-    share: Arc<Share>,
+    call_log: Option<CallLog>,
+    admission: Arc<Admission>,
+    permit: Arc<RequestPermit>,
 }
 
-impl FromRequest<App> for Visit {
+impl FromRequest<App> for RequestContext {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Refusal> {
         let (mut parts, body) = request.into_parts();
-        let journal = parts.extensions.remove();
+        let call_log = parts.extensions.remove();
         let refusal = |error| Refusal {
             error,
             base_url: "".into(),
         };
         let base_url = app.site.base_url(&parts.headers).map_err(refusal)?;
         let sender = Sender::new(&app.aura, &parts.headers, parts.uri.path(), &base_url);
-        let (body, share) = app
-            .room
+        let (body, permit) = app
+            .admission
             .admit(&sender, body, body_limit(parts.uri.path()))
             .await
             .map_err(refusal)?;
@@ -51,14 +51,14 @@ impl FromRequest<App> for Visit {
             headers: parts.headers,
             body,
             uri: parts.uri,
-            journal,
-            room: app.room.clone(),
-            share: share.into(),
+            call_log,
+            admission: app.admission.clone(),
+            permit: permit.into(),
         })
     }
 }
 
-impl Visit {
+impl RequestContext {
     pub fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -137,7 +137,9 @@ impl Visit {
             .detached(Box::pin(async move { aura.call(call).await }))
             .await
             .unwrap_or_else(interrupted);
-        self.journal.iter().for_each(|journal| journal.note(&reply));
+        self.call_log
+            .iter()
+            .for_each(|call_log| call_log.note(&reply));
         reply
     }
 
@@ -150,18 +152,21 @@ impl Visit {
     ) -> Result<Vec<Option<T>>> {
         let count = calls.len();
         let sender = Sender::new(&self.aura, &self.headers, self.uri.path(), &self.base_url);
-        let room = self.room.admit_batch(&sender, width.min(count)).await?;
+        let admission = self
+            .admission
+            .admit_batch(&sender, width.min(count))
+            .await?;
         let aura = self.aura.clone();
-        let journal = self.journal.clone();
+        let call_log = self.call_log.clone();
         let note_and_keep = move |reply| {
-            if let Some(journal) = &journal {
-                journal.note(&reply);
+            if let Some(call_log) = &call_log {
+                call_log.note(&reply);
             }
             keep(reply)
         };
         let note_interrupted = note_and_keep.clone();
         let work = async move {
-            let _room = room;
+            let _admission = admission;
             aura.call_all(calls, width, note_and_keep).await
         };
         match self.detached(Box::pin(work)).await {
@@ -182,7 +187,7 @@ impl Visit {
     /// Runs `work`, and hands it to a task of its own if the client hangs up, so that it finishes and is audited.
     /// `None` if it panicked.
     async fn detached<T: Send + 'static>(&self, work: BoxFuture<'static, T>) -> Option<T> {
-        let mut unfinished = Unfinished(Some(work), &self.share);
+        let mut unfinished = Unfinished(Some(work), &self.permit);
         let result = AssertUnwindSafe(unfinished.0.as_mut()?)
             .catch_unwind()
             .await;
@@ -191,13 +196,13 @@ impl Visit {
     }
 }
 
-struct Unfinished<'a, T: Send + 'static>(Option<BoxFuture<'static, T>>, &'a Arc<Share>);
+struct Unfinished<'a, T: Send + 'static>(Option<BoxFuture<'static, T>>, &'a Arc<RequestPermit>);
 
 impl<T: Send + 'static> Drop for Unfinished<'_, T> {
     fn drop(&mut self) {
         if let (Some(work), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            let share = self.1.clone();
-            runtime.spawn(work.map(|_| drop(share)));
+            let permit = self.1.clone();
+            runtime.spawn(work.map(|_| drop(permit)));
         }
     }
 }

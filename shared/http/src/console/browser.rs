@@ -2,7 +2,7 @@
 
 use super::layout::{self, Failure};
 use crate::App;
-use crate::request::Visit;
+use crate::request::RequestContext;
 use aura_core::keyring::Secret;
 use aura_core::{Code, Result};
 use axum::extract::{FromRequest, Request};
@@ -18,7 +18,7 @@ const NOTICE: &str = "aura_notice";
 const CSRF: &str = "csrf";
 
 pub struct Browser {
-    pub visit: Visit,
+    pub context: RequestContext,
     pub cookie: Secret,
     pub notice: Option<String>,
     /// The form of a POST, or else the query.
@@ -31,22 +31,22 @@ impl FromRequest<App> for Browser {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
         let is_post = request.method() == Method::POST;
-        let visit = Visit::from_request(request, app)
+        let context = RequestContext::from_request(request, app)
             .await
             .map_err(|refusal| refusal.error)?;
-        let sent = sign_in_cookie(&visit.headers);
-        let notice = cookie(&visit.headers, NOTICE);
+        let sent = sign_in_cookie(&context.headers);
+        let notice = cookie(&context.headers, NOTICE);
         let (is_new, cookie) = (
             sent.is_none(),
             sent.map_or_else(|| Secret::random(24), |sent| Ok(sent.into()))?,
         );
         let fields = if is_post {
-            visit.form()?
+            context.form()?
         } else {
-            visit.query()?
+            context.query()?
         };
         let mut browser = Self {
-            visit,
+            context,
             cookie,
             notice,
             fields,
@@ -138,7 +138,7 @@ impl Browser {
             .http_only(true)
             .same_site(SameSite::Lax);
         let cookie = cookie
-            .secure(self.visit.base_url.starts_with("https:"))
+            .secure(self.context.base_url.starts_with("https:"))
             .build();
         let line = HeaderValue::try_from(cookie.encoded().to_string()).ok();
         line.into_iter()

@@ -112,7 +112,7 @@ pub fn frame(person: &Person, title: &str, content: Markup) -> Markup {
     let (browser, session) = (&person.browser, &person.session);
     let link = |path: &str, label: &str| {
         let is_current = browser
-            .visit
+            .context
             .path_and_query()
             .starts_with(&format!("/console/{path}"));
         html! { a href={ "/console/" (path) } aria-current=[is_current.then_some("page")] { (label) } }

@@ -27,15 +27,15 @@ impl FromRequest<App> for Person {
             .await
             .map_err(IntoResponse::into_response)?;
         match browser
-            .visit
+            .context
             .aura
-            .session(&browser.cookie, Door::Console, &browser.visit.base_url)
+            .session(&browser.cookie, Door::Console, &browser.context.base_url)
             .await
         {
             Ok(session) => Ok(Self { browser, session }),
             Err(error) if error.code == Code::Unauthenticated => {
                 let next = if is_get {
-                    browser.visit.path_and_query()
+                    browser.context.path_and_query()
                 } else {
                     browser.destination("back")
                 };
@@ -49,9 +49,9 @@ impl FromRequest<App> for Person {
 impl Person {
     /// Gives the call's summary and its answer.
     pub async fn run(&self, tool: &str, arguments: Json) -> Result<(String, Json)> {
-        let visit = &self.browser.visit;
-        let call = visit.call_with(self.browser.cookie.clone(), Door::Console, tool, arguments);
-        let reply = visit.run(call).await;
+        let context = &self.browser.context;
+        let call = context.call_with(self.browser.cookie.clone(), Door::Console, tool, arguments);
+        let reply = context.run(call).await;
         reply.outcome.as_ref().map_err(Clone::clone)?;
         let (summary, json) = reply.into_texts();
         Ok((
@@ -66,7 +66,7 @@ impl Person {
 
     /// A form whose fields are the arguments of `tool`. It comes back to the page that it is on.
     pub fn action(&self, tool: &str, class: &str, content: Markup) -> Markup {
-        let content = html! { input type="hidden" name="back" value=(self.browser.visit.path_and_query()); (content) };
+        let content = html! { input type="hidden" name="back" value=(self.browser.context.path_and_query()); (content) };
         self.browser
             .form(&format!("/console/run/{tool}"), class, content)
     }

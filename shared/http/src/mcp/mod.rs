@@ -11,7 +11,7 @@ pub use protocol::{Version, headers_for};
 pub use rpc::{Message, failure};
 
 use crate::App;
-use crate::request::Visit;
+use crate::request::RequestContext;
 use crate::response;
 use aura_core::pipeline::Door;
 use aura_core::{Code, Error};
@@ -19,7 +19,7 @@ use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use rpc::Fault;
+use rpc::RpcError;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 use std::time::{Duration, Instant};
@@ -41,16 +41,16 @@ pub fn router() -> Router<App> {
 /// Why a message gets no result.
 enum Failure {
     /// Answered in JSON-RPC.
-    Rpc(Fault),
+    Rpc(RpcError),
     /// Answered in HTTP, as clients look there for a reason to sign in or to retry.
     Http(Error),
     /// A tool's refusal, as its result, which a new consent could lift. Its status is 403.
     InsufficientScope(String),
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
-        Self::Rpc(fault)
+impl From<RpcError> for Failure {
+    fn from(rpc_error: RpcError) -> Self {
+        Self::Rpc(rpc_error)
     }
 }
 
@@ -58,22 +58,22 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error.code {
             Code::Unauthenticated | Code::Unavailable => Self::Http(error),
-            _ => Self::Rpc(Fault::new(rpc::INVALID_PARAMS, error.message)),
+            _ => Self::Rpc(RpcError::new(rpc::INVALID_PARAMS, error.message)),
         }
     }
 }
 
-async fn serve(visit: Visit) -> Response {
-    let mut response = match answer(&visit).await {
+async fn serve(context: RequestContext) -> Response {
+    let mut response = match answer(&context).await {
         Ok(Some((status, body))) => response::json(status, body),
         Ok(None) => StatusCode::ACCEPTED.into_response(),
-        Err(error) => visit.refuse(error).into_response(),
+        Err(error) => context.refuse(error).into_response(),
     };
     if matches!(
         response.status(),
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
     ) && let Some(challenge) =
-        response::challenge(response.status(), &visit.base_url, visit.raw_query())
+        response::challenge(response.status(), &context.base_url, context.raw_query())
     {
         response
             .headers_mut()
@@ -82,27 +82,27 @@ async fn serve(visit: Visit) -> Response {
     response
 }
 
-async fn answer(visit: &Visit) -> Result<Answer, Error> {
-    visit.token()?;
-    if visit.body.trim_ascii_start().starts_with(b"[") {
-        Box::pin(batch(visit)).await
+async fn answer(context: &RequestContext) -> Result<Answer, Error> {
+    context.token()?;
+    if context.body.trim_ascii_start().starts_with(b"[") {
+        Box::pin(batch(context)).await
     } else {
-        one(visit, &visit.body).await
+        one(context, &context.body).await
     }
 }
 
 type Answer = Option<(StatusCode, String)>;
 
-async fn batch(visit: &Visit) -> Result<Answer, Error> {
-    let refuse = |fault: Fault| Ok(Some((StatusCode::BAD_REQUEST, fault.to_json(None))));
-    let messages: Vec<&RawValue> = match serde_json::from_slice(&visit.body) {
+async fn batch(context: &RequestContext) -> Result<Answer, Error> {
+    let refuse = |rpc_error: RpcError| Ok(Some((StatusCode::BAD_REQUEST, rpc_error.to_json(None))));
+    let messages: Vec<&RawValue> = match serde_json::from_slice(&context.body) {
         Ok(messages) => messages,
-        Err(error) => return refuse(Fault::unreadable(&error)),
+        Err(error) => return refuse(RpcError::unreadable(&error)),
     };
-    if Version::in_header(visit).ok() != Some(Version::V2025_03_26)
+    if Version::in_header(context).ok() != Some(Version::V2025_03_26)
         || !(1..=BATCH).contains(&messages.len())
     {
-        return refuse(Fault::new(
+        return refuse(RpcError::new(
             rpc::INVALID_REQUEST,
             format!("A batch needs protocol 2025-03-26, and 1 to {BATCH} messages."),
         ));
@@ -118,7 +118,7 @@ async fn batch(visit: &Visit) -> Result<Answer, Error> {
             ));
             continue;
         }
-        match one(visit, message.get().as_bytes()).await {
+        match one(context, message.get().as_bytes()).await {
             Ok(answer) => answers.extend(answer.map(|(_, body)| body)),
             Err(error) if answers.is_empty() => return Err(error),
             // Earlier calls have run, so their answers must still be delivered.
@@ -128,35 +128,38 @@ async fn batch(visit: &Visit) -> Result<Answer, Error> {
     Ok((!answers.is_empty()).then(|| (StatusCode::OK, format!("[{}]", answers.join(",")))))
 }
 
-async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
+async fn one(context: &RequestContext, body: &[u8]) -> Result<Answer, Error> {
     let checked = Message::parse(body)
-        .map_err(|fault| (None, fault))
+        .map_err(|rpc_error| (None, rpc_error))
         .and_then(|message| {
             let version = message
                 .check()
-                .and_then(|()| Version::of(visit, &message))
-                .map_err(|fault| (message.valid_id(), fault))?;
+                .and_then(|()| Version::of(context, &message))
+                .map_err(|rpc_error| (message.valid_id(), rpc_error))?;
             Ok((message, version))
         });
     let (message, version) = match checked {
         Ok(checked) => checked,
-        Err((id, fault)) => {
-            return visit
+        Err((id, rpc_error)) => {
+            return context
                 .session(Door::Mcp)
                 .await
-                .map(|_| Some((StatusCode::BAD_REQUEST, fault.to_json(id))));
+                .map(|_| Some((StatusCode::BAD_REQUEST, rpc_error.to_json(id))));
         }
     };
     // A notification or a response asks for nothing. In particular, a `tools/call` with no id is not run.
     let (Some(id), Some(method)) = (message.id, &message.method) else {
-        return visit.session(Door::Mcp).await.map(|_| None);
+        return context.session(Door::Mcp).await.map(|_| None);
     };
-    match dispatch(visit, version, method, &message).await {
+    match dispatch(context, version, method, &message).await {
         Ok(members) => Ok(Some((
             StatusCode::OK,
             rpc::result(id, version.result_type(), &members),
         ))),
-        Err(Failure::Rpc(fault)) => Ok(Some((version.status(&fault), fault.to_json(Some(id))))),
+        Err(Failure::Rpc(rpc_error)) => Ok(Some((
+            version.status(&rpc_error),
+            rpc_error.to_json(Some(id)),
+        ))),
         Err(Failure::Http(error)) => Err(error),
         Err(Failure::InsufficientScope(members)) => Ok(Some((
             StatusCode::FORBIDDEN,
@@ -167,33 +170,33 @@ async fn one(visit: &Visit, body: &[u8]) -> Result<Answer, Error> {
 
 /// Gives the result as the text of a JSON object.
 async fn dispatch(
-    visit: &Visit,
+    context: &RequestContext,
     version: Version,
     method: &str,
     message: &Message<'_>,
 ) -> Result<String, Failure> {
     match method {
-        "tools/call" => return tools::call(visit, message).await,
+        "tools/call" => return tools::call(context, message).await,
         "resources/list" => {
             return Ok(version
-                .cacheable(Box::pin(resources::list(visit, message)).await?)
+                .cacheable(Box::pin(resources::list(context, message)).await?)
                 .to_string());
         }
         "resources/read" => {
             return Ok(version
-                .cacheable(Box::pin(resources::read(visit, version, message)).await?)
+                .cacheable(Box::pin(resources::read(context, version, message)).await?)
                 .to_string());
         }
         _ => {}
     }
-    let session = visit.session(Door::Mcp).await?;
+    let session = context.session(Door::Mcp).await?;
     let server = json!({ "name": "aura", "title": "Aura", "version": env!("CARGO_PKG_VERSION") });
     // `listChanged` would make clients hold a connection open, and with it a Lambda.
     let capabilities = json!({ "tools": {}, "resources": {} });
     let result: Json = match (method, version.has_handshake()) {
-        ("tools/list", _) => version.cacheable(tools::list(visit, &session, message)?),
+        ("tools/list", _) => version.cacheable(tools::list(context, &session, message)?),
         ("resources/templates/list", _) => {
-            version.cacheable(resources::templates(visit, &session)?)
+            version.cacheable(resources::templates(context, &session)?)
         }
         ("initialize", true) => {
             let agreed = Version::negotiate(message.params.protocol_version.as_deref());
@@ -207,7 +210,7 @@ async fn dispatch(
 
         })),
         _ => {
-            return Err(Fault::new(
+            return Err(RpcError::new(
                 rpc::METHOD_NOT_FOUND,
                 format!("Protocol {} has no such method here.", version.name()),
             )

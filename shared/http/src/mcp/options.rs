@@ -1,6 +1,6 @@
 //! The options on the `/mcp` URL.
 
-use crate::request::Visit;
+use crate::request::RequestContext;
 use aura_core::Listing;
 use aura_core::pipeline::Narrowing;
 use aura_core::{Error, Result};
@@ -14,9 +14,9 @@ pub struct Options {
 
 impl Options {
     /// A misspelt option is refused, since it may have been meant to narrow.
-    pub fn of(visit: &Visit) -> Result<Self> {
+    pub fn of(context: &RequestContext) -> Result<Self> {
         let mut options = Self::default();
-        for (name, value) in visit.query::<Vec<(String, String)>>()? {
+        for (name, value) in context.query::<Vec<(String, String)>>()? {
             match (name.as_str(), value.as_str()) {
                 ("tools", "all") => options.listing = Listing::All,
                 ("tools", "compact") => options.listing = Listing::Compact,

@@ -1,7 +1,7 @@
 //! What differs between the versions of MCP.
 
-use super::rpc::{self, Fault, Message};
-use crate::request::Visit;
+use super::rpc::{self, Message, RpcError};
+use crate::request::RequestContext;
 use axum::http::StatusCode;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value as Json, json};
@@ -35,13 +35,13 @@ impl Version {
         }
     }
 
-    fn named(name: &str) -> Result<Self, Fault> {
+    fn named(name: &str) -> Result<Self, RpcError> {
         Self::ALL
             .into_iter()
             .find(|version| version.name() == name)
             .ok_or_else(|| {
                 let data = json!({ "requested": name, "supported": Self::ALL.map(Self::name) });
-                Fault::new(rpc::UNSUPPORTED_VERSION, "Unsupported protocol version").with(data)
+                RpcError::new(rpc::UNSUPPORTED_VERSION, "Unsupported protocol version").with(data)
             })
     }
 
@@ -57,24 +57,24 @@ impl Version {
             .unwrap_or(Self::V2025_11_25)
     }
 
-    pub(super) fn in_header(visit: &Visit) -> Result<Self, Fault> {
-        visit
+    pub(super) fn in_header(context: &RequestContext) -> Result<Self, RpcError> {
+        context
             .header(VERSION_HEADER)
             .map_or(Ok(Self::V2025_03_26), Self::named)
     }
 
     /// The version of a message, once its headers are found to agree with its body.
-    pub(super) fn of(visit: &Visit, message: &Message<'_>) -> Result<Self, Fault> {
+    pub(super) fn of(context: &RequestContext, message: &Message<'_>) -> Result<Self, RpcError> {
         let meta = message.params.meta.as_ref();
         let (in_body, in_header) = (
             meta.and_then(|meta| meta.version.as_deref()),
-            visit.header(VERSION_HEADER),
+            context.header(VERSION_HEADER),
         );
         if in_body.is_none() && message.method.as_deref() == Some("initialize") {
             return Ok(Self::negotiate(in_header));
         }
         let mismatch = |name: &str| {
-            Fault::new(
+            RpcError::new(
                 rpc::HEADER_MISMATCH,
                 format!("The header {name} is missing, or differs from the body."),
             )
@@ -82,19 +82,19 @@ impl Version {
         if in_body.is_some() && in_body != in_header {
             return Err(mismatch("MCP-Protocol-Version"));
         }
-        let version = Self::in_header(visit)?;
+        let version = Self::in_header(context)?;
         if version.has_handshake() || message.id.is_none() {
             return Ok(version);
         }
         if in_body.is_none() || meta.is_none_or(|meta| meta.capabilities.is_none()) {
             let needed = "`params._meta` needs io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities.";
-            return Err(Fault::new(rpc::INVALID_PARAMS, needed));
+            return Err(RpcError::new(rpc::INVALID_PARAMS, needed));
         }
-        if visit.header(METHOD_HEADER) != message.method.as_deref() {
+        if context.header(METHOD_HEADER) != message.method.as_deref() {
             return Err(mismatch("Mcp-Method"));
         }
         if message.subject().is_some_and(|subject| {
-            visit.header(NAME_HEADER).and_then(decode).as_deref() != Some(subject)
+            context.header(NAME_HEADER).and_then(decode).as_deref() != Some(subject)
         }) {
             return Err(mismatch("Mcp-Name"));
         }
@@ -102,8 +102,8 @@ impl Version {
     }
 
     /// To a client with a handshake, 404 means "start over", so its errors all come with 200.
-    pub(super) fn status(self, fault: &Fault) -> StatusCode {
-        if !self.has_handshake() && fault.code == rpc::METHOD_NOT_FOUND {
+    pub(super) fn status(self, rpc_error: &RpcError) -> StatusCode {
+        if !self.has_handshake() && rpc_error.code == rpc::METHOD_NOT_FOUND {
             StatusCode::NOT_FOUND
         } else {
             StatusCode::OK

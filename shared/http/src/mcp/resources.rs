@@ -2,7 +2,7 @@
 
 use super::rpc::{self, Message};
 use super::{Failure, Version, tools};
-use crate::request::Visit;
+use crate::request::RequestContext;
 use aura_core::Code;
 use aura_core::pipeline::Session;
 use serde_json::{Value as Json, json};
@@ -10,8 +10,8 @@ use serde_json::{Value as Json, json};
 const JSON: &str = "application/json";
 
 /// The caller's vaults. Records are too many to list, and are found with `search`.
-pub async fn list(visit: &Visit, message: &Message<'_>) -> Result<Json, Failure> {
-    let vaults = answer(visit, message, "get_current_context", Json::Null).await?;
+pub async fn list(context: &RequestContext, message: &Message<'_>) -> Result<Json, Failure> {
+    let vaults = answer(context, message, "get_current_context", Json::Null).await?;
     let resource = |vault: &Json| {
         let id = vault.get("id").and_then(Json::as_str).unwrap_or_default();
         json!({ "uri": aura_core::uri("vault", id), "name": vault.get("name"), "mimeType": JSON })
@@ -21,9 +21,9 @@ pub async fn list(visit: &Visit, message: &Message<'_>) -> Result<Json, Failure>
     )
 }
 
-pub fn templates(visit: &Visit, session: &Session) -> Result<Json, Failure> {
+pub fn templates(context: &RequestContext, session: &Session) -> Result<Json, Failure> {
     let models = session
-        .models(&super::options::Options::of(visit)?.narrowing)
+        .models(&super::options::Options::of(context)?.narrowing)
         .into_iter();
     let vault = session
         .is_in_a_vault()
@@ -35,18 +35,22 @@ pub fn templates(visit: &Visit, session: &Session) -> Result<Json, Failure> {
     Ok(json!({ "resourceTemplates": kinds.map(template).collect::<Json>() }))
 }
 
-pub async fn read(visit: &Visit, version: Version, message: &Message<'_>) -> Result<Json, Failure> {
+pub async fn read(
+    context: &RequestContext,
+    version: Version,
+    message: &Message<'_>,
+) -> Result<Json, Failure> {
     let uri = &message.params.uri;
     let refused = |error: aura_core::Error| match (error.code, Failure::from(error)) {
-        (code, Failure::Rpc(mut fault)) => {
+        (code, Failure::Rpc(mut rpc_error)) => {
             if code == Code::NotFound && version.has_handshake() {
-                fault.code = rpc::RESOURCE_NOT_FOUND;
+                rpc_error.code = rpc::RESOURCE_NOT_FOUND;
             }
-            Failure::Rpc(fault.with(json!({ "uri": uri })))
+            Failure::Rpc(rpc_error.with(json!({ "uri": uri })))
         }
         (_, failure) => failure,
     };
-    let found = answer(visit, message, "fetch_resource", json!({ "uri": uri }))
+    let found = answer(context, message, "fetch_resource", json!({ "uri": uri }))
         .await
         .map_err(refused)?;
     Ok(
@@ -55,12 +59,12 @@ pub async fn read(visit: &Visit, version: Version, message: &Message<'_>) -> Res
 }
 
 async fn answer(
-    visit: &Visit,
+    context: &RequestContext,
     message: &Message<'_>,
     tool: &str,
     arguments: Json,
 ) -> aura_core::Result<Json> {
-    let reply = tools::run(visit, message, tool, arguments).await?;
+    let reply = tools::run(context, message, tool, arguments).await?;
     reply.outcome.as_ref().map_err(Clone::clone)?;
     serde_json::from_str(&reply.into_texts().1).map_err(aura_core::Error::internal)
 }

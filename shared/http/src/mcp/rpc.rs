@@ -20,7 +20,7 @@ pub struct Message<'a> {
     pub method: Option<Cow<'a, str>>,
     pub params: Params<'a>,
     /// What makes it invalid, though it could be read far enough to be answered.
-    fault: Option<Fault>,
+    rpc_error: Option<RpcError>,
 }
 
 #[derive(Deserialize)]
@@ -70,15 +70,15 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de Raw
 }
 
 impl<'a> Message<'a> {
-    pub fn parse(body: &'a [u8]) -> Result<Self, Fault> {
+    pub fn parse(body: &'a [u8]) -> Result<Self, RpcError> {
         let Envelope {
             jsonrpc,
             id,
             method,
             params,
             result,
-        } = serde_json::from_slice(body).map_err(|error| Fault::unreadable(&error))?;
-        let (params, fault) = match params.map(|params| {
+        } = serde_json::from_slice(body).map_err(|error| RpcError::unreadable(&error))?;
+        let (params, rpc_error) = match params.map(|params| {
             (
                 params.get().starts_with('{'),
                 serde_json::from_str(params.get()),
@@ -87,11 +87,14 @@ impl<'a> Message<'a> {
             Some((true, Ok(params))) => (params, None),
             Some((true, Err(error))) => (
                 Params::default(),
-                Some(Fault::new(INVALID_PARAMS, format!("In `params`: {error}."))),
+                Some(RpcError::new(
+                    INVALID_PARAMS,
+                    format!("In `params`: {error}."),
+                )),
             ),
             Some((false, _)) => (
                 Params::default(),
-                Some(Fault::new(INVALID_PARAMS, "`params` must be an object.")),
+                Some(RpcError::new(INVALID_PARAMS, "`params` must be an object.")),
             ),
             None => (Params::default(), None),
         };
@@ -99,17 +102,17 @@ impl<'a> Message<'a> {
             id,
             method,
             params,
-            fault,
+            rpc_error,
         };
         if jsonrpc.map(RawValue::get) != Some("\"2.0\"")
             || (message.method.is_none() && result.is_none())
         {
-            message.fault = Some(Fault::new(
+            message.rpc_error = Some(RpcError::new(
                 INVALID_REQUEST,
                 "A message needs \"jsonrpc\": \"2.0\" and a `method`.",
             ));
         } else if id.is_some() && message.valid_id().is_none() {
-            message.fault = Some(Fault::new(
+            message.rpc_error = Some(RpcError::new(
                 INVALID_REQUEST,
                 "`id` must be a string or a number.",
             ));
@@ -133,8 +136,8 @@ impl<'a> Message<'a> {
         }
     }
 
-    pub(super) fn check(&self) -> Result<(), Fault> {
-        self.fault.clone().map_or(Ok(()), Err)
+    pub(super) fn check(&self) -> Result<(), RpcError> {
+        self.rpc_error.clone().map_or(Ok(()), Err)
     }
 }
 
@@ -144,17 +147,17 @@ pub fn failure(message: &[u8], reason: &str) -> Option<String> {
         Ok(message) => Some(message.id?),
         Err(_) => None,
     };
-    Some(Fault::new(INTERNAL_ERROR, reason).to_json(id))
+    Some(RpcError::new(INTERNAL_ERROR, reason).to_json(id))
 }
 
 #[derive(Clone, Debug)]
-pub struct Fault {
+pub struct RpcError {
     pub code: i32,
     message: String,
     data: Option<Box<Json>>,
 }
 
-impl Fault {
+impl RpcError {
     pub fn new(code: i32, message: impl Into<String>) -> Self {
         Self {
             code,

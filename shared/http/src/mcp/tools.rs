@@ -2,28 +2,32 @@
 
 use super::Failure;
 use super::options::Options;
-use super::rpc::{self, Fault, Message};
-use crate::request::Visit;
+use super::rpc::{self, Message, RpcError};
+use crate::request::RequestContext;
 use aura_core::Code;
 use aura_core::Listed;
 use aura_core::pipeline::{Call, Door, Reply, Session};
 use serde_json::{Value as Json, json};
 
 /// Always one page, since some clients read no further.
-pub fn list(visit: &Visit, session: &Session, message: &Message<'_>) -> Result<Json, Failure> {
+pub fn list(
+    context: &RequestContext,
+    session: &Session,
+    message: &Message<'_>,
+) -> Result<Json, Failure> {
     if message
         .params
         .cursor
         .as_ref()
         .is_some_and(|cursor| !cursor.is_empty())
     {
-        return Err(Fault::new(
+        return Err(RpcError::new(
             rpc::INVALID_PARAMS,
             "The list of tools has one page, and takes no cursor.",
         )
         .into());
     }
-    let options = Options::of(visit)?;
+    let options = Options::of(context)?;
     let entry = |tool: Listed| {
         let annotations = json!({
             "readOnlyHint": tool.read_only,
@@ -57,17 +61,17 @@ pub fn list(visit: &Visit, session: &Session, message: &Message<'_>) -> Result<J
     Ok([("tools", tools)].into_iter().collect())
 }
 
-pub async fn call(visit: &Visit, message: &Message<'_>) -> Result<String, Failure> {
-    let reply = visit.run(requested(visit, message)?).await;
+pub async fn call(context: &RequestContext, message: &Message<'_>) -> Result<String, Failure> {
+    let reply = context.run(requested(context, message)?).await;
     match &reply.outcome {
         Err(error) if matches!(error.code, Code::Unauthenticated | Code::UnknownTool) => {
             Err(error.clone().into())
         }
         Err(error) if error.code == Code::Forbidden => {
-            let lacks_scope = visit
+            let lacks_scope = context
                 .session(Door::Mcp)
                 .await?
-                .lacks_write_scope(requested(visit, message)?);
+                .lacks_write_scope(requested(context, message)?);
             let result = result(reply)?;
             if lacks_scope {
                 Err(Failure::InsufficientScope(result))
@@ -80,20 +84,20 @@ pub async fn call(visit: &Visit, message: &Message<'_>) -> Result<String, Failur
 }
 
 /// The call that a `tools/call` asks for.
-fn requested(visit: &Visit, message: &Message<'_>) -> Result<Call, Failure> {
+fn requested(context: &RequestContext, message: &Message<'_>) -> Result<Call, Failure> {
     let params = &message.params;
     let name = params
         .name
         .as_deref()
-        .ok_or_else(|| Fault::new(rpc::INVALID_PARAMS, "`params.name` must name a tool."))?;
+        .ok_or_else(|| RpcError::new(rpc::INVALID_PARAMS, "`params.name` must name a tool."))?;
     let arguments = params
         .arguments
         .map(|arguments| serde_json::from_str(arguments.get()))
         .transpose();
     let arguments = arguments
-        .map_err(|error| Fault::new(rpc::INVALID_PARAMS, format!("In `arguments`: {error}.")))?;
+        .map_err(|error| RpcError::new(rpc::INVALID_PARAMS, format!("In `arguments`: {error}.")))?;
     Ok(call_of(
-        visit,
+        context,
         message,
         name,
         arguments.unwrap_or_default(),
@@ -122,22 +126,24 @@ fn result(reply: Reply) -> aura_core::Result<String> {
 }
 
 pub async fn run(
-    visit: &Visit,
+    context: &RequestContext,
     message: &Message<'_>,
     tool: &str,
     arguments: Json,
 ) -> aura_core::Result<Reply> {
-    Ok(visit.run(call_of(visit, message, tool, arguments)?).await)
+    Ok(context
+        .run(call_of(context, message, tool, arguments)?)
+        .await)
 }
 
 fn call_of(
-    visit: &Visit,
+    context: &RequestContext,
     message: &Message<'_>,
     tool: &str,
     arguments: Json,
 ) -> aura_core::Result<Call> {
-    let mut call = visit.call(Door::Mcp, tool, arguments)?;
-    call.narrowing = Options::of(visit)?.narrowing;
+    let mut call = context.call(Door::Mcp, tool, arguments)?;
+    call.narrowing = Options::of(context)?.narrowing;
     call.client = message
         .params
         .meta

@@ -24,7 +24,7 @@ fn show(person: &Person, error: Option<&Error>) -> Response {
     };
     let email = html! {
         p { (session.email()) " " (badge(if session.is_verified() { "verified" } else { "unverified" })) }
-        @if !session.is_verified() && browser.visit.aura.sends_mail() { (browser.form("/console/help", "inline", verify)) }
+        @if !session.is_verified() && browser.context.aura.sends_mail() { (browser.form("/console/help", "inline", verify)) }
     };
     let password = html! {
         p.muted {
@@ -51,7 +51,7 @@ pub async fn change_password(person: Person) -> Response {
     let current = browser.field("current").into();
     match async {
         browser
-            .visit
+            .context
             .aura
             .change_password(session, &current, &new_password(browser)?)
             .await

@@ -75,7 +75,7 @@ pub async fn one(Path(id): Path<String>, person: Person) -> Page {
         ));
     }
     let back = if browser.field("back").is_empty() {
-        browser.visit.path_and_query()
+        browser.context.path_and_query()
     } else {
         browser.destination("back")
     };

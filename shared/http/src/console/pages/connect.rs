@@ -10,15 +10,15 @@ use maud::html;
 
 async fn consent(Person { browser, session }: &Person) -> Result<Consent<'_>> {
     browser
-        .visit
+        .context
         .aura
-        .consent(session, browser.visit.query()?, &browser.visit.base_url)
+        .consent(session, browser.context.query()?, &browser.context.base_url)
         .await
 }
 
 pub async fn ask(person: Person) -> Page {
     let (consent, Person { browser, session }) = (consent(&person).await?, &person);
-    let (client, here) = (&consent.client, browser.visit.path_and_query());
+    let (client, here) = (&consent.client, browser.context.path_and_query());
     let choices = html! {
         input type="hidden" name="back" value=(here);
         fieldset {

@@ -27,7 +27,7 @@ fn panel(browser: &Browser, title: &str, error: Option<Error>, content: Markup) 
 
 async fn identity_fields(browser: &Browser) -> Result<Markup> {
     Ok(html! {
-        @match browser.visit.aura.only_tenant().await? {
+        @match browser.context.aura.only_tenant().await? {
             Some(tenant) => input type="hidden" name="tenant" value=(tenant);,
             None => (required("Tenant", "text", "tenant", browser.field("tenant"), "organization")),
         }
@@ -60,13 +60,13 @@ pub async fn sign_in_page(browser: Browser) -> Page {
 }
 
 pub async fn sign_in(browser: Browser) -> Page {
-    let (visit, email, password) = (
-        &browser.visit,
+    let (context, email, password) = (
+        &browser.context,
         browser.field("email").into(),
         browser.field("password").into(),
     );
     let enter = async {
-        visit
+        context
             .aura
             .enter_console(
                 &Login {
@@ -74,8 +74,8 @@ pub async fn sign_in(browser: Browser) -> Page {
                     email,
                     password,
                 },
-                &visit.base_url,
-                visit.client(),
+                &context.base_url,
+                context.client(),
             )
             .await
     };
@@ -92,7 +92,7 @@ pub async fn sign_in(browser: Browser) -> Page {
 
 pub async fn sign_out(person: Person) -> Page {
     let browser = &person.browser;
-    browser.visit.aura.leave_console(&person.session).await?;
+    browser.context.aura.leave_console(&person.session).await?;
     let mut response = browser.redirect(
         &href(SIGN_IN, [("next", browser.field("back"))]),
         "You are signed out.",
@@ -130,15 +130,15 @@ pub async fn mail_link(browser: Browser) -> Page {
     } else {
         Purpose::Reset
     };
-    let visit = &browser.visit;
+    let context = &browser.context;
     match async {
-        visit
+        context
             .aura
             .mail_link(
                 purpose,
                 &tenant(&browser)?,
                 browser.field("email"),
-                &visit.base_url,
+                &context.base_url,
             )
             .await
     }
@@ -189,7 +189,7 @@ pub fn listed(tenants: &[TenantId]) -> String {
 
 async fn link_form(browser: &Browser, error: Option<Error>) -> Page {
     let link = browser
-        .visit
+        .context
         .aura
         .read_link(&browser.field("key").into())
         .await?;
@@ -217,11 +217,11 @@ pub async fn link_page(browser: Browser) -> Page {
 }
 
 pub async fn use_link(browser: Browser) -> Page {
-    let (visit, key) = (&browser.visit, browser.field("key").into());
+    let (context, key) = (&browser.context, browser.field("key").into());
     match async {
-        visit
+        context
             .aura
-            .use_link(&key, &new_password(&browser)?, visit.client())
+            .use_link(&key, &new_password(&browser)?, context.client())
             .await
     }
     .await

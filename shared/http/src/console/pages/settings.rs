@@ -34,7 +34,7 @@ fn codes<'a>(roles: &'a Json, scope: &'a str) -> impl Iterator<Item = &'a str> {
 pub async fn clients(person: Person) -> Page {
     let (clients, url) = (
         person.read("cmd:aura.client.list", json!({})).await?,
-        Door::Mcp.url(&person.browser.visit.base_url),
+        Door::Mcp.url(&person.browser.context.base_url),
     );
     let cells = |client: &Json| {
         let revoke = person.button(

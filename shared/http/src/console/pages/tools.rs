@@ -85,7 +85,7 @@ async fn show(person: &Person, code: &str, result: Markup) -> Page {
         }
         (card("Try it as yourself", match at(&tool, "reason").as_str() {
             Some(reason) => html! { p.muted { (reason) } },
-            None => browser.form(browser.visit.path_and_query(), "grid", fields),
+            None => browser.form(browser.context.path_and_query(), "grid", fields),
         }))
     };
     Ok(person.page(text(&tool, "action_id"), content))

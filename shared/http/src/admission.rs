@@ -16,7 +16,7 @@ const VALUE_WEIGHT: usize = 20;
 const CONTAINER_WEIGHT: usize = 100;
 
 /// Large bodies have pools of their own, so that neither stalled uploads nor slow ones can keep small calls out.
-pub struct Room {
+pub struct Admission {
     requests: Pool,
     /// In KB, besides the first `REQUEST_KIB` of each.
     arriving: Pool,
@@ -24,9 +24,9 @@ pub struct Room {
 }
 
 /// The room that a request has, until its last call is over.
-pub struct Share {
-    _request: Taken,
-    _body: Option<Taken>,
+pub struct RequestPermit {
+    _request: PoolPermit,
+    _body: Option<PoolPermit>,
 }
 
 struct Pool {
@@ -37,12 +37,12 @@ struct Pool {
     limit: String,
 }
 
-pub(crate) enum Taken {
+pub(crate) enum PoolPermit {
     Common { _permit: OwnedSemaphorePermit },
     Reserved { _permit: Permit },
 }
 
-impl Default for Room {
+impl Default for Admission {
     fn default() -> Self {
         let megabytes = limits::ROOM_KIB / 1024;
         let requests = format!("{} requests in flight", limits::ROOM_REQUESTS);
@@ -62,14 +62,14 @@ impl Default for Room {
     }
 }
 
-impl Room {
+impl Admission {
     /// Reads a body of up to `most` bytes, and makes room to run its request.
     pub(crate) async fn admit(
         &self,
         sender: &Sender<'_>,
         body: Body,
         most: usize,
-    ) -> Result<(Bytes, Share)> {
+    ) -> Result<(Bytes, RequestPermit)> {
         let slow = |_| Error::invalid("The request's body took too long to arrive.");
         let receiving = self.receive(sender, body, most);
         let (body, _arrived) = tokio::time::timeout(limits::BODY_TIME, receiving)
@@ -82,7 +82,7 @@ impl Room {
         };
         Ok((
             body.into(),
-            Share {
+            RequestPermit {
                 _request: request,
                 _body: weighed,
             },
@@ -90,7 +90,11 @@ impl Room {
     }
 
     /// Makes room for a request to run `calls` calls at once.
-    pub(crate) async fn admit_batch(&self, sender: &Sender<'_>, calls: usize) -> Result<Taken> {
+    pub(crate) async fn admit_batch(
+        &self,
+        sender: &Sender<'_>,
+        calls: usize,
+    ) -> Result<PoolPermit> {
         self.requests
             .take(sender, calls / limits::CALLS_PER_REQUEST)
             .await
@@ -101,7 +105,7 @@ impl Room {
         sender: &Sender<'_>,
         body: Body,
         most: usize,
-    ) -> Result<(Vec<u8>, Vec<Taken>)> {
+    ) -> Result<(Vec<u8>, Vec<PoolPermit>)> {
         let mut chunks = body.into_data_stream();
         let mut body = Vec::new();
         let mut taken = Vec::new();
@@ -126,7 +130,7 @@ impl Room {
     }
 
     /// Waits until no call runs, not even one whose client has hung up.
-    pub async fn emptied(&self) {
+    pub async fn drained(&self) {
         _ = self
             .requests
             .common
@@ -147,16 +151,16 @@ impl Pool {
         }
     }
 
-    async fn take(&self, sender: &Sender<'_>, amount: usize) -> Result<Taken> {
+    async fn take(&self, sender: &Sender<'_>, amount: usize) -> Result<PoolPermit> {
         if let Ok(permit) = self
             .common
             .clone()
             .try_acquire_many_owned(amount.min(self.size) as u32)
         {
-            return Ok(Taken::Common { _permit: permit });
+            return Ok(PoolPermit::Common { _permit: permit });
         }
         match self.reserve.try_take(sender.party().await, amount) {
-            Some(permit) => Ok(Taken::Reserved { _permit: permit }),
+            Some(permit) => Ok(PoolPermit::Reserved { _permit: permit }),
             None => Err(Code::Unavailable.because(format!(
                 "Aura is overloaded, past its limit of {}, and did not run this. Try again shortly.",
                 self.limit
