@@ -7,7 +7,7 @@ mod mail;
 mod secret_store;
 mod settings;
 
-pub use aura_http::Routes;
+pub use aura_console::Routes;
 pub use keys::Keys;
 pub use settings::Source;
 
@@ -89,7 +89,7 @@ impl Function {
         let aura = Arc::new(Aura::new(Arc::new(store), clock, outbound, &seeds)?);
         let function = Self {
             routes,
-            router: App::new(aura.clone(), site).router(&[routes]),
+            router: App::new(aura.clone(), site).router(routes.table()),
             aura,
             keys,
             sdk,

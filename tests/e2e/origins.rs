@@ -1,7 +1,7 @@
 //! Which routes of which servers take a foreign `Origin`.
 
 use crate::harness::{Backend, CRM, TestApp, http, listen};
-use aura_http::{App, Routes, Site};
+use aura_http::{App, Site};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::json;
 
@@ -18,7 +18,7 @@ const DISCOVERY: [&str; 3] = [
 const ASKED_HEADERS: &str = "authorization,content-type,mcp-protocol-version";
 
 async fn served(app: &TestApp, site: Site) -> String {
-    listen(App::new(app.aura.clone(), site).router(&Routes::ALL)).await
+    listen(App::new(app.aura.clone(), site).router(aura_console::all_routes())).await
 }
 
 async fn from_a_page(request: RequestBuilder) -> Response {

@@ -17,7 +17,7 @@ pub use serve::Serve;
 use anyhow::Result;
 use aura_core::Aura;
 use aura_core::outbound::{Mailer, Outbound};
-use aura_http::{App, Routes, Site};
+use aura_http::{App, Site};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,7 +48,7 @@ async fn start(aura: Arc<Aura>, site: Site, address: SocketAddr) -> Result<Serve
     let maintained = Arc::downgrade(&aura);
     let app = App::new(aura, site);
     let admission = app.admission.clone();
-    let server = Server::listen(address, app.router(&Routes::ALL), async move {
+    let server = Server::listen(address, app.router(aura_console::all_routes()), async move {
         admission.drained().await
     })
     .await?;

@@ -1,31 +1,32 @@
 //! The REST door: the same calls as MCP, and the decision of approvals.
 
+use crate::openapi;
 use crate::request::RequestContext;
 use crate::response::{self, Refusal};
-use crate::{App, openapi};
+use crate::route::Route;
 use aura_core::Listing;
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing, Reply};
 use aura_core::{Code, Result, limits};
-use axum::Router;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::Response;
-use axum::routing::{get, post};
 use serde::Deserialize;
 use serde_json::json;
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/api/tools/{code}", post(call))
-        .route("/api/in-person/{code}", post(call_in_person))
-        .route("/api/batch/{code}", post(batch))
-        .route("/api/approvals/{id}/{verdict}", post(decide))
-        .route("/api/openapi.json", get(describe))
-        .route(
-            "/health",
-            get(async || response::json(StatusCode::OK, json!({ "status": "ok" }).to_string())),
-        )
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/api/tools/{code}", call),
+        Route::post("/api/in-person/{code}", call_in_person),
+        Route::post("/api/batch/{code}", batch),
+        Route::post("/api/approvals/{id}/{verdict}", decide),
+        Route::get("/api/openapi.json", describe),
+        Route::get("/health", health),
+    ]
+}
+
+async fn health() -> Response {
+    response::json(StatusCode::OK, json!({ "status": "ok" }).to_string())
 }
 
 pub async fn answer(context: &RequestContext, call: Result<Call>) -> Result<Response, Refusal> {

@@ -1,19 +1,19 @@
 //! The audit door: queries of the trail, and calls that clients report.
 
+use crate::api;
 use crate::request::RequestContext;
 use crate::response::{self, Refusal};
-use crate::{App, api};
+use crate::route::Route;
 use aura_core::pipeline::Door;
-use axum::Router;
 use axum::http::StatusCode;
 use axum::response::Response;
-use axum::routing::{get, post};
 use serde_json::json;
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route("/api/meta/audit", get(query))
-        .route("/api/meta/audit/mcp-tool", post(report))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/api/meta/audit", query),
+        Route::post("/api/meta/audit/mcp-tool", report),
+    ]
 }
 
 async fn query(context: RequestContext) -> Result<Response, Refusal> {

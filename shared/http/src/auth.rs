@@ -1,17 +1,15 @@
 //! The sign-in door.
 
-use crate::App;
 use crate::request::RequestContext;
 use crate::response::{self, Refusal};
+use crate::route::Route;
 use aura_core::limits;
-use axum::Router;
 use axum::http::StatusCode;
 use axum::response::Response;
-use axum::routing::post;
 use serde_json::json;
 
-pub fn router() -> Router<App> {
-    Router::new().route("/api/auth/login", post(login))
+pub fn routes() -> Vec<Route> {
+    vec![Route::post("/api/auth/login", login)]
 }
 
 async fn login(context: RequestContext) -> Result<Response, Refusal> {

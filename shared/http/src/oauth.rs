@@ -1,15 +1,14 @@
 //! OAuth's endpoints for programs. The part that a person sees is in the console.
 
 use crate::request::RequestContext;
-use crate::{App, response};
+use crate::response;
+use crate::route::Route;
 use aura_core::keyring::Secret;
 use aura_core::oauth::{AuthMethod, Grant, READ, Registered, Registration, WRITE};
 use aura_core::pipeline::Door;
 use aura_core::{Code, Error};
-use axum::Router;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -17,29 +16,24 @@ use serde_json::json;
 
 const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
 
-pub fn router() -> Router<App> {
-    Router::new()
-        .route(
-            "/.well-known/oauth-protected-resource",
-            get(resource_metadata),
-        )
-        .route(
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/.well-known/oauth-protected-resource", resource_metadata),
+        Route::get(
             "/.well-known/oauth-protected-resource/mcp",
-            get(resource_metadata),
-        )
-        .route(
-            "/.well-known/oauth-authorization-server",
-            get(server_metadata),
-        )
-        .route(
-            "/oauth/authorize",
-            get(async |context: RequestContext| {
-                Redirect::to(&format!("/console/connect?{}", context.raw_query()))
-            }),
-        )
-        .route("/oauth/register", post(register))
-        .route("/oauth/token", post(token))
-        .route("/oauth/revoke", post(revoke))
+            resource_metadata,
+        ),
+        Route::get("/.well-known/oauth-authorization-server", server_metadata),
+        Route::get("/oauth/authorize", authorize),
+        Route::post("/oauth/register", register),
+        Route::post("/oauth/token", token),
+        Route::post("/oauth/revoke", revoke),
+    ]
+}
+
+/// Consent is asked for in the console, where the person signs in.
+async fn authorize(context: RequestContext) -> Redirect {
+    Redirect::to(&format!("/console/connect?{}", context.raw_query()))
 }
 
 /// An error as RFC 6749 spells it, with the name that it has if the client is at fault.

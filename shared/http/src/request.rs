@@ -1,6 +1,7 @@
 //! What every door reads from a request: its site, its token and its bounded body.
 
 use crate::admission::{Admission, RequestPermit};
+use crate::credentials::bearer;
 use crate::response::Refusal;
 use crate::sender::Sender;
 use crate::{App, CallLog};
@@ -221,13 +222,4 @@ pub fn body_limit(path: &str) -> usize {
         "cmd_aura_definition_apply" => limits::APP_BYTES,
         _ => limits::BODY_BYTES,
     }
-}
-
-pub fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers
-        .get(header::AUTHORIZATION)?
-        .to_str()
-        .ok()?
-        .split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -1,7 +1,6 @@
 //! Who sent a request, for sharing out the server's room. It is looked up only once the room is short.
 
-use crate::console;
-use crate::request::bearer;
+use crate::credentials::{bearer, session_cookie};
 use aura_core::keyring::Secret;
 use aura_core::pipeline::Door;
 use aura_core::{Aura, Id};
@@ -34,10 +33,7 @@ impl<'a> Sender<'a> {
 
     async fn look_up(&self) -> Option<Id> {
         let (door, token) = if self.path.starts_with("/console") {
-            (
-                Door::Console,
-                Secret::from(console::sign_in_cookie(self.headers)?),
-            )
+            (Door::Console, Secret::from(session_cookie(self.headers)?))
         } else if self.path == "/mcp" {
             (Door::Mcp, Secret::from(bearer(self.headers)?))
         } else {

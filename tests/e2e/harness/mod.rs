@@ -22,7 +22,7 @@ use aura_core::account::Login;
 use aura_core::clock::Clock;
 use aura_core::keyring::Seeds;
 use aura_core::store::Store;
-use aura_http::{App, Routes};
+use aura_http::App;
 use aura_sqlite::SqliteStore;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -154,7 +154,7 @@ impl TestApp {
 }
 
 pub async fn serve(aura: Arc<Aura>) -> String {
-    listen(App::new(aura, Default::default()).router(&Routes::ALL)).await
+    listen(App::new(aura, Default::default()).router(aura_console::all_routes())).await
 }
 
 /// Serves on a free port of loopback, and gives its URL.

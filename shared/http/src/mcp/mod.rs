@@ -6,19 +6,17 @@ mod resources;
 mod rpc;
 mod tools;
 
-pub use crate::request::bearer;
+pub use crate::credentials::bearer;
 pub use protocol::{Version, headers_for};
 pub use rpc::{Message, failure};
 
-use crate::App;
 use crate::request::RequestContext;
 use crate::response;
+use crate::route::Route;
 use aura_core::pipeline::Door;
 use aura_core::{Code, Error};
-use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
 use rpc::RpcError;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
@@ -34,8 +32,8 @@ const INSTRUCTIONS: &str = "You work on a business's records with the permission
     query_action or execute_action. Records in a vault need its vault_id. A result with status approval_required has \
     changed nothing: give its URL to the person, and follow it with get_approval.";
 
-pub fn router() -> Router<App> {
-    Router::new().route("/mcp", post(serve))
+pub fn routes() -> Vec<Route> {
+    vec![Route::post("/mcp", serve)]
 }
 
 /// Why a message gets no result.

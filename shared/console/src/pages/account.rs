@@ -1,10 +1,10 @@
 //! A person's own email and password.
 
 use super::entry::{SIGN_IN, listed, new_password, new_password_fields};
-use crate::console::parts::{badge, card, href, required};
-use crate::console::person::Person;
-use crate::response;
+use crate::parts::{badge, card, href, required};
+use crate::person::Person;
 use aura_core::Error;
+use aura_http::response;
 use axum::response::{IntoResponse, Response};
 use maud::html;
 

@@ -1,10 +1,10 @@
 //! The inbox of held calls, and the page on which one is decided.
 
-use crate::console::layout::Page;
-use crate::console::parts::{
+use crate::failure::Page;
+use crate::parts::{
     agent, at, badge, card, changes, empty, facts, input, list, more, object, table, text, value,
 };
-use crate::console::person::Person;
+use crate::person::Person;
 use axum::extract::Path;
 use maud::html;
 use serde_json::{Value as Json, json};

@@ -1,13 +1,14 @@
 //! The pages for someone who is not signed in: signing in, and the links that mail carries.
 
-use crate::console::browser::Browser;
-use crate::console::layout::{self, Page};
-use crate::console::parts::{href, required, select};
-use crate::console::person::Person;
-use crate::response;
+use crate::browser::Browser;
+use crate::failure::Page;
+use crate::layout;
+use crate::parts::{href, notice, required, select};
+use crate::person::Person;
 use aura_core::account::{Login, Purpose};
 use aura_core::keyring::Secret;
 use aura_core::{Error, Result, TenantId, limits};
+use aura_http::response;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use maud::{Markup, html};
@@ -17,7 +18,7 @@ pub const SIGN_IN: &str = "/console/sign-in";
 /// A form of its own, shown again with `error` if it has failed.
 fn panel(browser: &Browser, title: &str, error: Option<Error>, content: Markup) -> Page {
     let content = html! {
-        (layout::notice(browser))
+        (notice(browser))
         @if let Some(error) = &error { p.notice.bad role="alert" { (error) } }
         (content)
     };

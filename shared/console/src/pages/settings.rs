@@ -1,10 +1,10 @@
 //! Who and what has access: clients, API tokens, users, roles and vaults.
 
-use crate::console::layout::Page;
-use crate::console::parts::{
+use crate::failure::Page;
+use crate::parts::{
     at, badge, card, empty, href, input, list, more, required, select, table, text, value,
 };
-use crate::console::person::Person;
+use crate::person::Person;
 use aura_core::pipeline::Door;
 use axum::extract::Path;
 use maud::{Markup, html};

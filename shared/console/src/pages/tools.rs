@@ -1,11 +1,11 @@
 //! The catalog as a role sees it, and a form for each tool, made from its schema.
 
-use crate::console::layout::Page;
-use crate::console::parts::{
+use crate::failure::Page;
+use crate::parts::{
     at, badge, card, changes, empty, facts, list, members, select, table, text, value,
 };
-use crate::console::person::Person;
-use crate::console::run::{arguments, if_held};
+use crate::person::Person;
+use crate::run::{arguments, if_held};
 use axum::extract::Path;
 use maud::{Markup, html};
 use serde_json::{Value as Json, json};

@@ -1,6 +1,6 @@
 //! Pieces that several pages share. Whatever comes from an answer goes through `html!`, which escapes it.
 
-use super::browser::Browser;
+use crate::browser::Browser;
 pub use aura_core::json::{at, list, members, text};
 use maud::{Markup, html};
 use serde_json::Value as Json;
@@ -44,6 +44,15 @@ pub fn badge(word: &str) -> Markup {
         _ => "plain",
     };
     html! { span.badge.(tone) { (word) } }
+}
+
+/// The sentence that the last redirect carried, if there is one.
+pub fn notice(browser: &Browser) -> Markup {
+    html! {
+        @if let Some(notice) = &browser.notice {
+            p.notice role="status" { (notice) }
+        }
+    }
 }
 
 pub fn empty(title: &str, advice: &str) -> Markup {

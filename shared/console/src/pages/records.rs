@@ -1,11 +1,11 @@
 //! Browsing and searching records, and one record with its history.
 
 use super::audit;
-use crate::console::layout::Page;
-use crate::console::parts::{
+use crate::failure::Page;
+use crate::parts::{
     at, card, empty, facts, href, input, list, members, more, select, table, text, value,
 };
-use crate::console::person::Person;
+use crate::person::Person;
 use aura_core::pipeline::{Narrowing, Readable};
 use aura_core::{Code, Result};
 use axum::extract::Path;

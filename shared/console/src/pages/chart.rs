@@ -1,7 +1,7 @@
 //! Calls and refusals over time, as bars.
 
-use crate::console::parts::{at, list};
-use crate::console::person::Person;
+use crate::parts::{at, list};
+use crate::person::Person;
 use aura_core::limits;
 use maud::{Markup, html};
 use serde_json::Value as Json;

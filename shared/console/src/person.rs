@@ -1,11 +1,12 @@
 //! Someone who is signed in to the console, and the calls that their pages make.
 
-use super::browser::Browser;
-use super::layout::{self, Failure};
-use super::parts::{href, text};
-use crate::App;
+use crate::browser::Browser;
+use crate::failure::Failure;
+use crate::navigation;
+use crate::parts::{href, text};
 use aura_core::pipeline::{Door, Session};
 use aura_core::{Code, Error, Result};
+use aura_http::App;
 use axum::extract::{FromRequest, Request};
 use axum::http::Method;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -92,7 +93,9 @@ impl Person {
     }
 
     pub fn page(&self, title: &str, content: Markup) -> Response {
-        self.browser
-            .page(title, layout::frame(self, title, content))
+        self.browser.page(
+            title,
+            navigation::frame(&self.browser, &self.session, title, content),
+        )
     }
 }

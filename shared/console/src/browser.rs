@@ -1,18 +1,18 @@
 //! A request from a browser: its cookies, its form and the proof that the form is one of ours.
 
-use super::layout::{self, Failure};
-use crate::App;
-use crate::request::RequestContext;
+use crate::failure::Failure;
+use crate::layout;
 use aura_core::keyring::Secret;
 use aura_core::{Code, Result};
+use aura_http::App;
+use aura_http::RequestContext;
+use aura_http::credentials::{SESSION_COOKIE, cookie, session_cookie};
 use axum::extract::{FromRequest, Request};
-use axum::http::{HeaderMap, HeaderValue, Method, header};
+use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use maud::{Markup, html};
 
-/// Holds a sign-in or, before there is one, a random value for forms to be bound to.
-const SESSION: &str = "aura_console";
 /// Carries a sentence over a redirect. A query could, but a stranger's link could then put words on the page.
 const NOTICE: &str = "aura_notice";
 const CSRF: &str = "csrf";
@@ -34,7 +34,7 @@ impl FromRequest<App> for Browser {
         let context = RequestContext::from_request(request, app)
             .await
             .map_err(|refusal| refusal.error)?;
-        let sent = sign_in_cookie(&context.headers);
+        let sent = session_cookie(&context.headers);
         let notice = cookie(&context.headers, NOTICE);
         let (is_new, cookie) = (
             sent.is_none(),
@@ -60,22 +60,6 @@ impl FromRequest<App> for Browser {
         browser.fields.retain(|(name, _)| name != CSRF);
         Ok(browser)
     }
-}
-
-pub fn sign_in_cookie(headers: &HeaderMap) -> Option<String> {
-    cookie(headers, SESSION).filter(|value| !value.is_empty())
-}
-
-fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    let lines = headers
-        .get_all(header::COOKIE)
-        .into_iter()
-        .filter_map(|line| line.to_str().ok());
-    let found = lines
-        .flat_map(Cookie::split_parse_encoded)
-        .flatten()
-        .find(|cookie| cookie.name() == name);
-    found.map(|cookie| cookie.value().to_owned())
 }
 
 impl Browser {
@@ -108,7 +92,7 @@ impl Browser {
         };
         Some(self.field(name))
             .filter(is_ours)
-            .unwrap_or(super::HOME)
+            .unwrap_or(layout::HOME)
     }
 
     pub fn page(&self, title: &str, body: Markup) -> Response {
@@ -129,7 +113,7 @@ impl Browser {
     }
 
     pub fn keep(&self, response: &mut Response, session: &Secret) {
-        self.set(response, Cookie::build((SESSION, session.expose())));
+        self.set(response, Cookie::build((SESSION_COOKIE, session.expose())));
     }
 
     fn set(&self, response: &mut Response, cookie: cookie::CookieBuilder<'_>) {

@@ -1,13 +1,13 @@
 //! The trail: its rows, one row with its changes, and its seals.
 
 use super::chart::chart;
-use crate::console::layout::Page;
-use crate::console::parts::{
+use crate::failure::Page;
+use crate::parts::{
     agent, at, badge, card, changes, empty, facts, input, list, more, object, select, table, text,
     value,
 };
-use crate::console::person::Person;
-use crate::console::run::arguments;
+use crate::person::Person;
+use crate::run::arguments;
 use aura_core::Code;
 use axum::extract::Path;
 use maud::{Markup, html};

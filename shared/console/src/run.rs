@@ -1,8 +1,8 @@
 //! Turns a form into a call, and its answer into the next page.
 
-use super::parts::{at, href, text};
-use super::person::Person;
-use crate::response;
+use crate::parts::{at, href, text};
+use crate::person::Person;
+use aura_http::response;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;

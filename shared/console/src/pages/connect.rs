@@ -1,8 +1,9 @@
 //! The consent page, where a person lets a client act for them.
 
-use crate::console::layout::{self, Page};
-use crate::console::parts::facts;
-use crate::console::person::Person;
+use crate::failure::Page;
+use crate::layout;
+use crate::parts::facts;
+use crate::person::Person;
 use aura_core::Result;
 use aura_core::oauth::Consent;
 use axum::response::{IntoResponse, Redirect};

@@ -1,0 +1,75 @@
+//! What is around every page: its HTTP headers, its head and the brand.
+
+use axum::http::{HeaderValue, header};
+use axum::response::{Html, IntoResponse, Response};
+use maud::{DOCTYPE, Markup, html};
+
+/// The page that the console opens on.
+pub const HOME: &str = "/console/approvals";
+
+/// The content security policy of every page, with `$more` at its end.
+macro_rules! policy {
+    ($more:literal) => {
+        concat!(
+            "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; ",
+            "frame-ancestors 'none'",
+            $more
+        )
+    };
+}
+
+const POLICY: &str = policy!("; form-action 'self'");
+const POLICY_WITH_ANY_FORM_ACTION: &str = policy!("");
+
+pub fn document(title: &str, body: Markup) -> Response {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · Aura" }
+                link rel="stylesheet" href="/console/style.css";
+                link rel="icon" href="/console/icon.svg";
+            }
+            body { (body) }
+        }
+    };
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_FRAME_OPTIONS, "DENY"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    (headers, Html(page.into_string())).into_response()
+}
+
+/// Lets the form of `page` end on another site. Browsers hold every redirect after a form to the
+/// policy's `form-action`.
+pub fn leading_away(mut page: Response) -> Response {
+    page.headers_mut().insert(
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static(POLICY_WITH_ANY_FORM_ACTION),
+    );
+    page
+}
+
+pub fn brand() -> Markup {
+    html! {
+        a.brand href=(HOME) {
+            img src="/console/icon.svg" alt="" width="24" height="24";
+            "Aura"
+        }
+    }
+}
+
+/// The body of a page that has one purpose and no navigation.
+pub fn panel(title: &str, content: Markup) -> Markup {
+    html! {
+        main.panel {
+            (brand())
+            section.card { h1 { (title) } (content) }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The console's table of routes.
+
+use crate::layout::HOME;
+use crate::pages::{account, approvals, audit, connect, entry, records, settings, tools};
+use crate::{failure, run};
+use aura_http::Route;
+use axum::http::header;
+use axum::response::{IntoResponse, Redirect, Response};
+
+pub fn routes() -> Vec<Route> {
+    let routes = [
+        Route::get("/", go_home),
+        Route::get("/console", go_home),
+        Route::get("/console/", go_home),
+        Route::get("/console/style.css", stylesheet),
+        Route::get("/console/icon.svg", icon),
+        Route::get("/console/sign-in", entry::sign_in_page).and_post(entry::sign_in),
+        Route::post("/console/sign-out", entry::sign_out),
+        Route::get("/console/help", entry::help_page).and_post(entry::mail_link),
+        Route::get("/console/link", entry::link_page).and_post(entry::use_link),
+        Route::get("/console/connect", connect::ask).and_post(connect::answer),
+        Route::post("/console/run/{tool}", run::run),
+        Route::get(HOME, approvals::inbox),
+        Route::get("/console/approvals/{id}", approvals::one),
+        Route::get("/console/audit", audit::trail),
+        Route::post("/console/audit/verify", audit::verify),
+        Route::get("/console/audit/{id}", audit::one),
+        Route::get("/console/tools", tools::catalog),
+        Route::get("/console/tools/{code}", tools::one).and_post(tools::try_it),
+        Route::get("/console/records", records::models),
+        Route::get("/console/records/{model}", records::list_of),
+        Route::get("/console/records/{model}/{id}", records::one),
+        Route::get("/console/settings/clients", settings::clients),
+        Route::get("/console/settings/tokens", settings::tokens),
+        Route::get("/console/settings/users", settings::users),
+        Route::get("/console/settings/roles", settings::roles),
+        Route::get("/console/settings/vaults", settings::vaults),
+        Route::get("/console/settings/vaults/{id}", settings::vault),
+        Route::get("/console/settings/account", account::page).and_post(account::change_password),
+        Route::get("/console/{*rest}", failure::not_found),
+    ];
+    routes
+        .into_iter()
+        .map(|route| route.on_wrong_method(failure::wrong_method))
+        .collect()
+}
+
+async fn go_home() -> Redirect {
+    Redirect::to(HOME)
+}
+
+async fn stylesheet() -> Response {
+    asset("text/css", include_str!("style.css"))
+}
+
+async fn icon() -> Response {
+    asset("image/svg+xml", include_str!("icon.svg"))
+}
+
+fn asset(content_type: &'static str, text: &'static str) -> Response {
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CACHE_CONTROL, "max-age=600"),
+    ];
+    (headers, text).into_response()
+}
