@@ -19,21 +19,34 @@ const DECIDERS: &str = "roles:
 
 /// Asks to apply one file, and gives the approval.
 async fn held_apply(user: &User, file: &str) -> String {
-    user.call("cmd:aura.definition.apply", json!({ "files": [{ "path": "app.yaml", "text": file }] })).await.held()
+    user.call(
+        "cmd:aura.definition.apply",
+        json!({ "files": [{ "path": "app.yaml", "text": file }] }),
+    )
+    .await
+    .held()
 }
 
 async fn summary(user: &User, approval: &str) -> Value {
-    user.call("get_approval", json!({ "id": approval })).await.ok()["summary"].take()
+    user.call("get_approval", json!({ "id": approval }))
+        .await
+        .ok()["summary"]
+        .take()
 }
 
 fn with_edits(file: &str, edits: &[(&str, &str)]) -> String {
-    edits.iter().fold(file.to_owned(), |file, (from, to)| edited(&[&file], from, to).remove(0))
+    edits.iter().fold(file.to_owned(), |file, (from, to)| {
+        edited(&[&file], from, to).remove(0)
+    })
 }
 
 async fn an_apply_says_first_what_widens_access(backend: Backend) {
     let app = TestApp::start(backend, &[CRM[0]]).await;
     let edits = [
-        ("permissions: [crm.customer.read]", "permissions: [crm.customer.read, aura.*]"),
+        (
+            "permissions: [crm.customer.read]",
+            "permissions: [crm.customer.read, aura.*]",
+        ),
         ("cmd_risk_level: L4", "cmd_risk_level: L1"),
         ("agent_hint: Add a customer.", "agent_hint: Add a firm."),
     ];
@@ -46,10 +59,18 @@ async fn an_apply_says_first_what_widens_access(backend: Backend) {
     ];
     assert_eq!(summary(&app.admin, &approval).await, json!(expected));
 
-    let printed = Cli::of(&app.admin).run(&["approvals", "show", &approval], "").await;
-    assert!(printed.contains(expected[0]) && printed.contains(expected[1]), "{printed}");
+    let printed = Cli::of(&app.admin)
+        .run(&["approvals", "show", &approval], "")
+        .await;
+    assert!(
+        printed.contains(expected[0]) && printed.contains(expected[1]),
+        "{printed}"
+    );
     let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
-    browser.get(&format!("/console/approvals/{approval}")).await.says(200, expected[1]);
+    browser
+        .get(&format!("/console/approvals/{approval}"))
+        .await
+        .says(200, expected[1]);
 
     app.admin.decide("approve", &approval).await.ok();
     assert_eq!(summary(&app.admin, &approval).await, json!(expected));
@@ -61,14 +82,20 @@ async fn an_apply_tells_of_rules_hosts_and_removed_data(backend: Backend) {
     let app = TestApp::start(backend, &[&file]).await;
     let edits = [
         ("https://example.com", "https://example.org"),
-        ("field: owner, op: eq, value: $user", "field: stage, op: ne, value: lost"),
+        (
+            "field: owner, op: eq, value: $user",
+            "field: stage, op: ne, value: lost",
+        ),
         (", read_permission: crm.credit.read", ""),
         (
             "      preconditions:\n        - { field: status, op: eq, value: archived, message: Archive the customer first. }\n",
             "",
         ),
         ("      - { code: city, type: string }\n", ""),
-        ("permissions: [crm.credit.write]", "permissions: [crm.customer.write]"),
+        (
+            "permissions: [crm.credit.write]",
+            "permissions: [crm.customer.write]",
+        ),
     ];
     let changed = with_edits(&file, &edits).replace("email, city, notes", "email, notes");
     let told = summary(&app.admin, &held_apply(&app.admin, &changed).await).await;
@@ -85,50 +112,109 @@ async fn an_apply_tells_of_rules_hosts_and_removed_data(backend: Backend) {
 
 async fn a_rename_widens_nothing(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
-    let renamed =
-        OFFICE[0].replace("is_open", "is_free").replace("code: is_free,", "code: is_free, renamed_from: is_open,");
+    let renamed = OFFICE[0]
+        .replace("is_open", "is_free")
+        .replace("code: is_free,", "code: is_free, renamed_from: is_open,");
     let expected = [
         "Nothing widens access, and no data is removed.",
         "The field `room.is_open` becomes the field `room.is_free`.",
     ];
-    assert_eq!(summary(&app.admin, &held_apply(&app.admin, &renamed).await).await, json!(expected));
+    assert_eq!(
+        summary(&app.admin, &held_apply(&app.admin, &renamed).await).await,
+        json!(expected)
+    );
 }
 
 async fn a_hidden_change_is_not_theirs_to_approve(backend: Backend) {
     let app = TestApp::start(backend, &[CRM[0], DECIDERS]).await;
-    let id = app.admin.call("cmd:customer.create", json!({ "name": "A" })).await.id();
-    let ask = async || app.admin.call("cmd:customer.set_credit", json!({ "id": id, "credit_limit": 5 })).await.held();
+    let id = app
+        .admin
+        .call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .id();
+    let ask = async || {
+        app.admin
+            .call(
+                "cmd:customer.set_credit",
+                json!({ "id": id, "credit_limit": 5 }),
+            )
+            .await
+            .held()
+    };
     let approval = ask().await;
     let sees_no_record = app.user("dee", &["decider"]).await;
     let sees_no_limit = app.user("rea", &["reader"]).await;
     for blind in [&sees_no_record, &sees_no_limit] {
-        let message = app.unchanged_by(blind.decide("approve", &approval)).await.error("forbidden");
-        assert_eq!(blind.call("get_approval", json!({ "id": approval })).await.ok()["cannot_approve"], message);
+        let message = app
+            .unchanged_by(blind.decide("approve", &approval))
+            .await
+            .error("forbidden");
+        assert_eq!(
+            blind
+                .call("get_approval", json!({ "id": approval }))
+                .await
+                .ok()["cannot_approve"],
+            message
+        );
     }
     let mut browser = Browser::signed_in(&app.url, &sees_no_record.email).await;
-    let page = browser.get(&format!("/console/approvals/{approval}")).await.says(200, "may not see");
+    let page = browser
+        .get(&format!("/console/approvals/{approval}"))
+        .await
+        .says(200, "may not see");
     assert!(!page.html.contains(">Approve</button>"));
-    app.user("max", &["manager"]).await.decide("approve", &approval).await.ok();
+    app.user("max", &["manager"])
+        .await
+        .decide("approve", &approval)
+        .await
+        .ok();
 
     // That the limit would stay as it is does not show either.
-    sees_no_limit.decide("approve", &ask().await).await.error("forbidden");
+    sees_no_limit
+        .decide("approve", &ask().await)
+        .await
+        .error("forbidden");
 }
 
 async fn a_planned_record_is_seen_by_its_row_rule(backend: Backend) {
-    let held =
-        edited(&[CRM[0]], "agent_hint: Open a deal", "cmd_risk_level: L3\n    agent_hint: Open a deal").remove(0);
-    let open_only =
-        edited(&[&held], "field: owner, op: eq, value: $user", "field: amount, op: lt, value: 100").remove(0);
+    let held = edited(
+        &[CRM[0]],
+        "agent_hint: Open a deal",
+        "cmd_risk_level: L3\n    agent_hint: Open a deal",
+    )
+    .remove(0);
+    let open_only = edited(
+        &[&held],
+        "field: owner, op: eq, value: $user",
+        "field: amount, op: lt, value: 100",
+    )
+    .remove(0);
     let app = TestApp::start(backend, &[&open_only, DECIDERS]).await;
     let approver = app.user("sam", &["sales", "decider"]).await;
-    let customer = app.admin.call("cmd:customer.create", json!({ "name": "A" })).await.id();
+    let customer = app
+        .admin
+        .call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .id();
     let ask = async |amount: u32| {
-        app.admin.call("cmd:deal.create", json!({ "title": "T", "customer": customer, "amount": amount })).await.held()
+        app.admin
+            .call(
+                "cmd:deal.create",
+                json!({ "title": "T", "customer": customer, "amount": amount }),
+            )
+            .await
+            .held()
     };
 
-    approver.decide("approve", &ask(500).await).await.error("forbidden");
+    approver
+        .decide("approve", &ask(500).await)
+        .await
+        .error("forbidden");
     let small = ask(50).await;
-    let shown = approver.call("get_approval", json!({ "id": small })).await.ok();
+    let shown = approver
+        .call("get_approval", json!({ "id": small }))
+        .await
+        .ok();
     assert_eq!(shown["changes"][0]["fields"]["amount"]["to"], "50.00");
     approver.decide("approve", &small).await.ok();
 }
@@ -143,6 +229,14 @@ roles: [{{ code: decider, permissions: [aura.approval.decide] }}]",
     );
     let app = TestApp::start(backend, &[&file]).await;
     let approval = app.admin.call("cmd:ping", json!({})).await.held();
-    let message = app.user("dee", &["decider"]).await.decide("approve", &approval).await.error("forbidden");
-    assert!(message.contains("far.ping.send") && upstream.take().is_empty(), "{message}");
+    let message = app
+        .user("dee", &["decider"])
+        .await
+        .decide("approve", &approval)
+        .await
+        .error("forbidden");
+    assert!(
+        message.contains("far.ping.send") && upstream.take().is_empty(),
+        "{message}"
+    );
 }

@@ -20,11 +20,19 @@ async fn inbox(user: &User) -> Value {
 }
 
 async fn status(user: &User, approval: &str) -> Value {
-    user.call("get_approval", json!({ "id": approval })).await.json["status"].take()
+    user.call("get_approval", json!({ "id": approval }))
+        .await
+        .json["status"]
+        .take()
 }
 
 async fn held_credit(user: &User, customer: &str, limit: u32) -> String {
-    user.call("cmd:customer.set_credit", json!({ "id": customer, "credit_limit": limit })).await.held()
+    user.call(
+        "cmd:customer.set_credit",
+        json!({ "id": customer, "credit_limit": limit }),
+    )
+    .await
+    .held()
 }
 
 async fn a_call_that_cannot_run_leaves_the_inbox(backend: Backend) {
@@ -32,65 +40,135 @@ async fn a_call_that_cannot_run_leaves_the_inbox(backend: Backend) {
     let max = app.user("max", &["manager"]).await;
     let mia = app.user("mia", &["manager"]).await;
     let bot = max.api_token(json!({ "name": "bot" })).await;
-    let customer = async || max.call("cmd:customer.create", json!({ "name": "A" })).await.id();
+    let customer = async || {
+        max.call("cmd:customer.create", json!({ "name": "A" }))
+            .await
+            .id()
+    };
     let by_token = held_credit(&bot, &customer().await, 1).await;
     let by_mia = held_credit(&mia, &customer().await, 2).await;
     let contested = customer().await;
     let outbid = held_credit(&max, &contested, 3).await;
     let standing = held_credit(&max, &customer().await, 4).await;
 
-    max.call("cmd:aura.token.revoke", json!({ "name": "bot" })).await.ok();
-    app.admin.call("cmd:aura.user.disable", json!({ "email": mia.email })).await.ok();
-    app.admin.decide("approve", &held_credit(&max, &contested, 5).await).await.ok();
+    max.call("cmd:aura.token.revoke", json!({ "name": "bot" }))
+        .await
+        .ok();
+    app.admin
+        .call("cmd:aura.user.disable", json!({ "email": mia.email }))
+        .await
+        .ok();
+    app.admin
+        .decide("approve", &held_credit(&max, &contested, 5).await)
+        .await
+        .ok();
 
     assert_eq!(inbox(&app.admin).await, json!([standing]));
     for ended in [by_token, by_mia, outbid] {
         assert_eq!(status(&app.admin, &ended).await, "failed");
     }
-    assert_eq!(app.admin.audit(json!({ "command_code": "cmd:customer.set_credit", "success": false })).await.len(), 3);
+    assert_eq!(
+        app.admin
+            .audit(json!({ "command_code": "cmd:customer.set_credit", "success": false }))
+            .await
+            .len(),
+        3
+    );
 }
 
 async fn an_ended_call_does_not_come_back(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let clerk = app.user("cleo", &["clerk"]).await;
-    let id = clerk.call("cmd:payment.create", json!({ "amount": 1 })).await.id();
-    let approval = clerk.call("cmd:payment.approve", json!({ "id": id })).await.held();
-    clerk.call("cmd:payment.edit", json!({ "id": id, "amount": 2 })).await.ok();
+    let id = clerk
+        .call("cmd:payment.create", json!({ "amount": 1 }))
+        .await
+        .id();
+    let approval = clerk
+        .call("cmd:payment.approve", json!({ "id": id }))
+        .await
+        .held();
+    clerk
+        .call("cmd:payment.edit", json!({ "id": id, "amount": 2 }))
+        .await
+        .ok();
     assert_eq!(status(&clerk, &approval).await, "failed");
 
-    clerk.call("cmd:payment.edit", json!({ "id": id, "amount": 1 })).await.ok();
-    app.admin.decide("approve", &approval).await.error("conflict");
+    clerk
+        .call("cmd:payment.edit", json!({ "id": id, "amount": 1 }))
+        .await
+        .ok();
+    app.admin
+        .decide("approve", &approval)
+        .await
+        .error("conflict");
 }
 
 async fn an_unrelated_change_does_not_fail_it(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let max = app.user("max", &["manager"]).await;
-    let id = max.call("cmd:customer.create", json!({ "name": "A" })).await.id();
+    let id = max
+        .call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .id();
     let approval = held_credit(&max, &id, 500).await;
-    app.admin.call("cmd:customer.update", json!({ "id": id, "notes": "Rang twice" })).await.ok();
+    app.admin
+        .call(
+            "cmd:customer.update",
+            json!({ "id": id, "notes": "Rang twice" }),
+        )
+        .await
+        .ok();
 
     let record = app.admin.decide("approve", &approval).await.ok()["result"]["record"].take();
-    assert_eq!([&record["credit_limit"], &record["notes"]], ["500.00", "Rang twice"]);
+    assert_eq!(
+        [&record["credit_limit"], &record["notes"]],
+        ["500.00", "Rang twice"]
+    );
 }
 
 async fn an_unrelated_apply_does_not_fail_it(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let max = app.user("max", &["manager"]).await;
-    let id = max.call("cmd:customer.create", json!({ "name": "A" })).await.id();
+    let id = max
+        .call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .id();
     let approval = held_credit(&max, &id, 500).await;
     let city = "{ code: city, type: string }";
-    app.admin.apply(&edited(CRM, city, &format!("{city}\n      - {{ code: zip, type: string }}"))).await.ok();
+    app.admin
+        .apply(&edited(
+            CRM,
+            city,
+            &format!("{city}\n      - {{ code: zip, type: string }}"),
+        ))
+        .await
+        .ok();
     app.admin.decide("approve", &approval).await.ok();
 }
 
 async fn a_transition_depends_on_its_whole_record(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let clerk = app.user("cleo", &["clerk"]).await;
-    let id = clerk.call("cmd:payment.create", json!({ "amount": 10 })).await.id();
-    let approval = clerk.call("cmd:payment.approve", json!({ "id": id })).await.held();
-    clerk.call("cmd:payment.edit", json!({ "id": id, "amount": 900_000 })).await.ok();
+    let id = clerk
+        .call("cmd:payment.create", json!({ "amount": 10 }))
+        .await
+        .id();
+    let approval = clerk
+        .call("cmd:payment.approve", json!({ "id": id }))
+        .await
+        .held();
+    clerk
+        .call("cmd:payment.edit", json!({ "id": id, "amount": 900_000 }))
+        .await
+        .ok();
 
-    assert!(app.admin.decide("approve", &approval).await.error("conflict").contains("a payment record has changed"));
+    assert!(
+        app.admin
+            .decide("approve", &approval)
+            .await
+            .error("conflict")
+            .contains("a payment record has changed")
+    );
     assert_eq!(field(&clerk, "payment", &id, "status").await, "draft");
 }
 
@@ -100,25 +178,56 @@ commands: [{ code: product.update, model_code: shop_product, execution_config: {
     let app = TestApp::start(backend, &[SHOP[0], more]).await;
     let admin = &app.admin;
     let widget = product(admin, "W", "1", 10).await;
-    let first = admin.call("cmd:order.place", order(&[(&widget, 1)])).await.held();
-    let second = admin.call("cmd:order.place", order(&[(&widget, 1)])).await.held();
+    let first = admin
+        .call("cmd:order.place", order(&[(&widget, 1)]))
+        .await
+        .held();
+    let second = admin
+        .call("cmd:order.place", order(&[(&widget, 1)]))
+        .await
+        .held();
 
-    admin.call("cmd:product.update", json!({ "id": widget, "name": "Gadget" })).await.ok();
+    admin
+        .call(
+            "cmd:product.update",
+            json!({ "id": widget, "name": "Gadget" }),
+        )
+        .await
+        .ok();
     admin.decide("approve", &first).await.ok();
-    admin.call("cmd:product.update", json!({ "id": widget, "price": 900 })).await.ok();
-    assert!(admin.decide("approve", &second).await.error("conflict").contains("a shop_product record"));
+    admin
+        .call("cmd:product.update", json!({ "id": widget, "price": 900 }))
+        .await
+        .ok();
+    assert!(
+        admin
+            .decide("approve", &second)
+            .await
+            .error("conflict")
+            .contains("a shop_product record")
+    );
 }
 
 async fn an_amount_that_it_adds_to_may_move(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let admin = &app.admin;
     let account = admin.call("cmd:account.create", json!({})).await.id();
-    let first = admin.call("cmd:entry.post", json!({ "account": account, "amount": 3 })).await.held();
-    let second = admin.call("cmd:entry.post", json!({ "account": account, "amount": 4 })).await.held();
+    let first = admin
+        .call("cmd:entry.post", json!({ "account": account, "amount": 3 }))
+        .await
+        .held();
+    let second = admin
+        .call("cmd:entry.post", json!({ "account": account, "amount": 4 }))
+        .await
+        .held();
     admin.decide("approve", &first).await.ok();
 
     let balance = async || {
-        admin.call("get_approval", json!({ "id": second })).await.ok()["changes"][1]["fields"]["balance"].take()
+        admin
+            .call("get_approval", json!({ "id": second }))
+            .await
+            .ok()["changes"][1]["fields"]["balance"]
+            .take()
     };
     assert_eq!(balance().await, json!({ "from": 3, "to": 7 }));
     admin.decide("approve", &second).await.ok();

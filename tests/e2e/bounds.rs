@@ -59,10 +59,14 @@ commands:
 
 /// Creates `count` files of about `bytes` each in a new folder, and gives its id.
 async fn fill(admin: &User, count: usize, bytes: usize) -> String {
-    let folder = admin.rest("cmd:folder.create", json!({ "name": "All" })).await.id();
+    let folder = admin
+        .rest("cmd:folder.create", json!({ "name": "All" }))
+        .await
+        .id();
     let body = json!({ "text": "x".repeat(bytes) });
     for n in 0..count {
-        let file = json!({ "name": format!("{n:04}"), "kind": "plain", "folder": folder, "body": body });
+        let file =
+            json!({ "name": format!("{n:04}"), "kind": "plain", "folder": folder, "body": body });
         admin.rest("cmd:file.create", file).await.id();
     }
     folder
@@ -80,21 +84,39 @@ async fn many_lists_of_large_records_fit_under_a_memory_cap() {
     for answer in answers {
         assert!(matches!(answer.status, 200 | 503), "{answer:?}");
     }
-    assert_eq!(admin.rest("list:file", list).await.ok()["rows"].as_array().unwrap().len(), 200);
+    assert_eq!(
+        admin.rest("list:file", list).await.ok()["rows"]
+            .as_array()
+            .unwrap()
+            .len(),
+        200
+    );
 }
 
 /// The key of the running total that the last write added to.
 fn last_cell(app: &TestApp) -> Key {
-    app.store.writes(Table::Data).into_iter().rfind(|write| matches!(write.action, Action::Add(_))).unwrap().key
+    app.store
+        .writes(Table::Data)
+        .into_iter()
+        .rfind(|write| matches!(write.action, Action::Add(_)))
+        .unwrap()
+        .key
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn sqlite_removes_a_running_total_that_becomes_empty() {
     let app = TestApp::start(Backend::Sqlite, &[FILES]).await;
-    let file = app.admin.rest("cmd:file.create", json!({ "kind": "rare" })).await.id();
+    let file = app
+        .admin
+        .rest("cmd:file.create", json!({ "kind": "rare" }))
+        .await
+        .id();
     let cells = last_cell(&app).partition.all();
     assert_eq!(app.store.range(&cells, 10).await.unwrap().entries.len(), 1);
-    app.admin.administer("cmd:file.delete", json!({ "id": file })).await.ok();
+    app.admin
+        .administer("cmd:file.delete", json!({ "id": file }))
+        .await
+        .ok();
     assert_eq!(app.store.range(&cells, 10).await.unwrap().entries.len(), 0);
 }
 
@@ -106,15 +128,24 @@ async fn a_query_examines_a_bounded_number_of_running_totals() {
     // The key ends with the id of the folder.
     let prefix = &sample.sort[..sample.sort.len() - 6];
     let cell = |n: usize| Write {
-        key: sample.partition.key([prefix, format!("{n:06}").as_bytes()].concat()),
+        key: sample
+            .partition
+            .key([prefix, format!("{n:06}").as_bytes()].concat()),
         expect: Expect::Anything,
         action: Action::Add(vec![1]),
     };
-    let commits = (0..1000).map(|hundred| app.store.commit((0..100).map(|n| cell(hundred * 100 + n)).collect()));
+    let commits = (0..1000).map(|hundred| {
+        app.store
+            .commit((0..100).map(|n| cell(hundred * 100 + n)).collect())
+    });
     for committed in join_all(commits).await {
         committed.unwrap();
     }
-    let refusal = app.admin.rest("list:file", json!({ "with_total": true })).await.error("too_large");
+    let refusal = app
+        .admin
+        .rest("list:file", json!({ "with_total": true }))
+        .await
+        .error("too_large");
     assert!(refusal.contains("100000 running totals"), "{refusal}");
 }
 
@@ -150,7 +181,10 @@ impl Store for Watched {
 async fn large_rows_page_without_gaps(backend: Backend) {
     let app = TestApp::start(backend, &[FILES]).await;
     fill(&app.admin, 9, 20_000).await;
-    let rows = app.admin.rows("list:file", json!({ "sort": ["-name"], "limit": 200 })).await;
+    let rows = app
+        .admin
+        .rows("list:file", json!({ "sort": ["-name"], "limit": 200 }))
+        .await;
     let names: Value = (0..9).rev().map(|n| format!("{n:04}")).collect();
     assert_eq!(column(&rows, "name"), names);
     assert_eq!(column(&rows, "folder_title"), json!(vec!["All"; 9]));
@@ -160,24 +194,48 @@ async fn large_children_are_counted_by_their_text(backend: Backend) {
     let app = TestApp::start(backend, &[FILES]).await;
     let folder = fill(&app.admin, 3, 20_000).await;
     let rename = json!({ "id": folder, "name": "Other" });
-    app.admin.rest("cmd:folder.rename", rename.clone()).await.ok();
+    app.admin
+        .rest("cmd:folder.rename", rename.clone())
+        .await
+        .ok();
     let locked = json!({ "name": "L", "kind": "locked", "folder": folder, "body": { "text": "x".repeat(20_000) } });
     app.admin.rest("cmd:file.create", locked).await.ok();
-    app.admin.rest("cmd:folder.rename", rename).await.error("precondition_failed");
+    app.admin
+        .rest("cmd:folder.rename", rename)
+        .await
+        .error("precondition_failed");
 }
 
 async fn a_batch_says_which_calls_did_not_run(backend: Backend) {
     let (store, kept) = backend.store().await;
-    let store = Arc::new(Watched { store, after_range: Mutex::default() });
+    let store = Arc::new(Watched {
+        store,
+        after_range: Mutex::default(),
+    });
     let app = TestApp::on(store.clone(), kept, &[FILES]).await;
     let clock = app.clock.clone();
     *store.after_range.lock().unwrap() = Some(Box::new(move || clock.advance("11s")));
-    let receipts = app.admin.post("/api/batch/list:file", json!(vec![json!({}); 20])).await.ok();
+    let receipts = app
+        .admin
+        .post("/api/batch/list:file", json!(vec![json!({}); 20]))
+        .await
+        .ok();
     *store.after_range.lock().unwrap() = None;
     let statuses = [vec!["executed"; 4], vec!["not_run"; 16]].concat();
     assert_eq!(column(&receipts, "status"), json!(statuses));
-    assert!(receipts[19]["error"]["message"].as_str().unwrap().contains("10 seconds"));
-    assert_eq!(app.admin.audit(json!({ "command_code": "list:file" })).await.len(), 4);
+    assert!(
+        receipts[19]["error"]["message"]
+            .as_str()
+            .unwrap()
+            .contains("10 seconds")
+    );
+    assert_eq!(
+        app.admin
+            .audit(json!({ "command_code": "list:file" }))
+            .await
+            .len(),
+        4
+    );
 }
 
 async fn calls_that_change_nothing_leave_short_rows(backend: Backend) {
@@ -186,18 +244,45 @@ async fn calls_that_change_nothing_leave_short_rows(backend: Backend) {
     let long = "x".repeat(90_000);
     let many_names: Value = (0..5000).map(|n| (format!("name{n}"), n)).collect();
     let condition = json!({ "field": "name", "op": "eq", "value": long });
-    app.admin.rest("list:file", json!({ "keyword": "a ".repeat(170_000) })).await.error("invalid_arguments");
-    app.admin.rest("list:file", json!({ &long: 1 })).await.error("invalid_arguments");
-    app.admin.rest("list:file", many_names).await.error("invalid_arguments");
-    app.admin.rest("list:file", json!({ "where": [condition] })).await.ok();
-    app.admin.rest("cmd:file.create", json!({ "body": { "text": long }, "dry_run": true })).await.ok();
+    app.admin
+        .rest("list:file", json!({ "keyword": "a ".repeat(170_000) }))
+        .await
+        .error("invalid_arguments");
+    app.admin
+        .rest("list:file", json!({ &long: 1 }))
+        .await
+        .error("invalid_arguments");
+    app.admin
+        .rest("list:file", many_names)
+        .await
+        .error("invalid_arguments");
+    app.admin
+        .rest("list:file", json!({ "where": [condition] }))
+        .await
+        .ok();
+    app.admin
+        .rest(
+            "cmd:file.create",
+            json!({ "body": { "text": long }, "dry_run": true }),
+        )
+        .await
+        .ok();
     let report = json!({ "toolName": "t", "input": [long], "output": [long], "success": false, "errorMessage": long });
-    app.admin.post("/api/meta/audit/mcp-tool", report).await.ok();
+    app.admin
+        .post("/api/meta/audit/mcp-tool", report)
+        .await
+        .ok();
     let rows = app.store.writes(Table::Audit).split_off(before);
     assert_eq!(rows.len(), 6);
     for (at, row) in rows.into_iter().enumerate() {
-        let Action::Put { item, .. } = row.action else { panic!("a row is put") };
-        assert!(item.body.len() < 8 * 1024, "row {at} has {} bytes", item.body.len());
+        let Action::Put { item, .. } = row.action else {
+            panic!("a row is put")
+        };
+        assert!(
+            item.body.len() < 8 * 1024,
+            "row {at} has {} bytes",
+            item.body.len()
+        );
     }
 }
 
@@ -211,16 +296,30 @@ async fn a_token_request_uses_up_the_time_of_its_call(backend: Backend) {
     let token_url = listen(axum::Router::new().fallback(grant)).await;
     let upstream = Upstream::start().await;
     let auth = format!("{{ type: oauth, token_url: {token_url}/token }}");
-    app.admin.apply(&[services::app(&upstream.url, &auth)]).await.ok();
+    app.admin
+        .apply(&[services::app(&upstream.url, &auth)])
+        .await
+        .ok();
     services::set_secret(&app.admin).await;
-    let message = app.admin.rest("cmd:read", services::at("a")).await.error("upstream_failed");
-    assert_eq!(message, "Nothing was sent to far: the call had used up its 21 seconds.");
+    let message = app
+        .admin
+        .rest("cmd:read", services::at("a"))
+        .await
+        .error("upstream_failed");
+    assert_eq!(
+        message,
+        "Nothing was sent to far: the call had used up its 21 seconds."
+    );
     assert_eq!(upstream.take(), Vec::<Value>::new());
 }
 
 async fn slow_uploads_keep_no_other_call_out(backend: Backend) {
     let upstream = Upstream::start().await;
-    let app = TestApp::start(backend, &[&services::app(&upstream.url, "{ type: none }").replace("2s", "20s")]).await;
+    let app = TestApp::start(
+        backend,
+        &[&services::app(&upstream.url, "{ type: none }").replace("2s", "20s")],
+    )
+    .await;
     let colleague = app.user("ann", &["reader"]).await;
     let post = async |user: &User, id, padding| {
         let body = services::at(id).to_string() + &" ".repeat(padding);
@@ -238,7 +337,9 @@ async fn slow_uploads_keep_no_other_call_out(backend: Backend) {
         post(&app.admin, "quick", 0).await.ok();
         post(&colleague, "quick", 1008 * 1024).await.ok();
     };
-    let mut uploads: FuturesUnordered<_> = (0..18).map(|_| post(&app.admin, "slow", 1008 * 1024)).collect();
+    let mut uploads: FuturesUnordered<_> = (0..18)
+        .map(|_| post(&app.admin, "slow", 1008 * 1024))
+        .collect();
     tokio::select! {
         () = meanwhile => {}
         early = uploads.next() => panic!("an upload ended early: {early:?}"),
@@ -251,7 +352,11 @@ async fn a_flood_of_sign_ins_is_refused_and_keeps_nobody_out() {
     let client = crate::harness::http();
     let guess = |n| {
         let login = json!({ "tenant": "nowhere", "email": format!("{n}@example.com"), "password": "a wrong guess" });
-        Answer::of(client.post(format!("{}/api/auth/login", app.url)).json(&login))
+        Answer::of(
+            client
+                .post(format!("{}/api/auth/login", app.url))
+                .json(&login),
+        )
     };
     let mut flood: FuturesUnordered<_> = (0..200).map(guess).collect();
     let refused = loop {
@@ -261,5 +366,9 @@ async fn a_flood_of_sign_ins_is_refused_and_keeps_nobody_out() {
         }
     };
     assert!(refused.error("rate_limited").contains("64 can wait"));
-    User::sign_in(&app.url, "acme", &app.admin.email).await.rest("list:file", json!({})).await.ok();
+    User::sign_in(&app.url, "acme", &app.admin.email)
+        .await
+        .rest("list:file", json!({}))
+        .await
+        .ok();
 }

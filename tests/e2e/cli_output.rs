@@ -5,14 +5,20 @@ use serde_json::{Value, json};
 use std::path::Path;
 use std::time::Duration;
 
-on_every_store!(the_bridge_escapes_line_separators, an_export_as_json_lines_escapes_line_separators);
+on_every_store!(
+    the_bridge_escapes_line_separators,
+    an_export_as_json_lines_escapes_line_separators
+);
 
 const SEPARATORS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 const NAME: &str = "a\u{85}b\u{2028}c\u{2029}d";
 
 async fn with_customer(backend: Backend) -> (TestApp, Cli) {
     let app = TestApp::start(backend, CRM).await;
-    app.admin.call("cmd:customer.create", json!({ "name": NAME })).await.ok();
+    app.admin
+        .call("cmd:customer.create", json!({ "name": NAME }))
+        .await
+        .ok();
     let mut cli = Cli::of(&app.admin);
     cli.set("AURA_TENANT", "acme");
     (app, cli)
@@ -24,19 +30,29 @@ async fn the_bridge_escapes_line_separators(backend: Backend) {
     let line = cli.run(&["mcp", "serve"], &call.to_string()).await;
     assert!(!line.contains(SEPARATORS), "{line}");
     let answer: Value = serde_json::from_str(&line).unwrap();
-    assert_eq!(answer["result"]["structuredContent"]["rows"][0]["name"], NAME);
+    assert_eq!(
+        answer["result"]["structuredContent"]["rows"][0]["name"],
+        NAME
+    );
 }
 
 async fn an_export_as_json_lines_escapes_line_separators(backend: Backend) {
     let (_app, cli) = with_customer(backend).await;
-    let line = cli.run(&["export", "records", "crm_customer", "--format", "jsonl"], "").await;
+    let line = cli
+        .run(
+            &["export", "records", "crm_customer", "--format", "jsonl"],
+            "",
+        )
+        .await;
     assert!(!line.contains(SEPARATORS), "{line}");
     assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["name"], NAME);
 }
 
 fn names(folder: &Path) -> Vec<String> {
-    let mut names: Vec<_> =
-        std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -66,13 +82,26 @@ async fn a_backup_clears_what_a_killed_one_left_and_spares_a_running_one() {
     }
     cli.write("data/keys.json", "{}");
     // A backup that copies a pipe to which nobody writes waits there.
-    assert!(std::process::Command::new("mkfifo").arg(cli.path("slow/keys.json")).status().unwrap().success());
-    let mut running = stuck(&cli, &["backup", "backups/killed", "--data", "slow"], &backups).await;
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(cli.path("slow/keys.json"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mut running = stuck(
+        &cli,
+        &["backup", "backups/killed", "--data", "slow"],
+        &backups,
+    )
+    .await;
 
-    cli.run(&["backup", "backups/first", "--data", "data"], "").await;
+    cli.run(&["backup", "backups/first", "--data", "data"], "")
+        .await;
     assert_eq!(names(&backups).len(), 2);
     running.kill().await.unwrap();
-    cli.run(&["backup", "backups/second", "--data", "data"], "").await;
+    cli.run(&["backup", "backups/second", "--data", "data"], "")
+        .await;
     assert_eq!(names(&backups), ["first", "second"]);
 }
 
@@ -80,12 +109,25 @@ async fn a_backup_clears_what_a_killed_one_left_and_spares_a_running_one() {
 async fn an_export_clears_what_a_killed_one_left() {
     let (app, cli) = with_customer(Backend::Sqlite).await;
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let waiting = Cli::of(&app.admin.at(&format!("http://{}", silent.local_addr().unwrap())));
+    let waiting = Cli::of(
+        &app.admin
+            .at(&format!("http://{}", silent.local_addr().unwrap())),
+    );
     let exports = cli.path("exports");
     std::fs::create_dir(&exports).unwrap();
     let file = exports.join("customers.csv");
-    let export = ["export", "records", "crm_customer", "--out", file.to_str().unwrap()];
-    stuck(&waiting, &export, &exports).await.kill().await.unwrap();
+    let export = [
+        "export",
+        "records",
+        "crm_customer",
+        "--out",
+        file.to_str().unwrap(),
+    ];
+    stuck(&waiting, &export, &exports)
+        .await
+        .kill()
+        .await
+        .unwrap();
     cli.run(&export, "").await;
     assert_eq!(names(&exports), ["customers.csv"]);
 }

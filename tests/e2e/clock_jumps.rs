@@ -17,7 +17,10 @@ async fn verify(admin: &User) -> Value {
 }
 
 async fn create(admin: &User) -> Value {
-    admin.call("cmd:customer.create", json!({ "name": "A" })).await.ok()
+    admin
+        .call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .ok()
 }
 
 /// Writes a row into a sealed window, and checks that it verifies, is sealed, and is missed when it is removed.
@@ -25,14 +28,24 @@ async fn assert_a_late_row_is_protected(app: &TestApp, admin: &User) {
     create(admin).await;
     let row = app.store.writes(Table::Audit).pop().unwrap();
     let report = verify(admin).await;
-    assert_eq!(json!([report["faults"], report["unsealed_rows"]]), json!([[], 1]));
+    assert_eq!(
+        json!([report["faults"], report["unsealed_rows"]]),
+        json!([[], 1])
+    );
 
     app.clock.advance("2m");
     app.aura.seal_trails().await.unwrap();
     assert_eq!(verify(admin).await["faults"], json!([]));
-    let removal = Write { key: row.key, expect: Expect::Anything, action: Action::Delete };
+    let removal = Write {
+        key: row.key,
+        expect: Expect::Anything,
+        action: Action::Delete,
+    };
     app.store.store.commit([removal].into()).await.unwrap();
-    assert_eq!(verify(admin).await["faults"][0]["problem"], "rows were removed: 1");
+    assert_eq!(
+        verify(admin).await["faults"][0]["problem"],
+        "rows were removed: 1"
+    );
 }
 
 async fn rows_after_a_corrected_clock_verify_and_are_sealed(backend: Backend) {
@@ -48,14 +61,26 @@ async fn rows_after_a_corrected_clock_verify_and_are_sealed(backend: Backend) {
     create(&app.admin).await;
     app.clock.advance("49h");
     app.aura.seal_trails().await.unwrap();
-    assert_eq!(verify(&app.admin).await["faults"].as_array().unwrap().len(), 1, "only the removal is reported");
+    assert_eq!(
+        verify(&app.admin).await["faults"].as_array().unwrap().len(),
+        1,
+        "only the removal is reported"
+    );
 }
 
 async fn rows_verify_after_a_seal_by_an_instance_that_is_ahead(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let ahead = Arc::<TestClock>::default();
     ahead.advance("48h");
-    let sealer = Arc::new(Aura::new(app.store.clone(), ahead.clone(), app.outside.outbound(), &app.seeds).unwrap());
+    let sealer = Arc::new(
+        Aura::new(
+            app.store.clone(),
+            ahead.clone(),
+            app.outside.outbound(),
+            &app.seeds,
+        )
+        .unwrap(),
+    );
     create(&app.admin.at(&serve(sealer.clone()).await)).await;
     ahead.advance("2m");
     sealer.seal_trails().await.unwrap();
@@ -68,6 +93,7 @@ async fn records_are_dated_by_a_corrected_clock(backend: Backend) {
     let ahead = create(&app.admin).await["record"]["created_at"].take();
     app.clock.advance("-48h");
     let corrected = create(&app.admin).await["record"]["created_at"].take();
-    let [ahead, corrected] = [ahead, corrected].map(|time| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    let [ahead, corrected] =
+        [ahead, corrected].map(|time| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
     assert!(ahead.duration_since(corrected).as_hours() >= 47);
 }

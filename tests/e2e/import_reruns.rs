@@ -59,17 +59,28 @@ const APPROVED: [&str; 5] = ["import", "records", "payment", "payments.csv", "--
 /// Payments have the risk level `level`.
 async fn start(backend: Backend, level: &str) -> (TestApp, Cli) {
     let app = TestApp::start(backend, &[&APP.replace("L1", level)]).await;
-    app.admin.call("cmd:account.create", json!({ "name": "main" })).await.ok();
+    app.admin
+        .call("cmd:account.create", json!({ "name": "main" }))
+        .await
+        .ok();
     let cli = Cli::of(&app.admin);
     (app, cli)
 }
 
 async fn stored(app: &TestApp, model: &str, field: &str) -> Value {
-    column(&app.admin.rows(&format!("list:{model}"), json!({ "sort": [field] })).await, field)
+    column(
+        &app.admin
+            .rows(&format!("list:{model}"), json!({ "sort": [field] }))
+            .await,
+        field,
+    )
 }
 
 fn payments(amounts: &[u32]) -> String {
-    let rows: Vec<_> = amounts.iter().map(|amount| format!("main,{amount}\n")).collect();
+    let rows: Vec<_> = amounts
+        .iter()
+        .map(|amount| format!("main,{amount}\n"))
+        .collect();
     format!("account,amount\n{}", rows.concat())
 }
 
@@ -78,31 +89,65 @@ async fn a_row_with_the_id_of_a_stored_record_is_refused(backend: Backend) {
     cli.write("daily.csv", "name,price\nLamp,10\n");
     cli.json(&ITEMS).await;
     for format in ["csv", "jsonl"] {
-        let exported = cli.run(&["export", "records", "item", "--format", format], "").await;
-        let changed = exported.replace("Lamp,10", "Lamp,12").replace("\"price\":10", "\"price\":12");
+        let exported = cli
+            .run(&["export", "records", "item", "--format", format], "")
+            .await;
+        let changed = exported
+            .replace("Lamp,10", "Lamp,12")
+            .replace("\"price\":10", "\"price\":12");
         assert_ne!(changed, exported);
-        let said = cli.fails(2, &["import", "records", "item", "-", "--format", format], &changed).await;
-        assert!(said.contains("with this id exists") && said.contains("--ignore-columns id"), "{said}");
+        let said = cli
+            .fails(
+                2,
+                &["import", "records", "item", "-", "--format", format],
+                &changed,
+            )
+            .await;
+        assert!(
+            said.contains("with this id exists") && said.contains("--ignore-columns id"),
+            "{said}"
+        );
     }
     assert_eq!(stored(&app, "item", "price").await, json!([10]));
 
-    cli.run(&["export", "records", "item", "--out", "copy.csv"], "").await;
-    cli.json(&["import", "records", "item", "copy.csv", "--ignore-columns", "id"]).await;
+    cli.run(&["export", "records", "item", "--out", "copy.csv"], "")
+        .await;
+    cli.json(&[
+        "import",
+        "records",
+        "item",
+        "copy.csv",
+        "--ignore-columns",
+        "id",
+    ])
+    .await;
     assert_eq!(stored(&app, "item", "price").await, json!([10, 10]));
 }
 
 async fn ids_that_the_caller_cannot_look_up_are_refused(backend: Backend) {
     let (app, _) = start(backend, "L1").await;
-    let id = app.admin.call("cmd:item.create", json!({ "name": "Lamp" })).await.id();
+    let id = app
+        .admin
+        .call("cmd:item.create", json!({ "name": "Lamp" }))
+        .await
+        .id();
     let typist = Cli::of(&app.user("ty", &["typist"]).await);
     typist.write("daily.csv", format!("id,name\n{id},Lamp\n"));
-    assert!(typist.fails(2, &ITEMS, "").await.contains("--ignore-columns id"));
+    assert!(
+        typist
+            .fails(2, &ITEMS, "")
+            .await
+            .contains("--ignore-columns id")
+    );
     assert_eq!(stored(&app, "item", "name").await, json!(["Lamp"]));
 }
 
 async fn a_new_file_of_the_same_name_imports_every_row(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
-    let days = ["name,price\nCoffee,3\nBun,2\n", "name,price\nCoffee,3\nTea,2\n"];
+    let days = [
+        "name,price\nCoffee,3\nBun,2\n",
+        "name,price\nCoffee,3\nTea,2\n",
+    ];
     for day in days {
         cli.write("daily.csv", day);
         assert_eq!(cli.json(&ITEMS).await["imported"], 2);
@@ -112,7 +157,10 @@ async fn a_new_file_of_the_same_name_imports_every_row(backend: Backend) {
         cli.write("daily.csv", day);
         assert_eq!(cli.json(&ITEMS).await["already_imported"], 2);
     }
-    assert_eq!(stored(&app, "item", "name").await, json!(["Bun", "Coffee", "Coffee", "Tea"]));
+    assert_eq!(
+        stored(&app, "item", "name").await,
+        json!(["Bun", "Coffee", "Coffee", "Tea"])
+    );
 }
 
 async fn a_file_that_has_grown_stops_and_says_what_to_do(backend: Backend) {
@@ -122,33 +170,54 @@ async fn a_file_that_has_grown_stops_and_says_what_to_do(backend: Backend) {
     cli.write("daily.csv", "name,price\nCoffee,3\nBun,2\nTea,2\n");
     let said = app.unchanged_by(cli.fails(5, &ITEMS, "")).await;
     let labels: Vec<_> = said.split('\'').skip(1).step_by(2).collect();
-    let [leave_out, every_row] = labels[..] else { panic!("{said}") };
+    let [leave_out, every_row] = labels[..] else {
+        panic!("{said}")
+    };
     let with = |label| [&ITEMS[..], &["--label", label]].concat();
-    assert_eq!(cli.json(&[&with(every_row)[..], &["--dry-run"]].concat()).await["imported"], 3);
+    assert_eq!(
+        cli.json(&[&with(every_row)[..], &["--dry-run"]].concat())
+            .await["imported"],
+        3
+    );
     cli.json(&with(leave_out)).await;
     cli.json(&ITEMS).await;
-    assert_eq!(stored(&app, "item", "name").await, json!(["Bun", "Coffee", "Tea"]));
+    assert_eq!(
+        stored(&app, "item", "name").await,
+        json!(["Bun", "Coffee", "Tea"])
+    );
 }
 
 async fn the_same_file_with_other_options_is_not_imported_twice(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
     cli.write("daily.csv", "name,price\nCoffee,3\n");
-    cli.json(&[&ITEMS[..], &["--ignore-columns", "price"]].concat()).await;
-    assert!(app.unchanged_by(cli.fails(5, &ITEMS, "")).await.contains("same options"));
+    cli.json(&[&ITEMS[..], &["--ignore-columns", "price"]].concat())
+        .await;
+    assert!(
+        app.unchanged_by(cli.fails(5, &ITEMS, ""))
+            .await
+            .contains("same options")
+    );
 }
 
 async fn a_mended_file_goes_on_where_it_stopped(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
     // Each row fits the account alone, and whichever comes last does not.
     cli.write("payments.csv", payments(&[40, 41, 42]));
-    assert!(cli.fails(5, &PAYMENTS, "").await.contains("1 were not imported"));
+    assert!(
+        cli.fails(5, &PAYMENTS, "")
+            .await
+            .contains("1 were not imported")
+    );
     let landed: Vec<u32> = serde_json::from_value(stored(&app, "payment", "amount").await).unwrap();
 
     let elsewhere = Cli::of(&app.admin);
     elsewhere.write("payments.csv", payments(&[landed[0], 4, landed[1]]));
     assert_eq!(elsewhere.json(&PAYMENTS).await["imported"], 1);
     assert_eq!(elsewhere.json(&PAYMENTS).await["already_imported"], 3);
-    assert_eq!(stored(&app, "payment", "amount").await, json!([4, landed[0], landed[1]]));
+    assert_eq!(
+        stored(&app, "payment", "amount").await,
+        json!([4, landed[0], landed[1]])
+    );
 }
 
 async fn a_mended_pipe_goes_on_where_it_stopped(backend: Backend) {
@@ -163,11 +232,23 @@ async fn an_import_from_before_there_was_a_history_is_known(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
     // Aura 0.1.0 used the file's name as the label.
     cli.write("other.csv", "name,price\nCoffee,3\nBun,2\n");
-    cli.json(&["import", "records", "item", "other.csv", "--label", "daily.csv"]).await;
+    cli.json(&[
+        "import",
+        "records",
+        "item",
+        "other.csv",
+        "--label",
+        "daily.csv",
+    ])
+    .await;
     cli.write("daily.csv", "name,price\nCoffee,3\nBun,2\n");
     assert_eq!(cli.json(&ITEMS).await["already_imported"], 2);
     cli.write("daily.csv", "name,price\nCoffee,3\nTea,2\n");
-    assert!(cli.fails(5, &ITEMS, "").await.contains("--label 'daily.csv'"));
+    assert!(
+        cli.fails(5, &ITEMS, "")
+            .await
+            .contains("--label 'daily.csv'")
+    );
     assert_eq!(stored(&app, "item", "name").await, json!(["Bun", "Coffee"]));
 }
 
@@ -176,8 +257,16 @@ async fn undoing_a_tokens_import_passes_over_its_notes(backend: Backend) {
     let job = Cli::of(&app.admin.api_token(json!({ "name": "job" })).await);
     job.write("daily.csv", "name,price\nCoffee,3\nBun,2\n");
     job.json(&ITEMS).await;
-    assert_eq!(app.admin.audit(json!({ "command_code": "cmd:aura.import.note" })).await.len(), 2);
-    let report = cli.json(&["undo", "--token", "job", "--since", "2020-01-01"]).await;
+    assert_eq!(
+        app.admin
+            .audit(json!({ "command_code": "cmd:aura.import.note" }))
+            .await
+            .len(),
+        2
+    );
+    let report = cli
+        .json(&["undo", "--token", "job", "--since", "2020-01-01"])
+        .await;
     assert_eq!(report["skipped"], json!([]));
     assert_eq!(stored(&app, "item", "name").await, json!([]));
 }
@@ -187,7 +276,10 @@ async fn five_approved_rows_add_to_one_account(backend: Backend) {
     cli.write("payments.csv", payments(&[1, 2, 3, 4, 5]));
     assert_eq!(cli.json(&APPROVED).await["imported"], 5);
     assert_eq!(cli.json(&APPROVED).await["already_imported"], 5);
-    assert_eq!(stored(&app, "payment", "amount").await, json!([1, 2, 3, 4, 5]));
+    assert_eq!(
+        stored(&app, "payment", "amount").await,
+        json!([1, 2, 3, 4, 5])
+    );
     assert_eq!(stored(&app, "account", "balance").await, json!([15]));
 }
 
@@ -195,7 +287,10 @@ async fn a_rerun_takes_up_rows_whose_approvals_expired(backend: Backend) {
     let (app, cli) = start(backend, "L3").await;
     cli.write("payments.csv", payments(&[1, 2, 3]));
     let held = cli.json(&PAYMENTS).await;
-    app.admin.decide("approve", held["approvals"][0].as_str().unwrap()).await.ok();
+    app.admin
+        .decide("approve", held["approvals"][0].as_str().unwrap())
+        .await
+        .ok();
     let preview = cli.json(&[&PAYMENTS[..], &["--dry-run"]].concat()).await;
     assert_eq!([&preview["already_imported"], &preview["held"]], [1, 2]);
 
@@ -211,9 +306,19 @@ async fn a_rerun_takes_up_rows_whose_approvals_failed(backend: Backend) {
     let output = cli.output(&[&APPROVED[..], &["--json"]].concat(), "").await;
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(output.status.code(), Some(5), "{report}");
-    assert_eq!([&report["imported"], &report["not_imported"], &report["errors"][0]["line"]], [2, 1, 3]);
+    assert_eq!(
+        [
+            &report["imported"],
+            &report["not_imported"],
+            &report["errors"][0]["line"]
+        ],
+        [2, 1, 3]
+    );
 
-    app.admin.apply(&[APP.replace("L1", "L3").replace("max: 100", "max: 200")]).await.ok();
+    app.admin
+        .apply(&[APP.replace("L1", "L3").replace("max: 100", "max: 200")])
+        .await
+        .ok();
     let report = cli.json(&APPROVED).await;
     assert_eq!([&report["already_imported"], &report["imported"]], [2, 1]);
     assert_eq!(stored(&app, "payment", "amount").await, json!([5, 50, 60]));

@@ -3,17 +3,26 @@
 use crate::harness::{CRM, Cli, PASSWORD, User};
 
 pub const ADMIN: &str = "ann@example.com";
-const VAULTS: &str =
-    "roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: [aura.vault.manage] }]";
+const VAULTS: &str = "roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: [aura.vault.manage] }]";
 
 /// The settings that send mail to a free port, where the journey will listen.
 pub fn mail_settings() -> [(&'static str, String); 2] {
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    [("AURA_SMTP_URL", format!("smtp://{address}")), ("AURA_MAIL_FROM", "Aura <aura@example.com>".into())]
+    let address = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    [
+        ("AURA_SMTP_URL", format!("smtp://{address}")),
+        ("AURA_MAIL_FROM", "Aura <aura@example.com>".into()),
+    ]
 }
 
 pub async fn walk(url: &str, smtp_url: &str) {
-    User::sign_in(url, "acme", ADMIN).await.apply(&[CRM[0], CRM[1], VAULTS]).await.ok();
+    User::sign_in(url, "acme", ADMIN)
+        .await
+        .apply(&[CRM[0], CRM[1], VAULTS])
+        .await
+        .ok();
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/journey.py");
     let output = tokio::process::Command::new(script)
         .args([url, ADMIN, PASSWORD, smtp_url])
@@ -21,7 +30,11 @@ pub async fn walk(url: &str, smtp_url: &str) {
         .output()
         .await
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -29,11 +42,23 @@ pub async fn walk(url: &str, smtp_url: &str) {
 async fn on_one_process() {
     let (mut cli, mail) = (Cli::new(), mail_settings());
     mail.iter().for_each(|(name, value)| cli.set(name, value));
-    let server = cli.start(&["serve", "--tenant", "acme", "--admin", ADMIN]).await;
+    let server = cli
+        .start(&["serve", "--tenant", "acme", "--admin", ADMIN])
+        .await;
     let mut browser = crate::harness::Browser::at(server.text("url")).await;
-    let home = browser.sign_in(ADMIN, server.text("password")).await.location();
+    let home = browser
+        .sign_in(ADMIN, server.text("password"))
+        .await
+        .location();
     browser.get(&home).await;
-    let change = [("current", server.text("password")), ("password", PASSWORD), ("again", PASSWORD)];
-    browser.post("/console/settings/account", &change).await.location();
+    let change = [
+        ("current", server.text("password")),
+        ("password", PASSWORD),
+        ("again", PASSWORD),
+    ];
+    browser
+        .post("/console/settings/account", &change)
+        .await
+        .location();
     walk(server.text("url"), &mail[0].1).await;
 }

@@ -22,8 +22,14 @@ on_every_store!(
 
 /// The URL of another instance on the same store, with this mail server or none.
 pub async fn instance_with(app: &TestApp, mailer: Option<Box<dyn Mailer>>) -> String {
-    let outbound = Outbound { mailer, ..app.outside.outbound() };
-    serve(Arc::new(Aura::new(app.store.clone(), app.clock.clone(), outbound, &app.seeds).unwrap())).await
+    let outbound = Outbound {
+        mailer,
+        ..app.outside.outbound()
+    };
+    serve(Arc::new(
+        Aura::new(app.store.clone(), app.clock.clone(), outbound, &app.seeds).unwrap(),
+    ))
+    .await
 }
 
 /// Takes one mail. Gives its address, and then the commands that it got.
@@ -61,22 +67,44 @@ async fn commands_of_an_invitation(app: &TestApp, credentials: &str, path: &str)
     let url = format!("smtp://{credentials}{address}{path}");
     let mailer = Smtp::at(&url.into(), Some("Aura <aura@example.com>")).unwrap();
     let admin = app.admin.at(&instance_with(app, Some(mailer)).await);
-    admin.administer("cmd:aura.user.invite", json!({ "email": "kim@example.com" })).await.ok();
+    admin
+        .administer(
+            "cmd:aura.user.invite",
+            json!({ "email": "kim@example.com" }),
+        )
+        .await
+        .ok();
     commands.await.unwrap()
 }
 
 async fn a_mail_password_may_hold_a_slash(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    for (written, meant) in [("B+a/b=", "B+a/b="), ("25/a?b#c@d", "25/a?b#c@d"), ("a%2Fb", "a/b")] {
+    for (written, meant) in [
+        ("B+a/b=", "B+a/b="),
+        ("25/a?b#c@d", "25/a?b#c@d"),
+        ("a%2Fb", "a/b"),
+    ] {
         let commands = commands_of_an_invitation(&app, &format!("user:{written}@"), "").await;
-        assert_eq!(commands[1], format!("AUTH PLAIN {}", BASE64_STANDARD.encode(format!("\0user\0{meant}"))));
+        assert_eq!(
+            commands[1],
+            format!(
+                "AUTH PLAIN {}",
+                BASE64_STANDARD.encode(format!("\0user\0{meant}"))
+            )
+        );
     }
 }
 
 async fn the_greeting_names_the_domain_of_the_sender(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    assert_eq!(commands_of_an_invitation(&app, "", "").await[0], "EHLO example.com");
-    assert_eq!(commands_of_an_invitation(&app, "", "/aura.example.org").await[0], "EHLO aura.example.org");
+    assert_eq!(
+        commands_of_an_invitation(&app, "", "").await[0],
+        "EHLO example.com"
+    );
+    assert_eq!(
+        commands_of_an_invitation(&app, "", "/aura.example.org").await[0],
+        "EHLO aura.example.org"
+    );
 }
 
 struct Hanging;
@@ -91,9 +119,18 @@ impl Mailer for Hanging {
 async fn a_reset_does_not_wait_for_the_mail_server(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let mut browser = Browser::at(&instance_with(&app, Some(Box::new(Hanging))).await).await;
-    let form = [("tenant", "acme"), ("email", &app.admin.email), ("purpose", "reset")];
+    let form = [
+        ("tenant", "acme"),
+        ("email", &app.admin.email),
+        ("purpose", "reset"),
+    ];
     // The mail never ends, so this only keeps a failure from hanging the run.
-    let page = tokio::time::timeout(Duration::from_secs(60), browser.post("/console/help", &form)).await.unwrap();
+    let page = tokio::time::timeout(
+        Duration::from_secs(60),
+        browser.post("/console/help", &form),
+    )
+    .await
+    .unwrap();
     assert_eq!(page.location(), "/console/sign-in");
 }
 
@@ -108,15 +145,36 @@ impl Mailer for Refusing {
 
 async fn nothing_says_sent_of_a_mail_that_failed(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    let admin = app.admin.at(&instance_with(&app, Some(Box::new(Refusing))).await);
+    let admin = app
+        .admin
+        .at(&instance_with(&app, Some(Box::new(Refusing))).await);
     let invitation = json!({ "email": "kim@example.com", "idempotency_key": "kim" });
-    let held = admin.call("cmd:aura.user.invite", invitation.clone()).await.held();
-    assert!(admin.decide("approve", &held).await.error("upstream_failed").contains("did not take the mail"));
+    let held = admin
+        .call("cmd:aura.user.invite", invitation.clone())
+        .await
+        .held();
+    assert!(
+        admin
+            .decide("approve", &held)
+            .await
+            .error("upstream_failed")
+            .contains("did not take the mail")
+    );
 
     let rows = admin.audit(json!({})).await;
-    assert_eq!([&rows[0]["command_code"], &rows[0]["status"]], ["mcp.cmd:aura.user.invite", "failed"]);
+    assert_eq!(
+        [&rows[0]["command_code"], &rows[0]["status"]],
+        ["mcp.cmd:aura.user.invite", "failed"]
+    );
     assert_eq!(rows[0]["outcome_of"], rows[1]["id"]);
-    let repeat = admin.rpc("/mcp", "tools/call", json!({ "name": "cmd:aura.user.invite", "arguments": invitation }));
+    let repeat = admin.rpc(
+        "/mcp",
+        "tools/call",
+        json!({ "name": "cmd:aura.user.invite", "arguments": invitation }),
+    );
     let repeat = repeat.await.ok().to_string();
-    assert!(repeat.contains("replay_of") && !repeat.contains("Sent"), "{repeat}");
+    assert!(
+        repeat.contains("replay_of") && !repeat.contains("Sent"),
+        "{repeat}"
+    );
 }

@@ -32,20 +32,40 @@ fn challenge(response: &Response) -> &str {
 
 async fn a_client_that_asks_for_a_secret_must_give_it(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    let (mut client, answer) = registered(&app, json!({ "token_endpoint_auth_method": "client_secret_post" })).await;
+    let (mut client, answer) = registered(
+        &app,
+        json!({ "token_endpoint_auth_method": "client_secret_post" }),
+    )
+    .await;
     assert_eq!(answer["token_endpoint_auth_method"], "client_secret_post");
     assert_eq!(answer["client_secret_expires_at"], 0);
     let secret = answer["client_secret"].as_str().unwrap();
-    let code = client.answer("allow", "write").await.remove("code").unwrap();
+    let code = client
+        .answer("allow", "write")
+        .await
+        .remove("code")
+        .unwrap();
     for given in [&[][..], &[("client_secret", "wrong")]] {
         let refusal = app.unchanged_by(client.redeem(&code, given)).await;
-        assert_eq!((refusal.status, &refusal.json["error"]), (401, &json!("invalid_client")));
+        assert_eq!(
+            (refusal.status, &refusal.json["error"]),
+            (401, &json!("invalid_client"))
+        );
     }
-    let tokens = client.redeem(&code, &[("client_secret", secret)]).await.ok();
+    let tokens = client
+        .redeem(&code, &[("client_secret", secret)])
+        .await
+        .ok();
 
     assert_eq!(client.refresh(&tokens).await.status, 401);
-    let form = format!("grant_type=refresh_token&refresh_token={}", tokens["refresh_token"].as_str().unwrap());
-    let with_basic = http().post(format!("{}/oauth/token", app.url)).basic_auth(&client.id, Some(secret)).body(form);
+    let form = format!(
+        "grant_type=refresh_token&refresh_token={}",
+        tokens["refresh_token"].as_str().unwrap()
+    );
+    let with_basic = http()
+        .post(format!("{}/oauth/token", app.url))
+        .basic_auth(&client.id, Some(secret))
+        .body(form);
     assert_eq!(client.status(&Answer::of(with_basic).await.ok()).await, 200);
 }
 
@@ -56,9 +76,25 @@ async fn a_client_that_names_no_method_gets_a_secret_that_it_may_ignore(backend:
 
     let (mut client, answer) = registered(&app, json!({})).await;
     assert_eq!(answer["token_endpoint_auth_method"], "client_secret_basic");
-    let code = client.answer("allow", "write").await.remove("code").unwrap();
-    assert_eq!(client.redeem(&code, &[("client_secret", "wrong")]).await.status, 401);
-    let tokens = client.redeem(&code, &[("client_secret", answer["client_secret"].as_str().unwrap())]).await.ok();
+    let code = client
+        .answer("allow", "write")
+        .await
+        .remove("code")
+        .unwrap();
+    assert_eq!(
+        client
+            .redeem(&code, &[("client_secret", "wrong")])
+            .await
+            .status,
+        401
+    );
+    let tokens = client
+        .redeem(
+            &code,
+            &[("client_secret", answer["client_secret"].as_str().unwrap())],
+        )
+        .await
+        .ok();
     client.refresh(&tokens).await.ok();
 }
 
@@ -67,15 +103,22 @@ async fn a_document_stands_in_while_its_host_refuses(backend: Backend) {
     let mut client = Client::new(&app, "").await;
     client.id = "https://example.com/client.json".into();
     let publish = |name: &str| {
-        let document =
-            json!({ "client_id": "https://example.com/client.json", "client_name": name, "redirect_uris": [REDIRECT] });
+        let document = json!({ "client_id": "https://example.com/client.json", "client_name": name, "redirect_uris": [REDIRECT] });
         *app.outside.document.lock().unwrap() = Some(document);
     };
     publish("First name");
-    client.browser.get(&client.request(&[])).await.says(200, "First name");
+    client
+        .browser
+        .get(&client.request(&[]))
+        .await
+        .says(200, "First name");
     publish("Second name");
     app.clock.advance("6m");
-    client.browser.get(&client.request(&[])).await.says(200, "Second name");
+    client
+        .browser
+        .get(&client.request(&[]))
+        .await
+        .says(200, "Second name");
 
     *app.outside.document.lock().unwrap() = None;
     app.clock.advance("6h");
@@ -84,21 +127,39 @@ async fn a_document_stands_in_while_its_host_refuses(backend: Backend) {
 
     app.clock.advance("720h");
     let mut later = Client::new(&app, "").await;
-    later.browser.get(&client.request(&[])).await.says(502, "no document");
+    later
+        .browser
+        .get(&client.request(&[]))
+        .await
+        .says(502, "no document");
 }
 
 async fn claude_connects_where_its_document_was_never_served(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let mut client = Client::new(&app, "").await;
     for (document, redirect) in [
-        ("mcp-oauth-client-metadata", "https://claude.ai/api/mcp/auth_callback"),
-        ("claude-code-client-metadata", "http://localhost:53682/callback"),
+        (
+            "mcp-oauth-client-metadata",
+            "https://claude.ai/api/mcp/auth_callback",
+        ),
+        (
+            "claude-code-client-metadata",
+            "http://localhost:53682/callback",
+        ),
     ] {
         client.id = format!("https://claude.ai/oauth/{document}");
         let request = client.request(&[("redirect_uri", redirect)]);
-        let back = client.browser.post(&request, &[("answer", "allow")]).await.location();
+        let back = client
+            .browser
+            .post(&request, &[("answer", "allow")])
+            .await
+            .location();
         assert!(back.starts_with(&format!("{redirect}?code=")), "{back}");
-        client.browser.get(&client.request(&[])).await.says(400, "did not register");
+        client
+            .browser
+            .get(&client.request(&[]))
+            .await
+            .says(400, "did not register");
     }
 }
 
@@ -110,7 +171,11 @@ async fn the_announced_resource_keeps_the_options_of_the_url(backend: Backend) {
     assert_eq!(Answer::of(http().get(metadata)).await.ok()["resource"], url);
 
     let mut client = Client::new(&app, "Agent").await;
-    let code = client.answer("allow", "write").await.remove("code").unwrap();
+    let code = client
+        .answer("allow", "write")
+        .await
+        .remove("code")
+        .unwrap();
     client.redeem(&code, &[("resource", &url)]).await.ok();
 }
 
@@ -122,17 +187,39 @@ async fn a_write_on_a_read_only_connection_asks_for_the_scope(backend: Backend) 
     let customer = json!({ "name": "A" });
     let params = json!({ "name": "cmd_customer_create", "arguments": customer });
     let message = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-    let refusal = app.unchanged_by(reader.request(Method::POST, "/mcp").json(&message).send()).await.unwrap();
+    let refusal = app
+        .unchanged_by(reader.request(Method::POST, "/mcp").json(&message).send())
+        .await
+        .unwrap();
     assert_eq!(refusal.status(), 403);
-    for part in [r#"error="insufficient_scope""#, r#"scope="read write""#, "resource_metadata="] {
+    for part in [
+        r#"error="insufficient_scope""#,
+        r#"scope="read write""#,
+        "resource_metadata=",
+    ] {
         assert!(challenge(&refusal).contains(part), "{refusal:?}");
     }
-    assert_eq!(app.admin.audit(json!({ "token": "Agent", "success": false })).await.len(), 1);
+    assert_eq!(
+        app.admin
+            .audit(json!({ "token": "Agent", "success": false }))
+            .await
+            .len(),
+        1
+    );
 
     // A new consent would lift neither of these.
-    let token = app.admin.api_token(json!({ "name": "reader", "read_only": true })).await;
+    let token = app
+        .admin
+        .api_token(json!({ "name": "reader", "read_only": true }))
+        .await;
     for answer in [
-        reader.call_at("/mcp?read_only=true", "cmd:customer.create", customer.clone()).await,
+        reader
+            .call_at(
+                "/mcp?read_only=true",
+                "cmd:customer.create",
+                customer.clone(),
+            )
+            .await,
         token.call("cmd:customer.create", customer).await,
     ] {
         assert_eq!(answer.status, 200);
@@ -144,8 +231,15 @@ async fn consent_warns_of_a_loopback_redirect(backend: Backend) {
     const WARNING: &str = "a program on your own computer";
     let app = TestApp::start(backend, CRM).await;
     let mut client = Client::new(&app, "Agent").await;
-    client.browser.get(&client.request(&[])).await.says(200, WARNING);
-    let hosted = client.browser.get(&client.request(&[("redirect_uri", "https://example.com/back")])).await;
+    client
+        .browser
+        .get(&client.request(&[]))
+        .await
+        .says(200, WARNING);
+    let hosted = client
+        .browser
+        .get(&client.request(&[("redirect_uri", "https://example.com/back")]))
+        .await;
     assert!(!hosted.says(200, "Agent").html.contains(WARNING));
 }
 
@@ -159,7 +253,10 @@ async fn reconnecting_as_read_only_ends_the_write_access(backend: Backend) {
         let writing = client.connect("write").await;
         let first_id = std::mem::replace(&mut client.id, id);
         let reading = client.connect("read").await;
-        assert_eq!([client.status(&writing).await, client.status(&reading).await], [401, 200]);
+        assert_eq!(
+            [client.status(&writing).await, client.status(&reading).await],
+            [401, 200]
+        );
         client.id = first_id;
         refused(client.refresh(&writing).await, "revoked");
     }
@@ -171,8 +268,17 @@ async fn an_api_token_is_revoked_by_the_oauth_endpoint(backend: Backend) {
     let client = Client::new(&app, "Agent").await;
     let revoked = app.admin.api_token(json!({ "name": "revoked" })).await;
     let kept = app.admin.api_token(json!({ "name": "kept" })).await;
-    client.post("revoke", &[("token", &revoked.token)]).await.ok();
-    assert_eq!(app.admin.audit(json!({})).await[0]["command_code"], "oauth.revoke");
-    assert_eq!(revoked.call("get_current_context", json!({})).await.status, 401);
+    client
+        .post("revoke", &[("token", &revoked.token)])
+        .await
+        .ok();
+    assert_eq!(
+        app.admin.audit(json!({})).await[0]["command_code"],
+        "oauth.revoke"
+    );
+    assert_eq!(
+        revoked.call("get_current_context", json!({})).await.status,
+        401
+    );
     kept.call("get_current_context", json!({})).await.ok();
 }

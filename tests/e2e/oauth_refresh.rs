@@ -52,8 +52,14 @@ async fn a_late_replay_ends_the_connection_and_is_audited(backend: Backend) {
     refused(client.refresh(&newest).await, "revoked");
 
     let row = &app.admin.audit(json!({})).await[0];
-    assert_eq!([&row["command_code"], &row["status"]], ["oauth.reuse", "failed"]);
-    assert_eq!(row["changes"][0]["fields"]["clients"], json!({ "from": ["Agent"], "to": [] }));
+    assert_eq!(
+        [&row["command_code"], &row["status"]],
+        ["oauth.reuse", "failed"]
+    );
+    assert_eq!(
+        row["changes"][0]["fields"]["clients"],
+        json!({ "from": ["Agent"], "to": [] })
+    );
 }
 
 async fn an_unused_token_from_a_race_expires(backend: Backend) {
@@ -72,7 +78,10 @@ async fn an_unused_token_from_a_race_expires(backend: Backend) {
 async fn the_typescript_sdk_makes_ten_calls_at_once_on_an_expired_token() {
     let app = TestApp::start(Backend::Sqlite, CRM).await;
     let mut node = tokio::process::Command::new("node")
-        .args([concat!(env!("CARGO_MANIFEST_DIR"), "/clients/refresh.mjs"), &format!("{}/mcp", app.url)])
+        .args([
+            concat!(env!("CARGO_MANIFEST_DIR"), "/clients/refresh.mjs"),
+            &format!("{}/mcp", app.url),
+        ])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .kill_on_drop(true)
@@ -85,7 +94,10 @@ async fn the_typescript_sdk_makes_ten_calls_at_once_on_an_expired_token() {
             Some((_, query)) => {
                 let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
                 let allow = [("answer", "allow"), ("access", "write")];
-                browser.post(&format!("/console/connect{query}"), &allow).await.location()
+                browser
+                    .post(&format!("/console/connect{query}"), &allow)
+                    .await
+                    .location()
             }
             None => {
                 assert_eq!(request, "expire");
@@ -93,8 +105,19 @@ async fn the_typescript_sdk_makes_ten_calls_at_once_on_an_expired_token() {
                 "expired".into()
             }
         };
-        input.write_all(format!("{answer}\n").as_bytes()).await.unwrap();
+        input
+            .write_all(format!("{answer}\n").as_bytes())
+            .await
+            .unwrap();
     }
     assert!(node.wait().await.unwrap().success());
-    assert_eq!(app.admin.rows("list:crm_customer", json!({})).await.as_array().unwrap().len(), 30);
+    assert_eq!(
+        app.admin
+            .rows("list:crm_customer", json!({}))
+            .await
+            .as_array()
+            .unwrap()
+            .len(),
+        30
+    );
 }

@@ -41,7 +41,10 @@ roles: [{ code: auditor, permissions: [bank.box.read, aura.audit.read] }]";
 async fn with_boxes(backend: Backend, names: &[&str]) -> TestApp {
     let app = TestApp::start(backend, &[APP]).await;
     for name in names {
-        app.admin.call("cmd:box.create", json!({ "name": name })).await.ok();
+        app.admin
+            .call("cmd:box.create", json!({ "name": name }))
+            .await
+            .ok();
     }
     app
 }
@@ -49,34 +52,74 @@ async fn with_boxes(backend: Backend, names: &[&str]) -> TestApp {
 async fn a_query_can_have_a_parameter_named_idempotency_key(backend: Backend) {
     let app = with_boxes(backend, &["a", "b"]).await;
     for _ in 0..2 {
-        let rows = app.unchanged_by(app.admin.rows("nq:by_key", json!({ "idempotency_key": "b" }))).await;
+        let rows = app
+            .unchanged_by(
+                app.admin
+                    .rows("nq:by_key", json!({ "idempotency_key": "b" })),
+            )
+            .await;
         assert_eq!(column(&rows, "name"), json!(["b"]));
     }
 }
 
 async fn a_model_outside_vaults_can_have_a_field_named_vault_id(backend: Backend) {
     let app = with_boxes(backend, &[]).await;
-    let created = app.admin.call("cmd:box.create", json!({ "vault_id": "B-17" })).await.ok();
+    let created = app
+        .admin
+        .call("cmd:box.create", json!({ "vault_id": "B-17" }))
+        .await
+        .ok();
     assert_eq!(created["record"]["vault_id"], "B-17");
 }
 
 async fn a_create_can_have_a_list_named_clear(backend: Backend) {
     let app = with_boxes(backend, &[]).await;
-    let created = app.admin.call("cmd:box.create", json!({ "name": "a", "clear": ["name", "customs"] })).await.ok();
+    let created = app
+        .admin
+        .call(
+            "cmd:box.create",
+            json!({ "name": "a", "clear": ["name", "customs"] }),
+        )
+        .await
+        .ok();
     assert_eq!(created["record"]["name"], "a");
 }
 
 async fn a_cursor_is_bound_to_a_parameter_named_fields(backend: Backend) {
     let app = with_boxes(backend, &["a", "a", "b"]).await;
-    let page = app.admin.call("nq:by_fields", json!({ "fields": "a", "limit": 1 })).await.ok();
-    let other = app.admin.call("nq:by_fields", json!({ "fields": "b", "cursor": page["next_cursor"] })).await;
-    assert!(other.error("invalid_arguments").contains("not from this query"));
+    let page = app
+        .admin
+        .call("nq:by_fields", json!({ "fields": "a", "limit": 1 }))
+        .await
+        .ok();
+    let other = app
+        .admin
+        .call(
+            "nq:by_fields",
+            json!({ "fields": "b", "cursor": page["next_cursor"] }),
+        )
+        .await;
+    assert!(
+        other
+            .error("invalid_arguments")
+            .contains("not from this query")
+    );
 }
 
 async fn the_trail_hides_a_hidden_field_named_limit(backend: Backend) {
     let app = with_boxes(backend, &[]).await;
-    app.admin.call("cmd:box.create", json!({ "name": "a", "limit": 987_654_321 })).await.ok();
-    let rows = app.user("aud", &["auditor"]).await.audit(json!({ "command_code": "cmd:box.create" })).await;
+    app.admin
+        .call(
+            "cmd:box.create",
+            json!({ "name": "a", "limit": 987_654_321 }),
+        )
+        .await
+        .ok();
+    let rows = app
+        .user("aud", &["auditor"])
+        .await
+        .audit(json!({ "command_code": "cmd:box.create" }))
+        .await;
     assert_eq!(rows.len(), 1);
     assert!(!rows[0].to_string().contains("987654321"), "{rows:?}");
 }

@@ -22,11 +22,17 @@ async fn served(app: &TestApp, site: Site) -> String {
 }
 
 async fn from_a_page(request: RequestBuilder) -> Response {
-    request.header("origin", "https://claude.ai").send().await.unwrap()
+    request
+        .header("origin", "https://claude.ai")
+        .send()
+        .await
+        .unwrap()
 }
 
 async fn preflight(url: String) -> Response {
-    let request = http().request(Method::OPTIONS, url).header("access-control-request-method", "POST");
+    let request = http()
+        .request(Method::OPTIONS, url)
+        .header("access-control-request-method", "POST");
     from_a_page(request.header("access-control-request-headers", ASKED_HEADERS)).await
 }
 
@@ -34,13 +40,21 @@ async fn preflight(url: String) -> Response {
 fn assert_open(response: &Response, status: u16) {
     assert_eq!(response.status(), status, "{response:?}");
     assert_eq!(response.headers()["access-control-allow-origin"], "*");
-    assert!(!response.headers().contains_key("access-control-allow-credentials"));
+    assert!(
+        !response
+            .headers()
+            .contains_key("access-control-allow-credentials")
+    );
 }
 
 #[track_caller]
 fn assert_closed(response: &Response) {
     assert!(response.status().is_client_error(), "{response:?}");
-    assert!(!response.headers().contains_key("access-control-allow-origin"));
+    assert!(
+        !response
+            .headers()
+            .contains_key("access-control-allow-origin")
+    );
 }
 
 async fn discovery_alone_takes_any_origin_on_a_loopback_server(backend: Backend) {
@@ -51,7 +65,12 @@ async fn discovery_alone_takes_any_origin_on_a_loopback_server(backend: Backend)
             assert_open(&preflight(format!("{url}{path}")).await, 204);
             assert_open(&from_a_page(http().get(format!("{url}{path}"))).await, 200);
         }
-        for path in ["/mcp", "/oauth/token", "/api/auth/login", "/console/sign-in"] {
+        for path in [
+            "/mcp",
+            "/oauth/token",
+            "/api/auth/login",
+            "/console/sign-in",
+        ] {
             assert_closed(&preflight(format!("{url}{path}")).await);
             let response = from_a_page(http().post(format!("{url}{path}"))).await;
             assert_eq!(response.status(), 403);
@@ -66,16 +85,41 @@ async fn a_public_server_takes_any_origin_outside_the_console(backend: Backend) 
     let registration = json!({ "redirect_uris": ["https://example.com/back"] });
     for site in [Site::at("https://aura.example.com").unwrap(), Site::Gateway] {
         let url = served(&app, site).await;
-        for path in ["/mcp", "/oauth/register", "/oauth/token", "/oauth/revoke", "/api/tools/search"] {
+        for path in [
+            "/mcp",
+            "/oauth/register",
+            "/oauth/token",
+            "/oauth/revoke",
+            "/api/tools/search",
+        ] {
             let response = preflight(format!("{url}{path}")).await;
             assert_open(&response, 204);
-            assert_eq!(response.headers()["access-control-allow-headers"], ASKED_HEADERS);
+            assert_eq!(
+                response.headers()["access-control-allow-headers"],
+                ASKED_HEADERS
+            );
         }
         let challenge = from_a_page(http().post(format!("{url}/mcp")).json(&ping)).await;
         assert_open(&challenge, 401);
-        assert!(challenge.headers()["access-control-expose-headers"].to_str().unwrap().contains("WWW-Authenticate"));
-        assert_open(&from_a_page(app.admin.at(&url).request(Method::POST, "/mcp").json(&ping)).await, 200);
-        assert_open(&from_a_page(http().post(format!("{url}/oauth/register")).json(&registration)).await, 201);
+        assert!(
+            challenge.headers()["access-control-expose-headers"]
+                .to_str()
+                .unwrap()
+                .contains("WWW-Authenticate")
+        );
+        assert_open(
+            &from_a_page(app.admin.at(&url).request(Method::POST, "/mcp").json(&ping)).await,
+            200,
+        );
+        assert_open(
+            &from_a_page(
+                http()
+                    .post(format!("{url}/oauth/register"))
+                    .json(&registration),
+            )
+            .await,
+            201,
+        );
 
         assert_closed(&preflight(format!("{url}/console/sign-in")).await);
         assert_closed(&from_a_page(http().get(format!("{url}/console/sign-in"))).await);

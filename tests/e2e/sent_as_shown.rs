@@ -4,7 +4,10 @@ use crate::harness::upstream::Upstream;
 use crate::harness::{Backend, TestApp};
 use serde_json::json;
 
-on_every_store!(a_null_in_a_body_is_sent_or_refused, a_write_refuses_what_a_url_or_a_form_cannot_carry);
+on_every_store!(
+    a_null_in_a_body_is_sent_or_refused,
+    a_write_refuses_what_a_url_or_a_form_cannot_carry
+);
 
 const APP: &str = "
 services: [{ code: far, base_url: 'URL' }]
@@ -27,27 +30,59 @@ commands:
 
 async fn start(backend: Backend) -> (TestApp, Upstream) {
     let upstream = Upstream::start().await;
-    (TestApp::start(backend, &[&APP.replace("URL", &upstream.url)]).await, upstream)
+    (
+        TestApp::start(backend, &[&APP.replace("URL", &upstream.url)]).await,
+        upstream,
+    )
 }
 
 async fn a_null_in_a_body_is_sent_or_refused(backend: Backend) {
     let (app, upstream) = start(backend).await;
     for (name, blank) in [("who", json!(null)), ("note", json!(""))] {
-        let answer = app.unchanged_by(app.admin.call("cmd:assign", json!({ "body": { name: blank } }))).await;
-        assert!(answer.error("invalid_arguments").contains(&format!("`body.{name}`")));
+        let answer = app
+            .unchanged_by(
+                app.admin
+                    .call("cmd:assign", json!({ "body": { name: blank } })),
+            )
+            .await;
+        assert!(
+            answer
+                .error("invalid_arguments")
+                .contains(&format!("`body.{name}`"))
+        );
     }
-    app.admin.administer("cmd:assign", json!({ "body": { "team": null } })).await.ok();
+    app.admin
+        .administer("cmd:assign", json!({ "body": { "team": null } }))
+        .await
+        .ok();
     assert_eq!(upstream.only()["body"], r#"{"team":null}"#);
 }
 
 async fn a_write_refuses_what_a_url_or_a_form_cannot_carry(backend: Backend) {
     let (app, upstream) = start(backend).await;
     for part in ["body", "query_params"] {
-        for blank in [json!(null), json!([]), json!([1, null]), json!({ "team": null })] {
-            let answer = app.unchanged_by(app.admin.call("cmd:form", json!({ part: { "who": blank } }))).await;
-            assert!(answer.error("invalid_arguments").contains(&format!("`{part}.who`")));
+        for blank in [
+            json!(null),
+            json!([]),
+            json!([1, null]),
+            json!({ "team": null }),
+        ] {
+            let answer = app
+                .unchanged_by(
+                    app.admin
+                        .call("cmd:form", json!({ part: { "who": blank } })),
+                )
+                .await;
+            assert!(
+                answer
+                    .error("invalid_arguments")
+                    .contains(&format!("`{part}.who`"))
+            );
         }
     }
-    app.admin.administer("cmd:form", json!({ "body": { "who": "" } })).await.ok();
+    app.admin
+        .administer("cmd:form", json!({ "body": { "who": "" } }))
+        .await
+        .ok();
     assert_eq!(upstream.only()["body"], "who=");
 }

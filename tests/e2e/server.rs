@@ -22,12 +22,18 @@ async fn create_until_it_fails(admin: &User, notes: &str) -> Vec<String> {
             let request = admin
                 .request(Method::POST, "/api/tools/cmd:customer.create")
                 .json(&json!({ "name": "Kept", "city": notes }));
-            let answer = async { request.send().await?.json::<Value>().await }.await.unwrap_or_default();
-            let Some(id) = answer["record"]["id"].as_str() else { return ids };
+            let answer = async { request.send().await?.json::<Value>().await }
+                .await
+                .unwrap_or_default();
+            let Some(id) = answer["record"]["id"].as_str() else {
+                return ids;
+            };
             ids.push(id.to_owned());
         }
     };
-    futures_util::future::join_all((0..4).map(create)).await.concat()
+    futures_util::future::join_all((0..4).map(create))
+        .await
+        .concat()
 }
 
 /// Serves `folder`, and checks that it has every acknowledged record, with its index entries, its count and its audit row.
@@ -35,21 +41,43 @@ async fn assert_whole(cli: &Cli, folder: &str, acknowledged: &[String]) {
     let server = cli.start(&["dev", "--data", folder]).await;
     let admin = server.admin();
     let ids = column(
-        &admin.rows("list:crm_customer", json!({ "keyword": "kept", "fields": ["name"], "limit": 200 })).await,
+        &admin
+            .rows(
+                "list:crm_customer",
+                json!({ "keyword": "kept", "fields": ["name"], "limit": 200 }),
+            )
+            .await,
         "id",
     );
-    let stored: BTreeSet<_> = ids.as_array().unwrap().iter().map(|id| id.as_str().unwrap()).collect();
+    let stored: BTreeSet<_> = ids
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|id| id.as_str().unwrap())
+        .collect();
     assert!(!acknowledged.is_empty() && acknowledged.iter().all(|id| stored.contains(id.as_str())));
     // The built-in CRM starts with five.
     assert_eq!(
-        admin.call("list:crm_customer", json!({ "with_total": true, "limit": 1 })).await.ok()["total"],
+        admin
+            .call(
+                "list:crm_customer",
+                json!({ "with_total": true, "limit": 1 })
+            )
+            .await
+            .ok()["total"],
         stored.len() + 5
     );
     assert_eq!(
-        admin.audit(json!({ "command_code": "cmd:customer.create", "success": true })).await.len(),
+        admin
+            .audit(json!({ "command_code": "cmd:customer.create", "success": true }))
+            .await
+            .len(),
         stored.len() + 5
     );
-    assert_eq!(admin.call("cmd:aura.audit.verify", json!({})).await.ok()["ok"], true);
+    assert_eq!(
+        admin.call("cmd:aura.audit.verify", json!({})).await.ok()["ok"],
+        true
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -76,7 +104,12 @@ async fn a_full_disk_loses_nothing() {
     cli.limits = "trap '' XFSZ; ulimit -f 4000";
     let (mut server, admin) = cli.start(&DEV).await.ignoring_errors();
     let acknowledged = create_until_it_fails(&admin, &"x".repeat(5000)).await;
-    let refused = admin.rest("cmd:customer.create", json!({ "name": "Kept", "city": "x".repeat(90_000) })).await;
+    let refused = admin
+        .rest(
+            "cmd:customer.create",
+            json!({ "name": "Kept", "city": "x".repeat(90_000) }),
+        )
+        .await;
     assert!(matches!(refused.status, 503 | 504), "{refused:?}");
     server.kill().await.unwrap();
     cli.limits = "";
@@ -87,11 +120,20 @@ async fn a_full_disk_loses_nothing() {
 async fn a_backup_that_is_taken_under_load_restores() {
     let cli = Cli::new();
     let (mut server, admin) = cli.start(&DEV).await.ignoring_errors();
-    assert!(cli.fails(1, &[&SERVE[..], &["--port", "0"]].concat(), "").await.contains("another Aura process"));
-    let before = admin.call("cmd:customer.create", json!({ "name": "Kept" })).await.id();
+    assert!(
+        cli.fails(1, &[&SERVE[..], &["--port", "0"]].concat(), "")
+            .await
+            .contains("another Aura process")
+    );
+    let before = admin
+        .call("cmd:customer.create", json!({ "name": "Kept" }))
+        .await
+        .id();
     let back_up = async {
-        cli.run(&["backup", "copies/monday", "--data", "data"], "").await;
-        cli.fails(5, &["backup", "copies/monday", "--data", "data"], "").await;
+        cli.run(&["backup", "copies/monday", "--data", "data"], "")
+            .await;
+        cli.fails(5, &["backup", "copies/monday", "--data", "data"], "")
+            .await;
         server.kill().await.unwrap();
     };
     tokio::join!(create_until_it_fails(&admin, "Oslo"), back_up);
@@ -108,7 +150,9 @@ async fn begun(admin: &User, bytes: usize) -> TcpStream {
         admin.token
     );
     stream
-        .write_all(format!("{head}Expect: 100-continue\r\nContent-Length: {bytes}\r\n\r\n").as_bytes())
+        .write_all(
+            format!("{head}Expect: 100-continue\r\nContent-Length: {bytes}\r\n\r\n").as_bytes(),
+        )
         .await
         .unwrap();
     stream.read_exact(&mut [0; 25]).await.unwrap();
@@ -116,7 +160,10 @@ async fn begun(admin: &User, bytes: usize) -> TcpStream {
 }
 
 fn terminate(server: &Child) {
-    std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", server.id().unwrap())]).status().unwrap();
+    std::process::Command::new("sh")
+        .args(["-c", &format!("kill -TERM {}", server.id().unwrap())])
+        .status()
+        .unwrap();
 }
 
 async fn stop(mut server: Child) {
@@ -136,28 +183,64 @@ async fn it_drains_when_it_is_told_to_stop() {
     let (mut server, admin) = cli.start(&DEV).await.ignoring_errors();
     let mut stream = begun(&admin, body.len()).await;
     terminate(&server);
-    while TcpStream::connect(stream.peer_addr().unwrap()).await.is_ok() {
+    while TcpStream::connect(stream.peer_addr().unwrap())
+        .await
+        .is_ok()
+    {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
     stream.write_all(body.as_bytes()).await.unwrap();
-    let answer: Value = serde_json::from_str(rest_of(stream).await.split_once("\r\n\r\n").unwrap().1).unwrap();
+    let answer: Value =
+        serde_json::from_str(rest_of(stream).await.split_once("\r\n\r\n").unwrap().1).unwrap();
     assert!(server.wait().await.unwrap().success());
-    assert_whole(&cli, "data", &[answer["record"]["id"].as_str().unwrap().into()]).await;
+    assert_whole(
+        &cli,
+        "data",
+        &[answer["record"]["id"].as_str().unwrap().into()],
+    )
+    .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_call_whose_client_hung_up_is_finished_before_the_server_stops() {
     let (cli, upstream) = (Cli::new(), Upstream::start().await);
-    cli.write("app.yaml", crate::services::app(&upstream.url, "{ type: none }"));
-    let dev = ["dev", "app.yaml", "--data", "data", "--allow-host", upstream.url.trim_start_matches("http://")];
+    cli.write(
+        "app.yaml",
+        crate::services::app(&upstream.url, "{ type: none }"),
+    );
+    let dev = [
+        "dev",
+        "app.yaml",
+        "--data",
+        "data",
+        "--allow-host",
+        upstream.url.trim_start_matches("http://"),
+    ];
     let (server, admin) = cli.start(&dev).await.ignoring_errors();
-    let request = admin.request(Method::POST, "/api/tools/cmd:write").json(&crate::services::at("slow"));
-    assert!(request.timeout(Duration::from_millis(700)).send().await.unwrap_err().is_timeout());
+    let request = admin
+        .request(Method::POST, "/api/tools/cmd:write")
+        .json(&crate::services::at("slow"));
+    assert!(
+        request
+            .timeout(Duration::from_millis(700))
+            .send()
+            .await
+            .unwrap_err()
+            .is_timeout()
+    );
     upstream.only();
     stop(server).await;
-    assert!(!cli.path("data/aura.db-wal").exists(), "a clean stop leaves everything in the database");
+    assert!(
+        !cli.path("data/aura.db-wal").exists(),
+        "a clean stop leaves everything in the database"
+    );
     let (_server, admin) = cli.start(&dev).await.ignoring_errors();
-    let rows = admin.rows("cmd:aura.audit.query", json!({ "command_code": "cmd:write" })).await;
+    let rows = admin
+        .rows(
+            "cmd:aura.audit.query",
+            json!({ "command_code": "cmd:write" }),
+        )
+        .await;
     assert_eq!(rows.as_array().unwrap().len(), 2, "{rows}");
 }
 
@@ -165,13 +248,28 @@ async fn a_call_whose_client_hung_up_is_finished_before_the_server_stops() {
 async fn of_two_first_starts_one_serves_with_the_keys_that_are_kept() {
     for _ in 0..5 {
         let cli = Cli::new();
-        let start = |_| cli.command(&["dev", "--data", "data", "--port", "0", "--json"]).spawn().unwrap();
-        let ready = async |mut server: Child| {
-            let line = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap();
-            Some((server, serde_json::from_str::<Value>(&line.unwrap()).unwrap()))
-                .filter(|(_, said)| said["error"].is_null())
+        let start = |_| {
+            cli.command(&["dev", "--data", "data", "--port", "0", "--json"])
+                .spawn()
+                .unwrap()
         };
-        let serving: Vec<_> = join_all([0, 1].map(start).map(ready)).await.into_iter().flatten().collect();
+        let ready = async |mut server: Child| {
+            let line = BufReader::new(server.stdout.take().unwrap())
+                .lines()
+                .next_line()
+                .await
+                .unwrap();
+            Some((
+                server,
+                serde_json::from_str::<Value>(&line.unwrap()).unwrap(),
+            ))
+            .filter(|(_, said)| said["error"].is_null())
+        };
+        let serving: Vec<_> = join_all([0, 1].map(start).map(ready))
+            .await
+            .into_iter()
+            .flatten()
+            .collect();
         let [(server, ready)] = <[_; 1]>::try_from(serving).unwrap();
         stop(server).await;
         let (_server, mut admin) = cli.start(&DEV).await.ignoring_errors();
@@ -197,21 +295,45 @@ async fn what_is_past_a_limit_is_refused_under_a_memory_cap() {
     let mut cli = Cli::new();
     cli.limits = "ulimit -d 262144";
     let (_server, admin) = cli.start(&DEV).await.ignoring_errors();
-    let post = async |path: &str, body: String| Answer::of(admin.request(Method::POST, path).body(body)).await;
+    let post = async |path: &str, body: String| {
+        Answer::of(admin.request(Method::POST, path).body(body)).await
+    };
     let ping = r#"{"jsonrpc":"2.0","id":1,"method":"ping"},"#;
     for (path, body, status) in [
         ("/api/tools/cmd:customer.create", "[".repeat(1_000_000), 400),
         ("/mcp", r#"{"a":"#.repeat(200_000), 400),
         ("/mcp", format!("[{}1]", ping.repeat(20_000)), 400),
-        ("/api/batch/list:crm_customer", format!("[{}{{}}]", "{},".repeat(300_000)), 413),
-        ("/api/tools/list:crm_customer", format!(r#"{{"where":[{}1]}}"#, "1,".repeat(400_000)), 400),
-        ("/api/tools/list:crm_customer", json!({ "keyword": "a ".repeat(400_000) }).to_string(), 400),
-        ("/api/tools/cmd:customer.create", json!({ "name": "A", "city": "a".repeat(200_000) }).to_string(), 413),
-        ("/api/tools/cmd:customer.create", " ".repeat(1024 * 1024 + 1), 413),
+        (
+            "/api/batch/list:crm_customer",
+            format!("[{}{{}}]", "{},".repeat(300_000)),
+            413,
+        ),
+        (
+            "/api/tools/list:crm_customer",
+            format!(r#"{{"where":[{}1]}}"#, "1,".repeat(400_000)),
+            400,
+        ),
+        (
+            "/api/tools/list:crm_customer",
+            json!({ "keyword": "a ".repeat(400_000) }).to_string(),
+            400,
+        ),
+        (
+            "/api/tools/cmd:customer.create",
+            json!({ "name": "A", "city": "a".repeat(200_000) }).to_string(),
+            413,
+        ),
+        (
+            "/api/tools/cmd:customer.create",
+            " ".repeat(1024 * 1024 + 1),
+            413,
+        ),
     ] {
         assert_eq!(post(path, body).await.status, status, "{path}");
     }
-    let laughs: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
+    let laughs: String = (1..12)
+        .map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)))
+        .collect();
     let field = |pattern: &str| {
         format!(
             "models: [{{ code: m, read_permission: a.b.c, fields: [{{ code: f, type: string, pattern: '{pattern}' }}] }}]"

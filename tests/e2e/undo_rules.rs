@@ -22,20 +22,39 @@ on_every_store!(
 );
 
 pub async fn undo(user: &User, call: &Value) -> Answer {
-    user.call("cmd:aura.undo", json!({ "call_id": call["call_id"] })).await
+    user.call("cmd:aura.undo", json!({ "call_id": call["call_id"] }))
+        .await
 }
 
 pub async fn field(user: &User, model: &str, id: &str, name: &str) -> Value {
-    user.call(&format!("get:{model}"), json!({ "id": id })).await.ok()["record"][name].take()
+    user.call(&format!("get:{model}"), json!({ "id": id }))
+        .await
+        .ok()["record"][name]
+        .take()
 }
 
 async fn a_later_approval_blocks_the_undo(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let agent = app.user("cleo", &["clerk"]).await;
-    let id = agent.call("cmd:payment.create", json!({ "amount": 900_000 })).await.id();
-    let edit = agent.call("cmd:payment.edit", json!({ "id": id, "amount": 10 })).await.ok();
-    let note = agent.call("cmd:payment.annotate", json!({ "id": id, "memo": "For paper" })).await.ok();
-    let approval = agent.call("cmd:payment.approve", json!({ "id": id })).await.held();
+    let id = agent
+        .call("cmd:payment.create", json!({ "amount": 900_000 }))
+        .await
+        .id();
+    let edit = agent
+        .call("cmd:payment.edit", json!({ "id": id, "amount": 10 }))
+        .await
+        .ok();
+    let note = agent
+        .call(
+            "cmd:payment.annotate",
+            json!({ "id": id, "memo": "For paper" }),
+        )
+        .await
+        .ok();
+    let approval = agent
+        .call("cmd:payment.approve", json!({ "id": id }))
+        .await
+        .held();
     let approved = app.admin.decide("approve", &approval).await.ok()["result"].take();
 
     for call in [&edit, &note] {
@@ -43,7 +62,10 @@ async fn a_later_approval_blocks_the_undo(backend: Backend) {
         assert!(message.contains("a person has since approved"), "{message}");
     }
 
-    app.admin.decide("approve", &undo(&agent, &approved).await.held()).await.ok();
+    app.admin
+        .decide("approve", &undo(&agent, &approved).await.held())
+        .await
+        .ok();
     undo(&agent, &edit).await.ok();
     assert_eq!(field(&agent, "payment", &id, "status").await, "draft");
 }
@@ -51,21 +73,53 @@ async fn a_later_approval_blocks_the_undo(backend: Backend) {
 async fn preconditions_are_tested_again(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let admin = &app.admin;
-    let id = admin.call("cmd:payment.create", json!({ "amount": 5 })).await.id();
-    let edit = admin.call("cmd:payment.edit", json!({ "id": id, "amount": 10 })).await.ok();
-    admin.call("cmd:payment.annotate", json!({ "id": id, "memo": "Unrelated" })).await.ok();
+    let id = admin
+        .call("cmd:payment.create", json!({ "amount": 5 }))
+        .await
+        .id();
+    let edit = admin
+        .call("cmd:payment.edit", json!({ "id": id, "amount": 10 }))
+        .await
+        .ok();
+    admin
+        .call(
+            "cmd:payment.annotate",
+            json!({ "id": id, "memo": "Unrelated" }),
+        )
+        .await
+        .ok();
     let undone = undo(admin, &edit).await.ok();
     let redone = undo(admin, &undone).await.ok();
 
-    admin.call("cmd:payment.void", json!({ "id": id })).await.ok();
-    let message = app.unchanged_by(undo(admin, &redone)).await.error("precondition_failed");
-    assert!(message.ends_with("Only a draft can be edited."), "{message}");
+    admin
+        .call("cmd:payment.void", json!({ "id": id }))
+        .await
+        .ok();
+    let message = app
+        .unchanged_by(undo(admin, &redone))
+        .await
+        .error("precondition_failed");
+    assert!(
+        message.ends_with("Only a draft can be edited."),
+        "{message}"
+    );
 
     let room = admin.call("cmd:room.create", json!({})).await.id();
-    let first = admin.call("cmd:room.book", json!({ "room": room })).await.ok();
+    let first = admin
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .ok();
     let unbooked = undo(admin, &first).await.ok();
-    admin.call("cmd:room.book", json!({ "room": room })).await.ok();
-    assert!(undo(admin, &unbooked).await.error("precondition_failed").ends_with("The room is taken."));
+    admin
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .ok();
+    assert!(
+        undo(admin, &unbooked)
+            .await
+            .error("precondition_failed")
+            .ends_with("The room is taken.")
+    );
 }
 
 async fn a_cancellation_that_freed_a_room_stays(backend: Backend) {
@@ -74,14 +128,36 @@ async fn a_cancellation_that_freed_a_room_stays(backend: Backend) {
     let colleague = app.user("cleo", &["clerk"]).await;
     let room = admin.call("cmd:room.create", json!({})).await.id();
     let other_room = admin.call("cmd:room.create", json!({})).await.id();
-    let booking = colleague.call("cmd:room.book", json!({ "room": room })).await.id();
-    let cancel = colleague.call("cmd:booking.cancel", json!({ "id": booking })).await.ok();
-    admin.call("cmd:room.book", json!({ "room": other_room })).await.ok();
-    let again = admin.call("cmd:room.book", json!({ "room": room })).await.ok();
+    let booking = colleague
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .id();
+    let cancel = colleague
+        .call("cmd:booking.cancel", json!({ "id": booking }))
+        .await
+        .ok();
+    admin
+        .call("cmd:room.book", json!({ "room": other_room }))
+        .await
+        .ok();
+    let again = admin
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .ok();
     let later = again["call_id"].as_str().unwrap();
 
-    assert!(app.unchanged_by(undo(admin, &cancel)).await.error("conflict").contains(later));
-    assert!(!undo(&colleague, &cancel).await.error("conflict").contains(later));
+    assert!(
+        app.unchanged_by(undo(admin, &cancel))
+            .await
+            .error("conflict")
+            .contains(later)
+    );
+    assert!(
+        !undo(&colleague, &cancel)
+            .await
+            .error("conflict")
+            .contains(later)
+    );
 
     undo(admin, &again).await.ok();
     undo(&colleague, &cancel).await.ok();
@@ -92,37 +168,83 @@ async fn a_deposit_that_was_spent_stays(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let admin = &app.admin;
     let id = admin.call("cmd:account.create", json!({})).await.id();
-    let large = admin.call("cmd:account.deposit", json!({ "id": id, "amount": 100 })).await.ok();
-    let small = admin.call("cmd:account.deposit", json!({ "id": id, "amount": 5 })).await.ok();
-    admin.call("cmd:account.withdraw", json!({ "id": id, "amount": 99 })).await.ok();
-    let last = admin.call("cmd:account.deposit", json!({ "id": id, "amount": 50 })).await.ok();
+    let large = admin
+        .call("cmd:account.deposit", json!({ "id": id, "amount": 100 }))
+        .await
+        .ok();
+    let small = admin
+        .call("cmd:account.deposit", json!({ "id": id, "amount": 5 }))
+        .await
+        .ok();
+    admin
+        .call("cmd:account.withdraw", json!({ "id": id, "amount": 99 }))
+        .await
+        .ok();
+    let last = admin
+        .call("cmd:account.deposit", json!({ "id": id, "amount": 50 }))
+        .await
+        .ok();
 
-    assert!(undo(admin, &large).await.error("conflict").contains("only because of it"));
+    assert!(
+        undo(admin, &large)
+            .await
+            .error("conflict")
+            .contains("only because of it")
+    );
     undo(admin, &last).await.ok();
     undo(admin, &small).await.ok();
     assert_eq!(field(admin, "account", &id, "balance").await, 1);
 
     // An effect's `when` is a condition too.
     let other = admin.call("cmd:account.create", json!({})).await.id();
-    let only = admin.call("cmd:account.deposit", json!({ "id": other, "amount": 1 })).await.ok();
-    admin.call("cmd:fees.collect", json!({ "accounts": [other] })).await.ok();
-    assert!(undo(admin, &only).await.error("conflict").contains("only because of it"));
+    let only = admin
+        .call("cmd:account.deposit", json!({ "id": other, "amount": 1 }))
+        .await
+        .ok();
+    admin
+        .call("cmd:fees.collect", json!({ "accounts": [other] }))
+        .await
+        .ok();
+    assert!(
+        undo(admin, &only)
+            .await
+            .error("conflict")
+            .contains("only because of it")
+    );
 }
 
 /// Opens a closed room, and gives the room with that call.
 async fn opened_room(user: &User) -> (String, Value) {
-    let room = user.call("cmd:room.create", json!({ "is_open": false })).await.id();
-    let opened = user.call("cmd:room.update", json!({ "id": room, "is_open": true })).await.ok();
+    let room = user
+        .call("cmd:room.create", json!({ "is_open": false }))
+        .await
+        .id();
+    let opened = user
+        .call("cmd:room.update", json!({ "id": room, "is_open": true }))
+        .await
+        .ok();
     (room, opened)
 }
 
 async fn a_change_that_let_another_record_be_written_stays(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let (room, opened) = opened_room(&app.admin).await;
-    let renamed = app.admin.call("cmd:room.update", json!({ "id": room, "name": "Attic" })).await.ok();
-    app.admin.call("cmd:room.book", json!({ "room": room })).await.ok();
+    let renamed = app
+        .admin
+        .call("cmd:room.update", json!({ "id": room, "name": "Attic" }))
+        .await
+        .ok();
+    app.admin
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .ok();
 
-    assert!(app.unchanged_by(undo(&app.admin, &opened)).await.error("conflict").contains("cmd:room.book"));
+    assert!(
+        app.unchanged_by(undo(&app.admin, &opened))
+            .await
+            .error("conflict")
+            .contains("cmd:room.book")
+    );
     undo(&app.admin, &renamed).await.ok();
 }
 
@@ -139,19 +261,54 @@ async fn a_person_decides_where_reliance_cannot_be_told(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let clerk = app.user("cleo", &["clerk"]).await;
     let room = clerk.call("cmd:room.create", json!({})).await.id();
-    let booking = clerk.call("cmd:room.book", json!({ "room": room })).await.id();
-    let cancel = clerk.call("cmd:booking.cancel", json!({ "id": booking })).await.ok();
-    let again = app.admin.call("cmd:room.book", json!({ "room": room })).await.ok();
+    let booking = clerk
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .id();
+    let cancel = clerk
+        .call("cmd:booking.cancel", json!({ "id": booking }))
+        .await
+        .ok();
+    let again = app
+        .admin
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .ok();
     // The later booking would now fail with or without the cancellation.
-    app.admin.call("cmd:room.update", json!({ "id": room, "is_open": false })).await.ok();
+    app.admin
+        .call("cmd:room.update", json!({ "id": room, "is_open": false }))
+        .await
+        .ok();
 
-    let preview = clerk.call("cmd:aura.undo", json!({ "call_id": cancel["call_id"], "dry_run": true })).await.ok();
-    assert_eq!([&preview["needs_approval"], &preview["later_calls"]], [&json!(true), &json!([])]);
+    let preview = clerk
+        .call(
+            "cmd:aura.undo",
+            json!({ "call_id": cancel["call_id"], "dry_run": true }),
+        )
+        .await
+        .ok();
+    assert_eq!(
+        [&preview["needs_approval"], &preview["later_calls"]],
+        [&json!(true), &json!([])]
+    );
     let approval = undo(&clerk, &cancel).await.held();
-    assert!(clerk.decide("approve", &approval).await.error("forbidden").contains("aura.audit.read"));
+    assert!(
+        clerk
+            .decide("approve", &approval)
+            .await
+            .error("forbidden")
+            .contains("aura.audit.read")
+    );
 
-    let shown = app.admin.call("get_approval", json!({ "id": approval })).await.ok();
-    assert_eq!(column(&shown["later_calls"], "call_id"), json!([again["call_id"]]));
+    let shown = app
+        .admin
+        .call("get_approval", json!({ "id": approval }))
+        .await
+        .ok();
+    assert_eq!(
+        column(&shown["later_calls"], "call_id"),
+        json!([again["call_id"]])
+    );
     app.admin.decide("approve", &approval).await.ok();
     assert_eq!(field(&clerk, "booking", &booking, "status").await, "live");
 }
@@ -159,17 +316,44 @@ async fn a_person_decides_where_reliance_cannot_be_told(backend: Backend) {
 async fn an_undo_needs_todays_permissions_and_risk(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let clerk = app.user("cleo", &["clerk"]).await;
-    let room = clerk.call("cmd:room.create", json!({ "price": 1 })).await.id();
-    let priced = clerk.call("cmd:room.set_price", json!({ "id": room, "price": 2 })).await.ok();
+    let room = clerk
+        .call("cmd:room.create", json!({ "price": 1 }))
+        .await
+        .id();
+    let priced = clerk
+        .call("cmd:room.set_price", json!({ "id": room, "price": 2 }))
+        .await
+        .ok();
     let undone = undo(&clerk, &priced).await.ok();
 
-    let held = edited(OFFICE, "code: room.set_price", "code: room.set_price\n    cmd_risk_level: L4").remove(0);
-    app.admin.apply(&edited(&[&held], "office.price.write", "board.price.write")).await.ok();
-    assert!(app.unchanged_by(undo(&clerk, &undone)).await.error("forbidden").contains("board.price.write"));
+    let held = edited(
+        OFFICE,
+        "code: room.set_price",
+        "code: room.set_price\n    cmd_risk_level: L4",
+    )
+    .remove(0);
+    app.admin
+        .apply(&edited(&[&held], "office.price.write", "board.price.write"))
+        .await
+        .ok();
+    assert!(
+        app.unchanged_by(undo(&clerk, &undone))
+            .await
+            .error("forbidden")
+            .contains("board.price.write")
+    );
 
     let guarded = "{ code: price, type: integer, write_permission: board.price.set }";
-    app.admin.apply(&edited(&[&held], "{ code: price, type: integer }", guarded)).await.ok();
-    assert!(undo(&clerk, &undone).await.error("forbidden").contains("board.price.set"));
+    app.admin
+        .apply(&edited(&[&held], "{ code: price, type: integer }", guarded))
+        .await
+        .ok();
+    assert!(
+        undo(&clerk, &undone)
+            .await
+            .error("forbidden")
+            .contains("board.price.set")
+    );
 
     app.admin.apply(&[&held]).await.ok();
     let approval = undo(&clerk, &undone).await.held();
@@ -181,10 +365,25 @@ async fn a_field_that_its_command_has_lost_is_not_written(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let clerk = app.user("cleo", &["clerk"]).await;
     let (_, opened) = opened_room(&clerk).await;
-    app.admin.apply(&edited(OFFICE, "input_fields: [name, is_open]", "input_fields: [name]")).await.ok();
+    app.admin
+        .apply(&edited(
+            OFFICE,
+            "input_fields: [name, is_open]",
+            "input_fields: [name]",
+        ))
+        .await
+        .ok();
 
-    assert!(undo(&clerk, &opened).await.error("forbidden").contains("no longer makes this change"));
-    app.admin.decide("approve", &undo(&app.admin, &opened).await.held()).await.ok();
+    assert!(
+        undo(&clerk, &opened)
+            .await
+            .error("forbidden")
+            .contains("no longer makes this change")
+    );
+    app.admin
+        .decide("approve", &undo(&app.admin, &opened).await.held())
+        .await
+        .ok();
 }
 
 async fn a_preview_brings_nothing_hidden_into_view(backend: Backend) {
@@ -194,35 +393,83 @@ roles: [{ code: auditor, permissions: [aura.audit.read] }]";
     let app = TestApp::start(backend, &[CRM[0], more]).await;
     let ann = app.user("ann", &["sales", "auditor"]).await;
     let bob = app.user("bob", &["sales"]).await;
-    let customer = ann.call("cmd:customer.create", json!({ "name": "A" })).await.id();
-    let deal = ann.call("cmd:deal.create", json!({ "title": "T", "customer": customer, "amount": 1 })).await.id();
-    let handed = ann.call("cmd:deal.update", json!({ "id": deal, "owner": bob.id() })).await.ok();
-    let edit = bob.call("cmd:deal.update", json!({ "id": deal, "title": "Private", "amount": 7 })).await.ok();
+    let customer = ann
+        .call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .id();
+    let deal = ann
+        .call(
+            "cmd:deal.create",
+            json!({ "title": "T", "customer": customer, "amount": 1 }),
+        )
+        .await
+        .id();
+    let handed = ann
+        .call("cmd:deal.update", json!({ "id": deal, "owner": bob.id() }))
+        .await
+        .ok();
+    let edit = bob
+        .call(
+            "cmd:deal.update",
+            json!({ "id": deal, "title": "Private", "amount": 7 }),
+        )
+        .await
+        .ok();
 
-    let arguments = json!({ "call_id": edit["call_id"], "dry_run": true, "after": [handed["call_id"]] });
-    ann.call("cmd:aura.undo", arguments).await.error("not_found");
+    let arguments =
+        json!({ "call_id": edit["call_id"], "dry_run": true, "after": [handed["call_id"]] });
+    ann.call("cmd:aura.undo", arguments)
+        .await
+        .error("not_found");
 }
 
 async fn an_amount_is_subtracted(backend: Backend) {
     let app = TestApp::start(backend, SHOP).await;
     let colleague = app.user("cleo", &["clerk"]).await;
     let widget = product(&app.admin, "W", "1", 10).await;
-    let mine = app.admin.call("cmd:order.place", order(&[(&widget, 3)])).await.ok();
-    colleague.call("cmd:order.place", order(&[(&widget, 2)])).await.ok();
+    let mine = app
+        .admin
+        .call("cmd:order.place", order(&[(&widget, 3)]))
+        .await
+        .ok();
+    colleague
+        .call("cmd:order.place", order(&[(&widget, 2)]))
+        .await
+        .ok();
 
     let undone = undo(&app.admin, &mine).await.ok();
     assert_eq!(field(&colleague, "shop_product", &widget, "stock").await, 8);
 
-    colleague.call("cmd:order.place", order(&[(&widget, 6)])).await.ok();
-    assert!(undo(&app.admin, &undone).await.error("precondition_failed").contains("`stock` must be at least 0"));
+    colleague
+        .call("cmd:order.place", order(&[(&widget, 6)]))
+        .await
+        .ok();
+    assert!(
+        undo(&app.admin, &undone)
+            .await
+            .error("precondition_failed")
+            .contains("`stock` must be at least 0")
+    );
 }
 
 async fn a_counter_that_numbered_something_is_no_amount(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let account = app.admin.call("cmd:account.create", json!({})).await.id();
-    let first = app.admin.call("cmd:entry.number", json!({ "account": account })).await.ok();
-    app.admin.call("cmd:entry.number", json!({ "account": account })).await.ok();
-    assert!(undo(&app.admin, &first).await.error("conflict").contains("`last_number`"));
+    let first = app
+        .admin
+        .call("cmd:entry.number", json!({ "account": account }))
+        .await
+        .ok();
+    app.admin
+        .call("cmd:entry.number", json!({ "account": account }))
+        .await
+        .ok();
+    assert!(
+        undo(&app.admin, &first)
+            .await
+            .error("conflict")
+            .contains("`last_number`")
+    );
 }
 
 async fn a_large_delete_is_restored_or_refused(backend: Backend) {
@@ -233,20 +480,37 @@ async fn a_large_delete_is_restored_or_refused(backend: Backend) {
     let mut add_pages = async |count: usize| {
         for _ in 0..count {
             let body: String = (0..99 * 1024).map(|_| random.alphanumeric()).collect();
-            admin.rest("cmd:page.create", json!({ "folder": folder, "body": body })).await.ok();
+            admin
+                .rest("cmd:page.create", json!({ "folder": folder, "body": body }))
+                .await
+                .ok();
         }
     };
 
     add_pages(25).await;
-    let deleted = admin.administer("cmd:folder.delete", json!({ "id": folder })).await.ok();
-    admin.administer("cmd:aura.undo", json!({ "call_id": deleted["call_id"] })).await.ok();
-    let pages = admin.call("list:page", json!({ "fields": ["folder"], "with_total": true })).await.ok();
+    let deleted = admin
+        .administer("cmd:folder.delete", json!({ "id": folder }))
+        .await
+        .ok();
+    admin
+        .administer("cmd:aura.undo", json!({ "call_id": deleted["call_id"] }))
+        .await
+        .ok();
+    let pages = admin
+        .call(
+            "list:page",
+            json!({ "fields": ["folder"], "with_total": true }),
+        )
+        .await
+        .ok();
     assert_eq!(pages["total"], 25);
 
     // First its journal takes too many items, and then too many bytes.
     for limit in ["more records than one commit", "4 MB"] {
         add_pages(5).await;
-        let refused = app.unchanged_by(admin.call("cmd:folder.delete", json!({ "id": folder }))).await;
+        let refused = app
+            .unchanged_by(admin.call("cmd:folder.delete", json!({ "id": folder })))
+            .await;
         let message = refused.error("too_large");
         assert!(message.contains(limit), "{message}");
     }
@@ -256,7 +520,10 @@ async fn a_held_undo_has_one_approval(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let admin = &app.admin;
     let folder = admin.call("cmd:folder.create", json!({})).await.id();
-    let deleted = admin.administer("cmd:folder.delete", json!({ "id": folder })).await.ok();
+    let deleted = admin
+        .administer("cmd:folder.delete", json!({ "id": folder }))
+        .await
+        .ok();
 
     let (first, second) = tokio::join!(undo(admin, &deleted), undo(admin, &deleted));
     let approval = first.held();

@@ -18,20 +18,38 @@ on_every_store!(
 );
 
 async fn hold_short_cities(admin: &User) -> String {
-    let strict = edited(CRM, "{ code: city, type: string }", "{ code: city, type: string, max_length: 5 }");
-    admin.rest("cmd:aura.definition.apply", json!({ "files": [{ "path": "a.yaml", "text": strict[0] }] })).await.held()
+    let strict = edited(
+        CRM,
+        "{ code: city, type: string }",
+        "{ code: city, type: string, max_length: 5 }",
+    );
+    admin
+        .rest(
+            "cmd:aura.definition.apply",
+            json!({ "files": [{ "path": "a.yaml", "text": strict[0] }] }),
+        )
+        .await
+        .held()
 }
 
 async fn create_in_lisbon(user: &User) -> Answer {
-    user.call("cmd:customer.create", json!({ "name": "A", "city": "Lisbon" })).await
+    user.call(
+        "cmd:customer.create",
+        json!({ "name": "A", "city": "Lisbon" }),
+    )
+    .await
 }
 
 /// Approves an apply whose second commit the store refuses, and gives its approval.
 async fn cut_off_apply(app: &TestApp) -> String {
     let approval = hold_short_cities(&app.admin).await;
     // The first two commits count the password attempt and forgive it.
-    app.store.inject([Fault::None, Fault::None, Fault::None, Fault::Refused]);
-    app.admin.decide("approve", &approval).await.error("unavailable");
+    app.store
+        .inject([Fault::None, Fault::None, Fault::None, Fault::Refused]);
+    app.admin
+        .decide("approve", &approval)
+        .await
+        .error("unavailable");
     create_in_lisbon(&app.admin).await.error("unavailable");
     approval
 }
@@ -55,7 +73,8 @@ async fn an_expired_apply_is_withdrawn(backend: Backend) {
 async fn a_withdrawal_that_was_cut_off_is_finished_later(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let approval = cut_off_apply(&app).await;
-    app.store.inject([Fault::None, Fault::None, Fault::None, Fault::Refused]);
+    app.store
+        .inject([Fault::None, Fault::None, Fault::None, Fault::Refused]);
     app.admin.decide("reject", &approval).await.ok();
     create_in_lisbon(&app.admin).await.error("unavailable");
     app.aura.maintain().await.unwrap();
@@ -66,7 +85,10 @@ async fn an_apply_that_is_rejected_as_it_starts_binds_nobody(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let approval = hold_short_cities(&app.admin).await;
     let approve = app.admin.decide("approve", &approval);
-    let (approved, rejected) = app.store.overtake_nth(2, approve, app.admin.decide("reject", &approval)).await;
+    let (approved, rejected) = app
+        .store
+        .overtake_nth(2, approve, app.admin.decide("reject", &approval))
+        .await;
     rejected.ok();
     assert!(approved.json["error"].is_object(), "{approved:?}");
     create_in_lisbon(&app.admin).await.ok();
@@ -84,7 +106,9 @@ async fn an_apply_that_was_resumed_ends_with_its_new_approval(backend: Backend) 
 
 async fn an_apply_that_an_older_version_left_unfinished_is_withdrawn(backend: Backend) {
     let fixture = Fixture::open(backend).await;
-    create_in_lisbon(&User::sign_in(&fixture.url, "other", "admin@example.com").await).await.ok();
+    create_in_lisbon(&User::sign_in(&fixture.url, "other", "admin@example.com").await)
+        .await
+        .ok();
 }
 
 /// Leaves the records of chosen commits out of ranges until it is asked to settle.
@@ -102,14 +126,17 @@ impl Store for SlowToShow {
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
         let mut page = self.store.range(range, limit).await?;
         if let Some(hidden) = &*self.hidden.lock().unwrap() {
-            page.entries.retain(|(sort, _)| !hidden.contains(&range.partition.key(sort.clone())));
+            page.entries
+                .retain(|(sort, _)| !hidden.contains(&range.partition.key(sort.clone())));
         }
         Ok(page)
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
         if let Some(hidden) = &mut *self.hidden.lock().unwrap() {
-            let records = writes.iter().filter(|write| &*write.key.partition.name == "acme/r1");
+            let records = writes
+                .iter()
+                .filter(|write| &*write.key.partition.name == "acme/r1");
             hidden.extend(records.map(|write| write.key.clone()));
         }
         self.store.commit(writes).await
@@ -123,10 +150,19 @@ impl Store for SlowToShow {
 
 async fn an_apply_waits_to_see_the_whole_of_a_commit(backend: Backend) {
     let (store, kept) = backend.store().await;
-    let store = Arc::new(SlowToShow { store, hidden: Mutex::default() });
+    let store = Arc::new(SlowToShow {
+        store,
+        hidden: Mutex::default(),
+    });
     let app = TestApp::on(store.clone(), kept, CRM).await;
     let approval = hold_short_cities(&app.admin).await;
     *store.hidden.lock().unwrap() = Some(Vec::new());
     let id = create_in_lisbon(&app.admin).await.id();
-    assert!(app.admin.decide("approve", &approval).await.error("conflict").contains(&id));
+    assert!(
+        app.admin
+            .decide("approve", &approval)
+            .await
+            .error("conflict")
+            .contains(&id)
+    );
 }

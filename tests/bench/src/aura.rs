@@ -21,22 +21,50 @@ pub struct Aura {
 }
 
 impl Aura {
-    pub fn start(options: &Options, arguments: &[&str], variables: &[(&str, &str)]) -> Result<Self> {
-        let (program, home) = (options.target.join("release/aura"), tempfile::tempdir_in(&options.target)?);
+    pub fn start(
+        options: &Options,
+        arguments: &[&str],
+        variables: &[(&str, &str)],
+    ) -> Result<Self> {
+        let (program, home) = (
+            options.target.join("release/aura"),
+            tempfile::tempdir_in(&options.target)?,
+        );
         let mut command = Command::new(&program);
-        command.args(["dev", "--port", "0", "--json"]).args(arguments).env_clear().env("AURA_HOME", home.path());
+        command
+            .args(["dev", "--port", "0", "--json"])
+            .args(arguments)
+            .env_clear()
+            .env("AURA_HOME", home.path());
         command.envs(variables.iter().copied());
         let mut process = Process(command.stdout(Stdio::piped()).spawn()?);
         let ready: Json = serde_json::from_str(&process.first_line()?)?;
-        let port = text(&ready, "/url")?.rsplit(':').next().context("no port")?.parse()?;
-        Ok(Self { endpoint: Endpoint { port, token: Some(text(&ready, "/token")?) }, process, ready, program, home })
+        let port = text(&ready, "/url")?
+            .rsplit(':')
+            .next()
+            .context("no port")?
+            .parse()?;
+        Ok(Self {
+            endpoint: Endpoint {
+                port,
+                token: Some(text(&ready, "/token")?),
+            },
+            process,
+            ready,
+            program,
+            home,
+        })
     }
 
     /// The CLI, signed in to this server.
     pub fn cli(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         command.env("AURA_PASSWORD", self.password().unwrap_or_default());
-        command.args(arguments).env("AURA_HOME", self.home.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(arguments)
+            .env("AURA_HOME", self.home.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         command
     }
 
@@ -54,9 +82,21 @@ pub async fn add_customers(endpoint: &Endpoint, count: usize) -> Result<Vec<Stri
     let add = async |first: usize| {
         let (mut connection, mut ids) = (endpoint.connect().await?, Vec::new());
         for n in (first..count).step_by(32) {
-            let Customer { name, status, email, city, notes } = Customer::nth(n, count);
+            let Customer {
+                name,
+                status,
+                email,
+                city,
+                notes,
+            } = Customer::nth(n, count);
             let customer = json!({ "name": name, "status": status, "email": email, "city": city, "notes": notes });
-            ids.push((n, text(&connection.call("cmd:customer.create", &customer).await?, "/record/id")?));
+            ids.push((
+                n,
+                text(
+                    &connection.call("cmd:customer.create", &customer).await?,
+                    "/record/id",
+                )?,
+            ));
         }
         anyhow::Ok(ids)
     };
@@ -69,11 +109,20 @@ pub async fn add_customers(endpoint: &Endpoint, count: usize) -> Result<Vec<Stri
 pub fn call(work: Work, ids: &[String], n: usize) -> (&'static str, String) {
     let Customer { name, status, .. } = Customer::nth(n, ids.len());
     match work {
-        Work::Get => ("get_crm_customer", format!(r#"{{"id":"{}"}}"#, ids.get(n).map_or("", String::as_str))),
+        Work::Get => (
+            "get_crm_customer",
+            format!(r#"{{"id":"{}"}}"#, ids.get(n).map_or("", String::as_str)),
+        ),
         Work::List => ("cmd_customer_query", format!(r#"{{"status":"{status}"}}"#)),
-        Work::Search => ("cmd_customer_query", format!(r#"{{"keyword":"{}"}}"#, Customer::word(n, ids.len()))),
+        Work::Search => (
+            "cmd_customer_query",
+            format!(r#"{{"keyword":"{}"}}"#, Customer::word(n, ids.len())),
+        ),
         Work::Count => ("nq_customers_by_status", "{}".into()),
-        Work::Create => ("cmd_customer_create", format!(r#"{{"name":"{name}","status":"{status}"}}"#)),
+        Work::Create => (
+            "cmd_customer_create",
+            format!(r#"{{"name":"{name}","status":"{status}"}}"#),
+        ),
     }
 }
 

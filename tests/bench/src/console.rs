@@ -14,9 +14,19 @@ pub async fn pages(options: &Options) -> Result<()> {
     let aura = Aura::start(options, &["examples/crm"], &[])?;
     aura.add_customers(ROWS).await?;
     let mut connection = aura.endpoint.connect().await?;
-    let created = connection.call("cmd:customer.create", &json!({ "name": "Acme", "status": "archived" })).await?;
+    let created = connection
+        .call(
+            "cmd:customer.create",
+            &json!({ "name": "Acme", "status": "archived" }),
+        )
+        .await?;
     let (record, call) = (text(&created, "/record/id")?, text(&created, "/call_id")?);
-    let held = text(&connection.call("cmd:customer.delete", &json!({ "id": record })).await?, "/approval/id")?;
+    let held = text(
+        &connection
+            .call("cmd:customer.delete", &json!({ "id": record }))
+            .await?,
+        "/approval/id",
+    )?;
 
     let browser = Browser::signed_in(&aura).await?;
 
@@ -31,12 +41,20 @@ pub async fn pages(options: &Options) -> Result<()> {
         for _ in 0..21 {
             let started = Instant::now();
             let response = browser.open(page).await?;
-            ensure!(response.status() == 200 && !response.text().await?.contains("notice bad"), "{page} failed");
+            ensure!(
+                response.status() == 200 && !response.text().await?.contains("notice bad"),
+                "{page} failed"
+            );
             times.push(started.elapsed());
         }
         times.sort();
-        let label = [&call, &held, &record].iter().fold(page.to_owned(), |page, id| page.replace(*id, "ID"));
-        println!("| `{label}` | {:.1} |", times.get(10).context("no times")?.as_secs_f64() * 1e3);
+        let label = [&call, &held, &record]
+            .iter()
+            .fold(page.to_owned(), |page, id| page.replace(*id, "ID"));
+        println!(
+            "| `{label}` | {:.1} |",
+            times.get(10).context("no times")?.as_secs_f64() * 1e3
+        );
     }
     Ok(())
 }

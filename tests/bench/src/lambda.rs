@@ -20,9 +20,19 @@ const MEASURES: [(&str, &str); 4] = [
 
 pub async fn beside_python(options: &Options) -> Result<()> {
     let (folder, emulator) = (tempfile::tempdir_in(&options.target)?, Endpoint::free()?);
-    ensure!(Command::new("infra/emulator").arg("--install").status()?.success(), "the emulator did not build");
-    let _emulator =
-        Process(Command::new("infra/emulator").arg(emulator.port.to_string()).stdout(Stdio::null()).spawn()?);
+    ensure!(
+        Command::new("infra/emulator")
+            .arg("--install")
+            .status()?
+            .success(),
+        "the emulator did not build"
+    );
+    let _emulator = Process(
+        Command::new("infra/emulator")
+            .arg(emulator.port.to_string())
+            .stdout(Stdio::null())
+            .spawn()?,
+    );
     emulator.ready().await?;
     let url = format!("http://127.0.0.1:{}", emulator.port);
     let aws = [
@@ -40,37 +50,82 @@ pub async fn beside_python(options: &Options) -> Result<()> {
     };
 
     write_app(folder.path(), TOOLS)?;
-    let aura = Aura::start(options, &[&folder.path().to_string_lossy(), "--dynamodb", "bench"], &aws)?;
-    let created = aura.endpoint.connect().await?.call("cmd:customer.create", &json!({ "name": "Acme" })).await?;
-    let (own_call, peer_call) = (folder.path().join(".aura-call"), folder.path().join(".peer-call"));
+    let aura = Aura::start(
+        options,
+        &[&folder.path().to_string_lossy(), "--dynamodb", "bench"],
+        &aws,
+    )?;
+    let created = aura
+        .endpoint
+        .connect()
+        .await?
+        .call("cmd:customer.create", &json!({ "name": "Acme" }))
+        .await?;
+    let (own_call, peer_call) = (
+        folder.path().join(".aura-call"),
+        folder.path().join(".peer-call"),
+    );
     std::fs::write(
         &own_call,
-        tool_call("get_crm_customer", &json!({ "id": text(&created, "/record/id")? }).to_string()),
+        tool_call(
+            "get_crm_customer",
+            &json!({ "id": text(&created, "/record/id")? }).to_string(),
+        ),
     )?;
     std::fs::write(&peer_call, tool_call("get_customer", r#"{"id":"1"}"#))?;
     let peer_token = String::from_utf8(python().arg("python_lambda_peer.py").output()?.stdout)?;
 
     let probe = |call: &Path, token: &str| {
         let mut probe = python();
-        probe.args(["lambda_probe.py", "--expect", "Acme", "--token", token.trim(), "--body"]).arg(call).arg("--");
+        probe
+            .args([
+                "lambda_probe.py",
+                "--expect",
+                "Acme",
+                "--token",
+                token.trim(),
+                "--body",
+            ])
+            .arg(call)
+            .arg("--");
         probe
     };
-    let variables = aura.ready.get("lambda_env").and_then(Json::as_object).context("no lambda_env")?;
-    let (mut own, mut peer) = (probe(&own_call, &text(&aura.ready, "/token")?), probe(&peer_call, &peer_token));
-    own.arg(options.target.join("release/aura-mcp"))
-        .envs(variables.iter().filter_map(|(name, value)| Some((name, value.as_str()?))));
-    peer.arg(options.target.join("peers/bin/python")).args(["-m", "awslambdaric", "python_lambda_peer.handler"]);
+    let variables = aura
+        .ready
+        .get("lambda_env")
+        .and_then(Json::as_object)
+        .context("no lambda_env")?;
+    let (mut own, mut peer) = (
+        probe(&own_call, &text(&aura.ready, "/token")?),
+        probe(&peer_call, &peer_token),
+    );
+    own.arg(options.target.join("release/aura-mcp")).envs(
+        variables
+            .iter()
+            .filter_map(|(name, value)| Some((name, value.as_str()?))),
+    );
+    peer.arg(options.target.join("peers/bin/python")).args([
+        "-m",
+        "awslambdaric",
+        "python_lambda_peer.handler",
+    ]);
     drop(aura);
 
     let run = |command: &mut Command| {
-        anyhow::Ok(serde_json::from_slice::<Json>(&command.stderr(Stdio::inherit()).output()?.stdout)?)
+        anyhow::Ok(serde_json::from_slice::<Json>(
+            &command.stderr(Stdio::inherit()).output()?.stdout,
+        )?)
     };
-    let rounds = (0..ROUNDS).map(|_| Ok([run(&mut own)?, run(&mut peer)?])).collect::<Result<Vec<_>>>()?;
+    let rounds = (0..ROUNDS)
+        .map(|_| Ok([run(&mut own)?, run(&mut peer)?]))
+        .collect::<Result<Vec<_>>>()?;
     println!("\n| With {TOOLS} tools | aura-mcp | Python | Ratio |\n|---|---|---|---|");
     for (measure, label) in MEASURES {
         let [own, peer] = [0, 1].map(|side| {
-            let mut figures: Vec<_> =
-                rounds.iter().filter_map(|round| round.get(side)?.get(measure)?.as_f64()).collect();
+            let mut figures: Vec<_> = rounds
+                .iter()
+                .filter_map(|round| round.get(side)?.get(measure)?.as_f64())
+                .collect();
             figures.sort_by(f64::total_cmp);
             figures.get(ROUNDS / 2).copied().unwrap_or(f64::NAN)
         });
@@ -96,8 +151,7 @@ pub fn write_app(folder: &Path, tools: usize) -> Result<()> {
             { "code": "due_on", "type": "date" },
         ]);
         let inputs = ["name", "state", "price", "due_on"];
-        let model =
-            json!({ "code": format!("item{n}"), "read_permission": format!("app.item{n}.read"), "fields": fields });
+        let model = json!({ "code": format!("item{n}"), "read_permission": format!("app.item{n}.read"), "fields": fields });
         let app = json!({ "models": [model], "commands": [command("create", &inputs), command("update", &inputs), command("delete", &[])] });
         std::fs::write(folder.join(format!("item{n}.json")), app.to_string())?;
     }

@@ -18,10 +18,17 @@ pub struct Customer {
 
 impl Customer {
     pub fn nth(n: usize, of: usize) -> Self {
-        let (name, email) = (format!("Acme {} Ltd", Self::word(n, of)), format!("c{n}@example.com"));
+        let (name, email) = (
+            format!("Acme {} Ltd", Self::word(n, of)),
+            format!("c{n}@example.com"),
+        );
         Self {
             name,
-            status: if n.is_multiple_of(2) { "active" } else { "archived" },
+            status: if n.is_multiple_of(2) {
+                "active"
+            } else {
+                "archived"
+            },
             email,
             city: "Lisbon",
             notes: "Renewal due in spring",
@@ -45,10 +52,21 @@ pub enum Work {
 
 impl Work {
     /// Creates come last, so that both sides hold the same records for the rest.
-    pub const ALL: [Self; 5] = [Self::Get, Self::List, Self::Search, Self::Count, Self::Create];
+    pub const ALL: [Self; 5] = [
+        Self::Get,
+        Self::List,
+        Self::Search,
+        Self::Count,
+        Self::Create,
+    ];
 
     pub fn expected(self, n: usize, of: usize) -> (String, usize) {
-        let Customer { name, status, email, .. } = Customer::nth(n, of);
+        let Customer {
+            name,
+            status,
+            email,
+            ..
+        } = Customer::nth(n, of);
         match self {
             Self::Get => (email, 1),
             Self::List => (status.into(), 20),
@@ -60,20 +78,38 @@ impl Work {
 }
 
 pub async fn beside_toolbox(options: &Options) -> Result<()> {
-    let (aura, folder) = (Aura::start(options, &["examples/crm"], &[])?, tempfile::tempdir_in(&options.target)?);
+    let (aura, folder) = (
+        Aura::start(options, &["examples/crm"], &[])?,
+        tempfile::tempdir_in(&options.target)?,
+    );
     let ids = aura.add_customers(options.records).await?;
     let (peer, peer_process) = toolbox::start(options, folder.path()).await?;
-    println!("\n{} customers. Each pair is Aura / Toolbox.\n", options.records);
+    println!(
+        "\n{} customers. Each pair is Aura / Toolbox.\n",
+        options.records
+    );
     println!(
         "| Call | Calls a second, 32 connections | Ratio | p99 ms, 32 connections | Median ms, 1 connection |\n|---|---|---|---|---|"
     );
     let mut rates = Vec::new();
     for work in Work::ALL {
         let both = async |connections, seconds| {
-            let own = load::run(&aura.endpoint, connections, seconds, &|| aura::request(work, &ids)).await?;
-            anyhow::Ok((own, load::run(&peer, connections, seconds, &|| toolbox::request(work, ids.len())).await?))
+            let own = load::run(&aura.endpoint, connections, seconds, &|| {
+                aura::request(work, &ids)
+            })
+            .await?;
+            anyhow::Ok((
+                own,
+                load::run(&peer, connections, seconds, &|| {
+                    toolbox::request(work, ids.len())
+                })
+                .await?,
+            ))
         };
-        let (alone, (own, other)) = (both(1, options.seconds / 5.0).await?, both(32, options.seconds).await?);
+        let (alone, (own, other)) = (
+            both(1, options.seconds / 5.0).await?,
+            both(32, options.seconds).await?,
+        );
         rates.push((format!("{work:?}"), [own.per_second, other.per_second]));
         print!(
             "| {work:?} | {:.0} / {:.0} | {:.1} ",
@@ -89,17 +125,26 @@ pub async fn beside_toolbox(options: &Options) -> Result<()> {
             alone.1.milliseconds(50)
         );
     }
-    println!("\nPeak memory: {:.0} / {:.0} MB.", aura.process.peak_megabytes()?, peer_process.peak_megabytes()?);
+    println!(
+        "\nPeak memory: {:.0} / {:.0} MB.",
+        aura.process.peak_megabytes()?,
+        peer_process.peak_megabytes()?
+    );
     println!(
         "One bare durable SQLite commit, of one row: {:.2} ms.",
         bare_commit(&folder.path().join("bare.db"))?.milliseconds(50)
     );
-    Ok(std::fs::write(options.target.join("performance.svg"), crate::chart::bars(&rates))?)
+    Ok(std::fs::write(
+        options.target.join("performance.svg"),
+        crate::chart::bars(&rates),
+    )?)
 }
 
 fn bare_commit(file: &std::path::Path) -> Result<Timings> {
     let connection = rusqlite::Connection::open(file)?;
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (body BLOB)")?;
+    connection.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (body BLOB)",
+    )?;
     let mut insert = connection.prepare("INSERT INTO rows VALUES (randomblob(300))")?;
     repeat(3000, || Ok(insert.execute([]).map(drop)?))
 }
@@ -109,7 +154,12 @@ pub async fn doors(options: &Options) -> Result<()> {
     let ids = aura.add_customers(options.records).await?;
     let started = Instant::now();
     let mut bridge = Process(aura.cli(&["mcp", "serve"]).spawn()?);
-    let (mut input, output) = bridge.0.stdin.take().zip(bridge.0.stdout.take()).context("the bridge has no pipes")?;
+    let (mut input, output) = bridge
+        .0
+        .stdin
+        .take()
+        .zip(bridge.0.stdout.take())
+        .context("the bridge has no pipes")?;
     let mut lines = BufReader::new(output).lines();
     let mut over_stdio = |request: Request| {
         input.write_all(format!("{}\n", request.body).as_bytes())?;
@@ -126,23 +176,41 @@ pub async fn doors(options: &Options) -> Result<()> {
         let over_rest = || {
             let n = fastrand::usize(..ids.len());
             let (tool, body) = aura::call(work, &ids, n);
-            Request { token: None, path: format!("/api/tools/{tool}"), body, expected: work.expected(n, ids.len()) }
+            Request {
+                token: None,
+                path: format!("/api/tools/{tool}"),
+                body,
+                expected: work.expected(n, ids.len()),
+            }
         };
         let over_cli = || {
             let request = over_rest();
             request.check(
                 &aura
-                    .cli(&["call", "--json", request.path.trim_start_matches("/api/tools/"), &request.body])
+                    .cli(&[
+                        "call",
+                        "--json",
+                        request.path.trim_start_matches("/api/tools/"),
+                        &request.body,
+                    ])
                     .output()?
                     .stdout,
             )
         };
-        let mcp = load::run(&aura.endpoint, 1, options.seconds / 5.0, &|| aura::request(work, &ids)).await?;
+        let mcp = load::run(&aura.endpoint, 1, options.seconds / 5.0, &|| {
+            aura::request(work, &ids)
+        })
+        .await?;
         let rest = load::run(&aura.endpoint, 1, options.seconds / 5.0, &over_rest).await?;
-        let (stdio, cli) = (repeat(1000, || over_stdio(aura::request(work, &ids)))?, repeat(50, over_cli)?);
+        let (stdio, cli) = (
+            repeat(1000, || over_stdio(aura::request(work, &ids)))?,
+            repeat(50, over_cli)?,
+        );
         println!(
             "| {work:?} | {} |",
-            [mcp, rest, stdio, cli].map(|timings| format!("{:.2}", timings.milliseconds(50))).join(" | ")
+            [mcp, rest, stdio, cli]
+                .map(|timings| format!("{:.2}", timings.milliseconds(50)))
+                .join(" | ")
         );
     }
     Ok(())
@@ -154,5 +222,8 @@ pub fn repeat(times: usize, mut once: impl FnMut() -> Result<()>) -> Result<Timi
         let begun = Instant::now();
         once().map(|()| begun.elapsed())
     };
-    Ok(Timings::new((0..times).map(timed).collect::<Result<_>>()?, started.elapsed()))
+    Ok(Timings::new(
+        (0..times).map(timed).collect::<Result<_>>()?,
+        started.elapsed(),
+    ))
 }

@@ -17,8 +17,11 @@ impl Process {
     /// The most memory that it has had resident, in megabytes.
     pub fn peak_megabytes(&self) -> Result<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
-        let kibibytes =
-            status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()).context("no VmHWM")?;
+        let kibibytes = status
+            .split("VmHWM:")
+            .nth(1)
+            .and_then(|rest| rest.split_whitespace().next())
+            .context("no VmHWM")?;
         Ok(kibibytes.parse::<f64>()? * 1024.0 / 1e6)
     }
 }

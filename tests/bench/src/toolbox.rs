@@ -25,8 +25,10 @@ pub async fn start(options: &Options, folder: &Path) -> Result<(Endpoint, Proces
     let (database, config) = (folder.join("crm.db"), folder.join("tools.yaml"));
     fill(&database, options.records)?;
     let tool = |statement: &str, parameters: &[(&str, &str)]| {
-        let parameters: Vec<_> =
-            parameters.iter().map(|(name, kind)| json!({ "name": name, "type": kind, "description": name })).collect();
+        let parameters: Vec<_> = parameters
+            .iter()
+            .map(|(name, kind)| json!({ "name": name, "type": kind, "description": name }))
+            .collect();
         json!({ "kind": "sqlite-sql", "source": "crm", "description": statement, "statement": statement, "parameters": parameters })
     };
     let search = "SELECT c.* FROM customer_text t JOIN customer c ON c.id = t.rowid WHERE customer_text MATCH ? ORDER BY rank LIMIT 20";
@@ -39,18 +41,39 @@ pub async fn start(options: &Options, folder: &Path) -> Result<(Endpoint, Proces
     });
     std::fs::write(
         &config,
-        json!({ "sources": { "crm": { "kind": "sqlite", "database": database } }, "tools": tools }).to_string(),
+        json!({ "sources": { "crm": { "kind": "sqlite", "database": database } }, "tools": tools })
+            .to_string(),
     )?;
 
     // The package's own command is a Python wrapper, whose memory is not the server's.
-    let locate = ["-c", "import toolbox_server; print(toolbox_server.__path__[0], end='')"];
-    let package =
-        String::from_utf8(Command::new(options.target.join("peers/bin/python")).args(locate).output()?.stdout)?;
+    let locate = [
+        "-c",
+        "import toolbox_server; print(toolbox_server.__path__[0], end='')",
+    ];
+    let package = String::from_utf8(
+        Command::new(options.target.join("peers/bin/python"))
+            .args(locate)
+            .output()?
+            .stdout,
+    )?;
     let endpoint = Endpoint::free()?;
     let mut command = Command::new(Path::new(&package).join("bin/toolbox"));
-    command.arg("--config").arg(config).args(["--port", &endpoint.port.to_string(), "--address", "127.0.0.1"]);
-    let process =
-        Process(command.args(["--log-level", "error", "--disable-reload", "--disable-version-check"]).spawn()?);
+    command.arg("--config").arg(config).args([
+        "--port",
+        &endpoint.port.to_string(),
+        "--address",
+        "127.0.0.1",
+    ]);
+    let process = Process(
+        command
+            .args([
+                "--log-level",
+                "error",
+                "--disable-reload",
+                "--disable-version-check",
+            ])
+            .spawn()?,
+    );
     endpoint.ready().await?;
     Ok((endpoint, process))
 }
@@ -60,7 +83,13 @@ fn fill(database: &Path, count: usize) -> Result<()> {
     connection.execute_batch(SCHEMA)?;
     let transaction = connection.transaction()?;
     for n in 0..count {
-        let Customer { name, status, email, city, notes } = Customer::nth(n, count);
+        let Customer {
+            name,
+            status,
+            email,
+            city,
+            notes,
+        } = Customer::nth(n, count);
         transaction.execute(
             "INSERT INTO customer VALUES (?, ?, ?, ?, ?, ?)",
             (i64::try_from(n)?, name, status, email, city, notes),
@@ -71,13 +100,20 @@ fn fill(database: &Path, count: usize) -> Result<()> {
 
 pub fn request(work: Work, count: usize) -> Request {
     let n = fastrand::usize(..count);
-    let (Customer { name, status, .. }, (expected, times)) = (Customer::nth(n, count), work.expected(n, count));
+    let (Customer { name, status, .. }, (expected, times)) =
+        (Customer::nth(n, count), work.expected(n, count));
     let (tool, arguments) = match work {
         Work::Get => ("get", format!(r#"{{"id":{n}}}"#)),
         Work::List => ("list", format!(r#"{{"status":"{status}"}}"#)),
-        Work::Search => ("search", format!(r#"{{"keyword":"{}"}}"#, Customer::word(n, count))),
+        Work::Search => (
+            "search",
+            format!(r#"{{"keyword":"{}"}}"#, Customer::word(n, count)),
+        ),
         Work::Count => ("count", "{}".into()),
-        Work::Create => ("create", format!(r#"{{"name":"{name}","status":"{status}"}}"#)),
+        Work::Create => (
+            "create",
+            format!(r#"{{"name":"{name}","status":"{status}"}}"#),
+        ),
     };
     Request::mcp(tool, &arguments, &expected, times)
 }

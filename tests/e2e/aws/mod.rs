@@ -21,7 +21,11 @@ pub struct Emulator {
 impl Emulator {
     pub async fn dynamodb() -> Self {
         static INSTALLED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-            std::process::Command::new(format!("{ROOT}/infra/emulator")).arg("--install").status().unwrap().success()
+            std::process::Command::new(format!("{ROOT}/infra/emulator"))
+                .arg("--install")
+                .status()
+                .unwrap()
+                .success()
         });
         assert!(*INSTALLED, "the DynamoDB emulator did not build");
         Self::start(&mut Command::new(format!("{ROOT}/infra/emulator"))).await
@@ -64,5 +68,7 @@ fn environment(url: &str, who: &str) -> Vec<(String, String)> {
         ("AWS_SECRET_ACCESS_KEY", "test"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
-    variables.map(|(name, value)| (name.into(), value.into())).into()
+    variables
+        .map(|(name, value)| (name.into(), value.into()))
+        .into()
 }

@@ -54,9 +54,22 @@ pub struct Proxy {
 impl Proxy {
     pub async fn to(upstream: &str) -> Self {
         let plan: Arc<Mutex<Plan>> = Arc::new(Mutex::new(Box::new(|_| None)));
-        let proxy =
-            Self { url: String::new(), upstream: upstream.into(), http: http(), plan, exchanges: Arc::default() };
-        Self { url: listen(axum::Router::new().fallback(serve).with_state(proxy.clone())).await, ..proxy }
+        let proxy = Self {
+            url: String::new(),
+            upstream: upstream.into(),
+            http: http(),
+            plan,
+            exchanges: Arc::default(),
+        };
+        Self {
+            url: listen(
+                axum::Router::new()
+                    .fallback(serve)
+                    .with_state(proxy.clone()),
+            )
+            .await,
+            ..proxy
+        }
     }
 
     pub fn inject(&self, plan: impl FnMut(&str) -> Option<Fault> + Send + 'static) {
@@ -71,7 +84,14 @@ impl Proxy {
     async fn forward(&self, headers: &HeaderMap, request: &Value) -> (StatusCode, Value) {
         let mut headers = headers.clone();
         headers.remove("content-length");
-        let response = self.http.post(&self.upstream).headers(headers).body(request.to_string()).send().await.unwrap();
+        let response = self
+            .http
+            .post(&self.upstream)
+            .headers(headers)
+            .body(request.to_string())
+            .send()
+            .await
+            .unwrap();
         (response.status(), response.json().await.unwrap())
     }
 }
@@ -83,18 +103,43 @@ fn error(status: u16, kind: &str, reasons: Value) -> (StatusCode, Value) {
 
 async fn serve(State(proxy): State<Proxy>, headers: HeaderMap, body: String) -> Response {
     let (started, request): (_, Value) = (Instant::now(), serde_json::from_str(&body).unwrap());
-    let operation = headers["x-amz-target"].to_str().unwrap().rsplit('.').next().unwrap().to_owned();
-    let caller = headers["authorization"].to_str().unwrap().split(['=', '/']).nth(1).unwrap().to_owned();
+    let operation = headers["x-amz-target"]
+        .to_str()
+        .unwrap()
+        .rsplit('.')
+        .next()
+        .unwrap()
+        .to_owned();
+    let caller = headers["authorization"]
+        .to_str()
+        .unwrap()
+        .split(['=', '/'])
+        .nth(1)
+        .unwrap()
+        .to_owned();
     let mut fault = (proxy.plan.lock().unwrap())(&operation);
     let cancelled = |code: &str| {
-        let others = request["TransactItems"].as_array().unwrap().iter().skip(1).map(|_| json!({ "Code": "None" }));
-        error(400, "TransactionCanceledException", others.chain([json!({ "Code": code })]).collect())
+        let others = request["TransactItems"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .skip(1)
+            .map(|_| json!({ "Code": "None" }));
+        error(
+            400,
+            "TransactionCanceledException",
+            others.chain([json!({ "Code": code })]).collect(),
+        )
     };
     let (status, response) = match (fault, operation.as_str()) {
         (Some(Fault::Throttled), "TransactWriteItems") => cancelled("ThrottlingError"),
-        (Some(Fault::Throttled), _) => error(400, "ProvisionedThroughputExceededException", Value::Null),
+        (Some(Fault::Throttled), _) => {
+            error(400, "ProvisionedThroughputExceededException", Value::Null)
+        }
         (Some(Fault::Conflict), "TransactWriteItems") => cancelled("TransactionConflict"),
-        (Some(Fault::Conflict), "PutItem") => error(400, "TransactionConflictException", Value::Null),
+        (Some(Fault::Conflict), "PutItem") => {
+            error(400, "TransactionConflictException", Value::Null)
+        }
         (Some(Fault::Failed), _) => error(500, "InternalServerError", Value::Null),
         (Some(Fault::Hung), _) => std::future::pending().await,
         (Some(Fault::LostReply), _) => {
@@ -120,11 +165,19 @@ async fn serve(State(proxy): State<Proxy>, headers: HeaderMap, body: String) -> 
             tokio::time::sleep(Duration::from_millis(if fault.is_some() { 400 } else { 0 })).await;
             // The place after an injected empty page is the range's start.
             let mut request = request.clone();
-            request.as_object_mut().unwrap().retain(|_, value| value["pk"]["S"] != "injected");
+            request
+                .as_object_mut()
+                .unwrap()
+                .retain(|_, value| value["pk"]["S"] != "injected");
             proxy.forward(&headers, &request).await
         }
     };
-    let answer = (status, [("content-type", "application/x-amz-json-1.0")], response.to_string()).into_response();
+    let answer = (
+        status,
+        [("content-type", "application/x-amz-json-1.0")],
+        response.to_string(),
+    )
+        .into_response();
     proxy.exchanges.lock().unwrap().push(Exchange {
         caller,
         operation,
@@ -139,11 +192,17 @@ async fn serve(State(proxy): State<Proxy>, headers: HeaderMap, body: String) -> 
 impl Exchange {
     /// The IAM actions that it needs, each with its table or secret. A transaction is authorized by its parts.
     pub fn needs(&self) -> Vec<(String, String)> {
-        let (request, text) = (&self.request, |name: &Value| name.as_str().unwrap().to_owned());
+        let (request, text) = (&self.request, |name: &Value| {
+            name.as_str().unwrap().to_owned()
+        });
         match self.operation.as_str() {
             operation if operation.contains("Secret") => {
                 let id = text(request.get("SecretId").unwrap_or(&request["Name"]));
-                let resource = if id.starts_with("aura/stack/") { "aura/${AWS::StackName}/*".into() } else { id };
+                let resource = if id.starts_with("aura/stack/") {
+                    "aura/${AWS::StackName}/*".into()
+                } else {
+                    id
+                };
                 vec![(format!("secretsmanager:{operation}"), resource)]
             }
             "BatchGetItem" => request["RequestItems"]
@@ -152,21 +211,32 @@ impl Exchange {
                 .keys()
                 .map(|t| ("dynamodb:BatchGetItem".into(), t.clone()))
                 .collect(),
-            "TransactWriteItems" => {
-                self.parts().map(|(kind, part)| (format!("dynamodb:{kind}Item"), text(&part["TableName"]))).collect()
-            }
+            "TransactWriteItems" => self
+                .parts()
+                .map(|(kind, part)| (format!("dynamodb:{kind}Item"), text(&part["TableName"])))
+                .collect(),
             operation => vec![(format!("dynamodb:{operation}"), text(&request["TableName"]))],
         }
     }
 
     fn parts(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.request["TransactItems"].as_array().unwrap().iter().flat_map(|item| item.as_object().unwrap())
+        self.request["TransactItems"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|item| item.as_object().unwrap())
     }
 
     /// Read and write units by DynamoDB's rules: 4 KB a consistent read, 1 KB a write, and double in a transaction.
     pub fn units(&self) -> (usize, usize) {
         let units = |bytes: usize, unit: usize| bytes.div_ceil(unit).max(1);
-        let items = |list: &Value| list.as_array().unwrap().iter().map(size).collect::<Vec<_>>();
+        let items = |list: &Value| {
+            list.as_array()
+                .unwrap()
+                .iter()
+                .map(size)
+                .collect::<Vec<_>>()
+        };
         match self.operation.as_str() {
             "BatchGetItem" => {
                 let asked: usize = self.request["RequestItems"]
@@ -175,21 +245,43 @@ impl Exchange {
                     .values()
                     .map(|table| items(&table["Keys"]).len())
                     .sum();
-                let found: Vec<_> = self.response["Responses"].as_object().unwrap().values().flat_map(items).collect();
-                (found.iter().map(|bytes| units(*bytes, 4096)).sum::<usize>() + asked - found.len(), 0)
+                let found: Vec<_> = self.response["Responses"]
+                    .as_object()
+                    .unwrap()
+                    .values()
+                    .flat_map(items)
+                    .collect();
+                (
+                    found.iter().map(|bytes| units(*bytes, 4096)).sum::<usize>() + asked
+                        - found.len(),
+                    0,
+                )
             }
             "Query" => (units(items(&self.response["Items"]).iter().sum(), 4096), 0),
             "PutItem" => (0, units(size(&self.request["Item"]), 1024)),
-            _ => (0, self.parts().map(|(_, part)| 2 * units(size(&part["Item"]), 1024)).sum()),
+            _ => (
+                0,
+                self.parts()
+                    .map(|(_, part)| 2 * units(size(&part["Item"]), 1024))
+                    .sum(),
+            ),
         }
     }
 }
 
 fn size(item: &Value) -> usize {
-    let value = |value: &Value| match (value["S"].as_str(), value["B"].as_str(), value["N"].as_str()) {
+    let value = |value: &Value| match (
+        value["S"].as_str(),
+        value["B"].as_str(),
+        value["N"].as_str(),
+    ) {
         (Some(text), ..) => text.len(),
         (_, Some(bytes), _) => BASE64_STANDARD.decode(bytes).unwrap().len(),
         (.., digits) => digits.unwrap().len().div_ceil(2) + 1,
     };
-    item.as_object().into_iter().flatten().map(|(name, attribute)| name.len() + value(attribute)).sum()
+    item.as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, attribute)| name.len() + value(attribute))
+        .sum()
 }

@@ -21,7 +21,10 @@ pub struct Page {
 impl Page {
     #[track_caller]
     pub fn says(self, status: u16, text: &str) -> Self {
-        assert!(self.status == status && self.html.contains(text), "no {status} with `{text}`: {self:#?}");
+        assert!(
+            self.status == status && self.html.contains(text),
+            "no {status} with `{text}`: {self:#?}"
+        );
         self
     }
 
@@ -34,7 +37,10 @@ impl Page {
 
 impl Browser {
     pub async fn at(url: &str) -> Self {
-        let mut browser = Self { url: url.into(), ..Self::default() };
+        let mut browser = Self {
+            url: url.into(),
+            ..Self::default()
+        };
         browser.get("/console/sign-in").await.says(200, "Sign in");
         browser
     }
@@ -47,7 +53,11 @@ impl Browser {
     }
 
     pub async fn sign_in(&mut self, email: &str, password: &str) -> Page {
-        self.post("/console/sign-in", &[("tenant", "acme"), ("email", email), ("password", password)]).await
+        self.post(
+            "/console/sign-in",
+            &[("tenant", "acme"), ("email", email), ("password", password)],
+        )
+        .await
     }
 
     pub async fn get(&mut self, path: &str) -> Page {
@@ -56,23 +66,38 @@ impl Browser {
 
     pub async fn post(&mut self, path: &str, fields: &[(&str, &str)]) -> Page {
         let form = serde_urlencoded::to_string([fields, &[("csrf", &self.csrf)]].concat()).unwrap();
-        self.send(client().post(format!("{}{path}", self.url)).body(form)).await
+        self.send(client().post(format!("{}{path}", self.url)).body(form))
+            .await
     }
 
     async fn send(&mut self, request: RequestBuilder) -> Page {
-        let response = request.header(header::COOKIE, format!("aura_console={}", self.cookie)).send().await.unwrap();
+        let response = request
+            .header(header::COOKIE, format!("aura_console={}", self.cookie))
+            .send()
+            .await
+            .unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let html = response.text().await.unwrap();
-        let between =
-            |text: &str, start: &str, end: char| Some(text.split_once(start)?.1.split_once(end)?.0.to_owned());
+        let between = |text: &str, start: &str, end: char| {
+            Some(text.split_once(start)?.1.split_once(end)?.0.to_owned())
+        };
         let mut cookies = headers.get_all(header::SET_COOKIE).iter();
         let cookie = cookies.find_map(|line| between(line.to_str().unwrap(), "aura_console=", ';'));
         self.cookie = cookie.unwrap_or(self.cookie.clone());
         self.csrf = between(&html, r#"name="csrf" value=""#, '"').unwrap_or(self.csrf.clone());
-        Page { status, headers, html }
+        Page {
+            status,
+            headers,
+            html,
+        }
     }
 }
 
 fn client() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(redirect::Policy::none()).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .redirect(redirect::Policy::none())
+        .build()
+        .unwrap()
 }

@@ -30,8 +30,10 @@ use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 pub const PASSWORD: &str = "correct horse battery";
-pub const CRM: &[&str] =
-    &[include_str!("../../../examples/crm/crm.yaml"), include_str!("../../../examples/crm/customer.query.json")];
+pub const CRM: &[&str] = &[
+    include_str!("../../../examples/crm/crm.yaml"),
+    include_str!("../../../examples/crm/customer.query.json"),
+];
 pub const SHOP: &[&str] = &[include_str!("../../../examples/shop/shop.yaml")];
 pub const CONTACTS: &[&str] = &[include_str!("../../../examples/contacts/contacts.yaml")];
 /// Payments, bookings and balances, whose rules span several calls.
@@ -54,13 +56,19 @@ impl Backend {
         match self {
             Self::Sqlite => {
                 let folder = tempfile::tempdir().unwrap();
-                (Arc::new(SqliteStore::open(&folder.path().join("aura.db")).unwrap()), Box::new(folder))
+                (
+                    Arc::new(SqliteStore::open(&folder.path().join("aura.db")).unwrap()),
+                    Box::new(folder),
+                )
             }
             #[cfg(feature = "aws")]
             Self::DynamoDb => {
                 let emulator = crate::aws::Emulator::dynamodb().await;
                 (
-                    Arc::new(crate::aws::store(&emulator.url, aura_dynamodb::Tables::named("aura")).await),
+                    Arc::new(
+                        crate::aws::store(&emulator.url, aura_dynamodb::Tables::named("aura"))
+                            .await,
+                    ),
                     Box::new(emulator),
                 )
             }
@@ -78,7 +86,10 @@ impl TestClock {
     }
 
     pub fn set(&self, time: &str) {
-        *self.0.lock().unwrap() = time.parse::<Timestamp>().unwrap().duration_since(Timestamp::now());
+        *self.0.lock().unwrap() = time
+            .parse::<Timestamp>()
+            .unwrap()
+            .duration_since(Timestamp::now());
     }
 }
 
@@ -105,24 +116,52 @@ impl TestApp {
         Self::on(store, kept, files).await
     }
 
-    pub async fn on(store: Arc<dyn Store>, kept: Box<dyn Any + Send + Sync>, files: &[&str]) -> Self {
-        let (store, clock, seeds) = (Arc::new(Spy::new(store)), Arc::<TestClock>::default(), Seeds::random().unwrap());
+    pub async fn on(
+        store: Arc<dyn Store>,
+        kept: Box<dyn Any + Send + Sync>,
+        files: &[&str],
+    ) -> Self {
+        let (store, clock, seeds) = (
+            Arc::new(Spy::new(store)),
+            Arc::<TestClock>::default(),
+            Seeds::random().unwrap(),
+        );
         let outside = Outside::default();
-        let aura = Arc::new(Aura::new(store.clone(), clock.clone(), outside.outbound(), &seeds).unwrap());
+        let aura =
+            Arc::new(Aura::new(store.clone(), clock.clone(), outside.outbound(), &seeds).unwrap());
         let email = "admin@example.com";
-        aura.found(&Login { tenant: "acme".parse().unwrap(), email: email.into(), password: PASSWORD.into() })
-            .await
-            .unwrap();
+        aura.found(&Login {
+            tenant: "acme".parse().unwrap(),
+            email: email.into(),
+            password: PASSWORD.into(),
+        })
+        .await
+        .unwrap();
         let url = serve(aura.clone()).await;
         let admin = User::sign_in(&url, "acme", email).await;
         admin.apply(files).await.ok();
-        Self { url, aura, admin, store, clock, seeds, outside, _kept: kept }
+        Self {
+            url,
+            aura,
+            admin,
+            store,
+            clock,
+            seeds,
+            outside,
+            _kept: kept,
+        }
     }
 
     /// The URL of another instance on the same store.
     pub async fn second_instance(&self) -> String {
         serve(Arc::new(
-            Aura::new(self.store.clone(), self.clock.clone(), self.outside.outbound(), &self.seeds).unwrap(),
+            Aura::new(
+                self.store.clone(),
+                self.clock.clone(),
+                self.outside.outbound(),
+                &self.seeds,
+            )
+            .unwrap(),
         ))
         .await
     }
@@ -130,7 +169,10 @@ impl TestApp {
     pub async fn user(&self, name: &str, roles: &[&str]) -> User {
         let email = format!("{name}@example.com");
         self.admin
-            .administer("cmd:aura.user.create", json!({ "email": email, "password": PASSWORD, "roles": roles }))
+            .administer(
+                "cmd:aura.user.create",
+                json!({ "email": email, "password": PASSWORD, "roles": roles }),
+            )
             .await
             .ok();
         User::sign_in(&self.url, "acme", &email).await
@@ -138,7 +180,10 @@ impl TestApp {
 
     /// The admin of a second tenant with the same app.
     pub async fn other_tenant(&self, files: &[&str]) -> User {
-        self.admin.administer("cmd:aura.tenant.create", json!({ "name": "other" })).await.ok();
+        self.admin
+            .administer("cmd:aura.tenant.create", json!({ "name": "other" }))
+            .await
+            .ok();
         let admin = User::sign_in(&self.url, "other", &self.admin.email).await;
         admin.apply(files).await.ok();
         admin
@@ -148,7 +193,11 @@ impl TestApp {
     pub async fn unchanged_by<T>(&self, work: impl Future<Output = T>) -> T {
         let before = self.store.data_writes();
         let result = work.await;
-        assert_eq!(self.store.data_writes(), before, "the call changed something");
+        assert_eq!(
+            self.store.data_writes(),
+            before,
+            "the call changed something"
+        );
         result
     }
 }
@@ -162,27 +211,47 @@ pub async fn listen(router: axum::Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async {
-        axum::serve(listener, router.layer(axum::extract::DefaultBodyLimit::disable())).await.unwrap()
+        axum::serve(
+            listener,
+            router.layer(axum::extract::DefaultBodyLimit::disable()),
+        )
+        .await
+        .unwrap()
     });
     url
 }
 
 pub fn http() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .build()
+        .unwrap()
 }
 
 /// The sort key of the item that is stored under an id.
 pub fn sort_key(id: &str) -> Vec<u8> {
-    u128::from_str_radix(&id.replace('-', ""), 16).unwrap().to_be_bytes().to_vec()
+    u128::from_str_radix(&id.replace('-', ""), 16)
+        .unwrap()
+        .to_be_bytes()
+        .to_vec()
 }
 
 /// One member of each of `rows`.
 pub fn column(rows: &Value, name: &str) -> Value {
-    rows.as_array().unwrap().iter().map(|row| row[name].clone()).collect()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[name].clone())
+        .collect()
 }
 
 /// `files` with the one occurrence of `from` replaced.
 pub fn edited(files: &[&str], from: &str, to: &str) -> Vec<String> {
-    assert_eq!(files.concat().matches(from).count(), 1, "`{from}` must occur once");
+    assert_eq!(
+        files.concat().matches(from).count(),
+        1,
+        "`{from}` must occur once"
+    );
     files.iter().map(|file| file.replace(from, to)).collect()
 }

@@ -16,13 +16,20 @@ pub struct Outside {
 impl Outside {
     pub fn outbound(&self) -> Outbound {
         let hosts = aura_outbound::Hosts(vec!["127.0.0.1".parse().unwrap()]);
-        Outbound { web: Box::new(self.clone()), ..aura_outbound::outbound(hosts, Some(Box::new(self.clone()))) }
+        Outbound {
+            web: Box::new(self.clone()),
+            ..aura_outbound::outbound(hosts, Some(Box::new(self.clone())))
+        }
     }
 
     /// The path and query of the link in the newest mail.
     pub fn link(&self) -> String {
         let body = self.letters.lock().unwrap().last().unwrap().body.clone();
-        body[body.find("/console/").unwrap()..].lines().next().unwrap().to_owned()
+        body[body.find("/console/").unwrap()..]
+            .lines()
+            .next()
+            .unwrap()
+            .to_owned()
     }
 }
 
@@ -38,6 +45,8 @@ impl Mailer for Outside {
 impl Web for Outside {
     async fn document(&self, _: &reqwest::Url) -> Result<Vec<u8>> {
         let document = self.document.lock().unwrap().clone();
-        document.map(|json| json.to_string().into_bytes()).ok_or_else(|| Code::UpstreamFailed.because("no document"))
+        document
+            .map(|json| json.to_string().into_bytes())
+            .ok_or_else(|| Code::UpstreamFailed.because("no document"))
     }
 }

@@ -28,15 +28,23 @@ pub struct Running {
 
 impl Cli {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), env: Vec::new(), limits: "" }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            env: Vec::new(),
+            limits: "",
+        }
     }
 
     /// Signed in as `user`, with their password at hand.
     pub fn of(user: &User) -> Self {
         let mut cli = Self::new();
-        [("AURA_API_URL", &*user.url), ("AURA_TOKEN", &user.token), ("AURA_PASSWORD", super::PASSWORD)]
-            .iter()
-            .for_each(|(name, value)| cli.set(name, value));
+        [
+            ("AURA_API_URL", &*user.url),
+            ("AURA_TOKEN", &user.token),
+            ("AURA_PASSWORD", super::PASSWORD),
+        ]
+        .iter()
+        .for_each(|(name, value)| cli.set(name, value));
         cli
     }
 
@@ -54,22 +62,39 @@ impl Cli {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", &format!("{}\nexec \"$@\"", self.limits), "sh", env!("CARGO_BIN_EXE_aura-under-test")]);
+        command.args([
+            "-c",
+            &format!("{}\nexec \"$@\"", self.limits),
+            "sh",
+            env!("CARGO_BIN_EXE_aura-under-test"),
+        ]);
         command
             .args(arguments)
             .current_dir(self.folder.path())
             .env_clear()
             .env("AURA_HOME", self.path("home"))
             .envs(self.env.clone());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         command
     }
 
     pub async fn output(&self, arguments: &[&str], input: &str) -> Output {
         let mut child = self.command(arguments).spawn().unwrap();
         // A command that fails early closes its input unread.
-        _ = child.stdin.take().unwrap().write_all(input.as_bytes()).await;
-        timeout(PATIENCE, child.wait_with_output()).await.unwrap().unwrap()
+        _ = child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .await;
+        timeout(PATIENCE, child.wait_with_output())
+            .await
+            .unwrap()
+            .unwrap()
     }
 
     /// What a command that succeeds prints.
@@ -86,17 +111,35 @@ impl Cli {
     /// What a command that exits with `code` says went wrong.
     pub async fn fails(&self, code: i32, arguments: &[&str], input: &str) -> String {
         let output = self.output(arguments, input).await;
-        assert_eq!(output.status.code(), Some(code), "{arguments:?}: {output:?}");
+        assert_eq!(
+            output.status.code(),
+            Some(code),
+            "{arguments:?}: {output:?}"
+        );
         String::from_utf8(output.stderr).unwrap()
     }
 
     pub async fn start(&self, arguments: &[&str]) -> Running {
-        let mut child = self.command(&[arguments, &["--port", "0", "--json"]].concat()).spawn().unwrap();
-        let line =
-            timeout(PATIENCE, BufReader::new(child.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
+        let mut child = self
+            .command(&[arguments, &["--port", "0", "--json"]].concat())
+            .spawn()
+            .unwrap();
+        let line = timeout(
+            PATIENCE,
+            BufReader::new(child.stdout.take().unwrap())
+                .lines()
+                .next_line(),
+        )
+        .await
+        .unwrap()
+        .unwrap();
         let ready: Value = serde_json::from_str(&line.unwrap()).unwrap();
         assert!(ready["url"].is_string(), "{ready}");
-        Running { errors: BufReader::new(child.stderr.take().unwrap()).lines(), child, ready }
+        Running {
+            errors: BufReader::new(child.stderr.take().unwrap()).lines(),
+            child,
+            ready,
+        }
     }
 }
 
@@ -112,7 +155,14 @@ impl Running {
     /// Reads and drops its log, so that a full pipe does not stop it.
     pub fn ignoring_errors(mut self) -> (Child, User) {
         let admin = self.admin();
-        tokio::spawn(async move { while self.errors.next_line().await.is_ok_and(|line| line.is_some()) {} });
+        tokio::spawn(async move {
+            while self
+                .errors
+                .next_line()
+                .await
+                .is_ok_and(|line| line.is_some())
+            {}
+        });
         (self.child, admin)
     }
 
@@ -120,8 +170,9 @@ impl Running {
     pub async fn says(&mut self, text: &str) -> String {
         let mut said = String::new();
         while !said.contains(text) {
-            let line =
-                timeout(PATIENCE, self.errors.next_line()).await.unwrap_or_else(|_| panic!("no `{text}` in: {said}"));
+            let line = timeout(PATIENCE, self.errors.next_line())
+                .await
+                .unwrap_or_else(|_| panic!("no `{text}` in: {said}"));
             said += &(line.unwrap().unwrap() + "\n");
         }
         said
@@ -130,9 +181,18 @@ impl Running {
 
 /// Runs `command` with a free port as its last argument, and gives its URL once it listens.
 pub async fn serving(command: &mut Command) -> (String, Child) {
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    command.arg(address.port().to_string()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
-    let mut process = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let address = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    command
+        .arg(address.port().to_string())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .kill_on_drop(true);
+    let mut process = command
+        .spawn()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
     while tokio::net::TcpStream::connect(address).await.is_err() {
         assert!(process.try_wait().unwrap().is_none(), "{command:?} stopped");
         tokio::time::sleep(Duration::from_millis(10)).await;

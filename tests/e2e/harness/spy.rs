@@ -24,7 +24,11 @@ pub struct Spy {
 
 impl Spy {
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, committed: Mutex::default(), faults: Mutex::default() }
+        Self {
+            store,
+            committed: Mutex::default(),
+            faults: Mutex::default(),
+        }
     }
 
     /// Sets the fate of the next commits.
@@ -33,7 +37,11 @@ impl Spy {
     }
 
     /// Holds back the commit of `first` until `second` has run whole.
-    pub async fn overtake<A, B>(&self, first: impl Future<Output = A>, second: impl Future<Output = B>) -> (A, B) {
+    pub async fn overtake<A, B>(
+        &self,
+        first: impl Future<Output = A>,
+        second: impl Future<Output = B>,
+    ) -> (A, B) {
         self.overtake_nth(0, first, second).await
     }
 
@@ -45,7 +53,11 @@ impl Spy {
         second: impl Future<Output = B>,
     ) -> (A, B) {
         let ((arrived, arrival), (release, released)) = (oneshot::channel(), oneshot::channel());
-        self.inject((0..passed).map(|_| Fault::None).chain([Fault::Paused(arrived, released)]));
+        self.inject(
+            (0..passed)
+                .map(|_| Fault::None)
+                .chain([Fault::Paused(arrived, released)]),
+        );
         tokio::join!(first, async {
             arrival.await.unwrap();
             let result = second.await;
@@ -67,21 +79,42 @@ impl Spy {
     /// Leaves out password attempts, leases of sequence numbers and tokens' last use, which a refused call may touch.
     pub fn data_writes(&self) -> usize {
         let is_bookkeeping = |write: &Write| {
-            ["/attempts", "/sequences", "/token-uses"].iter().any(|name| write.key.partition.name.ends_with(name))
+            ["/attempts", "/sequences", "/token-uses"]
+                .iter()
+                .any(|name| write.key.partition.name.ends_with(name))
         };
-        self.writes(Table::Data).iter().filter(|write| !is_bookkeeping(write)).count()
+        self.writes(Table::Data)
+            .iter()
+            .filter(|write| !is_bookkeeping(write))
+            .count()
     }
 
     /// All that was ever stored in a table, as text.
     pub fn text(&self, table: Table) -> String {
-        let body = |write: Write| if let Action::Put { item, .. } = write.action { item.body } else { Vec::new() };
-        String::from_utf8_lossy(&self.writes(table).into_iter().flat_map(body).collect::<Vec<_>>()).into_owned()
+        let body = |write: Write| {
+            if let Action::Put { item, .. } = write.action {
+                item.body
+            } else {
+                Vec::new()
+            }
+        };
+        String::from_utf8_lossy(
+            &self
+                .writes(table)
+                .into_iter()
+                .flat_map(body)
+                .collect::<Vec<_>>(),
+        )
+        .into_owned()
     }
 
     async fn pass(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
         self.store.commit(writes.clone()).await?;
         // A commit of checks alone is a read.
-        if writes.iter().any(|write| !matches!(write.action, Action::Check)) {
+        if writes
+            .iter()
+            .any(|write| !matches!(write.action, Action::Check))
+        {
             self.committed.lock().unwrap().push(writes);
         }
         Ok(())
@@ -112,7 +145,10 @@ impl Store for Spy {
             Fault::None => self.pass(writes).await,
             Fault::Refused => Err(StoreError::Unavailable("injected".into())),
             Fault::LostBeforeCommit => Err(StoreError::Unknown("injected".into())),
-            Fault::LostAfterCommit => self.pass(writes).await.and(Err(StoreError::Unknown("injected".into()))),
+            Fault::LostAfterCommit => self
+                .pass(writes)
+                .await
+                .and(Err(StoreError::Unknown("injected".into()))),
             Fault::Paused(arrived, released) => {
                 arrived.send(()).unwrap();
                 released.await.unwrap();

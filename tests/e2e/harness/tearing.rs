@@ -46,7 +46,10 @@ pub struct Tearing {
 impl Tearing {
     /// Commits are shown whole until a test stalls one or calls `tear_at_random`.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, state: Arc::default() }
+        Self {
+            store,
+            state: Arc::default(),
+        }
     }
 
     pub fn tear_at_random(&self, seed: u64) {
@@ -67,7 +70,11 @@ impl Tearing {
     ) -> (A, B) {
         let (arrived, arrival) = oneshot::channel();
         let (release, released) = oneshot::channel();
-        self.state.lock().unwrap().stall = Some(Stall { is_late: Box::new(is_late), arrived, released });
+        self.state.lock().unwrap().stall = Some(Stall {
+            is_late: Box::new(is_late),
+            arrived,
+            released,
+        });
         let meanwhile = async {
             let arrival = tokio::time::timeout(Duration::from_secs(60), arrival).await;
             arrival.expect("no commit wrote a late item").unwrap();
@@ -93,8 +100,11 @@ impl Tearing {
     /// Locks the items that are free, and gives them.
     fn lock(&self, writes: &[Write]) -> HashSet<Key> {
         let mut state = self.state.lock().unwrap();
-        let free: HashSet<Key> =
-            writes.iter().map(|write| write.key.clone()).filter(|key| !state.locks.contains_key(key)).collect();
+        let free: HashSet<Key> = writes
+            .iter()
+            .map(|write| write.key.clone())
+            .filter(|key| !state.locks.contains_key(key))
+            .collect();
         state.locks.extend(free.iter().map(|key| (key.clone(), 0)));
         free
     }
@@ -108,7 +118,9 @@ impl Tearing {
 
     /// Refuses for the first write whose item another commit holds, or whose expectation fails.
     async fn prepare(&self, writes: &[Write], locked: &HashSet<Key>) -> Result<(), StoreError> {
-        let tested = writes.iter().filter(|write| write.expect != Expect::Anything);
+        let tested = writes
+            .iter()
+            .filter(|write| write.expect != Expect::Anything);
         let keys: Vec<Key> = tested.map(|write| write.key.clone()).collect();
         let found: HashMap<_, _> = keys.iter().zip(self.store.get(&keys).await?).collect();
         for (at, write) in writes.iter().enumerate() {
@@ -116,7 +128,10 @@ impl Tearing {
                 self.state.lock().unwrap().blocked.notify_one();
                 return Err(StoreError::Contended);
             }
-            let stamp = found.get(&write.key).and_then(Option::as_ref).map(|item| item.stamp);
+            let stamp = found
+                .get(&write.key)
+                .and_then(Option::as_ref)
+                .map(|item| item.stamp);
             if !write.expect.holds(stamp) {
                 return Err(StoreError::Unexpected(at));
             }
@@ -125,10 +140,20 @@ impl Tearing {
     }
 
     async fn show(&self, writes: &[Write]) {
-        let changes = writes.iter().filter(|write| !matches!(write.action, Action::Check));
-        let changes: Arc<[Write]> = changes.map(|write| Write { expect: Expect::Anything, ..write.clone() }).collect();
+        let changes = writes
+            .iter()
+            .filter(|write| !matches!(write.action, Action::Check));
+        let changes: Arc<[Write]> = changes
+            .map(|write| Write {
+                expect: Expect::Anything,
+                ..write.clone()
+            })
+            .collect();
         if !changes.is_empty() {
-            self.store.commit(changes).await.expect("a prepared commit cannot fail");
+            self.store
+                .commit(changes)
+                .await
+                .expect("a prepared commit cannot fail");
         }
         self.unlock(writes.iter().map(|write| &write.key));
     }
@@ -141,12 +166,25 @@ impl Tearing {
         }
         let (stall, random) = {
             let mut state = self.state.lock().unwrap();
-            let changes = || writes.iter().filter(|write| !matches!(write.action, Action::Check));
-            let stall = state.stall.take_if(|stall| changes().any(|write| (stall.is_late)(&write.key)));
+            let changes = || {
+                writes
+                    .iter()
+                    .filter(|write| !matches!(write.action, Action::Check))
+            };
+            let stall = state
+                .stall
+                .take_if(|stall| changes().any(|write| (stall.is_late)(&write.key)));
             (stall, state.random.as_mut().map(fastrand::Rng::fork))
         };
-        if let Some(Stall { is_late, arrived, released }) = stall {
-            let late = writes.extract_if(.., move |write| is_late(&write.key)).collect();
+        if let Some(Stall {
+            is_late,
+            arrived,
+            released,
+        }) = stall
+        {
+            let late = writes
+                .extract_if(.., move |write| is_late(&write.key))
+                .collect();
             self.show(&writes).await;
             arrived.send(()).unwrap();
             released.await.unwrap();
@@ -203,7 +241,13 @@ impl Store for Tearing {
             this.state.lock().unwrap().in_flight.remove(&number);
             verdict
         });
-        let timeout = self.state.lock().unwrap().timeout.clone().unwrap_or_default();
+        let timeout = self
+            .state
+            .lock()
+            .unwrap()
+            .timeout
+            .clone()
+            .unwrap_or_default();
         tokio::select! {
             verdict = commit => verdict.unwrap_or_else(|stopped| Err(StoreError::Unknown(stopped.to_string()))),
             () = timeout.notified() => Err(StoreError::Unknown("the request timed out".into())),
@@ -213,7 +257,14 @@ impl Store for Tearing {
     /// Every commit passes through here, so the store behind needs no settling of its own.
     async fn settle(&self) -> Result<(), StoreError> {
         let begun = self.state.lock().unwrap().begun;
-        while self.state.lock().unwrap().in_flight.first().is_some_and(|oldest| *oldest <= begun) {
+        while self
+            .state
+            .lock()
+            .unwrap()
+            .in_flight
+            .first()
+            .is_some_and(|oldest| *oldest <= begun)
+        {
             self.state.lock().unwrap().blocked.notify_one();
             tokio::time::sleep(Duration::from_millis(1)).await;
         }

@@ -24,12 +24,18 @@ impl Answer {
     pub async fn of(request: RequestBuilder) -> Self {
         let response = request.send().await.unwrap();
         let (status, body) = (response.status().as_u16(), response.text().await.unwrap());
-        Self { status, json: serde_json::from_str(&body).unwrap_or(body.into()) }
+        Self {
+            status,
+            json: serde_json::from_str(&body).unwrap_or(body.into()),
+        }
     }
 
     #[track_caller]
     pub fn ok(self) -> Value {
-        assert!(self.status == 200 && self.json["error"].is_null() && !self.is_held(), "{self:#?}");
+        assert!(
+            self.status == 200 && self.json["error"].is_null() && !self.is_held(),
+            "{self:#?}"
+        );
         self.json
     }
 
@@ -64,19 +70,38 @@ impl User {
     }
 
     pub async fn sign_in(url: &str, tenant: &str, email: &str) -> Self {
-        Self::with_token(url, email, Self::login(url, tenant, email, PASSWORD).await.ok()["token"].as_str().unwrap())
+        Self::with_token(
+            url,
+            email,
+            Self::login(url, tenant, email, PASSWORD).await.ok()["token"]
+                .as_str()
+                .unwrap(),
+        )
     }
 
     pub fn with_token(url: &str, email: &str, token: &str) -> Self {
-        Self { url: url.into(), email: email.into(), token: token.into(), http: http() }
+        Self {
+            url: url.into(),
+            email: email.into(),
+            token: token.into(),
+            http: http(),
+        }
     }
 
     pub fn at(&self, url: &str) -> Self {
-        Self { url: url.into(), ..self.clone() }
+        Self {
+            url: url.into(),
+            ..self.clone()
+        }
     }
 
     pub fn claims(&self) -> Value {
-        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(self.token.split('.').nth(1).unwrap()).unwrap()).unwrap()
+        serde_json::from_slice(
+            &BASE64_URL_SAFE_NO_PAD
+                .decode(self.token.split('.').nth(1).unwrap())
+                .unwrap(),
+        )
+        .unwrap()
     }
 
     pub fn id(&self) -> String {
@@ -84,7 +109,9 @@ impl User {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+        self.http
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token)
     }
 
     pub async fn get(&self, path: &str) -> Answer {
@@ -97,11 +124,18 @@ impl User {
 
     pub async fn rpc(&self, path: &str, method: &str, params: Value) -> Answer {
         let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        Answer::of(self.request(Method::POST, path).header("mcp-protocol-version", "2025-06-18").json(&message)).await
+        Answer::of(
+            self.request(Method::POST, path)
+                .header("mcp-protocol-version", "2025-06-18")
+                .json(&message),
+        )
+        .await
     }
 
     pub async fn tools(&self, options: &str) -> Vec<Value> {
-        self.rpc(&format!("/mcp{options}"), "tools/list", json!({})).await.ok()["result"]["tools"]
+        self.rpc(&format!("/mcp{options}"), "tools/list", json!({}))
+            .await
+            .ok()["result"]["tools"]
             .as_array()
             .unwrap()
             .clone()
@@ -113,12 +147,32 @@ impl User {
     }
 
     pub async fn call_at(&self, path: &str, tool: &str, arguments: Value) -> Answer {
-        let answer = self.rpc(path, "tools/call", json!({ "name": tool, "arguments": arguments })).await;
-        let Some(result) = answer.json.get("result") else { return answer };
-        let (content, text) = (&result["structuredContent"], result["content"][0]["text"].as_str().unwrap());
-        assert_eq!(&serde_json::from_str::<Value>(text.split_once('\n').unwrap().1).unwrap(), content);
-        assert_eq!(result["isError"], content["error"].is_object() && content["status"].is_null());
-        Answer { status: answer.status, json: content.clone() }
+        let answer = self
+            .rpc(
+                path,
+                "tools/call",
+                json!({ "name": tool, "arguments": arguments }),
+            )
+            .await;
+        let Some(result) = answer.json.get("result") else {
+            return answer;
+        };
+        let (content, text) = (
+            &result["structuredContent"],
+            result["content"][0]["text"].as_str().unwrap(),
+        );
+        assert_eq!(
+            &serde_json::from_str::<Value>(text.split_once('\n').unwrap().1).unwrap(),
+            content
+        );
+        assert_eq!(
+            result["isError"],
+            content["error"].is_object() && content["status"].is_null()
+        );
+        Answer {
+            status: answer.status,
+            json: content.clone(),
+        }
     }
 
     pub async fn rest(&self, tool: &str, arguments: Value) -> Answer {
@@ -139,13 +193,21 @@ impl User {
     }
 
     pub async fn decide(&self, verdict: &str, id: &str) -> Answer {
-        self.post(&format!("/api/approvals/{id}/{verdict}"), json!({ "password": PASSWORD })).await
+        self.post(
+            &format!("/api/approvals/{id}/{verdict}"),
+            json!({ "password": PASSWORD }),
+        )
+        .await
     }
 
     /// Makes a call, and approves it if it is held.
     pub async fn administer(&self, tool: &str, arguments: Value) -> Answer {
-        let answer =
-            self.post(&format!("/api/in-person/{tool}"), json!({ "password": PASSWORD, "arguments": arguments })).await;
+        let answer = self
+            .post(
+                &format!("/api/in-person/{tool}"),
+                json!({ "password": PASSWORD, "arguments": arguments }),
+            )
+            .await;
         if !answer.is_held() {
             return answer;
         }
@@ -154,19 +216,37 @@ impl User {
         while approved.json["status"] == "unfinished" {
             approved = self.decide("approve", &id).await;
         }
-        Answer { json: approved.json.get("result").unwrap_or(&approved.json).clone(), ..approved }
+        Answer {
+            json: approved
+                .json
+                .get("result")
+                .unwrap_or(&approved.json)
+                .clone(),
+            ..approved
+        }
     }
 
     pub async fn apply(&self, files: &[impl AsRef<str>]) -> Answer {
-        let file =
-            |(at, text): (usize, &dyn AsRef<str>)| json!({ "path": format!("{at}.yaml"), "text": text.as_ref() });
-        let files: Vec<_> = files.iter().map(|text| text as &dyn AsRef<str>).enumerate().map(file).collect();
-        self.administer("cmd:aura.definition.apply", json!({ "files": files })).await
+        let file = |(at, text): (usize, &dyn AsRef<str>)| json!({ "path": format!("{at}.yaml"), "text": text.as_ref() });
+        let files: Vec<_> = files
+            .iter()
+            .map(|text| text as &dyn AsRef<str>)
+            .enumerate()
+            .map(file)
+            .collect();
+        self.administer("cmd:aura.definition.apply", json!({ "files": files }))
+            .await
     }
 
     pub async fn api_token(&self, settings: Value) -> Self {
-        let created = self.administer("cmd:aura.token.create", settings).await.ok();
-        Self { token: created["token"].as_str().unwrap().into(), ..self.clone() }
+        let created = self
+            .administer("cmd:aura.token.create", settings)
+            .await
+            .ok();
+        Self {
+            token: created["token"].as_str().unwrap().into(),
+            ..self.clone()
+        }
     }
 
     /// The audit rows that the filters select, newest first, without those of such queries.

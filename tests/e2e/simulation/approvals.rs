@@ -19,16 +19,30 @@ pub async fn contest(world: &World, clerk: &Person, key: &str) {
     let arguments = json!({ "id": id, "amount": money(LARGE_REFUND), "idempotency_key": format!("{key}-held") });
     let held = world.call(clerk, "cmd:order.refund", arguments).await;
     if !held["approval"].is_object() {
-        return world.expect(false, Broken::OnlyAPersonApproves, || format!("nobody approved {held}"));
+        return world.expect(false, Broken::OnlyAPersonApproves, || {
+            format!("nobody approved {held}")
+        });
     }
     // A refund neither changes nor reads the order's status.
     cancel(world, clerk, id, &format!("{key}-cancel")).await;
     let finance = world.person(clerk.tenant, "finance");
-    let (first, second) = tokio::join!(world.approve(&finance, &held), world.approve(&finance, &held));
+    let (first, second) = tokio::join!(
+        world.approve(&finance, &held),
+        world.approve(&finance, &held)
+    );
     let has_run = first["status"] == "executed" && second["status"] == "executed";
-    world.expect(has_run, Broken::AHeldCallOutlastsOtherChanges, || format!("it ended as {first} and {second}"));
+    world.expect(has_run, Broken::AHeldCallOutlastsOtherChanges, || {
+        format!("it ended as {first} and {second}")
+    });
     if has_run {
-        world.books.lock().unwrap().orders.get_mut(id).unwrap().refunded += LARGE_REFUND;
+        world
+            .books
+            .lock()
+            .unwrap()
+            .orders
+            .get_mut(id)
+            .unwrap()
+            .refunded += LARGE_REFUND;
         world.count("contested approval");
     }
 }

@@ -36,7 +36,11 @@ impl Chaos {
 
     /// From 0 to 999 in a storm, and otherwise above any fault's odds.
     pub fn roll(&self) -> u64 {
-        if self.is_stormy.load(Ordering::Relaxed) { self.random.lock().unwrap().u64(..1000) } else { 1000 }
+        if self.is_stormy.load(Ordering::Relaxed) {
+            self.random.lock().unwrap().u64(..1000)
+        } else {
+            1000
+        }
     }
 
     pub fn does(&self, sabotage: Sabotage) -> bool {
@@ -65,7 +69,10 @@ fn without_expectations(writes: &[Write], is_ignored: impl Fn(&Key) -> bool) -> 
         if !is_ignored(&write.key) {
             kept.push(write.clone());
         } else if !matches!(write.action, Action::Check) {
-            kept.push(Write { expect: Expect::Anything, ..write.clone() });
+            kept.push(Write {
+                expect: Expect::Anything,
+                ..write.clone()
+            });
         }
     }
     kept.into()
@@ -81,8 +88,17 @@ impl Store for Chaos {
                 && key.partition.name.ends_with("/accounts")
                 && self.roll() < 500
             {
-                *item = self.first_seen.lock().unwrap().entry(key.clone()).or_insert(item.clone()).clone();
-            } else if self.does(Sabotage::MixesTenants) && item.is_none() && key.partition.name.starts_with("other/r") {
+                *item = self
+                    .first_seen
+                    .lock()
+                    .unwrap()
+                    .entry(key.clone())
+                    .or_insert(item.clone())
+                    .clone();
+            } else if self.does(Sabotage::MixesTenants)
+                && item.is_none()
+                && key.partition.name.starts_with("other/r")
+            {
                 let mut mixed = key.clone();
                 mixed.partition.name = key.partition.name.replace("other/", "acme/").into();
                 *item = self.store.get(&[mixed]).await?.remove(0);
@@ -94,7 +110,9 @@ impl Store for Chaos {
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
         self.weather().await?;
         // A store may give fewer entries than it was asked for.
-        self.store.range(range, if self.roll() < 100 { 1 } else { limit }).await
+        self.store
+            .range(range, if self.roll() < 100 { 1 } else { limit })
+            .await
     }
 
     async fn settle(&self) -> Result<(), StoreError> {
@@ -107,28 +125,51 @@ impl Store for Chaos {
 
     async fn commit(&self, mut writes: Arc<[Write]>) -> Result<(), StoreError> {
         self.weather().await?;
-        let in_trail = writes.iter().filter(|write| write.key.partition.table == Table::Audit);
+        let in_trail = writes
+            .iter()
+            .filter(|write| write.key.partition.table == Table::Audit);
         let tells = |write: &Write| matches!(&write.action, Action::Put { item, .. } if item.body.windows(5).any(|it| it == b"door-"));
-        self.has_stored_a_door_code.fetch_or(in_trail.into_iter().any(tells), Ordering::Relaxed);
+        self.has_stored_a_door_code
+            .fetch_or(in_trail.into_iter().any(tells), Ordering::Relaxed);
         if self.does(Sabotage::DropsAuditRows) && self.roll() < 100 {
-            writes = writes.iter().filter(|write| write.key.partition.table != Table::Audit).cloned().collect();
+            writes = writes
+                .iter()
+                .filter(|write| write.key.partition.table != Table::Audit)
+                .cloned()
+                .collect();
         } else if self.does(Sabotage::IgnoresConflicts) {
             let blind = |write: &Write| Write {
-                expect: if write.key.partition.name.contains("/r") { Expect::Anything } else { write.expect },
+                expect: if write.key.partition.name.contains("/r") {
+                    Expect::Anything
+                } else {
+                    write.expect
+                },
                 ..write.clone()
             };
-            writes = writes.iter().filter(|write| !matches!(write.action, Action::Check)).map(blind).collect();
+            writes = writes
+                .iter()
+                .filter(|write| !matches!(write.action, Action::Check))
+                .map(blind)
+                .collect();
         } else if self.does(Sabotage::IgnoresWatches) {
             writes = without_expectations(&writes, is_watch);
         } else if self.does(Sabotage::IgnoresGuards) {
             writes = without_expectations(&writes, |key| key.partition.name.ends_with("/guards"));
         } else if self.does(Sabotage::ForgetsDecisions) {
             let is_decision = |write: &Write| {
-                write.key.partition.name.ends_with("/approvals") && matches!(write.expect, Expect::Stamp(_))
+                write.key.partition.name.ends_with("/approvals")
+                    && matches!(write.expect, Expect::Stamp(_))
             };
             // Only beside a write of records, so that administration still ends.
-            if writes.iter().any(|write| write.key.partition.name.contains("/fence/")) {
-                writes = writes.iter().filter(|write| !is_decision(write)).cloned().collect();
+            if writes
+                .iter()
+                .any(|write| write.key.partition.name.contains("/fence/"))
+            {
+                writes = writes
+                    .iter()
+                    .filter(|write| !is_decision(write))
+                    .cloned()
+                    .collect();
             }
         }
         let lost = Err(StoreError::Unknown("the reply was lost".into()));

@@ -59,8 +59,13 @@ enum Sabotage {
 async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<Sabotage>) -> Books {
     let world = Arc::new(World::new(ground, seed, sabotage).await);
     world.store.set_stormy(true);
-    let shoppers =
-        (0..CALLERS).map(|n| tokio::spawn(callers::shop(world.clone(), seed * 100 + n, operations / CALLERS)));
+    let shoppers = (0..CALLERS).map(|n| {
+        tokio::spawn(callers::shop(
+            world.clone(),
+            seed * 100 + n,
+            operations / CALLERS,
+        ))
+    });
     let shoppers = futures_util::future::try_join_all(shoppers);
     let (stop, stopped) = tokio::sync::watch::channel(false);
     let admins = [
@@ -86,9 +91,19 @@ async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<S
 async fn check_the_promises(ground: Ground, default_size: &str) {
     let size = std::env::var("AURA_SIMULATION").unwrap_or(default_size.into());
     let (operations, seed) = size.split_once(':').unwrap();
-    let books = simulate(ground, operations.parse().unwrap(), seed.parse().unwrap(), None).await;
+    let books = simulate(
+        ground,
+        operations.parse().unwrap(),
+        seed.parse().unwrap(),
+        None,
+    )
+    .await;
     assert_eq!(books.broken, BTreeMap::new());
-    assert!(books.events.keys().eq(&EVENTS), "something never happened: {:?}", books.events);
+    assert!(
+        books.events.keys().eq(&EVENTS),
+        "something never happened: {:?}",
+        books.events
+    );
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -110,7 +125,11 @@ async fn the_promises_hold_on_dynamodb() {
 /// Threads interleave as they will, so a fault that needs a race may take a few runs to show.
 async fn assert_caught(ground: Ground, sabotage: Sabotage, promise: Broken) {
     for seed in 2..12 {
-        if simulate(ground, 360, seed, Some(sabotage)).await.broken.contains_key(&promise) {
+        if simulate(ground, 360, seed, Some(sabotage))
+            .await
+            .broken
+            .contains_key(&promise)
+        {
             return;
         }
     }
@@ -129,27 +148,61 @@ async fn the_checker_catches_each_broken_promise() {
         (Sabotage::DropsUnknownArguments, Broken::NothingIsSilent),
         (Sabotage::IgnoresConflicts, Broken::BooksAddUp),
     ] {
-        let broken = simulate(Ground::Sqlite, 360, 2, Some(sabotage)).await.broken;
-        assert!(broken.contains_key(&promise), "{promise:?} was not caught: {broken:?}");
+        let broken = simulate(Ground::Sqlite, 360, 2, Some(sabotage))
+            .await
+            .broken;
+        assert!(
+            broken.contains_key(&promise),
+            "{promise:?} was not caught: {broken:?}"
+        );
     }
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_checker_catches_broken_counts_and_references() {
-    assert_caught(Ground::Sqlite, Sabotage::IgnoresWatches, Broken::CountedRulesHold).await;
-    assert_caught(Ground::Sqlite, Sabotage::IgnoresGuards, Broken::ReferencesAreWhole).await;
-    assert_caught(Ground::Tearing, Sabotage::DeniesTearing, Broken::CountedRulesHold).await;
-    assert_caught(Ground::Tearing, Sabotage::DeniesTearing, Broken::ReferencesAreWhole).await;
+    assert_caught(
+        Ground::Sqlite,
+        Sabotage::IgnoresWatches,
+        Broken::CountedRulesHold,
+    )
+    .await;
+    assert_caught(
+        Ground::Sqlite,
+        Sabotage::IgnoresGuards,
+        Broken::ReferencesAreWhole,
+    )
+    .await;
+    assert_caught(
+        Ground::Tearing,
+        Sabotage::DeniesTearing,
+        Broken::CountedRulesHold,
+    )
+    .await;
+    assert_caught(
+        Ground::Tearing,
+        Sabotage::DeniesTearing,
+        Broken::ReferencesAreWhole,
+    )
+    .await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_checker_catches_broken_approvals_and_undo() {
     for (sabotage, promise) in [
         (Sabotage::ForgetsDecisions, Broken::AHeldCallRunsOnce),
-        (Sabotage::RefundsNeedAPlacedOrder, Broken::AHeldCallOutlastsOtherChanges),
+        (
+            Sabotage::RefundsNeedAPlacedOrder,
+            Broken::AHeldCallOutlastsOtherChanges,
+        ),
         (Sabotage::RefusesEveryUndo, Broken::UndoOutlastsOtherChanges),
-        (Sabotage::UndoesACancellationBlindly, Broken::CountedRulesHold),
-        (Sabotage::UndoesPastAnApproval, Broken::UndoRespectsApprovals),
+        (
+            Sabotage::UndoesACancellationBlindly,
+            Broken::CountedRulesHold,
+        ),
+        (
+            Sabotage::UndoesPastAnApproval,
+            Broken::UndoRespectsApprovals,
+        ),
     ] {
         assert_caught(Ground::Sqlite, sabotage, promise).await;
     }

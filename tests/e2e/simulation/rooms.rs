@@ -22,33 +22,63 @@ enum Move {
 const CONTESTS: [&[Move]; 4] = [
     &[Move::Reserve, Move::Reserve, Move::Reserve, Move::Reserve],
     &[Move::Reserve, Move::HangPoster, Move::DeleteRoom],
-    &[Move::HangPoster, Move::HangPoster, Move::HangPoster, Move::DeleteRoom],
+    &[
+        Move::HangPoster,
+        Move::HangPoster,
+        Move::HangPoster,
+        Move::DeleteRoom,
+    ],
     &[Move::Reserve, Move::UndoCancellation],
 ];
 
 /// Makes a room with one seat, and has several calls go for it at nearly the same time.
 pub async fn contest(world: &World, host: &Person, random: &mut Rng, key: &str) {
-    let created = world.call(host, "cmd:room.create", json!({ "seats": 1, "idempotency_key": key })).await;
+    let created = world
+        .call(
+            host,
+            "cmd:room.create",
+            json!({ "seats": 1, "idempotency_key": key }),
+        )
+        .await;
     let room = record_id(&created);
     let moves = CONTESTS[random.usize(..CONTESTS.len())];
     let mut cancellation = Value::Null;
-    if moves.iter().any(|next| matches!(next, Move::UndoCancellation)) {
+    if moves
+        .iter()
+        .any(|next| matches!(next, Move::UndoCancellation))
+    {
         let booking = reserve(world, host, room, &format!("{key}-first")).await;
-        let cancel = json!({ "id": record_id(&booking), "idempotency_key": format!("{key}-cancel") });
+        let cancel =
+            json!({ "id": record_id(&booking), "idempotency_key": format!("{key}-cancel") });
         cancellation = world.call(host, "cmd:booking.cancel", cancel).await;
         note_status(world, &cancellation, "cancelled");
     }
-    let delays: Vec<u64> = moves.iter().map(|_| random.u64(..3) * random.u64(..12)).collect();
+    let delays: Vec<u64> = moves
+        .iter()
+        .map(|_| random.u64(..3) * random.u64(..12))
+        .collect();
     let play = async |at: usize| {
         tokio::time::sleep(Duration::from_millis(delays[at])).await;
         let key = format!("{key}-{at}");
         match moves[at] {
             Move::Reserve => _ = reserve(world, host, room, &key).await,
             Move::HangPoster => {
-                world.call(host, "cmd:poster.create", json!({ "room": room, "idempotency_key": key })).await;
+                world
+                    .call(
+                        host,
+                        "cmd:poster.create",
+                        json!({ "room": room, "idempotency_key": key }),
+                    )
+                    .await;
             }
             Move::DeleteRoom => {
-                let answer = world.call(host, "cmd:room.delete", json!({ "id": room, "idempotency_key": key })).await;
+                let answer = world
+                    .call(
+                        host,
+                        "cmd:room.delete",
+                        json!({ "id": room, "idempotency_key": key }),
+                    )
+                    .await;
                 if answer["error"].is_null() {
                     world.count("room deleted");
                 }
@@ -64,7 +94,13 @@ pub async fn contest(world: &World, host: &Person, random: &mut Rng, key: &str) 
 }
 
 async fn reserve(world: &World, host: &Person, room: &str, key: &str) -> Value {
-    let answer = world.call(host, "cmd:booking.reserve", json!({ "room": room, "idempotency_key": key })).await;
+    let answer = world
+        .call(
+            host,
+            "cmd:booking.reserve",
+            json!({ "room": room, "idempotency_key": key }),
+        )
+        .await;
     if answer["error"].is_null() {
         world.count("booking");
     } else if answer["error"]["code"] == "precondition_failed" {
@@ -76,7 +112,12 @@ async fn reserve(world: &World, host: &Person, room: &str, key: &str) -> Value {
 
 fn note_status(world: &World, answer: &Value, status: &'static str) {
     if answer["error"].is_null() {
-        world.books.lock().unwrap().bookings.insert(record_id(answer).into(), status);
+        world
+            .books
+            .lock()
+            .unwrap()
+            .bookings
+            .insert(record_id(answer).into(), status);
     }
 }
 
@@ -92,20 +133,28 @@ pub async fn audit(world: &World) {
         for tool in ["list:poster", "list:booking"] {
             each_row(world, &host, tool, json!({}), |child| {
                 let free = free_seats.get_mut(&child["room"].to_string());
-                world.expect(free.is_some(), Broken::ReferencesAreWhole, || format!("the room of {child} is gone"));
+                world.expect(free.is_some(), Broken::ReferencesAreWhole, || {
+                    format!("the room of {child} is gone")
+                });
                 if let Some(free) = free
                     && child["status"] == "live"
                 {
                     *free -= 1;
-                    world.expect(*free >= 0, Broken::CountedRulesHold, || format!("no seat was left for {child}"));
+                    world.expect(*free >= 0, Broken::CountedRulesHold, || {
+                        format!("no seat was left for {child}")
+                    });
                 }
                 let status = told.remove(child["id"].as_str().unwrap());
-                world.expect(child["status"].as_str() == status, Broken::BooksAddUp, || {
-                    format!("callers were not told of {child}")
-                });
+                world.expect(
+                    child["status"].as_str() == status,
+                    Broken::BooksAddUp,
+                    || format!("callers were not told of {child}"),
+                );
             })
             .await;
         }
     }
-    world.expect(told.is_empty(), Broken::BooksAddUp, || format!("bookings are lost: {told:?}"));
+    world.expect(told.is_empty(), Broken::BooksAddUp, || {
+        format!("bookings are lost: {told:?}")
+    });
 }

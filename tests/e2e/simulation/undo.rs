@@ -16,7 +16,11 @@ async fn undo(world: &World, who: &Person, answer: &Value, key: &str) -> Value {
     let call = answer.get("replay_of").unwrap_or(&answer["call_id"]);
     let arguments = json!({ "call_id": call, "idempotency_key": format!("{key}-undo") });
     let answer = world.call(who, "cmd:aura.undo", arguments).await;
-    world.count(if has_run(&answer) { "undo" } else { "refused undo" });
+    world.count(if has_run(&answer) {
+        "undo"
+    } else {
+        "refused undo"
+    });
     answer
 }
 
@@ -30,9 +34,16 @@ pub async fn an_order(world: &World, clerk: &Person, random: &mut Rng, key: &str
     let placed = place_own(world, clerk, lines.clone(), key).await;
     place_own(world, clerk, lines, &format!("{key}-later")).await;
     let answer = undo(world, clerk, &placed, key).await;
-    world.expect(has_run(&answer), Broken::UndoOutlastsOtherChanges, || format!("undoing {placed} gave {answer}"));
+    world.expect(has_run(&answer), Broken::UndoOutlastsOtherChanges, || {
+        format!("undoing {placed} gave {answer}")
+    });
     if has_run(&answer) {
-        world.books.lock().unwrap().orders.remove(record_id(&placed));
+        world
+            .books
+            .lock()
+            .unwrap()
+            .orders
+            .remove(record_id(&placed));
     }
 }
 
@@ -51,7 +62,9 @@ pub async fn a_refund_before_an_approved_one(world: &World, clerk: &Person, key:
         None => undo(world, clerk, &small, key).await,
     };
     let is_refused = answer["error"]["code"] == "conflict";
-    world.expect(is_refused, Broken::UndoRespectsApprovals, || format!("undoing {small} gave {answer}"));
+    world.expect(is_refused, Broken::UndoRespectsApprovals, || {
+        format!("undoing {small} gave {answer}")
+    });
 }
 
 /// Tells whether the booking is live again. It may be only if no other has taken its seat, which the rooms' audit checks.

@@ -96,14 +96,22 @@ impl World {
             _kept,
         };
         world.instances = Mutex::new((0..INSTANCES).map(|at| world.instance(at)).collect());
-        world.instance(0).found(&login("acme", "admin")).await.unwrap();
+        world
+            .instance(0)
+            .found(&login("acme", "admin"))
+            .await
+            .unwrap();
         for tenant in TENANTS {
             world.sign_in(tenant, "admin", Door::Console).await;
             let admin = world.person(tenant, "admin");
             if tenant == "acme" {
-                world.administer(&admin, "tenant.create", json!({ "name": "other" })).await;
+                world
+                    .administer(&admin, "tenant.create", json!({ "name": "other" }))
+                    .await;
             }
-            world.administer(&admin, "definition.apply", world.app(false)).await;
+            world
+                .administer(&admin, "definition.apply", world.app(false))
+                .await;
             for (name, role, door) in [
                 ("clerk", "clerk", Door::Mcp),
                 ("host", "host", Door::Mcp),
@@ -123,7 +131,11 @@ impl World {
             for (n, price) in PRICES.into_iter().enumerate() {
                 let product = json!({ "sku": n.to_string(), "name": format!("{tenant}-ware"), "price": money(price), "stock": STOCK, "supplier": "hidden-mill" });
                 let created = world.call(&admin, "cmd:product.create", product).await;
-                world.products.entry(tenant).or_default().push(created["record"]["id"].as_str().unwrap().into());
+                world
+                    .products
+                    .entry(tenant)
+                    .or_default()
+                    .push(created["record"]["id"].as_str().unwrap().into());
             }
         }
         world
@@ -132,7 +144,15 @@ impl World {
     fn instance(&self, at: usize) -> Arc<Aura> {
         let clock = Arc::<TestClock>::default();
         clock.advance(SKEWS[at]);
-        Arc::new(Aura::new(self.store.clone(), clock, Outside::default().outbound(), &self.seeds).unwrap())
+        Arc::new(
+            Aura::new(
+                self.store.clone(),
+                clock,
+                Outside::default().outbound(),
+                &self.seeds,
+            )
+            .unwrap(),
+        )
     }
 
     async fn sign_in(&mut self, tenant: &'static str, name: &'static str, door: Door) {
@@ -142,17 +162,36 @@ impl World {
         } else {
             aura.login(&login, limits::LOGIN_LIFE, None).await
         };
-        self.people.push(Person { tenant, name, token: token.unwrap().token, door });
+        self.people.push(Person {
+            tenant,
+            name,
+            token: token.unwrap().token,
+            door,
+        });
     }
 
     pub fn person(&self, tenant: &str, name: &str) -> Person {
-        self.people.iter().find(|person| (person.tenant, person.name) == (tenant, name)).unwrap().clone()
+        self.people
+            .iter()
+            .find(|person| (person.tenant, person.name) == (tenant, name))
+            .unwrap()
+            .clone()
     }
 
     /// The shop, with a hidden field, and with or without an index that an apply must fill.
     pub fn app(&self, is_indexed: bool) -> Value {
-        let unless = |sabotage, right, wrong| if self.sabotage == Some(sabotage) { wrong } else { right };
-        let hidden = unless(Sabotage::ShowsTheHiddenField, ", read_permission: shop.supplier.read", "");
+        let unless = |sabotage, right, wrong| {
+            if self.sabotage == Some(sabotage) {
+                wrong
+            } else {
+                right
+            }
+        };
+        let hidden = unless(
+            Sabotage::ShowsTheHiddenField,
+            ", read_permission: shop.supplier.read",
+            "",
+        );
         let shop = SHOP[0]
             .replace("min: 0, default: 0 }\n\n  - code: shop_order", &format!("min: 0, default: 0, indexed: {is_indexed} }}\n      - {{ code: supplier, type: string{hidden} }}\n  - code: shop_order"))
             .replace("[sku, name, price, stock]", "[sku, name, price, stock, supplier]")
@@ -169,12 +208,23 @@ impl World {
             "roles: [{{ code: none, permissions: [{}] }}]",
             unless(Sabotage::GrantsToNobody, "no.such.thing", "shop.*")
         );
-        let files = [("shop", shop.as_str()), ("none", &none), ("rooms", ROOMS[0]), ("host", HOST)];
+        let files = [
+            ("shop", shop.as_str()),
+            ("none", &none),
+            ("rooms", ROOMS[0]),
+            ("host", HOST),
+        ];
         json!({ "files": files.map(|(name, text)| json!({ "path": format!("{name}.yaml"), "text": text })) })
     }
 
     /// One try on one instance, which may crash in the middle of it.
-    async fn attempt(&self, at: usize, who: &Person, tool: &str, mut arguments: Value) -> Option<Value> {
+    async fn attempt(
+        &self,
+        at: usize,
+        who: &Person,
+        tool: &str,
+        mut arguments: Value,
+    ) -> Option<Value> {
         if self.sabotage == Some(Sabotage::DropsUnknownArguments) {
             arguments.as_object_mut().unwrap().remove("colour");
         }
@@ -192,16 +242,26 @@ impl World {
             arguments,
         };
         let aura = self.instances.lock().unwrap()[at].clone();
-        let life = if self.store.roll() < 10 { Duration::from_micros(self.store.roll() * 3) } else { Duration::MAX };
+        let life = if self.store.roll() < 10 {
+            Duration::from_micros(self.store.roll() * 3)
+        } else {
+            Duration::MAX
+        };
         let Ok(reply) = tokio::time::timeout(life, aura.call(call)).await else {
             self.instances.lock().unwrap()[at] = self.instance(at);
             self.books.lock().unwrap().count("crash");
             return None;
         };
         let text = reply.into_texts().1;
-        let (answer, mut books) = (serde_json::from_str::<Value>(&text).unwrap(), self.books.lock().unwrap());
+        let (answer, mut books) = (
+            serde_json::from_str::<Value>(&text).unwrap(),
+            self.books.lock().unwrap(),
+        );
         books.note(who, &text, &answer);
-        let is_transient = matches!(answer["error"]["code"].as_str(), Some("unavailable" | "outcome_unknown"));
+        let is_transient = matches!(
+            answer["error"]["code"].as_str(),
+            Some("unavailable" | "outcome_unknown")
+        );
         is_transient.then(|| books.count("fault"));
         (!is_transient).then_some(answer)
     }
@@ -215,33 +275,50 @@ impl World {
         arguments: Value,
     ) -> Value {
         for _ in 0..100 {
-            if let Some(answer) = self.attempt(instance() % INSTANCES, who, tool, arguments.clone()).await {
+            if let Some(answer) = self
+                .attempt(instance() % INSTANCES, who, tool, arguments.clone())
+                .await
+            {
                 return answer;
             }
         }
-        self.expect(false, Broken::BooksAddUp, || format!("{tool} never got an answer"));
+        self.expect(false, Broken::BooksAddUp, || {
+            format!("{tool} never got an answer")
+        });
         Value::Null
     }
 
     pub async fn call(&self, who: &Person, tool: &str, arguments: Value) -> Value {
-        self.call_on(|| self.store.roll() as usize, who, tool, arguments).await
+        self.call_on(|| self.store.roll() as usize, who, tool, arguments)
+            .await
     }
 
     /// Approves, and gives the approval as it ends. An earlier try may have decided it.
     pub async fn approve(&self, who: &Person, held: &Value) -> Value {
-        let answer = self.call(who, "cmd:aura.approval.approve", json!({ "id": held["approval"]["id"] })).await;
+        let answer = self
+            .call(
+                who,
+                "cmd:aura.approval.approve",
+                json!({ "id": held["approval"]["id"] }),
+            )
+            .await;
         if answer["status"] != "executed" && self.ground == Ground::Tearing {
             // Nobody has acknowledged the earlier try, and the store may not show all of it yet.
             self.store.settle().await.unwrap();
         }
-        self.call(who, "get_approval", json!({ "id": held["approval"]["id"] })).await
+        self.call(who, "get_approval", json!({ "id": held["approval"]["id"] }))
+            .await
     }
 
     pub async fn administer(&self, admin: &Person, action: &str, arguments: Value) {
         for _ in 0..100 {
-            let answer = self.call(admin, &format!("cmd:aura.{action}"), arguments.clone()).await;
+            let answer = self
+                .call(admin, &format!("cmd:aura.{action}"), arguments.clone())
+                .await;
             assert!(answer["error"].is_null(), "{answer}");
-            if answer["approval"].is_null() || self.approve(admin, &answer).await["status"] == "executed" {
+            if answer["approval"].is_null()
+                || self.approve(admin, &answer).await["status"] == "executed"
+            {
                 return;
             }
         }
@@ -258,5 +335,9 @@ impl World {
 }
 
 fn login(tenant: &str, name: &str) -> Login {
-    Login { tenant: tenant.parse().unwrap(), email: format!("{name}@example.com"), password: PASSWORD.into() }
+    Login {
+        tenant: tenant.parse().unwrap(),
+        email: format!("{name}@example.com"),
+        password: PASSWORD.into(),
+    }
 }
