@@ -1,4 +1,4 @@
-//! A request from a browser: its cookies, its form and the proof that the form is one of ours.
+//! A request from a browser: its cookies, its form and the CSRF token that shows the form is ours.
 
 use crate::failure::Failure;
 use crate::layout;
@@ -10,19 +10,23 @@ use aura_http::credentials::{SESSION_COOKIE, cookie, session_cookie};
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use cookie::{Cookie, SameSite};
+use cookie::{Cookie, CookieBuilder, SameSite};
 use maud::{Markup, html};
 
-/// Carries a sentence over a redirect. A query could, but a stranger's link could then put words on the page.
-const NOTICE: &str = "aura_notice";
-const CSRF: &str = "csrf";
+/// Carries a sentence over a redirect. A query could, but a stranger's link could then put words on
+/// the page.
+const NOTICE_COOKIE: &str = "aura_notice";
+const CSRF_FIELD: &str = "csrf";
+const RANDOM_COOKIE_BYTES: usize = 24;
 
 pub struct Browser {
     pub context: RequestContext,
+    /// The value of the session cookie, which may or may not be a sign-in.
     pub cookie: Secret,
     pub notice: Option<String>,
     /// The form of a POST, or else the query.
     pub fields: Vec<(String, String)>,
+    /// Whether the browser sent no session cookie, and so has yet to be given this one.
     is_new: bool,
 }
 
@@ -34,98 +38,109 @@ impl FromRequest<App> for Browser {
         let context = RequestContext::from_request(request, app)
             .await
             .map_err(|refusal| refusal.error)?;
-        let sent = session_cookie(&context.headers);
-        let notice = cookie(&context.headers, NOTICE);
-        let (is_new, cookie) = (
-            sent.is_none(),
-            sent.map_or_else(|| Secret::random(24), |sent| Ok(sent.into()))?,
-        );
-        let fields = if is_post {
-            context.form()?
-        } else {
-            context.query()?
-        };
+        let sent_cookie = session_cookie(&context.headers);
         let mut browser = Self {
+            is_new: sent_cookie.is_none(),
+            cookie: match sent_cookie {
+                Some(sent) => Secret::from(sent),
+                None => signed_out_cookie()?,
+            },
+            notice: cookie(&context.headers, NOTICE_COOKIE),
+            fields: if is_post {
+                context.form()?
+            } else {
+                context.query()?
+            },
             context,
-            cookie,
-            notice,
-            fields,
-            is_new,
         };
-        if is_post && browser.field(CSRF).parse().ok() != Some(browser.proof()) {
-            return Err(Code::Forbidden
-                .because("The form's CSRF token is missing or stale. Go back, reload the page and try again.")
-                .into());
+        if is_post {
+            browser.check_csrf_token()?;
         }
-        browser.fields.retain(|(name, _)| name != CSRF);
+        browser.fields.retain(|(name, _)| name != CSRF_FIELD);
         Ok(browser)
     }
 }
 
+/// A session cookie that signs nobody in. Forms are bound to it.
+pub fn signed_out_cookie() -> Result<Secret> {
+    Secret::random(RANDOM_COOKIE_BYTES)
+}
+
 impl Browser {
-    /// Empty if it was not sent.
+    /// The value of a field. It is empty if the field was not sent.
     pub fn field(&self, name: &str) -> &str {
-        self.fields
-            .iter()
-            .find(|(sent, _)| sent == name)
-            .map_or("", |(_, value)| value)
+        match self.fields.iter().find(|(sent, _)| sent == name) {
+            Some((_, value)) => value,
+            None => "",
+        }
     }
 
-    fn proof(&self) -> blake3::Hash {
+    fn csrf_token(&self) -> blake3::Hash {
         blake3::derive_key("aura console form", self.cookie.expose().as_bytes()).into()
+    }
+
+    fn check_csrf_token(&self) -> Result<()> {
+        // Hashes compare in constant time.
+        match self.field(CSRF_FIELD).parse::<blake3::Hash>() {
+            Ok(sent) if sent == self.csrf_token() => Ok(()),
+            _ => Err(Code::Forbidden.because(
+                "The form's CSRF token is missing or stale. Go back, reload the page and try again.",
+            )),
+        }
     }
 
     /// A form that posts to `action`.
     pub fn form(&self, action: &str, class: &str, content: Markup) -> Markup {
         html! {
             form method="post" action=(action) class=(class) {
-                input type="hidden" name=(CSRF) value=(self.proof());
+                input type="hidden" name=(CSRF_FIELD) value=(self.csrf_token());
                 (content)
             }
         }
     }
 
-    /// The page in the field `name`. It is always one of the console's.
+    /// The path in the field `name`, or the home page if that is not a path of the console.
     pub fn destination(&self, name: &str) -> &str {
-        let is_ours = |path: &&str| {
-            path.starts_with("/console/") && path.bytes().all(|byte| byte.is_ascii_graphic())
-        };
-        Some(self.field(name))
-            .filter(is_ours)
-            .unwrap_or(layout::HOME)
+        let path = self.field(name);
+        if path.starts_with("/console/") && path.bytes().all(|byte| byte.is_ascii_graphic()) {
+            path
+        } else {
+            layout::HOME
+        }
     }
 
     pub fn page(&self, title: &str, body: Markup) -> Response {
         let mut response = layout::document(title, body);
         if self.is_new {
-            self.keep(&mut response, &self.cookie);
+            self.set_session_cookie(&mut response, &self.cookie);
         }
+        // A notice is shown once.
         if self.notice.is_some() {
-            self.set(&mut response, Cookie::build(NOTICE).removal());
+            self.set_cookie(&mut response, Cookie::build(NOTICE_COOKIE).removal());
         }
         response
     }
 
+    /// A redirect to a page that will show `notice`.
     pub fn redirect(&self, to: &str, notice: &str) -> Response {
         let mut response = Redirect::to(to).into_response();
-        self.set(&mut response, Cookie::build((NOTICE, notice)));
+        self.set_cookie(&mut response, Cookie::build((NOTICE_COOKIE, notice)));
         response
     }
 
-    pub fn keep(&self, response: &mut Response, session: &Secret) {
-        self.set(response, Cookie::build((SESSION_COOKIE, session.expose())));
+    pub fn set_session_cookie(&self, response: &mut Response, value: &Secret) {
+        self.set_cookie(response, Cookie::build((SESSION_COOKIE, value.expose())));
     }
 
-    fn set(&self, response: &mut Response, cookie: cookie::CookieBuilder<'_>) {
+    fn set_cookie(&self, response: &mut Response, cookie: CookieBuilder<'_>) {
         let cookie = cookie
             .path("/console")
             .http_only(true)
-            .same_site(SameSite::Lax);
-        let cookie = cookie
+            .same_site(SameSite::Lax)
             .secure(self.context.base_url.starts_with("https:"))
             .build();
-        let line = HeaderValue::try_from(cookie.encoded().to_string()).ok();
-        line.into_iter()
-            .for_each(|line| _ = response.headers_mut().append(header::SET_COOKIE, line));
+        if let Ok(line) = HeaderValue::try_from(cookie.encoded().to_string()) {
+            response.headers_mut().append(header::SET_COOKIE, line);
+        }
     }
 }

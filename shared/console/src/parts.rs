@@ -4,19 +4,21 @@ use crate::browser::Browser;
 pub use aura_core::json::{at, list, members, text};
 use maud::{Markup, html};
 use serde_json::Value as Json;
+use url::form_urlencoded;
 
 /// `path` with a query of the pairs that have a value.
 pub fn href<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    let pairs: Vec<_> = query
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .collect();
-    match serde_urlencoded::to_string(pairs)
-        .unwrap_or_default()
-        .as_str()
-    {
-        "" => path.to_owned(),
-        query => format!("{path}?{query}"),
+    let mut encoder = form_urlencoded::Serializer::new(String::new());
+    for (name, value) in query {
+        if !value.is_empty() {
+            encoder.append_pair(name, value);
+        }
+    }
+    let query = encoder.finish();
+    if query.is_empty() {
+        path.to_owned()
+    } else {
+        format!("{path}?{query}")
     }
 }
 
@@ -70,14 +72,29 @@ pub fn table<T>(
     cells: impl Fn(&T) -> Vec<Markup>,
     if_none: Markup,
 ) -> Markup {
+    if rows.is_empty() {
+        return if_none;
+    }
     html! {
-        @if rows.is_empty() { (if_none) } @else {
-            div.table { table {
-                thead { tr { @for heading in headings { th scope="col" { (heading) } } } }
-                tbody { @for row in rows {
-                    tr { @for (heading, cell) in headings.iter().zip(cells(row)) { td data-label=(heading) { div { (cell) } } } }
-                } }
-            } }
+        div.table {
+            table {
+                thead {
+                    tr { @for heading in headings { th scope="col" { (heading) } } }
+                }
+                tbody {
+                    @for row in rows { (table_row(headings, cells(row))) }
+                }
+            }
+        }
+    }
+}
+
+fn table_row(headings: &[&str], cells: Vec<Markup>) -> Markup {
+    html! {
+        tr {
+            @for (heading, cell) in headings.iter().zip(cells) {
+                td data-label=(heading) { div { (cell) } }
+            }
         }
     }
 }
@@ -87,44 +104,65 @@ pub fn facts(pairs: impl IntoIterator<Item = (impl maud::Render, Markup)>) -> Ma
 }
 
 pub fn object(json: &Json) -> Markup {
-    match members(json).next() {
-        Some(_) => facts(members(json).map(|(name, json)| (name.as_str(), value(json)))),
-        None if json.is_object() || json.is_null() => html! { p.muted { "None." } },
-        None => value(json),
+    match json {
+        Json::Object(members) if !members.is_empty() => facts(
+            members
+                .iter()
+                .map(|(name, member)| (name.as_str(), value(member))),
+        ),
+        Json::Object(_) | Json::Null => html! { p.muted { "None." } },
+        other => value(other),
     }
 }
 
 /// Each field of each changed record, before and after.
 pub fn changes(changes: &[Json]) -> Markup {
-    let cells = |(name, difference): &(&String, &Json)| {
-        let side = |member, class| html! { span class=[(!at(difference, member).is_null()).then_some(class)] { (value(at(difference, member))) } };
-        vec![
-            html! { (name) },
-            side("from", "before"),
-            side("to", "after"),
-        ]
-    };
     html! {
         @for change in changes {
-            @let (model, id) = (text(change, "model"), text(change, "id"));
-            h3 { (badge(text(change, "action"))) " " (model) " " code.muted { (id) } }
-            (table(&["Field", "Before", "After"], &members(at(change, "fields")).collect::<Vec<_>>(), cells, html! {}))
+            h3 {
+                (badge(text(change, "action"))) " "
+                (text(change, "model")) " "
+                code.muted { (text(change, "id")) }
+            }
+            (changed_fields(change))
         }
+    }
+}
+
+fn changed_fields(change: &Json) -> Markup {
+    let fields: Vec<_> = members(at(change, "fields")).collect();
+    let cells = |(name, difference): &(&String, &Json)| {
+        vec![
+            html! { (name) },
+            highlighted(at(difference, "from"), "before"),
+            highlighted(at(difference, "to"), "after"),
+        ]
+    };
+    table(&["Field", "Before", "After"], &fields, cells, html! {})
+}
+
+/// A value in the colour of `class`. A missing value has no colour.
+fn highlighted(json: &Json, class: &str) -> Markup {
+    if json.is_null() {
+        html! { span { (value(json)) } }
+    } else {
+        html! { span class=(class) { (value(json)) } }
     }
 }
 
 /// The link to the next page of `answer`, with the same query.
 pub fn more(browser: &Browser, answer: &Json) -> Markup {
-    let kept = browser
-        .fields
-        .iter()
-        .filter(|(name, _)| name != "cursor")
-        .map(|(name, value)| (name.as_str(), value.as_str()));
-    html! {
-        @if let Some(cursor) = at(answer, "next_cursor").as_str() {
-            p.more { a.button href=(href("", kept.chain([("cursor", cursor)]))) rel="next" { "Next page" } }
+    let Some(cursor) = at(answer, "next_cursor").as_str() else {
+        return html! {};
+    };
+    let mut query = Vec::new();
+    for (name, value) in &browser.fields {
+        if name != "cursor" {
+            query.push((name.as_str(), value.as_str()));
         }
     }
+    query.push(("cursor", cursor));
+    html! { p.more { a.button href=(href("", query)) rel="next" { "Next page" } } }
 }
 
 pub fn input(label: &str, kind: &str, name: &str, value: &str) -> Markup {
@@ -132,7 +170,12 @@ pub fn input(label: &str, kind: &str, name: &str, value: &str) -> Markup {
 }
 
 pub fn required(label: &str, kind: &str, name: &str, value: &str, autocomplete: &str) -> Markup {
-    html! { label { span { (label) } input type=(kind) name=(name) value=(value) autocomplete=(autocomplete) required; } }
+    html! {
+        label {
+            span { (label) }
+            input type=(kind) name=(name) value=(value) autocomplete=(autocomplete) required;
+        }
+    }
 }
 
 /// `options` are values with their labels.
@@ -143,17 +186,29 @@ pub fn select<'a>(
     options: impl IntoIterator<Item = (&'a str, &'a str)>,
 ) -> Markup {
     html! {
-        label { span { (label) } select name=(name) {
-            @for (value, label) in options { option value=(value) selected[value == chosen] { (label) } }
-        } }
+        label {
+            span { (label) }
+            select name=(name) {
+                @for (value, label) in options {
+                    option value=(value) selected[value == chosen] { (label) }
+                }
+            }
+        }
     }
 }
 
-/// The API token or the connected client behind an audit row or an approval, or else what the client calls itself.
+/// The API token or the connected client behind an audit row or an approval, or else what the client
+/// calls itself.
 pub fn agent(json: &Json) -> Markup {
-    let name = json.get("token").filter(|name| name.is_string());
+    let token = at(json, "token");
     html! {
-        @if at(json, "in_console") == true { (badge("console")) } @else { (value(name.unwrap_or(at(json, "client")))) }
-        @if name.is_some() { " " (badge("agent")) }
+        @if at(json, "in_console") == true {
+            (badge("console"))
+        } @else if token.is_string() {
+            (value(token))
+        } @else {
+            (value(at(json, "client")))
+        }
+        @if token.is_string() { " " (badge("agent")) }
     }
 }

@@ -6,7 +6,7 @@ use crate::navigation;
 use crate::parts::{href, text};
 use aura_core::pipeline::{Door, Session};
 use aura_core::{Code, Error, Result};
-use aura_http::App;
+use aura_http::{App, RequestContext};
 use axum::extract::{FromRequest, Request};
 use axum::http::Method;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -27,20 +27,18 @@ impl FromRequest<App> for Person {
         let browser = Browser::from_request(request, app)
             .await
             .map_err(IntoResponse::into_response)?;
-        match browser
-            .context
-            .aura
-            .session(&browser.cookie, Door::Console, &browser.context.base_url)
-            .await
-        {
+        let RequestContext { aura, base_url, .. } = &browser.context;
+        match aura.session(&browser.cookie, Door::Console, base_url).await {
             Ok(session) => Ok(Self { browser, session }),
             Err(error) if error.code == Code::Unauthenticated => {
+                // A form cannot be posted again by a redirect, so the way back leads to its page.
                 let next = if is_get {
                     browser.context.path_and_query()
                 } else {
                     browser.destination("back")
                 };
-                Err(Redirect::to(&href("/console/sign-in", [("next", next)])).into_response())
+                let sign_in = href("/console/sign-in", [("next", next)]);
+                Err(Redirect::to(&sign_in).into_response())
             }
             Err(error) => Err(Failure(error).into_response()),
         }
@@ -48,28 +46,34 @@ impl FromRequest<App> for Person {
 }
 
 impl Person {
-    /// Gives the call's summary and its answer.
+    /// Makes a call, and gives its summary and its answer.
     pub async fn run(&self, tool: &str, arguments: Json) -> Result<(String, Json)> {
         let context = &self.browser.context;
         let call = context.call_with(self.browser.cookie.clone(), Door::Console, tool, arguments);
         let reply = context.run(call).await;
-        reply.outcome.as_ref().map_err(Clone::clone)?;
-        let (summary, json) = reply.into_texts();
-        Ok((
-            summary,
-            serde_json::from_str(&json).map_err(Error::internal)?,
-        ))
+        if let Err(error) = reply.outcome {
+            return Err(error);
+        }
+        let (summary, answer) = reply.into_texts();
+        let answer = serde_json::from_str(&answer).map_err(Error::internal)?;
+        Ok((summary, answer))
     }
 
+    /// Makes a call, and gives its answer.
     pub async fn read(&self, tool: &str, arguments: Json) -> Result<Json> {
-        self.run(tool, arguments).await.map(|(_, answer)| answer)
+        let (_summary, answer) = self.run(tool, arguments).await?;
+        Ok(answer)
     }
 
     /// A form whose fields are the arguments of `tool`. It comes back to the page that it is on.
     pub fn action(&self, tool: &str, class: &str, content: Markup) -> Markup {
-        let content = html! { input type="hidden" name="back" value=(self.browser.context.path_and_query()); (content) };
-        self.browser
-            .form(&format!("/console/run/{tool}"), class, content)
+        let here = self.browser.context.path_and_query();
+        let content = html! {
+            input type="hidden" name="back" value=(here);
+            (content)
+        };
+        let action = format!("/console/run/{tool}");
+        self.browser.form(&action, class, content)
     }
 
     /// A button that calls `tool`.
@@ -83,19 +87,19 @@ impl Person {
 
     /// A member of `json` as a time in the tenant's zone.
     pub fn time(&self, json: &Json, member: &str) -> Markup {
-        let time = text(json, member).parse::<Timestamp>().ok();
+        let Ok(time) = text(json, member).parse::<Timestamp>() else {
+            return html! { span.muted { "Never" } };
+        };
+        let zoned = time.to_zoned_datetime(self.session.zone().clone());
         html! {
-            @if let Some(time) = time {
-                @let zoned = time.to_zoned_datetime(self.session.zone().clone());
-                time datetime=(time) title=(zoned.strftime("%Y-%m-%d %H:%M:%S %Z")) { (zoned.strftime("%-d %b %Y, %H:%M:%S")) }
-            } @else { span.muted { "Never" } }
+            time datetime=(time) title=(zoned.strftime("%Y-%m-%d %H:%M:%S %Z")) {
+                (zoned.strftime("%-d %b %Y, %H:%M:%S"))
+            }
         }
     }
 
     pub fn page(&self, title: &str, content: Markup) -> Response {
-        self.browser.page(
-            title,
-            navigation::frame(&self.browser, &self.session, title, content),
-        )
+        let body = navigation::frame(&self.browser, &self.session, title, content);
+        self.browser.page(title, body)
     }
 }

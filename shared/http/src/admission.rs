@@ -1,8 +1,10 @@
-//! Bounds the memory that requests take, and sheds those that do not fit.
+//! Admission control: bounds the memory that requests take, and sheds those that do not fit.
 //!
-//! Each pool has a common part, which is open to anyone and asks no questions. Once that is full, a request's sender
-//! is looked up, and gets a share of the reserve. All strangers together count as one sender.
+//! Each pool has a common part, which is open to anyone. Once that is full, a request's sender is
+//! looked up, and may take a bounded part of the pool's reserve. All senders without a valid
+//! credential count as one.
 
+use crate::body;
 use crate::sender::Sender;
 use aura_core::shares::{Permit, Shares};
 use aura_core::{Code, Error, Id, Result, limits};
@@ -11,46 +13,50 @@ use futures_util::StreamExt;
 use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// What parsing makes of a JSON value and of an array or object, against what it makes of a byte of text.
-const VALUE_WEIGHT: usize = 20;
-const CONTAINER_WEIGHT: usize = 100;
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
 
-/// Large bodies have pools of their own, so that neither stalled uploads nor slow ones can keep small calls out.
+/// Large bodies have pools of their own, so that neither stalled uploads nor slow ones can keep
+/// small calls out. Those two pools count the KiB beyond the first `REQUEST_KIB` of each request.
 pub struct Admission {
+    /// Counts the requests that are running.
     requests: Pool,
-    /// In KB, besides the first `REQUEST_KIB` of each.
-    arriving: Pool,
+    /// Counts the length of the bodies that are still arriving.
+    uploads: Pool,
+    /// Counts the weight of the bodies of running requests.
     bodies: Pool,
 }
 
-/// The room that a request has, until its last call is over.
+/// What a request holds until its last call is over.
 pub struct RequestPermit {
     _request: PoolPermit,
     _body: Option<PoolPermit>,
 }
 
-struct Pool {
-    size: usize,
-    common: Arc<Semaphore>,
-    reserve: Shares<Option<Id>>,
-    /// The limit, as a refusal names it.
-    limit: String,
+/// A request that may run.
+pub struct Admitted {
+    pub body: Bytes,
+    pub permit: RequestPermit,
 }
 
-pub(crate) enum PoolPermit {
-    Common { _permit: OwnedSemaphorePermit },
-    Reserved { _permit: Permit },
+/// A body that has arrived, and is not yet counted among the bodies of running requests.
+struct Upload {
+    bytes: Vec<u8>,
+    permits: Vec<PoolPermit>,
 }
 
 impl Default for Admission {
     fn default() -> Self {
-        let megabytes = limits::ROOM_KIB / 1024;
-        let requests = format!("{} requests in flight", limits::ROOM_REQUESTS);
+        let megabytes = limits::ROOM_KIB * KIB / MIB;
         Self {
-            requests: Pool::new(limits::ROOM_REQUESTS, limits::ROOM_REQUESTS_EACH, requests),
-            arriving: Pool::new(
+            requests: Pool::new(
+                limits::ROOM_REQUESTS,
+                limits::ROOM_REQUESTS_EACH,
+                format!("{} requests in flight", limits::ROOM_REQUESTS),
+            ),
+            uploads: Pool::new(
                 limits::ROOM_KIB,
-                limits::APP_BYTES / 1024,
+                limits::APP_BYTES / KIB,
                 format!("{megabytes} MB of uploads"),
             ),
             bodies: Pool::new(
@@ -63,125 +69,123 @@ impl Default for Admission {
 }
 
 impl Admission {
-    /// Reads a body of up to `most` bytes, and makes room to run its request.
+    /// Reads a body of up to `max_bytes`, and takes the permits to run its request.
     pub(crate) async fn admit(
         &self,
         sender: &Sender<'_>,
         body: Body,
-        most: usize,
-    ) -> Result<(Bytes, RequestPermit)> {
-        let slow = |_| Error::invalid("The request's body took too long to arrive.");
-        let receiving = self.receive(sender, body, most);
-        let (body, _arrived) = tokio::time::timeout(limits::BODY_TIME, receiving)
-            .await
-            .map_err(slow)??;
-        let request = self.requests.take(sender, 1).await?;
-        let weighed = match (weight(&body) / 1024).saturating_sub(limits::REQUEST_KIB) {
-            0 => None,
-            kib => Some(self.bodies.take(sender, kib).await?),
+        max_bytes: usize,
+    ) -> Result<Admitted> {
+        let receiving = self.receive(sender, body, max_bytes);
+        let upload = match tokio::time::timeout(limits::BODY_TIME, receiving).await {
+            Ok(received) => received?,
+            Err(_) => {
+                return Err(Error::invalid(
+                    "The request's body took too long to arrive.",
+                ));
+            }
         };
-        Ok((
-            body.into(),
-            RequestPermit {
-                _request: request,
-                _body: weighed,
-            },
-        ))
+
+        let mut permit = RequestPermit {
+            _request: self.requests.take(sender, 1).await?,
+            _body: None,
+        };
+        let weight_kib = body::weight(&upload.bytes) / KIB;
+        if weight_kib > limits::REQUEST_KIB {
+            let excess_kib = weight_kib - limits::REQUEST_KIB;
+            permit._body = Some(self.bodies.take(sender, excess_kib).await?);
+        }
+        Ok(Admitted {
+            body: upload.bytes.into(),
+            permit,
+        })
     }
 
-    /// Makes room for a request to run `calls` calls at once.
+    /// Takes the further permit that a request needs to run `calls` calls at once.
     pub(crate) async fn admit_batch(
         &self,
         sender: &Sender<'_>,
         calls: usize,
     ) -> Result<PoolPermit> {
-        self.requests
-            .take(sender, calls / limits::CALLS_PER_REQUEST)
-            .await
-    }
-
-    async fn receive(
-        &self,
-        sender: &Sender<'_>,
-        body: Body,
-        most: usize,
-    ) -> Result<(Vec<u8>, Vec<PoolPermit>)> {
-        let mut chunks = body.into_data_stream();
-        let mut body = Vec::new();
-        let mut taken = Vec::new();
-        let mut covered_kib = limits::REQUEST_KIB;
-        while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|_| Error::invalid("The request's body was cut off."))?;
-            let bytes = body.len() + chunk.len();
-            if bytes > most {
-                return Err(Code::TooLarge.because(format!(
-                    "The request's body is larger than {} MB.",
-                    most >> 20
-                )));
-            }
-            let kib = bytes / 1024;
-            if kib > covered_kib {
-                taken.push(self.arriving.take(sender, kib - covered_kib).await?);
-                covered_kib = kib;
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok((body, taken))
+        let requests = calls / limits::CALLS_PER_REQUEST;
+        self.requests.take(sender, requests).await
     }
 
     /// Waits until no call runs, not even one whose client has hung up.
     pub async fn drained(&self) {
-        _ = self
-            .requests
-            .common
-            .acquire_many(self.requests.size as u32)
-            .await;
-        self.requests.reserve.emptied().await;
+        self.requests.drained().await;
+    }
+
+    async fn receive(&self, sender: &Sender<'_>, body: Body, max_bytes: usize) -> Result<Upload> {
+        let mut chunks = body.into_data_stream();
+        let mut upload = Upload {
+            bytes: Vec::new(),
+            permits: Vec::new(),
+        };
+        let mut permitted_kib = limits::REQUEST_KIB;
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|_| Error::invalid("The request's body was cut off."))?;
+            let length = upload.bytes.len() + chunk.len();
+            if length > max_bytes {
+                let message = format!("The request's body is larger than {} MB.", max_bytes / MIB);
+                return Err(Code::TooLarge.because(message));
+            }
+            let length_kib = length / KIB;
+            if length_kib > permitted_kib {
+                let permit = self
+                    .uploads
+                    .take(sender, length_kib - permitted_kib)
+                    .await?;
+                upload.permits.push(permit);
+                permitted_kib = length_kib;
+            }
+            upload.bytes.extend_from_slice(&chunk);
+        }
+        Ok(upload)
     }
 }
 
+struct Pool {
+    common_size: usize,
+    common: Arc<Semaphore>,
+    reserve: Shares<Option<Id>>,
+    /// The limit, in the words that a refusal uses.
+    limit: String,
+}
+
+pub(crate) enum PoolPermit {
+    Common { _permit: OwnedSemaphorePermit },
+    Reserved { _permit: Permit },
+}
+
 impl Pool {
-    /// The reserve is half as large as the common part.
-    fn new(size: usize, each: usize, limit: String) -> Self {
+    fn new(common_size: usize, reserve_per_sender: usize, limit: String) -> Self {
+        let reserve_size = common_size / 2;
         Self {
-            size,
-            common: Arc::new(Semaphore::new(size)),
-            reserve: Shares::new(size / 2, each),
+            common_size,
+            common: Arc::new(Semaphore::new(common_size)),
+            reserve: Shares::new(reserve_size, reserve_per_sender),
             limit,
         }
     }
 
+    /// Takes `amount` if it is free now. It never waits for others to finish.
     async fn take(&self, sender: &Sender<'_>, amount: usize) -> Result<PoolPermit> {
-        if let Ok(permit) = self
-            .common
-            .clone()
-            .try_acquire_many_owned(amount.min(self.size) as u32)
-        {
+        let from_common = amount.min(self.common_size) as u32;
+        if let Ok(permit) = self.common.clone().try_acquire_many_owned(from_common) {
             return Ok(PoolPermit::Common { _permit: permit });
         }
-        match self.reserve.try_take(sender.party().await, amount) {
-            Some(permit) => Ok(PoolPermit::Reserved { _permit: permit }),
-            None => Err(Code::Unavailable.because(format!(
-                "Aura is overloaded, past its limit of {}, and did not run this. Try again shortly.",
-                self.limit
-            ))),
+        if let Some(permit) = self.reserve.try_take(sender.party().await, amount) {
+            return Ok(PoolPermit::Reserved { _permit: permit });
         }
+        Err(Code::Unavailable.because(format!(
+            "Aura is overloaded, past its limit of {}, and did not run this. Try again shortly.",
+            self.limit
+        )))
     }
-}
 
-/// A body's length, and more for its structure: a megabyte of `[{},{},…]` takes some fifty once it is parsed.
-fn weight(body: &[u8]) -> usize {
-    let mut weight = body.len();
-    let mut in_text = false;
-    let mut bytes = body.iter();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => in_text = !in_text,
-            b'\\' if in_text => _ = bytes.next(),
-            b',' | b'&' if !in_text => weight += VALUE_WEIGHT,
-            b'[' | b'{' if !in_text => weight += CONTAINER_WEIGHT,
-            _ => {}
-        }
+    async fn drained(&self) {
+        _ = self.common.acquire_many(self.common_size as u32).await;
+        self.reserve.emptied().await;
     }
-    weight
 }

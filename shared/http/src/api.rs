@@ -4,19 +4,17 @@ use crate::openapi;
 use crate::request::RequestContext;
 use crate::response::{self, Refusal};
 use crate::route::Route;
-use aura_core::Listing;
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing, Reply};
-use aura_core::{Code, Result, limits};
+use aura_core::{Code, Listing, Result, limits};
 use axum::extract::Path;
-use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::post("/api/tools/{code}", call),
+        Route::post("/api/tools/{code}", call_tool),
         Route::post("/api/in-person/{code}", call_in_person),
         Route::post("/api/batch/{code}", batch),
         Route::post("/api/approvals/{id}/{verdict}", decide),
@@ -25,67 +23,92 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn health() -> Response {
-    response::json(StatusCode::OK, json!({ "status": "ok" }).to_string())
+async fn call_tool(Path(code): Path<String>, context: RequestContext) -> Response {
+    context.answer(read_call(&context, &code)).await
 }
 
-pub async fn answer(context: &RequestContext, call: Result<Call>) -> Result<Response, Refusal> {
-    let call = call.map_err(|error| context.refuse(error))?;
-    Ok(response::reply(context.run(call).await, &context.base_url))
+fn read_call(context: &RequestContext, code: &str) -> Result<Call> {
+    // A missing token is reported before anything that is wrong with the body.
+    let token = context.token()?;
+    Ok(context.call_with(token, Door::Rest, code, context.json()?))
 }
 
-async fn call(Path(code): Path<String>, context: RequestContext) -> Result<Response, Refusal> {
-    answer(
-        &context,
-        context
-            .token()
-            .and_then(|_| context.call(Door::Rest, &code, context.json()?)),
-    )
-    .await
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct InPerson {
+    password: Secret,
+    arguments: Json,
 }
 
-/// Many calls of one tool. Each stands alone, with its own commit, audit row and answer.
-async fn batch(Path(code): Path<String>, context: RequestContext) -> Result<Response, Refusal> {
-    let run = async {
-        let width = context.session(Door::Rest).await?.batch_width(&code);
-        let arguments: Vec<serde_json::Value> = context.json()?;
-        if arguments.len() > limits::BATCH_CALLS {
-            return Err(Code::TooLarge.because(format!(
-                "A batch has at most {} calls.",
-                limits::BATCH_CALLS
-            )));
-        }
-        let call = |arguments| {
-            Ok(Call {
-                is_batched: true,
-                ..context.call(Door::Rest, &code, arguments)?
-            })
-        };
-        let calls = arguments.into_iter().map(call).collect::<Result<_>>()?;
-        context.run_all(calls, width, receipt).await
+/// Makes a call that comes with the caller's password, which shows that a person is present.
+async fn call_in_person(Path(code): Path<String>, context: RequestContext) -> Response {
+    context.answer(read_in_person(&context, &code)).await
+}
+
+fn read_in_person(context: &RequestContext, code: &str) -> Result<Call> {
+    let body: InPerson = context.json()?;
+    let mut call = context.call(Door::Rest, code, body.arguments)?;
+    call.password = Some(body.password);
+    Ok(call)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Decision {
+    password: Option<Secret>,
+    reason: Option<String>,
+}
+
+async fn decide(Path((id, verdict)): Path<(String, String)>, context: RequestContext) -> Response {
+    context.answer(read_decision(&context, &id, &verdict)).await
+}
+
+fn read_decision(context: &RequestContext, id: &str, verdict: &str) -> Result<Call> {
+    let tool = match verdict {
+        "approve" => "cmd:aura.approval.approve",
+        "reject" => "cmd:aura.approval.reject",
+        _ => return Err(Code::NotFound.because("An approval's path ends in /approve or /reject.")),
     };
-    let receipts = run.await.map_err(|error| context.refuse(error))?;
-    let receipts: Vec<_> = receipts
-        .into_iter()
-        .map(|receipt| receipt.unwrap_or_else(not_run))
-        .collect();
-    Ok(response::json(
-        StatusCode::OK,
-        format!("[{}]", receipts.join(",")),
-    ))
+    let decision: Decision = context.json()?;
+    let arguments = json!({ "id": id, "reason": decision.reason });
+    let mut call = context.call(Door::Rest, tool, arguments)?;
+    call.password = decision.password;
+    Ok(call)
 }
 
-fn not_run() -> String {
-    let seconds = limits::BATCH_TIME.as_secs();
-    let error = Code::Unavailable.because(format!(
-        "This was not run, as a batch starts no call after {seconds} seconds. Send it again."
-    ));
-    json!({ "call_id": null, "status": "not_run", "error": error }).to_string()
+/// Makes many calls of one tool. Each stands alone, with its own commit, audit row and answer.
+async fn batch(Path(code): Path<String>, context: RequestContext) -> Result<Response, Refusal> {
+    match run_batch(&context, &code).await {
+        Ok(receipts) => Ok(response::ok(format!("[{}]", receipts.join(",")))),
+        Err(error) => Err(context.refuse(error)),
+    }
+}
+
+/// Gives the JSON text of a receipt for each call, in order.
+async fn run_batch(context: &RequestContext, code: &str) -> Result<Vec<String>> {
+    let width = context.session(Door::Rest).await?.batch_width(code);
+    let all_arguments: Vec<Json> = context.json()?;
+    if all_arguments.len() > limits::BATCH_CALLS {
+        let message = format!("A batch has at most {} calls.", limits::BATCH_CALLS);
+        return Err(Code::TooLarge.because(message));
+    }
+
+    let mut calls = Vec::with_capacity(all_arguments.len());
+    for arguments in all_arguments {
+        let mut call = context.call(Door::Rest, code, arguments)?;
+        call.is_batched = true;
+        calls.push(call);
+    }
+    let receipts = context.run_all(calls, width, receipt).await?;
+    Ok(receipts
+        .into_iter()
+        .map(|receipt| receipt.unwrap_or_else(receipt_of_skipped_call))
+        .collect())
 }
 
 /// A reply without its record or rows, so that a batch's answer is small whatever its calls return.
 fn receipt(Reply { call_id, outcome }: Reply) -> String {
-    match outcome {
+    let receipt = match outcome {
         Ok(output) => {
             let status = if output.held.is_some() {
                 "held"
@@ -97,67 +120,28 @@ fn receipt(Reply { call_id, outcome }: Reply) -> String {
             json!({ "call_id": call_id, "status": status, "approval_id": output.held })
         }
         Err(error) => json!({ "call_id": call_id, "status": "failed", "error": error }),
-    }
-    .to_string()
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct InPerson {
-    password: Secret,
-    arguments: serde_json::Value,
-}
-
-async fn call_in_person(
-    Path(code): Path<String>,
-    context: RequestContext,
-) -> Result<Response, Refusal> {
-    let call = |InPerson {
-                    password,
-                    arguments,
-                }| {
-        Ok(Call {
-            password: Some(password),
-            ..context.call(Door::Rest, &code, arguments)?
-        })
     };
-    answer(&context, context.json().and_then(call)).await
+    receipt.to_string()
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Decision {
-    password: Option<Secret>,
-    reason: Option<String>,
-}
-
-async fn decide(
-    Path((id, verdict)): Path<(String, String)>,
-    context: RequestContext,
-) -> Result<Response, Refusal> {
-    let call = || {
-        if !matches!(verdict.as_str(), "approve" | "reject") {
-            return Err(Code::NotFound.because("An approval's path ends in /approve or /reject."));
-        }
-        let Decision { password, reason } = context.json()?;
-        let call = context.call(
-            Door::Rest,
-            &format!("cmd:aura.approval.{verdict}"),
-            json!({ "id": id, "reason": reason }),
-        )?;
-        Ok(Call { password, ..call })
-    };
-    answer(&context, call()).await
+fn receipt_of_skipped_call() -> String {
+    let seconds = limits::BATCH_TIME.as_secs();
+    let error = Code::Unavailable.because(format!(
+        "This was not run, as a batch starts no call after {seconds} seconds. Send it again."
+    ));
+    json!({ "call_id": null, "status": "not_run", "error": error }).to_string()
 }
 
 async fn describe(context: RequestContext) -> Result<Response, Refusal> {
-    let tools = context
-        .session(Door::Rest)
-        .await
-        .and_then(|session| session.tools(Listing::All, &Narrowing::default()));
-    let document = openapi::document(
-        &context.base_url,
-        tools.map_err(|error| context.refuse(error))?,
-    );
-    Ok(response::json(StatusCode::OK, document.to_string()))
+    context.respond(openapi_document(&context).await)
+}
+
+async fn openapi_document(context: &RequestContext) -> Result<Json> {
+    let session = context.session(Door::Rest).await?;
+    let tools = session.tools(Listing::All, &Narrowing::default())?;
+    Ok(openapi::document(&context.base_url, tools))
+}
+
+async fn health() -> Response {
+    response::ok(json!({ "status": "ok" }).to_string())
 }

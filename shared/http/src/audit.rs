@@ -1,13 +1,12 @@
 //! The audit door: queries of the trail, and calls that clients report.
 
-use crate::api;
 use crate::request::RequestContext;
-use crate::response::{self, Refusal};
+use crate::response::Refusal;
 use crate::route::Route;
-use aura_core::pipeline::Door;
-use axum::http::StatusCode;
+use aura_core::Result;
+use aura_core::pipeline::{Call, Door};
 use axum::response::Response;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -16,31 +15,24 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn query(context: RequestContext) -> Result<Response, Refusal> {
-    let call = |filters: Vec<(String, String)>| {
-        context.call(
-            Door::Rest,
-            "cmd:aura.audit.query",
-            filters.into_iter().collect(),
-        )
-    };
-    api::answer(&context, context.query().and_then(call)).await
+async fn query(context: RequestContext) -> Response {
+    context.answer(read_query(&context)).await
+}
+
+fn read_query(context: &RequestContext) -> Result<Call> {
+    let filters: Vec<(String, String)> = context.query()?;
+    let arguments = Json::from_iter(filters);
+    context.call(Door::Rest, "cmd:aura.audit.query", arguments)
 }
 
 async fn report(context: RequestContext) -> Result<Response, Refusal> {
-    let stored = async {
-        context
-            .aura
-            .report(
-                &context.session(Door::Rest).await?,
-                context.json()?,
-                context.client(),
-            )
-            .await
-    };
-    let id = stored.await.map_err(|error| context.refuse(error))?;
-    Ok(response::json(
-        StatusCode::OK,
-        json!({ "id": id, "source": "reported" }).to_string(),
-    ))
+    context.respond(store_report(&context).await)
+}
+
+async fn store_report(context: &RequestContext) -> Result<Json> {
+    let aura = &context.aura;
+    let session = context.session(Door::Rest).await?;
+    let report = context.json()?;
+    let id = aura.report(&session, report, context.client()).await?;
+    Ok(json!({ "id": id, "source": "reported" }))
 }

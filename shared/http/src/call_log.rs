@@ -2,10 +2,11 @@
 
 use aura_core::pipeline::Reply;
 use aura_core::{Code, Id};
+use parking_lot::Mutex;
 use serde::Serialize;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-/// Put one in a request's extensions, and read it once the response is there.
+/// The host puts one in a request's extensions, and reads it once it has the response.
 #[derive(Clone, Default)]
 pub struct CallLog(Arc<Mutex<Vec<LoggedCall>>>);
 
@@ -16,15 +17,18 @@ pub struct LoggedCall {
 }
 
 impl CallLog {
-    pub(crate) fn note(&self, reply: &Reply) {
-        let called = LoggedCall {
-            call_id: reply.call_id,
-            error: reply.outcome.as_ref().err().map(|error| error.code),
+    pub(crate) fn add(&self, reply: &Reply) {
+        let error = match &reply.outcome {
+            Ok(_) => None,
+            Err(error) => Some(error.code),
         };
-        _ = self.0.lock().map(|mut calls| calls.push(called));
+        self.0.lock().push(LoggedCall {
+            call_id: reply.call_id,
+            error,
+        });
     }
 
     pub fn calls(&self) -> Vec<LoggedCall> {
-        self.0.lock().map(|calls| calls.clone()).unwrap_or_default()
+        self.0.lock().clone()
     }
 }

@@ -3,13 +3,14 @@
 //! Those routes take a bearer token and no cookie, so a foreign page gets nothing from them that it could not get from
 //! anywhere. The console has a cookie, and a loopback server is out of a stranger's reach, so both stay closed.
 
-use crate::Site;
+use crate::site::Site;
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use std::sync::Arc;
 
+/// How long a browser may cache the answer to a preflight request.
 const PREFLIGHT_SECONDS: u32 = 7200;
 
 pub async fn allow_origins(
@@ -17,10 +18,11 @@ pub async fn allow_origins(
     mut request: Request,
     next: Next,
 ) -> Response {
-    if !request.headers().contains_key(header::ORIGIN) || !is_open(&site, request.uri().path()) {
+    let has_origin = request.headers().contains_key(header::ORIGIN);
+    if !has_origin || !is_open(&site, request.uri().path()) {
         return next.run(request).await;
     }
-    // `Site::base_url` refuses any foreign origin that reaches it.
+    // `Site::base_url` would refuse a foreign origin, so it must not see the header.
     request.headers_mut().remove(header::ORIGIN);
     let mut response = if request.method() == Method::OPTIONS {
         preflight(&request)
@@ -40,9 +42,10 @@ pub async fn allow_origins(
 }
 
 fn is_open(site: &Site, path: &str) -> bool {
+    let is_discovery = path.starts_with("/.well-known/");
     let is_for_programs =
         path == "/mcp" || path.starts_with("/oauth/") || path.starts_with("/api/");
-    path.starts_with("/.well-known/") || (is_for_programs && site.is_public())
+    is_discovery || (is_for_programs && site.is_public())
 }
 
 fn preflight(request: &Request) -> Response {
@@ -53,7 +56,7 @@ fn preflight(request: &Request) -> Response {
         HeaderValue::from_static("GET, POST, DELETE"),
     );
     headers.insert(header::ACCESS_CONTROL_MAX_AGE, PREFLIGHT_SECONDS.into());
-    // `*` would not cover `Authorization`.
+    // The headers that were asked for are echoed, because `*` would not cover `Authorization`.
     if let Some(asked) = request
         .headers()
         .get(header::ACCESS_CONTROL_REQUEST_HEADERS)

@@ -1,8 +1,8 @@
 //! OAuth's endpoints for programs. The part that a person sees is in the console.
 
 use crate::request::RequestContext;
-use crate::response;
 use crate::route::Route;
+use crate::{credentials, response};
 use aura_core::keyring::Secret;
 use aura_core::oauth::{AuthMethod, Grant, READ, Registered, Registration, WRITE};
 use aura_core::pipeline::Door;
@@ -36,25 +36,41 @@ async fn authorize(context: RequestContext) -> Redirect {
     Redirect::to(&format!("/console/connect?{}", context.raw_query()))
 }
 
-/// An error as RFC 6749 spells it, with the name that it has if the client is at fault.
-struct OAuthError(&'static str, Error);
+/// An error, to be answered as RFC 6749 spells it.
+struct OAuthError {
+    /// The error's OAuth name, unless its code has a name of its own.
+    default_name: &'static str,
+    error: Error,
+}
+
+impl OAuthError {
+    fn new(default_name: &'static str, error: Error) -> Self {
+        Self {
+            default_name,
+            error,
+        }
+    }
+}
+
+impl From<Error> for OAuthError {
+    fn from(error: Error) -> Self {
+        Self::new("invalid_request", error)
+    }
+}
 
 impl IntoResponse for OAuthError {
     fn into_response(self) -> Response {
-        let (status, name) = match self.1.code {
+        let (status, name) = match self.error.code {
             Code::Unauthenticated => (StatusCode::BAD_REQUEST, "invalid_grant"),
             Code::Forbidden => (StatusCode::UNAUTHORIZED, "invalid_client"),
             Code::PreconditionFailed => (StatusCode::BAD_REQUEST, "unsupported_token_type"),
             Code::NotFound => (StatusCode::BAD_REQUEST, "invalid_target"),
             Code::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "temporarily_unavailable"),
-            _ => (StatusCode::BAD_REQUEST, self.0),
+            _ => (StatusCode::BAD_REQUEST, self.default_name),
         };
-        tracing::warn!(
-            error = name,
-            reason = self.1.message,
-            "refused an OAuth request"
-        );
-        let body = json!({ "error": name, "error_description": self.1.message });
+        let reason = self.error.message;
+        tracing::warn!(error = name, reason, "refused an OAuth request");
+        let body = json!({ "error": name, "error_description": reason });
         let mut response = response::json(status, body.to_string());
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(
@@ -66,13 +82,9 @@ impl IntoResponse for OAuthError {
     }
 }
 
-impl From<Error> for OAuthError {
-    fn from(error: Error) -> Self {
-        Self("invalid_request", error)
-    }
-}
-
-/// RFC 9728. The root path names `/mcp` too, since clients that fall back to it compare it with the URL they were given.
+/// Describes the protected resource, as in RFC 9728.
+///
+/// The root path names `/mcp` too, since clients that fall back to it compare it with the URL they were given.
 /// Some compare the query as well, so it is repeated.
 async fn resource_metadata(context: RequestContext) -> Response {
     let metadata = json!({
@@ -82,10 +94,10 @@ async fn resource_metadata(context: RequestContext) -> Response {
         "scopes_supported": [READ, WRITE],
         "bearer_methods_supported": ["header"],
     });
-    response::json(StatusCode::OK, metadata.to_string())
+    response::ok(metadata.to_string())
 }
 
-/// RFC 8414.
+/// Describes the authorization server, as in RFC 8414.
 async fn server_metadata(context: RequestContext) -> Response {
     let endpoint = |name| format!("{}/oauth/{name}", context.base_url);
     let metadata = json!({
@@ -103,7 +115,7 @@ async fn server_metadata(context: RequestContext) -> Response {
         "client_id_metadata_document_supported": true,
         "authorization_response_iss_parameter_supported": true,
     });
-    response::json(StatusCode::OK, metadata.to_string())
+    response::ok(metadata.to_string())
 }
 
 #[derive(Serialize)]
@@ -116,57 +128,63 @@ struct ClientInformation {
     response_types: [&'static str; 1],
 }
 
-/// RFC 7591.
+/// Registers a client, as in RFC 7591.
 async fn register(context: RequestContext) -> Result<Response, OAuthError> {
     let registration: Registration = context
         .json()
-        .map_err(|error| OAuthError("invalid_client_metadata", error))?;
+        .map_err(|error| OAuthError::new("invalid_client_metadata", error))?;
+    let registered = context
+        .aura
+        .register(&registration)
+        .map_err(|error| OAuthError::new("invalid_redirect_uri", error))?;
     let information = ClientInformation {
-        registered: context
-            .aura
-            .register(&registration)
-            .map_err(|error| OAuthError("invalid_redirect_uri", error))?,
+        registered,
+        // A client need not have a name.
         client_name: registration.client_name.unwrap_or_default(),
         redirect_uris: registration.redirect_uris,
         grant_types: GRANT_TYPES,
         response_types: ["code"],
     };
-    Ok(response::json(
-        StatusCode::CREATED,
-        json!(information).to_string(),
-    ))
+    let body = json!(information).to_string();
+    Ok(response::json(StatusCode::CREATED, body))
 }
 
-/// A client's id and secret from `Authorization: Basic`, where RFC 6749 has both percent-encoded.
-fn basic_credentials(context: &RequestContext) -> Option<(String, Secret)> {
-    let (scheme, encoded) = context.header(header::AUTHORIZATION)?.split_once(' ')?;
-    if !scheme.eq_ignore_ascii_case("basic") {
-        return None;
-    }
-    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+struct ClientCredentials {
+    id: String,
+    secret: Secret,
+}
+
+/// Reads `Authorization: Basic`, where RFC 6749 has both the id and the secret percent-encoded.
+fn basic_credentials(context: &RequestContext) -> Option<ClientCredentials> {
+    let encoded = credentials::authorization(&context.headers, "basic")?;
+    let pair = BASE64_STANDARD.decode(encoded).ok()?;
+    let pair = String::from_utf8(pair).ok()?;
     // A secret has no colon, but an id that is a URL does if the client has not encoded it.
     let (id, secret) = pair.rsplit_once(':')?;
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    Some((decode(id), decode(secret).into()))
+    Some(ClientCredentials {
+        id: decode(id),
+        secret: decode(secret).into(),
+    })
 }
 
+/// Exchanges a code or a refresh token for tokens.
 async fn token(context: RequestContext) -> Result<Response, OAuthError> {
     let mut grant: Grant = context.form()?;
-    if let Some((id, secret)) = basic_credentials(&context) {
-        grant.client_id.get_or_insert(id);
-        grant.client_secret.get_or_insert(secret);
+    if let Some(client) = basic_credentials(&context) {
+        // What the form says comes before what the header says.
+        grant.client_id.get_or_insert(client.id);
+        grant.client_secret.get_or_insert(client.secret);
     }
     if !GRANT_TYPES.contains(&grant.grant_type.as_str()) {
-        return Err(OAuthError(
-            "unsupported_grant_type",
-            Error::invalid(format!("Use {}.", GRANT_TYPES.join(" or "))),
-        ));
+        let error = Error::invalid(format!("Use {}.", GRANT_TYPES.join(" or ")));
+        return Err(OAuthError::new("unsupported_grant_type", error));
     }
     let tokens = context
         .aura
         .exchange(&grant, &context.base_url, context.client())
         .await?;
-    Ok(response::json(StatusCode::OK, json!(tokens).to_string()))
+    Ok(response::ok(json!(tokens).to_string()))
 }
 
 #[derive(Deserialize)]
@@ -174,12 +192,12 @@ struct Revocation {
     token: Secret,
 }
 
-/// RFC 7009.
+/// Revokes a token, as in RFC 7009.
 async fn revoke(context: RequestContext) -> Result<Response, OAuthError> {
     let Revocation { token } = context.form()?;
     context
         .aura
         .revoke(&token, &context.base_url, context.client())
         .await?;
-    Ok(response::json(StatusCode::OK, "{}"))
+    Ok(response::ok("{}"))
 }

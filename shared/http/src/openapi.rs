@@ -4,50 +4,62 @@ use aura_core::Listed;
 use serde_json::{Map, Value as Json, json};
 
 pub fn document(base_url: &str, tools: Vec<Listed>) -> Json {
-    let path = |tool: Listed| {
-        (
-            format!("/api/tools/{}", tool.code),
-            json!({ "post": operation(tool) }),
-        )
-    };
-    let text = json!({ "type": "string" });
-    let error = json!({ "type": "object", "required": ["code", "message"], "properties": { "code": text, "message": text } });
+    let mut paths = Map::new();
+    for tool in tools {
+        let path = format!("/api/tools/{}", tool.code);
+        paths.insert(path, json!({ "post": operation(tool) }));
+    }
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Aura", "version": env!("CARGO_PKG_VERSION") },
         "servers": [{ "url": base_url }],
         "security": [{ "bearer": [] }],
-        "paths": tools.into_iter().map(path).collect::<Map<_, _>>(),
+        "paths": paths,
         "components": {
             "securitySchemes": { "bearer": { "type": "http", "scheme": "bearer" } },
-            "schemas": {
-                "Result": { "type": "object", "required": ["call_id"], "properties": { "call_id": text } },
-                "Failure": { "type": "object", "required": ["error"], "properties": { "error": error } },
-            },
+            "schemas": { "Result": result_schema(), "Failure": failure_schema() },
         },
     })
 }
 
-fn operation(tool: Listed) -> Json {
-    let response = |description: &str, schema: &str| {
-        let schema = json!({ "$ref": format!("#/components/schemas/{schema}") });
-        json!({ "description": description, "content": { "application/json": { "schema": schema } } })
-    };
-    let held = (!tool.read_only).then(|| {
-        (
-            "202",
-            response("Held for approval. Nothing has changed yet.", "Result"),
-        )
+fn result_schema() -> Json {
+    json!({
+        "type": "object",
+        "required": ["call_id"],
+        "properties": { "call_id": { "type": "string" } },
+    })
+}
+
+fn failure_schema() -> Json {
+    let error = json!({
+        "type": "object",
+        "required": ["code", "message"],
+        "properties": { "code": { "type": "string" }, "message": { "type": "string" } },
     });
-    let responses = [
-        ("200", response("Done.", "Result")),
-        ("default", response("Refused or failed.", "Failure")),
-    ];
+    json!({ "type": "object", "required": ["error"], "properties": { "error": error } })
+}
+
+fn operation(tool: Listed) -> Json {
+    let mut responses = Map::new();
+    responses.insert("200".into(), response("Done.", "Result"));
+    responses.insert("default".into(), response("Refused or failed.", "Failure"));
+    if !tool.read_only {
+        let held = response("Held for approval. Nothing has changed yet.", "Result");
+        responses.insert("202".into(), held);
+    }
     json!({
         "operationId": tool.name,
         "description": tool.description,
         "x-risk": tool.risk,
-        "requestBody": { "required": true, "content": { "application/json": { "schema": tool.input_schema } } },
-        "responses": responses.into_iter().chain(held).collect::<Json>(),
+        "requestBody": {
+            "required": true,
+            "content": { "application/json": { "schema": tool.input_schema } },
+        },
+        "responses": responses,
     })
+}
+
+fn response(description: &str, schema_name: &str) -> Json {
+    let schema = json!({ "$ref": format!("#/components/schemas/{schema_name}") });
+    json!({ "description": description, "content": { "application/json": { "schema": schema } } })
 }

@@ -1,25 +1,28 @@
-//! What every door reads from a request: its site, its token and its bounded body.
+//! What every door reads from a request, and how it runs the request's calls.
 
 use crate::admission::{Admission, RequestPermit};
-use crate::credentials::bearer;
-use crate::response::Refusal;
+use crate::app::App;
+use crate::body::body_limit;
+use crate::call_log::CallLog;
+use crate::credentials;
+use crate::detach::run_to_completion;
+use crate::response::{self, Refusal};
 use crate::sender::Sender;
-use crate::{App, CallLog};
-use aura_core::catalog::portable_name;
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing, Reply, Session};
-use aura_core::{Aura, Code, Error, Result, limits};
+use aura_core::{Aura, Code, Error, Result};
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, Uri, header};
-use futures_util::future::{BoxFuture, FutureExt};
+use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+/// A request that is addressed to this site, has been admitted, and whose body has been read.
 pub struct RequestContext {
     pub aura: Arc<Aura>,
+    /// The URL that links in the answer start with.
     pub base_url: Arc<str>,
     pub headers: HeaderMap,
     pub body: Bytes,
@@ -33,28 +36,27 @@ impl FromRequest<App> for RequestContext {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Refusal> {
-        let (mut parts, body) = request.into_parts();
-        let call_log = parts.extensions.remove();
-        let refusal = |error| Refusal {
+        // Neither step below answers 401, which is the only refusal that names the base URL.
+        let refuse = |error| Refusal {
             error,
             base_url: "".into(),
         };
-        let base_url = app.site.base_url(&parts.headers).map_err(refusal)?;
-        let sender = Sender::new(&app.aura, &parts.headers, parts.uri.path(), &base_url);
-        let (body, permit) = app
-            .admission
-            .admit(&sender, body, body_limit(parts.uri.path()))
-            .await
-            .map_err(refusal)?;
+        let (mut parts, body) = request.into_parts();
+        let base_url = app.site.base_url(&parts.headers).map_err(refuse)?;
+
+        let path = parts.uri.path();
+        let sender = Sender::new(&app.aura, &parts.headers, path, &base_url);
+        let admitted = app.admission.admit(&sender, body, body_limit(path)).await;
+        let admitted = admitted.map_err(refuse)?;
         Ok(Self {
             aura: app.aura.clone(),
             base_url,
             headers: parts.headers,
-            body,
+            body: admitted.body,
             uri: parts.uri,
-            call_log,
+            call_log: parts.extensions.remove(),
             admission: app.admission.clone(),
-            permit: permit.into(),
+            permit: Arc::new(admitted.permit),
         })
     }
 }
@@ -64,20 +66,24 @@ impl RequestContext {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// What the client calls itself.
     pub fn client(&self) -> Option<&str> {
         self.header(header::USER_AGENT)
     }
 
+    /// The bearer token, which has not been verified yet.
     pub fn token(&self) -> Result<Secret> {
-        let missing = || {
-            Code::Unauthenticated
-                .because("Send a token, as the header `Authorization: Bearer <token>`.")
-        };
-        bearer(&self.headers).map(Secret::from).ok_or_else(missing)
+        match credentials::bearer(&self.headers) {
+            Some(token) => Ok(Secret::from(token)),
+            None => Err(Code::Unauthenticated
+                .because("Send a token, as the header `Authorization: Bearer <token>`.")),
+        }
     }
 
+    /// Verifies the bearer token for `door`.
     pub async fn session(&self, door: Door) -> Result<Session> {
-        Box::pin(self.aura.session(&self.token()?, door, &self.base_url)).await
+        let token = self.token()?;
+        Box::pin(self.aura.session(&token, door, &self.base_url)).await
     }
 
     /// The body as JSON. An empty one counts as `{}`.
@@ -100,13 +106,15 @@ impl RequestContext {
     }
 
     pub fn path_and_query(&self) -> &str {
-        self.uri
-            .path_and_query()
-            .map_or("/", |target| target.as_str().trim_end_matches('?'))
+        match self.uri.path_and_query() {
+            Some(target) => target.as_str().trim_end_matches('?'),
+            None => "/",
+        }
     }
 
+    /// The URL's query as it was sent. It is empty if there is none.
     pub fn raw_query(&self) -> &str {
-        self.uri.query().unwrap_or_default()
+        self.uri.query().unwrap_or("")
     }
 
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
@@ -114,6 +122,7 @@ impl RequestContext {
             .map_err(|error| Error::invalid(format!("In the URL's query: {error}.")))
     }
 
+    /// Builds a call that is made with the request's bearer token.
     pub fn call(&self, door: Door, tool: &str, arguments: Json) -> Result<Call> {
         Ok(self.call_with(self.token()?, door, tool, arguments))
     }
@@ -132,20 +141,23 @@ impl RequestContext {
         }
     }
 
+    /// Runs a call to its end, even if the client hangs up.
     pub async fn run(&self, call: Call) -> Reply {
         let aura = self.aura.clone();
-        let reply = self
-            .detached(Box::pin(async move { aura.call(call).await }))
-            .await
-            .unwrap_or_else(interrupted);
-        self.call_log
-            .iter()
-            .for_each(|call_log| call_log.note(&reply));
+        let work = Box::pin(async move { aura.call(call).await });
+        let reply = match run_to_completion(work, &self.permit).await {
+            Some(reply) => reply,
+            None => interrupted(),
+        };
+        if let Some(call_log) = &self.call_log {
+            call_log.add(&reply);
+        }
         reply
     }
 
-    /// Runs the calls `width` at a time, and gives what `keep` makes of each reply; `None` for one that was not run.
-    pub async fn run_all<T: Send + 'static>(
+    /// Runs the calls `width` at a time. Gives what `keep` makes of each reply, and `None` for a
+    /// call that was not run.
+    pub(crate) async fn run_all<T: Send + 'static>(
         &self,
         calls: Vec<Call>,
         width: usize,
@@ -153,73 +165,58 @@ impl RequestContext {
     ) -> Result<Vec<Option<T>>> {
         let count = calls.len();
         let sender = Sender::new(&self.aura, &self.headers, self.uri.path(), &self.base_url);
-        let admission = self
+        let batch_permit = self
             .admission
             .admit_batch(&sender, width.min(count))
             .await?;
-        let aura = self.aura.clone();
+
         let call_log = self.call_log.clone();
-        let note_and_keep = move |reply| {
+        let log_and_keep = move |reply| {
             if let Some(call_log) = &call_log {
-                call_log.note(&reply);
+                call_log.add(&reply);
             }
             keep(reply)
         };
-        let note_interrupted = note_and_keep.clone();
-        let work = async move {
-            let _admission = admission;
-            aura.call_all(calls, width, note_and_keep).await
-        };
-        match self.detached(Box::pin(work)).await {
+        let aura = self.aura.clone();
+        let on_reply = log_and_keep.clone();
+        let work = Box::pin(async move {
+            let _held_until_done = batch_permit;
+            aura.call_all(calls, width, on_reply).await
+        });
+        match run_to_completion(work, &self.permit).await {
             Some(kept) => Ok(kept),
+            // After a panic, nothing is known of any of the calls.
             None => Ok((0..count)
-                .map(|_| Some(note_interrupted(interrupted())))
+                .map(|_| Some(log_and_keep(interrupted())))
                 .collect()),
         }
     }
 
-    pub fn refuse(&self, error: Error) -> Refusal {
+    /// Runs a call and answers as REST does, or refuses a request that could not become a call.
+    pub(crate) async fn answer(&self, call: Result<Call>) -> Response {
+        match call {
+            Ok(call) => response::reply(self.run(call).await, &self.base_url),
+            Err(error) => self.refuse(error).into_response(),
+        }
+    }
+
+    /// Answers a request that is served without a call.
+    pub(crate) fn respond(&self, result: Result<Json>) -> Result<Response, Refusal> {
+        match result {
+            Ok(json) => Ok(response::ok(json.to_string())),
+            Err(error) => Err(self.refuse(error)),
+        }
+    }
+
+    pub(crate) fn refuse(&self, error: Error) -> Refusal {
         Refusal {
             error,
             base_url: self.base_url.clone(),
         }
     }
-
-    /// Runs `work`, and hands it to a task of its own if the client hangs up, so that it finishes and is audited.
-    /// `None` if it panicked.
-    async fn detached<T: Send + 'static>(&self, work: BoxFuture<'static, T>) -> Option<T> {
-        let mut unfinished = Unfinished(Some(work), &self.permit);
-        let result = AssertUnwindSafe(unfinished.0.as_mut()?)
-            .catch_unwind()
-            .await;
-        unfinished.0 = None;
-        result.ok()
-    }
 }
 
-struct Unfinished<'a, T: Send + 'static>(Option<BoxFuture<'static, T>>, &'a Arc<RequestPermit>);
-
-impl<T: Send + 'static> Drop for Unfinished<'_, T> {
-    fn drop(&mut self) {
-        if let (Some(work), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            let permit = self.1.clone();
-            runtime.spawn(work.map(|_| drop(permit)));
-        }
-    }
-}
-
+/// The reply for a call that panicked.
 fn interrupted() -> Reply {
     Reply::unaudited(Code::OutcomeUnknown.because("The call was interrupted."))
-}
-
-/// The most bytes that a request to `path` may have.
-pub fn body_limit(path: &str) -> usize {
-    let tool = path
-        .rsplit_once("api/")
-        .and_then(|(_, rest)| rest.split_once('/'))
-        .map_or("", |(_, tool)| tool);
-    match portable_name(&percent_encoding::percent_decode_str(tool).decode_utf8_lossy()).as_str() {
-        "cmd_aura_definition_apply" => limits::APP_BYTES,
-        _ => limits::BODY_BYTES,
-    }
 }

@@ -9,6 +9,10 @@ use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use std::sync::Arc;
 
+const RETRY_AFTER_SECONDS: u32 = 1;
+/// The characters that cannot stand in a quoted string of a header.
+const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
+
 pub fn status(code: Code) -> StatusCode {
     match code {
         Code::InvalidArguments => StatusCode::BAD_REQUEST,
@@ -27,57 +31,60 @@ pub fn status(code: Code) -> StatusCode {
 
 pub fn json(status: StatusCode, body: impl Into<Body>) -> Response {
     let headers = [
-        (header::CONTENT_TYPE, "application/json"),
-        (header::CACHE_CONTROL, "no-store"),
+        (
+            header::CONTENT_TYPE,
+            HeaderValue::from_static("application/json"),
+        ),
+        (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
     ];
-    (
-        status,
-        headers.map(|(name, value)| (name, HeaderValue::from_static(value))),
-        body.into(),
-    )
-        .into_response()
+    (status, headers, body.into()).into_response()
 }
 
-pub fn reply(reply: Reply, base_url: &str) -> Response {
+/// A response with the status 200 and this JSON text.
+pub(crate) fn ok(body: impl Into<Body>) -> Response {
+    json(StatusCode::OK, body)
+}
+
+pub(crate) fn reply(reply: Reply, base_url: &str) -> Response {
     let status = match &reply.outcome {
         Ok(output) if output.held.is_some() => StatusCode::ACCEPTED,
         Ok(_) => StatusCode::OK,
         Err(error) => status(error.code),
     };
-    let advice = match status {
-        StatusCode::UNAUTHORIZED => {
-            challenge(status, base_url, "").map(|value| (header::WWW_AUTHENTICATE, value))
-        }
-        StatusCode::SERVICE_UNAVAILABLE => {
-            Some((header::RETRY_AFTER, HeaderValue::from_static("1")))
-        }
-        _ => None,
-    };
-    let mut response = json(status, reply.into_texts().1);
-    response.headers_mut().extend(advice);
+    let (_summary, body) = reply.into_texts();
+    let mut response = json(status, body);
+    if status == StatusCode::UNAUTHORIZED {
+        add_challenge(&mut response, base_url, "");
+    }
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        response
+            .headers_mut()
+            .insert(header::RETRY_AFTER, RETRY_AFTER_SECONDS.into());
+    }
     response
 }
 
-/// The `WWW-Authenticate` of a 401 or a 403, which sends a client to the metadata of `/mcp` with these URL options.
-pub fn challenge(status: StatusCode, base_url: &str, options: &str) -> Option<HeaderValue> {
-    const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
+/// Sets the `WWW-Authenticate` header of a 401 or a 403. It sends the client to the OAuth metadata
+/// of `/mcp`, with `options` as that URL's query.
+pub(crate) fn add_challenge(response: &mut Response, base_url: &str, options: &str) {
     let options = utf8_percent_encode(options, NOT_IN_QUOTES).to_string();
-    let metadata = with_query(
-        format!("{base_url}/.well-known/oauth-protected-resource/mcp"),
-        &options,
-    );
-    let error = if status == StatusCode::FORBIDDEN {
-        "error=\"insufficient_scope\", "
+    let metadata = format!("{base_url}/.well-known/oauth-protected-resource/mcp");
+    let metadata = with_query(metadata, &options);
+    let error = if response.status() == StatusCode::FORBIDDEN {
+        r#"error="insufficient_scope", "#
     } else {
         ""
     };
-    HeaderValue::try_from(format!(
-        "Bearer {error}resource_metadata=\"{metadata}\", scope=\"{READ} {WRITE}\""
-    ))
-    .ok()
+    let challenge =
+        format!(r#"Bearer {error}resource_metadata="{metadata}", scope="{READ} {WRITE}""#);
+    if let Ok(challenge) = HeaderValue::try_from(challenge) {
+        response
+            .headers_mut()
+            .insert(header::WWW_AUTHENTICATE, challenge);
+    }
 }
 
-pub fn with_query(url: String, query: &str) -> String {
+pub(crate) fn with_query(url: String, query: &str) -> String {
     if query.is_empty() {
         url
     } else {
@@ -97,17 +104,16 @@ impl IntoResponse for Refusal {
     }
 }
 
+/// The response for an error that arose outside any route, where no base URL is known.
 pub fn refusal(error: Error) -> Response {
-    reply(
-        Reply {
-            call_id: None,
-            outcome: Err(error),
-        },
-        "",
-    )
+    let refused = Reply {
+        call_id: None,
+        outcome: Err(error),
+    };
+    reply(refused, "")
 }
 
-pub async fn no_route() -> Response {
+pub(crate) async fn no_route() -> Response {
     refusal(Code::NotFound.because(
         "There is nothing at this path. MCP is at /mcp, and /api/openapi.json describes REST.",
     ))

@@ -1,4 +1,4 @@
-//! Who sent a request, for sharing out the server's room. It is looked up only once the room is short.
+//! Who sent a request, for admission control. It is looked up only once the server is busy.
 
 use crate::credentials::{bearer, session_cookie};
 use aura_core::keyring::Secret;
@@ -26,20 +26,28 @@ impl<'a> Sender<'a> {
         }
     }
 
-    /// `None` for a stranger: anyone without a token that holds.
+    /// Whose permits the request uses. It is `None` for anyone without a valid credential.
     pub async fn party(&self) -> Option<Id> {
         *self.party.get_or_init(|| Box::pin(self.look_up())).await
     }
 
     async fn look_up(&self) -> Option<Id> {
-        let (door, token) = if self.path.starts_with("/console") {
-            (Door::Console, Secret::from(session_cookie(self.headers)?))
-        } else if self.path == "/mcp" {
-            (Door::Mcp, Secret::from(bearer(self.headers)?))
-        } else {
-            (Door::Rest, Secret::from(bearer(self.headers)?))
+        let door = door_at(self.path);
+        let token = match door {
+            Door::Console => Secret::from(session_cookie(self.headers)?),
+            Door::Mcp | Door::Rest => Secret::from(bearer(self.headers)?),
         };
         let session = self.aura.session(&token, door, self.base_url).await.ok()?;
         Some(session.party())
+    }
+}
+
+fn door_at(path: &str) -> Door {
+    if path.starts_with("/console") {
+        Door::Console
+    } else if path == "/mcp" {
+        Door::Mcp
+    } else {
+        Door::Rest
     }
 }

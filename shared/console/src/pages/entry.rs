@@ -1,6 +1,6 @@
 //! The pages for someone who is not signed in: signing in, and the links that mail carries.
 
-use crate::browser::Browser;
+use crate::browser::{Browser, signed_out_cookie};
 use crate::failure::Page;
 use crate::layout;
 use crate::parts::{href, notice, required, select};
@@ -84,7 +84,7 @@ pub async fn sign_in(browser: Browser) -> Page {
         Ok(token) => {
             let mut response =
                 axum::response::Redirect::to(browser.destination("next")).into_response();
-            browser.keep(&mut response, &token.token);
+            browser.set_session_cookie(&mut response, &token.token);
             Ok(response)
         }
         Err(error) => sign_in_form(&browser, Some(error)).await,
@@ -98,7 +98,7 @@ pub async fn sign_out(person: Person) -> Page {
         &href(SIGN_IN, [("next", browser.field("back"))]),
         "You are signed out.",
     );
-    browser.keep(&mut response, &Secret::random(24)?);
+    browser.set_session_cookie(&mut response, &signed_out_cookie()?);
     Ok(response)
 }
 

@@ -1,14 +1,16 @@
 //! The options on the `/mcp` URL.
 
 use crate::request::RequestContext;
-use aura_core::Listing;
 use aura_core::pipeline::Narrowing;
-use aura_core::{Error, Result};
+use aura_core::{Error, Listing, Result};
+
+const KNOWN: &str = "tools=all or compact, model=a,b, names=codes and read_only=true";
 
 #[derive(Default)]
 pub struct Options {
     pub listing: Listing,
     pub narrowing: Narrowing,
+    /// Whether tools are listed under their codes, and not under their portable names.
     pub codes_as_names: bool,
 }
 
@@ -20,23 +22,27 @@ impl Options {
             match (name.as_str(), value.as_str()) {
                 ("tools", "all") => options.listing = Listing::All,
                 ("tools", "compact") => options.listing = Listing::Compact,
-                ("model", codes) => options.narrowing.models.extend(
-                    codes
-                        .split(',')
-                        .map(str::trim)
-                        .filter(|c| !c.is_empty())
-                        .map(Into::into),
-                ),
-                ("names", "codes" | "portable") => options.codes_as_names = value == "codes",
-                ("read_only", "true" | "false") => options.narrowing.read_only |= value == "true",
+                ("model", codes) => options.add_models(codes),
+                ("names", "codes") => options.codes_as_names = true,
+                ("names", "portable") => options.codes_as_names = false,
+                ("read_only", "true") => options.narrowing.read_only = true,
+                // An option that is appended to the URL cannot lift an earlier `read_only=true`.
+                ("read_only", "false") => {}
                 _ => {
-                    let known = "tools=all or compact, model=a,b, names=codes and read_only=true";
                     return Err(Error::invalid(format!(
-                        "The URL has the unknown option {name}={value}. It takes {known}."
+                        "The URL has the unknown option {name}={value}. It takes {KNOWN}."
                     )));
                 }
             }
         }
         Ok(options)
+    }
+
+    fn add_models(&mut self, codes: &str) {
+        let codes = codes
+            .split(',')
+            .map(str::trim)
+            .filter(|code| !code.is_empty());
+        self.narrowing.models.extend(codes.map(Into::into));
     }
 }

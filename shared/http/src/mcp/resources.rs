@@ -1,70 +1,105 @@
-//! `resources/list`, `resources/templates/list` and `resources/read`, as calls of the tools that do the same.
+//! `resources/list`, `resources/templates/list` and `resources/read`, as calls of the tools that do
+//! the same.
 
+use super::method_error::MethodError;
+use super::options::Options;
+use super::protocol::Version;
 use super::rpc::{self, Message};
-use super::{Failure, Version, tools};
+use super::tools;
 use crate::request::RequestContext;
-use aura_core::Code;
 use aura_core::pipeline::Session;
+use aura_core::{Code, Error};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-const JSON: &str = "application/json";
+const MIME_TYPE: &str = "application/json";
 
-/// The caller's vaults. Records are too many to list, and are found with `search`.
-pub async fn list(context: &RequestContext, message: &Message<'_>) -> Result<Json, Failure> {
-    let vaults = answer(context, message, "get_current_context", Json::Null).await?;
-    let resource = |vault: &Json| {
-        let id = vault.get("id").and_then(Json::as_str).unwrap_or_default();
-        json!({ "uri": aura_core::uri("vault", id), "name": vault.get("name"), "mimeType": JSON })
-    };
-    Ok(
-        json!({ "resources": vaults.get("vaults").and_then(Json::as_array).into_iter().flatten().map(resource).collect::<Json>() }),
-    )
+/// The part of `get_current_context`'s answer that lists vaults.
+#[derive(Deserialize)]
+struct CurrentContext {
+    vaults: Option<Vec<Vault>>,
 }
 
-pub fn templates(context: &RequestContext, session: &Session) -> Result<Json, Failure> {
-    let models = session
-        .models(&super::options::Options::of(context)?.narrowing)
-        .into_iter();
-    let vault = session
-        .is_in_a_vault()
-        .then(|| ("vault".into(), "A vault and its members.".into()));
-    let kinds = models
-        .map(|model| (model.code, model.description))
-        .chain(vault);
-    let template = |(code, description)| json!({ "uriTemplate": format!("aura://{code}/{{id}}"), "name": code, "description": description, "mimeType": JSON });
-    Ok(json!({ "resourceTemplates": kinds.map(template).collect::<Json>() }))
+#[derive(Deserialize)]
+struct Vault {
+    id: String,
+    name: Option<String>,
+}
+
+/// Lists the caller's vaults. Records are too many to list, and are found with `search`.
+pub async fn list(context: &RequestContext, message: &Message<'_>) -> Result<Json, MethodError> {
+    let current: CurrentContext = run(context, message, "get_current_context", Json::Null).await?;
+    let mut resources = Vec::new();
+    if let Some(vaults) = current.vaults {
+        for vault in vaults {
+            let uri = aura_core::uri("vault", &vault.id);
+            resources.push(json!({ "uri": uri, "name": vault.name, "mimeType": MIME_TYPE }));
+        }
+    }
+    Ok(json!({ "resources": resources }))
+}
+
+pub fn templates(context: &RequestContext, session: &Session) -> Result<Json, MethodError> {
+    let options = Options::of(context)?;
+    let mut templates = Vec::new();
+    for model in session.models(&options.narrowing) {
+        templates.push(template(&model.code, &model.description));
+    }
+    if session.is_in_a_vault() {
+        templates.push(template("vault", "A vault and its members."));
+    }
+    Ok(json!({ "resourceTemplates": templates }))
+}
+
+fn template(code: &str, description: &str) -> Json {
+    json!({
+        "uriTemplate": format!("aura://{code}/{{id}}"),
+        "name": code,
+        "description": description,
+        "mimeType": MIME_TYPE,
+    })
 }
 
 pub async fn read(
     context: &RequestContext,
     version: Version,
     message: &Message<'_>,
-) -> Result<Json, Failure> {
-    let uri = &message.params.uri;
-    let refused = |error: aura_core::Error| match (error.code, Failure::from(error)) {
-        (code, Failure::Rpc(mut rpc_error)) => {
-            if code == Code::NotFound && version.has_handshake() {
-                rpc_error.code = rpc::RESOURCE_NOT_FOUND;
-            }
-            Failure::Rpc(rpc_error.with(json!({ "uri": uri })))
-        }
-        (_, failure) => failure,
-    };
-    let found = answer(context, message, "fetch_resource", json!({ "uri": uri }))
+) -> Result<Json, MethodError> {
+    let uri = message.params.uri.as_deref();
+    let found: Json = run(context, message, "fetch_resource", json!({ "uri": uri }))
         .await
-        .map_err(refused)?;
-    Ok(
-        json!({ "contents": [{ "uri": uri, "mimeType": JSON, "text": found.get("record").map(Json::to_string) }] }),
-    )
+        .map_err(|error| read_error(error, version, uri))?;
+    let text = found.get("record").map(Json::to_string);
+    Ok(json!({ "contents": [{ "uri": uri, "mimeType": MIME_TYPE, "text": text }] }))
 }
 
-async fn answer(
+fn read_error(error: Error, version: Version, uri: Option<&str>) -> MethodError {
+    let is_missing = error.code == Code::NotFound;
+    match MethodError::from(error) {
+        MethodError::Rpc(mut error) => {
+            // Only the older versions have a code of its own for a missing resource.
+            if is_missing && version.has_handshake() {
+                error.code = rpc::RESOURCE_NOT_FOUND;
+            }
+            MethodError::Rpc(error.with_data(json!({ "uri": uri })))
+        }
+        other => other,
+    }
+}
+
+/// Calls a tool, and reads its answer.
+async fn run<T: DeserializeOwned>(
     context: &RequestContext,
     message: &Message<'_>,
     tool: &str,
     arguments: Json,
-) -> aura_core::Result<Json> {
-    let reply = tools::run(context, message, tool, arguments).await?;
-    reply.outcome.as_ref().map_err(Clone::clone)?;
-    serde_json::from_str(&reply.into_texts().1).map_err(aura_core::Error::internal)
+) -> Result<T, Error> {
+    let call = tools::build_call(context, message, tool, arguments)?;
+    let reply = context.run(call).await;
+    if let Err(error) = reply.outcome {
+        return Err(error);
+    }
+    let (_summary, answer) = reply.into_texts();
+    serde_json::from_str(&answer).map_err(Error::internal)
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 use std::borrow::Cow;
 
 pub const PARSE_ERROR: i32 = -32700;
@@ -15,12 +15,12 @@ pub const HEADER_MISMATCH: i32 = -32020;
 pub const UNSUPPORTED_VERSION: i32 = -32022;
 
 pub struct Message<'a> {
-    /// As it was sent, so that any id is echoed exactly.
+    /// It is kept as it was sent, so that any id is echoed exactly.
     pub id: Option<&'a RawValue>,
     pub method: Option<Cow<'a, str>>,
     pub params: Params<'a>,
     /// What makes it invalid, though it could be read far enough to be answered.
-    rpc_error: Option<RpcError>,
+    defect: Option<RpcError>,
 }
 
 #[derive(Deserialize)]
@@ -69,62 +69,72 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de Raw
     Deserialize::deserialize(deserializer).map(Some)
 }
 
-impl<'a> Message<'a> {
-    pub fn parse(body: &'a [u8]) -> Result<Self, RpcError> {
-        let Envelope {
-            jsonrpc,
-            id,
-            method,
-            params,
-            result,
-        } = serde_json::from_slice(body).map_err(|error| RpcError::unreadable(&error))?;
-        let (params, rpc_error) = match params.map(|params| {
-            (
-                params.get().starts_with('{'),
-                serde_json::from_str(params.get()),
-            )
-        }) {
-            Some((true, Ok(params))) => (params, None),
-            Some((true, Err(error))) => (
-                Params::default(),
-                Some(RpcError::new(
-                    INVALID_PARAMS,
-                    format!("In `params`: {error}."),
-                )),
-            ),
-            Some((false, _)) => (
-                Params::default(),
-                Some(RpcError::new(INVALID_PARAMS, "`params` must be an object.")),
-            ),
-            None => (Params::default(), None),
-        };
-        let mut message = Self {
-            id,
-            method,
-            params,
-            rpc_error,
-        };
-        if jsonrpc.map(RawValue::get) != Some("\"2.0\"")
-            || (message.method.is_none() && result.is_none())
+impl<'a> Envelope<'a> {
+    fn check(&self) -> Result<(), RpcError> {
+        let has_version = self.jsonrpc.map(RawValue::get) == Some(r#""2.0""#);
+        let is_request_or_response = self.method.is_some() || self.result.is_some();
+        if !has_version || !is_request_or_response {
+            let reason = r#"A message needs "jsonrpc": "2.0" and a `method`."#;
+            return Err(RpcError::new(INVALID_REQUEST, reason));
+        }
+        if let Some(id) = self.id
+            && !is_string_or_number(id)
         {
-            message.rpc_error = Some(RpcError::new(
-                INVALID_REQUEST,
-                "A message needs \"jsonrpc\": \"2.0\" and a `method`.",
-            ));
-        } else if id.is_some() && message.valid_id().is_none() {
-            message.rpc_error = Some(RpcError::new(
+            return Err(RpcError::new(
                 INVALID_REQUEST,
                 "`id` must be a string or a number.",
             ));
         }
-        Ok(message)
+        Ok(())
+    }
+
+    fn read_params(&self) -> Result<Params<'a>, RpcError> {
+        let Some(params) = self.params else {
+            return Ok(Params::default());
+        };
+        if !params.get().starts_with('{') {
+            return Err(RpcError::new(INVALID_PARAMS, "`params` must be an object."));
+        }
+        serde_json::from_str(params.get())
+            .map_err(|error| RpcError::new(INVALID_PARAMS, format!("In `params`: {error}.")))
+    }
+}
+
+fn is_string_or_number(json: &RawValue) -> bool {
+    matches!(
+        json.get().as_bytes().first(),
+        Some(b'"' | b'-' | b'0'..=b'9')
+    )
+}
+
+impl<'a> Message<'a> {
+    /// Fails only if the body cannot be read as far as its id. `check` reports any other defect.
+    pub fn parse(body: &'a [u8]) -> Result<Self, RpcError> {
+        let envelope: Envelope<'a> =
+            serde_json::from_slice(body).map_err(|error| RpcError::unreadable(&error))?;
+        let (params, params_defect) = match envelope.read_params() {
+            Ok(params) => (params, None),
+            Err(error) => (Params::default(), Some(error)),
+        };
+        let defect = match envelope.check() {
+            Ok(()) => params_defect,
+            Err(error) => Some(error),
+        };
+        Ok(Self {
+            id: envelope.id,
+            method: envelope.method,
+            params,
+            defect,
+        })
     }
 
     pub fn valid_id(&self) -> Option<&'a RawValue> {
-        self.id.filter(|id| {
-            id.get()
-                .starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit())
-        })
+        self.id.filter(|id| is_string_or_number(id))
+    }
+
+    /// The version of the protocol that the message itself states.
+    pub(super) fn version(&self) -> Option<&str> {
+        self.params.meta.as_ref()?.version.as_deref()
     }
 
     /// What the `Mcp-Name` header must say, for a method that has one.
@@ -137,14 +147,18 @@ impl<'a> Message<'a> {
     }
 
     pub(super) fn check(&self) -> Result<(), RpcError> {
-        self.rpc_error.clone().map_or(Ok(()), Err)
+        match &self.defect {
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
+        }
     }
 }
 
 /// The JSON-RPC error for a message that could not be served, unless it is one that takes no answer.
 pub fn failure(message: &[u8], reason: &str) -> Option<String> {
     let id = match Message::parse(message) {
-        Ok(message) => Some(message.id?),
+        Ok(Message { id: None, .. }) => return None,
+        Ok(message) => message.id,
         Err(_) => None,
     };
     Some(RpcError::new(INTERNAL_ERROR, reason).to_json(id))
@@ -167,44 +181,48 @@ impl RpcError {
     }
 
     pub fn unreadable(error: &serde_json::Error) -> Self {
-        match error.is_data() {
-            true => Self::new(
+        if error.is_data() {
+            Self::new(
                 INVALID_REQUEST,
                 format!("This is not a JSON-RPC message: {error}."),
-            ),
-            false => Self::new(PARSE_ERROR, format!("The body is not JSON: {error}.")),
+            )
+        } else {
+            Self::new(PARSE_ERROR, format!("The body is not JSON: {error}."))
         }
     }
 
-    pub fn with(self, data: Json) -> Self {
+    pub fn with_data(self, data: Json) -> Self {
         Self {
             data: Some(Box::new(data)),
             ..self
         }
     }
 
+    /// The JSON text of the response that carries this error.
     pub fn to_json(&self, id: Option<&RawValue>) -> String {
-        let members = [("code", json!(self.code)), ("message", json!(self.message))];
-        let error: Json = members
-            .into_iter()
-            .chain(self.data.as_ref().map(|data| ("data", Json::clone(data))))
-            .collect();
-        format!(
-            r#"{{"jsonrpc":"2.0","id":{},"error":{error}}}"#,
-            id.map_or("null", RawValue::get)
-        )
+        let mut error = Map::new();
+        error.insert("code".into(), json!(self.code));
+        error.insert("message".into(), json!(self.message));
+        if let Some(data) = &self.data {
+            error.insert("data".into(), Json::clone(data));
+        }
+        let error = Json::Object(error);
+        let id = id.map_or("null", RawValue::get);
+        format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
     }
 }
 
-/// A response whose result is the JSON object `object`, with the members `leading` put first.
-pub fn result(id: &RawValue, leading: &str, object: &str) -> String {
-    [
+/// The JSON text of a response. `result` is the text of an object, and `leading_members` go at its
+/// start.
+pub fn response(id: &RawValue, leading_members: &str, result: &str) -> String {
+    let after_opening_brace = result.get(1..).unwrap_or("}");
+    let pieces = [
         r#"{"jsonrpc":"2.0","id":"#,
         id.get(),
         r#","result":{"#,
-        leading,
-        object.get(1..).unwrap_or("}"),
+        leading_members,
+        after_opening_brace,
         "}",
-    ]
-    .concat()
+    ];
+    pieces.concat()
 }

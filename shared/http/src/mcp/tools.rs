@@ -1,154 +1,123 @@
 //! `tools/list` and `tools/call`.
 
-use super::Failure;
+use super::method_error::MethodError;
 use super::options::Options;
 use super::rpc::{self, Message, RpcError};
 use crate::request::RequestContext;
-use aura_core::Code;
-use aura_core::Listed;
 use aura_core::pipeline::{Call, Door, Reply, Session};
+use aura_core::{Code, Error, Listed};
 use serde_json::{Value as Json, json};
 
-/// Always one page, since some clients read no further.
+/// The list is always one page, since some clients read no further.
 pub fn list(
     context: &RequestContext,
     session: &Session,
     message: &Message<'_>,
-) -> Result<Json, Failure> {
-    if message
-        .params
-        .cursor
-        .as_ref()
-        .is_some_and(|cursor| !cursor.is_empty())
+) -> Result<Json, MethodError> {
+    if let Some(cursor) = &message.params.cursor
+        && !cursor.is_empty()
     {
-        return Err(RpcError::new(
-            rpc::INVALID_PARAMS,
-            "The list of tools has one page, and takes no cursor.",
-        )
-        .into());
+        let reason = "The list of tools has one page, and takes no cursor.";
+        return Err(RpcError::new(rpc::INVALID_PARAMS, reason).into());
     }
     let options = Options::of(context)?;
-    let entry = |tool: Listed| {
-        let annotations = json!({
-            "readOnlyHint": tool.read_only,
-            "destructiveHint": tool.destructive,
-            "idempotentHint": tool.read_only,
-            "openWorldHint": tool.open_world,
-        });
-        let name = if options.codes_as_names {
-            &tool.code
-        } else {
-            &tool.name
-        };
-        let members = [
-            ("name", json!(name)),
-            ("title", json!(tool.code)),
-            ("description", tool.description.into()),
-        ];
-        members
-            .into_iter()
-            .chain([
-                ("inputSchema", tool.input_schema),
-                ("annotations", annotations),
-            ])
-            .collect::<Json>()
-    };
-    let tools: Json = session
-        .tools(options.listing, &options.narrowing)?
+    let tools = session.tools(options.listing, &options.narrowing)?;
+    let entries: Json = tools
         .into_iter()
-        .map(entry)
+        .map(|tool| entry(tool, &options))
         .collect();
-    Ok([("tools", tools)].into_iter().collect())
+    Ok(Json::from_iter([("tools", entries)]))
 }
 
-pub async fn call(context: &RequestContext, message: &Message<'_>) -> Result<String, Failure> {
-    let reply = context.run(requested(context, message)?).await;
-    match &reply.outcome {
-        Err(error) if matches!(error.code, Code::Unauthenticated | Code::UnknownTool) => {
-            Err(error.clone().into())
-        }
-        Err(error) if error.code == Code::Forbidden => {
-            let lacks_scope = context
-                .session(Door::Mcp)
-                .await?
-                .lacks_write_scope(requested(context, message)?);
-            let result = result(reply)?;
-            if lacks_scope {
-                Err(Failure::InsufficientScope(result))
-            } else {
-                Ok(result)
+fn entry(tool: Listed, options: &Options) -> Json {
+    let name = if options.codes_as_names {
+        &tool.code
+    } else {
+        &tool.name
+    };
+    let annotations = json!({
+        "readOnlyHint": tool.read_only,
+        "destructiveHint": tool.destructive,
+        "idempotentHint": tool.read_only,
+        "openWorldHint": tool.open_world,
+    });
+    // This moves the schema, which `json!` would copy.
+    Json::from_iter([
+        ("name", json!(name)),
+        ("title", json!(tool.code)),
+        ("description", tool.description.into()),
+        ("inputSchema", tool.input_schema),
+        ("annotations", annotations),
+    ])
+}
+
+pub async fn call(context: &RequestContext, message: &Message<'_>) -> Result<String, MethodError> {
+    let reply = context.run(requested_call(context, message)?).await;
+    if let Err(error) = &reply.outcome {
+        match error.code {
+            // These two are errors of the protocol. Any other is the tool's result.
+            Code::Unauthenticated | Code::UnknownTool => return Err(error.clone().into()),
+            Code::Forbidden => {
+                let session = context.session(Door::Mcp).await?;
+                if session.lacks_write_scope(requested_call(context, message)?) {
+                    return Err(MethodError::InsufficientScope(result(reply)?));
+                }
             }
+            _ => {}
         }
-        _ => Ok(result(reply)?),
     }
+    Ok(result(reply)?)
 }
 
 /// The call that a `tools/call` asks for.
-fn requested(context: &RequestContext, message: &Message<'_>) -> Result<Call, Failure> {
-    let params = &message.params;
-    let name = params
-        .name
-        .as_deref()
-        .ok_or_else(|| RpcError::new(rpc::INVALID_PARAMS, "`params.name` must name a tool."))?;
-    let arguments = params
-        .arguments
-        .map(|arguments| serde_json::from_str(arguments.get()))
-        .transpose();
-    let arguments = arguments
-        .map_err(|error| RpcError::new(rpc::INVALID_PARAMS, format!("In `arguments`: {error}.")))?;
-    Ok(call_of(
-        context,
-        message,
-        name,
-        arguments.unwrap_or_default(),
-    )?)
+fn requested_call(context: &RequestContext, message: &Message<'_>) -> Result<Call, MethodError> {
+    let Some(name) = &message.params.name else {
+        return Err(RpcError::new(rpc::INVALID_PARAMS, "`params.name` must name a tool.").into());
+    };
+    let arguments = match message.params.arguments {
+        Some(arguments) => serde_json::from_str(arguments.get()).map_err(|error| {
+            RpcError::new(rpc::INVALID_PARAMS, format!("In `arguments`: {error}."))
+        })?,
+        None => Json::Null,
+    };
+    Ok(build_call(context, message, name, arguments)?)
 }
 
-fn result(reply: Reply) -> aura_core::Result<String> {
+/// Builds a call with the URL's options, and with the name that the message gives its client.
+pub fn build_call(
+    context: &RequestContext,
+    message: &Message<'_>,
+    tool: &str,
+    arguments: Json,
+) -> Result<Call, Error> {
+    let mut call = context.call(Door::Mcp, tool, arguments)?;
+    call.narrowing = Options::of(context)?.narrowing;
+    if let Some(meta) = &message.params.meta
+        && let Some(client) = &meta.client
+    {
+        call.client = Some(client.name.clone());
+    }
+    Ok(call)
+}
+
+/// The result of a `tools/call`. It is joined as text, so that the answer is not parsed again.
+fn result(reply: Reply) -> Result<String, Error> {
     let is_error = if reply.outcome.is_err() {
         "true"
     } else {
         "false"
     };
     let (summary, json) = reply.into_texts();
-    let text = serde_json::to_string(&[&summary, "\n", &json].concat())
-        .map_err(aura_core::Error::internal)?;
-    Ok([
+    let text = [&summary, "\n", &json].concat();
+    let quoted_text = serde_json::to_string(&text).map_err(Error::internal)?;
+    let pieces = [
         r#"{"content":[{"type":"text","text":"#,
-        &text,
+        &quoted_text,
         r#"}],"structuredContent":"#,
         &json,
         r#","isError":"#,
         is_error,
         "}",
-    ]
-    .concat())
-}
-
-pub async fn run(
-    context: &RequestContext,
-    message: &Message<'_>,
-    tool: &str,
-    arguments: Json,
-) -> aura_core::Result<Reply> {
-    Ok(context
-        .run(call_of(context, message, tool, arguments)?)
-        .await)
-}
-
-fn call_of(
-    context: &RequestContext,
-    message: &Message<'_>,
-    tool: &str,
-    arguments: Json,
-) -> aura_core::Result<Call> {
-    let mut call = context.call(Door::Mcp, tool, arguments)?;
-    call.narrowing = Options::of(context)?.narrowing;
-    call.client = message
-        .params
-        .meta
-        .as_ref()
-        .and_then(|meta| Some(meta.client.as_ref()?.name.clone()))
-        .or(call.client);
-    Ok(call)
+    ];
+    Ok(pieces.concat())
 }
