@@ -1,21 +1,27 @@
 //! The store port on one SQLite file. Commits are durable, and those that arrive together share one fsync.
 
+mod group;
 mod read;
 mod readers;
 mod schema;
-mod write;
+mod writer;
 
 use async_trait::async_trait;
-use aura_core::store::{Item, Key, Page, Range, Store, StoreError, Write, limits};
+use aura_core::store::{Item, Key, Page, Range, Store, StoreError, Table, Write, limits};
 use readers::Readers;
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
+use writer::Writer;
+
+/// The time that a commit which is being put together has to reach the writer.
+const SETTLE_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct SqliteStore {
     /// Reads are short and never wait for the writer, so they run on the caller's thread.
     readers: Arc<Readers>,
-    writer: write::Writer,
+    writer: Writer,
     _lock: File,
 }
 
@@ -35,15 +41,13 @@ impl SqliteStore {
     /// Opens the file, or creates it, for this process alone.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let lock = File::create(path.with_extension("lock"))?;
-        lock.try_lock().map_err(|error| {
-            if let TryLockError::Error(error) = error {
-                error.into()
-            } else {
-                OpenError::InUse
-            }
-        })?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(OpenError::InUse),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+        }
         let readers = Arc::new(Readers::new(path.into()));
-        let writer = write::Writer::start(schema::open_writer(path)?, readers.clone())?;
+        let writer = Writer::start(schema::open_writer(path)?, readers.clone())?;
         Ok(Self {
             readers,
             writer,
@@ -54,25 +58,27 @@ impl SqliteStore {
 
 /// Copies the database at `from`, as it is at one moment, to a new file. A server may be using it meanwhile.
 pub fn copy(from: &Path, to: &Path) -> Result<(), OpenError> {
-    Ok(schema::open_reader(from)?
-        .execute("VACUUM INTO ?", [to.to_string_lossy()])
-        .map(drop)?)
+    let connection = schema::open_reader(from)?;
+    connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
+    Ok(())
 }
 
 #[async_trait]
 impl Store for SqliteStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
         limits::check_get(keys)?;
-        let tables = keys.iter().map(|key| key.partition.table);
+        let reads_audit = keys.iter().any(|key| key.partition.table == Table::Audit);
         self.readers
-            .read(tables, |connection| read::batch(connection, keys))
+            .read(reads_audit, |connection| read::batch(connection, keys))
             .map_err(unavailable)
     }
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
-        let table = [range.partition.table].into_iter();
+        let reads_audit = range.partition.table == Table::Audit;
         self.readers
-            .read(table, |connection| read::range(connection, range, limit))
+            .read(reads_audit, |connection| {
+                read::range(connection, range, limit)
+            })
             .map_err(unavailable)
     }
 
@@ -81,9 +87,9 @@ impl Store for SqliteStore {
         self.writer.commit(writes).await
     }
 
-    /// The pause lets a commit that is being put together reach the writer, which then takes them in order.
+    /// The writer takes commits in order, so an empty one is answered after all that came before it.
     async fn settle(&self) -> Result<(), StoreError> {
-        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
+        tokio::time::sleep(SETTLE_PAUSE).await;
         self.writer.commit(Arc::new([])).await
     }
 

@@ -2,59 +2,63 @@
 
 use crate::schema;
 use aura_core::store::{Item, Key, Page, Range, Stamp, limits};
-use rusqlite::{Connection, OptionalExtension, Result, Statement};
+use rusqlite::{Connection, OptionalExtension, Result, Row, Statement};
 
-pub const SELECT: &str = "SELECT stamp, body FROM items WHERE key = ?";
+pub const SELECT_ITEM: &str = "SELECT stamp, body FROM items WHERE key = ?";
+const SELECT_ASCENDING: &str =
+    "SELECT stamp, body, key FROM items WHERE key >= ? AND key < ? ORDER BY key";
+const SELECT_DESCENDING: &str =
+    "SELECT stamp, body, key FROM items WHERE key >= ? AND key < ? ORDER BY key DESC";
 
+/// Reads one item with `select`, which is a prepared [`SELECT_ITEM`].
 pub fn item(select: &mut Statement<'_>, key: &[u8]) -> Result<Option<Item>> {
-    select
-        .query_row([key], |row| {
-            Ok(Item {
-                stamp: Stamp(row.get(0)?),
-                body: row.get(1)?,
-            })
-        })
-        .optional()
+    select.query_row([key], item_in).optional()
+}
+
+fn item_in(row: &Row<'_>) -> Result<Item> {
+    Ok(Item {
+        stamp: Stamp(row.get(0)?),
+        body: row.get(1)?,
+    })
 }
 
 pub fn batch(connection: &Connection, keys: &[Key]) -> Result<Vec<Option<Item>>> {
-    let mut select = connection.prepare_cached(SELECT)?;
-    keys.iter()
-        .map(|key| item(&mut select, &schema::key(&key.partition, &key.sort)))
-        .collect()
+    let mut select = connection.prepare_cached(SELECT_ITEM)?;
+    let mut items = Vec::with_capacity(keys.len());
+    for key in keys {
+        items.push(item(&mut select, &schema::key(&key.partition, &key.sort))?);
+    }
+    Ok(items)
 }
 
 pub fn range(connection: &Connection, range: &Range, limit: usize) -> Result<Page> {
-    let mut select = connection.prepare_cached(if range.reverse {
-        "SELECT key, stamp, body FROM items WHERE key >= ? AND key < ? ORDER BY key DESC"
+    let sql = if range.reverse {
+        SELECT_DESCENDING
     } else {
-        "SELECT key, stamp, body FROM items WHERE key >= ? AND key < ? ORDER BY key"
-    })?;
+        SELECT_ASCENDING
+    };
     let start = schema::key(&range.partition, &range.start);
-    let end = range.end.as_ref().map_or_else(
-        || schema::end(&range.partition),
-        |end| schema::key(&range.partition, end),
-    );
-    let sort_starts = start.len() - range.start.len();
+    let end = match &range.end {
+        Some(end) => schema::key(&range.partition, end),
+        None => schema::key_past(&range.partition),
+    };
+    let prefix_length = start.len() - range.start.len();
 
-    let (mut rows, mut page, mut bytes) = (select.query([start, end])?, Page::default(), 0);
+    let mut select = connection.prepare_cached(sql)?;
+    let mut rows = select.query([start, end])?;
+    let mut page = Page::default();
+    let mut bytes = 0;
     while let Some(row) = rows.next()? {
         if page.entries.len() >= limit.max(1) || bytes >= limits::PAGE_BYTES {
             page.more = true;
             break;
         }
-        let sort = row
-            .get_ref(0)?
-            .as_blob()?
-            .get(sort_starts..)
-            .unwrap_or_default()
-            .to_vec();
-        let item = Item {
-            stamp: Stamp(row.get(1)?),
-            body: row.get(2)?,
-        };
+        // Every key between the two bounds starts with the partition's prefix.
+        let key = row.get_ref(2)?.as_blob()?;
+        let (_prefix, sort) = key.split_at(prefix_length);
+        let item = item_in(row)?;
         bytes += sort.len() + item.body.len();
-        page.entries.push((sort, item));
+        page.entries.push((sort.to_vec(), item));
     }
     Ok(page)
 }

@@ -4,7 +4,6 @@
 //! Without this, each read of a record would take the file's locks and fetch every page on its way again.
 
 use crate::schema;
-use aura_core::store::Table;
 use parking_lot::Mutex;
 use rusqlite::{Connection, Result};
 use std::path::PathBuf;
@@ -16,16 +15,22 @@ pub struct Readers {
 
 #[derive(Default)]
 struct State {
-    /// Each with the commits that it has seen.
-    idle: Vec<(Box<Connection>, Commits)>,
-    commits: Commits,
-    /// A snapshot would keep the log from starting over.
+    idle: Vec<Reader>,
+    commits: CommitCounts,
+    /// While this is set no snapshot is kept, as it would keep the log from starting over.
     is_checkpointing: bool,
 }
 
-/// Each count rises before a commit and after it. While it is odd, no snapshot is known to be the newest.
+struct Reader {
+    /// It is boxed so that it is cheap to move while the state is locked.
+    connection: Box<Connection>,
+    /// The counts at the time that its snapshot was taken.
+    seen: CommitCounts,
+}
+
+/// Each count rises before a commit and again after it, so it is odd while a commit is under way.
 #[derive(Clone, Copy, Default)]
-struct Commits {
+struct CommitCounts {
     all: u64,
     to_data: u64,
 }
@@ -38,51 +43,50 @@ impl Readers {
         }
     }
 
+    /// Runs `read` on a snapshot that has every commit to the data table and, if `reads_audit`,
+    /// every commit to the audit table too.
     pub fn read<T>(
         &self,
-        mut tables: impl Iterator<Item = Table>,
+        reads_audit: bool,
         read: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T> {
-        let (idle, now) = {
-            let mut state = self.state.lock();
-            (state.idle.pop(), state.commits)
+        let mut state = self.state.lock();
+        let idle = state.idle.pop();
+        let now = state.commits;
+        drop(state);
+
+        let mut reader = match idle {
+            Some(reader) => reader,
+            None => Reader {
+                connection: Box::new(schema::open_reader(&self.path)?),
+                seen: now,
+            },
         };
-        let (connection, mut seen) = idle.map_or_else(
-            || schema::open_reader(&self.path).map(|new| (Box::new(new), now)),
-            Ok,
-        )?;
-        let is_behind = |seen: u64, now: u64| seen != now || now % 2 == 1;
-        if is_behind(seen.to_data, now.to_data)
-            || (is_behind(seen.all, now.all) && tables.any(|table| table == Table::Audit))
-        {
-            release(&connection)?;
-        }
-        if connection.is_autocommit() {
-            connection.prepare_cached("BEGIN")?.execute([])?;
-            seen = now;
-        }
-        let found = read(&connection)?;
+        reader.catch_up(now, reads_audit)?;
+        let found = read(&reader.connection)?;
+
         let mut state = self.state.lock();
         if state.is_checkpointing {
-            release(&connection)?;
+            reader.release_snapshot()?;
         }
-        state.idle.push((connection, seen));
+        state.idle.push(reader);
         Ok(found)
     }
 
     /// Runs `commit`. No read sees less than one that came before it, on whichever connection.
-    pub fn during<T>(&self, changes_data: bool, commit: impl FnOnce() -> T) -> T {
-        let count = || {
-            let commits = &mut self.state.lock().commits;
-            *commits = Commits {
-                all: commits.all + 1,
-                to_data: commits.to_data + u64::from(changes_data),
-            };
-        };
-        count();
+    pub fn during_commit<T>(&self, changes_data: bool, commit: impl FnOnce() -> T) -> T {
+        self.raise_counts(changes_data);
         let result = commit();
-        count();
+        self.raise_counts(changes_data);
         result
+    }
+
+    fn raise_counts(&self, changes_data: bool) {
+        let mut state = self.state.lock();
+        state.commits.all += 1;
+        if changes_data {
+            state.commits.to_data += 1;
+        }
     }
 
     pub fn close(&self) {
@@ -92,16 +96,44 @@ impl Readers {
     pub fn set_checkpointing(&self, is_checkpointing: bool) {
         let mut state = self.state.lock();
         state.is_checkpointing = is_checkpointing;
-        state
-            .idle
-            .retain(|(connection, _)| !is_checkpointing || release(connection).is_ok());
+        if is_checkpointing {
+            // A connection that cannot release its snapshot is closed.
+            state
+                .idle
+                .retain(|reader| reader.release_snapshot().is_ok());
+        }
     }
 }
 
-fn release(connection: &Connection) -> Result<()> {
-    if connection.is_autocommit() {
+impl Reader {
+    /// Takes a new snapshot, unless the one that it has will do.
+    fn catch_up(&mut self, now: CommitCounts, reads_audit: bool) -> Result<()> {
+        let misses_data = may_be_behind(self.seen.to_data, now.to_data);
+        let misses_audit = reads_audit && may_be_behind(self.seen.all, now.all);
+        if misses_data || misses_audit {
+            self.release_snapshot()?;
+        }
+        if !self.has_snapshot() {
+            self.connection.prepare_cached("BEGIN")?.execute([])?;
+            self.seen = now;
+        }
         Ok(())
-    } else {
-        connection.prepare_cached("COMMIT")?.execute([]).map(drop)
     }
+
+    fn has_snapshot(&self) -> bool {
+        !self.connection.is_autocommit()
+    }
+
+    fn release_snapshot(&self) -> Result<()> {
+        if self.has_snapshot() {
+            self.connection.prepare_cached("COMMIT")?.execute([])?;
+        }
+        Ok(())
+    }
+}
+
+/// While a commit is under way, no snapshot is known to be the newest.
+fn may_be_behind(seen: u64, now: u64) -> bool {
+    let is_committing = now % 2 == 1;
+    seen != now || is_committing
 }
