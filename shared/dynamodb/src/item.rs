@@ -4,6 +4,7 @@ use aura_core::store::{Item, Key, Partition, Stamp, StoreError, counters};
 use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue;
 use std::collections::HashMap;
+use std::str::FromStr;
 
 pub type Attributes = HashMap<String, AttributeValue>;
 
@@ -16,28 +17,35 @@ pub const EXPIRES: &str = "expires";
 /// One physical partition takes 1,000 write units a second. This number is part of the stored format.
 const SHARDS: u8 = 16;
 
-pub fn shards(partition: &Partition) -> std::ops::Range<u8> {
-    0..if partition.spread { SHARDS } else { 1 }
+/// The primary key of a stored item.
+pub struct PrimaryKey {
+    pub partition: String,
+    pub sort: Vec<u8>,
+}
+
+pub fn shard_count(partition: &Partition) -> u8 {
+    if partition.spread { SHARDS } else { 1 }
 }
 
 pub fn partition_key(partition: &Partition, shard: u8) -> String {
     format!("{}#{shard:x}", partition.name)
 }
 
-/// Where an item is. Its sort key picks the shard, so it can be read directly.
-pub fn place(key: &Key) -> String {
-    let [first, ..] = *blake3::hash(&key.sort).as_bytes();
-    partition_key(&key.partition, first % shards(&key.partition).end)
+/// The partition key of an item. Its sort key picks the shard, so it can be read directly.
+pub fn partition_key_of(key: &Key) -> String {
+    let [first_byte, ..] = *blake3::hash(&key.sort).as_bytes();
+    let shard = first_byte % shard_count(&key.partition);
+    partition_key(&key.partition, shard)
 }
 
-/// Where to add to a counter. Any shard will do, as a read sums them all.
-pub fn any_place(key: &Key) -> String {
-    partition_key(&key.partition, fastrand::u8(shards(&key.partition)))
+pub fn random_partition_key(partition: &Partition) -> String {
+    let shard = fastrand::u8(0..shard_count(partition));
+    partition_key(partition, shard)
 }
 
-pub fn key(place: String, sort: &[u8]) -> Attributes {
+pub fn primary_key(partition_key: String, sort: &[u8]) -> Attributes {
     HashMap::from([
-        (PARTITION.into(), AttributeValue::S(place)),
+        (PARTITION.into(), AttributeValue::S(partition_key)),
         (SORT.into(), bytes(sort)),
     ])
 }
@@ -50,47 +58,50 @@ pub fn number(number: impl ToString) -> AttributeValue {
     AttributeValue::N(number.to_string())
 }
 
-pub fn counter(at: usize) -> String {
-    format!("c{at}")
+/// The name of the attribute that holds one of a row of counters.
+pub fn counter_name(position: usize) -> String {
+    format!("c{position}")
 }
 
-/// The partition key and the sort key.
-pub fn take_key(attributes: &mut Attributes) -> Result<(String, Vec<u8>), StoreError> {
+pub fn take_primary_key(attributes: &mut Attributes) -> Result<PrimaryKey, StoreError> {
     match (attributes.remove(PARTITION), attributes.remove(SORT)) {
-        (Some(AttributeValue::S(place)), Some(AttributeValue::B(sort))) => {
-            Ok((place, sort.into_inner()))
-        }
-        _ => Err(foreign()),
+        (Some(AttributeValue::S(partition)), Some(AttributeValue::B(sort))) => Ok(PrimaryKey {
+            partition,
+            sort: sort.into_inner(),
+        }),
+        _ => Err(foreign_item()),
     }
 }
 
 pub fn decode(mut attributes: Attributes) -> Result<Item, StoreError> {
-    fn parse<T: std::str::FromStr>(value: &AttributeValue) -> Result<T, StoreError> {
-        value
-            .as_n()
-            .ok()
-            .and_then(|digits| digits.parse().ok())
-            .ok_or_else(foreign)
-    }
     match (attributes.remove(BODY), attributes.get(STAMP)) {
         (Some(AttributeValue::B(body)), Some(stamp)) => Ok(Item {
-            stamp: Stamp(parse(stamp)?),
+            stamp: Stamp(parse_number(stamp)?),
             body: body.into_inner(),
         }),
-        (None, None) => {
-            let sums = (0..)
-                .map_while(|at| attributes.get(&counter(at)))
-                .map(parse)
-                .collect::<Result<Vec<_>, _>>()?;
-            Ok(Item {
-                stamp: Stamp::default(),
-                body: counters::encode(&sums),
-            })
-        }
-        _ => Err(foreign()),
+        (None, None) => decode_counters(&attributes),
+        _ => Err(foreign_item()),
     }
 }
 
-fn foreign() -> StoreError {
+fn decode_counters(attributes: &Attributes) -> Result<Item, StoreError> {
+    let mut sums = Vec::new();
+    while let Some(sum) = attributes.get(&counter_name(sums.len())) {
+        sums.push(parse_number(sum)?);
+    }
+    Ok(Item {
+        stamp: Stamp::default(),
+        body: counters::encode(&sums),
+    })
+}
+
+fn parse_number<T: FromStr>(value: &AttributeValue) -> Result<T, StoreError> {
+    match value {
+        AttributeValue::N(digits) => digits.parse().map_err(|_| foreign_item()),
+        _ => Err(foreign_item()),
+    }
+}
+
+fn foreign_item() -> StoreError {
     StoreError::Unavailable("the table holds an item that Aura did not write".into())
 }

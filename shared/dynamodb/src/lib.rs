@@ -1,11 +1,15 @@
 //! The store port on two DynamoDB tables. Every read is consistent, and no index or scan is used.
 
 mod commit;
+mod dev_tables;
+mod get;
 mod item;
-mod read;
+mod range;
+mod read_budget;
 mod retry;
 mod sdk;
 mod tables;
+mod transact_item;
 
 pub use sdk::{config, loader};
 pub use tables::{TableError, Tables};
@@ -15,14 +19,17 @@ use aura_core::store::{Item, Key, Page, Range, Store, StoreError, Write, limits}
 use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::config::retry::RetryConfig;
+use read_budget::ReadBudget;
 use std::sync::Arc;
-use tokio::sync::Semaphore;
+use std::time::Duration;
+
+/// DynamoDB finishes a transaction that has stalled after this.
+const STALLED_TRANSACTION_TIME: Duration = Duration::from_secs(5);
 
 pub struct DynamoStore {
     client: Client,
     tables: Tables,
-    /// In bytes, of the answers that reads in flight could bring.
-    reading: Semaphore,
+    read_budget: ReadBudget,
 }
 
 impl DynamoStore {
@@ -33,7 +40,7 @@ impl DynamoStore {
         Self {
             client: Client::from_conf(config.build()),
             tables,
-            reading: Semaphore::new(read::READING_BYTES),
+            read_budget: ReadBudget::new(),
         }
     }
 }
@@ -42,11 +49,11 @@ impl DynamoStore {
 impl Store for DynamoStore {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
         limits::check_get(keys)?;
-        self.batch(keys).await
+        self.get_items(keys).await
     }
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
-        self.merged(range, limit.max(1)).await
+        self.read_range(range, limit.max(1)).await
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
@@ -54,10 +61,14 @@ impl Store for DynamoStore {
         self.write(&writes).await
     }
 
-    /// Other instances cannot be asked. So this outwaits a commit's last try, and the five seconds after which DynamoDB
-    /// finishes a transaction that has stalled.
+    /// Other instances cannot be asked. So this waits until a commit's last try has started, and
+    /// then until DynamoDB has finished it.
     async fn settle(&self) -> Result<(), StoreError> {
-        tokio::time::sleep(retry::PATIENCE + std::time::Duration::from_secs(5)).await;
+        tokio::time::sleep(retry::RETRY_TIME + STALLED_TRANSACTION_TIME).await;
         Ok(())
     }
+}
+
+fn unavailable(error: impl ToString) -> StoreError {
+    StoreError::Unavailable(error.to_string())
 }

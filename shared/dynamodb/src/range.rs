@@ -1,207 +1,147 @@
-//! Reads by key, and ranges merged from a partition's shards.
+//! Reads a range from all the shards of its partition, and merges their pages.
 
 use crate::DynamoStore;
 use crate::item::{self, Attributes, PARTITION, SORT};
-use crate::retry::{Failure, Retries};
-use aura_core::store::limits::{ITEM_BYTES, PAGE_BYTES};
-use aura_core::store::{Item, Key, Page, Range, StoreError, counters};
-use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
+use crate::retry::Retries;
+use aura_core::store::limits::PAGE_BYTES;
+use aura_core::store::{Item, Page, Range, StoreError, counters};
+use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
+use aws_sdk_dynamodb::types::AttributeValue;
 use futures_util::future::try_join_all;
-use std::collections::{BTreeMap, HashMap};
-use tokio::sync::SemaphorePermit;
+use std::collections::BTreeMap;
 
-/// What the answers to all the reads in flight may come to, if each is as large as DynamoDB allows.
-pub const READING_BYTES: usize = 64 * 1024 * 1024;
-/// DynamoDB leaves the rest of a batch unprocessed after this.
-const BATCH_BYTES: usize = 16 * 1024 * 1024;
+/// A shard is asked for half as much again as its even part of a page, and for this many items
+/// more, so that one round trip nearly always fills the page.
+const SPARE_ITEMS: usize = 6;
 
 impl DynamoStore {
-    /// Waits until there is room for an answer of `items` items, which stops at `most` bytes.
-    async fn room_for(&self, items: usize, most: usize) -> Result<SemaphorePermit<'_>, StoreError> {
-        let bytes = items.saturating_mul(ITEM_BYTES).min(most);
-        self.reading
-            .acquire_many(bytes as u32)
-            .await
-            .map_err(|error| StoreError::Unavailable(error.to_string()))
+    pub(crate) async fn read_range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
+        if range.is_empty() {
+            return Ok(Page::default());
+        }
+        let shard_count = item::shard_count(&range.partition);
+        let even_part = limit / usize::from(shard_count);
+        let shard_limit = limit.min(even_part * 3 / 2 + SPARE_ITEMS);
+        let reads = (0..shard_count).map(|shard| self.read_shard(range, shard, shard_limit));
+        let pages = try_join_all(reads).await?;
+        Ok(merge(pages, range.reverse, limit))
     }
 
-    pub(crate) async fn batch(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
-        let places: Vec<_> = keys
-            .iter()
-            .map(|key| {
-                (
-                    self.tables.name(key.partition.table),
-                    item::place(key),
-                    key.sort.as_slice(),
-                )
-            })
-            .collect();
-        let mut by_table: HashMap<&str, Vec<Attributes>> = HashMap::new();
-        places.iter().for_each(|(table, place, sort)| {
-            by_table
-                .entry(table)
-                .or_default()
-                .push(item::key(place.clone(), sort))
-        });
-        let mut wanted: Vec<_> = by_table
-            .into_iter()
-            .map(|(table, keys)| (table.to_owned(), keys))
-            .collect();
-
-        let _room = self.room_for(keys.len(), BATCH_BYTES).await?;
-        let (mut items, mut retries) = (vec![None; keys.len()], Retries::new());
-        while !wanted.is_empty() {
-            let mut request = self.client.batch_get_item();
-            for (table, keys) in wanted.iter().cloned() {
-                let consistent = KeysAndAttributes::builder()
-                    .set_keys(Some(keys))
-                    .consistent_read(true)
-                    .build();
-                request =
-                    request.request_items(table, consistent.map_err(crate::commit::malformed)?);
-            }
+    async fn read_shard(&self, range: &Range, shard: u8, limit: usize) -> Result<Page, StoreError> {
+        let query = self.query(range, shard, limit);
+        let _permit = self.read_budget.take(limit, PAGE_BYTES).await?;
+        let mut retries = Retries::new();
+        let mut resume_from = None;
+        loop {
+            let request = query.clone().set_exclusive_start_key(resume_from.clone());
             let answer = match request.send().await {
                 Ok(answer) => answer,
                 Err(error) => {
-                    retries.after(error.into()).await?;
+                    retries.wait_after(error.into()).await?;
                     continue;
                 }
             };
-            for (table, found) in answer.responses.unwrap_or_default() {
-                for mut attributes in found {
-                    let (place, sort) = item::take_key(&mut attributes)?;
-                    let at = places
-                        .iter()
-                        .position(|asked| (asked.0, &asked.1, asked.2) == (&table, &place, &sort));
-                    if let Some(slot) = at.and_then(|at| items.get_mut(at)) {
-                        *slot = Some(item::decode(attributes)?);
-                    }
-                }
-            }
-            // A batch can succeed and leave keys unread, which must not pass for missing items.
-            let unread = answer.unprocessed_keys.unwrap_or_default().into_iter();
-            wanted = unread
-                .map(|(table, left)| (table, left.keys))
-                .filter(|(_, keys)| !keys.is_empty())
-                .collect();
-            if !wanted.is_empty() {
-                retries
-                    .after(Failure::Throttled("a batch left keys unprocessed".into()))
-                    .await?;
-            }
-        }
-        Ok(items)
-    }
-
-    pub(crate) async fn merged(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
-        let shards = item::shards(&range.partition);
-        // A shard's share of the page, and enough to spare that one round trip nearly always fills it.
-        let each = limit.min(limit / shards.len() * 3 / 2 + 6);
-        let pages = try_join_all(shards.map(|shard| self.shard(range, shard, each))).await?;
-
-        // Past the point where any shard stopped, that shard may hold entries that were not read.
-        let stops = pages
-            .iter()
-            .filter(|page| page.more)
-            .filter_map(|page| page.entries.last())
-            .map(|(sort, _)| sort);
-        let frontier = if range.reverse {
-            stops.max()
-        } else {
-            stops.min()
-        }
-        .cloned();
-        let is_settled = |sort: &Vec<u8>| {
-            frontier.as_ref().is_none_or(|stop| {
-                if range.reverse {
-                    sort >= stop
-                } else {
-                    sort <= stop
-                }
-            })
-        };
-        let mut merged: BTreeMap<Vec<u8>, Item> = BTreeMap::new();
-        for (sort, item) in pages
-            .into_iter()
-            .flat_map(|page| page.entries)
-            .filter(|(sort, _)| is_settled(sort))
-        {
-            // Only a counter is in several shards.
-            let add = |known: &mut Item| {
-                let mut sums = counters::decode(&known.body);
-                counters::add(&mut sums, &counters::decode(&item.body));
-                known.body = counters::encode(&sums);
+            resume_from = answer.last_evaluated_key.filter(|key| !key.is_empty());
+            let more = resume_from.is_some();
+            let entries = match answer.items {
+                Some(items) => entries_within(range, items)?,
+                None => Vec::new(),
             };
-            merged.entry(sort).and_modify(add).or_insert(item);
+            // DynamoDB's page can be empty and still not be the last, but the port's cannot.
+            if !entries.is_empty() || !more {
+                return Ok(Page { entries, more });
+            }
         }
-        let more = frontier.is_some() || merged.len() > limit;
-        let entries = merged.into_iter();
-        Ok(Page {
-            entries: if range.reverse {
-                entries.rev().take(limit).collect()
-            } else {
-                entries.take(limit).collect()
-            },
-            more,
-        })
     }
 
-    async fn shard(&self, range: &Range, shard: u8, limit: usize) -> Result<Page, StoreError> {
-        let start = Some(range.start.as_slice()).filter(|start| !start.is_empty());
-        let bounds = match (start, &range.end) {
-            _ if range.is_empty() => return Ok(Page::default()),
-            // BETWEEN includes the end, which is dropped below.
-            (Some(_), Some(_)) => format!(" AND {SORT} BETWEEN :start AND :end"),
-            (Some(_), None) => format!(" AND {SORT} >= :start"),
-            (None, Some(_)) => format!(" AND {SORT} < :end"),
-            (None, None) => String::new(),
+    fn query(&self, range: &Range, shard: u8, limit: usize) -> QueryFluentBuilder {
+        let partition_key = item::partition_key(&range.partition, shard);
+        let mut values = Attributes::new();
+        values.insert(":partition".into(), AttributeValue::S(partition_key));
+        let has_start = !range.start.is_empty();
+        if has_start {
+            values.insert(":start".into(), item::bytes(&range.start));
+        }
+        if let Some(end) = &range.end {
+            values.insert(":end".into(), item::bytes(end));
+        }
+        let bounds = match &range.end {
+            // BETWEEN includes the end, which `entries_within` drops.
+            Some(_) if has_start => format!(" AND {SORT} BETWEEN :start AND :end"),
+            Some(_) => format!(" AND {SORT} < :end"),
+            None if has_start => format!(" AND {SORT} >= :start"),
+            None => String::new(),
         };
-        let given = [(":start", start), (":end", range.end.as_deref())].into_iter();
-        let mut values: Attributes = given
-            .filter_map(|(name, bound)| Some((name.into(), item::bytes(bound?))))
-            .collect();
-        values.insert(
-            ":partition".into(),
-            AttributeValue::S(item::partition_key(&range.partition, shard)),
-        );
-        let query = (self.client.query())
+        self.client
+            .query()
             .table_name(self.tables.name(range.partition.table))
             .key_condition_expression(format!("{PARTITION} = :partition{bounds}"))
             .set_expression_attribute_values(Some(values))
             .scan_index_forward(!range.reverse)
             .consistent_read(true)
-            .limit(limit.try_into().unwrap_or(i32::MAX));
+            .limit(limit.try_into().unwrap_or(i32::MAX))
+    }
+}
 
-        let _room = self.room_for(limit, PAGE_BYTES).await?;
-        let (mut page, mut resume, mut retries) = (
-            Page {
-                entries: Vec::new(),
-                more: true,
-            },
-            None,
-            Retries::new(),
-        );
-        // A page can be empty and still not be the last.
-        while page.more && page.entries.is_empty() {
-            match query
-                .clone()
-                .set_exclusive_start_key(resume.clone())
-                .send()
-                .await
-            {
-                Err(error) => retries.after(error.into()).await?,
-                Ok(answer) => {
-                    resume = answer.last_evaluated_key.filter(|key| !key.is_empty());
-                    page.more = resume.is_some();
-                    for mut attributes in answer.items.unwrap_or_default() {
-                        let (_, sort) = item::take_key(&mut attributes)?;
-                        if range.contains(&sort) {
-                            page.entries.push((sort, item::decode(attributes)?));
-                        }
-                    }
-                }
+fn entries_within(
+    range: &Range,
+    items: Vec<Attributes>,
+) -> Result<Vec<(Vec<u8>, Item)>, StoreError> {
+    let mut entries = Vec::new();
+    for mut attributes in items {
+        let sort = item::take_primary_key(&mut attributes)?.sort;
+        if range.contains(&sort) {
+            entries.push((sort, item::decode(attributes)?));
+        }
+    }
+    Ok(entries)
+}
+
+/// Merges a page from each shard into one page of at most `limit` entries.
+fn merge(pages: Vec<Page>, reverse: bool, limit: usize) -> Page {
+    let frontier = frontier(&pages, reverse);
+    let mut merged: BTreeMap<Vec<u8>, Item> = BTreeMap::new();
+    for (sort, item) in pages.into_iter().flat_map(|page| page.entries) {
+        if let Some(frontier) = &frontier
+            && comes_after(&sort, frontier, reverse)
+        {
+            continue;
+        }
+        match merged.get_mut(&sort) {
+            // Only a counter is in several shards.
+            Some(total) => add_counters(total, &item),
+            None => {
+                merged.insert(sort, item);
             }
         }
-        Ok(page)
     }
+    let more = frontier.is_some() || merged.len() > limit;
+    let entries = if reverse {
+        merged.into_iter().rev().take(limit).collect()
+    } else {
+        merged.into_iter().take(limit).collect()
+    };
+    Page { entries, more }
+}
+
+/// The first sort key at which a shard stopped short of its end. Past it, that shard may hold
+/// entries that were not read.
+fn frontier(pages: &[Page], reverse: bool) -> Option<Vec<u8>> {
+    let stops = pages
+        .iter()
+        .filter(|page| page.more)
+        .filter_map(|page| page.entries.last())
+        .map(|(sort, _)| sort);
+    let first_stop = if reverse { stops.max() } else { stops.min() };
+    first_stop.cloned()
+}
+
+fn comes_after(sort: &[u8], other: &[u8], reverse: bool) -> bool {
+    if reverse { sort < other } else { sort > other }
+}
+
+fn add_counters(total: &mut Item, part: &Item) {
+    let mut sums = counters::decode(&total.body);
+    counters::add(&mut sums, &counters::decode(&part.body));
+    total.body = counters::encode(&sums);
 }

@@ -6,7 +6,10 @@ use aws_sdk_dynamodb::error::{DisplayErrorContext, ProvideErrorMetadata, SdkErro
 use std::time::{Duration, Instant};
 
 /// No try starts after this. It outlasts one try's two seconds, as a connection can die while a function is frozen.
-pub const PATIENCE: Duration = Duration::from_millis(2500);
+pub const RETRY_TIME: Duration = Duration::from_millis(2500);
+/// A pause is random, up to a ceiling that starts here and doubles.
+const FIRST_CEILING: Duration = Duration::from_millis(20);
+const MAX_CEILING: Duration = Duration::from_millis(625);
 
 pub enum Failure {
     /// It was not carried out, and may be later.
@@ -21,54 +24,53 @@ impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, Htt
     for Failure
 {
     fn from(error: SdkError<E, HttpResponse>) -> Self {
-        let SdkError::ServiceError(answer) = &error else {
-            let cause = DisplayErrorContext(&error).to_string();
-            let is_unsent = matches!(error, SdkError::ConstructionFailure(_));
-            return if is_unsent {
-                Self::Refused(StoreError::Unavailable(cause))
-            } else {
-                Self::Uncertain(cause)
-            };
+        let status = match &error {
+            SdkError::ServiceError(answer) => answer.raw().status(),
+            SdkError::ConstructionFailure(_) => {
+                let cause = DisplayErrorContext(&error).to_string();
+                return Self::Refused(StoreError::Unavailable(cause));
+            }
+            _ => return Self::Uncertain(DisplayErrorContext(&error).to_string()),
         };
+        // An answer from something in front of DynamoDB may have neither a code nor a message.
         let code = error.code().unwrap_or_default();
         let cause = format!("{code}: {}", error.message().unwrap_or_default());
         match code {
             "ThrottlingException"
             | "ProvisionedThroughputExceededException"
             | "RequestLimitExceeded" => Self::Throttled(cause),
+            // Only a `PutItem` fails like this, and it is its commit's one write.
             "ConditionalCheckFailedException" => Self::Refused(StoreError::Unexpected(0)),
             "TransactionConflictException" => Self::Refused(StoreError::Contended),
             "TransactionInProgressException" => Self::Uncertain(cause),
-            _ if answer.raw().status().is_client_error() => {
-                Self::Refused(StoreError::Unavailable(cause))
-            }
+            _ if status.is_client_error() => Self::Refused(StoreError::Unavailable(cause)),
             _ => Self::Uncertain(cause),
         }
     }
 }
 
 pub struct Retries {
-    give_up: Instant,
+    deadline: Instant,
     ceiling: Duration,
 }
 
 impl Retries {
     pub fn new() -> Self {
         Self {
-            give_up: Instant::now() + PATIENCE,
-            ceiling: Duration::from_millis(20),
+            deadline: Instant::now() + RETRY_TIME,
+            ceiling: FIRST_CEILING,
         }
     }
 
     /// Waits before another try, or gives the error if there is to be none.
-    pub async fn after(&mut self, failure: Failure) -> Result<(), StoreError> {
+    pub async fn wait_after(&mut self, failure: Failure) -> Result<(), StoreError> {
         let cause = match failure {
             Failure::Throttled(cause) | Failure::Uncertain(cause) => cause,
             Failure::Refused(error) => return Err(error),
         };
         let pause = self.ceiling.mul_f32(fastrand::f32());
-        self.ceiling = (self.ceiling * 2).min(PATIENCE / 4);
-        if Instant::now() + pause > self.give_up {
+        self.ceiling = (self.ceiling * 2).min(MAX_CEILING);
+        if Instant::now() + pause > self.deadline {
             return Err(StoreError::Unavailable(cause));
         }
         tracing::warn!(cause, "trying DynamoDB again");

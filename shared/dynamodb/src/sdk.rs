@@ -10,9 +10,8 @@ const ATTEMPT_TIME: Duration = Duration::from_secs(2);
 
 /// The settings for the region, credentials and endpoints that the environment names.
 pub async fn config() -> SdkConfig {
-    loader(std::env::var("AWS_ENDPOINT_URL").ok().as_deref())
-        .load()
-        .await
+    let endpoint = std::env::var("AWS_ENDPOINT_URL").ok();
+    loader(endpoint.as_deref()).load().await
 }
 
 pub fn loader(endpoint: Option<&str>) -> ConfigLoader {
@@ -24,13 +23,12 @@ pub fn loader(endpoint: Option<&str>) -> ConfigLoader {
             .tls_provider(Provider::Rustls(CryptoMode::AwsLc))
             .build_https(),
     };
+    let timeouts = TimeoutConfig::builder()
+        .operation_attempt_timeout(ATTEMPT_TIME)
+        .build();
     aws_config::defaults(BehaviorVersion::v2026_12_14())
         .http_client(http)
-        .timeout_config(
-            TimeoutConfig::builder()
-                .operation_attempt_timeout(ATTEMPT_TIME)
-                .build(),
-        )
+        .timeout_config(timeouts)
         // The attempt's timeout covers a stalled body too.
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
 }
