@@ -1,6 +1,6 @@
 //! The hosts that an operator lets `http` commands reach.
 
-use crate::is_public;
+use crate::addresses::is_public;
 use aura_core::{Error, Result};
 use ipnet::IpNet;
 use std::net::IpAddr;
@@ -9,7 +9,7 @@ use url::{Host, Url};
 
 #[derive(Clone, Debug)]
 pub enum Allowed {
-    /// On one port, or on any.
+    /// A host, on one port or on any.
     Host(Host, Option<u16>),
     /// Private addresses that an allowed name may resolve to.
     Network(IpNet),
@@ -19,24 +19,47 @@ impl FromStr for Allowed {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if let Ok(network) = text.trim().parse() {
+        let trimmed = text.trim();
+        if let Ok(network) = trimmed.parse() {
             return Ok(Self::Network(network));
         }
-        let split = text
-            .trim()
-            .rsplit_once(':')
-            .and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
-        let (host, port) = split.unwrap_or((text.trim(), None));
-        let wrong = || {
-            Error::invalid(format!(
+        let (name, port) = split_port(trimmed);
+        match Host::parse(name) {
+            // A wildcard parses as a name, but would match nothing.
+            Ok(host) if !name.contains('*') => Ok(Self::Host(host, port)),
+            _ => Err(Error::invalid(format!(
                 "`{text}` is not HOST, HOST:PORT or a network such as 10.0.0.0/8."
-            ))
+            ))),
+        }
+    }
+}
+
+fn split_port(text: &str) -> (&str, Option<u16>) {
+    if let Some((host, port)) = text.rsplit_once(':')
+        && let Ok(port) = port.parse()
+    {
+        return (host, Some(port));
+    }
+    (text, None)
+}
+
+impl Allowed {
+    fn covers_url(&self, url: &Url) -> bool {
+        let Self::Host(host, port) = self else {
+            return false;
         };
-        Host::parse(host)
-            .ok()
-            .filter(|_| !host.contains('*'))
-            .map(|host| Self::Host(host, port))
-            .ok_or_else(wrong)
+        let has_host = url.host().is_some_and(|in_url| in_url == *host);
+        let has_port = port.is_none() || url.port_or_known_default() == *port;
+        has_host && has_port
+    }
+
+    fn covers_address(&self, address: IpAddr) -> bool {
+        match self {
+            Self::Network(network) => network.contains(&address),
+            Self::Host(Host::Ipv4(listed), _) => address == *listed,
+            Self::Host(Host::Ipv6(listed), _) => address == *listed,
+            Self::Host(Host::Domain(_), _) => false,
+        }
     }
 }
 
@@ -45,22 +68,13 @@ pub struct Hosts(pub Vec<Allowed>);
 
 impl Hosts {
     pub fn allows(&self, url: &Url) -> bool {
-        self.0.iter().any(|allowed| {
-            matches!(allowed, Allowed::Host(host, port) if url.host().is_some_and(|own| own == *host)
-                && port.is_none_or(|port| url.port_or_known_default() == Some(port)))
-        })
+        self.0.iter().any(|allowed| allowed.covers_url(url))
     }
 
     /// Whether the allowed `name` may be reached at `address`. Whoever runs its DNS must not be able to aim it inwards.
     pub fn reaches(&self, name: &str, address: IpAddr) -> bool {
-        let is_listed = |allowed: &Allowed| match allowed {
-            Allowed::Network(network) => network.contains(&address),
-            Allowed::Host(Host::Ipv4(own), _) => address == *own,
-            Allowed::Host(Host::Ipv6(own), _) => address == *own,
-            Allowed::Host(Host::Domain(_), _) => false,
-        };
         is_public(address)
             || (name == "localhost" && address.is_loopback())
-            || self.0.iter().any(is_listed)
+            || self.0.iter().any(|allowed| allowed.covers_address(address))
     }
 }

@@ -1,14 +1,17 @@
 //! The adapters for the core's outbound ports.
 
+mod addresses;
 mod hosts;
+mod service_clients;
 mod services;
 mod smtp;
 mod web;
 
+pub use addresses::is_public;
 pub use hosts::{Allowed, Hosts};
 pub use services::ListedServices;
 pub use smtp::Smtp;
-pub use web::{PublicWeb, is_public};
+pub use web::PublicWeb;
 
 use aura_core::outbound::{Mailer, Outbound};
 

@@ -1,197 +1,192 @@
 //! Sends the requests of `http` commands, to the hosts that are allowed and no others.
 
-use crate::Hosts;
+use crate::hosts::Hosts;
+use crate::service_clients::ServiceClients;
 use async_trait::async_trait;
 use aura_core::outbound::{Request, Response, Services, TOLD_HEADERS, Unanswered};
 use aura_core::shares::Shares;
 use aura_core::{Code, Result, limits};
 use encoding_rs::{Encoding, UTF_8};
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Client, Method, header, redirect, retry};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use reqwest::header::{self, HeaderMap};
+use reqwest::{Method, RequestBuilder};
+use std::error::Error;
+use std::sync::Arc;
 use tokio::time::{Instant, timeout_at};
-use url::{Position, Url};
-
-/// Shorter than servers usually keep an idle connection.
-const IDLE: Duration = Duration::from_secs(4);
-const CONNECT: Duration = Duration::from_secs(5);
+use url::{Origin, Position, Url};
 
 pub struct ListedServices {
     hosts: Arc<Hosts>,
-    /// For reads and for writes, without and with TLS. Each is built on first use, as certificates are slow to load.
-    clients: [[OnceLock<reqwest::Result<Client>>; 2]; 2],
-    large_responses: Shares<url::Origin>,
+    clients: ServiceClients,
+    /// Bounds how many large responses are read at once, in all and from each origin.
+    large_responses: Shares<Origin>,
+}
+
+/// As much of a response's body as could be read.
+struct Body {
+    bytes: Vec<u8>,
+    is_whole: bool,
 }
 
 impl ListedServices {
     pub fn new(hosts: Hosts) -> Self {
-        let large_responses = Shares::new(limits::LARGE_RESPONSES, limits::LARGE_RESPONSES_EACH);
+        let hosts = Arc::new(hosts);
         Self {
-            hosts: Arc::new(hosts),
-            clients: Default::default(),
-            large_responses,
+            clients: ServiceClients::new(hosts.clone()),
+            hosts,
+            large_responses: Shares::new(limits::LARGE_RESPONSES, limits::LARGE_RESPONSES_EACH),
         }
     }
 
-    fn client(&self, request: &Request) -> Option<&Client> {
-        let is_secure = request.url.scheme() == "https";
-        let build = || {
-            let client = Client::builder()
-                .user_agent("aura")
-                .no_proxy()
-                .redirect(redirect::Policy::none())
-                .retry(retry::never());
-            let client = client
-                .dns_resolver(Resolver(self.hosts.clone()))
-                .connect_timeout(CONNECT)
-                .pool_idle_timeout(IDLE);
-            // On a connection of its own, a write that fails to connect is known not to have left.
-            let client = if request.is_write {
-                client.pool_max_idle_per_host(0)
-            } else {
-                client
-            };
-            (if is_secure {
-                client
-            } else {
-                client.tls_certs_only([])
-            })
-            .build()
+    fn prepare(&self, request: &Request) -> Result<RequestBuilder, Unanswered> {
+        if !self.hosts.allows(&request.url) {
+            return Err(not_sent("its host is not allowed"));
+        }
+        let Some(client) = self.clients.client_for(request) else {
+            return Err(not_sent("Aura could not set up TLS"));
         };
-        let built = self
-            .clients
-            .get(usize::from(request.is_write))?
-            .get(usize::from(is_secure))?
-            .get_or_init(build);
-        built
-            .as_ref()
-            .inspect_err(|error| tracing::error!(%error, "no HTTP client"))
-            .ok()
+        let Ok(method) = Method::from_bytes(request.method.as_bytes()) else {
+            return Err(not_sent("the method is unknown"));
+        };
+
+        let mut builder = client.request(method, request.url.clone());
+        let has_accept = request
+            .headers
+            .iter()
+            .any(|(name, _)| name.eq_ignore_ascii_case("accept"));
+        if !has_accept {
+            builder = builder.header(header::ACCEPT, "application/json, */*;q=0.5");
+        }
+        for (name, value) in &request.headers {
+            builder = builder.header(name.as_str(), value.expose());
+        }
+        Ok(match &request.body {
+            Some(body) => builder.body(body.clone()),
+            None if request.is_write => builder.header(header::CONTENT_LENGTH, 0),
+            None => builder,
+        })
+    }
+
+    /// Reads until the body ends, breaks off, grows too large or runs out of time.
+    async fn read_body(
+        &self,
+        response: &mut reqwest::Response,
+        url: &Url,
+        deadline: Instant,
+    ) -> Body {
+        let mut body = Body {
+            bytes: Vec::new(),
+            is_whole: false,
+        };
+        let mut permit = None;
+        loop {
+            if permit.is_none() && body.bytes.len() > limits::SMALL_RESPONSE_BYTES {
+                match timeout_at(deadline, self.large_responses.take(url.origin())).await {
+                    Ok(Ok(taken)) => permit = Some(taken),
+                    _ => return body,
+                }
+            }
+            let Ok(Ok(chunk)) = timeout_at(deadline, response.chunk()).await else {
+                return body;
+            };
+            let Some(chunk) = chunk else {
+                body.is_whole = true;
+                return body;
+            };
+            if body.bytes.len() > limits::RESPONSE_BYTES {
+                return body;
+            }
+            body.bytes.extend(chunk);
+        }
     }
 }
 
 #[async_trait]
 impl Services for ListedServices {
     fn permit(&self, url: &Url) -> Result<()> {
+        if self.hosts.allows(url) {
+            return Ok(());
+        }
         let host = &url[Position::BeforeHost..Position::AfterPort];
-        let advice = format!(
-            "The host {host} is not allowed. Aura's operator can list it with --allow-host, or AllowedHosts on AWS."
-        );
-        self.hosts
-            .allows(url)
-            .then_some(())
-            .ok_or_else(|| Code::Forbidden.because(advice))
+        Err(Code::Forbidden.because(format!(
+            "The host {host} is not allowed. \
+             Aura's operator can list it with --allow-host, or AllowedHosts on AWS."
+        )))
     }
 
     async fn send(&self, request: &Request) -> Result<Response, Unanswered> {
-        let unsent = |reason: &str| Unanswered {
-            reason: reason.into(),
-            has_left: false,
-        };
-        self.permit(&request.url)
-            .map_err(|_| unsent("its host is not allowed"))?;
-        let client = self
-            .client(request)
-            .ok_or_else(|| unsent("Aura could not set up TLS"))?;
-        let method = Method::from_bytes(request.method.as_bytes())
-            .map_err(|_| unsent("the method is unknown"))?;
-        let mut sending = client.request(method, request.url.clone());
-        if request
-            .headers
-            .iter()
-            .all(|(name, _)| !name.eq_ignore_ascii_case("accept"))
-        {
-            sending = sending.header(header::ACCEPT, "application/json, */*;q=0.5");
-        }
-        sending = request
-            .headers
-            .iter()
-            .fold(sending, |sending, (name, value)| {
-                sending.header(name.as_str(), value.expose())
-            });
-        sending = match &request.body {
-            Some(body) => sending.body(body.clone()),
-            None if request.is_write => sending.header(header::CONTENT_LENGTH, 0),
-            None => sending,
-        };
+        let prepared = self.prepare(request)?;
         let deadline = Instant::now() + request.timeout;
-        let mut response = match timeout_at(deadline, sending.send()).await {
+        let mut response = match timeout_at(deadline, prepared.send()).await {
             Ok(Ok(response)) => response,
             Ok(Err(error)) if error.is_connect() || error.is_builder() => {
-                return Err(unsent(&cause(error)));
+                return Err(not_sent(&root_cause(error)));
             }
             Ok(Err(error)) => {
-                return Err(Unanswered {
-                    reason: format!("no answer came ({})", cause(error)),
-                    has_left: true,
-                });
+                return Err(maybe_sent(format!(
+                    "no answer came ({})",
+                    root_cause(error)
+                )));
             }
             Err(_) => {
-                return Err(Unanswered {
-                    reason: format!("it timed out after {:?}", request.timeout),
-                    has_left: true,
-                });
+                return Err(maybe_sent(format!(
+                    "it timed out after {:?}",
+                    request.timeout
+                )));
             }
         };
-        let mut body = Vec::new();
-        let mut permit = None;
-        let is_whole = loop {
-            if permit.is_none() && body.len() > limits::SMALL_RESPONSE_BYTES {
-                match timeout_at(deadline, self.large_responses.take(request.url.origin())).await {
-                    Ok(Ok(taken)) => permit = Some(taken),
-                    _ => break false,
-                }
-            }
-            match timeout_at(deadline, response.chunk()).await {
-                Ok(Ok(Some(chunk))) if body.len() <= limits::RESPONSE_BYTES => body.extend(chunk),
-                ended => break matches!(ended, Ok(Ok(None))),
-            }
-        };
-        let told = |name: &str| response.headers().get(name)?.to_str().ok();
-        let charset = told("content-type").and_then(|kind| kind.parse::<mime::Mime>().ok());
-        let encoding = charset.and_then(|kind| {
-            Encoding::for_label(kind.get_param(mime::CHARSET)?.as_str().as_bytes())
-        });
-        let headers = TOLD_HEADERS
-            .into_iter()
-            .filter_map(|name| Some((name, told(name)?.to_owned())))
-            .collect();
+        let body = self.read_body(&mut response, &request.url, deadline).await;
+
+        let headers = response.headers();
+        let encoding = declared_encoding(headers).unwrap_or(UTF_8);
+        let (text, _encoding, _had_errors) = encoding.decode(&body.bytes);
         Ok(Response {
             status: response.status().as_u16(),
-            headers,
-            body: encoding.unwrap_or(UTF_8).decode(&body).0.into(),
-            is_whole,
+            headers: headers_to_pass_on(headers),
+            body: text.into(),
+            is_whole: body.is_whole,
         })
     }
+}
+
+fn not_sent(reason: &str) -> Unanswered {
+    Unanswered {
+        reason: reason.into(),
+        has_left: false,
+    }
+}
+
+fn maybe_sent(reason: String) -> Unanswered {
+    Unanswered {
+        reason,
+        has_left: true,
+    }
+}
+
+fn declared_encoding(headers: &HeaderMap) -> Option<&'static Encoding> {
+    let content_type = headers.get(header::CONTENT_TYPE)?.to_str().ok()?;
+    let content_type: mime::Mime = content_type.parse().ok()?;
+    let charset = content_type.get_param(mime::CHARSET)?;
+    Encoding::for_label(charset.as_str().as_bytes())
+}
+
+fn headers_to_pass_on(headers: &HeaderMap) -> Vec<(&'static str, String)> {
+    let mut passed_on = Vec::new();
+    for name in TOLD_HEADERS {
+        if let Some(value) = headers.get(name)
+            && let Ok(value) = value.to_str()
+        {
+            passed_on.push((name, value.to_owned()));
+        }
+    }
+    passed_on
 }
 
 /// The URL may hold a credential, so it is left out.
-fn cause(error: reqwest::Error) -> String {
+fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-        error.source()
-    });
-    causes.last().map(ToString::to_string).unwrap_or_default()
-}
-
-/// Hands on only the addresses that may be reached, so the check and the connection cannot differ.
-struct Resolver(Arc<Hosts>);
-
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        let hosts = self.0.clone();
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let reachable: Vec<_> = found
-                .filter(|address| hosts.reaches(name.as_str(), address.ip()))
-                .collect();
-            if reachable.is_empty() {
-                return Err(
-                    "its name has only private addresses, which the operator has not listed".into(),
-                );
-            }
-            Ok(Box::new(reachable.into_iter()) as Addrs)
-        })
+    let mut cause: &dyn Error = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
     }
+    cause.to_string()
 }

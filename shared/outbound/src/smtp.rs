@@ -17,29 +17,18 @@ pub struct Smtp {
 }
 
 impl Smtp {
-    /// Mail holds links that open accounts, so it leaves this machine only over TLS.
     pub fn at(url: &Secret, from: Option<&str>) -> Result<Box<dyn Mailer>> {
-        let is_private = |url: &Url| {
-            url.scheme() == "smtps"
-                || url
-                    .query_pairs()
-                    .any(|(name, value)| name == "tls" && value == "required")
-                || url.host_str().is_some_and(is_loopback)
+        let url =
+            Url::parse(&with_credentials_escaped(url.expose())).map_err(|_| unusable_url())?;
+        if !is_confidential(&url) {
+            return Err(unusable_url());
+        }
+        let mut transport = Transport::from_url(url.as_str()).map_err(|_| unusable_url())?;
+        let Some(Ok(from)) = from.map(str::parse::<Mailbox>) else {
+            return Err(Error::invalid(
+                "AURA_MAIL_FROM must be the address that mail comes from.",
+            ));
         };
-        let unusable = || {
-            Error::invalid(
-                "AURA_SMTP_URL must be smtps://USER:PASSWORD@HOST, or smtp://USER:PASSWORD@HOST:587?tls=required.",
-            )
-        };
-        let url = Url::parse(&with_credentials_escaped(url.expose()))
-            .ok()
-            .filter(is_private)
-            .ok_or_else(unusable)?;
-        let mut transport = Transport::from_url(url.as_str()).map_err(|_| unusable())?;
-        let from: Option<Mailbox> = from.and_then(|from| from.parse().ok());
-        let from = from.ok_or_else(|| {
-            Error::invalid("AURA_MAIL_FROM must be the address that mail comes from.")
-        })?;
         // The URL's path is the name to greet with. Without one lettre says `[127.0.0.1]`, which some relays refuse.
         if matches!(url.path(), "" | "/") {
             transport = transport.hello_name(ClientId::Domain(from.email.domain().to_owned()));
@@ -49,6 +38,37 @@ impl Smtp {
             from,
         }))
     }
+
+    async fn deliver(
+        &self,
+        email: &Letter,
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        let message = Message::builder()
+            .from(self.from.clone())
+            .to(email.to.parse()?)
+            .subject(&email.subject)
+            .message_id(None)
+            .header(ContentType::TEXT_PLAIN)
+            .body(email.body.clone())?;
+        tokio::time::timeout(limits::OUTBOUND_TIME, self.transport.send(message)).await??;
+        Ok(())
+    }
+}
+
+/// Mail holds links that open accounts, so it may leave this machine only over TLS.
+fn is_confidential(url: &Url) -> bool {
+    let requires_starttls = url
+        .query_pairs()
+        .any(|(name, value)| name == "tls" && value == "required");
+    let is_local = url.host_str().is_some_and(is_loopback);
+    url.scheme() == "smtps" || requires_starttls || is_local
+}
+
+fn unusable_url() -> Error {
+    Error::invalid(
+        "AURA_SMTP_URL must be smtps://USER:PASSWORD@HOST, \
+         or smtp://USER:PASSWORD@HOST:587?tls=required.",
+    )
 }
 
 /// Generated passwords often hold characters that would end a URL's authority. Escapes that are there stay as they are.
@@ -68,24 +88,12 @@ fn with_credentials_escaped(url: &str) -> String {
 
 #[async_trait]
 impl Mailer for Smtp {
-    async fn send(&self, letter: &Letter) -> Result<()> {
-        let send = async {
-            let message = Message::builder()
-                .from(self.from.clone())
-                .to(letter.to.parse()?)
-                .subject(&letter.subject);
-            let message = message
-                .message_id(None)
-                .header(ContentType::TEXT_PLAIN)
-                .body(letter.body.clone())?;
-            tokio::time::timeout(limits::OUTBOUND_TIME, self.transport.send(message)).await??;
-            Ok(())
-        };
-        send.await
-            .map_err(|cause: Box<dyn std::error::Error + Send + Sync>| {
-                tracing::error!(%cause, "mail was not sent");
-                Code::UpstreamFailed
-                    .because("The mail server did not take the mail. Aura's log tells why.")
-            })
+    async fn send(&self, email: &Letter) -> Result<()> {
+        if let Err(cause) = self.deliver(email).await {
+            tracing::error!(%cause, "mail was not sent");
+            return Err(Code::UpstreamFailed
+                .because("The mail server did not take the mail. Aura's log tells why."));
+        }
+        Ok(())
     }
 }
