@@ -1,14 +1,16 @@
-//! Hands an API Gateway event to the router as the request that a local server would have seen.
+//! Reads a Lambda event. One from API Gateway becomes the request that a local server would have
+//! seen, and any other names a scheduled job.
 
-use crate::{Function, Routes, log};
+use crate::function::Function;
+use crate::log;
 use aura_http::CallLog;
 use axum::http::{HeaderValue, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
-use lambda_http::request::RequestContext;
+use axum::response::Response;
+use lambda_http::request::RequestContext as GatewayContext;
 use lambda_http::{Error, Request, RequestExt};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::Value as Json;
 use std::time::Instant;
-use tower::ServiceExt;
 use tracing::Instrument;
 
 const NOT_IN_PATH: &AsciiSet = &CONTROLS
@@ -22,79 +24,106 @@ const NOT_IN_PATH: &AsciiSet = &CONTROLS
     .add(b'{')
     .add(b'}');
 
-impl Function {
-    pub(crate) async fn serve(&self, mut request: Request) -> Result<Response, Error> {
-        let request_id = request
-            .lambda_context_ref()
-            .map(|context| context.request_id.clone())
-            .unwrap_or_default();
-        let span = tracing::info_span!("request", request_id);
-        let (domain, stage, gateway_id) = match request.request_context_ref() {
-            Some(RequestContext::ApiGatewayV2(gateway)) => {
-                (&gateway.domain_name, &gateway.stage, &gateway.request_id)
-            }
-            Some(RequestContext::ApiGatewayV1(gateway)) => {
-                (&gateway.domain_name, &None, &gateway.request_id)
-            }
-            _ => return self.scheduled(request.body()).instrument(span).await,
-        };
-        // Only payload 2.0 has a named stage in its path.
-        let path = request.raw_http_path();
-        let unstaged = stage
-            .as_ref()
-            .and_then(|stage| path.strip_prefix('/')?.strip_prefix(stage.as_str()));
-        let path = unstaged
-            .filter(|rest| rest.starts_with('/'))
-            .unwrap_or(path);
-        // API Gateway may have decoded it.
-        let path = &utf8_percent_encode(path, NOT_IN_PATH).to_string();
-        let uri: Uri = request
-            .uri()
-            .query()
-            .map_or_else(|| path.parse(), |query| format!("{path}?{query}").parse())?;
-        // API Gateway vouches for this name, and for no header.
-        let host = HeaderValue::try_from(domain.as_deref().unwrap_or_default())?;
+/// What API Gateway says of a request.
+struct Gateway {
+    /// API Gateway vouches for this name, and for no header.
+    domain: Option<String>,
+    /// The stage, if the path may start with it. Only in payload 2.0 does it.
+    stage_in_path: Option<String>,
+    request_id: Option<String>,
+}
 
-        let (started, call_log) = (Instant::now(), CallLog::default());
-        let line = log::Request {
-            request_id,
-            gateway_id: gateway_id.clone(),
-            method: request.method().clone(),
-            path: path.to_owned(),
-        };
-        *request.uri_mut() = uri;
-        request.headers_mut().insert(header::HOST, host);
-        request.extensions_mut().insert(call_log.clone());
-        let response = self.route(request).instrument(span).await;
-        line.write(
-            self.routes,
-            response.status(),
-            &call_log.calls(),
-            started.elapsed(),
-        );
-        Ok(response)
-    }
-
-    async fn route(&self, request: Request) -> Response {
-        let founded = self.found().await.map_err(aura_core::Error::internal);
-        match founded.and(self.keys.refresh(&self.aura).await) {
-            Ok(()) => self.router.clone().oneshot(request).await.into_response(),
-            Err(error) => aura_http::refusal(error),
+impl Gateway {
+    fn of(request: &Request) -> Option<Self> {
+        match request.request_context_ref()? {
+            GatewayContext::ApiGatewayV2(context) => Some(Self {
+                domain: context.domain_name.clone(),
+                stage_in_path: context.stage.clone(),
+                request_id: context.request_id.clone(),
+            }),
+            GatewayContext::ApiGatewayV1(context) => Some(Self {
+                domain: context.domain_name.clone(),
+                stage_in_path: None,
+                request_id: context.request_id.clone(),
+            }),
+            _ => None,
         }
     }
 
-    async fn scheduled(&self, event: &[u8]) -> Result<Response, Error> {
-        let event: serde_json::Value = serde_json::from_slice(event)?;
-        self.found().await.map_err(aura_core::Error::internal)?;
-        match (self.routes, event.get("job").and_then(|job| job.as_str())) {
-            (Routes::Api, Some("maintain")) => self.aura.maintain().await?,
-            (Routes::Audit, Some("seal")) => self.aura.seal_trails().await?,
-            _ => {
-                return Err(
-                    "the event is neither from API Gateway nor a job of this function".into(),
-                );
-            }
+    fn without_stage<'a>(&self, path: &'a str) -> &'a str {
+        if let Some(stage) = &self.stage_in_path
+            && let Some(after_slash) = path.strip_prefix('/')
+            && let Some(after_stage) = after_slash.strip_prefix(stage.as_str())
+            && after_stage.starts_with('/')
+        {
+            return after_stage;
         }
-        Ok(aura_http::json(StatusCode::OK, "{}"))
+        path
     }
+
+    fn host(&self) -> Result<HeaderValue, Error> {
+        match &self.domain {
+            Some(domain) => Ok(HeaderValue::try_from(domain)?),
+            // This replaces whatever the client sent, and no site answers under it.
+            None => Ok(HeaderValue::from_static("")),
+        }
+    }
+}
+
+pub async fn handle(function: &Function, request: Request) -> Result<Response, Error> {
+    let Some(lambda) = request.lambda_context_ref() else {
+        return Err("the event has no Lambda context".into());
+    };
+    let request_id = lambda.request_id.clone();
+    let span = tracing::info_span!("request", request_id);
+    match Gateway::of(&request) {
+        Some(gateway) => {
+            serve(function, request, gateway, request_id)
+                .instrument(span)
+                .await
+        }
+        None => run_job(function, request.body()).instrument(span).await,
+    }
+}
+
+async fn serve(
+    function: &Function,
+    mut request: Request,
+    gateway: Gateway,
+    request_id: String,
+) -> Result<Response, Error> {
+    // API Gateway may have decoded the path.
+    let path = gateway.without_stage(request.raw_http_path());
+    let path = utf8_percent_encode(path, NOT_IN_PATH).to_string();
+    let uri: Uri = match request.uri().query() {
+        Some(query) => format!("{path}?{query}").parse()?,
+        None => path.parse()?,
+    };
+    let call_log = CallLog::default();
+    *request.uri_mut() = uri;
+    request.headers_mut().insert(header::HOST, gateway.host()?);
+    request.extensions_mut().insert(call_log.clone());
+
+    let method = request.method().clone();
+    let started = Instant::now();
+    let response = function.route(request).await;
+    let line = log::RequestLine {
+        routes: function.routes,
+        request_id,
+        gateway_request_id: gateway.request_id,
+        method,
+        path,
+        status: response.status(),
+        calls: call_log.calls(),
+        latency: started.elapsed(),
+    };
+    line.write();
+    Ok(response)
+}
+
+async fn run_job(function: &Function, event: &[u8]) -> Result<Response, Error> {
+    let event: Json = serde_json::from_slice(event)?;
+    let job = event.get("job").and_then(Json::as_str);
+    function.run_job(job).await?;
+    Ok(aura_http::json(StatusCode::OK, "{}"))
 }

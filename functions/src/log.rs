@@ -1,11 +1,12 @@
 //! JSON logs, with one line for each request that is also a set of metrics in CloudWatch's embedded format.
 //! No line holds a header, a query or a body.
 
-use crate::Routes;
+use crate::settings;
+use aura_console::Routes;
 use aura_core::Code;
 use aura_http::LoggedCall;
 use axum::http::{Method, StatusCode};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use std::io::Write;
 use std::time::Duration;
 use tracing::level_filters::LevelFilter;
@@ -24,55 +25,90 @@ pub fn init() {
     tracing_subscriber::registry().with(json).with(own).init();
 }
 
-pub struct Request {
+/// What the log says of one request.
+pub struct RequestLine {
+    pub routes: Routes,
     pub request_id: String,
-    pub gateway_id: Option<String>,
+    pub gateway_request_id: Option<String>,
     pub method: Method,
     pub path: String,
+    pub status: StatusCode,
+    pub calls: Vec<LoggedCall>,
+    pub latency: Duration,
 }
 
-impl Request {
-    pub fn write(self, routes: Routes, status: StatusCode, calls: &[LoggedCall], took: Duration) {
-        let count = |codes: &[Code]| {
-            calls
-                .iter()
-                .filter(|call| call.error.is_some_and(|code| codes.contains(&code)))
-                .count()
-        };
-        // Over MCP a call that failed still has status 200, so API Gateway's own metrics miss it.
-        let faults =
-            count(&[Code::Unavailable, Code::OutcomeUnknown]).max(status.is_server_error().into());
-        let metrics = [
-            ("Calls", "Count"),
-            ("Faults", "Count"),
-            ("Refusals", "Count"),
-            ("Latency", "Milliseconds"),
-        ];
+impl RequestLine {
+    pub fn write(&self) {
+        let stack = settings::optional("AURA_STACK").unwrap_or_else(|| "local".into());
+        let latency_ms = self.latency.as_micros() as f64 / 1000.0;
         let line = json!({
-            "_aws": {
-                "Timestamp": jiff::Timestamp::now().as_millisecond(),
-                "CloudWatchMetrics": [{
-                    "Namespace": "Aura",
-                    "Dimensions": [["Stack"]],
-                    "Metrics": metrics.map(|(name, unit)| json!({ "Name": name, "Unit": unit })),
-                }],
-            },
-            "Stack": crate::settings::optional("AURA_STACK").unwrap_or_else(|| "local".into()),
-            "Calls": calls.len(),
-            "Faults": faults,
-            "Refusals": count(&[Code::Forbidden, Code::Unauthenticated]).max(matches!(status.as_u16(), 401 | 403).into()),
-            "Latency": took.as_micros() as f64 / 1000.0,
-            "function": format!("aura-{routes:?}").to_lowercase(),
+            "_aws": metric_definitions(),
+            "Stack": stack,
+            "Calls": self.calls.len(),
+            "Faults": self.faults(),
+            "Refusals": self.refusals(),
+            "Latency": latency_ms,
+            "function": function_name(self.routes),
             "request_id": self.request_id,
-            "gateway_request_id": self.gateway_id,
+            "gateway_request_id": self.gateway_request_id,
             "method": self.method.as_str(),
             "path": self.path,
-            "status": status.as_u16(),
-            "calls": calls,
+            "status": self.status.as_u16(),
+            "calls": self.calls,
         });
         // A log that cannot be written must not cost the caller their answer.
         _ = std::io::stdout()
             .lock()
             .write_all(format!("{line}\n").as_bytes());
+    }
+
+    /// Over MCP a call that failed still has status 200, so API Gateway's own metrics miss it.
+    fn faults(&self) -> usize {
+        match self.calls_that_failed_with(&[Code::Unavailable, Code::OutcomeUnknown]) {
+            0 if self.status.is_server_error() => 1,
+            calls => calls,
+        }
+    }
+
+    fn refusals(&self) -> usize {
+        let is_refused = matches!(
+            self.status,
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
+        );
+        match self.calls_that_failed_with(&[Code::Forbidden, Code::Unauthenticated]) {
+            0 if is_refused => 1,
+            calls => calls,
+        }
+    }
+
+    fn calls_that_failed_with(&self, codes: &[Code]) -> usize {
+        let errors = self.calls.iter().filter_map(|call| call.error);
+        errors.filter(|code| codes.contains(code)).count()
+    }
+}
+
+/// Tells CloudWatch which members of the line are metrics.
+fn metric_definitions() -> Json {
+    json!({
+        "Timestamp": jiff::Timestamp::now().as_millisecond(),
+        "CloudWatchMetrics": [{
+            "Namespace": "Aura",
+            "Dimensions": [["Stack"]],
+            "Metrics": [
+                { "Name": "Calls", "Unit": "Count" },
+                { "Name": "Faults", "Unit": "Count" },
+                { "Name": "Refusals", "Unit": "Count" },
+                { "Name": "Latency", "Unit": "Milliseconds" },
+            ],
+        }],
+    })
+}
+
+fn function_name(routes: Routes) -> &'static str {
+    match routes {
+        Routes::Mcp => "aura-mcp",
+        Routes::Auth => "aura-auth",
+        Routes::Audit => "aura-audit",
+        Routes::Api => "aura-api",
     }
 }

@@ -33,9 +33,9 @@ impl LazyMailer {
 
 #[async_trait]
 impl Mailer for LazyMailer {
-    async fn send(&self, letter: &Letter) -> Result<()> {
+    async fn send(&self, email: &Letter) -> Result<()> {
         match self.smtp.get_or_try_init(|| self.set_up()).await {
-            Ok(smtp) => smtp.send(letter).await,
+            Ok(smtp) => smtp.send(email).await,
             Err(cause) => {
                 tracing::error!(cause = format!("{cause:#}"), "mail was not sent");
                 Err(Code::UpstreamFailed

@@ -14,51 +14,55 @@ pub struct SecretsManager {
     pub prefix: String,
 }
 
-fn failed(error: impl std::error::Error) -> Error {
-    Error::internal(DisplayErrorContext(error))
+impl SecretsManager {
+    fn secret_id(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
+    }
+
+    async fn create(&self, name: &str, version: Id, secret: &Secret) -> Result<()> {
+        Client::new(&self.sdk)
+            .create_secret()
+            .name(self.secret_id(name))
+            .client_request_token(version.to_string())
+            .secret_string(secret.expose())
+            .send()
+            .await
+            .map_err(failed)?;
+        Ok(())
+    }
 }
 
 #[async_trait]
 impl Safe for SecretsManager {
     async fn put(&self, name: &str, version: Id, secret: &Secret) -> Result<()> {
         // A request's token becomes the id of the version that it makes.
-        let (client, name, token) = (
-            Client::new(&self.sdk),
-            format!("{}{name}", self.prefix),
-            version.to_string(),
-        );
-        match client
+        let request = Client::new(&self.sdk)
             .put_secret_value()
-            .secret_id(&name)
-            .client_request_token(&token)
-            .secret_string(secret.expose())
-            .send()
-            .await
-        {
+            .secret_id(self.secret_id(name))
+            .client_request_token(version.to_string())
+            .secret_string(secret.expose());
+        match request.send().await {
+            Ok(_) => Ok(()),
             Err(error) if error.code() == Some("ResourceNotFoundException") => {
-                let create = client
-                    .create_secret()
-                    .name(name)
-                    .client_request_token(token)
-                    .secret_string(secret.expose());
-                create.send().await.map(drop).map_err(failed)
+                self.create(name, version, secret).await
             }
-            put => put.map(drop).map_err(failed),
+            Err(error) => Err(failed(error)),
         }
     }
 
     async fn get(&self, name: &str, version: Id) -> Result<Secret> {
         let request = Client::new(&self.sdk)
             .get_secret_value()
-            .secret_id(format!("{}{name}", self.prefix));
-        let found = request
-            .version_id(version.to_string())
-            .send()
-            .await
-            .map_err(failed)?;
-        found
-            .secret_string
-            .map(Secret::from)
-            .ok_or_else(|| Error::internal("a credential is not text"))
+            .secret_id(self.secret_id(name))
+            .version_id(version.to_string());
+        let found = request.send().await.map_err(failed)?;
+        match found.secret_string {
+            Some(text) => Ok(Secret::from(text)),
+            None => Err(Error::internal("a credential is not text")),
+        }
     }
+}
+
+fn failed(error: impl std::error::Error) -> Error {
+    Error::internal(DisplayErrorContext(error))
 }

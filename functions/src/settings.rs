@@ -1,7 +1,11 @@
 //! A function's settings: environment variables, and the secrets that they name.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
+use aura_core::account::Login;
 use aura_core::keyring::Secret;
+use aura_dynamodb::Tables;
+use aura_http::Site;
+use aura_outbound::Hosts;
 use aws_config::SdkConfig;
 use aws_sdk_secretsmanager::Client;
 use aws_sdk_secretsmanager::error::{DisplayErrorContext, ProvideErrorMetadata};
@@ -13,6 +17,45 @@ pub fn optional(name: &str) -> Option<String> {
 
 pub fn required(name: &str) -> Result<String> {
     optional(name).with_context(|| format!("the variable {name} is not set"))
+}
+
+pub fn tables() -> Result<Tables> {
+    Ok(Tables {
+        data: required("AURA_DATA_TABLE")?,
+        audit: required("AURA_AUDIT_TABLE")?,
+    })
+}
+
+pub fn site() -> Result<Site> {
+    match optional("AURA_PUBLIC_URL") {
+        Some(url) => Site::at(&url).context("in AURA_PUBLIC_URL"),
+        None => Ok(Site::Gateway),
+    }
+}
+
+pub fn allowed_hosts() -> Result<Hosts> {
+    let mut hosts = Vec::new();
+    if let Some(listed) = optional("AURA_ALLOWED_HOSTS") {
+        for host in listed.split(',') {
+            if !host.trim().is_empty() {
+                hosts.push(host.parse().context("in AURA_ALLOWED_HOSTS")?);
+            }
+        }
+    }
+    Ok(Hosts(hosts))
+}
+
+/// Whoever deploys the stack names the first admin. No visitor can become it.
+pub async fn first_admin(sdk: &SdkConfig) -> Result<Login> {
+    let tenant = required("AURA_FIRST_TENANT")?;
+    let tenant = tenant.parse().context("in AURA_FIRST_TENANT")?;
+    let email = required("AURA_FIRST_ADMIN")?;
+    let password = Source::named("AURA_FIRST_PASSWORD")?.current(sdk).await?;
+    Ok(Login {
+        tenant,
+        email,
+        password: password.secret,
+    })
 }
 
 /// Where a secret comes from.
@@ -31,9 +74,13 @@ pub struct Version {
 impl Source {
     /// From the variable `<name>_SECRET`, or else `<name>`.
     pub(crate) fn named(name: &str) -> Result<Self> {
-        let stored = optional(&format!("{name}_SECRET")).map(Self::Stored);
-        let source = stored.or_else(|| Some(Self::Given(optional(name)?.into())));
-        source.with_context(|| format!("neither the variable {name}_SECRET nor {name} is set"))
+        if let Some(id) = optional(&format!("{name}_SECRET")) {
+            return Ok(Self::Stored(id));
+        }
+        match optional(name) {
+            Some(secret) => Ok(Self::Given(secret.into())),
+            None => bail!("neither the variable {name}_SECRET nor {name} is set"),
+        }
     }
 
     pub(crate) async fn current(&self, sdk: &SdkConfig) -> Result<Version> {
@@ -49,35 +96,36 @@ impl Source {
     }
 
     pub(crate) async fn previous(&self, sdk: &SdkConfig) -> Result<Option<Version>> {
-        if let Self::Stored(id) = self {
-            read(sdk, id, "AWSPREVIOUS").await
-        } else {
-            Ok(None)
+        match self {
+            Self::Given(_) => Ok(None),
+            Self::Stored(id) => read(sdk, id, "AWSPREVIOUS").await,
         }
     }
 }
 
+/// Reads the version of a secret that has the label `stage`, if there is one.
 async fn read(sdk: &SdkConfig, id: &str, stage: &str) -> Result<Option<Version>> {
-    let version = match Client::new(sdk)
+    let request = Client::new(sdk)
         .get_secret_value()
         .secret_id(id)
-        .version_stage(stage)
-        .send()
-        .await
-    {
+        .version_stage(stage);
+    let version = match request.send().await {
         Ok(version) => version,
         Err(error) if error.code() == Some("ResourceNotFoundException") => return Ok(None),
-        Err(error) => {
-            return Err(anyhow!(
-                "cannot read the secret {id}: {}",
-                DisplayErrorContext(error)
-            ));
-        }
+        Err(error) => bail!(
+            "cannot read the secret {id}: {}",
+            DisplayErrorContext(error)
+        ),
     };
-    let created = Timestamp::from_second(version.created_date.map_or(0, |date| date.secs()))?;
-    let secret = version
-        .secret_string
-        .with_context(|| format!("the secret {id} is not text"))?
-        .into();
-    Ok(Some(Version { secret, created }))
+    let created = match version.created_date {
+        Some(date) => Timestamp::from_second(date.secs())?,
+        None => Timestamp::UNIX_EPOCH,
+    };
+    let Some(text) = version.secret_string else {
+        bail!("the secret {id} is not text");
+    };
+    Ok(Some(Version {
+        secret: text.into(),
+        created,
+    }))
 }

@@ -1,0 +1,132 @@
+//! One instance of a function: how it starts, and what it does with a request or a scheduled job.
+
+use crate::keys::Keys;
+use crate::settings::{self, Source, required};
+use crate::{mail, secret_store};
+use anyhow::Result;
+use aura_console::Routes;
+use aura_core::clock::SystemClock;
+use aura_core::outbound::Outbound;
+use aura_core::{Aura, Code, Error};
+use aura_dynamodb::DynamoStore;
+use aura_http::App;
+use aws_config::SdkConfig;
+use axum::Router;
+use axum::response::{IntoResponse, Response};
+use lambda_http::Request;
+use std::sync::Arc;
+use tokio::sync::OnceCell;
+use tower::ServiceExt;
+
+pub struct Function {
+    pub routes: Routes,
+    aura: Arc<Aura>,
+    router: Router,
+    keys: Keys,
+    sdk: SdkConfig,
+    /// It is set once `ensure_founded` has succeeded.
+    founded: OnceCell<()>,
+}
+
+impl Function {
+    pub async fn init(routes: Routes) -> Result<Self> {
+        let tables = settings::tables()?;
+        let signing_key = Source::named("AURA_SIGNING_KEY")?;
+        let data_key = Source::named("AURA_DATA_KEY")?;
+        let site = settings::site()?;
+        // The SDK reads the region itself. This names the variable if it is missing.
+        required("AWS_REGION")?;
+        let sdk = aura_dynamodb::config().await;
+        let clock = Arc::new(SystemClock);
+
+        let store = DynamoStore::new(&sdk, tables);
+        let (tables_checked, keys_loaded) = tokio::join!(
+            store.check_tables(),
+            Keys::load(&sdk, signing_key, data_key, clock.clone())
+        );
+        tables_checked?;
+        let (keys, seeds) = keys_loaded?;
+
+        let aura = Arc::new(Aura::new(Arc::new(store), clock, outbound(&sdk)?, &seeds)?);
+        let function = Self {
+            routes,
+            router: App::new(aura.clone(), site).router(routes.table()),
+            aura,
+            keys,
+            sdk,
+            founded: OnceCell::new(),
+        };
+        match function.ensure_founded().await {
+            Ok(()) => Ok(function),
+            // A store that is busy or down is no fault of the set-up. The first request tries again.
+            Err(error) if is_unavailable(&error) => Ok(function),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn route(&self, request: Request) -> Response {
+        match self.get_ready().await {
+            Ok(()) => self.router.clone().oneshot(request).await.into_response(),
+            Err(error) => aura_http::refusal(error),
+        }
+    }
+
+    /// Runs the job that a scheduled event names.
+    pub async fn run_job(&self, job: Option<&str>) -> Result<(), lambda_http::Error> {
+        self.ensure_founded().await.map_err(Error::internal)?;
+        match (self.routes, job) {
+            (Routes::Api, Some("maintain")) => self.aura.maintain().await?,
+            (Routes::Audit, Some("seal")) => self.aura.seal_trails().await?,
+            _ => {
+                return Err(
+                    "the event is neither from API Gateway nor a job of this function".into(),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    async fn get_ready(&self) -> Result<(), Error> {
+        // The keys are refreshed even while the store cannot be reached.
+        let founded = self.ensure_founded().await.map_err(Error::internal);
+        let refreshed = self.keys.refresh(&self.aura).await;
+        founded?;
+        refreshed
+    }
+
+    async fn ensure_founded(&self) -> Result<()> {
+        self.founded
+            .get_or_try_init(|| self.check_or_found())
+            .await?;
+        Ok(())
+    }
+
+    /// Checks that the data has this format and this key. If there is no data yet, `aura-auth`
+    /// founds the instance with its first admin.
+    async fn check_or_found(&self) -> Result<()> {
+        let is_founded = self.aura.is_founded().await?;
+        if !is_founded && self.routes == Routes::Auth {
+            let admin = settings::first_admin(&self.sdk).await?;
+            self.aura.found(&admin).await?;
+        }
+        Ok(())
+    }
+}
+
+fn is_unavailable(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<Error>()
+        .is_some_and(|error| error.code == Code::Unavailable)
+}
+
+fn outbound(sdk: &SdkConfig) -> Result<Outbound> {
+    let hosts = settings::allowed_hosts()?;
+    let mut outbound = aura_outbound::outbound(hosts, mail::mailer(sdk));
+    if let Some(prefix) = settings::optional("AURA_SECRET_PREFIX") {
+        outbound.safe = Some(Box::new(secret_store::SecretsManager {
+            sdk: sdk.clone(),
+            prefix,
+        }));
+    }
+    Ok(outbound)
+}
