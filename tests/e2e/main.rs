@@ -59,6 +59,7 @@ mod protocol;
 mod queries;
 mod records;
 mod renames;
+mod routes;
 mod seals;
 mod search;
 mod sent_as_shown;
