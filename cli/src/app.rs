@@ -8,6 +8,11 @@ use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource,
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
+/// The tool that publishes an app.
+pub const APPLY: &str = "cmd:aura.definition.apply";
+
+const DEFINITION_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
 pub struct App {
     pub sources: Vec<Source>,
     pub definitions: Vec<Definition>,
@@ -16,21 +21,10 @@ pub struct App {
 impl App {
     /// Reads and checks a folder, or a single file.
     pub fn read(root: &Path) -> Result<Self> {
-        let source = |file: &PathBuf| {
-            let text = std::fs::read_to_string(file).map_err(|error| {
-                Error::invalid(format!("Cannot read {}: {error}.", file.display()))
-            })?;
-            let name = file
-                .strip_prefix(root)
-                .ok()
-                .filter(|name| *name != Path::new(""))
-                .or(file.file_name().map(Path::new));
-            Ok(Source {
-                path: name.unwrap_or(file).to_string_lossy().replace('\\', "/"),
-                text,
-            })
-        };
-        let sources: Vec<_> = files(root)?.iter().map(source).collect::<Result<_>>()?;
+        let mut sources = Vec::new();
+        for file in files(root)? {
+            sources.push(read_source(root, &file)?);
+        }
         if sources.is_empty() {
             return Err(Error::invalid(format!(
                 "{} has no .yaml, .yml or .json file. `aura init` starts an app.",
@@ -62,30 +56,47 @@ impl App {
     }
 }
 
+fn read_source(root: &Path, file: &Path) -> Result<Source> {
+    let text = std::fs::read_to_string(file)
+        .map_err(|error| Error::invalid(format!("Cannot read {}: {error}.", file.display())))?;
+    let name = match file.strip_prefix(root) {
+        Ok(relative) if relative != Path::new("") => relative,
+        // The app is this one file.
+        _ => file.file_name().map_or(file, Path::new),
+    };
+    let path = name.to_string_lossy().replace('\\', "/");
+    Ok(Source { path, text })
+}
+
 /// The definition files under `root`, leaving out hidden ones such as an editor's.
 pub fn files(root: &Path) -> Result<Vec<PathBuf>> {
-    let is_shown = |entry: &DirEntry| {
-        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry)) {
+        let path = entry
+            .map_err(|error| Error::invalid(error.to_string()))
+            .context("cannot read the app")?
+            .into_path();
+        if path.is_file() && has_extension(&path, &DEFINITION_EXTENSIONS) {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+/// The root never counts as hidden, as the user named it.
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().to_string_lossy().starts_with('.')
+}
+
+/// Whether the file's name ends in one of `extensions`, in any case.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let Some(own) = path.extension() else {
+        return false;
     };
-    let is_definition = |path: &PathBuf| {
-        let extension = path.extension().unwrap_or_default();
-        path.is_file()
-            && ["yaml", "yml", "json"]
-                .iter()
-                .any(|known| extension.eq_ignore_ascii_case(known))
-    };
-    let entries = WalkDir::new(root)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_shown);
-    let paths: Result<Vec<_>, _> = entries
-        .map(|entry| entry.map(DirEntry::into_path))
-        .collect();
-    let paths = paths
-        .map_err(|error| Error::invalid(error.to_string()))
-        .context("cannot read the app")?;
-    Ok(paths.into_iter().filter(is_definition).collect())
+    extensions
+        .iter()
+        .any(|known| own.eq_ignore_ascii_case(known))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -98,33 +109,35 @@ pub struct Invalid {
 
 impl Invalid {
     pub fn render(&self) -> String {
-        let (handler, mut text) = (
-            GraphicalReportHandler::new()
-                .with_context_lines(1)
-                .with_wrap_lines(false),
-            String::new(),
-        );
+        let handler = GraphicalReportHandler::new()
+            .with_context_lines(1)
+            .with_wrap_lines(false);
+        let mut text = String::new();
         for problem in &self.problems {
-            let mut diagnostic = MietteDiagnostic::new(harmless(&problem.message))
-                .with_label(LabeledSpan::underline(problem.span.clone()));
-            diagnostic.help = problem.help.as_deref().map(harmless);
-            let source = self
-                .sources
-                .iter()
-                .find(|source| source.path == problem.file)
-                .map_or("", |source| &source.text);
-            // One byte for one byte, so that the spans still hold.
-            let source = source.replace(
-                |c: char| c.is_ascii_control() && !c.is_ascii_whitespace(),
-                "?",
-            );
-            let name = harmless(&self.folder.join(&problem.file).to_string_lossy());
-            let report = Report::new(diagnostic).with_source_code(NamedSource::new(name, source));
+            let report = self.report(problem);
             if handler.render_report(&mut text, report.as_ref()).is_err() {
                 text += &harmless(&problem.to_string());
             }
             text.push('\n');
         }
         text
+    }
+
+    fn report(&self, problem: &Problem) -> Report {
+        let mut diagnostic = MietteDiagnostic::new(harmless(&problem.message))
+            .with_label(LabeledSpan::underline(problem.span.clone()));
+        diagnostic.help = problem.help.as_deref().map(harmless);
+        let source = self
+            .sources
+            .iter()
+            .find(|source| source.path == problem.file);
+        let text = source.map_or("", |source| &source.text);
+        // Each control character is replaced by one byte, so that the spans still hold.
+        let text = text.replace(
+            |c: char| c.is_ascii_control() && !c.is_ascii_whitespace(),
+            "?",
+        );
+        let name = harmless(&self.folder.join(&problem.file).to_string_lossy());
+        Report::new(diagnostic).with_source_code(NamedSource::new(name, text))
     }
 }

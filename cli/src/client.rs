@@ -1,16 +1,22 @@
 //! Talks to a deployment over its REST door.
 
 use crate::failure::Refused;
-use crate::home::SignIn;
-use crate::home::variable;
-use crate::print::text;
+use crate::home::{SignIn, variable};
+use crate::print::{list, text};
 use anyhow::{Context, Result};
+use aura_core::json::at;
 use aura_core::keyring::Secret;
 use aura_core::{Code, Error, limits};
 use reqwest::{Method, RequestBuilder, Url, redirect};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::time::Duration;
+
+/// Where a local server listens, and so where a client looks for one.
+pub const DEFAULT_PORT: u16 = 7400;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(600);
+const MEGABYTE: usize = 1024 * 1024;
 
 #[derive(Clone)]
 pub struct Client {
@@ -21,19 +27,18 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: &str, token: Option<Secret>) -> Result<Self> {
-        let parsed = Url::parse(url)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = parsed.ok_or_else(|| {
-            Error::invalid(format!(
-                "`{url}` is not a URL such as https://aura.example.com."
-            ))
-        })?;
+        let url = match Url::parse(url) {
+            Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => parsed,
+            _ => {
+                let message = format!("`{url}` is not a URL such as https://aura.example.com.");
+                return Err(Error::invalid(message).into());
+            }
+        };
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("aura-cli/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .read_timeout(Duration::from_secs(600));
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT);
         if url.scheme() == "http" {
             // Loading the system's certificates takes longer than the rest of a command.
             http = http.tls_certs_only([]).no_proxy();
@@ -47,32 +52,35 @@ impl Client {
 
     /// A client for the environment's token, or else for the saved sign-in.
     pub fn signed_in() -> Result<Self> {
-        let (url, saved) = (variable("AURA_API_URL"), || SignIn::load());
+        let url = variable("AURA_API_URL");
         if let Some(token) = variable("AURA_TOKEN") {
             return Self::new(&Self::chosen_url(url)?, Some(token.into()));
         }
-        let refuse = |message: String| Code::Unauthenticated.because(message);
-        let saved = saved()?.ok_or_else(|| {
-            refuse("No tenant is pinned. Sign in with `aura login --tenant NAME`.".into())
-        })?;
+        let Some(saved) = SignIn::load()? else {
+            let message = "No tenant is pinned. Sign in with `aura login --tenant NAME`.";
+            return Err(Code::Unauthenticated.because(message).into());
+        };
         let client = Self::new(url.as_ref().unwrap_or(&saved.url), Some(saved.token))?;
         if client.origin() != saved.url {
-            let (issuer, other) = (saved.url, client.origin());
-            return Err(refuse(format!(
-                "The saved sign-in is for {issuer}, not {other}. Sign in there, or set AURA_TOKEN."
-            ))
-            .into());
+            let message = format!(
+                "The saved sign-in is for {}, not {}. Sign in there, or set AURA_TOKEN.",
+                saved.url,
+                client.origin()
+            );
+            return Err(Code::Unauthenticated.because(message).into());
         }
         Ok(client)
     }
 
     /// The given URL, or else that of the saved sign-in, or else that of a local server.
     pub fn chosen_url(given: Option<String>) -> Result<String> {
-        let local = || format!("http://127.0.0.1:{}", crate::server::DEFAULT_PORT);
-        given.map_or_else(
-            || Ok(SignIn::load()?.map_or_else(local, |saved| saved.url)),
-            Ok,
-        )
+        if let Some(url) = given {
+            return Ok(url);
+        }
+        match SignIn::load()? {
+            Some(saved) => Ok(saved.url),
+            None => Ok(format!("http://127.0.0.1:{DEFAULT_PORT}")),
+        }
     }
 
     pub fn origin(&self) -> String {
@@ -88,25 +96,23 @@ impl Client {
     ) -> RequestBuilder {
         let mut url = self.url.clone();
         url.set_query(query);
-        _ = url
-            .path_segments_mut()
-            .map(|mut path| _ = path.clear().extend(segments));
-        self.token
-            .iter()
-            .fold(self.http.request(method, url), |request, token| {
-                request.bearer_auth(token.expose())
-            })
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.clear().extend(segments);
+        }
+        let request = self.http.request(method, url);
+        match &self.token {
+            Some(token) => request.bearer_auth(token.expose()),
+            None => request,
+        }
     }
 
+    /// The error for a request that got no answer.
     pub fn unreachable(&self, error: &reqwest::Error) -> Error {
-        let cause = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
-            error.source()
-        })
-        .last();
-        let (url, cause) = (
-            self.origin(),
-            cause.map(ToString::to_string).unwrap_or_default(),
-        );
+        let mut cause: &dyn std::error::Error = error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        let url = self.origin();
         if error.is_connect() {
             Code::Unavailable.because(format!(
                 "Cannot reach Aura at {url}: {cause}. Is it running?"
@@ -124,22 +130,16 @@ impl Client {
         query: &impl Serialize,
         more: &[(&str, Option<String>)],
     ) -> Result<Json> {
-        self.send(
-            self.request(Method::GET, segments, None)
-                .query(query)
-                .query(more),
-        )
-        .await
+        let request = self.request(Method::GET, segments, None);
+        self.send(request.query(query).query(more)).await
     }
 
     pub async fn post(&self, segments: &[&str], body: &Json) -> Result<Json> {
-        let body = bounded(segments, body)?;
-        self.send(
-            self.request(Method::POST, segments, None)
-                .header("content-type", "application/json")
-                .body(body),
-        )
-        .await
+        let request = self
+            .request(Method::POST, segments, None)
+            .header("content-type", "application/json")
+            .body(bounded(segments, body)?);
+        self.send(request).await
     }
 
     pub async fn call(&self, tool: &str, arguments: &Json) -> Result<Json> {
@@ -148,20 +148,32 @@ impl Client {
 
     /// Every page of a tool that lists.
     pub async fn call_all(&self, tool: &str, arguments: &[(&str, Json)]) -> Result<Json> {
-        let (mut rows, mut cursor) = (Vec::new(), Json::Null);
+        let mut rows = Vec::new();
+        let mut cursor = Json::Null;
         loop {
-            let paging = [("limit", json!(limits::PAGE_ROWS)), ("cursor", cursor)];
-            let page = self
-                .call(tool, &arguments.iter().cloned().chain(paging).collect())
-                .await?;
-            rows.extend_from_slice(crate::print::list(&page, "rows"));
-            cursor = page.get("next_cursor").cloned().unwrap_or_default();
+            let page = self.call_page(tool, arguments, cursor).await?;
+            rows.extend_from_slice(list(&page, "rows"));
+            cursor = at(&page, "next_cursor").clone();
             if cursor.is_null() {
                 return Ok(json!({ "rows": rows }));
             }
         }
     }
 
+    /// One full page of a tool that lists. The first page's cursor is null.
+    pub async fn call_page(
+        &self,
+        tool: &str,
+        arguments: &[(&str, Json)],
+        cursor: Json,
+    ) -> Result<Json> {
+        let mut arguments = arguments.to_vec();
+        arguments.push(("limit", json!(limits::PAGE_ROWS)));
+        arguments.push(("cursor", cursor));
+        self.call(tool, &Json::from_iter(arguments)).await
+    }
+
+    /// Approves or rejects a held call.
     pub async fn decide(
         &self,
         id: &str,
@@ -169,12 +181,10 @@ impl Client {
         password: &Secret,
         reason: Option<&str>,
     ) -> Result<Json> {
+        let decision = json!({ "password": password, "reason": reason });
         loop {
             let answer = self
-                .post(
-                    &["api", "approvals", id, verdict],
-                    &json!({ "password": password, "reason": reason }),
-                )
+                .post(&["api", "approvals", id, verdict], &decision)
                 .await?;
             // An apply goes through a large model a slice at a time.
             if text(&answer, "status") != "unfinished" {
@@ -194,11 +204,11 @@ impl Client {
         arguments: &Json,
         password: impl FnOnce() -> Result<Secret>,
     ) -> Result<Json> {
-        self.approve_if_held(self.call(tool, arguments).await?, password)
-            .await
+        let answer = self.call(tool, arguments).await?;
+        self.approve_if_held(answer, password).await
     }
 
-    /// The same, for a call that takes the person even to ask for.
+    /// Like `administer`, for a call that needs the person's password even to be requested.
     pub async fn administer_in_person(
         &self,
         tool: &str,
@@ -206,11 +216,8 @@ impl Client {
         password: Secret,
     ) -> Result<Json> {
         let request = json!({ "password": password, "arguments": arguments });
-        self.approve_if_held(
-            self.post(&["api", "in-person", tool], &request).await?,
-            || Ok(password),
-        )
-        .await
+        let answer = self.post(&["api", "in-person", tool], &request).await?;
+        self.approve_if_held(answer, || Ok(password)).await
     }
 
     async fn approve_if_held(
@@ -218,47 +225,45 @@ impl Client {
         answer: Json,
         password: impl FnOnce() -> Result<Secret>,
     ) -> Result<Json> {
-        if text(&answer, "status") != "approval_required" || text(&answer, "approval/risk") == "L4"
-        {
+        let is_held = text(&answer, "status") == "approval_required";
+        let needs_another_person = text(&answer, "approval/risk") == "L4";
+        if !is_held || needs_another_person {
             return Ok(answer);
         }
         let id = text(&answer, "approval/id");
-        let approved = async { self.decide(&id, "approve", &password()?, None).await }.await;
-        let approved = approved.with_context(|| format!("the call was held as approval {id}"))?;
-        Ok(approved.get("result").cloned().unwrap_or_default())
+        let held_as = || format!("the call was held as approval {id}");
+        let password = password().with_context(held_as)?;
+        let approved = self
+            .decide(&id, "approve", &password, None)
+            .await
+            .with_context(held_as)?;
+        Ok(at(&approved, "result").clone())
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Json> {
-        let response = request
-            .send()
-            .await
-            .map_err(|error| self.unreachable(&error))?;
-        let (status, body) = (
-            response.status(),
-            response
-                .bytes()
-                .await
-                .map_err(|error| self.unreachable(&error))?,
-        );
+        let unreachable = |error| self.unreachable(&error);
+        let response = request.send().await.map_err(unreachable)?;
+        let status = response.status();
+        let body = response.bytes().await.map_err(unreachable)?;
         let foreign = || format!("{} answered {status}, and not as Aura does", self.origin());
         let answer: Json = serde_json::from_slice(&body).with_context(foreign)?;
         if status.is_success() {
             return Ok(answer);
         }
-        let error = serde_json::from_value(answer.get("error").cloned().unwrap_or_default())
-            .with_context(foreign)?;
+        let error = serde_json::from_value(at(&answer, "error").clone()).with_context(foreign)?;
         Err(Refused { error, answer }.into())
     }
 }
 
 /// The body as text, if a request to that path may be so long.
 pub fn bounded(segments: &[&str], body: &Json) -> Result<String> {
-    let (body, most) = (body.to_string(), aura_http::body_limit(&segments.join("/")));
+    let body = body.to_string();
+    let most = aura_http::body_limit(&segments.join("/"));
     if body.len() > most {
         let message = format!(
             "The request has {} bytes, and the most is {} MB.",
             body.len(),
-            most >> 20
+            most / MEGABYTE
         );
         return Err(Code::TooLarge.because(message).into());
     }

@@ -23,29 +23,40 @@ pub fn report(error: &anyhow::Error, printer: Printer) -> ExitCode {
     if let Some(Reported(code)) = error.downcast_ref() {
         return exit_code(Some(*code));
     }
-    let (refused, invalid) = (
-        error.downcast_ref::<Refused>(),
-        error.downcast_ref::<Invalid>(),
-    );
-    let code = refused
-        .map(|refused| &refused.error)
-        .or(error.downcast_ref::<Error>())
-        .map(|error| error.code);
-    let code = code.or(invalid.map(|_| Code::InvalidArguments));
     if printer.json {
-        let mut answer = json!({ "error": { "code": code.map_or(json!("failed"), |code| json!(code)), "message": format!("{error:#}") } });
-        answer.as_object_mut().into_iter().for_each(|answer| {
-            answer.extend(invalid.map(|app| ("problems".into(), json!(app.problems))))
-        });
-        printer.line(
-            &refused
-                .map_or(&answer, |refused| &refused.answer)
-                .to_string(),
-        );
+        printer.line(&as_json(error).to_string());
     } else {
         explain(error);
     }
-    exit_code(code)
+    exit_code(code_of(error))
+}
+
+/// Gives `None` for a failure that is not one of Aura's, such as a file that cannot be written.
+fn code_of(error: &anyhow::Error) -> Option<Code> {
+    if let Some(refused) = error.downcast_ref::<Refused>() {
+        Some(refused.error.code)
+    } else if let Some(error) = error.downcast_ref::<Error>() {
+        Some(error.code)
+    } else if error.is::<Invalid>() {
+        Some(Code::InvalidArguments)
+    } else {
+        None
+    }
+}
+
+fn as_json(error: &anyhow::Error) -> Json {
+    if let Some(refused) = error.downcast_ref::<Refused>() {
+        return refused.answer.clone();
+    }
+    let code = match code_of(error) {
+        Some(code) => json!(code),
+        None => json!("failed"),
+    };
+    let described = json!({ "code": code, "message": format!("{error:#}") });
+    match error.downcast_ref::<Invalid>() {
+        Some(app) => json!({ "error": described, "problems": app.problems }),
+        None => json!({ "error": described }),
+    }
 }
 
 fn exit_code(code: Option<Code>) -> ExitCode {
@@ -61,9 +72,8 @@ fn exit_code(code: Option<Code>) -> ExitCode {
 
 /// Writes an error to standard error, for a person.
 pub fn explain(error: &anyhow::Error) {
-    error
-        .downcast_ref::<Invalid>()
-        .into_iter()
-        .for_each(|invalid| eprint!("{}", invalid.render()));
+    if let Some(app) = error.downcast_ref::<Invalid>() {
+        eprint!("{}", app.render());
+    }
     eprintln!("error: {}", harmless(&format!("{error:#}")));
 }

@@ -10,14 +10,16 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
+const SIGN_IN_FILE: &str = "login.json";
+
 pub fn path(name: &str) -> Result<PathBuf> {
-    let chosen = std::env::var_os("AURA_HOME")
-        .filter(|home| !home.is_empty())
-        .map(PathBuf::from);
-    let home = chosen.or_else(|| Some(std::env::home_dir()?.join(".aura")));
-    Ok(home
-        .context("there is no home folder; set AURA_HOME")?
-        .join(name))
+    let home = match std::env::var_os("AURA_HOME") {
+        Some(chosen) if !chosen.is_empty() => PathBuf::from(chosen),
+        _ => std::env::home_dir()
+            .context("there is no home folder; set AURA_HOME")?
+            .join(".aura"),
+    };
+    Ok(home.join(name))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,27 +35,32 @@ pub struct SignIn {
 
 impl SignIn {
     pub fn load() -> Result<Option<Self>> {
-        read(&path("login.json")?)
+        read(&path(SIGN_IN_FILE)?)
     }
 
     pub fn save(&self) -> Result<()> {
-        write(&path("login.json")?, self)
+        write(&path(SIGN_IN_FILE)?, self)
     }
 }
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parsed = match fs::read(path) {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+        other => other.with_context(cannot_read)?,
     };
-    parsed.with_context(|| format!("cannot read {}", path.display()))
+    serde_json::from_slice(&bytes).with_context(cannot_read)
 }
 
 /// Replaces the file whole, or not at all.
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    let written =
-        draft(path, value).and_then(|(_folder, file)| Ok(file.persist(path).map(drop)?));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    let (_folder, file) = draft(path, value).with_context(|| cannot_write(path))?;
+    file.persist(path).with_context(|| cannot_write(path))?;
+    Ok(())
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }
 
 /// What the file holds. If there is none it is made first, and of two processes that try, one wins.
@@ -64,15 +71,19 @@ pub fn read_or_make<T: Serialize + DeserializeOwned>(
     if let Some(value) = read(path)? {
         return Ok(value);
     }
-    let made = draft(path, &make()?).and_then(|(_folder, file)| Ok(file.persist_noclobber(path)?));
-    let cannot = || format!("cannot write {}", path.display());
-    read(path)?.map_or_else(
-        || {
-            made.and(Err(anyhow::anyhow!("it was removed")))
-                .with_context(cannot)
-        },
-        Ok,
-    )
+    let created = create_new(path, &make()?);
+    // If another process won, its file is as good as this one's.
+    if let Some(value) = read(path)? {
+        return Ok(value);
+    }
+    created.with_context(|| cannot_write(path))?;
+    Err(anyhow::anyhow!("it was removed").context(cannot_write(path)))
+}
+
+fn create_new(path: &Path, value: &impl Serialize) -> Result<()> {
+    let (_folder, file) = draft(path, value)?;
+    file.persist_noclobber(path)?;
+    Ok(())
 }
 
 fn draft(path: &Path, value: &impl Serialize) -> Result<(Draft, NamedTempFile)> {
@@ -92,16 +103,18 @@ pub fn append_to(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let opened =
-        make_parent(path).and_then(|_| Ok(options.create(true).append(true).open(path)?));
-    opened.with_context(|| format!("cannot open {}", path.display()))
+    let cannot_open = || format!("cannot open {}", path.display());
+    make_parent(path).with_context(cannot_open)?;
+    options
+        .create(true)
+        .append(true)
+        .open(path)
+        .with_context(cannot_open)
 }
 
 pub fn make_parent(path: &Path) -> Result<&Path> {
-    let (mut builder, parent) = (
-        DirBuilder::new(),
-        path.parent().context("the path has no folder")?,
-    );
+    let parent = path.parent().context("the path has no folder")?;
+    let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(parent)?;

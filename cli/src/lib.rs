@@ -11,6 +11,7 @@ mod password;
 mod print;
 mod records;
 mod server;
+mod vault;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -105,24 +106,22 @@ enum Command {
 pub fn main() -> ExitCode {
     let Cli { json, command } = Cli::parse();
     let printer = Printer { json };
-    let mut runtime = match command {
+    match run_to_end(command, printer) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => failure::report(&error, printer),
+    }
+}
+
+fn run_to_end(command: Command, printer: Printer) -> Result<()> {
+    let mut builder = match command {
         Command::Dev(_) | Command::Serve(_) => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
     };
-    let finished = runtime
-        .enable_all()
-        .build()
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let finished = runtime.block_on(command.run(printer));
-            // A read of standard input cannot be cancelled, and must not hold up the exit.
-            runtime.shutdown_background();
-            finished
-        });
-    finished.map_or_else(
-        |error| failure::report(&error, printer),
-        |()| ExitCode::SUCCESS,
-    )
+    let runtime = builder.enable_all().build()?;
+    let finished = runtime.block_on(command.run(printer));
+    // A read of standard input cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    finished
 }
 
 impl Command {

@@ -1,9 +1,14 @@
 //! Output for people, or JSON for programs.
 
 pub use aura_core::json::list;
+use aura_core::json::{at, members};
 use comfy_table::{ContentArrangement, Table, presets};
 use serde_json::Value as Json;
 use std::io::Write;
+
+/// These columns are never wrapped, as a value that is wrapped cannot be copied.
+const UNWRAPPED_COLUMNS: [&str; 3] = ["id", "time", "tool"];
+const COLUMN_GAP: u16 = 2;
 
 #[derive(Clone, Copy)]
 pub struct Printer {
@@ -17,22 +22,18 @@ impl Printer {
     }
 
     pub fn show(self, json: &Json, text: impl FnOnce() -> String) {
-        self.line(&if self.json {
-            on_one_line(&json.to_string())
+        if self.json {
+            self.line(&on_one_line(&json.to_string()));
         } else {
-            harmless(&text())
-        });
+            self.line(&harmless(&text()));
+        }
     }
 
     /// Shows `answer.rows`, with a column for each of these members.
     pub fn rows(self, answer: &Json, members: &[&str]) {
+        let cells = |row: &Json| members.iter().map(|name| text(row, name)).collect();
         self.show(answer, || {
-            table(
-                members,
-                list(answer, "rows")
-                    .iter()
-                    .map(|row| members.iter().map(|name| text(row, name)).collect()),
-            )
+            table(members, list(answer, "rows").iter().map(cells))
         });
     }
 }
@@ -67,17 +68,14 @@ pub fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String
     if !header.is_empty() {
         table.set_header(header.iter().map(|name| name.to_uppercase()));
     }
-    // An id or a time that is wrapped cannot be copied.
-    for (column, _) in table
-        .column_iter_mut()
-        .zip(header)
-        .filter(|(_, name)| matches!(**name, "id" | "time" | "tool"))
-    {
-        column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
+    for (column, name) in table.column_iter_mut().zip(header) {
+        if UNWRAPPED_COLUMNS.contains(name) {
+            column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
+        }
     }
-    table
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 2)));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, COLUMN_GAP));
+    }
     table.trim_fmt()
 }
 
@@ -88,7 +86,9 @@ pub fn plan(answer: &Json) -> String {
         .map(|line| format!("  {}", cell(line)))
         .collect();
     for call in list(answer, "later_calls") {
-        let [id, tool, user] = ["call_id", "tool", "user_email"].map(|name| text(call, name));
+        let id = text(call, "call_id");
+        let tool = text(call, "tool");
+        let user = text(call, "user_email");
         lines.push(format!("  later call {id}: {tool}, by {user}"));
     }
     lines.push(changes(answer));
@@ -97,34 +97,34 @@ pub fn plan(answer: &Json) -> String {
 
 /// What a call changed or would change, a line for each field.
 pub fn changes(answer: &Json) -> String {
-    let lines = list(answer, "changes").iter().flat_map(|change| {
-        let heading = format!(
-            "  {} {} {}",
-            text(change, "action"),
-            text(change, "model"),
-            text(change, "id")
-        );
-        [heading]
-            .into_iter()
-            .chain(differences(change).map(|line| format!("    {line}")))
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    for change in list(answer, "changes") {
+        let action = text(change, "action");
+        let model = text(change, "model");
+        let id = text(change, "id");
+        lines.push(format!("  {action} {model} {id}"));
+        for difference in differences(change) {
+            lines.push(format!("    {difference}"));
+        }
+    }
+    lines.join("\n")
 }
 
 pub fn differences(change: &Json) -> impl Iterator<Item = String> {
-    let side = |field: &Json, name| {
-        Some(text(field, name))
-            .filter(|text| !text.is_empty())
-            .unwrap_or("(empty)".into())
-    };
-    let fields = change
-        .get("fields")
-        .and_then(Json::as_object)
-        .into_iter()
-        .flatten();
-    fields.map(move |(name, field)| {
-        format!("{name}: {} -> {}", side(field, "from"), side(field, "to"))
+    members(at(change, "fields")).map(|(name, field)| {
+        let from = text_or_empty(field, "from");
+        let to = text_or_empty(field, "to");
+        format!("{name}: {from} -> {to}")
     })
+}
+
+fn text_or_empty(json: &Json, member: &str) -> String {
+    let value = text(json, member);
+    if value.is_empty() {
+        "(empty)".into()
+    } else {
+        value
+    }
 }
 
 /// Escapes what some readers split lines on. In JSON these can stand only inside a string, so no value changes.
@@ -136,16 +136,14 @@ pub fn on_one_line(json: &str) -> String {
 
 /// Spells out the characters with which stored text could control a terminal or reorder its lines.
 pub fn harmless(text: &str) -> String {
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().fold(String::new(), |mut safe, c| {
-        if is_unsafe(c) {
-            safe.extend(c.escape_default())
+    let mut safe = String::new();
+    for c in text.chars() {
+        let sets_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if sets_direction || (c.is_control() && c != '\n') {
+            safe.extend(c.escape_default());
         } else {
-            safe.push(c)
+            safe.push(c);
         }
-        safe
-    })
+    }
+    safe
 }

@@ -18,10 +18,11 @@ use serde_json::json;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
+const TOKEN_BYTES: usize = 24;
+
 pub async fn serve(bridge: Arc<Bridge>, port: u16, printer: Printer) -> Result<()> {
-    let token: Secret = home::read_or_make(&home::path("bridge-token.json")?, || {
-        Ok(Secret::random(24)?)
-    })?;
+    let token_file = home::path("bridge-token.json")?;
+    let token: Secret = home::read_or_make(&token_file, || Ok(Secret::random(TOKEN_BYTES)?))?;
     // Hashes compare in constant time.
     let expected = blake3::hash(token.expose().as_bytes());
     let handler = async move |RawQuery(query), headers: HeaderMap, body: Bytes| {
@@ -55,12 +56,14 @@ async fn pass_on(
         return Err(Code::Unauthenticated
             .because("Send the bearer token that `aura mcp serve --http` printed."));
     }
-    let protocol = headers
-        .iter()
-        .filter(|(name, _)| name.as_str().starts_with("mcp-"));
-    let protocol = protocol
-        .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?.to_owned())))
-        .collect();
+    let mut protocol = Vec::new();
+    for (name, value) in headers {
+        if name.as_str().starts_with("mcp-")
+            && let Ok(value) = value.to_str()
+        {
+            protocol.push((name.as_str(), value.to_owned()));
+        }
+    }
     let (status, body) = bridge.forward(body, protocol, query.as_deref()).await?;
     Ok(aura_http::json(status, body))
 }

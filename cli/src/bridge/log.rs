@@ -26,7 +26,7 @@ struct ToolResult {
     content: Content,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Content {
     call_id: Option<String>,
     status: Option<String>,
@@ -40,25 +40,27 @@ impl Log {
 
     /// Adds a line of JSON for each tool call in `request`.
     pub fn append(&self, url: &str, request: &[u8], response: Option<&[u8]>, took: Duration) {
-        let calls = each::<&RawValue>(request)
-            .into_iter()
-            .filter_map(|message| Message::parse(message.get().as_bytes()).ok());
-        for call in calls.filter(|message| message.method.as_deref() == Some("tools/call")) {
+        for message in messages::<&RawValue>(request) {
+            let Ok(call) = Message::parse(message.get().as_bytes()) else {
+                continue;
+            };
             let Some(id) = call.id else { continue };
-            let answer = each::<Answer<'_>>(response.unwrap_or_default())
-                .into_iter()
-                .find(|answer| answer.id.get() == id.get());
-            let content = answer
-                .and_then(|answer| answer.result)
-                .map(|result| result.content);
+            if call.method.as_deref() != Some("tools/call") {
+                continue;
+            }
+            let content = response.and_then(|response| content_for(id, response));
+            let success = content
+                .as_ref()
+                .is_some_and(|content| content.error.is_none());
+            let content = content.unwrap_or_default();
             let line = json!({
                 "time": Timestamp::now(),
                 "url": url,
                 "tool": call.params.name,
-                "success": content.as_ref().is_some_and(|content| content.error.is_none()),
-                "status": content.as_ref().and_then(|content| content.status.as_ref()),
-                "error": content.as_ref().and_then(|content| Some(content.error.as_ref()?.code)),
-                "call_id": content.as_ref().and_then(|content| content.call_id.as_ref()),
+                "success": success,
+                "status": content.status,
+                "error": content.error.map(|error| error.code),
+                "call_id": content.call_id,
                 "duration_ms": took.as_micros() as f64 / 1000.0,
             });
             if let Err(error) = (&self.0).write_all(format!("{line}\n").as_bytes()) {
@@ -68,13 +70,23 @@ impl Log {
     }
 }
 
-/// The one message in `body`, or those of its batch.
-fn each<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Vec<T> {
-    let messages = serde_json::from_slice::<Vec<&RawValue>>(body)
-        .map(|batch| batch.iter().map(|raw| raw.get().as_bytes()).collect());
-    messages
-        .unwrap_or_else(|_| vec![body])
+/// What `response` says of the call with this id.
+fn content_for(id: &RawValue, response: &[u8]) -> Option<Content> {
+    let answers = messages::<Answer<'_>>(response);
+    let answer = answers
         .into_iter()
-        .filter_map(|message| serde_json::from_slice(message).ok())
+        .find(|answer| answer.id.get() == id.get())?;
+    Some(answer.result?.content)
+}
+
+/// The one message in `body`, or those of its batch. Any that does not parse is left out.
+fn messages<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Vec<T> {
+    let texts = match serde_json::from_slice::<Vec<&RawValue>>(body) {
+        Ok(batch) => batch.iter().map(|raw| raw.get().as_bytes()).collect(),
+        Err(_) => vec![body],
+    };
+    texts
+        .into_iter()
+        .filter_map(|text| serde_json::from_slice(text).ok())
         .collect()
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use aura_core::Error;
 use axum::body::Bytes;
 use log::Log;
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, RequestBuilder, StatusCode};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -42,33 +42,36 @@ pub struct Serve {
     names: Option<String>,
 }
 
+impl Serve {
+    /// The options that the deployment takes in the query string.
+    fn query(&self) -> Vec<(&'static str, String)> {
+        let mut query = Vec::new();
+        if self.read_only {
+            query.push(("read_only", "true".into()));
+        }
+        for (name, value) in [
+            ("model", &self.model),
+            ("tools", &self.tools),
+            ("names", &self.names),
+        ] {
+            if let Some(value) = value {
+                query.push((name, value.clone()));
+            }
+        }
+        query
+    }
+}
+
 impl Mcp {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        let Self::Serve(Serve {
-            http,
-            port,
-            read_only,
-            model,
-            tools,
-            names,
-        }) = self;
-        let options = [
-            ("read_only", read_only.then(|| "true".into())),
-            ("model", model),
-            ("tools", tools),
-            ("names", names),
-        ];
-        let options = options
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .collect();
+        let Self::Serve(serve) = self;
         let bridge = Arc::new(Bridge {
             client: Client::signed_in()?,
-            options,
+            options: serve.query(),
             log: Log::open()?,
         });
-        if http {
-            http::serve(bridge, port, printer).await
+        if serve.http {
+            http::serve(bridge, serve.port, printer).await
         } else {
             stdio::serve(bridge).await
         }
@@ -89,27 +92,24 @@ impl Bridge {
         query: Option<&str>,
     ) -> Result<(StatusCode, Bytes), Error> {
         let started = Instant::now();
-        let request = self
+        let mut request = self
             .client
             .request(Method::POST, &["mcp"], query)
             .query(&self.options)
             .header("content-type", "application/json");
-        let request = headers.into_iter().fold(request, |request, (name, value)| {
-            request.header(name, value)
-        });
-        let exchange = async {
-            let response = request.body(body.clone()).send().await?;
-            Ok((response.status(), response.bytes().await?))
-        };
-        let answer = exchange
-            .await
-            .map_err(|error| self.client.unreachable(&error));
-        self.log.append(
-            &self.client.origin(),
-            &body,
-            answer.as_ref().ok().map(|(_, body)| &body[..]),
-            started.elapsed(),
-        );
-        answer
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
+        let answer = exchange(request.body(body.clone())).await;
+        let response = answer.as_ref().ok().map(|(_, response)| response.as_ref());
+        self.log
+            .append(&self.client.origin(), &body, response, started.elapsed());
+        answer.map_err(|error| self.client.unreachable(&error))
     }
+}
+
+async fn exchange(request: RequestBuilder) -> reqwest::Result<(StatusCode, Bytes)> {
+    let response = request.send().await?;
+    let status = response.status();
+    Ok((status, response.bytes().await?))
 }

@@ -1,11 +1,12 @@
 //! The bridge on standard input and output: one message to a line, answered as each finishes.
 
 use super::Bridge;
-use crate::print::text;
+use crate::print::{on_one_line, text};
 use anyhow::Result;
 use aura_core::limits::BODY_BYTES;
 use aura_http::mcp::{self, Message, Version};
 use axum::body::Bytes;
+use reqwest::StatusCode;
 use std::io::{BufRead, Read, Write};
 use std::sync::Arc;
 use tokio::sync::mpsc;
@@ -16,20 +17,19 @@ const IN_FLIGHT: usize = 64;
 pub async fn serve(bridge: Arc<Bridge>) -> Result<()> {
     let (sender, mut lines) = mpsc::channel(1);
     std::thread::spawn(move || read_lines(&sender));
-    let (mut negotiated, mut calls) = (None, JoinSet::new());
+    let mut negotiated = None;
+    let mut calls = JoinSet::new();
     while let Some(line) = lines.recv().await {
-        let message = Message::parse(&line).ok();
-        let headers = message
-            .as_ref()
-            .map(|message| mcp::headers_for(message, negotiated))
-            .unwrap_or_default();
-        if let Some(handshake) =
-            message.filter(|message| message.method.as_deref() == Some("initialize"))
-        {
-            negotiated = Some(Version::negotiate(
-                handshake.params.protocol_version.as_deref(),
-            ));
+        // A line that does not parse is forwarded too, for the deployment to refuse.
+        let mut headers = Vec::new();
+        if let Ok(message) = Message::parse(&line) {
+            headers = mcp::headers_for(&message, negotiated);
+            if message.method.as_deref() == Some("initialize") {
+                let wanted = message.params.protocol_version.as_deref();
+                negotiated = Some(Version::negotiate(wanted));
+            }
         }
+        // Finished calls no longer count as in flight.
         while calls.try_join_next().is_some() {}
         if calls.len() >= IN_FLIGHT {
             calls.join_next().await;
@@ -45,12 +45,8 @@ fn read_lines(lines: &mpsc::Sender<Bytes>) -> std::io::Result<()> {
     let mut input = std::io::stdin().lock();
     loop {
         let mut line = Vec::new();
-        if input
-            .by_ref()
-            .take(BODY_BYTES as u64 + 1)
-            .read_until(b'\n', &mut line)?
-            == 0
-        {
+        let mut bounded = input.by_ref().take(BODY_BYTES as u64 + 1);
+        if bounded.read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }
         if !line.ends_with(b"\n") {
@@ -67,32 +63,31 @@ async fn exchange(bridge: Arc<Bridge>, line: Bytes, headers: Vec<(&'static str, 
         Ok((status, body)) if status.is_success() || body.starts_with(br#"{"jsonrpc""#) => {
             return write_line(&body);
         }
-        Ok((status, body)) => {
-            let message = text(
-                &serde_json::from_slice(&body).unwrap_or_default(),
-                "error/message",
-            );
-            let advice = if status == reqwest::StatusCode::UNAUTHORIZED {
-                " Run `aura login`, then restart this server."
-            } else {
-                ""
-            };
-            format!(
-                "{} answered {status}. {message}{advice}",
-                bridge.client.origin()
-            )
-        }
+        Ok((status, body)) => describe_refusal(&bridge, status, &body),
         Err(error) => error.message,
     };
     eprintln!("error: {reason}");
     write_line(mcp::failure(&line, &reason).unwrap_or_default().as_bytes());
 }
 
-/// A client that has gone needs no answer.
-fn write_line(message: &[u8]) {
-    if !message.is_empty() {
-        _ = std::io::stdout().lock().write_all(
-            (crate::print::on_one_line(&String::from_utf8_lossy(message)) + "\n").as_bytes(),
-        );
+/// Describes an answer that is not JSON-RPC, such as one from a gateway.
+fn describe_refusal(bridge: &Bridge, status: StatusCode, body: &[u8]) -> String {
+    let message = match serde_json::from_slice(body) {
+        Ok(answer) => text(&answer, "error/message"),
+        Err(_) => String::new(),
+    };
+    let mut reason = format!("{} answered {status}. {message}", bridge.client.origin());
+    if status == StatusCode::UNAUTHORIZED {
+        reason += " Run `aura login`, then restart this server.";
     }
+    reason
+}
+
+fn write_line(message: &[u8]) {
+    if message.is_empty() {
+        return;
+    }
+    let line = on_one_line(&String::from_utf8_lossy(message)) + "\n";
+    // A client that has gone needs no answer.
+    _ = std::io::stdout().lock().write_all(line.as_bytes());
 }

@@ -1,5 +1,6 @@
 //! `aura init`, `aura validate`, `aura apply` and `aura definitions`.
 
+use crate::app::APPLY;
 use crate::app::{self, App};
 use crate::client::Client;
 use crate::password;
@@ -9,8 +10,6 @@ use aura_core::Code;
 use aura_core::definition::DefinitionKind;
 use serde_json::{Value as Json, json};
 use std::path::PathBuf;
-
-pub const APPLY: &str = "cmd:aura.definition.apply";
 
 const SCHEMA: &str = include_str!("../../assets/app.schema.json");
 

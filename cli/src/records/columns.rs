@@ -10,74 +10,71 @@ pub fn command<'l>(
     model: &str,
     named: Option<&str>,
 ) -> Result<(&'l str, &'l [Column])> {
-    let codes = layout.commands.keys().map(|code| code.as_str());
-    let wanted = |code: &str| {
-        named.is_none_or(|name| {
-            loose(code) == loose(name) || loose(code) == loose(&format!("cmd:{name}"))
-        })
-    };
-    let found: Vec<_> = layout
-        .commands
-        .iter()
-        .filter(|(code, _)| wanted(code))
-        .collect();
-    match (found.as_slice(), named) {
-        ([(code, inputs)], _) => Ok((code, inputs)),
-        ([], _) if layout.commands.is_empty() => Err(layout
-            .refusal
-            .clone()
-            .unwrap_or_else(|| Error::invalid(format!("{model} has no create command.")))),
-        ([], Some(name)) => Err(Error::invalid(suggest::unknown(
-            "create command",
-            name,
-            codes,
-        ))),
+    if layout.commands.is_empty() {
+        return Err(match &layout.refusal {
+            Some(refusal) => refusal.clone(),
+            None => Error::invalid(format!("{model} has no create command.")),
+        });
+    }
+    let codes: Vec<_> = layout.commands.keys().map(|code| code.as_str()).collect();
+    let mut found: Vec<_> = layout.commands.iter().collect();
+    if let Some(name) = named {
+        let spellings = [loose(name), loose(&format!("cmd:{name}"))];
+        found.retain(|(code, _)| spellings.contains(&loose(code)));
+        if found.is_empty() {
+            return Err(Error::invalid(suggest::unknown(
+                "create command",
+                name,
+                codes,
+            )));
+        }
+    }
+    match found.as_slice() {
+        [(code, inputs)] => Ok((code, inputs)),
         _ => Err(Error::invalid(format!(
             "{model} has several create commands. Choose one with --command: {}.",
-            codes.collect::<Vec<_>>().join(", ")
+            codes.join(", ")
         ))),
     }
 }
 
 /// A header may also name the reference `customer` as `Customer ID`, or as `customer email` for a unique field.
 pub fn spellings(column: &Column) -> Vec<String> {
-    let unique = column.target.iter().flat_map(|target| {
-        ["id"]
-            .into_iter()
-            .chain(target.unique.iter().map(|(code, _)| code.as_str()))
-    });
-    [column.code.to_string()]
-        .into_iter()
-        .chain(unique.map(|field| format!("{}_{field}", column.code)))
-        .collect()
+    let code = &column.code;
+    let mut spellings = vec![code.to_string()];
+    if let Some(target) = &column.target {
+        spellings.push(format!("{code}_id"));
+        for (field, _) in &target.unique {
+            spellings.push(format!("{code}_{field}"));
+        }
+    }
+    spellings
 }
 
 /// A reference whose header names a unique field is matched by that field alone.
 pub fn narrowed(column: &Column, header: &str) -> Column {
-    let (mut narrowed, is_named) = (column.clone(), |field: &str| {
-        loose(&format!("{}{field}", column.code)) == loose(header)
-    });
-    if let Some(target) = narrowed
-        .target
-        .as_mut()
-        .filter(|target| target.unique.iter().any(|(field, _)| is_named(field)))
+    let is_named = |field: &str| loose(&format!("{}{field}", column.code)) == loose(header);
+    let mut narrowed = column.clone();
+    if let Some(target) = &mut narrowed.target
+        && target.unique.iter().any(|(field, _)| is_named(field))
     {
         target.unique.retain(|(field, _)| is_named(field));
     }
     narrowed
 }
 
+/// The input that a header names. An exact match comes before a loose one.
 pub fn input<'c>(inputs: &'c [Column], header: &str) -> Option<&'c Column> {
-    let by = |is_it: &dyn Fn(&Column) -> bool| inputs.iter().find(|input| is_it(input));
-    by(&|input| input.code == header)
-        .or_else(|| by(&|input| loose(&input.code) == loose(header)))
-        .or_else(|| {
-            by(&|input| {
-                spellings(input)
-                    .iter()
-                    .any(|name| loose(name) == loose(header))
-            })
-        })
+    if let Some(exact) = inputs.iter().find(|input| input.code == header) {
+        return Some(exact);
+    }
+    let header = loose(header);
+    if let Some(alike) = inputs.iter().find(|input| loose(&input.code) == header) {
+        return Some(alike);
+    }
+    inputs
+        .iter()
+        .find(|input| spellings(input).iter().any(|name| loose(name) == header))
 }
 
 pub struct Headers<'a> {
@@ -97,103 +94,119 @@ impl Headers<'_> {
         inputs: &'c [Column],
         report: &mut Report,
     ) -> Result<Vec<Option<&'c Column>>> {
-        let (mut matched, mut faults): (Vec<Option<&Column>>, _) = (Vec::new(), Vec::new());
-        let label = |at: usize, header: &String| {
-            if header.is_empty() {
-                (at + 1).to_string()
-            } else {
-                header.clone()
-            }
-        };
-        let labels: Vec<_> = self
-            .names
-            .iter()
-            .enumerate()
-            .map(|(at, header)| label(at, header))
-            .collect();
-        let is_same = |a: &str, b: &str| a == b || (!loose(a).is_empty() && loose(a) == loose(b));
-        for (header, is_filled) in labels.iter().zip(&self.filled) {
-            let field = layout
-                .fields
-                .iter()
-                .find(|field| is_same(&field.code, header));
-            let is_title = layout.fields.iter().any(|field| {
-                field.target.is_some() && is_same(&format!("{}_title", field.code), header)
-            });
+        let labels = self.labels();
+        let mut matched = Vec::new();
+        let mut faults = Vec::new();
+        for (header, &is_filled) in labels.iter().zip(&self.filled) {
             let found = input(inputs, header);
-            let reason = match found {
-                _ if self.ignored.iter().any(|name| is_same(name, header)) => {
-                    Some("--ignore-columns names it")
-                }
-                _ if !is_filled => Some("it is empty"),
-                None if is_title || field.is_some_and(|field| field.is_own) => {
-                    Some("Aura sets it itself")
-                }
-                Some(found)
-                    if !self.may_repeat
-                        && matched
-                            .iter()
-                            .flatten()
-                            .any(|other| other.code == found.code) =>
-                {
+            let is_set_by_aura = found.is_none() && is_own_field(layout, header);
+            if let Some(reason) = self.reason_to_skip(header, is_filled, is_set_by_aura) {
+                report.skipped_columns.push(Skipped {
+                    column: header.clone(),
+                    reason,
+                });
+                matched.push(None);
+                continue;
+            }
+            match found {
+                Some(input) if !self.may_repeat && has_input(&matched, input) => {
+                    let code = &input.code;
                     faults.push(format!(
-                        "two columns are for `{}`; the second is `{header}`",
-                        found.code
+                        "two columns are for `{code}`; the second is `{header}`"
                     ));
-                    None
                 }
-                Some(_) => None,
-                None => {
-                    let hint =
-                        suggest::hint(header, inputs.iter().map(|input| input.code.as_str()));
-                    faults.push(format!(
-                        "{} does not take the column `{header}`; {hint}",
-                        report.command
-                    ));
-                    None
-                }
-            };
-            report.skipped_columns.extend(reason.map(|reason| Skipped {
-                column: header.clone(),
-                reason,
-            }));
-            matched.push(found.filter(|_| reason.is_none()));
+                Some(_) => {}
+                None => faults.push(unknown_column(&report.command, header, inputs)),
+            }
+            matched.push(found);
         }
         let advice = if faults.is_empty() {
             ""
         } else {
             "\nRename such a column, or leave it out with --ignore-columns."
         };
-        let absent = self
-            .ignored
-            .iter()
-            .filter(|name| labels.iter().all(|header| !is_same(name, header)));
-        report.notes.extend(
-            absent.map(|name| {
-                format!("--ignore-columns names `{name}`, which the file does not have.")
-            }),
-        );
-        let is_missing = |input: &&Column| {
-            input.required
-                && report.rows > 0
-                && matched
-                    .iter()
-                    .flatten()
-                    .all(|other| other.code != input.code)
-        };
-        faults.extend(inputs.iter().filter(is_missing).map(|input| {
-            format!(
-                "no column has values for `{}`, which is required",
-                input.code
-            )
-        }));
-        if faults.is_empty() {
-            Ok(matched)
+        self.note_absent_ignored(&labels, report);
+        for input in inputs {
+            if input.required && report.rows > 0 && !has_input(&matched, input) {
+                let code = &input.code;
+                faults.push(format!(
+                    "no column has values for `{code}`, which is required"
+                ));
+            }
+        }
+        if !faults.is_empty() {
+            let faults = faults.join("\n");
+            return Err(Error::invalid(format!(
+                "Nothing was imported:\n{faults}{advice}"
+            )));
+        }
+        Ok(matched)
+    }
+
+    /// A column with no header goes by its number.
+    fn labels(&self) -> Vec<String> {
+        let mut labels = self.names.to_vec();
+        for (index, label) in labels.iter_mut().enumerate() {
+            if label.is_empty() {
+                *label = (index + 1).to_string();
+            }
+        }
+        labels
+    }
+
+    fn reason_to_skip(
+        &self,
+        header: &str,
+        is_filled: bool,
+        is_set_by_aura: bool,
+    ) -> Option<&'static str> {
+        if self.ignored.iter().any(|name| is_same(name, header)) {
+            Some("--ignore-columns names it")
+        } else if !is_filled {
+            Some("it is empty")
+        } else if is_set_by_aura {
+            Some("Aura sets it itself")
         } else {
-            Err(Error::invalid(format!(
-                "Nothing was imported:\n{}{advice}",
-                faults.join("\n")
-            )))
+            None
         }
     }
+
+    fn note_absent_ignored(&self, labels: &[String], report: &mut Report) {
+        for name in self.ignored {
+            if !labels.iter().any(|header| is_same(name, header)) {
+                let note =
+                    format!("--ignore-columns names `{name}`, which the file does not have.");
+                report.notes.push(note);
+            }
+        }
+    }
+}
+
+fn is_same(a: &str, b: &str) -> bool {
+    a == b || (!loose(a).is_empty() && loose(a) == loose(b))
+}
+
+fn has_input(matched: &[Option<&Column>], input: &Column) -> bool {
+    matched
+        .iter()
+        .flatten()
+        .any(|other| other.code == input.code)
+}
+
+/// Whether the header names a field that Aura sets, or the title of a referenced record.
+fn is_own_field(layout: &Layout, header: &str) -> bool {
+    let field = layout
+        .fields
+        .iter()
+        .find(|field| is_same(&field.code, header));
+    if field.is_some_and(|field| field.is_own) {
+        return true;
+    }
+    let mut references = layout.fields.iter().filter(|field| field.target.is_some());
+    references.any(|field| is_same(&format!("{}_title", field.code), header))
+}
+
+fn unknown_column(command: &str, header: &str, inputs: &[Column]) -> String {
+    let hint = suggest::hint(header, inputs.iter().map(|input| input.code.as_str()));
+    format!("{command} does not take the column `{header}`; {hint}")
 }

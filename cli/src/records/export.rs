@@ -3,14 +3,18 @@
 use super::Place;
 use crate::client::Client;
 use crate::draft::Draft;
-use crate::print::Printer;
+use crate::home::cannot_write;
+use crate::print::{Printer, harmless, on_one_line};
 use anyhow::{Context, Result};
+use aura_core::Column;
 use aura_core::json::{at, list};
-use aura_core::{Column, limits};
 use aura_import::records::{Format, guarded};
 use serde_json::{Value as Json, json};
 use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(clap::Subcommand)]
 pub enum Export {
@@ -29,100 +33,115 @@ pub struct Records {
 
 impl Export {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        let Self::Records(Records { mut place, out }) = self;
-        let Some(path) = out else {
-            place.format = place.format.or(printer.json.then_some(Format::JsonLines));
-            let written = write(
-                &place,
-                place.format(None),
-                std::io::stdout(),
-                std::io::stdout().is_terminal(),
-            )
-            .await;
-            let has_left = |error: &anyhow::Error| {
-                error
-                    .downcast_ref::<std::io::Error>()
-                    .is_some_and(|it| it.kind() == ErrorKind::BrokenPipe)
-            };
-            return written
-                .map(drop)
-                .or_else(|error| if has_left(&error) { Ok(()) } else { Err(error) });
-        };
-        // The file is there whole, or not at all.
-        let cannot = || format!("cannot write {}", path.display());
-        let folder = std::path::absolute(&path)?
-            .parent()
-            .map(PathBuf::from)
-            .unwrap_or_default();
-        let draft = Draft::new_in(&folder).with_context(cannot)?;
-        let mut file = tempfile::NamedTempFile::new_in(draft.path()).with_context(cannot)?;
-        let format = place.format(Some(&path));
-        file.write_all(if format == Format::Csv {
-            "\u{feff}".as_bytes()
-        } else {
-            &[]
-        })?;
-        let count = write(&place, format, &mut file, false).await?;
-        file.persist(&path).with_context(cannot)?;
-        printer.show(&json!({ "exported": count, "file": path }), || {
-            format!("Wrote {count} records to {}.", path.display())
-        });
-        Ok(())
+        let Self::Records(Records { place, out }) = self;
+        match out {
+            Some(path) => to_file(&place, &path, printer).await,
+            None => to_stdout(&place, printer).await,
+        }
     }
 }
 
-async fn write(place: &Place, format: Format, out: impl Write, is_terminal: bool) -> Result<u64> {
-    let (client, mut out) = (Client::signed_in()?, BufWriter::new(out));
+async fn to_stdout(place: &Place, printer: Printer) -> Result<()> {
+    let format = match place.format {
+        Some(format) => format,
+        None if printer.json => Format::JsonLines,
+        None => Format::Csv,
+    };
+    let stdout = std::io::stdout();
+    let is_terminal = stdout.is_terminal();
+    match write(place, format, stdout, is_terminal).await {
+        Ok(_) => Ok(()),
+        // A reader that has stopped, as `head` does, is no error.
+        Err(error) if is_broken_pipe(&error) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let error = error.downcast_ref::<std::io::Error>();
+    error.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
+/// The file is there whole, or not at all.
+async fn to_file(place: &Place, path: &Path, printer: Printer) -> Result<()> {
+    let absolute = std::path::absolute(path)?;
+    let folder = absolute.parent().unwrap_or(Path::new(""));
+    let draft = Draft::new_in(folder).with_context(|| cannot_write(path))?;
+    let mut file = NamedTempFile::new_in(draft.path()).with_context(|| cannot_write(path))?;
+    let format = place.format(Some(path));
+    if format == Format::Csv {
+        file.write_all(BYTE_ORDER_MARK.as_bytes())?;
+    }
+    let count = write(place, format, &mut file, false).await?;
+    file.persist(path).with_context(|| cannot_write(path))?;
+    printer.show(&json!({ "exported": count, "file": path }), || {
+        format!("Wrote {count} records to {}.", path.display())
+    });
+    Ok(())
+}
+
+/// Gives the number of records.
+async fn write(place: &Place, format: Format, out: impl Write, is_terminal: bool) -> Result<usize> {
+    let client = Client::signed_in()?;
     let (layout, vault) = place.describe(&client).await?;
-    let (tool, mut cursor, mut count) = (format!("list:{}", place.model), Json::Null, 0);
+    let tool = format!("list:{}", place.model);
+    let arguments = match vault {
+        Some(id) => vec![("vault_id", json!(id))],
+        None => Vec::new(),
+    };
+    let mut out = BufWriter::new(out);
+    let mut cursor = Json::Null;
+    let mut count = 0;
     loop {
-        let mut arguments = json!({ "limit": limits::PAGE_ROWS, "cursor": cursor });
-        arguments
-            .as_object_mut()
-            .into_iter()
-            .zip(&vault)
-            .for_each(|(arguments, id)| _ = arguments.insert("vault_id".into(), json!(id)));
-        let (page, mut bytes) = (client.call(&tool, &arguments).await?, Vec::new());
-        let values = list(&page, "rows").iter().map(|row| {
-            layout
-                .fields
-                .iter()
-                .map(move |column| (column, at(row, &column.code)))
-        });
-        if format == Format::Csv {
-            let mut csv = csv::Writer::from_writer(&mut bytes);
-            cursor
-                .is_null()
-                .then(|| csv.write_record(layout.fields.iter().map(|column| column.code.as_str())))
-                .transpose()?;
-            values
-                .into_iter()
-                .try_for_each(|row| csv.write_record(row.map(cell)))?;
-            csv.flush()?;
-        } else {
-            values.into_iter().try_for_each(|row| {
-                let record: Json = row
-                    .map(|(column, value)| (column.code.as_str(), value.clone()))
-                    .collect();
-                writeln!(bytes, "{}", crate::print::on_one_line(&record.to_string()))
-            })?;
+        let is_first_page = cursor.is_null();
+        let page = client.call_page(&tool, &arguments, cursor).await?;
+        let rows = list(&page, "rows");
+        let mut text = match format {
+            Format::Csv => as_csv(&layout.fields, rows, is_first_page)?,
+            Format::JsonLines => as_json_lines(&layout.fields, rows),
+        };
+        if is_terminal {
+            text = harmless(&text);
         }
-        out.write_all(&if is_terminal {
-            crate::print::harmless(&String::from_utf8(bytes)?).into()
-        } else {
-            bytes
-        })?;
-        (count, cursor) = (
-            count + list(&page, "rows").len() as u64,
-            at(&page, "next_cursor").clone(),
-        );
+        out.write_all(text.as_bytes())?;
+        count += rows.len();
+        cursor = at(&page, "next_cursor").clone();
         if cursor.is_null() {
-            return Ok(out.flush().map(|()| count)?);
+            out.flush()?;
+            return Ok(count);
         }
     }
 }
 
-fn cell((column, value): (&Column, &Json)) -> String {
+fn as_csv(columns: &[Column], rows: &[Json], with_header: bool) -> Result<String> {
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    if with_header {
+        csv.write_record(columns.iter().map(|column| column.code.as_str()))?;
+    }
+    for row in rows {
+        csv.write_record(
+            columns
+                .iter()
+                .map(|column| cell(column, at(row, &column.code))),
+        )?;
+    }
+    Ok(String::from_utf8(csv.into_inner()?)?)
+}
+
+fn as_json_lines(columns: &[Column], rows: &[Json]) -> String {
+    let mut lines = String::new();
+    for row in rows {
+        let record: Json = columns
+            .iter()
+            .map(|column| (column.code.as_str(), at(row, &column.code).clone()))
+            .collect();
+        lines += &on_one_line(&record.to_string());
+        lines.push('\n');
+    }
+    lines
+}
+
+fn cell(column: &Column, value: &Json) -> String {
     match (column.kind.as_str(), value) {
         (_, Json::Null) => String::new(),
         ("decimal", Json::String(digits)) => digits.clone(),

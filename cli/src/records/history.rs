@@ -4,6 +4,7 @@
 //! one keeps the label of the file that it mends.
 
 use super::report::Report;
+use super::run::Destination;
 use crate::client::Client;
 use anyhow::Result;
 use aura_core::json::at;
@@ -42,12 +43,16 @@ pub enum Relation {
 
 impl<'a> History<'a> {
     pub async fn load(
-        client: &'a Client,
-        tool: &'a str,
-        vault: Option<&str>,
+        destination: Destination<'a>,
         file_name: Option<String>,
         digest: String,
     ) -> Result<Self> {
+        let Destination {
+            client,
+            tool,
+            vault,
+            ..
+        } = destination;
         let name = json!([vault, file_name]).to_string();
         let answer = client
             .call(
@@ -81,31 +86,20 @@ impl<'a> History<'a> {
     /// The last import, and the last one that stopped and has not been taken up since.
     pub fn earlier(&self) -> Vec<Earlier<'_>> {
         let Some((last, older)) = self.files.split_first() else {
-            return self
-                .file_name
-                .iter()
-                .map(|label| Earlier { label, file: None })
-                .collect();
+            return match &self.file_name {
+                Some(label) => vec![Earlier { label, file: None }],
+                None => Vec::new(),
+            };
         };
-        let mut earlier = vec![Earlier {
-            label: &last.label,
-            file: Some(last),
-        }];
-        let mut labels = vec![&last.label];
+        let mut later_labels = vec![&last.label];
         for file in older {
-            if file.taken != Some(file.rows) && !labels.contains(&&file.label) {
-                earlier.insert(
-                    0,
-                    Earlier {
-                        label: &file.label,
-                        file: Some(file),
-                    },
-                );
-                break;
+            let has_stopped = file.taken != Some(file.rows);
+            if has_stopped && !later_labels.contains(&&file.label) {
+                return vec![Earlier::of(file), Earlier::of(last)];
             }
-            labels.push(&file.label);
+            later_labels.push(&file.label);
         }
-        earlier
+        vec![Earlier::of(last)]
     }
 
     pub async fn begin(&self, label: &str, report: &Report) -> Result<()> {
@@ -119,17 +113,27 @@ impl<'a> History<'a> {
 
     async fn note(&self, label: &str, rows: u64, taken: Option<u64>, held: u64) -> Result<()> {
         let file = json!({
-            "action_id": self.tool, "name": self.name, "digest": self.digest,
-            "label": label, "rows": rows, "taken": taken, "held": held,
+            "action_id": self.tool,
+            "name": self.name,
+            "digest": self.digest,
+            "label": label,
+            "rows": rows,
+            "taken": taken,
+            "held": held,
         });
-        self.client
-            .call("cmd:aura.import.note", &file)
-            .await
-            .map(drop)
+        self.client.call("cmd:aura.import.note", &file).await?;
+        Ok(())
     }
 }
 
-impl Earlier<'_> {
+impl<'h> Earlier<'h> {
+    fn of(file: &'h ImportedFile) -> Self {
+        Self {
+            label: &file.label,
+            file: Some(file),
+        }
+    }
+
     /// What a file of `rows` rows is, if this import took `shared` of them.
     pub fn relation(&self, rows: u64, shared: u64) -> Relation {
         if shared == 0 {

@@ -1,8 +1,8 @@
 //! Refuses a row whose `id` is that of a stored record. An import only creates, so it would make a copy.
 
 use super::report::Report;
+use super::run::Destination;
 use super::source::Entry;
-use crate::client::Client;
 use crate::failure::Refused;
 use anyhow::Result;
 use aura_core::json::{list, text};
@@ -13,12 +13,16 @@ use std::collections::HashSet;
 const ADVICE: &str = "To import such rows as new records, add --ignore-columns id";
 
 pub async fn refuse_known_ids(
-    client: &Client,
-    model: &str,
-    vault: Option<&str>,
+    destination: Destination<'_>,
     batch: &[Entry],
     report: &mut Report,
 ) -> Result<()> {
+    let Destination {
+        client,
+        model,
+        vault,
+        ..
+    } = destination;
     let ids: Vec<Id> = batch.iter().filter_map(|entry| entry.id).collect();
     let mut known: HashSet<Id> = HashSet::new();
     for ids in ids.chunks(limits::CONDITION_VALUES) {

@@ -1,9 +1,24 @@
 //! Remembers what a file's rows have held so far. It spills to a temporary file, so memory stays flat.
 
-use anyhow::Result;
-use rusqlite::Connection;
+use anyhow::{Context, Result};
+use rusqlite::{Connection, OptionalExtension, Row};
 
 pub struct Ledger(Connection);
+
+/// Where and how often a key has been noted.
+pub struct Seen {
+    pub first_line: u64,
+    pub times: u64,
+}
+
+impl Seen {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            first_line: row.get::<_, i64>("line")?.unsigned_abs(),
+            times: row.get::<_, i64>("times")?.unsigned_abs(),
+        })
+    }
+}
 
 impl Ledger {
     pub fn new() -> Result<Self> {
@@ -14,27 +29,19 @@ impl Ledger {
         Ok(Self(connection))
     }
 
-    /// Notes `key`, and gives the first line that had it and how many have.
-    pub fn note(&self, key: &[u8], line: u64) -> Result<(u64, u64)> {
+    /// Notes that `line` has `key`. The answer counts this line too.
+    pub fn note(&self, key: &[u8], line: u64) -> Result<Seen> {
         let mut note = self.0.prepare_cached(
             "INSERT INTO seen VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET times = times + 1",
         )?;
         note.execute((key, line.cast_signed()))?;
-        Ok(self.find(key)?.unwrap_or((line, 1)))
+        self.find(key)?.context("the ledger has lost a key")
     }
 
-    pub fn find(&self, key: &[u8]) -> Result<Option<(u64, u64)>> {
+    pub fn find(&self, key: &[u8]) -> Result<Option<Seen>> {
         let mut find = self
             .0
             .prepare_cached("SELECT line, times FROM seen WHERE key = ?")?;
-        let found = find
-            .query_map([key], |row| {
-                Ok((
-                    row.get::<_, i64>(0)?.unsigned_abs(),
-                    row.get::<_, i64>(1)?.unsigned_abs(),
-                ))
-            })?
-            .next();
-        Ok(found.transpose()?)
+        Ok(find.query_row([key], Seen::from_row).optional()?)
     }
 }

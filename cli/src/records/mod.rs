@@ -1,20 +1,26 @@
 //! `aura import records` and `aura export records`.
 
+mod batches;
+mod check;
 mod columns;
+mod create;
 mod export;
 mod history;
 mod import;
 mod known;
 mod ledger;
+mod piped;
 mod references;
 mod report;
+mod run;
 mod source;
 
 pub use export::Export;
 pub use import::Import;
 
+use crate::app::has_extension;
 use crate::client::Client;
-use crate::commands::vaults;
+use crate::vault;
 use anyhow::Result;
 use aura_core::json::at;
 use aura_core::{Error, Layout};
@@ -23,6 +29,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Deserialize;
 use serde_json::json;
 use std::path::Path;
+
+const JSON_EXTENSIONS: [&str; 3] = ["jsonl", "ndjson", "json"];
 
 /// The options that both directions have.
 #[derive(clap::Args)]
@@ -37,47 +45,43 @@ struct Place {
     vault: Option<String>,
 }
 
+/// Parses an option that takes one of two names.
 fn choice<T: Copy + Send + Sync + 'static>(
-    [first, second]: [(&'static str, T); 2],
+    choices: [(&'static str, T); 2],
 ) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new([first.0, second.0])
-        .map(move |name| if name == first.0 { first.1 } else { second.1 })
+    let [(first_name, first), (second_name, second)] = choices;
+    PossibleValuesParser::new([first_name, second_name])
+        .map(move |name| if name == first_name { first } else { second })
 }
 
 impl Place {
     fn format(&self, file: Option<&Path>) -> Format {
-        let extension = file.and_then(Path::extension).unwrap_or_default();
-        let is_json = ["jsonl", "ndjson", "json"]
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known));
-        self.format.unwrap_or(if is_json {
-            Format::JsonLines
-        } else {
-            Format::Csv
-        })
+        match (self.format, file) {
+            (Some(format), _) => format,
+            (None, Some(file)) if has_extension(file, &JSON_EXTENSIONS) => Format::JsonLines,
+            (None, _) => Format::Csv,
+        }
     }
 
     /// The model's columns, and the vault's id.
     async fn describe(&self, client: &Client) -> Result<(Layout, Option<String>)> {
-        let layout = Layout::deserialize(at(
-            &client
-                .call("cmd:aura.import.describe", &json!({ "model": self.model }))
-                .await?,
-            "layout",
-        ))?;
-        match (&self.vault, layout.in_vault) {
-            (Some(vault), true) => Ok((layout, Some(vaults::find(client, vault).await?))),
-            (None, false) => Ok((layout, None)),
-            (None, true) => Err(Error::invalid(format!(
-                "{} is in a vault. Name one with --vault.",
-                self.model
-            ))
-            .into()),
-            (Some(_), false) => Err(Error::invalid(format!(
-                "{} is in no vault. Leave out --vault.",
-                self.model
-            ))
-            .into()),
-        }
+        let model = &self.model;
+        let answer = client
+            .call("cmd:aura.import.describe", &json!({ "model": model }))
+            .await?;
+        let layout = Layout::deserialize(at(&answer, "layout"))?;
+        let vault = match &self.vault {
+            Some(given) if layout.in_vault => Some(vault::find(client, given).await?),
+            Some(_) => {
+                let message = format!("{model} is in no vault. Leave out --vault.");
+                return Err(Error::invalid(message).into());
+            }
+            None if layout.in_vault => {
+                let message = format!("{model} is in a vault. Name one with --vault.");
+                return Err(Error::invalid(message).into());
+            }
+            None => None,
+        };
+        Ok((layout, vault))
     }
 }

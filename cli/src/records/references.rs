@@ -3,7 +3,7 @@
 use super::source::Entry;
 use crate::client::Client;
 use anyhow::Result;
-use aura_core::json::{at, text};
+use aura_core::json::{at, list, text};
 use aura_core::{Column, Id, Target, limits};
 use serde_json::{Value as Json, json};
 use std::collections::{BTreeSet, HashMap};
@@ -11,17 +11,19 @@ use std::collections::{BTreeSet, HashMap};
 /// Values that are remembered. Past this they are all forgotten, so memory stays flat.
 const REMEMBERED: usize = 20_000;
 
+const ISO_DATE_LENGTH: usize = "2027-01-31".len();
+
 pub struct References<'a> {
     client: &'a Client,
     vault: Option<&'a str>,
-    /// By input and value: the records that have it in any unique field.
+    /// For each input and value, the ids of the records that have the value in any unique field.
     known: HashMap<(&'a str, String), BTreeSet<String>>,
 }
 
 /// A cell that names no one record.
 pub struct Unresolved<'a> {
     /// The row's place in its batch.
-    pub at: usize,
+    pub index: usize,
     pub column: &'a Column,
     pub value: String,
     pub why: String,
@@ -31,14 +33,58 @@ pub struct Unresolved<'a> {
 
 /// How a value of a unique field is compared.
 pub fn comparable(value: &Json, kind: &str) -> String {
-    let text = value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned);
+    let text = as_text(value);
     if kind == "email" {
         text.to_lowercase()
     } else {
         text
     }
+}
+
+fn as_text(value: &Json) -> String {
+    match value {
+        Json::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// What a row gives for a reference, unless that is already an id.
+fn value_to_resolve(entry: &Entry, column: &Column) -> Option<String> {
+    let value = as_text(entry.arguments.get(column.code.as_str())?);
+    if value.parse::<Id>().is_ok() {
+        None
+    } else {
+        Some(value)
+    }
+}
+
+/// Whether a unique field of this type could hold `value`.
+fn fits(value: &str, kind: &str) -> bool {
+    match kind {
+        "string" | "email" => true,
+        "integer" => value.parse::<i64>().is_ok(),
+        "date" => value.len() == ISO_DATE_LENGTH && value.parse::<jiff::civil::Date>().is_ok(),
+        _ => false,
+    }
+}
+
+fn why_missing(target: &Target, value: &str) -> String {
+    let mut why = format!(
+        "no {} that you can see has `{value}` as its id",
+        target.model
+    );
+    for (code, _) in &target.unique {
+        why += &format!(" or {code}");
+    }
+    why
+}
+
+fn why_ambiguous(target: &Target, value: &str) -> String {
+    format!(
+        "`{value}` names several {} records, by different fields. \
+         Give the id, or name the field in the header",
+        target.model
+    )
 }
 
 impl<'a> References<'a> {
@@ -60,33 +106,15 @@ impl<'a> References<'a> {
             self.known.clear();
         }
         let mut unresolved = Vec::new();
-        for (column, target) in columns
-            .iter()
-            .filter_map(|column| Some((*column, column.target.as_ref()?)))
-        {
-            let named = |entry: &Entry| {
-                Some(comparable(entry.arguments.get(column.code.as_str())?, ""))
-                    .filter(|it| it.parse::<Id>().is_err())
+        for column in columns {
+            let Some(target) = &column.target else {
+                continue;
             };
-            let new = batch
-                .iter()
-                .filter_map(named)
-                .filter(|value| !self.known.contains_key(&(&column.code, value.clone())));
-            for values in new
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect::<Vec<_>>()
-                .chunks(limits::CONDITION_VALUES)
-            {
-                self.look_up(&column.code, target, values).await?;
-            }
-            let fields: String = target
-                .unique
-                .iter()
-                .map(|(code, _)| format!(" or {code}"))
-                .collect();
-            for (at, entry) in batch.iter_mut().enumerate() {
-                let Some(value) = named(entry) else { continue };
+            self.look_up_new_values(column, target, batch).await?;
+            for (index, entry) in batch.iter_mut().enumerate() {
+                let Some(value) = value_to_resolve(entry, column) else {
+                    continue;
+                };
                 let known = self.known.get(&(&column.code, value.clone()));
                 let why = match known {
                     Some(ids) if ids.len() == 1 => {
@@ -95,19 +123,11 @@ impl<'a> References<'a> {
                             .insert(column.code.to_string(), json!(ids.first()));
                         continue;
                     }
-                    Some(_) => {
-                        format!(
-                            "`{value}` names several {} records, by different fields. Give the id, or name the field in the header",
-                            target.model
-                        )
-                    }
-                    None => format!(
-                        "no {} that you can see has `{value}` as its id{fields}",
-                        target.model
-                    ),
+                    Some(_) => why_ambiguous(target, &value),
+                    None => why_missing(target, &value),
                 };
                 unresolved.push(Unresolved {
-                    at,
+                    index,
                     column,
                     value,
                     why,
@@ -118,54 +138,54 @@ impl<'a> References<'a> {
         Ok(unresolved)
     }
 
-    async fn look_up(
+    async fn look_up_new_values(
         &mut self,
-        input: &'a str,
-        target: &'a Target,
-        values: &[String],
+        column: &'a Column,
+        target: &Target,
+        batch: &[Entry],
     ) -> Result<()> {
-        for (code, kind) in &target.unique {
-            let fits = |value: &&String| match kind.as_str() {
-                "string" | "email" => true,
-                "integer" => value.parse::<i64>().is_ok(),
-                "date" => value.len() == 10 && value.parse::<jiff::civil::Date>().is_ok(),
-                _ => false,
-            };
-            let fitting: Vec<_> = values.iter().filter(fits).collect();
+        let new: BTreeSet<_> = batch
+            .iter()
+            .filter_map(|entry| value_to_resolve(entry, column))
+            .filter(|value| !self.known.contains_key(&(&column.code, value.clone())))
+            .collect();
+        for values in Vec::from_iter(new).chunks(limits::CONDITION_VALUES) {
+            self.look_up(&column.code, target, values).await?;
+        }
+        Ok(())
+    }
+
+    async fn look_up(&mut self, input: &'a str, target: &Target, values: &[String]) -> Result<()> {
+        for (field, kind) in &target.unique {
+            let fitting: Vec<_> = values.iter().filter(|value| fits(value, kind)).collect();
             if fitting.is_empty() {
                 continue;
             }
-            // A list in `value` is taken as it is, whereas text in `values` that looks like a list is not.
-            let mut arguments = vec![
-                (
-                    "where",
-                    json!([{ "field": code, "op": "in", "value": fitting }]),
-                ),
-                ("fields", json!([code])),
-            ];
-            arguments.extend(
-                self.vault
-                    .filter(|_| target.in_vault)
-                    .map(|id| ("vault_id", id.into())),
-            );
-            let found = self
-                .client
-                .call_all(&format!("list:{}", target.model), &arguments)
-                .await?;
-            let ids: HashMap<_, _> = aura_core::json::list(&found, "rows")
+            let found = self.records_with(target, field, &fitting).await?;
+            let ids: HashMap<_, _> = list(&found, "rows")
                 .iter()
-                .map(|row| (comparable(at(row, code), kind), text(row, "id")))
+                .map(|row| (comparable(at(row, field), kind), text(row, "id")))
                 .collect();
-            for (value, id) in fitting
-                .into_iter()
-                .filter_map(|value| Some((value, ids.get(&comparable(&json!(value), kind))?)))
-            {
-                self.known
-                    .entry((input, value.clone()))
-                    .or_default()
-                    .insert((*id).into());
+            for value in fitting {
+                if let Some(&id) = ids.get(&comparable(&json!(value), kind)) {
+                    let known = self.known.entry((input, value.clone())).or_default();
+                    known.insert(id.to_owned());
+                }
             }
         }
         Ok(())
+    }
+
+    async fn records_with(&self, target: &Target, field: &str, values: &[&String]) -> Result<Json> {
+        // A list in `value` is taken as it is, whereas text in `values` that looks like a list is not.
+        let condition = json!({ "field": field, "op": "in", "value": values });
+        let mut arguments = vec![("where", json!([condition])), ("fields", json!([field]))];
+        if target.in_vault
+            && let Some(vault) = self.vault
+        {
+            arguments.push(("vault_id", vault.into()));
+        }
+        let tool = format!("list:{}", target.model);
+        self.client.call_all(&tool, &arguments).await
     }
 }

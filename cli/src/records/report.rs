@@ -1,6 +1,7 @@
 //! What an import has found and done.
 
-use crate::print::Printer;
+use crate::print::{Printer, harmless};
+use aura_core::Error;
 use serde::Serialize;
 use serde_json::json;
 
@@ -42,15 +43,47 @@ struct Fault {
     message: String,
 }
 
+impl Fault {
+    fn describe(&self) -> String {
+        let Self {
+            line,
+            column,
+            message,
+        } = self;
+        match column {
+            Some(column) => format!("line {line}, column `{column}`: {message}"),
+            None => format!("line {line}: {message}"),
+        }
+    }
+}
+
+/// The report as JSON.
+#[derive(Serialize)]
+struct Outcome<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Error>,
+}
+
 impl Report {
+    pub fn new(command: &str, dry_run: bool) -> Self {
+        Self {
+            dry_run,
+            command: command.into(),
+            ..Self::default()
+        }
+    }
+
     pub fn fault(&mut self, line: u64, column: Option<&str>, message: &str) {
         self.faults += 1;
-        self.errors
-            .extend((self.errors.len() < NAMED).then(|| Fault {
+        if self.errors.len() < NAMED {
+            self.errors.push(Fault {
                 line,
                 column: column.map(Into::into),
                 message: message.into(),
-            }));
+            });
+        }
     }
 
     /// The rows that are stored, or wait for approval.
@@ -60,69 +93,77 @@ impl Report {
 
     pub fn hold(&mut self, approval: String) {
         self.held += 1;
-        self.approvals
-            .extend((self.approvals.len() < NAMED).then_some(approval));
+        if self.approvals.len() < NAMED {
+            self.approvals.push(approval);
+        }
     }
 
     /// Says what there is to know of the file, before the work starts.
     pub fn introduce(&self, printer: Printer) {
-        let skipped = self
-            .skipped_columns
-            .iter()
-            .map(|Skipped { column, reason }| format!("Skipping the column `{column}`: {reason}."));
-        for line in self
-            .notes
-            .iter()
-            .cloned()
-            .chain(skipped)
-            .filter(|_| !printer.json)
-        {
-            printer.show(&json!(null), || line);
+        if printer.json {
+            return;
+        }
+        for note in &self.notes {
+            printer.line(&harmless(note));
+        }
+        for Skipped { column, reason } in &self.skipped_columns {
+            let line = format!("Skipping the column `{column}`: {reason}.");
+            printer.line(&harmless(&line));
         }
     }
 
-    pub fn show(&mut self, printer: Printer, failure: Option<&aura_core::Error>) {
+    pub fn show(&mut self, printer: Printer, failure: Option<&Error>) {
         self.errors.sort_by_key(|fault| fault.line);
-        let mut json = json!(self);
-        json.as_object_mut()
-            .into_iter()
-            .zip(failure)
-            .for_each(|(json, error)| _ = json.insert("error".into(), json!(error)));
-        if let (Some(failure), false) = (failure, printer.json) {
-            for Fault {
-                line,
-                column,
-                message,
-            } in &self.errors
-            {
-                let column = column
-                    .as_ref()
-                    .map(|column| format!(", column `{column}`"))
-                    .unwrap_or_default();
-                eprintln!(
-                    "{}",
-                    crate::print::harmless(&format!("line {line}{column}: {message}"))
-                );
+        if let Some(failure) = failure
+            && !printer.json
+        {
+            for fault in &self.errors {
+                eprintln!("{}", harmless(&fault.describe()));
             }
-            return eprintln!("error: {}", crate::print::harmless(&failure.message));
+            eprintln!("error: {}", harmless(&failure.message));
+            return;
         }
-        printer.show(&json, || {
-            let (done, wait) = if self.dry_run {
-                ("Nothing has changed. It would import", "would wait")
-            } else {
-                ("Imported", "wait")
-            };
-            let mut text = format!("{done} {} of {} rows through {}.", self.imported, self.rows, self.command);
-            text.extend((self.already_imported > 0).then(|| {
-                format!("\n{} were imported before. To import them again, give a new --label.", self.already_imported)
-            }));
-            if self.repeated > 0 {
-                text += &format!("\n{} equal rows of an earlier file of this name, and count as new.", self.repeated);
-            }
-            text.extend((self.held > 0).then(|| {
-                format!("\n{} {wait} for approval. See `aura approvals list`, or run this with --approve.", self.held)
-            }));
-            text
-        });
+        let outcome = Outcome {
+            report: self,
+            error: failure,
+        };
+        printer.show(&json!(outcome), || self.summary());
+    }
+
+    fn summary(&self) -> String {
+        let Self {
+            command,
+            rows,
+            imported,
+            already_imported,
+            repeated,
+            held,
+            ..
+        } = self;
+        let done = if self.dry_run {
+            "Nothing has changed. It would import"
+        } else {
+            "Imported"
+        };
+        let mut lines = vec![format!(
+            "{done} {imported} of {rows} rows through {command}."
+        )];
+        if *already_imported > 0 {
+            lines.push(format!(
+                "{already_imported} were imported before. To import them again, give a new --label."
+            ));
+        }
+        if *repeated > 0 {
+            lines.push(format!(
+                "{repeated} equal rows of an earlier file of this name, and count as new."
+            ));
+        }
+        if *held > 0 {
+            let wait = if self.dry_run { "would wait" } else { "wait" };
+            lines.push(format!(
+                "{held} {wait} for approval. See `aura approvals list`, or run this with --approve."
+            ));
+        }
+        lines.join("\n")
     }
 }

@@ -1,21 +1,28 @@
-//! A file as the arguments of calls, a batch at a time.
+//! Reads the rows of a file as the arguments of calls.
 
 use super::columns::{self, Headers};
-use super::ledger::Ledger;
 use super::report::Report;
 use anyhow::Result;
-use aura_core::{Column, Id, Layout, limits};
+use aura_core::{Column, Id, Layout};
 use aura_import::records::{Conventions, Reading, Row, Sheet, loose};
 use serde_json::{Map, Value as Json};
 
 pub struct Source {
-    sheet: Sheet,
+    pub sheet: Sheet,
+    /// The input for each header, or `None` for one that is skipped.
     columns: Vec<Option<Column>>,
     /// The columns that are skipped as holding a record's own id.
     id_columns: Vec<usize>,
     given: Conventions,
-    of_columns: Vec<Conventions>,
+    surveys: Vec<Survey>,
     of_file: Conventions,
+}
+
+/// What a pass over the whole file shows of one column.
+#[derive(Clone, Default)]
+struct Survey {
+    is_filled: bool,
+    conventions: Conventions,
 }
 
 /// One row.
@@ -24,7 +31,7 @@ pub struct Entry {
     /// The id that the row gives for itself, as in an export.
     pub id: Option<Id>,
     pub arguments: Map<String, Json>,
-    /// Equal rows have the same.
+    /// Equal rows have the same digest.
     pub digest: String,
     /// The inputs whose cells have been reported, and left out.
     pub faulty: Vec<String>,
@@ -34,73 +41,56 @@ impl Source {
     /// Reads the whole file once, for its empty columns and its way of writing numbers and dates.
     pub fn survey(
         sheet: Sheet,
-        (layout, inputs): (&Layout, &[Column]),
+        layout: &Layout,
+        inputs: &[Column],
         ignored: &[String],
         given: Conventions,
         report: &mut Report,
     ) -> Result<Self> {
-        let mut headers = Headers {
-            names: &sheet.headers,
-            filled: vec![false; sheet.headers.len()],
-            ignored,
-            may_repeat: sheet.separator.is_none(),
-        };
         let guessed: Vec<_> = sheet
             .headers
             .iter()
             .map(|header| columns::input(inputs, header))
             .collect();
-        let mut of_columns = vec![Conventions::default(); guessed.len()];
-        for row in sheet.rows()? {
-            report.rows += 1;
-            for (cell, ((input, conventions), is_filled)) in row?
-                .cells
-                .iter()
-                .flatten()
-                .zip(guessed.iter().zip(&mut of_columns).zip(&mut headers.filled))
-            {
-                *is_filled |= !cell.is_null();
-                input
-                    .iter()
-                    .for_each(|input| conventions.learn(input, cell));
-            }
-        }
+        let surveys = survey_columns(&sheet, &guessed, report)?;
         let mut of_file = Conventions::default();
-        of_file
-            .marks
-            .extend(of_columns.iter().flat_map(|column| &column.marks));
-        of_file
-            .orders
-            .extend(of_columns.iter().flat_map(|column| &column.orders));
-        report.notes.extend(
-            sheet
-                .title_ends
-                .map(|line| format!("The header is on line {line}. What is above it is skipped.")),
-        );
+        for survey in &surveys {
+            of_file.marks.extend(&survey.conventions.marks);
+            of_file.orders.extend(&survey.conventions.orders);
+        }
+        if let Some(line) = sheet.title_ends {
+            let note = format!("The header is on line {line}. What is above it is skipped.");
+            report.notes.push(note);
+        }
+        let headers = Headers {
+            names: &sheet.headers,
+            filled: surveys.iter().map(|survey| survey.is_filled).collect(),
+            ignored,
+            may_repeat: sheet.separator.is_none(),
+        };
+        // If no row can be read, the rows' own faults say more than those of the headers would.
         let is_unreadable = report.rows > 0 && !headers.filled.contains(&true);
-        let columns = if is_unreadable {
+        let matched = if is_unreadable {
             guessed
         } else {
             headers.matched(layout, inputs, report)?
         };
+
         let is_id = |name: &String| loose(name) == "id";
         let mut id_columns = Vec::new();
-        for (at, (column, header)) in columns.iter().zip(&sheet.headers).enumerate() {
+        let mut columns = Vec::new();
+        for (index, (column, header)) in matched.into_iter().zip(&sheet.headers).enumerate() {
             if column.is_none() && is_id(header) && !ignored.iter().any(is_id) {
-                id_columns.push(at);
+                id_columns.push(index);
             }
+            columns.push(column.map(|column| columns::narrowed(column, header)));
         }
-        let columns = columns
-            .into_iter()
-            .zip(&sheet.headers)
-            .map(|(column, header)| Some(columns::narrowed(column?, header)))
-            .collect();
         Ok(Self {
             sheet,
             columns,
             id_columns,
             given,
-            of_columns,
+            surveys,
             of_file,
         })
     }
@@ -109,131 +99,89 @@ impl Source {
         self.columns.iter().flatten()
     }
 
+    /// The file's own name for an input.
     pub fn header(&self, input: &str) -> Option<&str> {
-        self.sheet
-            .headers
-            .get(
-                self.columns
-                    .iter()
-                    .position(|column| column.as_ref().is_some_and(|it| it.code == input))?,
-            )
-            .map(String::as_str)
+        for (column, header) in self.columns.iter().zip(&self.sheet.headers) {
+            if column.as_ref().is_some_and(|column| column.code == input) {
+                return Some(header);
+            }
+        }
+        None
     }
 
-    /// `label` tells this import from others of the same rows.
-    pub fn batches<'a>(
-        &'a self,
-        tool: &str,
-        label: &str,
-        vault: Option<&'a str>,
-    ) -> Result<Batches<'a>> {
-        let name = format!("{tool} {label}");
-        Ok(Batches {
-            source: self,
-            rows: self.sheet.rows()?,
-            repeats: Ledger::new()?,
-            name,
-            vault,
-            carried: None,
-        })
-    }
-
-    fn entry(&self, Row { line, cells }: Row, report: &mut Report) -> Option<Entry> {
-        let cells = cells.map_err(|why| report.fault(line, None, &why)).ok()?;
-        let id = self
-            .id_columns
-            .iter()
-            .find_map(|at| cells.get(*at)?.as_str()?.trim().parse().ok());
+    /// Reports each cell that cannot be read. Gives `None` if the row cannot be read at all.
+    pub fn entry(&self, row: Row, report: &mut Report) -> Option<Entry> {
+        let line = row.line;
+        let cells = match row.cells {
+            Ok(cells) => cells,
+            Err(why) => {
+                report.fault(line, None, &why);
+                return None;
+            }
+        };
         let mut entry = Entry {
             line,
-            id,
+            id: self.own_id(&cells),
             arguments: Map::new(),
             digest: String::new(),
             faulty: Vec::new(),
         };
-        for (cell, (column, own)) in cells
-            .iter()
-            .zip(self.columns.iter().zip(&self.of_columns))
-            .filter(|(cell, _)| !cell.is_null())
-        {
+        for ((cell, column), survey) in cells.iter().zip(&self.columns).zip(&self.surveys) {
             let Some(column) = column else { continue };
+            if cell.is_null() {
+                continue;
+            }
             let reading = Reading {
                 column,
                 separator: self.sheet.separator,
-                conventions: [&self.given, own, &self.of_file],
+                conventions: [&self.given, &survey.conventions, &self.of_file],
             };
-            let read = reading
-                .read(cell)
-                .map(|value| entry.arguments.insert(column.code.to_string(), value));
-            if let Some(why) =
-                read.map_or_else(Some, |earlier| earlier.map(|_| "it is given twice".into()))
-            {
+            if let Err(why) = entry.add(&reading, cell) {
                 report.fault(line, self.header(&column.code), &why);
                 entry.faulty.push(column.code.to_string());
             }
         }
         Some(entry)
     }
+
+    fn own_id(&self, cells: &[Json]) -> Option<Id> {
+        let texts = self
+            .id_columns
+            .iter()
+            .filter_map(|index| cells.get(*index)?.as_str());
+        texts.map(str::trim).find_map(|text| text.parse().ok())
+    }
 }
 
-pub struct Batches<'a> {
-    source: &'a Source,
-    rows: Box<dyn Iterator<Item = aura_core::Result<Row>> + 'a>,
-    repeats: Ledger,
-    name: String,
-    vault: Option<&'a str>,
-    /// A row that did not fit the last batch, and its size.
-    carried: Option<(Entry, usize)>,
-}
-
-impl Batches<'_> {
-    /// Empty at the end of the file.
-    pub fn next(&mut self, report: &mut Report) -> Result<Vec<Entry>> {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        while batch.len() < limits::BATCH_CALLS
-            && let Some((entry, size)) = self
-                .carried
-                .take()
-                .map_or_else(|| self.entry(report), |carried| Ok(Some(carried)))?
+impl Entry {
+    fn add(&mut self, reading: &Reading<'_>, cell: &Json) -> Result<(), String> {
+        let value = reading.read(cell)?;
+        match self
+            .arguments
+            .insert(reading.column.code.to_string(), value)
         {
-            bytes += size;
-            if bytes > limits::BODY_BYTES / 2 && !batch.is_empty() {
-                self.carried = Some((entry, size));
-                break;
-            }
-            batch.push(entry);
+            Some(_) => Err("it is given twice".into()),
+            None => Ok(()),
         }
-        Ok(batch)
     }
+}
 
-    /// Its key depends on its values and not on its line, so it is known again after other rows are mended or moved.
-    fn entry(&mut self, report: &mut Report) -> Result<Option<(Entry, usize)>> {
-        for row in &mut self.rows {
-            let Some(mut entry) = self.source.entry(row?, report) else {
-                continue;
-            };
-            entry
-                .arguments
-                .extend(self.vault.map(|id| ("vault_id".into(), id.into())));
-            entry.arguments.sort_keys();
-            let content = serde_json::to_vec(&(&self.name, &entry.arguments))?;
-            if content.len() > limits::BODY_BYTES / 2 {
-                report.fault(
-                    entry.line,
-                    None,
-                    &format!("a record holds at most {} KB", limits::RECORD_BYTES / 1024),
-                );
-                continue;
+/// Also counts the rows. `inputs` has the input that each header seems to name.
+fn survey_columns(
+    sheet: &Sheet,
+    inputs: &[Option<&Column>],
+    report: &mut Report,
+) -> Result<Vec<Survey>> {
+    let mut surveys = vec![Survey::default(); inputs.len()];
+    for row in sheet.rows()? {
+        report.rows += 1;
+        let Ok(cells) = row?.cells else { continue };
+        for ((cell, input), survey) in cells.iter().zip(inputs).zip(&mut surveys) {
+            survey.is_filled |= !cell.is_null();
+            if let Some(input) = input {
+                survey.conventions.learn(input, cell);
             }
-            let hash = format!("{:.32}", blake3::hash(&content).to_hex());
-            let (_, times) = self.repeats.note(hash.as_bytes(), entry.line)?;
-            entry.arguments.insert(
-                "idempotency_key".into(),
-                format!("import-{hash}-{times}").into(),
-            );
-            entry.digest = hash;
-            return Ok(Some((entry, content.len())));
         }
-        Ok(None)
     }
+    Ok(surveys)
 }

@@ -1,6 +1,6 @@
-//! `aura backup`.
+//! `aura backup`: copies a data folder, even while it is being served.
 
-use super::data::{DATABASE, KEYS};
+use super::data::{self, DATABASE, KEYS};
 use crate::draft::Draft;
 use crate::home;
 use crate::print::Printer;
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use aura_core::Code;
 use serde_json::json;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Backup {
@@ -21,10 +21,8 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, printer: Printer) -> Result<()> {
-        let (from, to) = (
-            self.data.map_or_else(|| home::path("server"), Ok)?,
-            std::path::absolute(self.to)?,
-        );
+        let from = data::server_folder(self.data)?;
+        let to = std::path::absolute(self.to)?;
         if !from.join(DATABASE).exists() || !from.join(KEYS).exists() {
             return Err(Code::NotFound
                 .because(format!(
@@ -38,30 +36,7 @@ impl Backup {
                 .because(format!("{} is not empty. Name a new folder.", to.display()))
                 .into());
         }
-        // It is put together beside its place, so a backup that is there is whole.
-        let copy = || -> Result<()> {
-            let parent = home::make_parent(&to)?;
-            let beside = Draft::new_in(parent)?;
-            let draft = beside.path().join("draft");
-            home::append_to(&draft.join(DATABASE))?;
-            aura_sqlite::copy(&from.join(DATABASE), &draft.join(DATABASE))?;
-            for file in fs::read_dir(&from)? {
-                let file = file?;
-                if file
-                    .path()
-                    .extension()
-                    .is_some_and(|extension| extension == "json")
-                {
-                    fs::copy(file.path(), draft.join(file.file_name()))?;
-                }
-            }
-            fs::read_dir(&draft)?.try_for_each(|file| File::open(file?.path())?.sync_all())?;
-            fs::rename(&draft, &to)?;
-            Ok([&to, parent]
-                .iter()
-                .try_for_each(|folder| File::open(folder)?.sync_all())?)
-        };
-        copy().with_context(|| format!("cannot back up to {}", to.display()))?;
+        copy(&from, &to).with_context(|| format!("cannot back up to {}", to.display()))?;
         printer.show(&json!({ "backup": to }), || {
             format!(
                 "Backed up to {}. It holds the keys, so keep it private.",
@@ -70,4 +45,30 @@ impl Backup {
         });
         Ok(())
     }
+}
+
+/// The copy is put together beside its place and then renamed, so a backup that is there is whole.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    let parent = home::make_parent(to)?;
+    let beside = Draft::new_in(parent)?;
+    let draft = beside.path().join("draft");
+    // The file is made first, so that it is private.
+    home::append_to(&draft.join(DATABASE))?;
+    aura_sqlite::copy(&from.join(DATABASE), &draft.join(DATABASE))?;
+    for file in fs::read_dir(from)? {
+        let file = file?;
+        if file.path().extension() == Some("json".as_ref()) {
+            fs::copy(file.path(), draft.join(file.file_name()))?;
+        }
+    }
+    for file in fs::read_dir(&draft)? {
+        sync(&file?.path())?;
+    }
+    fs::rename(&draft, to)?;
+    sync(to)?;
+    sync(parent)
+}
+
+fn sync(path: &Path) -> Result<()> {
+    Ok(File::open(path)?.sync_all()?)
 }

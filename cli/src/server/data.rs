@@ -6,32 +6,46 @@ use aura_core::Aura;
 use aura_core::clock::SystemClock;
 use aura_core::keyring::Seeds;
 use aura_core::outbound::Outbound;
+use aura_core::store::Store;
 use aura_sqlite::SqliteStore;
 use serde_json::Value as Json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub const DATABASE: &str = "aura.db";
 pub const KEYS: &str = "keys.json";
 
+/// The data folder of `aura serve`.
+pub fn server_folder(given: Option<PathBuf>) -> Result<PathBuf> {
+    match given {
+        Some(folder) => Ok(folder),
+        None => home::path("server"),
+    }
+}
+
 pub fn on_sqlite(folder: &Path, outbound: Outbound) -> Result<Arc<Aura>> {
-    let (database, keys) = (folder.join(DATABASE), folder.join(KEYS));
-    // Made here so that it is private, as SQLite's other files then are too.
+    let database = folder.join(DATABASE);
+    let keys = folder.join(KEYS);
+    // The file is made here so that it is private, as SQLite's other files then are too.
     let is_new = home::append_to(&database)?.metadata()?.len() == 0;
     ensure!(
         is_new || keys.exists(),
         "{} is missing; restore it from the same backup as the database",
         keys.display()
     );
-    let seeds = home::read_or_make(&keys, || Ok(Seeds::random()?))?;
+    let seeds = seeds(folder)?;
     let store = SqliteStore::open(&database)
         .with_context(|| format!("cannot open the data folder {}", folder.display()))?;
-    Ok(Arc::new(Aura::new(
-        Arc::new(store),
-        Arc::new(SystemClock),
-        outbound,
-        &seeds,
-    )?))
+    instance(Arc::new(store), outbound, &seeds)
+}
+
+fn seeds(folder: &Path) -> Result<Seeds> {
+    home::read_or_make(&folder.join(KEYS), || Ok(Seeds::random()?))
+}
+
+fn instance(store: Arc<dyn Store>, outbound: Outbound, seeds: &Seeds) -> Result<Arc<Aura>> {
+    let aura = Aura::new(store, Arc::new(SystemClock), outbound, seeds)?;
+    Ok(Arc::new(aura))
 }
 
 /// Also gives the variables that run the Lambda functions on the same data.
@@ -42,35 +56,28 @@ pub async fn on_dynamodb(
     outbound: Outbound,
 ) -> Result<(Arc<Aura>, Json)> {
     use aura_dynamodb::{DynamoStore, Tables};
-    let (sdk, tables) = (aura_dynamodb::config().await, Tables::named(name));
+    let sdk = aura_dynamodb::config().await;
+    let tables = Tables::named(name);
     let region = sdk
         .region()
         .context("no AWS region is set; set AWS_REGION")?;
     let store = DynamoStore::new(&sdk, tables.clone());
     store.create_dev_tables().await?;
-    let seeds: Seeds = home::read_or_make(&folder.join(KEYS), || Ok(Seeds::random()?))?;
-    let own = [
-        ("AURA_DATA_TABLE", tables.data.as_str()),
-        ("AURA_AUDIT_TABLE", &tables.audit),
-        ("AURA_SIGNING_KEY", seeds.signing.expose()),
-        ("AURA_DATA_KEY", seeds.data.expose()),
-        ("AWS_REGION", region.as_ref()),
+    let seeds = seeds(folder)?;
+    let mut variables = vec![
+        ("AURA_DATA_TABLE", tables.data.clone()),
+        ("AURA_AUDIT_TABLE", tables.audit.clone()),
+        ("AURA_SIGNING_KEY", seeds.signing.expose().to_owned()),
+        ("AURA_DATA_KEY", seeds.data.expose().to_owned()),
+        ("AWS_REGION", region.to_string()),
     ];
-    let endpoints = ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_DYNAMODB"]
-        .map(|name| Some((name, std::env::var(name).ok()?)));
-    let variables = own
-        .map(|(name, value)| (name, value.to_owned()))
-        .into_iter()
-        .chain(endpoints.into_iter().flatten());
-    Ok((
-        Arc::new(Aura::new(
-            Arc::new(store),
-            Arc::new(SystemClock),
-            outbound,
-            &seeds,
-        )?),
-        variables.collect(),
-    ))
+    for name in ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_DYNAMODB"] {
+        if let Ok(endpoint) = std::env::var(name) {
+            variables.push((name, endpoint));
+        }
+    }
+    let aura = instance(Arc::new(store), outbound, &seeds)?;
+    Ok((aura, Json::from_iter(variables)))
 }
 
 #[cfg(not(feature = "aws"))]

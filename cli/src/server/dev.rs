@@ -1,9 +1,8 @@
 //! `aura dev`: a demo tenant whose definitions follow the files.
 
-use super::{DEFAULT_PORT, Reach, data, mail, samples, setup};
-use crate::app::{self, App};
-use crate::client::Client;
-use crate::commands::definitions::APPLY;
+use super::{Reach, data, mail, samples, setup};
+use crate::app::{self, APPLY, App};
+use crate::client::{Client, DEFAULT_PORT};
 use crate::failure;
 use crate::home::{self, SignIn};
 use crate::print::{Printer, list, text};
@@ -22,6 +21,9 @@ use std::time::{Duration, SystemTime};
 /// The token is pasted into clients' settings, so it should outlast a project.
 const TOKEN_LIFE: SignedDuration = SignedDuration::from_hours(365 * 24);
 const POLL_EVERY: Duration = Duration::from_millis(100);
+const PASSWORD_BYTES: usize = 12;
+/// This much of a hash of its path tells apart apps whose folders have the same name.
+const PATH_HASH_DIGITS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Dev {
@@ -43,35 +45,28 @@ pub struct Dev {
 impl Dev {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let folder = self.data_folder()?;
-        let outbound = self.reach.outbound(Some(
-            mail::from_environment()?.unwrap_or(Box::new(mail::Printed)),
-        ));
+        let mailer = mail::from_environment()?.unwrap_or(Box::new(mail::Printed));
+        let outbound = self.reach.outbound(Some(mailer));
         let (aura, lambda_env) = match &self.dynamodb {
-            Some(name) => data::on_dynamodb(name, &folder, outbound)
-                .await
-                .map(|(aura, variables)| (aura, Some(variables)))?,
+            Some(name) => {
+                let (aura, variables) = data::on_dynamodb(name, &folder, outbound).await?;
+                (aura, Some(variables))
+            }
             None => (data::on_sqlite(&folder, outbound)?, None),
         };
-        let (admin, token) = sign_in(&aura, &folder).await?;
-        let server = super::start(
-            aura,
-            Site::default(),
-            (Ipv4Addr::LOCALHOST, self.port).into(),
-        )
-        .await?;
+        let admin = demo_admin(&aura, &folder).await?;
+        let token = demo_token(&aura, &folder, &admin).await?;
+        let address = (Ipv4Addr::LOCALHOST, self.port).into();
+        let server = super::start(aura, Site::default(), address).await?;
         let client = Client::new(&server.url(), Some(token.clone()))?;
         let seen = self.fingerprint();
         self.apply_first(&client, &admin.password).await?;
 
-        let Login {
-            tenant,
-            email,
-            password,
-        } = admin;
+        let password = admin.password;
         let signed_in = SignIn {
             url: server.url(),
-            tenant,
-            email,
+            tenant: admin.tenant,
+            email: admin.email,
             token,
             from_dev: true,
         };
@@ -79,15 +74,16 @@ impl Dev {
         if is_saved {
             signed_in.save()?;
         }
-        let SignIn {
-            url,
-            tenant,
-            email,
-            token,
-            ..
-        } = &signed_in;
-        let mut ready = json!({ "url": url, "tenant": tenant, "email": email, "password": password, "token": token });
-        if let (Some(ready), Some(variables)) = (ready.as_object_mut(), lambda_env) {
+        let mut ready = json!({
+            "url": signed_in.url,
+            "tenant": signed_in.tenant,
+            "email": signed_in.email,
+            "password": password,
+            "token": signed_in.token,
+        });
+        if let Some(variables) = lambda_env
+            && let Some(ready) = ready.as_object_mut()
+        {
             ready.insert("lambda_env".into(), variables);
         }
         printer.show(&ready, || {
@@ -106,127 +102,142 @@ impl Dev {
     }
 
     fn data_folder(&self) -> Result<PathBuf> {
-        let resolve = |app: &PathBuf| {
-            app.canonicalize()
-                .with_context(|| format!("cannot find the app {}", app.display()))
+        let mut name = match &self.app {
+            Some(app) => folder_name(app)?,
+            None => "built-in".into(),
         };
-        let name = self
-            .app
-            .as_ref()
-            .map(resolve)
-            .transpose()?
-            .map_or("built-in".into(), |app| {
-                let hash = blake3::hash(app.as_os_str().as_encoded_bytes()).to_hex();
-                format!(
-                    "{}-{hash:.8}",
-                    app.file_name().unwrap_or_default().to_string_lossy()
-                )
-            });
         // The keys and the password go with the tables, whichever app is on them.
-        let name = self.dynamodb.as_ref().map_or(name, |tables| {
-            format!("dynamodb-{}", tables.replace(['/', '\\'], "_"))
-        });
-        self.data
-            .clone()
-            .map_or_else(|| home::path(&format!("dev/{name}")), Ok)
+        if let Some(tables) = &self.dynamodb {
+            name = format!("dynamodb-{}", tables.replace(['/', '\\'], "_"));
+        }
+        match &self.data {
+            Some(folder) => Ok(folder.clone()),
+            None => home::path(&format!("dev/{name}")),
+        }
     }
 
+    /// A faulty app stops the start only if there are no earlier definitions to serve.
     async fn apply_first(&self, client: &Client, password: &Secret) -> Result<()> {
-        let is_new = list(
-            &client.call("cmd:aura.definition.list", &json!({})).await?,
-            "rows",
-        )
-        .is_empty();
+        let definitions = client.call("cmd:aura.definition.list", &json!({})).await?;
+        let is_new = list(&definitions, "rows").is_empty();
         match self.apply(client, password).await {
-            Ok(_) if is_new && self.app.is_none() => samples::add(client).await,
-            Err(error) if is_new => Err(error),
-            applied => {
-                applied.map_or_else(keep_serving, drop);
-                Ok(())
-            }
+            Ok(_) if is_new && self.app.is_none() => samples::add(client).await?,
+            Ok(_) => {}
+            Err(error) if is_new => return Err(error),
+            Err(error) => keep_serving(&error),
         }
+        Ok(())
     }
 
     /// Gives the version that is live.
     async fn apply(&self, client: &Client, password: &Secret) -> Result<String> {
-        let app = self.app.as_deref().map_or_else(samples::app, App::read)?;
+        let app = match &self.app {
+            Some(path) => App::read(path)?,
+            None => samples::app()?,
+        };
+        let arguments = json!({ "files": app.sources });
         let answer = client
-            .administer(APPLY, &json!({ "files": app.sources }), || {
-                Ok(password.clone())
-            })
+            .administer(APPLY, &arguments, || Ok(password.clone()))
             .await?;
         Ok(text(&answer, "release/version"))
     }
 
     /// Polls, which also works on network and container mounts that send no events.
-    async fn watch(&self, client: &Client, password: &Secret, mut applied: Fingerprint) {
+    async fn watch(&self, client: &Client, password: &Secret, mut applied: Vec<FileState>) {
         let mut last = applied.clone();
         loop {
             tokio::time::sleep(POLL_EVERY).await;
-            let before = std::mem::replace(&mut last, self.fingerprint());
+            let current = self.fingerprint();
             // An editor may still be writing, so the files must look the same twice.
-            if last == before && last != applied {
-                applied.clone_from(&last);
-                self.apply(client, password)
-                    .await
-                    .map_or_else(keep_serving, |version| {
-                        eprintln!("Version {version} is live.")
-                    });
+            if current == last && current != applied {
+                applied.clone_from(&current);
+                match self.apply(client, password).await {
+                    Ok(version) => eprintln!("Version {version} is live."),
+                    Err(error) => keep_serving(&error),
+                }
             }
+            last = current;
         }
     }
 
-    fn fingerprint(&self) -> Fingerprint {
-        let files = self
-            .app
-            .iter()
-            .flat_map(|app| app::files(app).unwrap_or_default());
-        files
-            .filter_map(|file| {
-                file.metadata()
-                    .ok()
-                    .map(|about| (file, about.len(), about.modified().ok()))
-            })
-            .collect()
+    /// A folder that cannot be read counts as empty. The apply that follows says what is wrong.
+    fn fingerprint(&self) -> Vec<FileState> {
+        let Some(Ok(files)) = self.app.as_deref().map(app::files) else {
+            return Vec::new();
+        };
+        files.into_iter().filter_map(FileState::of).collect()
     }
 }
 
-type Fingerprint = Vec<(PathBuf, u64, Option<SystemTime>)>;
+#[derive(Clone, PartialEq)]
+struct FileState {
+    path: PathBuf,
+    bytes: u64,
+    modified: Option<SystemTime>,
+}
 
-fn keep_serving(error: anyhow::Error) {
-    failure::explain(&error);
+impl FileState {
+    fn of(path: PathBuf) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self {
+            path,
+            bytes: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
+    }
+}
+
+/// The name of an app's own data folder.
+fn folder_name(app: &Path) -> Result<String> {
+    let app = app
+        .canonicalize()
+        .with_context(|| format!("cannot find the app {}", app.display()))?;
+    let name = app.file_name().unwrap_or_default().to_string_lossy();
+    let hash = blake3::hash(app.as_os_str().as_encoded_bytes()).to_hex();
+    Ok(format!("{name}-{hash:.PATH_HASH_DIGITS$}"))
+}
+
+fn keep_serving(error: &anyhow::Error) {
+    failure::explain(error);
     eprintln!("Still serving the last good definitions.");
 }
 
-/// The demo admin and their token, the same on every start.
-async fn sign_in(aura: &Aura, folder: &Path) -> Result<(Login, Secret)> {
-    let (admin_file, token_file) = (folder.join("dev-admin.json"), folder.join("dev-token.json"));
+/// The demo admin, who is made on the first start and is the same on every later one.
+async fn demo_admin(aura: &Aura, folder: &Path) -> Result<Login> {
+    let file = folder.join("dev-admin.json");
     anyhow::ensure!(
-        admin_file.exists() || !aura.is_founded().await?,
+        file.exists() || !aura.is_founded().await?,
         "this data has an admin that is not the one in {}",
         folder.display()
     );
-    let new_admin = || {
-        Ok(Login {
-            tenant: "demo".parse()?,
-            email: "admin@example.com".into(),
-            password: Secret::random(12)?,
-        })
-    };
-    let admin = home::read_or_make(&admin_file, new_admin)?;
+    let admin = home::read_or_make(&file, new_admin)?;
     if !aura.is_founded().await? {
         aura.found(&admin).await?;
     }
-    if let Some(Token { token, .. }) = home::read(&token_file)?
+    Ok(admin)
+}
+
+fn new_admin() -> Result<Login> {
+    Ok(Login {
+        tenant: "demo".parse()?,
+        email: "admin@example.com".into(),
+        password: Secret::random(PASSWORD_BYTES)?,
+    })
+}
+
+/// The saved token if it still works, or else a new one.
+async fn demo_token(aura: &Aura, folder: &Path, admin: &Login) -> Result<Secret> {
+    let file = folder.join("dev-token.json");
+    if let Some(Token { token, .. }) = home::read(&file)?
         && aura.session(&token, Door::Rest, "").await.is_ok()
     {
-        return Ok((admin, token));
+        return Ok(token);
     }
-    if token_file.exists() {
+    if file.exists() {
         // The token may have ended because the password was changed in the console.
-        aura.restore_password(&admin).await?;
+        aura.restore_password(admin).await?;
     }
-    let token = aura.login(&admin, TOKEN_LIFE, Some("aura dev")).await?;
-    home::write(&token_file, &token)?;
-    Ok((admin, token.token))
+    let token = aura.login(admin, TOKEN_LIFE, Some("aura dev")).await?;
+    home::write(&file, &token)?;
+    Ok(token.token)
 }

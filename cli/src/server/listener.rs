@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use axum::Router;
-use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
@@ -22,6 +21,7 @@ const IDLE_TIME: Duration = Duration::from_secs(75);
 const HEAD_BYTES: usize = 64 * 1024;
 /// How long calls in flight get to finish once a stop is asked for.
 const DRAIN: Duration = Duration::from_secs(30);
+const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 
 pub struct Server {
     address: SocketAddr,
@@ -38,14 +38,19 @@ impl Server {
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
-        let (address, stop, open) = (
-            listener.local_addr()?,
-            stop_signal()?,
-            GracefulShutdown::new(),
-        );
+        let address = listener.local_addr()?;
+        let stop = stop_signal()?;
+        let open = GracefulShutdown::new();
         let serving = tokio::spawn(async move {
-            tokio::select! { () = stop => {}, () = accept(listener, router, &open) => {} }
-            _ = tokio::time::timeout(DRAIN, open.shutdown().then(|()| drained)).await;
+            tokio::select! {
+                () = stop => {}
+                () = accept(listener, router, &open) => {}
+            }
+            let finished = async {
+                open.shutdown().await;
+                drained.await;
+            };
+            _ = tokio::time::timeout(DRAIN, finished).await;
         });
         Ok(Self { address, serving })
     }
@@ -60,38 +65,41 @@ impl Server {
 }
 
 async fn accept(listener: TcpListener, router: Router, open: &GracefulShutdown) {
-    let seats = Arc::new(Semaphore::new(OPEN_CONNECTIONS));
+    let permits = Arc::new(Semaphore::new(OPEN_CONNECTIONS));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(IDLE_TIME)
         .max_buf_size(HEAD_BYTES);
-    while let Ok(seat) = seats.clone().acquire_owned().await {
+    while let Ok(permit) = permits.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
-            // Out of file descriptors, most likely. Some will close.
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            // The process is most likely out of file descriptors, and some will close.
+            tokio::time::sleep(ACCEPT_RETRY).await;
             continue;
         };
         _ = stream.set_nodelay(true);
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(IDLE_TIME));
-        let (stream, service) = (
-            TokioIo::new(Box::pin(stream)),
-            TowerToHyperService::new(router.clone()),
-        );
+        let stream = TokioIo::new(Box::pin(stream));
+        let service = TowerToHyperService::new(router.clone());
         let connection = open.watch(http.serve_connection(stream, service));
-        tokio::spawn(async move { (connection.await.is_ok(), drop(seat)) });
+        tokio::spawn(async move {
+            // A connection that fails concerns only its own client.
+            _ = connection.await;
+            drop(permit);
+        });
     }
 }
 
 #[cfg(unix)]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
-        _ = tokio::select! { signal = interrupt.recv() => signal, signal = terminate.recv() => signal }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
     })
 }
 

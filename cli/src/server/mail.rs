@@ -8,9 +8,11 @@ use aura_core::outbound::{Letter, Mailer};
 use aura_outbound::Smtp;
 
 pub fn from_environment() -> Result<Option<Box<dyn Mailer>>> {
-    variable("AURA_SMTP_URL")
-        .map(|url| Smtp::at(&url.into(), variable("AURA_MAIL_FROM").as_deref()))
-        .transpose()
+    let Some(url) = variable("AURA_SMTP_URL") else {
+        return Ok(None);
+    };
+    let from = variable("AURA_MAIL_FROM");
+    Ok(Some(Smtp::at(&url.into(), from.as_deref())?))
 }
 
 /// Prints each mail in place of sending it.

@@ -19,10 +19,9 @@ use aura_core::Aura;
 use aura_core::outbound::{Mailer, Outbound};
 use aura_http::{App, Site};
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-pub const DEFAULT_PORT: u16 = 7400;
 const MAINTAIN_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
@@ -44,7 +43,6 @@ async fn start(aura: Arc<Aura>, site: Site, address: SocketAddr) -> Result<Serve
         .with_writer(std::io::stderr)
         .with_target(false)
         .init();
-    // Held weakly, so that the store is closed when the server has stopped.
     let maintained = Arc::downgrade(&aura);
     let app = App::new(aura, site);
     let admission = app.admission.clone();
@@ -52,13 +50,17 @@ async fn start(aura: Arc<Aura>, site: Site, address: SocketAddr) -> Result<Serve
         admission.drained().await
     })
     .await?;
-    tokio::spawn(async move {
-        while let Some(aura) = maintained.upgrade() {
-            // A failure has been logged, and the next round tries again.
-            _ = aura.seal_trails().await.and(aura.maintain().await);
-            drop(aura);
-            tokio::time::sleep(MAINTAIN_EVERY).await;
-        }
-    });
+    tokio::spawn(maintain(maintained));
     Ok(server)
+}
+
+/// Holds the instance weakly, so that the store is closed when the server has stopped.
+async fn maintain(instance: Weak<Aura>) {
+    while let Some(aura) = instance.upgrade() {
+        // A failure has been logged, and the next round tries again.
+        _ = aura.seal_trails().await;
+        _ = aura.maintain().await;
+        drop(aura);
+        tokio::time::sleep(MAINTAIN_EVERY).await;
+    }
 }

@@ -1,8 +1,9 @@
-//! `aura serve`.
+//! `aura serve`: the server for a team, on SQLite.
 
-use super::{DEFAULT_PORT, Reach, data, mail};
+use super::{Reach, data, mail};
+use crate::client::DEFAULT_PORT;
+use crate::password;
 use crate::print::Printer;
-use crate::{home, password};
 use anyhow::Result;
 use aura_core::account::Login;
 use aura_core::keyring::Secret;
@@ -11,6 +12,8 @@ use aura_http::Site;
 use serde_json::json;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
+
+const PASSWORD_BYTES: usize = 18;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -47,65 +50,67 @@ impl Serve {
             )
             .into());
         }
-        let site = self
-            .public_url
-            .as_deref()
-            .map(Site::at)
-            .transpose()?
-            .unwrap_or_default();
+        let site = match &self.public_url {
+            Some(url) => Site::at(url)?,
+            None => Site::default(),
+        };
         let outbound = self.reach.outbound(mail::from_environment()?);
-        let aura = data::on_sqlite(
-            &self.data.map_or_else(|| home::path("server"), Ok)?,
-            outbound,
-        )?;
+        let folder = data::server_folder(self.data.clone())?;
+        let aura = data::on_sqlite(&folder, outbound)?;
         let first_admin = if aura.is_founded().await? {
             None
         } else {
-            // Never the first visitor: only someone who can start the process names the admin.
-            let unnamed = || {
-                Error::invalid(
-                    "This data folder has no admin yet. Start once with --tenant NAME --admin EMAIL.",
-                )
-            };
-            let (tenant, email) = self.tenant.zip(self.admin).ok_or_else(unnamed)?;
-            Some(Login {
-                tenant,
-                email,
-                password: if self.password_stdin {
-                    password::stdin()?
-                } else {
-                    Secret::random(18)?
-                },
-            })
+            Some(self.first_admin()?)
         };
         let server = super::start(aura.clone(), site, (self.bind, self.port).into()).await?;
-        let url = self.public_url.unwrap_or_else(|| server.url());
-        let (mut ready, mut text) = (
-            json!({ "url": url }),
-            format!(
-                "Aura is serving {0}/mcp, and its console at {0}/console",
-                url.trim_end_matches('/')
-            ),
-        );
-        if let Some(admin) = first_admin {
-            aura.found(&admin).await?;
-            let Login {
-                tenant,
-                email,
-                password,
-            } = admin;
-            let generated = (!self.password_stdin).then_some(password);
-            text += &format!(
-                "\n\nSign in with:\n  aura login --url {url} --tenant {tenant} --user {email}"
-            );
-            text.extend(
-                generated.iter().map(|password| {
-                    format!("\nThe password, shown only now: {}", password.expose())
-                }),
-            );
-            ready = json!({ "url": url, "tenant": tenant, "email": email, "password": generated });
+        if let Some(admin) = &first_admin {
+            aura.found(admin).await?;
         }
-        printer.show(&ready, || text);
+        let url = self.public_url.clone().unwrap_or_else(|| server.url());
+        self.announce(&url, first_admin, printer);
         server.stopped().await
+    }
+
+    /// Only someone who can start the process names the admin. It is never the first visitor.
+    fn first_admin(&self) -> Result<Login> {
+        let (Some(tenant), Some(email)) = (&self.tenant, &self.admin) else {
+            let message =
+                "This data folder has no admin yet. Start once with --tenant NAME --admin EMAIL.";
+            return Err(Error::invalid(message).into());
+        };
+        let password = if self.password_stdin {
+            password::stdin()?
+        } else {
+            Secret::random(PASSWORD_BYTES)?
+        };
+        Ok(Login {
+            tenant: tenant.clone(),
+            email: email.clone(),
+            password,
+        })
+    }
+
+    fn announce(&self, url: &str, first_admin: Option<Login>, printer: Printer) {
+        let base = url.trim_end_matches('/');
+        let mut text = format!("Aura is serving {base}/mcp, and its console at {base}/console");
+        let Some(Login {
+            tenant,
+            email,
+            password,
+        }) = first_admin
+        else {
+            printer.show(&json!({ "url": url }), || text);
+            return;
+        };
+        text += &format!(
+            "\n\nSign in with:\n  aura login --url {url} --tenant {tenant} --user {email}"
+        );
+        let mut generated = None;
+        if !self.password_stdin {
+            text += &format!("\nThe password, shown only now: {}", password.expose());
+            generated = Some(password);
+        }
+        let ready = json!({ "url": url, "tenant": tenant, "email": email, "password": generated });
+        printer.show(&ready, || text);
     }
 }

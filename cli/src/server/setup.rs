@@ -19,27 +19,30 @@ pub fn instructions(
         token,
         ..
     } = signed_in;
-    let (mcp, token, password, data) = (
-        format!("{url}/mcp"),
-        token.expose(),
-        password.expose(),
-        data.display(),
-    );
+    let mcp = format!("{url}/mcp");
+    let token = token.expose();
+    let password = password.expose();
+    let data = data.display();
     let headers = json!({ "Authorization": format!("Bearer {token}") });
     let program = std::env::current_exe().unwrap_or_else(|_| "aura".into());
-    let bridge = json!({ "command": program, "args": ["mcp", "serve"], "env": { "AURA_API_URL": url, "AURA_TOKEN": token } });
+    let bridge = json!({
+        "command": program,
+        "args": ["mcp", "serve"],
+        "env": { "AURA_API_URL": url, "AURA_TOKEN": token },
+    });
     let desktop = json!({ "mcpServers": { "aura": bridge } });
     let cursor = json!({ "mcpServers": { "aura": { "url": mcp, "headers": headers } } });
     let code = json!({ "servers": { "aura": { "type": "http", "url": mcp, "headers": headers } } });
-    let app = app.map_or(
-        "the built-in CRM; `aura init` starts your own".into(),
-        |app| format!("{}, applied whenever you save", app.display()),
-    );
-    let cli = match is_saved {
-        true => "The CLI is signed in. Try `aura tools` and `aura audit`.".to_owned(),
-        false => format!(
+    let app = match app {
+        Some(app) => format!("{}, applied whenever you save", app.display()),
+        None => "the built-in CRM; `aura init` starts your own".into(),
+    };
+    let cli = if is_saved {
+        "The CLI is signed in. Try `aura tools` and `aura audit`.".to_owned()
+    } else {
+        format!(
             "The CLI is signed in elsewhere. To use it here:\n  aura login --url {url} --tenant {tenant} --user {email}"
-        ),
+        )
     };
     format!(
         "Claude Code:

@@ -1,0 +1,96 @@
+//! Gives each row its idempotency key, and groups the rows into batches that fit a request.
+
+use super::ledger::Ledger;
+use super::report::Report;
+use super::source::{Entry, Source};
+use anyhow::Result;
+use aura_core::limits;
+use aura_import::records::Rows;
+
+const BATCH_BYTES: usize = limits::BODY_BYTES / 2;
+const DIGEST_DIGITS: usize = 32;
+
+pub struct Batches<'a> {
+    source: &'a Source,
+    rows: Rows<'a>,
+    /// Counts equal rows, so that each gets a key of its own.
+    repeats: Ledger,
+    /// The tool and the label, which go into every key.
+    name: String,
+    vault: Option<&'a str>,
+    /// A row that did not fit the last batch.
+    carried: Option<KeyedRow>,
+}
+
+struct KeyedRow {
+    entry: Entry,
+    bytes: usize,
+}
+
+impl<'a> Batches<'a> {
+    /// `label` tells this import from others of the same rows.
+    pub fn new(
+        source: &'a Source,
+        tool: &str,
+        label: &str,
+        vault: Option<&'a str>,
+    ) -> Result<Self> {
+        Ok(Self {
+            source,
+            rows: source.sheet.rows()?,
+            repeats: Ledger::new()?,
+            name: format!("{tool} {label}"),
+            vault,
+            carried: None,
+        })
+    }
+
+    /// The batch is empty at the end of the file.
+    pub fn next(&mut self, report: &mut Report) -> Result<Vec<Entry>> {
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        while batch.len() < limits::BATCH_CALLS {
+            let Some(row) = self.next_row(report)? else {
+                break;
+            };
+            bytes += row.bytes;
+            if bytes > BATCH_BYTES && !batch.is_empty() {
+                self.carried = Some(row);
+                break;
+            }
+            batch.push(row.entry);
+        }
+        Ok(batch)
+    }
+
+    /// A row's key depends on its values and not on its line, so it is known again after other rows are mended or moved.
+    fn next_row(&mut self, report: &mut Report) -> Result<Option<KeyedRow>> {
+        if let Some(carried) = self.carried.take() {
+            return Ok(Some(carried));
+        }
+        for row in &mut self.rows {
+            let Some(mut entry) = self.source.entry(row?, report) else {
+                continue;
+            };
+            if let Some(vault) = self.vault {
+                entry.arguments.insert("vault_id".into(), vault.into());
+            }
+            entry.arguments.sort_keys();
+            let content = serde_json::to_vec(&(&self.name, &entry.arguments))?;
+            if content.len() > BATCH_BYTES {
+                let why = format!("a record holds at most {} KB", limits::RECORD_BYTES / 1024);
+                report.fault(entry.line, None, &why);
+                continue;
+            }
+            entry.digest = format!("{:.DIGEST_DIGITS$}", blake3::hash(&content).to_hex());
+            let seen = self.repeats.note(entry.digest.as_bytes(), entry.line)?;
+            let key = format!("import-{}-{}", entry.digest, seen.times);
+            entry.arguments.insert("idempotency_key".into(), key.into());
+            return Ok(Some(KeyedRow {
+                entry,
+                bytes: content.len(),
+            }));
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,146 @@
+//! What the two passes of an import share: the one that checks the rows, and the one that creates them.
+
+use super::batches::Batches;
+use super::references::{References, Unresolved};
+use super::report::Report;
+use super::source::{Entry, Source};
+use crate::client::Client;
+use crate::print::Printer;
+use anyhow::Result;
+use aura_core::Column;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde_json::Value as Json;
+use std::collections::VecDeque;
+use tokio::task::JoinHandle;
+
+/// This many batches are on their way at once, so that the server plans one while it stores another.
+const IN_FLIGHT: usize = 3;
+
+/// Where the rows go.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    pub client: &'a Client,
+    /// The code of the create command's tool.
+    pub tool: &'a str,
+    pub model: &'a str,
+    pub vault: Option<&'a str>,
+}
+
+pub struct Run<'a> {
+    pub destination: Destination<'a>,
+    pub source: &'a Source,
+    pub report: Report,
+    pub bar: ProgressBar,
+    columns: Vec<&'a Column>,
+    references: References<'a>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        destination: Destination<'a>,
+        source: &'a Source,
+        report: Report,
+        printer: Printer,
+    ) -> Result<Self> {
+        let target = if printer.json {
+            ProgressDrawTarget::hidden()
+        } else {
+            ProgressDrawTarget::stderr()
+        };
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}")?;
+        Ok(Self {
+            destination,
+            source,
+            bar: ProgressBar::with_draw_target(Some(report.rows), target).with_style(style),
+            report,
+            columns: source.columns().collect(),
+            references: References::new(destination.client, destination.vault),
+        })
+    }
+
+    pub fn batches(&self, label: &str) -> Result<Batches<'a>> {
+        let Destination { tool, vault, .. } = self.destination;
+        Batches::new(self.source, tool, label, vault)
+    }
+
+    pub fn start_pass(&self, name: &'static str) {
+        self.bar.reset();
+        self.bar.set_message(name);
+    }
+
+    /// Puts ids in place of the values that name one record, and gives the others.
+    pub async fn resolve(&mut self, batch: &mut [Entry]) -> Result<Vec<Unresolved<'a>>> {
+        self.references.resolve(&self.columns, batch).await
+    }
+
+    /// Reports a fault in one of a row's cells.
+    pub fn blame_cell(&mut self, entry: &Entry, column: &Column, why: &str) {
+        let header = self.source.header(&column.code);
+        self.report.fault(entry.line, header, why);
+    }
+
+    /// Reports each line of an error as a fault, of the column whose input it names.
+    pub fn blame(&mut self, entry: &Entry, message: &str) {
+        for line in message.lines() {
+            let names = quoted_names(line);
+            let is_reported = entry
+                .faulty
+                .iter()
+                .any(|input| names.contains(&input.as_str()));
+            if !is_reported {
+                let header = names.iter().find_map(|name| self.source.header(name));
+                self.report.fault(entry.line, header, line);
+            }
+        }
+    }
+}
+
+/// The parts of a message that are between backticks.
+fn quoted_names(message: &str) -> Vec<&str> {
+    message.split('`').skip(1).step_by(2).collect()
+}
+
+/// The arguments of a batch's calls, as a list.
+pub fn arguments(batch: &[Entry]) -> Json {
+    batch
+        .iter()
+        .map(|entry| Json::Object(entry.arguments.clone()))
+        .collect()
+}
+
+/// The batches that are on their way, oldest first.
+#[derive(Default)]
+pub struct InFlight(VecDeque<JoinHandle<Answered>>);
+
+pub struct Answered {
+    pub batch: Vec<Entry>,
+    pub answer: Result<Json>,
+}
+
+impl InFlight {
+    pub fn send(&mut self, client: &Client, path: [&str; 3], body: Json, batch: Vec<Entry>) {
+        let client = client.clone();
+        let path = path.map(str::to_owned);
+        self.0.push_back(tokio::spawn(async move {
+            let segments = path.each_ref().map(String::as_str);
+            let answer = client.post(&segments, &body).await;
+            Answered { batch, answer }
+        }));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() >= IN_FLIGHT
+    }
+
+    /// Waits for the oldest batch.
+    pub async fn next(&mut self) -> Result<Option<Answered>> {
+        match self.0.pop_front() {
+            Some(task) => Ok(Some(task.await?)),
+            None => Ok(None),
+        }
+    }
+}
