@@ -1,17 +1,22 @@
 //! Makes an app of an AuraBoot plugin. A command that cannot keep all of its rules becomes a draft.
 
 mod command;
+mod condition;
+mod config;
 mod effect;
+mod field;
+mod link;
 mod model;
 mod permission;
 mod plugin;
 mod value;
 
-use crate::app::{Conversion, Entry};
+use crate::app::{Conversion, Entry, Kind};
 use aura_core::Result;
 use aura_core::json::{list, text};
+use model::Model;
 use plugin::Plugin;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use std::path::Path;
 
 pub fn convert(folder: &Path) -> Result<Conversion> {
@@ -20,18 +25,15 @@ pub fn convert(folder: &Path) -> Result<Conversion> {
     let models = model::models(&plugin, &mut report);
     let mut entries: Vec<_> = models
         .iter()
-        .map(|model| Entry::new(&model.code, "model", model.definition()))
+        .map(|model| Entry::new(&model.code, Kind::Model, model.definition()))
         .collect();
     for source in &plugin.commands {
-        let file = models
-            .iter()
-            .find(|model| model.code == text(source, "modelCode"))
-            .map_or("commands", |model| &model.code);
-        entries.push(Entry::new(
-            file,
-            "command",
-            command::command(&plugin, &models, source, &mut report),
-        ));
+        let file = match Model::named(&models, text(source, "modelCode")) {
+            Ok(model) => model.code.as_str(),
+            Err(_) => "commands",
+        };
+        let command = command::command(&plugin, &models, source, &mut report);
+        entries.push(Entry::new(file, Kind::Command, command));
     }
     for query in &plugin.queries {
         report.skip(
@@ -42,16 +44,13 @@ pub fn convert(folder: &Path) -> Result<Conversion> {
     }
     let roles = permission::roles(&plugin, &entries, &mut report);
     entries.extend(roles);
-    report.finish(entries, |entry, problems| {
-        (entry.kind == "command" && list(&entry.json, "todo").is_empty())
-            .then(|| draft(entry.json.clone(), problems))
-    })
+    report.finish(entries, mend)
 }
 
-fn draft(mut command: Json, todo: &[String]) -> Json {
-    if let Some(members) = command.as_object_mut().filter(|_| !todo.is_empty()) {
-        members.shift_insert(1, "status".into(), "draft".into());
-        members.shift_insert(2, "todo".into(), json!(todo));
+/// A command that does not compile is tried again as a draft, unless it already is one.
+fn mend(entry: &Entry, problems: &[String]) -> Option<Json> {
+    if entry.kind != Kind::Command || !list(&entry.json, "todo").is_empty() {
+        return None;
     }
-    command
+    Some(command::draft(entry.json.clone(), problems))
 }

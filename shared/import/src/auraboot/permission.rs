@@ -1,7 +1,7 @@
-//! Permissions and roles.
+//! Converts a plugin's permissions and roles.
 
-use super::plugin::{Plugin, each, label};
-use crate::app::{Conversion, Entry};
+use super::plugin::{Plugin, label, texts};
+use crate::app::{Conversion, Entry, Kind};
 use aura_core::json::{at, is_blank, list, members, text};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;
@@ -24,78 +24,95 @@ pub fn permission(plugin: &Plugin, code: &str) -> String {
 }
 
 pub fn roles(plugin: &Plugin, entries: &[Entry], report: &mut Conversion) -> Vec<Entry> {
-    let asked = |entry: &'_ Entry| {
-        list(at(&entry.json, "execution_config"), "permissions")
-            .iter()
-            .chain(entry.json.get("read_permission"))
-            .cloned()
-            .collect::<Vec<_>>()
-    };
-    let used: BTreeSet<_> = entries
-        .iter()
-        .flat_map(asked)
-        .filter_map(|code| code.as_str().map(str::to_owned))
-        .collect();
+    let used = used_permissions(entries);
     let mut roles = Vec::new();
-    for role in &plugin.roles {
-        let code = text(role, "code");
-        let narrows = |(key, value): &(&String, &Json)| {
-            ["datascope", "polic"]
-                .iter()
-                .any(|word| key.to_lowercase().contains(word))
-                && !is_blank(value)
-                && !value
-                    .as_str()
-                    .is_some_and(|it| it.eq_ignore_ascii_case("all"))
-        };
-        if let Some((key, _)) = members(role).find(narrows) {
-            report.skip(
-                "role",
-                code,
-                format!("`{key}` narrows what it sees; give the models a `visible` rule first"),
-            );
-            continue;
+    for source in &plugin.roles {
+        match role(plugin, source, &used, report) {
+            Ok(entry) => roles.push(entry),
+            Err(reason) => report.skip("role", text(source, "code"), reason),
         }
-        let mut held = BTreeSet::new();
-        for code in each(role, "permissions").iter().filter_map(Json::as_str) {
-            let exact = permission(plugin, code);
-            let covered = used.iter().filter(|used| {
-                code.strip_suffix('*')
-                    .map_or(**used == exact, |start| used.starts_with(start))
-            });
-            held.extend(covered);
-        }
-        if held.is_empty() {
-            report.skip(
-                "role",
-                code,
-                "no model or command asks for any of its permissions",
-            );
-            continue;
-        }
-        if !held
-            .iter()
-            .any(|code| code.starts_with("model.") && code.ends_with(".read"))
-        {
-            report.note(format!(
-                "The role {code} holds no `model.<code>.read`, so it reads no record. Add those that it needs."
-            ));
-        }
-        // The built-in `admin` holds every permission, which this one may not.
-        let own = if code == "admin" {
-            format!("{}_admin", plugin.namespace)
-        } else {
-            code.to_owned()
-        };
-        let json = json!({ "code": own, "description": label(role, &["description", "name"]), "permissions": held });
-        roles.push(Entry {
-            source: if own == code {
-                String::new()
-            } else {
-                code.into()
-            },
-            ..Entry::new("roles", "role", json)
-        });
     }
     roles
+}
+
+/// The permissions that the models and the commands ask for.
+fn used_permissions(entries: &[Entry]) -> BTreeSet<&str> {
+    let mut used = BTreeSet::new();
+    for entry in entries {
+        let of_command = list(at(&entry.json, "execution_config"), "permissions");
+        used.extend(of_command.iter().filter_map(Json::as_str));
+        if let Some(of_model) = at(&entry.json, "read_permission").as_str() {
+            used.insert(of_model);
+        }
+    }
+    used
+}
+
+fn role(
+    plugin: &Plugin,
+    source: &Json,
+    used: &BTreeSet<&str>,
+    report: &mut Conversion,
+) -> Result<Entry, String> {
+    let code = text(source, "code");
+    if let Some((key, _)) = members(source).find(|(key, value)| narrows_rows(key, value)) {
+        return Err(format!(
+            "`{key}` narrows what it sees; give the models a `visible` rule first"
+        ));
+    }
+    let held = held_permissions(plugin, source, used);
+    if held.is_empty() {
+        return Err("no model or command asks for any of its permissions".into());
+    }
+    let reads_records = held
+        .iter()
+        .any(|code| code.starts_with("model.") && code.ends_with(".read"));
+    if !reads_records {
+        report.note(format!(
+            "The role {code} holds no `model.<code>.read`, so it reads no record. \
+             Add those that it needs."
+        ));
+    }
+    // The built-in `admin` holds every permission, which this one may not.
+    let own_code = match code {
+        "admin" => format!("{}_admin", plugin.namespace),
+        other => other.to_owned(),
+    };
+    let json = json!({
+        "code": own_code,
+        "description": label(source, &["description", "name"]),
+        "permissions": held,
+    });
+    let mut entry = Entry::new("roles", Kind::Role, json);
+    if own_code != code {
+        entry.source = code.into();
+    }
+    Ok(entry)
+}
+
+/// Whether this member of a role is a data scope or a policy that hides some records.
+fn narrows_rows(key: &str, value: &Json) -> bool {
+    let key = key.to_lowercase();
+    let is_scope = key.contains("datascope") || key.contains("polic");
+    let allows_all = value
+        .as_str()
+        .is_some_and(|scope| scope.eq_ignore_ascii_case("all"));
+    is_scope && !is_blank(value) && !allows_all
+}
+
+/// Those of the `used` permissions that the role names, in full or by a wildcard.
+fn held_permissions<'u>(
+    plugin: &Plugin,
+    role: &Json,
+    used: &BTreeSet<&'u str>,
+) -> BTreeSet<&'u str> {
+    let mut held = BTreeSet::new();
+    for code in texts(role, "permissions") {
+        if let Some(prefix) = code.strip_suffix('*') {
+            held.extend(used.iter().filter(|used| used.starts_with(prefix)));
+        } else if let Some(exact) = used.get(permission(plugin, code).as_str()) {
+            held.insert(*exact);
+        }
+    }
+    held
 }

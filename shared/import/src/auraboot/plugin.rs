@@ -1,12 +1,15 @@
 //! Reads a plugin's files.
 
 use crate::app::Conversion;
-use crate::{read_text, shortened, slug};
-use aura_core::json::{at, members, text};
+use crate::text::{read_text, shortened, slug};
+use aura_core::json::{at, is_blank, members, text};
 use aura_core::{Error, Result};
 use serde_json::Value as Json;
 use std::path::Path;
 use walkdir::WalkDir;
+
+const NAMESPACE_LENGTH: usize = 30;
+const LABEL_CHARACTERS: usize = 600;
 
 #[derive(Default)]
 pub struct Plugin {
@@ -30,65 +33,95 @@ impl Plugin {
             folder
         };
         let manifest = read_json(&folder.join("plugin.json"))?;
-        let namespace = Some(slug(text(&manifest, "namespace"), 30))
-            .filter(|name| !name.is_empty() && name != "aura");
+        let mut namespace = slug(text(&manifest, "namespace"), NAMESPACE_LENGTH);
+        if namespace.is_empty() || namespace == "aura" {
+            namespace = "app".into();
+        }
         let mut plugin = Self {
-            namespace: namespace.unwrap_or("app".into()),
+            namespace,
             ..Self::default()
         };
         for (kind, inline) in members(&manifest) {
-            plugin
-                .place(kind)
-                .into_iter()
-                .for_each(|place| place.extend(items(inline.clone())));
+            if let Some(place) = plugin.place(kind) {
+                place.extend(items(inline.clone()));
+            }
         }
-        for (kind, path) in members(at(&manifest, "resourceDirs"))
-            .filter_map(|(kind, path)| Some((kind, path.as_str()?)))
-        {
-            let Some(place) = plugin.place(kind) else {
-                // A permission needs no declaring here.
-                if kind != "permissions" {
-                    report.skip(
-                        "resource",
-                        kind,
-                        "it is user interface, or automation that Aura does not have",
-                    );
-                }
-                continue;
-            };
-            let path = folder.join(path);
-            if !path.exists() {
-                report.skip(
-                    "resource",
-                    kind,
-                    format!("{} does not exist", path.display()),
-                );
-                continue;
-            }
-            let is_inside = path
-                .canonicalize()
-                .ok()
-                .zip(folder.join(".").canonicalize().ok())
-                .is_some_and(|(path, root)| path.starts_with(root));
-            if !is_inside {
-                return Err(Error::invalid(format!(
-                    "`resourceDirs.{kind}` is outside the plugin's folder."
-                )));
-            }
-            for entry in WalkDir::new(path).sort_by_file_name() {
-                let file = entry
-                    .map_err(|error| Error::invalid(error.to_string()))?
-                    .into_path();
-                if file.is_file()
-                    && file
-                        .extension()
-                        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-                {
-                    place.extend(items(read_json(&file)?));
-                }
+        for (kind, path) in members(at(&manifest, "resourceDirs")) {
+            if let Some(path) = path.as_str() {
+                plugin.read_resources(kind, folder, path, report)?;
             }
         }
         Ok(plugin)
+    }
+
+    fn read_resources(
+        &mut self,
+        kind: &str,
+        folder: &Path,
+        path: &str,
+        report: &mut Conversion,
+    ) -> Result<()> {
+        let Some(place) = self.place(kind) else {
+            // A permission needs no declaring here.
+            if kind != "permissions" {
+                let reason = "it is user interface, or automation that Aura does not have";
+                report.skip("resource", kind, reason);
+            }
+            return Ok(());
+        };
+        let path = folder.join(path);
+        if !path.exists() {
+            report.skip(
+                "resource",
+                kind,
+                format!("{} does not exist", path.display()),
+            );
+            return Ok(());
+        }
+        if !is_inside(&path, folder) {
+            return Err(Error::invalid(format!(
+                "`resourceDirs.{kind}` is outside the plugin's folder."
+            )));
+        }
+        for entry in WalkDir::new(path).sort_by_file_name() {
+            let entry = entry.map_err(|error| Error::invalid(error.to_string()))?;
+            if is_json_file(entry.path()) {
+                place.extend(items(read_json(entry.path())?));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn commands_of<'p>(&'p self, model: &'p str) -> impl Iterator<Item = &'p Json> {
+        self.commands
+            .iter()
+            .filter(move |command| text(command, "modelCode") == model)
+    }
+
+    pub fn bindings_of<'p>(&'p self, model: &'p str) -> impl Iterator<Item = &'p Json> {
+        self.bindings
+            .iter()
+            .filter(move |binding| text(binding, "modelCode") == model)
+    }
+
+    pub fn deletes_softly(&self, code: &str) -> bool {
+        self.models.iter().any(|model| {
+            text(model, "code") == code && at(at(model, "extension"), "softDelete") == true
+        })
+    }
+
+    /// Whether any command keeps a state in the field of this name.
+    pub fn is_state_field(&self, name: &str) -> bool {
+        self.commands
+            .iter()
+            .any(|command| text(command, "stateField") == name)
+    }
+
+    /// The rules by which commands fill in the field of this name.
+    pub fn auto_set_rules<'p>(&'p self, name: &'p str) -> impl Iterator<Item = &'p Json> {
+        self.commands
+            .iter()
+            .filter_map(move |command| at(command, "autoSetFields").get(name))
     }
 
     fn place(&mut self, kind: &str) -> Option<&mut Vec<Json>> {
@@ -104,6 +137,21 @@ impl Plugin {
             _ => return None,
         })
     }
+}
+
+fn is_inside(path: &Path, folder: &Path) -> bool {
+    // The folder is an empty path if the plugin was named as `plugin.json`.
+    match (path.canonicalize(), folder.join(".").canonicalize()) {
+        (Ok(path), Ok(folder)) => path.starts_with(folder),
+        _ => false,
+    }
+}
+
+fn is_json_file(path: &Path) -> bool {
+    path.is_file()
+        && path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
 fn read_json(file: &Path) -> Result<Json> {
@@ -123,9 +171,23 @@ fn items(json: Json) -> Vec<Json> {
 pub fn each<'a>(json: &'a Json, member: &str) -> &'a [Json] {
     match at(json, member) {
         Json::Array(items) => items,
-        blank if aura_core::json::is_blank(blank) => &[],
+        blank if is_blank(blank) => &[],
         one => std::slice::from_ref(one),
     }
+}
+
+/// The texts among `each(json, member)`.
+pub fn texts<'a>(json: &'a Json, member: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    each(json, member).iter().filter_map(Json::as_str)
+}
+
+/// The item of `items` that has this code.
+pub fn with_code<'a>(items: &'a [Json], code: &str) -> Option<&'a Json> {
+    items.iter().find(|item| text(item, "code") == code)
+}
+
+pub fn validation_rules(command: &Json) -> &[Json] {
+    each(at(command, "validation"), "rules")
 }
 
 /// The first of `keys` that has a text.
@@ -138,17 +200,22 @@ pub fn first<'a>(json: &'a Json, keys: &[&str]) -> &'a str {
 
 /// The first of `keys` that has a label: in English, with no locale, or in any other.
 pub fn label(json: &Json, keys: &[&str]) -> String {
-    let found = keys.iter().find_map(|key| {
-        let in_locale = |start: &str| {
-            members(json)
-                .find(|(name, _)| name.starts_with(&format!("{key}:{start}")))
-                .map(|(_, label)| label)
-        };
-        [in_locale("en"), json.get(key), in_locale("")]
-            .into_iter()
-            .flatten()
-            .filter_map(Json::as_str)
-            .find(|text| !text.is_empty())
-    });
-    shortened(found.unwrap_or_default(), 600)
+    for key in keys {
+        let english = starting_with(json, &format!("{key}:en"));
+        let any_locale = starting_with(json, &format!("{key}:"));
+        for candidate in [english, json.get(key), any_locale] {
+            if let Some(Json::String(label)) = candidate
+                && !label.is_empty()
+            {
+                return shortened(label, LABEL_CHARACTERS);
+            }
+        }
+    }
+    String::new()
+}
+
+/// The first member whose name starts with `prefix`.
+fn starting_with<'a>(json: &'a Json, prefix: &str) -> Option<&'a Json> {
+    let (_, member) = members(json).find(|(name, _)| name.starts_with(prefix))?;
+    Some(member)
 }

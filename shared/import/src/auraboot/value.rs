@@ -1,16 +1,55 @@
-//! The plugin's templates, conditions and formulas, as Aura's values and conditions. An error tells what cannot be kept.
+//! Converts the plugin's templates and formulas to Aura's values. An error tells what cannot be kept.
 
-use super::model::{Field, Model};
-use crate::yaml::tidy;
-use aura_core::json::at;
+use super::field::Field;
+use super::model::Model;
 use serde_json::{Value as Json, json};
+
+/// A formula of this many bytes is not taken apart, which bounds the recursion.
+const LONG_FORMULA: usize = 500;
+/// A computed decimal is rounded to this many places if its field names none.
+const DEFAULT_PLACES: u32 = 6;
+
+/// An expression such as `$record.name`, with the type of its value.
+pub struct Typed<'a> {
+    pub expression: String,
+    kind: &'a str,
+}
+
+impl<'a> Typed<'a> {
+    pub fn new(expression: impl Into<String>, kind: &'a str) -> Self {
+        Self {
+            expression: expression.into(),
+            kind,
+        }
+    }
+
+    /// The expression as what `field` is set to. Anything can be written into text.
+    pub fn into_field(self, field: &Field) -> Json {
+        let is_text = |kind| matches!(kind, "string" | "text" | "enum");
+        if is_text(field.kind()) && !is_text(self.kind) {
+            json!({ "join": [self.expression] })
+        } else {
+            self.expression.into()
+        }
+    }
+}
 
 /// A value that means itself, even if it starts with `$`.
 pub fn literal(value: &Json) -> Json {
-    value
-        .as_str()
-        .filter(|text| text.starts_with('$'))
-        .map_or_else(|| value.clone(), |text| format!("${text}").into())
+    match value {
+        Json::String(text) if text.starts_with('$') => format!("${text}").into(),
+        other => other.clone(),
+    }
+}
+
+/// The name in `${name}`.
+pub fn placeholder(text: &str) -> Option<&str> {
+    text.strip_prefix("${")?.strip_suffix('}')
+}
+
+/// A name that may or may not be written as `${name}`.
+pub fn without_braces(name: &str) -> &str {
+    name.trim_start_matches("${").trim_end_matches('}')
 }
 
 /// A field's name without the marks that an expression puts before it.
@@ -22,31 +61,27 @@ pub fn bare(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-/// The path to a field of the command's record, and the field's type.
-fn path<'m>(model: &'m Model, name: &str) -> Result<(String, &'m str), String> {
+/// The path to a field of the command's record.
+pub fn path<'m>(model: &'m Model, name: &str) -> Result<Typed<'m>, String> {
     Ok(match bare(name) {
-        "recordPid" | "recordId" | "pid" | "id" => ("$record.id".into(), "reference"),
-        own @ ("created_at" | "updated_at") => (format!("$record.{own}"), "datetime"),
-        "created_by" => ("$record.created_by".into(), "user"),
-        name => model
-            .field(name)
-            .map(|field| (format!("$record.{}", field.code()), field.kind()))?,
+        "recordPid" | "recordId" | "pid" | "id" => Typed::new("$record.id", "reference"),
+        own @ ("created_at" | "updated_at") => Typed::new(format!("$record.{own}"), "datetime"),
+        "created_by" => Typed::new("$record.created_by", "user"),
+        name => {
+            let field = model.field(name)?;
+            Typed::new(format!("$record.{}", field.code()), field.kind())
+        }
     })
 }
 
-/// `value` as what `field` is set to. Anything can be written into text.
-pub fn into_field((value, kind): (String, &str), field: &Field) -> Json {
-    let is_text = |kind| matches!(kind, "string" | "text" | "enum");
-    if is_text(field.kind()) && !is_text(kind) {
-        json!({ "join": [value] })
-    } else {
-        value.into()
-    }
-}
-
-/// There the database rounds a computed number to its column.
+/// In AuraBoot, the database rounds a computed number to its column.
 pub fn rounded(number: Json, field: &Field) -> Json {
-    json!({ "round": number, "places": field.json.get("scale").cloned().unwrap_or(if field.kind() == "integer" { 0 } else { 6 }.into()) })
+    let places = match field.json.get("scale") {
+        Some(scale) => scale.clone(),
+        None if field.kind() == "integer" => json!(0),
+        None => json!(DEFAULT_PLACES),
+    };
+    json!({ "round": number, "places": places })
 }
 
 /// A value that may hold `${field}`.
@@ -54,193 +89,99 @@ pub fn template(model: &Model, value: &Json, field: &Field) -> Result<Json, Stri
     let Some(text) = value.as_str() else {
         return Ok(value.clone());
     };
-    let whole = text
-        .strip_prefix("${")
-        .and_then(|rest| rest.strip_suffix('}'))
-        .filter(|name| !name.contains('}'));
-    if let Some(name) = whole.or(text
-        .strip_prefix('$')
-        .filter(|name| name.starts_with("current.")))
-    {
-        return Ok(into_field(path(model, name)?, field));
+    if let Some(name) = lone_field(text) {
+        Ok(path(model, name)?.into_field(field))
+    } else if text.contains("${") {
+        joined(model, text)
+    } else if is_expression(text) {
+        Err(format!("`{text}` is an expression that Aura lacks"))
+    } else {
+        Ok(literal(value))
     }
-    if !text.contains("${") {
-        let is_expression = text.starts_with(['$', '#'])
-            && text
-                .chars()
-                .nth(1)
-                .is_some_and(|c| c.is_alphabetic() || c == '{');
-        return if is_expression {
-            Err(format!("`{text}` is an expression that Aura lacks"))
-        } else {
-            Ok(literal(value))
-        };
+}
+
+/// The field that a template names, if it has nothing else: `${name}` or `$current.name`.
+fn lone_field(text: &str) -> Option<&str> {
+    if text.starts_with("$current.") {
+        return text.strip_prefix('$');
     }
+    placeholder(text).filter(|name| !name.contains('}'))
+}
+
+fn is_expression(text: &str) -> bool {
+    let rest = text.strip_prefix(['$', '#']);
+    rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '{'))
+}
+
+/// A text with fields in it, as the pieces to join.
+fn joined(model: &Model, text: &str) -> Result<Json, String> {
     let mut pieces = text.split("${");
     let mut parts = vec![literal(&pieces.next().into())];
     for piece in pieces {
-        let (name, after) = piece
-            .split_once('}')
-            .ok_or_else(|| format!("`{text}` has an open brace"))?;
-        parts.extend([path(model, name)?.0.into(), literal(&after.into())]);
+        let Some((name, after)) = piece.split_once('}') else {
+            return Err(format!("`{text}` has an open brace"));
+        };
+        parts.push(path(model, name)?.expression.into());
+        parts.push(literal(&after.into()));
     }
     parts.retain(|part| part != "");
     Ok(json!({ "join": parts }))
 }
 
-pub fn condition(model: &Model, field: &str, operator: &str, value: &Json) -> Result<Json, String> {
-    let op = match operator.to_lowercase().as_str() {
-        "eq" | "==" | "=" if value.is_null() => "is_null",
-        "neq" | "ne" | "!=" | "<>" if value.is_null() => "not_null",
-        "eq" | "==" | "=" => "eq",
-        "neq" | "ne" | "!=" | "<>" => "ne",
-        "gt" | ">" => "gt",
-        "gte" | "ge" | ">=" => "gte",
-        "lt" | "<" => "lt",
-        "lte" | "le" | "<=" => "lte",
-        "in" => "in",
-        "not_in" => "not_in",
-        "between" => "between",
-        "contains" => "contains",
-        "null" | "is_null" => "is_null",
-        "not_null" | "is_not_null" => "not_null",
-        _ => return Err(format!("Aura has no operator `{operator}`")),
-    };
-    let field = path(model, field)?.0.replace("$record.", "");
-    let operand = |value: &Json| match value
-        .as_str()
-        .and_then(|text| text.strip_prefix("${")?.strip_suffix('}'))
-    {
-        Some(other) => path(model, other).map(|(path, _)| path.into()),
-        None => Ok(literal(value)),
-    };
-    Ok(match (op, value) {
-        ("is_null" | "not_null", _) => json!({ "field": field, "op": op }),
-        ("in" | "not_in", Json::String(text)) => {
-            json!({ "field": field, "op": op, "values": text.split(',').map(|it| literal(&it.trim().into())).collect::<Json>() })
-        }
-        (_, Json::Array(values)) => {
-            json!({ "field": field, "op": op, "values": values.iter().map(operand).collect::<Result<Json, _>>()? })
-        }
-        _ => json!({ "field": field, "op": op, "value": operand(value)? }),
-    })
-}
-
-pub fn with_message(mut condition: Json, message: String) -> Json {
-    let message = tidy(json!({ "message": message }));
-    condition
-        .as_object_mut()
-        .into_iter()
-        .zip(message.as_object())
-        .for_each(|(own, more)| own.extend(more.clone()));
-    condition
-}
-
-/// Comparisons joined by `&&` or `and`, such as `status == 'won' && amount > 0`.
-pub fn conditions(model: &Model, source: &Json) -> Result<Vec<Json>, String> {
-    let text = match source {
-        Json::Null | Json::Bool(true) => return Ok(Vec::new()),
-        Json::Object(_) => {
-            let text = |key| aura_core::json::text(source, key);
-            return Ok(vec![condition(
-                model,
-                text("field"),
-                text("operator"),
-                at(source, "value"),
-            )?]);
-        }
-        other => other
-            .as_str()
-            .ok_or_else(|| format!("the condition {other} is not understood"))?,
-    };
-    let comparison = |text: &str| {
-        let unclear = || format!("the condition `{text}` is not a plain comparison");
-        let marks = ["==", "!=", "<>", ">=", "<=", ">", "<", "="];
-        let (operator, (left, right)) = marks
-            .iter()
-            .find_map(|mark| Some((mark, text.split_once(mark)?)))
-            .ok_or_else(unclear)?;
-        let (left, right) = (
-            left.trim().trim_start_matches("${").trim_end_matches('}'),
-            right.trim(),
-        );
-        let quoted = right
-            .strip_prefix('\'')
-            .and_then(|rest| rest.strip_suffix('\''))
-            .filter(|inner| !inner.contains('\''));
-        let other = || {
-            path(model, right)
-                .ok()
-                .map(|_| format!("${{{right}}}").into())
-        };
-        let value = quoted
-            .map(Json::from)
-            .or_else(|| right.parse().ok())
-            .or_else(other)
-            .ok_or_else(unclear)?;
-        condition(model, left, operator, &value)
-    };
-    let choices: Vec<_> = text
-        .split("||")
-        .flat_map(|part| part.split(" or "))
-        .collect();
-    if choices.len() > 1 && !text.contains("&&") {
-        let each = choices
-            .into_iter()
-            .map(comparison)
-            .collect::<Result<Vec<_>, _>>()?;
-        let field = each.first().map(|first| at(first, "field"));
-        return match each
-            .iter()
-            .all(|one| at(one, "op") == "eq" && Some(at(one, "field")) == field)
-        {
-            true => Ok(vec![
-                json!({ "field": field, "op": "in", "values": each.iter().map(|one| at(one, "value")).collect::<Vec<_>>() }),
-            ]),
-            false => Err(format!(
-                "the condition `{text}` is not one field against several values"
-            )),
-        };
-    }
-    let joined = text.replace(" and ", " && ").replace(" AND ", " && ");
-    joined
-        .split("&&")
-        .map(str::trim)
-        .filter(|part| !matches!(*part, "" | "true"))
-        .map(comparison)
-        .collect()
-}
-
 /// Arithmetic on fields and numbers.
 pub fn formula(model: &Model, text: &str) -> Result<Json, String> {
     let text = text.trim();
-    for marks in [&['+', '-'][..], &['*', '/']] {
-        let mut depth = 0;
-        let outermost = text.char_indices().rev().find(|(at, c)| {
-            depth += i32::from(*c == ')') - i32::from(*c == '(');
-            depth == 0 && *at > 0 && marks.contains(c)
-        });
-        if let Some((at, mark)) = outermost.filter(|_| text.len() < 500) {
-            let (left, right) = text.split_at(at);
-            let operator = [('+', "add"), ('-', "subtract"), ('/', "divide")]
-                .iter()
-                .find(|(own, _)| *own == mark)
-                .map_or("multiply", |it| it.1);
-            return Ok(
-                json!({ operator: [formula(model, left)?, formula(model, right.get(1..).unwrap_or_default())?] }),
-            );
+    if text.len() < LONG_FORMULA {
+        // A sum binds less tightly than a product, so it is split first.
+        let operation =
+            last_operation(text, ['+', '-']).or_else(|| last_operation(text, ['*', '/']));
+        if let Some(Operation { left, name, right }) = operation {
+            return Ok(json!({ name: [formula(model, left)?, formula(model, right)?] }));
+        }
+        if let Some(rest) = text.strip_prefix('(')
+            && let Some(inner) = rest.strip_suffix(')')
+        {
+            return formula(model, inner);
         }
     }
-    match (
-        text.strip_prefix('(')
-            .and_then(|rest| rest.strip_suffix(')'))
-            .filter(|_| text.len() < 500),
-        text.parse::<serde_json::Number>(),
-    ) {
-        (Some(inner), _) => formula(model, inner),
-        (_, Ok(number)) => Ok(number.to_string().into()),
-        _ => path(model, text)
-            .map(|(path, _)| path.into())
-            .map_err(|_| format!("the formula `{text}` is more than arithmetic on fields")),
+    if let Ok(number) = text.parse::<serde_json::Number>() {
+        return Ok(number.to_string().into());
     }
+    match path(model, text) {
+        Ok(field) => Ok(field.expression.into()),
+        Err(_) => Err(format!(
+            "the formula `{text}` is more than arithmetic on fields"
+        )),
+    }
+}
+
+struct Operation<'a> {
+    left: &'a str,
+    name: &'static str,
+    right: &'a str,
+}
+
+/// Splits a formula at the last of `marks` that is outside all brackets, and is not its leading sign.
+fn last_operation(text: &str, marks: [char; 2]) -> Option<Operation<'_>> {
+    let mut depth = 0;
+    for (index, c) in text.char_indices().rev() {
+        if c == ')' {
+            depth += 1;
+        } else if c == '(' {
+            depth -= 1;
+        } else if depth == 0 && index > 0 && marks.contains(&c) {
+            let name = match c {
+                '+' => "add",
+                '-' => "subtract",
+                '/' => "divide",
+                _ => "multiply",
+            };
+            return Some(Operation {
+                left: text.get(..index)?,
+                name,
+                right: text.get(index + 1..)?,
+            });
+        }
+    }
+    None
 }

@@ -4,8 +4,10 @@
 //! any part of it. Here a flaw costs only its own operation.
 
 use crate::app::Conversion;
+use crate::text::read_text;
 use aura_core::json::{at, list, members, text};
 use aura_core::{Error, Result};
+use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 use serde_saphyr::{DuplicateKeyPolicy, Options, UserMessageFormatter};
 use std::path::Path;
@@ -15,6 +17,8 @@ const METHODS: [&str; 8] = [
 ];
 /// The largest public documents have a few million.
 const YAML_EVENTS: usize = 10_000_000;
+/// A longer chain of references is taken for a circle.
+const REFERENCE_CHAIN: usize = 32;
 
 pub struct Document(pub Json);
 
@@ -30,59 +34,49 @@ impl<'a> Operation<'a> {
     pub fn tags(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         list(self.json, "tags").iter().filter_map(Json::as_str)
     }
+
+    pub fn only_reads(&self) -> bool {
+        matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+    }
+
+    /// Those of its path, and then its own. Each may be a reference.
+    pub fn parameters(&self) -> impl Iterator<Item = &'a Json> + use<'a> {
+        list(self.item, "parameters")
+            .iter()
+            .chain(list(self.json, "parameters"))
+    }
 }
 
 impl Document {
     pub fn read(file: &Path) -> Result<Self> {
-        let source = crate::read_text(file)?;
-        let parsed = if source.trim_start().starts_with('{') {
-            serde_json::from_str(&source).map_err(|error| error.to_string())
-        } else {
-            let mut options = Options::default();
-            (
-                options.strict_booleans,
-                options.leading_zero_numbers_as_strings,
-                options.with_snippet,
-            ) = (true, true, false);
-            options.duplicate_keys = DuplicateKeyPolicy::LastWins;
-            options.budget.iter_mut().for_each(|budget| {
-                (budget.max_events, budget.max_nodes) = (YAML_EVENTS, YAML_EVENTS)
-            });
-            serde_saphyr::from_str_with_options(&source, options)
-                .map_err(|error| error.render_with_formatter(&UserMessageFormatter))
-        };
-        let json: Json = parsed
-            .map_err(|why| Error::invalid(format!("{} does not parse: {why}", file.display())))?;
-        if !at(&json, "openapi")
-            .to_string()
-            .trim_matches('"')
-            .starts_with('3')
-        {
-            let advice = if json.get("swagger").is_some() {
-                " It is Swagger 2.0: convert it first."
-            } else {
-                ""
-            };
-            return Err(Error::invalid(format!(
-                "{} is not an OpenAPI 3 document.{advice}",
-                file.display()
-            )));
+        let name = file.display();
+        let json = parse(&read_text(file)?)
+            .map_err(|why| Error::invalid(format!("{name} does not parse: {why}")))?;
+        if unquoted(at(&json, "openapi")).starts_with('3') {
+            return Ok(Self(json));
         }
-        Ok(Self(json))
+        let mut message = format!("{name} is not an OpenAPI 3 document.");
+        if json.get("swagger").is_some() {
+            message += " It is Swagger 2.0: convert it first.";
+        }
+        Err(Error::invalid(message))
     }
 
     pub fn target(&self, reference: &str) -> Result<&Json, String> {
-        let pointer = reference.strip_prefix('#').ok_or_else(|| {
-            format!("`{reference}` is in another file; bundle the document first")
-        })?;
+        let Some(pointer) = reference.strip_prefix('#') else {
+            return Err(format!(
+                "`{reference}` is in another file; bundle the document first"
+            ));
+        };
+        let pointer = percent_decode_str(pointer).decode_utf8_lossy();
         self.0
-            .pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
+            .pointer(&pointer)
             .ok_or_else(|| format!("`{reference}` names nothing"))
     }
 
     /// `json`, or what it refers to.
     pub fn resolved<'a>(&'a self, mut json: &'a Json) -> Result<&'a Json, String> {
-        for _ in 0..32 {
+        for _ in 0..REFERENCE_CHAIN {
             match text(json, "$ref") {
                 "" => return Ok(json),
                 reference => json = self.target(reference)?,
@@ -92,28 +86,55 @@ impl Document {
     }
 
     pub fn operations(&self, report: &mut Conversion) -> Vec<Operation<'_>> {
-        members(at(&self.0, "webhooks")).for_each(|(name, _)| {
-            report.skip("webhook", name, "the service calls it, and Aura cannot")
-        });
+        for (name, _) in members(at(&self.0, "webhooks")) {
+            report.skip("webhook", name, "the service calls it, and Aura cannot");
+        }
         let mut operations = Vec::new();
-        for (path, item) in
-            members(at(&self.0, "paths")).filter(|(path, _)| !path.starts_with("x-"))
-        {
-            let Ok(item) = self
-                .resolved(item)
-                .map_err(|reason| report.skip("path", path, reason))
-            else {
+        for (path, item) in members(at(&self.0, "paths")) {
+            if path.starts_with("x-") {
                 continue;
+            }
+            let item = match self.resolved(item) {
+                Ok(item) => item,
+                Err(reason) => {
+                    report.skip("path", path, reason);
+                    continue;
+                }
             };
-            let listed = members(item)
-                .filter(|(method, _)| METHODS.contains(&method.to_lowercase().as_str()));
-            operations.extend(listed.map(|(method, json)| Operation {
-                method: method.to_uppercase(),
-                path,
-                item,
-                json,
-            }));
+            for (method, json) in members(item) {
+                if METHODS.contains(&method.to_lowercase().as_str()) {
+                    operations.push(Operation {
+                        method: method.to_uppercase(),
+                        path,
+                        item,
+                        json,
+                    });
+                }
+            }
         }
         operations
     }
+}
+
+fn parse(source: &str) -> Result<Json, String> {
+    if source.trim_start().starts_with('{') {
+        return serde_json::from_str(source).map_err(|error| error.to_string());
+    }
+    let mut options = Options::default();
+    // As in definitions, `no` and `007` are text.
+    options.strict_booleans = true;
+    options.leading_zero_numbers_as_strings = true;
+    options.with_snippet = false;
+    options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+    if let Some(budget) = &mut options.budget {
+        budget.max_events = YAML_EVENTS;
+        budget.max_nodes = YAML_EVENTS;
+    }
+    serde_saphyr::from_str_with_options(source, options)
+        .map_err(|error| error.render_with_formatter(&UserMessageFormatter))
+}
+
+/// A value that should be text, but that YAML may have read as a number.
+pub fn unquoted(json: &Json) -> String {
+    json.to_string().trim_matches('"').to_owned()
 }

@@ -13,56 +13,72 @@ pub struct Header {
     pub line: u64,
     /// How many cells each row above it has filled.
     pub rows_above: Vec<usize>,
-    /// Of the headers that different separators give, the least is the one that was meant.
-    pub rank: (Reverse<usize>, usize, usize),
+    pub rank: Rank,
+}
+
+/// Of the headers that different separators give, the one with the least rank was meant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    known_names: Reverse<usize>,
+    row: usize,
+    wider_rows_below: usize,
+}
+
+/// A row that could be the header.
+struct Candidate {
+    line: u64,
+    cells: Vec<String>,
+    known_names: usize,
+    filled: usize,
+}
+
+impl Candidate {
+    fn new(line: &lines::Line, names: &[String]) -> Self {
+        let cells: Vec<_> = line
+            .record
+            .iter()
+            .map(|cell| String::from_utf8_lossy(cell).trim().to_owned())
+            .collect();
+        Self {
+            line: line.number,
+            known_names: cells
+                .iter()
+                .filter(|cell| names.contains(&loose(cell)))
+                .count(),
+            filled: cells.iter().filter(|cell| !cell.is_empty()).count(),
+            cells,
+        }
+    }
 }
 
 impl Header {
     /// The row that has the most of the loose `names`, or an earlier one that has some and is as wide.
     pub fn find(separator: u8, sample: &[u8], names: &[String]) -> Option<Self> {
-        let texts = |line: lines::Line| {
-            (
-                line.number,
-                line.record
-                    .iter()
-                    .map(|cell| String::from_utf8_lossy(cell).trim().to_owned())
-                    .collect(),
-            )
-        };
-        let rows: Vec<(u64, Vec<String>)> = lines::records(separator, sample)
+        let rows: Vec<_> = lines::records(separator, sample)
             .take(ROWS)
             .flatten()
-            .map(texts)
+            .map(|line| Candidate::new(&line, names))
             .collect();
-        let known = |cells: &[String]| {
-            cells
-                .iter()
-                .filter(|cell| names.contains(&loose(cell)))
-                .count()
-        };
-        let filled = |cells: &[String]| cells.iter().filter(|cell| !cell.is_empty()).count();
-        let (_, best) = rows.iter().rev().max_by_key(|(_, cells)| known(cells))?;
-        let (row, (line, cells)) = rows
+        let best = rows.iter().min_by_key(|row| Reverse(row.known_names))?;
+        let row = rows
             .iter()
-            .enumerate()
-            .find(|(_, (_, cells))| known(cells) > 0 && filled(cells) >= filled(best))?;
-        let ragged = rows
+            .position(|row| row.known_names > 0 && row.filled >= best.filled)?;
+        let (above, rest) = rows.split_at(row);
+        let (header, below) = rest.split_first()?;
+        let wider = below
             .iter()
-            .skip(row)
-            .filter(|(_, other)| other.len() > cells.len())
-            .count();
-        let rows_above = rows
-            .iter()
-            .take(row)
-            .map(|(_, cells)| filled(cells))
-            .collect();
+            .filter(|other| other.cells.len() > header.cells.len());
         Some(Self {
             separator,
-            cells: cells.clone(),
+            cells: header.cells.clone(),
             row,
-            line: *line,
-            rows_above,
-            rank: (Reverse(known(cells)), row, ragged),
+            line: header.line,
+            rows_above: above.iter().map(|other| other.filled).collect(),
+            rank: Rank {
+                known_names: Reverse(header.known_names),
+                row,
+                wider_rows_below: wider.count(),
+            },
         })
     }
 }

@@ -24,31 +24,40 @@ pub fn records(separator: u8, bytes: impl Read) -> impl Iterator<Item = csv::Res
         .from_reader(lines)
         .into_byte_records();
     std::iter::from_fn(move || {
-        let (record, lines) = (records.next()?, records.reader_mut().get_mut());
+        let record = records.next()?;
+        let lines = records.reader_mut().get_mut();
         let raw = std::mem::take(&mut lines.raw);
-        let is_quoted = |cell: &[u8]| {
-            String::from_utf8_lossy(&raw).contains(&format!(
-                "\"{}\"",
-                String::from_utf8_lossy(cell).replace('"', "\"\"")
-            ))
-        };
-        Some(record.map(|record| {
-            Line {
-                number: lines.count.saturating_sub(
-                    record
-                        .as_slice()
-                        .iter()
-                        .filter(|byte| **byte == b'\n')
-                        .count() as u64,
-                ),
-                has_stray_quote: !record
-                    .iter()
-                    .filter(|cell| cell.contains(&b'\n') || cell.contains(&b'\r'))
-                    .all(is_quoted),
-                record,
-            }
-        }))
+        Some(record.map(|record| Line::new(record, lines.count, &raw)))
     })
+}
+
+impl Line {
+    /// `raw` is the record as the file has it.
+    fn new(record: ByteRecord, last_line: u64, raw: &[u8]) -> Self {
+        let breaks = record
+            .as_slice()
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count();
+        let has_stray_quote = record
+            .iter()
+            .any(|cell| spans_lines(cell) && !is_quoted(cell, raw));
+        Self {
+            number: last_line.saturating_sub(breaks as u64),
+            record,
+            has_stray_quote,
+        }
+    }
+}
+
+fn spans_lines(cell: &[u8]) -> bool {
+    cell.contains(&b'\n') || cell.contains(&b'\r')
+}
+
+/// Whether `raw` has the cell as a CSV writer would have quoted it.
+fn is_quoted(cell: &[u8], raw: &[u8]) -> bool {
+    let escaped = String::from_utf8_lossy(cell).replace('"', "\"\"");
+    String::from_utf8_lossy(raw).contains(&format!("\"{escaped}\""))
 }
 
 /// Hands on one line at a time, so that its count is that of the line which the parser has reached.
@@ -62,23 +71,23 @@ struct Lines<R> {
 
 impl<R: Read> Read for Lines<R> {
     fn read(&mut self, into: &mut [u8]) -> Result<usize> {
-        let mut line = self
-            .bytes
-            .fill_buf()?
+        let buffered = self.bytes.fill_buf()?;
+        let Some(mut line) = buffered
             .split_inclusive(|byte| matches!(byte, b'\n' | b'\r'))
             .next()
-            .unwrap_or_default();
-        let is_new =
-            !line.is_empty() && (self.last == b'\n' || (self.last == b'\r' && line != b"\n"));
+        else {
+            return Ok(0);
+        };
+        // The `\n` of a `\r\n` starts no line.
+        if self.last == b'\n' || (self.last == b'\r' && line != b"\n") {
+            self.count += 1;
+        }
         let length = line.read(into)?;
-        (self.count, self.last) = (
-            self.count + u64::from(is_new),
-            into.iter()
-                .take(length)
-                .next_back()
-                .map_or(self.last, |last| *last),
-        );
-        self.raw.extend(into.iter().take(length));
+        let (handed_on, _) = into.split_at(length);
+        if let Some(last) = handed_on.last() {
+            self.last = *last;
+        }
+        self.raw.extend_from_slice(handed_on);
         self.bytes.consume(length);
         Ok(length)
     }

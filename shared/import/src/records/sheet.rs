@@ -4,6 +4,7 @@ use super::header::Header;
 use super::lines::{self, Line};
 use super::loose;
 use aura_core::{Error, Result, limits};
+use csv::StringRecord;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::{Map, Value as Json};
@@ -17,8 +18,36 @@ const TOTALS: [&str; 6] = ["total", "totals", "grandtotal", "subtotal", "sum", "
 /// Follows the file. If it does not come out as a row of its own, a quote was left open.
 const END: &str = "\u{1}end of file\u{1}";
 
-/// A line of JSON Lines, or what is wrong with it.
-type Object = Result<Map<String, Json>, String>;
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A workbook is a ZIP archive, which starts with these bytes.
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
+/// Further keys in a file of JSON Lines are passed over.
+const JSON_KEYS: usize = 2000;
+/// An error quotes this many characters of a line.
+const QUOTED_CHARACTERS: usize = 200;
+
+pub type Rows<'a> = Box<dyn Iterator<Item = Result<Row>> + 'a>;
+
+/// A line of JSON Lines.
+struct Object {
+    line: u64,
+    /// Its members, or what is wrong with it.
+    members: Result<Map<String, Json>, String>,
+}
+
+impl Object {
+    /// Gives `None` for a blank line.
+    fn read(line: u64, bytes: std::io::Result<Vec<u8>>) -> Result<Option<Self>> {
+        let bytes =
+            bytes.map_err(|error| Error::invalid(format!("Cannot read line {line}: {error}.")))?;
+        if bytes.trim_ascii().is_empty() {
+            return Ok(None);
+        }
+        let members = serde_json::from_slice(&bytes)
+            .map_err(|error| format!("it is not one JSON object: {error}"));
+        Ok(Some(Self { line, members }))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -44,12 +73,17 @@ pub struct Row {
 }
 
 impl Row {
+    fn faulty(line: u64, why: &str) -> Self {
+        Self {
+            line,
+            cells: Err(why.into()),
+        }
+    }
+
     fn is_total(&self) -> bool {
-        self.cells
-            .iter()
-            .flatten()
-            .find_map(Json::as_str)
-            .is_some_and(|first| TOTALS.contains(&loose(first).as_str()))
+        let Ok(cells) = &self.cells else { return false };
+        let first = cells.iter().find_map(Json::as_str);
+        first.is_some_and(|first| TOTALS.contains(&loose(first).as_str()))
     }
 }
 
@@ -61,85 +95,72 @@ impl Sheet {
         encoding: Option<&str>,
         names: &[&str],
     ) -> Result<Self> {
-        let named = |label: &str| {
-            Encoding::for_label(label.as_bytes())
-                .ok_or_else(|| Error::invalid(format!("No encoding is called `{label}`.")))
-        };
-        let (path, encoding) = (path.to_owned(), encoding.map(named).transpose()?);
         let mut sheet = Self {
-            path,
-            encoding,
+            path: path.to_owned(),
+            encoding: encoding.map(encoding_named).transpose()?,
             separator: None,
             headers: Vec::new(),
             title_ends: None,
             header_row: 0,
         };
-        if format == Format::JsonLines {
-            for object in sheet.objects()? {
-                for key in object?
-                    .1
-                    .into_iter()
-                    .flat_map(|members| members.into_iter().map(|(key, _)| key))
-                {
-                    sheet.headers.extend(
-                        Some(key).filter(|key| {
-                            sheet.headers.len() < 2000 && !sheet.headers.contains(key)
-                        }),
-                    );
+        match format {
+            Format::JsonLines => sheet.headers = sheet.json_keys()?,
+            Format::Csv => {
+                let header = sheet.csv_header(names)?;
+                if header.rows_above.iter().any(|filled| *filled > 0) {
+                    sheet.title_ends = Some(header.line);
+                }
+                sheet.separator = Some(header.separator);
+                sheet.header_row = header.row;
+                sheet.headers = header.cells;
+            }
+        }
+        Ok(sheet)
+    }
+
+    /// The keys of all the lines, in the order in which they first appear.
+    fn json_keys(&self) -> Result<Vec<String>> {
+        let mut keys = Vec::new();
+        for object in self.objects()? {
+            let Ok(members) = object?.members else {
+                continue;
+            };
+            for (key, _) in members {
+                if keys.len() < JSON_KEYS && !keys.contains(&key) {
+                    keys.push(key);
                 }
             }
-            return Ok(sheet);
         }
-        let (names, mut sample) = (
-            names.iter().map(|name| loose(name)).collect::<Vec<_>>(),
-            Vec::new(),
-        );
-        sheet
-            .bytes()?
+        Ok(keys)
+    }
+
+    fn csv_header(&self, names: &[&str]) -> Result<Header> {
+        let mut sample = Vec::new();
+        self.bytes()?
             .take(SAMPLE)
             .read_to_end(&mut sample)
-            .map_err(|error| sheet.unreadable(error))?;
-        if sample.starts_with(b"PK\x03\x04") {
+            .map_err(|error| self.unreadable(error))?;
+        if sample.starts_with(ZIP_SIGNATURE) {
             return Err(Error::invalid(
                 "This is a workbook or an archive. Save the sheet as CSV UTF-8.",
             ));
         }
-        let best = b",;\t|"
-            .iter()
-            .filter_map(|separator| Header::find(*separator, &sample, &names))
-            .min_by_key(|header| header.rank);
-        let first: String = String::from_utf8_lossy(&sample)
-            .trim_start()
-            .lines()
-            .take(1)
-            .flat_map(str::chars)
-            .take(200)
-            .collect();
-        let Header { separator, cells, row, line, rows_above, .. } = best.ok_or_else(|| match first.as_str() {
-            "" => Error::invalid("The file is empty."),
-            first => Error::invalid(format!(
-                "No row at the top of the file is a header that names a field. The first is: {first}"
-            )),
-        })?;
-        if cells.len() > 1
-            && rows_above
-                .iter()
-                .filter(|filled| **filled >= cells.len())
-                .count()
-                > 1
-        {
+        let names: Vec<_> = names.iter().map(|name| loose(name)).collect();
+        let header = SEPARATORS
+            .into_iter()
+            .filter_map(|separator| Header::find(separator, &sample, &names))
+            .min_by_key(|header| header.rank)
+            .ok_or_else(|| no_header(&sample))?;
+        let width = header.cells.len();
+        let full_rows_above = header.rows_above.iter().filter(|filled| **filled >= width);
+        if width > 1 && full_rows_above.count() > 1 {
             return Err(Error::invalid(format!(
-                "The header seems to be on line {line}, but the rows above it look like records. Remove them."
+                "The header seems to be on line {}, but the rows above it look like records. \
+                 Remove them.",
+                header.line
             )));
         }
-        let title_ends = rows_above.iter().any(|filled| *filled > 0).then_some(line);
-        Ok(Self {
-            separator: Some(separator),
-            headers: cells,
-            title_ends,
-            header_row: row,
-            ..sheet
-        })
+        Ok(header)
     }
 
     fn bytes(&self) -> Result<impl Read + use<>> {
@@ -155,118 +176,135 @@ impl Sheet {
         Error::invalid(format!("Cannot read {}: {error}.", self.path.display()))
     }
 
-    fn objects(&self) -> Result<impl Iterator<Item = Result<(u64, Object)>> + use<>> {
+    fn objects(&self) -> Result<impl Iterator<Item = Result<Object>> + use<>> {
         let lines = (1..).zip(BufReader::new(self.bytes()?).split(b'\n'));
-        Ok(lines
-            .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()))
-            .map(|(at, line)| {
-                let line = line
-                    .map_err(|error| Error::invalid(format!("Cannot read line {at}: {error}.")))?;
-                Ok((
-                    at,
-                    serde_json::from_slice(&line)
-                        .map_err(|error| format!("it is not one JSON object: {error}")),
-                ))
-            }))
+        Ok(lines.filter_map(|(line, bytes)| Object::read(line, bytes).transpose()))
     }
 
     /// Rows with nothing in them, and repeats of the header, are passed over.
-    pub fn rows(&self) -> Result<Box<dyn Iterator<Item = Result<Row>> + '_>> {
+    pub fn rows(&self) -> Result<Rows<'_>> {
         let Some(separator) = self.separator else {
-            let cells = |mut members: Map<String, Json>| {
-                self.headers
-                    .iter()
-                    .map(|key| members.remove(key).unwrap_or_default())
-                    .collect()
-            };
-            return Ok(Box::new(self.objects()?.map(move |object| {
-                object.map(|(line, members)| Row {
-                    line,
-                    cells: members.map(cells),
-                })
-            })));
+            let rows = self.objects()?.map(|object| Ok(self.json_row(object?)));
+            return Ok(Box::new(rows));
         };
         let ended = self
             .bytes()?
             .chain(std::io::Cursor::new(format!("\n{END}")));
-        let records = lines::records(separator, ended).skip(self.header_row + 1);
-        let rows = records.filter_map(|line| {
-            line.map_err(|error| self.unreadable(error))
-                .and_then(|line| self.row(line))
-                .transpose()
-        });
-        let (mut rows, mut count) = (rows.peekable(), 0);
-        Ok(Box::new(std::iter::from_fn(move || {
-            let mut row = rows.next()?;
-            count += 1;
-            row.iter_mut().filter(|row| count > 1 && rows.peek().is_none() && row.is_total()).for_each(|row| {
-                row.cells =
-                    Err("the last row looks like a row of totals. Remove it or, if it is a record, move it up".into());
-            });
-            Some(row)
-        })))
+        let rows = lines::records(separator, ended)
+            .skip(self.header_row + 1)
+            .filter_map(|line| self.csv_row(line).transpose());
+        Ok(Box::new(refusing_totals(rows)))
     }
 
-    fn row(
-        &self,
-        Line {
-            number: line,
-            record,
-            has_stray_quote,
-        }: Line,
-    ) -> Result<Option<Row>> {
-        let refuse = |why: &str| {
-            Ok(Some(Row {
-                line,
-                cells: Err(why.into()),
-            }))
+    fn json_row(&self, Object { line, members }: Object) -> Row {
+        let mut members = match members {
+            Ok(members) => members,
+            Err(why) => return Row::faulty(line, &why),
         };
-        match record.as_slice().strip_suffix(END.as_bytes()) {
-            Some([]) => return Ok(None),
-            Some(_) => return refuse("a quote opens here, and is never closed"),
-            None if record.as_slice().len() > limits::BODY_BYTES => {
-                return refuse("it is longer than 1 MB; is a quote left open?");
-            }
-            None if has_stray_quote => {
-                return refuse(
-                    "a quote opens here, and takes in the lines after it. Write a quote in a quoted cell twice",
-                );
-            }
-            None => {}
+        let cells = self
+            .headers
+            .iter()
+            .map(|key| members.remove(key).unwrap_or(Json::Null));
+        Row {
+            line,
+            cells: Ok(cells.collect()),
         }
-        let advice = "Save it as CSV UTF-8, or name its encoding, as in --encoding windows-1252";
-        let record = csv::StringRecord::from_byte_record(record)
-            .map_err(|_| Error::invalid(format!("Line {line} is not UTF-8. {advice}.")))?;
-        if record.iter().all(|cell| cell.trim().is_empty())
-            || record.iter().map(str::trim).eq(&self.headers)
-        {
+    }
+
+    fn csv_row(&self, parsed: csv::Result<Line>) -> Result<Option<Row>> {
+        let parsed = parsed.map_err(|error| self.unreadable(error))?;
+        let line = parsed.number;
+        if parsed.record.as_slice() == END.as_bytes() {
             return Ok(None);
         }
-        if record.len() == 1 && self.headers.len() > 1 {
-            return refuse(
-                "it has no separator, so it looks like a note. Remove it or, if it is a record, end it with a separator",
-            );
+        if let Some(why) = quoting_fault(&parsed) {
+            return Ok(Some(Row::faulty(line, why)));
         }
-        if record
-            .iter()
-            .skip(self.headers.len())
-            .any(|cell| !cell.trim().is_empty())
-        {
-            return refuse(&format!(
-                "it has {} cells, and the header has {}; a cell that holds the separator needs quotes",
-                record.len(),
-                self.headers.len()
-            ));
-        }
-        let cell = |at| {
-            record
-                .get(at)
-                .filter(|cell| !cell.trim().is_empty())
-                .map_or(Json::Null, Json::from)
+        let Ok(record) = StringRecord::from_byte_record(parsed.record) else {
+            return Err(Error::invalid(format!(
+                "Line {line} is not UTF-8. \
+                 Save it as CSV UTF-8, or name its encoding, as in --encoding windows-1252."
+            )));
         };
+        let repeats_header = record.iter().map(str::trim).eq(&self.headers);
+        if repeats_header || record.iter().all(is_blank) {
+            return Ok(None);
+        }
         Ok(Some(Row {
             line,
-            cells: Ok((0..self.headers.len()).map(cell).collect()),
+            cells: self.cells(&record),
         }))
     }
+
+    fn cells(&self, record: &StringRecord) -> Result<Vec<Json>, String> {
+        let width = self.headers.len();
+        if record.len() == 1 && width > 1 {
+            let why = "it has no separator, so it looks like a note. \
+                       Remove it or, if it is a record, end it with a separator";
+            return Err(why.into());
+        }
+        if !record.iter().skip(width).all(is_blank) {
+            return Err(format!(
+                "it has {} cells, and the header has {width}; \
+                 a cell that holds the separator needs quotes",
+                record.len()
+            ));
+        }
+        let cell = |index| match record.get(index) {
+            Some(text) if !is_blank(text) => Json::from(text),
+            _ => Json::Null,
+        };
+        Ok((0..width).map(cell).collect())
+    }
+}
+
+fn encoding_named(label: &str) -> Result<&'static Encoding> {
+    Encoding::for_label(label.as_bytes())
+        .ok_or_else(|| Error::invalid(format!("No encoding is called `{label}`.")))
+}
+
+fn no_header(sample: &[u8]) -> Error {
+    let text = String::from_utf8_lossy(sample);
+    match text.trim_start().lines().next() {
+        None => Error::invalid("The file is empty."),
+        Some(first) => Error::invalid(format!(
+            "No row at the top of the file is a header that names a field. \
+             The first is: {first:.QUOTED_CHARACTERS$}"
+        )),
+    }
+}
+
+fn is_blank(cell: &str) -> bool {
+    cell.trim().is_empty()
+}
+
+fn quoting_fault(line: &Line) -> Option<&'static str> {
+    let bytes = line.record.as_slice();
+    if bytes.ends_with(END.as_bytes()) {
+        Some("a quote opens here, and is never closed")
+    } else if bytes.len() > limits::BODY_BYTES {
+        Some("it is longer than 1 MB; is a quote left open?")
+    } else if line.has_stray_quote {
+        Some(
+            "a quote opens here, and takes in the lines after it. \
+             Write a quote in a quoted cell twice",
+        )
+    } else {
+        None
+    }
+}
+
+/// Makes a fault of the last row if it looks like the totals of those above it.
+fn refusing_totals(rows: impl Iterator<Item = Result<Row>>) -> impl Iterator<Item = Result<Row>> {
+    const WHY: &str = "the last row looks like a row of totals. \
+                       Remove it or, if it is a record, move it up";
+    let mut rows = rows.enumerate().peekable();
+    std::iter::from_fn(move || {
+        let (index, row) = rows.next()?;
+        let is_last_of_several = index > 0 && rows.peek().is_none();
+        match row {
+            Ok(row) if is_last_of_several && row.is_total() => Some(Ok(Row::faulty(row.line, WHY))),
+            other => Some(other),
+        }
+    })
 }
