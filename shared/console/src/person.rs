@@ -5,7 +5,7 @@ use crate::failure::Failure;
 use crate::navigation;
 use crate::parts::{href, text};
 use aura_core::pipeline::{Door, Session};
-use aura_core::{Code, Error, Result};
+use aura_core::{Code, Result};
 use aura_http::{App, RequestContext};
 use axum::extract::{FromRequest, Request};
 use axum::http::Method;
@@ -50,13 +50,7 @@ impl Person {
     pub async fn run(&self, tool: &str, arguments: Json) -> Result<(String, Json)> {
         let context = &self.browser.context;
         let call = context.call_with(self.browser.cookie.clone(), Door::Console, tool, arguments);
-        let reply = context.run(call).await;
-        if let Err(error) = reply.outcome {
-            return Err(error);
-        }
-        let (summary, answer) = reply.into_texts();
-        let answer = serde_json::from_str(&answer).map_err(Error::internal)?;
-        Ok((summary, answer))
+        context.run_and_parse(call).await
     }
 
     /// Makes a call, and gives its answer.

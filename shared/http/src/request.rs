@@ -155,6 +155,17 @@ impl RequestContext {
         reply
     }
 
+    /// Runs a call, and gives its summary and its parsed answer. A call that failed is an `Err`.
+    pub async fn run_and_parse<T: DeserializeOwned>(&self, call: Call) -> Result<(String, T)> {
+        let reply = self.run(call).await;
+        if let Err(error) = &reply.outcome {
+            return Err(error.clone());
+        }
+        let (summary, answer) = reply.into_texts();
+        let answer = serde_json::from_str(&answer).map_err(Error::internal)?;
+        Ok((summary, answer))
+    }
+
     /// Runs the calls `width` at a time. Gives what `keep` makes of each reply, and `None` for a
     /// call that was not run.
     pub(crate) async fn run_all<T: Send + 'static>(

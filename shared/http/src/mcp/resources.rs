@@ -96,10 +96,6 @@ async fn run<T: DeserializeOwned>(
     arguments: Json,
 ) -> Result<T, Error> {
     let call = tools::build_call(context, message, tool, arguments)?;
-    let reply = context.run(call).await;
-    if let Err(error) = reply.outcome {
-        return Err(error);
-    }
-    let (_summary, answer) = reply.into_texts();
-    serde_json::from_str(&answer).map_err(Error::internal)
+    let (_summary, answer) = context.run_and_parse(call).await?;
+    Ok(answer)
 }
