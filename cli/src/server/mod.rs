@@ -46,9 +46,11 @@ async fn start(aura: Arc<Aura>, site: Site, address: SocketAddr) -> Result<Serve
     let maintained = Arc::downgrade(&aura);
     let app = App::new(aura, site);
     let admission = app.admission.clone();
-    let server = Server::listen(address, app.router(aura_console::all_routes()), async move {
-        admission.drained().await
-    })
+    let server = Server::listen(
+        address,
+        app.router(aura_console::all_routes()),
+        async move { admission.drained().await },
+    )
     .await?;
     tokio::spawn(maintain(maintained));
     Ok(server)
