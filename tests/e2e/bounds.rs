@@ -1,21 +1,24 @@
 //! Memory and time go by what a call holds, and no one caller, stranger or service takes them all.
 
 use crate::harness::upstream::Upstream;
-use crate::harness::{Answer, Backend, Cli, TestApp, User, column, listen};
+use crate::harness::{Answer, Backend, Cli, TestApp, User, column, http, listen};
 use crate::services;
 use async_trait::async_trait;
 use aura_core::store::{Action, Expect, Item, Key, Page, Range, Store, StoreError, Table, Write};
 use futures_util::future::join_all;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::task::JoinSet;
 
 on_every_store!(
     large_rows_page_without_gaps,
     large_children_are_counted_by_their_text,
     a_batch_says_which_calls_did_not_run,
+    a_batch_of_large_lists_fits_the_memory_and_time_of_a_function,
     calls_that_change_nothing_leave_short_rows,
     a_token_request_uses_up_the_time_of_its_call,
     slow_uploads_keep_no_other_call_out,
@@ -57,6 +60,12 @@ commands:
           message: A file is locked.
 ";
 
+/// A record of this many bytes is just within the limit.
+const LARGE_RECORD: usize = 98_000;
+/// A server that asks for more memory than its cap aborts. A Lambda function has 512 MB.
+const CAP_OF_512_MB: &str = "ulimit -d 524288";
+const CAP_OF_256_MB: &str = "ulimit -d 262144";
+
 /// Creates `count` files of about `bytes` each in a new folder, and gives its id.
 async fn fill(admin: &User, count: usize, bytes: usize) -> String {
     let folder = admin
@@ -72,25 +81,64 @@ async fn fill(admin: &User, count: usize, bytes: usize) -> String {
     folder
 }
 
+/// A list with a small answer that must read every file, as `name` has no index.
+fn first_names() -> Value {
+    json!({ "limit": 200, "fields": ["name"], "sort": ["name"] })
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn many_lists_of_large_records_fit_under_a_memory_cap() {
+    // On SQLite, a list gives way to the others only after 128 reads of about a megabyte. With fewer records, each
+    // would finish before the next began, and their memory would not add up.
+    const RECORDS: usize = 1500;
+    const CONNECTIONS: usize = 64;
+
     let mut cli = Cli::new();
-    cli.limits = "ulimit -d 524288";
+    cli.limits = CAP_OF_512_MB;
     cli.write("app.yaml", FILES);
     let (_server, admin) = cli.start(&["dev", "app.yaml"]).await.ignoring_errors();
-    fill(&admin, 250, 98_000).await;
-    let list = json!({ "limit": 200, "fields": ["name"], "sort": ["name"] });
-    let answers = join_all((0..64).map(|_| admin.rest("list:file", list.clone()))).await;
-    for answer in answers {
+    fill(&admin, RECORDS, LARGE_RECORD).await;
+
+    let lists = (0..CONNECTIONS).map(|_| admin.rest("list:file", first_names()));
+    for answer in join_all(lists).await {
         assert!(matches!(answer.status, 200 | 503), "{answer:?}");
     }
-    assert_eq!(
-        admin.rest("list:file", list).await.ok()["rows"]
-            .as_array()
-            .unwrap()
-            .len(),
-        200
-    );
+    let page = admin.rest("list:file", first_names()).await.ok();
+    assert_eq!(page["rows"].as_array().unwrap().len(), 200);
+}
+
+async fn a_batch_of_large_lists_fits_the_memory_and_time_of_a_function(backend: Backend) {
+    const RECORDS: usize = 100;
+    const CALLS: usize = 250;
+    const FUNCTION_TIME: Duration = Duration::from_secs(29);
+
+    let mut cli = Cli::new();
+    cli.limits = CAP_OF_256_MB;
+    cli.write("app.yaml", FILES);
+    #[cfg(feature = "aws")]
+    let emulator;
+    let server = match backend {
+        Backend::Sqlite => cli.start(&["dev", "app.yaml"]).await,
+        #[cfg(feature = "aws")]
+        Backend::DynamoDb => {
+            emulator = crate::aws::Emulator::dynamodb().await;
+            cli.env = crate::aws::environment(&emulator.url, "test");
+            cli.start(&["dev", "app.yaml", "--dynamodb", "aura"]).await
+        }
+    };
+    let (_server, admin) = server.ignoring_errors();
+    fill(&admin, RECORDS, LARGE_RECORD).await;
+
+    let batch = admin.post("/api/batch/list:file", json!(vec![first_names(); CALLS]));
+    let answer = tokio::time::timeout(FUNCTION_TIME, batch).await;
+    let receipts = answer.expect("the batch outlasts a function").ok();
+    let receipts = receipts.as_array().unwrap();
+    assert_eq!(receipts.len(), CALLS);
+    assert_eq!(receipts[0]["status"], "executed", "{}", receipts[0]);
+    for receipt in receipts {
+        let status = receipt["status"].as_str().unwrap();
+        assert!(matches!(status, "executed" | "not_run"), "{receipt}");
+    }
 }
 
 /// The key of the running total that the last write added to.
@@ -346,29 +394,58 @@ async fn slow_uploads_keep_no_other_call_out(backend: Backend) {
     }
 }
 
+/// Signs in to a tenant that does not exist, again and again on one connection, and passes on each answer.
+async fn keep_guessing(request: RequestBuilder, answers: UnboundedSender<Answer>) {
+    loop {
+        let answer = Answer::of(request.try_clone().unwrap()).await;
+        answers.send(answer).unwrap();
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_flood_of_sign_ins_is_refused_and_keeps_nobody_out() {
-    let app = TestApp::start(Backend::Sqlite, &[FILES]).await;
-    let client = crate::harness::http();
-    let guess = |n| {
+    // More than the 1,024 requests that the server takes from anyone.
+    const CONNECTIONS: usize = 1100;
+    const VALID_CALLS: usize = 50;
+
+    // Many systems start a process with a limit of 1,024 open files. The server inherits the raised one.
+    rlimit::increase_nofile_limit(4 * CONNECTIONS as u64).unwrap();
+    let cli = Cli::new();
+    cli.write("app.yaml", FILES);
+    let server = cli.start(&["dev", "app.yaml"]).await;
+    let tenant = server.text("tenant").to_owned();
+    let password = server.text("password").to_owned();
+    let (_server, admin) = server.ignoring_errors();
+
+    let client = http();
+    let (sender, mut answers) = unbounded_channel();
+    let mut flood = JoinSet::new();
+    for n in 0..CONNECTIONS {
         let login = json!({ "tenant": "nowhere", "email": format!("{n}@example.com"), "password": "a wrong guess" });
-        Answer::of(
-            client
-                .post(format!("{}/api/auth/login", app.url))
-                .json(&login),
-        )
-    };
-    let mut flood: FuturesUnordered<_> = (0..200).map(guess).collect();
-    let refused = loop {
-        let answer = flood.next().await.expect("some sign-ins are refused");
-        if answer.status == 429 {
-            break answer;
-        }
-    };
-    assert!(refused.error("rate_limited").contains("64 can wait"));
-    User::sign_in(&app.url, "acme", &app.admin.email)
-        .await
-        .rest("list:file", json!({}))
-        .await
-        .ok();
+        let request = client.post(format!("{}/api/auth/login", admin.url));
+        flood.spawn(keep_guessing(request.json(&login), sender.clone()));
+    }
+    drop(sender);
+    // The flood is at its height once it has had as many answers as it has connections.
+    let mut first_answers = Vec::new();
+    while first_answers.len() < CONNECTIONS {
+        first_answers.push(answers.recv().await.expect("the flood goes on"));
+    }
+
+    let valid_calls = (0..VALID_CALLS).map(|_| admin.rest("list:file", json!({})));
+    for answer in join_all(valid_calls).await {
+        answer.ok();
+    }
+    let signed_in = User::login(&admin.url, &tenant, &admin.email, &password).await;
+    signed_in.ok();
+    flood.shutdown().await;
+
+    let refused = first_answers
+        .into_iter()
+        .find(|answer| answer.status == 429);
+    let refusal = refused
+        .expect("some sign-ins are refused")
+        .error("rate_limited");
+    assert!(refusal.contains("64 can wait"), "{refusal}");
 }

@@ -60,7 +60,7 @@ pub async fn store(url: &str, tables: Tables) -> DynamoStore {
 }
 
 /// The variables that point the SDK at `url` and nowhere else, signing as `who`.
-fn environment(url: &str, who: &str) -> Vec<(String, String)> {
+pub fn environment(url: &str, who: &str) -> Vec<(String, String)> {
     let variables = [
         ("AWS_ENDPOINT_URL", url),
         ("AWS_REGION", "us-east-1"),
