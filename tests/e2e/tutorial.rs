@@ -22,7 +22,7 @@ async fn every_command_of_the_tutorial_works() {
     let server = cli.start(&first[1]).await;
     let script = format!(
         "set -euo pipefail\naura() {{ '{}' \"$@\"; }}\n{}",
-        env!("CARGO_BIN_EXE_aura-under-test"),
+        crate::harness::binary("aura"),
         blocks[1..].concat()
     );
     let mut shell = tokio::process::Command::new("bash");

@@ -1,6 +1,6 @@
 //! The real function binaries, behind stand-ins for Lambda's Runtime API and for the template's HTTP API.
 
-use crate::harness::listen;
+use crate::harness::{binary, listen};
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
@@ -28,11 +28,12 @@ pub static RESOURCES: LazyLock<Value> = LazyLock::new(|| {
     serde_saphyr::from_str::<Value>(&text).unwrap()["Resources"].take()
 });
 
+/// Each function's name in the template, and its binary.
 pub const FUNCTIONS: [(&str, &str); 4] = [
-    ("AuthFunction", env!("CARGO_BIN_EXE_aura-auth-under-test")),
-    ("McpFunction", env!("CARGO_BIN_EXE_aura-mcp-under-test")),
-    ("AuditFunction", env!("CARGO_BIN_EXE_aura-audit-under-test")),
-    ("ApiFunction", env!("CARGO_BIN_EXE_aura-api-under-test")),
+    ("AuthFunction", "aura-auth"),
+    ("McpFunction", "aura-mcp"),
+    ("AuditFunction", "aura-audit"),
+    ("ApiFunction", "aura-api"),
 ];
 
 pub struct Function {
@@ -81,7 +82,7 @@ impl Function {
             ("FUNCTION_MEMORY_SIZE", "512"),
             ("FUNCTION_VERSION", "$LATEST"),
         ];
-        let mut command = Command::new(program);
+        let mut command = Command::new(binary(program));
         command
             .env_clear()
             .envs(lambda.map(|(name, value)| (format!("AWS_LAMBDA_{name}"), value)))

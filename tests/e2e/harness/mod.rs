@@ -1,5 +1,6 @@
 //! A running Aura that hands out signed-in users.
 
+mod binaries;
 mod browser;
 mod outside;
 mod process;
@@ -8,6 +9,7 @@ mod tearing;
 pub mod upstream;
 mod user;
 
+pub use binaries::binary;
 pub use browser::{Browser, Page};
 pub use outside::Outside;
 pub use process::Cli;

@@ -1,6 +1,6 @@
 //! The `aura` command as a process, with a home folder of its own.
 
-use super::User;
+use super::{User, binary};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::process::{Output, Stdio};
@@ -13,6 +13,7 @@ use tokio::time::timeout;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Cli {
+    program: String,
     folder: TempDir,
     pub env: Vec<(String, String)>,
     /// Shell commands, such as `ulimit`, to run first in the same process.
@@ -29,6 +30,7 @@ pub struct Running {
 impl Cli {
     pub fn new() -> Self {
         Self {
+            program: binary("aura"),
             folder: tempfile::tempdir().unwrap(),
             env: Vec::new(),
             limits: "",
@@ -66,7 +68,7 @@ impl Cli {
             "-c",
             &format!("{}\nexec \"$@\"", self.limits),
             "sh",
-            env!("CARGO_BIN_EXE_aura-under-test"),
+            &self.program,
         ]);
         command
             .args(arguments)
