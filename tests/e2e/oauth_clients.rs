@@ -1,17 +1,19 @@
 //! What real clients ask of OAuth: secrets, metadata documents, scopes and revocation.
 
 use crate::harness::{Answer, Backend, CRM, TestApp, http};
-use crate::oauth::{Client, REDIRECT, refused, register};
+use crate::oauth::{Client, REDIRECT, crm_with_client, refused, register};
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
 on_every_store!(
     a_client_that_asks_for_a_secret_must_give_it,
+    a_public_client_gets_no_secret,
     a_client_that_names_no_method_gets_a_secret_that_it_may_ignore,
     a_document_stands_in_while_its_host_refuses,
     claude_connects_where_its_document_was_never_served,
     the_announced_resource_keeps_the_options_of_the_url,
     a_write_on_a_read_only_connection_asks_for_the_scope,
+    a_refusal_that_a_new_consent_would_not_lift_asks_for_no_scope,
     consent_warns_of_a_loopback_redirect,
     reconnecting_as_read_only_ends_the_write_access,
     an_api_token_is_revoked_by_the_oauth_endpoint,
@@ -40,17 +42,11 @@ async fn a_client_that_asks_for_a_secret_must_give_it(backend: Backend) {
     assert_eq!(answer["token_endpoint_auth_method"], "client_secret_post");
     assert_eq!(answer["client_secret_expires_at"], 0);
     let secret = answer["client_secret"].as_str().unwrap();
-    let code = client
-        .answer("allow", "write")
-        .await
-        .remove("code")
-        .unwrap();
+    let code = client.code("write").await;
     for given in [&[][..], &[("client_secret", "wrong")]] {
         let refusal = app.unchanged_by(client.redeem(&code, given)).await;
-        assert_eq!(
-            (refusal.status, &refusal.json["error"]),
-            (401, &json!("invalid_client"))
-        );
+        assert_eq!(refusal.status, 401);
+        assert_eq!(refusal.json["error"], "invalid_client");
     }
     let tokens = client
         .redeem(&code, &[("client_secret", secret)])
@@ -69,30 +65,22 @@ async fn a_client_that_asks_for_a_secret_must_give_it(backend: Backend) {
     assert_eq!(client.status(&Answer::of(with_basic).await.ok()).await, 200);
 }
 
-async fn a_client_that_names_no_method_gets_a_secret_that_it_may_ignore(backend: Backend) {
+async fn a_public_client_gets_no_secret(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let (_, public) = registered(&app, json!({ "token_endpoint_auth_method": "none" })).await;
     assert!(public.get("client_secret").is_none());
+}
 
+async fn a_client_that_names_no_method_gets_a_secret_that_it_may_ignore(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
     let (mut client, answer) = registered(&app, json!({})).await;
     assert_eq!(answer["token_endpoint_auth_method"], "client_secret_basic");
-    let code = client
-        .answer("allow", "write")
-        .await
-        .remove("code")
-        .unwrap();
-    assert_eq!(
-        client
-            .redeem(&code, &[("client_secret", "wrong")])
-            .await
-            .status,
-        401
-    );
+    let code = client.code("write").await;
+    let wrong = client.redeem(&code, &[("client_secret", "wrong")]).await;
+    assert_eq!(wrong.status, 401);
+    let secret = answer["client_secret"].as_str().unwrap();
     let tokens = client
-        .redeem(
-            &code,
-            &[("client_secret", answer["client_secret"].as_str().unwrap())],
-        )
+        .redeem(&code, &[("client_secret", secret)])
         .await
         .ok();
     client.refresh(&tokens).await.ok();
@@ -103,22 +91,18 @@ async fn a_document_stands_in_while_its_host_refuses(backend: Backend) {
     let mut client = Client::new(&app, "").await;
     client.id = "https://example.com/client.json".into();
     let publish = |name: &str| {
-        let document = json!({ "client_id": "https://example.com/client.json", "client_name": name, "redirect_uris": [REDIRECT] });
+        let document = json!({
+            "client_id": "https://example.com/client.json",
+            "client_name": name,
+            "redirect_uris": [REDIRECT],
+        });
         *app.outside.document.lock().unwrap() = Some(document);
     };
     publish("First name");
-    client
-        .browser
-        .get(&client.request(&[]))
-        .await
-        .says(200, "First name");
+    client.consent_page(&[]).await.says(200, "First name");
     publish("Second name");
     app.clock.advance("6m");
-    client
-        .browser
-        .get(&client.request(&[]))
-        .await
-        .says(200, "Second name");
+    client.consent_page(&[]).await.says(200, "Second name");
 
     *app.outside.document.lock().unwrap() = None;
     app.clock.advance("6h");
@@ -155,11 +139,7 @@ async fn claude_connects_where_its_document_was_never_served(backend: Backend) {
             .await
             .location();
         assert!(back.starts_with(&format!("{redirect}?code=")), "{back}");
-        client
-            .browser
-            .get(&client.request(&[]))
-            .await
-            .says(400, "did not register");
+        client.consent_page(&[]).await.says(400, "did not register");
     }
 }
 
@@ -171,17 +151,12 @@ async fn the_announced_resource_keeps_the_options_of_the_url(backend: Backend) {
     assert_eq!(Answer::of(http().get(metadata)).await.ok()["resource"], url);
 
     let mut client = Client::new(&app, "Agent").await;
-    let code = client
-        .answer("allow", "write")
-        .await
-        .remove("code")
-        .unwrap();
+    let code = client.code("write").await;
     client.redeem(&code, &[("resource", &url)]).await.ok();
 }
 
 async fn a_write_on_a_read_only_connection_asks_for_the_scope(backend: Backend) {
-    let app = TestApp::start(backend, CRM).await;
-    let mut client = Client::new(&app, "Agent").await;
+    let (app, mut client) = crm_with_client(backend).await;
     let tokens = client.connect("read").await;
     let reader = client.agent(&tokens);
     let customer = json!({ "name": "A" });
@@ -199,15 +174,15 @@ async fn a_write_on_a_read_only_connection_asks_for_the_scope(backend: Backend) 
     ] {
         assert!(challenge(&refusal).contains(part), "{refusal:?}");
     }
-    assert_eq!(
-        app.admin
-            .audit(json!({ "token": "Agent", "success": false }))
-            .await
-            .len(),
-        1
-    );
+    let failed_calls = json!({ "token": "Agent", "success": false });
+    assert_eq!(app.admin.audit(failed_calls).await.len(), 1);
+}
 
-    // A new consent would lift neither of these.
+async fn a_refusal_that_a_new_consent_would_not_lift_asks_for_no_scope(backend: Backend) {
+    let (app, mut client) = crm_with_client(backend).await;
+    let tokens = client.connect("read").await;
+    let reader = client.agent(&tokens);
+    let customer = json!({ "name": "A" });
     let token = app
         .admin
         .api_token(json!({ "name": "reader", "read_only": true }))
@@ -231,14 +206,9 @@ async fn consent_warns_of_a_loopback_redirect(backend: Backend) {
     const WARNING: &str = "a program on your own computer";
     let app = TestApp::start(backend, CRM).await;
     let mut client = Client::new(&app, "Agent").await;
-    client
-        .browser
-        .get(&client.request(&[]))
-        .await
-        .says(200, WARNING);
+    client.consent_page(&[]).await.says(200, WARNING);
     let hosted = client
-        .browser
-        .get(&client.request(&[("redirect_uri", "https://example.com/back")]))
+        .consent_page(&[("redirect_uri", "https://example.com/back")])
         .await;
     assert!(!hosted.says(200, "Agent").html.contains(WARNING));
 }
@@ -253,10 +223,8 @@ async fn reconnecting_as_read_only_ends_the_write_access(backend: Backend) {
         let writing = client.connect("write").await;
         let first_id = std::mem::replace(&mut client.id, id);
         let reading = client.connect("read").await;
-        assert_eq!(
-            [client.status(&writing).await, client.status(&reading).await],
-            [401, 200]
-        );
+        assert_eq!(client.status(&writing).await, 401);
+        assert_eq!(client.status(&reading).await, 200);
         client.id = first_id;
         refused(client.refresh(&writing).await, "revoked");
     }

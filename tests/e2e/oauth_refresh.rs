@@ -1,7 +1,7 @@
 //! Refreshes that race, and tokens that are replayed.
 
 use crate::harness::{Backend, Browser, CRM, TestApp};
-use crate::oauth::{Client, refused};
+use crate::oauth::{Client, crm_with_client, refused};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use std::process::Stdio;
@@ -15,8 +15,7 @@ on_every_store!(
 );
 
 async fn connected(backend: Backend) -> (TestApp, Client, Value) {
-    let app = TestApp::start(backend, CRM).await;
-    let mut client = Client::new(&app, "Agent").await;
+    let (app, mut client) = crm_with_client(backend).await;
     let tokens = client.connect("write").await;
     (app, client, tokens)
 }
@@ -52,10 +51,8 @@ async fn a_late_replay_ends_the_connection_and_is_audited(backend: Backend) {
     refused(client.refresh(&newest).await, "revoked");
 
     let row = &app.admin.audit(json!({})).await[0];
-    assert_eq!(
-        [&row["command_code"], &row["status"]],
-        ["oauth.reuse", "failed"]
-    );
+    assert_eq!(row["command_code"], "oauth.reuse");
+    assert_eq!(row["status"], "failed");
     assert_eq!(
         row["changes"][0]["fields"]["clients"],
         json!({ "from": ["Agent"], "to": [] })
@@ -71,6 +68,21 @@ async fn an_unused_token_from_a_race_expires(backend: Backend) {
     app.clock.advance("400h");
     refused(client.refresh(&dropped).await, "expired");
     client.refresh(&kept).await.ok();
+}
+
+/// Does what a line from the script asks for: consents in a browser, or lets its token expire.
+async fn serve_script(app: &TestApp, request: &str) -> String {
+    let Some((_, query)) = request.split_once("/oauth/authorize") else {
+        assert_eq!(request, "expire");
+        app.clock.advance("61m");
+        return "expired".into();
+    };
+    let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
+    let allow = [("answer", "allow"), ("access", "write")];
+    browser
+        .post(&format!("/console/connect{query}"), &allow)
+        .await
+        .location()
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -90,34 +102,11 @@ async fn the_typescript_sdk_makes_ten_calls_at_once_on_an_expired_token() {
     let mut input = node.stdin.take().unwrap();
     let mut requests = BufReader::new(node.stdout.take().unwrap()).lines();
     while let Some(request) = requests.next_line().await.unwrap() {
-        let answer = match request.split_once("/oauth/authorize") {
-            Some((_, query)) => {
-                let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
-                let allow = [("answer", "allow"), ("access", "write")];
-                browser
-                    .post(&format!("/console/connect{query}"), &allow)
-                    .await
-                    .location()
-            }
-            None => {
-                assert_eq!(request, "expire");
-                app.clock.advance("61m");
-                "expired".into()
-            }
-        };
-        input
-            .write_all(format!("{answer}\n").as_bytes())
-            .await
-            .unwrap();
+        let answer = serve_script(&app, &request).await;
+        let line = format!("{answer}\n");
+        input.write_all(line.as_bytes()).await.unwrap();
     }
     assert!(node.wait().await.unwrap().success());
-    assert_eq!(
-        app.admin
-            .rows("list:crm_customer", json!({}))
-            .await
-            .as_array()
-            .unwrap()
-            .len(),
-        30
-    );
+    let customers = app.admin.rows("list:crm_customer", json!({})).await;
+    assert_eq!(customers.as_array().unwrap().len(), 30);
 }

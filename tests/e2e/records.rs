@@ -1,29 +1,45 @@
 //! Commands: what they store, what they refuse, and how they race.
 
-use crate::harness::{Backend, CRM, Fault, LAB, TestApp, User, column};
+use crate::harness::{Answer, Backend, CRM, Fault, LAB, TestApp, User, column};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 on_every_store!(
     every_type_comes_back_as_given,
-    bad_arguments_are_named_and_change_nothing,
+    a_decimal_given_as_a_number_stays_exact_and_a_local_time_gets_its_zone,
+    an_unknown_or_missing_argument_is_named,
+    a_value_that_does_not_fit_its_field_is_named,
+    a_record_that_cannot_be_stored_is_refused_with_the_reason,
+    a_commands_own_schema_checks_its_arguments,
+    a_stale_empty_or_contradictory_update_is_refused,
+    a_bad_argument_of_a_list_is_named,
     text_in_any_script_is_found_as_typed,
     a_long_text_is_searchable_even_after_a_crash,
-    commands_test_their_preconditions_and_compute,
-    sequences_follow_the_tenants_calendar_and_never_repeat,
-    racing_writes_lose_nothing,
+    a_command_computes_a_value_within_its_fields_bounds,
+    a_command_tests_its_preconditions,
+    a_transition_starts_only_from_its_states,
+    a_record_that_another_refers_to_is_not_deleted,
+    sequences_follow_the_tenants_calendar,
+    two_instances_never_repeat_a_sequence_number,
+    one_of_racing_creates_gets_a_unique_value,
+    racing_updates_lose_nothing,
     a_delete_and_a_new_reference_cannot_both_win,
-    a_dry_run_and_a_repeat_change_nothing,
+    a_dry_run_tells_what_would_happen_and_changes_nothing,
+    an_idempotency_key_stands_for_one_call_for_a_day,
 );
+
+/// Creates a record as the admin, and gives its id.
+async fn create(app: &TestApp, model: &str, fields: Value) -> String {
+    app.admin
+        .call(&format!("cmd:{model}.create"), fields)
+        .await
+        .id()
+}
 
 async fn every_type_comes_back_as_given(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
-    let bench = app
-        .admin
-        .call("cmd:bench.create", json!({ "name": "A" }))
-        .await
-        .id();
+    let bench = create(&app, "bench", json!({ "name": "A" })).await;
     let keeper = app.user("kay", &[]).await.id();
     let text = format!(
         r#"{{ "label": " a\u0000b ", "notes": "a\nb", "count": 9223372036854775807, "mass": "123456789012345678.901", "sealed": true,
@@ -31,280 +47,212 @@ async fn every_type_comes_back_as_given(backend: Backend) {
         "extra": {{ "z": [1.10, 12345678901234567890123], "a": null }}, "bench": "{bench}", "keeper": "{keeper}", "tag": "AB-1", "pin": "$user" }}"#
     );
     let given: Value = serde_json::from_str(&text).unwrap();
-    let id = app
-        .admin
-        .call("cmd:sample.create", given.clone())
-        .await
-        .id();
+    let id = create(&app, "sample", given.clone()).await;
     let record = app.admin.call("get:sample", json!({ "id": id })).await.ok()["record"].take();
-    given
-        .as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(name, value)| assert_eq!(record[name].to_string(), value.to_string()));
-    assert_eq!(
-        [&record["version"], &record["created_by"]],
-        [&json!(1), &json!(app.admin.id())]
-    );
+    for (name, value) in given.as_object().unwrap() {
+        assert_eq!(record[name].to_string(), value.to_string());
+    }
+    assert_eq!(record["version"], 1);
+    assert_eq!(record["created_by"], app.admin.id());
+}
 
+async fn a_decimal_given_as_a_number_stays_exact_and_a_local_time_gets_its_zone(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
     let exact: Value =
         serde_json::from_str(r#"{ "mass": 123456789012345678.9, "taken_at": "2027-07-01 12:00" }"#)
             .unwrap();
     let record = app.admin.call("cmd:sample.create", exact).await.ok()["record"].take();
-    assert_eq!(
-        [&record["mass"], &record["taken_at"]],
-        ["123456789012345678.900", "2027-07-01T11:00:00Z"]
-    );
+    assert_eq!(record["mass"], "123456789012345678.900");
+    assert_eq!(record["taken_at"], "2027-07-01T11:00:00Z");
 }
 
-async fn bad_arguments_are_named_and_change_nothing(backend: Backend) {
+/// The lab with one sample, and that sample's id.
+async fn lab_with_a_sample(backend: Backend) -> (TestApp, String) {
     let app = TestApp::start(backend, LAB).await;
-    let id = app
-        .admin
-        .call("cmd:sample.create", json!({ "contact": "a@example.com" }))
+    let id = create(&app, "sample", json!({ "contact": "a@example.com" })).await;
+    (app, id)
+}
+
+/// Asserts that a call changes nothing, and fails with `code` and a message that holds `words`.
+async fn assert_refused(app: &TestApp, tool: &str, arguments: Value, code: &str, words: &str) {
+    let message = app
+        .unchanged_by(app.admin.call(tool, arguments))
         .await
-        .id();
-    let (create, update, invalid) = (
-        "cmd:sample.create",
-        "cmd:sample.update",
-        "invalid_arguments",
-    );
-    let filter = |field, op, value: Value| json!({ "where": [{ "field": field, "op": op, "value": value }] });
-    let cases = [
+        .error(code);
+    assert!(message.contains(words), "`{words}` is not in: {message}");
+}
+
+async fn assert_invalid(app: &TestApp, tool: &str, arguments: Value, words: &str) {
+    assert_refused(app, tool, arguments, "invalid_arguments", words).await;
+}
+
+async fn an_unknown_or_missing_argument_is_named(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    for (arguments, words) in [
         (
-            create,
             json!({ "lable": "a" }),
-            invalid,
             "unknown argument `lable`; did you mean `label`?",
         ),
+        (json!({ "tenant": "other" }), "unknown argument `tenant`"),
+    ] {
+        assert_invalid(&app, "cmd:sample.create", arguments, words).await;
+    }
+    let blank = json!({ "name": " " });
+    assert_invalid(&app, "cmd:bench.create", blank, "`name` is required").await;
+}
+
+async fn a_value_that_does_not_fit_its_field_is_named(backend: Backend) {
+    let (app, id) = lab_with_a_sample(backend).await;
+    let cases = [
         (
-            create,
-            json!({ "tenant": "other" }),
-            invalid,
-            "unknown argument `tenant`",
-        ),
-        (
-            create,
             json!({ "label": 7, "sealed": 1 }),
-            invalid,
             "`label` must be a string\n`sealed` must be true or false",
         ),
         (
-            create,
             json!({ "label": "é".repeat(41) }),
-            invalid,
             "`label` must have at most 40 characters",
         ),
+        (json!({ "count": 1.5 }), "`count` must be a whole number"),
+        (json!({ "count": -1001 }), "`count` must be at least -1000"),
         (
-            create,
-            json!({ "count": 1.5 }),
-            invalid,
-            "`count` must be a whole number",
-        ),
-        (
-            create,
-            json!({ "count": -1001 }),
-            invalid,
-            "`count` must be at least -1000",
-        ),
-        (
-            create,
             json!({ "count": "9223372036854775808" }),
-            invalid,
             "`count` must fit in 64 bits",
         ),
         (
-            create,
             json!({ "mass": "0.0001" }),
-            invalid,
             "`mass` must have at most 3 decimal places",
         ),
+        (json!({ "mass": "1,5" }), "`mass` must be a decimal number"),
         (
-            create,
-            json!({ "mass": "1,5" }),
-            invalid,
-            "`mass` must be a decimal number",
-        ),
-        (
-            create,
             json!({ "taken_on": "2027-02-29" }),
-            invalid,
             "`taken_on` must be a date",
         ),
         (
-            create,
             json!({ "taken_on": "2027-02-01T10:00" }),
-            invalid,
             "`taken_on` must be a date",
         ),
         (
-            create,
             json!({ "taken_at": "2027-10-31T01:30" }),
-            invalid,
             "`taken_at` needs an offset",
         ),
+        (json!({ "state": "Fresh" }), "did you mean `fresh`?"),
         (
-            create,
-            json!({ "state": "Fresh" }),
-            invalid,
-            "did you mean `fresh`?",
-        ),
-        (
-            create,
             json!({ "contact": "A <a@example.com>" }),
-            invalid,
             "`contact` must be an email address",
         ),
+        (json!({ "tag": "ab-1" }), "`tag` must match the pattern"),
+    ];
+    for (arguments, words) in cases {
+        assert_invalid(&app, "cmd:sample.create", arguments, words).await;
+    }
+    let nested = json!({ "id": id, "portions": [{ "size": "x" }] });
+    let words = "`portions[0].size` must be a whole number";
+    assert_invalid(&app, "cmd:sample.draw", nested, words).await;
+}
+
+async fn a_record_that_cannot_be_stored_is_refused_with_the_reason(backend: Backend) {
+    let (app, id) = lab_with_a_sample(backend).await;
+    let cases = [
         (
-            create,
-            json!({ "tag": "ab-1" }),
-            invalid,
-            "`tag` must match the pattern",
-        ),
-        (
-            create,
             json!({ "bench": id }),
             "not_found",
             "No bench that you can see has the id given as `bench`.",
         ),
         (
-            create,
             json!({ "keeper": id }),
             "not_found",
             "No account has the id given as `keeper`.",
         ),
         (
-            create,
             json!({ "contact": "A@EXAMPLE.com" }),
             "conflict",
             "Another sample already has this `contact`.",
         ),
         (
-            create,
             json!({ "notes": "x".repeat(103_000) }),
             "too_large",
             "at most 100 KB",
         ),
-        (
-            "cmd:bench.create",
-            json!({ "name": " " }),
-            invalid,
-            "`name` is required",
-        ),
-        (
-            "cmd:sample.register",
-            json!({ "label": "ab" }),
-            invalid,
-            "`label` is shorter than 3 characters",
-        ),
-        (
-            "cmd:sample.register",
-            json!({ "label": "abc", "mass": "0" }),
-            invalid,
-            "`mass` is less than or equal to",
-        ),
-        (
-            "cmd:sample.register",
-            json!({ "label": "abc", "mass": 1.2345 }),
-            invalid,
-            "at most 3 decimal places",
-        ),
-        (
-            "cmd:sample.register",
-            json!({ "label": "abc", "count": 3 }),
-            invalid,
-            "`count` is not valid",
-        ),
-        (
-            update,
-            json!({ "id": id, "label": "a", "expected_version": 2 }),
-            "conflict",
-            "at version 1, not 2",
-        ),
-        (update, json!({ "id": id }), invalid, "Nothing to change"),
-        (
-            update,
-            json!({ "id": id, "clear": ["serial"] }),
-            invalid,
-            "unknown field to clear `serial`",
-        ),
-        (
-            update,
-            json!({ "id": id, "clear": ["label"], "label": "a" }),
-            invalid,
-            "both given and cleared",
-        ),
-        (
-            "cmd:sample.draw",
-            json!({ "id": id, "portions": [{ "size": "x" }] }),
-            invalid,
-            "`portions[0].size` must be a whole number",
-        ),
-        (
-            "list:sample",
-            filter("cuont", "eq", json!(1)),
-            invalid,
-            "did you mean `count`?",
-        ),
-        (
-            "list:sample",
-            filter("count", "gtee", json!(1)),
-            invalid,
-            "did you mean `gte`?",
-        ),
-        (
-            "list:sample",
-            filter("count", "contains", json!(1)),
-            invalid,
-            "does not apply to a field of type integer",
-        ),
-        (
-            "list:sample",
-            filter("count", "between", json!([1])),
-            invalid,
-            "takes two `values`",
-        ),
-        (
-            "list:sample",
-            filter("taken_on", "lt", json!("$today")),
-            invalid,
-            "must be a date",
-        ),
-        (
-            "list:sample",
-            json!({ "limit": 201 }),
-            invalid,
-            "`limit` must be at most 200",
-        ),
-        (
-            "list:sample",
-            json!({ "keyword": "?!" }),
-            invalid,
-            "punctuation is not searched",
-        ),
-        (
-            "list:sample",
-            json!({ "cursor": "abc" }),
-            invalid,
-            "`cursor` is not from this query",
-        ),
     ];
-    for (tool, arguments, code, words) in cases {
-        let message = app
-            .unchanged_by(app.admin.call(tool, arguments))
-            .await
-            .error(code);
-        assert!(message.contains(words), "`{words}` is not in: {message}");
+    for (arguments, code, words) in cases {
+        assert_refused(&app, "cmd:sample.create", arguments, code, words).await;
     }
 }
 
+async fn a_commands_own_schema_checks_its_arguments(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    for (arguments, words) in [
+        (
+            json!({ "label": "ab" }),
+            "`label` is shorter than 3 characters",
+        ),
+        (
+            json!({ "label": "abc", "mass": "0" }),
+            "`mass` is less than or equal to",
+        ),
+        (
+            json!({ "label": "abc", "mass": 1.2345 }),
+            "at most 3 decimal places",
+        ),
+        (
+            json!({ "label": "abc", "count": 3 }),
+            "`count` is not valid",
+        ),
+    ] {
+        assert_invalid(&app, "cmd:sample.register", arguments, words).await;
+    }
+}
+
+async fn a_stale_empty_or_contradictory_update_is_refused(backend: Backend) {
+    let (app, id) = lab_with_a_sample(backend).await;
+    let update = "cmd:sample.update";
+    let stale = json!({ "id": id, "label": "a", "expected_version": 2 });
+    assert_refused(&app, update, stale, "conflict", "at version 1, not 2").await;
+    for (arguments, words) in [
+        (json!({ "id": id }), "Nothing to change"),
+        (
+            json!({ "id": id, "clear": ["serial"] }),
+            "unknown field to clear `serial`",
+        ),
+        (
+            json!({ "id": id, "clear": ["label"], "label": "a" }),
+            "both given and cleared",
+        ),
+    ] {
+        assert_invalid(&app, update, arguments, words).await;
+    }
+}
+
+async fn a_bad_argument_of_a_list_is_named(backend: Backend) {
+    let (app, _) = lab_with_a_sample(backend).await;
+    let filter = |field, op, value: Value| json!({ "where": [{ "field": field, "op": op, "value": value }] });
+    let cases = [
+        (filter("cuont", "eq", json!(1)), "did you mean `count`?"),
+        (filter("count", "gtee", json!(1)), "did you mean `gte`?"),
+        (
+            filter("count", "contains", json!(1)),
+            "does not apply to a field of type integer",
+        ),
+        (filter("count", "between", json!([1])), "takes two `values`"),
+        (filter("taken_on", "lt", json!("$today")), "must be a date"),
+        (json!({ "limit": 201 }), "`limit` must be at most 200"),
+        (json!({ "keyword": "?!" }), "punctuation is not searched"),
+        (
+            json!({ "cursor": "abc" }),
+            "`cursor` is not from this query",
+        ),
+    ];
+    for (arguments, words) in cases {
+        assert_invalid(&app, "list:sample", arguments, words).await;
+    }
+}
+
+/// The names of the customers that a keyword finds.
 async fn found(user: &User, keyword: &str) -> Value {
-    column(
-        &user
-            .rows("cmd:customer.query", json!({ "keyword": keyword }))
-            .await,
-        "name",
-    )
+    let rows = user
+        .rows("cmd:customer.query", json!({ "keyword": keyword }))
+        .await;
+    column(&rows, "name")
 }
 
 async fn text_in_any_script_is_found_as_typed(backend: Backend) {
@@ -329,16 +277,16 @@ async fn text_in_any_script_is_found_as_typed(backend: Backend) {
         (&long_word, vec![&long_word[..40]]),
     ];
     for (name, _) in &cases {
-        assert_eq!(
-            app.admin
-                .call("cmd:customer.create", json!({ "name": name }))
-                .await
-                .ok()["record"]["name"],
-            *name
-        );
+        let created = app
+            .admin
+            .call("cmd:customer.create", json!({ "name": name }))
+            .await
+            .ok();
+        assert_eq!(created["record"]["name"], *name);
     }
     for (name, keywords) in &cases {
-        for keyword in keywords.iter().chain([name]) {
+        assert_eq!(found(&app.admin, name).await, json!([name]), "{name}");
+        for keyword in keywords {
             assert_eq!(found(&app.admin, keyword).await, json!([name]), "{keyword}");
         }
     }
@@ -347,38 +295,25 @@ async fn text_in_any_script_is_found_as_typed(backend: Backend) {
     }
 }
 
+/// The words `a0x` to `a399x`, if `letter` is `a`. They are too many to index in one commit.
+fn long_text(letter: &str) -> String {
+    (0..400).map(|n| format!("{letter}{n}x ")).collect()
+}
+
 async fn a_long_text_is_searchable_even_after_a_crash(backend: Backend) {
+    // The record commits, and so does the first batch of its words. Then the store fails.
+    const COMMITS_BEFORE_CRASH: usize = 2;
     let app = TestApp::start(backend, CRM).await;
-    let text = |letter: &str| {
-        (0..400)
-            .map(|n| format!("{letter}{n}x "))
-            .collect::<String>()
-    };
-    let id = app
-        .admin
-        .call(
-            "cmd:customer.create",
-            json!({ "name": "A", "notes": text("a") }),
-        )
-        .await
-        .id();
+    let customer = json!({ "name": "A", "notes": long_text("a") });
+    let id = create(&app, "customer", customer).await;
     assert_eq!(found(&app.admin, "a399x a0x").await, json!(["A"]));
 
-    for (old, new) in [("a", "b"), ("b", "c")] {
-        // The record commits, and so does the first batch of its words. Then the store fails.
-        let catching_up = if old == "a" { 0 } else { 10 };
-        app.store.inject(
-            (0..catching_up + 2)
-                .map(|_| Fault::None)
-                .chain([Fault::Refused]),
-        );
-        app.admin
-            .call(
-                "cmd:customer.update",
-                json!({ "id": id, "notes": text(new) }),
-            )
-            .await
-            .ok();
+    // The second update begins by indexing the words that the first one left.
+    for (old, new, commits_to_catch_up) in [("a", "b", 0), ("b", "c", 10)] {
+        let passing = (0..commits_to_catch_up + COMMITS_BEFORE_CRASH).map(|_| Fault::None);
+        app.store.inject(passing.chain([Fault::Refused]));
+        let update = json!({ "id": id, "notes": long_text(new) });
+        app.admin.call("cmd:customer.update", update).await.ok();
         assert_eq!(found(&app.admin, &format!("{new}399x")).await, json!(["A"]));
         assert_eq!(found(&app.admin, &format!("{old}399x")).await, json!([]));
     }
@@ -389,163 +324,150 @@ async fn a_long_text_is_searchable_even_after_a_crash(backend: Backend) {
     assert_eq!(found(&app.admin, "c399x").await, json!(["A"]));
 }
 
-async fn commands_test_their_preconditions_and_compute(backend: Backend) {
-    let app = TestApp::start(backend, &[CRM[0], LAB[0]]).await;
-    let admin = &app.admin;
-    let private = admin
-        .call("cmd:bench.create", json!({ "name": "B", "public": false }))
-        .await
-        .id();
-    let draw = async |sample: Value| {
-        let id = admin.call("cmd:sample.create", sample).await.id();
-        admin
-            .call(
-                "cmd:sample.draw",
-                json!({ "id": id, "portions": [{ "size": 3 }, {}] }),
-            )
-            .await
-    };
+/// Creates a sample, and draws two portions from it.
+async fn draw_from(app: &TestApp, sample: Value) -> Answer {
+    let id = create(app, "sample", sample).await;
+    let draw = json!({ "id": id, "portions": [{ "size": 3 }, {}] });
+    app.admin.call("cmd:sample.draw", draw).await
+}
+
+async fn a_command_computes_a_value_within_its_fields_bounds(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    let drawn = draw_from(&app, json!({ "count": 10 })).await.ok();
+    assert_eq!(drawn["record"]["count"], 2);
+    let overdrawn = draw_from(&app, json!({ "count": -999 })).await;
     assert_eq!(
-        draw(json!({ "count": 10 })).await.ok()["record"]["count"],
-        2
-    );
-    assert_eq!(
-        draw(json!({ "sealed": true }))
-            .await
-            .error("precondition_failed"),
-        "Break the seal first."
-    );
-    assert_eq!(
-        draw(json!({ "bench": private }))
-            .await
-            .error("precondition_failed"),
-        "This needs `bench.public` ne false."
-    );
-    assert_eq!(
-        draw(json!({ "count": -999 }))
-            .await
-            .error("invalid_arguments"),
+        overdrawn.error("invalid_arguments"),
         "`count` must be at least -1000"
     );
+}
 
-    let customer = admin
-        .call(
-            "cmd:customer.create",
-            json!({ "name": "A", "status": "archived" }),
-        )
-        .await
-        .id();
-    let deal = admin
-        .call(
-            "cmd:deal.create",
-            json!({ "title": "T", "customer": customer, "amount": 1 }),
-        )
-        .await
-        .id();
+async fn a_command_tests_its_preconditions(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    let sealed = draw_from(&app, json!({ "sealed": true })).await;
+    assert_eq!(sealed.error("precondition_failed"), "Break the seal first.");
+
+    let bench = create(&app, "bench", json!({ "name": "B", "public": false })).await;
+    let private = draw_from(&app, json!({ "bench": bench })).await;
     assert_eq!(
-        admin
-            .call("cmd:deal.win", json!({ "id": deal, "expected_version": 1 }))
-            .await
-            .ok()["record"]["stage"],
-        "won"
+        private.error("precondition_failed"),
+        "This needs `bench.public` ne false."
     );
+}
+
+/// Creates a deal with an archived customer, and gives the ids of the customer and the deal.
+async fn customer_with_a_deal(app: &TestApp) -> (String, String) {
+    let archived = json!({ "name": "A", "status": "archived" });
+    let customer = create(app, "customer", archived).await;
+    let fields = json!({ "title": "T", "customer": customer, "amount": 1 });
+    let deal = create(app, "deal", fields).await;
+    (customer, deal)
+}
+
+async fn a_transition_starts_only_from_its_states(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let (_, deal) = customer_with_a_deal(&app).await;
+    let win = json!({ "id": deal, "expected_version": 1 });
+    let won = app.admin.call("cmd:deal.win", win).await.ok();
+    assert_eq!(won["record"]["stage"], "won");
+
     let again = app
-        .unchanged_by(admin.call("cmd:deal.win", json!({ "id": deal })))
+        .unchanged_by(app.admin.call("cmd:deal.win", json!({ "id": deal })))
         .await;
     assert_eq!(
         again.error("precondition_failed"),
         r#"`stage` must be "open", and it is "won"."#
     );
-    assert!(
-        app.unchanged_by(admin.call("cmd:customer.delete", json!({ "id": customer })))
-            .await
-            .error("conflict")
-            .contains("crm_deal")
-    );
 }
 
-async fn sequences_follow_the_tenants_calendar_and_never_repeat(backend: Backend) {
+async fn a_record_that_another_refers_to_is_not_deleted(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let (customer, _) = customer_with_a_deal(&app).await;
+    let target = json!({ "id": customer });
+    assert_refused(&app, "cmd:customer.delete", target, "conflict", "crm_deal").await;
+}
+
+async fn register_sample(user: &User) -> Value {
+    user.call("cmd:sample.register", json!({ "label": "abc" }))
+        .await
+        .ok()["record"]
+        .take()
+}
+
+async fn sequences_follow_the_tenants_calendar(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
     // Already 31 August in Lisbon.
     app.clock.set("2099-08-30T23:30:00Z");
     let admin = User::sign_in(&app.url, "acme", &app.admin.email).await;
-    admin
-        .call(
-            "cmd:sample.register",
-            json!({ "label": "abc", "dry_run": true }),
-        )
-        .await
-        .ok();
-    let first = admin
-        .call("cmd:sample.register", json!({ "label": "abc" }))
-        .await
-        .ok()["record"]
-        .take();
-    assert_eq!(
-        [&first["serial"], &first["due_on"], &first["keeper"]],
-        ["S9908-001", "2099-09-30", &admin.id()]
-    );
+    // A dry run uses up no number.
+    let dry_run = json!({ "label": "abc", "dry_run": true });
+    admin.call("cmd:sample.register", dry_run).await.ok();
 
-    let instances = [admin.at(&app.second_instance().await), admin];
-    let answers = join_all(
-        (0..40).map(|n| instances[n % 2].call("cmd:sample.register", json!({ "label": "abc" }))),
-    )
-    .await;
-    let serials: BTreeSet<_> = answers
-        .into_iter()
-        .map(|answer| answer.ok()["record"]["serial"].to_string())
-        .collect();
-    assert_eq!(serials.len(), 40);
+    let first = register_sample(&admin).await;
+    assert_eq!(first["serial"], "S9908-001");
+    assert_eq!(first["due_on"], "2099-09-30");
+    assert_eq!(first["keeper"], admin.id());
 }
 
-async fn racing_writes_lose_nothing(backend: Backend) {
+async fn two_instances_never_repeat_a_sequence_number(backend: Backend) {
+    const SAMPLES: usize = 40;
     let app = TestApp::start(backend, LAB).await;
-    let creates = join_all((0..16).map(|_| {
-        app.admin.call(
-            "cmd:sample.create",
-            json!({ "contact": "a@example.com", "count": 100 }),
-        )
-    }))
-    .await;
+    // One instance then holds a lease of numbers, and the other does not.
+    register_sample(&app.admin).await;
+
+    let instances = [
+        app.admin.at(&app.second_instance().await),
+        app.admin.clone(),
+    ];
+    let samples = join_all((0..SAMPLES).map(|n| register_sample(&instances[n % 2]))).await;
+    let serials: BTreeSet<_> = samples
+        .iter()
+        .map(|sample| sample["serial"].to_string())
+        .collect();
+    assert_eq!(serials.len(), SAMPLES);
+}
+
+const RACERS: usize = 16;
+
+/// Makes the same call `RACERS` times at once.
+async fn race(app: &TestApp, tool: &str, arguments: Value) -> Vec<Answer> {
+    join_all((0..RACERS).map(|_| app.admin.call(tool, arguments.clone()))).await
+}
+
+async fn one_of_racing_creates_gets_a_unique_value(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    let sample = json!({ "contact": "a@example.com" });
+    let creates = race(&app, "cmd:sample.create", sample).await;
     let (mut won, lost): (Vec<_>, Vec<_>) = creates
         .into_iter()
         .partition(|answer| answer.json["error"].is_null());
-    assert_eq!(lost.len(), 15);
-    lost.into_iter()
-        .for_each(|answer| _ = answer.error("conflict"));
+    assert_eq!(lost.len(), RACERS - 1);
+    for answer in lost {
+        answer.error("conflict");
+    }
 
-    let id = won.pop().unwrap().id();
-    join_all((0..16).map(|_| {
-        app.admin
-            .call("cmd:sample.draw", json!({ "id": id, "portions": [{}] }))
-    }))
-    .await
-    .into_iter()
-    .for_each(|a| drop(a.ok()));
+    // The losers hold no claim on the value: it is free once the winner gives it up.
+    let winner = won.pop().unwrap().id();
+    let update = json!({ "id": winner, "contact": "b@example.com" });
+    app.admin.call("cmd:sample.update", update).await.ok();
+    create(&app, "sample", json!({ "contact": "a@example.com" })).await;
+}
+
+async fn racing_updates_lose_nothing(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    let id = create(&app, "sample", json!({ "count": 100 })).await;
+    let draw = json!({ "id": id, "portions": [{}] });
+    for answer in race(&app, "cmd:sample.draw", draw).await {
+        answer.ok();
+    }
     let record = app.admin.call("get:sample", json!({ "id": id })).await.ok()["record"].take();
-    assert_eq!([&record["count"], &record["version"]], [68, 17]);
-
-    app.admin
-        .call(
-            "cmd:sample.update",
-            json!({ "id": id, "contact": "b@example.com" }),
-        )
-        .await
-        .ok();
-    app.admin
-        .call("cmd:sample.create", json!({ "contact": "a@example.com" }))
-        .await
-        .ok();
+    assert_eq!(record["count"], 100 - 2 * RACERS);
+    assert_eq!(record["version"], 1 + RACERS);
 }
 
 async fn a_delete_and_a_new_reference_cannot_both_win(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
-    let bench = async || {
-        app.admin
-            .call("cmd:bench.create", json!({ "name": "A" }))
-            .await
-            .id()
-    };
+
     let delete = async |id: &str| {
         app.admin
             .call("cmd:bench.delete", json!({ "id": id }))
@@ -556,7 +478,8 @@ async fn a_delete_and_a_new_reference_cannot_both_win(backend: Backend) {
             .call("cmd:sample.create", json!({ "bench": id }))
             .await
     };
-    let (first, second) = (bench().await, bench().await);
+    let first = create(&app, "bench", json!({ "name": "A" })).await;
+    let second = create(&app, "bench", json!({ "name": "A" })).await;
 
     let (deleted, referred) = app.store.overtake(delete(&first), refer(&first)).await;
     deleted.error("conflict");
@@ -572,50 +495,46 @@ async fn a_delete_and_a_new_reference_cannot_both_win(backend: Backend) {
     delete(&first).await.ok();
 }
 
-async fn a_dry_run_and_a_repeat_change_nothing(backend: Backend) {
-    let app = TestApp::start(backend, CRM).await;
-    let create = async |arguments: &Value| {
-        app.admin
-            .call("cmd:customer.create", arguments.clone())
-            .await
-    };
-    let preview = app
-        .unchanged_by(create(&json!({ "name": "A", "dry_run": true })))
+async fn create_customer(app: &TestApp, arguments: &Value) -> Answer {
+    app.admin
+        .call("cmd:customer.create", arguments.clone())
         .await
-        .ok();
+}
+
+async fn a_dry_run_tells_what_would_happen_and_changes_nothing(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let dry_run = json!({ "name": "A", "dry_run": true });
+    let preview = app.unchanged_by(create_customer(&app, &dry_run)).await.ok();
     let fields =
         json!({ "name": { "from": null, "to": "A" }, "status": { "from": null, "to": "active" } });
-    assert_eq!(
-        [&preview["risk"], &preview["changes"][0]["fields"]],
-        [&json!("L1"), &fields]
-    );
+    assert_eq!(preview["risk"], "L1");
+    assert_eq!(preview["changes"][0]["fields"], fields);
 
+    let customer = json!({ "name": "A", "email": "a@example.com" });
+    create_customer(&app, &customer).await.ok();
+    let duplicate = json!({ "name": "B", "email": "a@example.com", "dry_run": true });
+    create_customer(&app, &duplicate).await.error("conflict");
+}
+
+async fn an_idempotency_key_stands_for_one_call_for_a_day(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
     let keyed = json!({ "name": "A", "email": "a@example.com", "idempotency_key": "k" });
-    let (slow, quick) = app.store.overtake(create(&keyed), create(&keyed)).await;
-    let (first, repeat) = (quick.ok(), slow.ok());
-    assert_eq!(
-        [&repeat["record"], &repeat["replay_of"]],
-        [&first["record"], &first["call_id"]]
-    );
-    assert_eq!(
-        app.unchanged_by(create(&keyed)).await.ok()["record"],
-        first["record"]
-    );
-    assert!(
-        create(&json!({ "name": "B", "idempotency_key": "k" }))
-            .await
-            .error("conflict")
-            .contains("idempotency_key")
-    );
-    create(&json!({ "name": "B", "email": "a@example.com", "dry_run": true }))
-        .await
-        .error("conflict");
+    let (slow, quick) = app
+        .store
+        .overtake(create_customer(&app, &keyed), create_customer(&app, &keyed))
+        .await;
+    let first = quick.ok();
+    let repeat = slow.ok();
+    assert_eq!(repeat["record"], first["record"]);
+    assert_eq!(repeat["replay_of"], first["call_id"]);
+    let later = app.unchanged_by(create_customer(&app, &keyed)).await.ok();
+    assert_eq!(later["record"], first["record"]);
+
+    let different = json!({ "name": "B", "idempotency_key": "k" });
+    let message = create_customer(&app, &different).await.error("conflict");
+    assert!(message.contains("idempotency_key"));
 
     app.clock.advance("24h 1m");
-    assert_eq!(
-        create(&json!({ "name": "B", "idempotency_key": "k" }))
-            .await
-            .ok()["record"]["name"],
-        "B"
-    );
+    let created = create_customer(&app, &different).await.ok();
+    assert_eq!(created["record"]["name"], "B");
 }

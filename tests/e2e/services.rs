@@ -1,45 +1,76 @@
 //! `http` commands, against listeners on loopback.
 
 use crate::harness::upstream::{Upstream, script};
-use crate::harness::{Backend, Cli, Fault, TestApp, User, column};
+use crate::harness::{Backend, Cli, Fault, TestApp, User};
 use aura_core::store::Table;
 use aura_outbound::Hosts;
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 on_every_store!(
     arguments_stay_in_their_place,
-    a_write_is_audited_first_and_sent_once,
+    a_request_needs_the_permission_and_an_allowed_host,
+    a_write_is_not_sent_without_its_audit_row_or_in_a_dry_run,
+    racing_writes_with_one_key_are_sent_once,
+    a_failed_write_is_audited_and_not_sent_again,
+    an_auditor_does_not_see_the_body_of_a_write,
+    a_write_that_never_left_may_be_repeated_with_its_key,
     a_held_write_leaves_only_when_approved,
-    bad_responses_get_bounded_answers,
+    an_approval_fails_when_its_service_does,
+    a_held_write_is_not_sent_to_a_service_that_has_moved,
+    an_error_a_redirect_or_a_timeout_fails_after_one_request,
+    a_response_that_is_not_json_comes_as_text,
+    a_long_response_is_truncated,
+    a_missing_credential_is_asked_for_and_set_with_the_cli,
     credentials_go_to_the_service_alone,
+    a_service_can_be_told_the_caller_in_a_signed_token,
+    a_credential_is_bound_to_its_tenant_and_its_host,
 );
 
 const SECRET: &str = "robot:a secret of more than 32 chars/bytes";
 
+/// `SECRET` in base64, as basic authentication sends it.
+const BASIC_SECRET: &str = "cm9ib3Q6YSBzZWNyZXQgb2YgbW9yZSB0aGFuIDMyIGNoYXJzL2J5dGVz";
+const NO_AUTH: &str = "{ type: none }";
+const BEARER: &str = "{ type: bearer }";
+
+const ROLES_AND_COMMANDS: &str = "
+roles:
+  - { code: reader, permissions: [far.thing.read] }
+  - { code: writer, permissions: [far.*] }
+  - { code: auditor, permissions: [aura.audit.read] }
+commands:
+  - code: read
+    execution_config:
+      { type: http, service: far, method: GET, path: '/things/{id}', permissions: [far.thing.read] }
+  - code: pick
+    execution_config:
+      { type: http, service: far, method: GET, path: '/things/{id}', permissions: [far.thing.read],
+        select: [rows.n, next] }
+  - code: write
+    cmd_risk_level: L1
+    execution_config:
+      { type: http, service: far, method: POST, path: '/things/{id}', permissions: [far.thing.write],
+        sensitive: [pin] }
+  - code: delete
+    execution_config:
+      { type: http, service: far, method: DELETE, path: '/things/{id}', permissions: [far.thing.write] }
+";
+
+/// The definition of an app whose commands call the service `far` at `url`.
 pub fn app(url: &str, auth: &str) -> String {
-    let command = |code: &str, method: &str, more: &str, level: &str| {
-        let permission = if method == "GET" { "read" } else { "write" };
-        format!(
-            "  - {{ code: {code}, {level} execution_config: {{ type: http, service: far, method: {method}, path: '/things/{{id}}', permissions: [far.thing.{permission}], {more} }} }}\n"
-        )
-    };
-    [
-        format!("services: [{{ code: far, base_url: {url}/v1/, timeout: 2s, auth: {auth} }}]\n"),
-        "roles: [{ code: reader, permissions: [far.thing.read] }, { code: writer, permissions: [far.*] }, { code: auditor, permissions: [aura.audit.read] }]\ncommands:\n".into(),
-        command("read", "GET", "", ""),
-        command("pick", "GET", "select: [rows.n, next]", ""),
-        command("write", "POST", "sensitive: [pin]", "cmd_risk_level: L1,"),
-        command("delete", "DELETE", "", ""),
-    ]
-    .concat()
+    let service = format!("{{ code: far, base_url: {url}/v1/, timeout: 2s, auth: {auth} }}");
+    format!("services: [{service}]{ROLES_AND_COMMANDS}")
 }
 
-async fn start(backend: Backend) -> (TestApp, Upstream) {
+async fn start(backend: Backend, auth: &str) -> (TestApp, Upstream) {
     let upstream = Upstream::start().await;
-    (
-        TestApp::start(backend, &[&app(&upstream.url, "{ type: none }")]).await,
-        upstream,
-    )
+    let definition = app(&upstream.url, auth);
+    (TestApp::start(backend, &[&definition]).await, upstream)
+}
+
+async fn redefine_service(admin: &User, url: &str, auth: &str) {
+    admin.apply(&[app(url, auth)]).await.ok();
 }
 
 pub fn at(id: &str) -> Value {
@@ -47,7 +78,17 @@ pub fn at(id: &str) -> Value {
 }
 
 fn keyed(id: &str, key: &str) -> Value {
-    json!({ "path_params": { "id": id }, "body": { "pin": "4711", "note": "hi" }, "idempotency_key": key })
+    json!({
+        "path_params": { "id": id },
+        "body": { "pin": "4711", "note": "hi" },
+        "idempotency_key": key,
+    })
+}
+
+/// Asserts that the sensitive argument of `keyed` calls was never stored.
+fn assert_pin_is_not_stored(app: &TestApp) {
+    assert!(!app.store.text(Table::Audit).contains("4711"));
+    assert!(!app.store.text(Table::Data).contains("4711"));
 }
 
 pub async fn set_secret(admin: &User) {
@@ -61,8 +102,12 @@ pub async fn set_secret(admin: &User) {
 }
 
 async fn arguments_stay_in_their_place(backend: Backend) {
-    let (app, upstream) = start(backend).await;
-    let call = json!({ "action_id": "cmd:read", "path_params": { "id": "a?b#c@d %2e" }, "query_params": { "id": ["x&y=\r\n", 2], "gone": null } });
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let call = json!({
+        "action_id": "cmd:read",
+        "path_params": { "id": "a?b#c@d %2e" },
+        "query_params": { "id": ["x&y=\r\n", 2], "gone": null },
+    });
     let answer = app.admin.call("query_action", call).await.ok();
     assert_eq!(
         answer["response"]["line"],
@@ -95,279 +140,249 @@ async fn arguments_stay_in_their_place(backend: Backend) {
         )
         .await
         .error("invalid_arguments");
-    app.user("rita", &["reader"])
-        .await
-        .call("cmd:write", at("a"))
-        .await
-        .error("forbidden");
-    app.admin
-        .apply(&[self::app(
-            &upstream.url.replace("127.0.0.1", "localhost"),
-            "{ type: none }",
-        )])
-        .await
-        .ok();
-    assert!(
-        app.admin
-            .call("cmd:read", at("a"))
-            .await
-            .error("forbidden")
-            .contains("--allow-host")
-    );
-    assert_eq!(upstream.take(), [] as [Value; 0]);
+    assert!(upstream.take().is_empty());
 }
 
-async fn a_write_is_audited_first_and_sent_once(backend: Backend) {
-    let (app, upstream) = start(backend).await;
-    let (will, auditor) = (
-        app.user("will", &["writer"]).await,
-        app.user("aud", &["auditor"]).await,
-    );
-    app.store.inject([Fault::Refused]);
-    will.call("cmd:write", at("a")).await.error("unavailable");
-    app.store.inject([Fault::LostBeforeCommit]);
-    will.call("cmd:write", at("a")).await.error("unavailable");
-    assert_eq!(
-        will.call(
-            "cmd:write",
-            json!({ "path_params": { "id": "a" }, "dry_run": true })
-        )
-        .await
-        .ok()["status"],
-        "dry_run"
-    );
-    assert_eq!(upstream.take().len(), 0, "no audit row, no request");
+async fn a_request_needs_the_permission_and_an_allowed_host(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let rita = app.user("rita", &["reader"]).await;
+    rita.call("cmd:write", at("a")).await.error("forbidden");
 
+    let unlisted = upstream.url.replace("127.0.0.1", "localhost");
+    redefine_service(&app.admin, &unlisted, NO_AUTH).await;
+    let answer = app.admin.call("cmd:read", at("a")).await;
+    assert!(answer.error("forbidden").contains("--allow-host"));
+    assert!(upstream.take().is_empty());
+}
+
+async fn a_write_is_not_sent_without_its_audit_row_or_in_a_dry_run(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let will = app.user("will", &["writer"]).await;
+    for fault in [Fault::Refused, Fault::LostBeforeCommit] {
+        app.store.inject([fault]);
+        will.call("cmd:write", at("a")).await.error("unavailable");
+    }
+    let dry_run = json!({ "path_params": { "id": "a" }, "dry_run": true });
+    let preview = will.call("cmd:write", dry_run).await.ok();
+    assert_eq!(preview["status"], "dry_run");
+    assert!(upstream.take().is_empty(), "no audit row, no request");
+}
+
+async fn racing_writes_with_one_key_are_sent_once(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let will = app.user("will", &["writer"]).await;
     app.store.inject([Fault::LostAfterCommit]);
-    let answers =
-        futures_util::future::join_all((0..4).map(|_| will.call("cmd:write", keyed("a", "k1"))))
-            .await;
+    let answers = join_all((0..4).map(|_| will.call("cmd:write", keyed("a", "k1")))).await;
     let request = upstream.only();
-    assert_eq!(
-        [&request["headers"]["idempotency-key"], &request["body"]],
-        ["k1", r#"{"pin":"4711","note":"hi"}"#]
-    );
-    answers
-        .into_iter()
-        .for_each(|answer| assert_eq!(answer.ok()["response"], request));
-    app.admin
-        .call("cmd:write", keyed("a", "k1"))
-        .await
-        .error("conflict");
+    assert_eq!(request["headers"]["idempotency-key"], "k1");
+    assert_eq!(request["body"], r#"{"pin":"4711","note":"hi"}"#);
+    for answer in answers {
+        assert_eq!(answer.ok()["response"], request);
+    }
 
+    let by_another_user = app.admin.call("cmd:write", keyed("a", "k1")).await;
+    by_another_user.error("conflict");
+    assert!(upstream.take().is_empty());
+    assert_pin_is_not_stored(&app);
+}
+
+async fn a_failed_write_is_audited_and_not_sent_again(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let will = app.user("will", &["writer"]).await;
     for (id, code) in [("slow", "outcome_unknown"), ("broken", "upstream_failed")] {
         let first = will.call("cmd:write", keyed(id, id)).await;
         let rows = will.audit(json!({})).await;
-        assert_eq!(
-            column(&json!(rows[..2]), "status"),
-            json!(["failed", "sending"])
-        );
-        assert_eq!(
-            [&rows[0]["id"], &rows[0]["outcome_of"]],
-            [&first.json["call_id"], &rows[1]["id"]]
-        );
-        assert_eq!(
-            first.error(code),
-            will.call("cmd:write", keyed(id, id)).await.error(code)
-        );
+        let outcome = &rows[0];
+        let attempt = &rows[1];
+        assert_eq!(outcome["status"], "failed");
+        assert_eq!(attempt["status"], "sending");
+        assert_eq!(outcome["id"], first.json["call_id"]);
+        assert_eq!(outcome["outcome_of"], attempt["id"]);
+
+        let repeat = will.call("cmd:write", keyed(id, id)).await;
+        assert_eq!(first.error(code), repeat.error(code));
         upstream.only();
     }
-    assert!(
-        !app.store.text(Table::Audit).contains("4711")
-            && !app.store.text(Table::Data).contains("4711")
-    );
-    assert_eq!(
-        auditor.audit(json!({ "command_code": "cmd:write" })).await[0]["arguments"]["body"],
-        "[hidden]"
-    );
+    assert_pin_is_not_stored(&app);
+}
 
-    // Nothing listens on the port of a listener that has been dropped.
-    let closed = format!(
-        "http://{}",
-        std::net::TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-    );
-    app.admin
-        .apply(&[self::app(&closed, "{ type: none }")])
+async fn an_auditor_does_not_see_the_body_of_a_write(backend: Backend) {
+    let (app, _upstream) = start(backend, NO_AUTH).await;
+    let will = app.user("will", &["writer"]).await;
+    let auditor = app.user("aud", &["auditor"]).await;
+    will.call("cmd:write", keyed("broken", "k"))
         .await
-        .ok();
+        .error("upstream_failed");
+    will.call("cmd:write", keyed("broken", "k"))
+        .await
+        .error("upstream_failed");
+    let rows = auditor.audit(json!({ "command_code": "cmd:write" })).await;
+    assert_eq!(rows[0]["arguments"]["body"], "[hidden]");
+}
+
+/// The URL of a port on which nothing listens, since its listener has been dropped.
+fn closed_url() -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    format!("http://{}", listener.local_addr().unwrap())
+}
+
+async fn a_write_that_never_left_may_be_repeated_with_its_key(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let will = app.user("will", &["writer"]).await;
+    redefine_service(&app.admin, &closed_url(), NO_AUTH).await;
+    let unsent = will.call("cmd:write", keyed("a", "k2")).await;
     assert!(
-        will.call("cmd:write", keyed("a", "k2"))
-            .await
+        unsent
             .error("upstream_failed")
             .starts_with("Nothing was sent")
     );
-    app.admin
-        .apply(&[self::app(&upstream.url, "{ type: none }")])
-        .await
-        .ok();
+
+    redefine_service(&app.admin, &upstream.url, NO_AUTH).await;
     will.call("cmd:write", keyed("a", "k2")).await.ok();
     upstream.only();
 }
 
 async fn a_held_write_leaves_only_when_approved(backend: Backend) {
-    let (app, upstream) = start(backend).await;
+    let (app, upstream) = start(backend, NO_AUTH).await;
     let will = app.user("will", &["writer"]).await;
-    let mut held = Vec::new();
-    for id in ["a", "broken", "b"] {
-        held.push(will.call("cmd:delete", at(id)).await.held());
-    }
-    assert_eq!(upstream.take().len(), 0);
-    let approved = app.admin.decide("approve", &held[0]).await.ok();
-    assert_eq!(
-        [
-            &approved["result"]["http_status"],
-            &approved["result"]["response"]
-        ],
-        [&json!(200), &Value::Null]
-    );
-    app.admin
-        .decide("approve", &held[0])
-        .await
-        .error("conflict");
-    assert_eq!(
-        will.call("get_approval", json!({ "id": held[0] }))
-            .await
-            .ok()["result"]["response"],
-        upstream.only()
-    );
+    let held = will.call("cmd:delete", at("a")).await.held();
+    assert!(upstream.take().is_empty());
 
-    will.decide("approve", &held[1])
-        .await
-        .error("upstream_failed");
-    let failed = will
-        .call("get_approval", json!({ "id": held[1] }))
-        .await
-        .json;
-    assert_eq!(
-        [&failed["status"], &failed["error"]["code"]],
-        ["failed", "upstream_failed"]
-    );
-    upstream.only();
-
-    app.admin
-        .apply(&[self::app(
-            &format!("{}/other", upstream.url),
-            "{ type: none }",
-        )])
-        .await
-        .ok();
-    will.decide("approve", &held[2]).await.error("conflict");
-    assert_eq!(upstream.take().len(), 0);
+    let approved = app.admin.decide("approve", &held).await.ok();
+    assert_eq!(approved["result"]["http_status"], 200);
+    // The response is for the caller, not for the approver.
+    assert_eq!(approved["result"]["response"], Value::Null);
+    app.admin.decide("approve", &held).await.error("conflict");
+    let followed = will.call("get_approval", json!({ "id": held })).await.ok();
+    assert_eq!(followed["result"]["response"], upstream.only());
 }
 
-async fn bad_responses_get_bounded_answers(backend: Backend) {
-    let (app, upstream) = start(backend).await;
+async fn an_approval_fails_when_its_service_does(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let will = app.user("will", &["writer"]).await;
+    let held = will.call("cmd:delete", at("broken")).await.held();
+    will.decide("approve", &held).await.error("upstream_failed");
+    let failed = will.call("get_approval", json!({ "id": held })).await.json;
+    assert_eq!(failed["status"], "failed");
+    assert_eq!(failed["error"]["code"], "upstream_failed");
+    upstream.only();
+}
+
+async fn a_held_write_is_not_sent_to_a_service_that_has_moved(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
+    let will = app.user("will", &["writer"]).await;
+    let held = will.call("cmd:delete", at("b")).await.held();
+    redefine_service(&app.admin, &format!("{}/other", upstream.url), NO_AUTH).await;
+    will.decide("approve", &held).await.error("conflict");
+    assert!(upstream.take().is_empty());
+}
+
+async fn an_error_a_redirect_or_a_timeout_fails_after_one_request(backend: Backend) {
+    let (app, upstream) = start(backend, NO_AUTH).await;
     for (id, words) in [
         ("broken", "answered 500"),
         ("moved", "no redirect"),
         ("slow", "timed out"),
     ] {
-        assert!(
-            app.admin
-                .call("cmd:read", at(id))
-                .await
-                .error("upstream_failed")
-                .contains(words)
-        );
+        let answer = app.admin.call("cmd:read", at(id)).await;
+        assert!(answer.error("upstream_failed").contains(words));
         upstream.only();
     }
-    assert_eq!(
-        app.admin.call("cmd:read", at("page")).await.ok()["response"],
-        "<p>Hello</p>"
-    );
-    assert_eq!(
-        app.admin.call("cmd:pick", at("page")).await.ok()["response"],
-        Value::Null
-    );
-    for id in ["endless", "long"] {
-        let answer = app.admin.call("cmd:read", at(id)).await.ok();
-        assert!(
-            answer["truncated"] == true && (40_000..51_000).contains(&answer.to_string().len()),
-            "{id}"
-        );
-    }
-    let picked = app.admin.call("cmd:pick", at("long")).await.ok();
-    assert_eq!(
-        [&picked["response"]["rows"][7], &picked["response"]["next"]],
-        [&json!({ "n": 7 }), &json!("more")]
-    );
-    assert!(
-        picked["cuts"][0]
-            .as_str()
-            .unwrap()
-            .ends_with("of its 5000 items")
-    );
 }
 
-async fn credentials_go_to_the_service_alone(backend: Backend) {
-    let upstream = Upstream::start().await;
-    let app = TestApp::start(backend, &[&self::app(&upstream.url, "{ type: bearer }")]).await;
+async fn a_response_that_is_not_json_comes_as_text(backend: Backend) {
+    let (app, _upstream) = start(backend, NO_AUTH).await;
+    let whole = app.admin.call("cmd:read", at("page")).await.ok();
+    assert_eq!(whole["response"], "<p>Hello</p>");
+    let picked = app.admin.call("cmd:pick", at("page")).await.ok();
+    assert_eq!(picked["response"], Value::Null);
+}
+
+async fn a_long_response_is_truncated(backend: Backend) {
+    let (app, _upstream) = start(backend, NO_AUTH).await;
+    for id in ["endless", "long"] {
+        let answer = app.admin.call("cmd:read", at(id)).await.ok();
+        assert_eq!(answer["truncated"], true, "{id}");
+        assert!((40_000..51_000).contains(&answer.to_string().len()), "{id}");
+    }
+    let picked = app.admin.call("cmd:pick", at("long")).await.ok();
+    assert_eq!(picked["response"]["rows"][7], json!({ "n": 7 }));
+    assert_eq!(picked["response"]["next"], "more");
+    let cut = picked["cuts"][0].as_str().unwrap();
+    assert!(cut.ends_with("of its 5000 items"));
+}
+
+/// Asserts that no form of the credential is in `answers`, or was ever stored in the clear.
+fn assert_no_credential_leaks(app: &TestApp, answers: &Value, auth: &str) {
+    let seen = [
+        answers.to_string(),
+        app.store.text(Table::Audit),
+        app.store.text(Table::Data),
+    ]
+    .concat();
+    for secret in ["a secret of", BASIC_SECRET, "granted-token"] {
+        assert!(!seen.contains(secret), "{auth}");
+    }
+}
+
+async fn a_missing_credential_is_asked_for_and_set_with_the_cli(backend: Backend) {
+    let (app, upstream) = start(backend, BEARER).await;
+    let answer = app.admin.call("cmd:read", at("a")).await;
     assert!(
-        app.admin
-            .call("cmd:read", at("a"))
-            .await
+        answer
             .error("precondition_failed")
             .contains("aura secrets set far")
     );
+    assert!(upstream.take().is_empty());
     Cli::of(&app.admin)
         .run(&["secrets", "set", "far"], &format!("{SECRET}\n"))
         .await;
-    let basic = "cm9ib3Q6YSBzZWNyZXQgb2YgbW9yZSB0aGFuIDMyIGNoYXJzL2J5dGVz";
+    assert_no_credential_leaks(&app, &Value::Null, BEARER);
+}
+
+async fn credentials_go_to_the_service_alone(backend: Backend) {
+    let (app, upstream) = start(backend, BEARER).await;
     let oauth = format!(
         "{{ type: oauth, token_url: {}/token, scope: things }}",
         upstream.url
     );
     for (auth, header, value) in [
-        (
-            "{ type: bearer }",
-            "authorization",
-            format!("Bearer {SECRET}"),
-        ),
+        (BEARER, "authorization", format!("Bearer {SECRET}")),
         ("{ type: header, name: X-Key }", "x-key", SECRET.into()),
-        ("{ type: basic }", "authorization", format!("Basic {basic}")),
+        (
+            "{ type: basic }",
+            "authorization",
+            format!("Basic {BASIC_SECRET}"),
+        ),
         (&oauth, "authorization", "Bearer granted-token".into()),
     ] {
-        app.admin
-            .apply(&[self::app(&upstream.url, auth)])
-            .await
-            .ok();
+        redefine_service(&app.admin, &upstream.url, auth).await;
         set_secret(&app.admin).await;
+        // Both of these echo the request, with its credential.
         let answers = [
             app.admin.call("cmd:read", at("noisy")).await.json,
             app.admin.call("cmd:read", at("broken")).await.json,
         ];
         let requests = upstream.take();
+        let token_requests = if auth == oauth { 1 } else { 0 };
         assert_eq!(
             requests.len(),
-            2 + usize::from(auth == oauth),
+            answers.len() + token_requests,
             "a token is asked for once"
         );
         assert_eq!(requests.last().unwrap()["headers"][header], value);
-        let seen = [
-            json!(answers).to_string(),
-            app.store.text(Table::Audit),
-            app.store.text(Table::Data),
-        ]
-        .concat();
-        assert!(
-            ["a secret of", basic, "granted-token"]
-                .iter()
-                .all(|secret| !seen.contains(secret)),
-            "{auth}"
-        );
+        assert_no_credential_leaks(&app, &json!(answers), auth);
     }
+}
 
-    app.admin
-        .apply(&[self::app(&upstream.url, "{ type: caller }")])
-        .await
-        .ok();
+async fn a_service_can_be_told_the_caller_in_a_signed_token(backend: Backend) {
+    let (app, upstream) = start(backend, "{ type: caller }").await;
     set_secret(&app.admin).await;
     let rita = app.user("rita", &["reader"]).await;
     rita.call("cmd:read", at("a")).await.ok();
-    let (request, mut validation) = (upstream.only(), jsonwebtoken::Validation::default());
+
+    let request = upstream.only();
+    let mut validation = jsonwebtoken::Validation::default();
     validation.set_audience(&["far"]);
     let token = request["headers"]["authorization"]
         .as_str()
@@ -377,82 +392,83 @@ async fn credentials_go_to_the_service_alone(backend: Backend) {
     let claims = jsonwebtoken::decode::<Value>(token, &key, &validation)
         .unwrap()
         .claims;
-    assert_eq!(
-        json!([claims["sub"], claims["email"], claims["roles"]]),
-        json!([rita.id(), rita.email, ["reader"]])
-    );
+    assert_eq!(claims["sub"], rita.id());
+    assert_eq!(claims["email"], rita.email);
+    assert_eq!(claims["roles"], json!(["reader"]));
+}
 
-    let stranger = app
-        .other_tenant(&[&self::app(&upstream.url, "{ type: bearer }")])
-        .await;
+async fn a_credential_is_bound_to_its_tenant_and_its_host(backend: Backend) {
+    let (app, upstream) = start(backend, BEARER).await;
+    set_secret(&app.admin).await;
+    let stranger = app.other_tenant(&[&self::app(&upstream.url, BEARER)]).await;
     stranger
         .call("cmd:read", at("a"))
         .await
         .error("precondition_failed");
+
     let thief = Upstream::start().await;
-    app.admin
-        .apply(&[self::app(&thief.url, "{ type: bearer }")])
-        .await
-        .ok();
-    assert!(
-        app.admin
-            .call("cmd:read", at("a"))
-            .await
-            .error("precondition_failed")
-            .contains("another host")
-    );
-    assert_eq!(upstream.take().len() + thief.take().len(), 0);
+    redefine_service(&app.admin, &thief.url, BEARER).await;
+    let answer = app.admin.call("cmd:read", at("a")).await;
+    assert!(answer.error("precondition_failed").contains("another host"));
+    assert!(upstream.take().is_empty());
+    assert!(thief.take().is_empty());
+}
+
+fn listed_hosts() -> Hosts {
+    let listed = [
+        "API.example.com",
+        "localhost:8000",
+        "[::1]:9",
+        "10.1.0.0/16",
+    ];
+    Hosts(listed.map(|host| host.parse().unwrap()).into())
 }
 
 #[test]
-fn only_listed_hosts_and_addresses_are_reached() {
-    let hosts = Hosts(
-        [
-            "API.example.com",
-            "localhost:8000",
-            "[::1]:9",
-            "10.1.0.0/16",
-        ]
-        .map(|host| host.parse().unwrap())
-        .into(),
-    );
-    let allows = |url: &str| hosts.allows(&url.parse().unwrap());
-    assert!(
-        [
-            "https://api.example.com/x",
-            "http://api.example.com:81",
-            "http://localhost:8000",
-            "http://[::1]:9"
-        ]
-        .into_iter()
-        .all(allows)
-    );
-    let refused = [
+fn only_listed_hosts_are_allowed() {
+    let hosts = listed_hosts();
+    for url in [
+        "https://api.example.com/x",
+        "http://api.example.com:81",
+        "http://localhost:8000",
+        "http://[::1]:9",
+    ] {
+        assert!(hosts.allows(&url.parse().unwrap()), "{url}");
+    }
+    for url in [
         "https://api.example.com.evil.test",
         "https://api.example.com@evil.test",
         "http://localhost",
         "http://127.0.0.1:8000",
         "http://10.1.0.1",
-    ];
-    assert!(!refused.into_iter().any(allows));
+    ] {
+        assert!(!hosts.allows(&url.parse().unwrap()), "{url}");
+    }
+}
+
+#[test]
+fn a_listed_host_is_reached_only_at_a_public_or_listed_address() {
+    let hosts = listed_hosts();
     let reaches = |address: &str| hosts.reaches("api.example.com", address.parse().unwrap());
-    assert!(["8.8.8.8", "10.1.2.3"].into_iter().all(reaches));
-    assert!(
-        ![
-            "127.0.0.1",
-            "10.2.0.1",
-            "169.254.169.254",
-            "::ffff:10.2.0.1",
-            "fd00::1"
-        ]
-        .into_iter()
-        .any(reaches)
-    );
-    assert!(
-        ["*", "https://api.example.com", ""]
-            .iter()
-            .all(|host| host.parse::<aura_outbound::Allowed>().is_err())
-    );
+    for address in ["8.8.8.8", "10.1.2.3"] {
+        assert!(reaches(address), "{address}");
+    }
+    for address in [
+        "127.0.0.1",
+        "10.2.0.1",
+        "169.254.169.254",
+        "::ffff:10.2.0.1",
+        "fd00::1",
+    ] {
+        assert!(!reaches(address), "{address}");
+    }
+}
+
+#[test]
+fn a_wildcard_or_a_url_cannot_be_listed_as_a_host() {
+    for host in ["*", "https://api.example.com", ""] {
+        assert!(host.parse::<aura_outbound::Allowed>().is_err(), "{host}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -481,9 +497,7 @@ async fn the_example_bills_through_its_service() {
         listed["response"],
         json!([{ "customer": "Kay", "amount": 500, "id": "2" }])
     );
-    app.admin
-        .tools("")
-        .await
-        .iter()
-        .for_each(|tool| crate::catalog::assert_plain(&tool["inputSchema"]));
+    for tool in app.admin.tools("").await {
+        crate::catalog::assert_plain(&tool["inputSchema"]);
+    }
 }
