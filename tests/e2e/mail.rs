@@ -11,13 +11,12 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
 
 on_every_store!(
     a_mail_password_may_hold_a_slash,
     the_greeting_names_the_domain_of_the_sender,
     a_reset_does_not_wait_for_the_mail_server,
-    nothing_says_sent_of_a_mail_that_failed,
+    nothing_says_sent_of_an_email_that_failed,
 );
 
 /// The URL of another instance on the same store, with this mail server or none.
@@ -26,44 +25,39 @@ pub async fn instance_with(app: &TestApp, mailer: Option<Box<dyn Mailer>>) -> St
         mailer,
         ..app.outside.outbound()
     };
-    serve(Arc::new(
-        Aura::new(app.store.clone(), app.clock.clone(), outbound, &app.seeds).unwrap(),
-    ))
-    .await
+    let aura = Aura::new(app.store.clone(), app.clock.clone(), outbound, &app.seeds).unwrap();
+    serve(Arc::new(aura)).await
 }
 
-/// Takes one mail. Gives its address, and then the commands that it got.
-async fn mail_server() -> (String, JoinHandle<Vec<String>>) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    let commands = tokio::spawn(async move {
-        let (reader, mut writer) = listener.accept().await.unwrap().0.into_split();
-        let mut lines = BufReader::new(reader).lines();
-        let mut commands = Vec::new();
-        writer.write_all(b"220 ready\r\n").await.unwrap();
-        while let Some(command) = lines.next_line().await.unwrap() {
-            let reply = match &command[..4] {
-                "EHLO" => "250-hello\r\n250 AUTH PLAIN\r\n",
-                "AUTH" => "235 welcome\r\n",
-                "DATA" => {
-                    writer.write_all(b"354 go on\r\n").await.unwrap();
-                    while lines.next_line().await.unwrap().unwrap() != "." {}
-                    "250 taken\r\n"
-                }
-                "QUIT" => "221 bye\r\n",
-                _ => "250 ok\r\n",
-            };
-            writer.write_all(reply.as_bytes()).await.unwrap();
-            commands.push(command);
-        }
-        commands
-    });
-    (address, commands)
+/// Speaks SMTP on one connection, and gives the commands that it got.
+async fn take_one_email(listener: TcpListener) -> Vec<String> {
+    let (reader, mut writer) = listener.accept().await.unwrap().0.into_split();
+    let mut lines = BufReader::new(reader).lines();
+    let mut commands = Vec::new();
+    writer.write_all(b"220 ready\r\n").await.unwrap();
+    while let Some(command) = lines.next_line().await.unwrap() {
+        let reply = match &command[..4] {
+            "EHLO" => "250-hello\r\n250 AUTH PLAIN\r\n",
+            "AUTH" => "235 welcome\r\n",
+            "DATA" => {
+                writer.write_all(b"354 go on\r\n").await.unwrap();
+                while lines.next_line().await.unwrap().unwrap() != "." {}
+                "250 taken\r\n"
+            }
+            "QUIT" => "221 bye\r\n",
+            _ => "250 ok\r\n",
+        };
+        writer.write_all(reply.as_bytes()).await.unwrap();
+        commands.push(command);
+    }
+    commands
 }
 
 /// The commands that an invitation sends to the server at `smtp://{credentials}ADDRESS{path}`.
 async fn commands_of_an_invitation(app: &TestApp, credentials: &str, path: &str) -> Vec<String> {
-    let (address, commands) = mail_server().await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let commands = tokio::spawn(take_one_email(listener));
     let url = format!("smtp://{credentials}{address}{path}");
     let mailer = Smtp::at(&url.into(), Some("Aura <aura@example.com>")).unwrap();
     let admin = app.admin.at(&instance_with(app, Some(mailer)).await);
@@ -85,13 +79,8 @@ async fn a_mail_password_may_hold_a_slash(backend: Backend) {
         ("a%2Fb", "a/b"),
     ] {
         let commands = commands_of_an_invitation(&app, &format!("user:{written}@"), "").await;
-        assert_eq!(
-            commands[1],
-            format!(
-                "AUTH PLAIN {}",
-                BASE64_STANDARD.encode(format!("\0user\0{meant}"))
-            )
-        );
+        let credentials = BASE64_STANDARD.encode(format!("\0user\0{meant}"));
+        assert_eq!(commands[1], format!("AUTH PLAIN {credentials}"));
     }
 }
 
@@ -118,7 +107,8 @@ impl Mailer for Hanging {
 
 async fn a_reset_does_not_wait_for_the_mail_server(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    let mut browser = Browser::at(&instance_with(&app, Some(Box::new(Hanging))).await).await;
+    let url = instance_with(&app, Some(Box::new(Hanging))).await;
+    let mut browser = Browser::at(&url).await;
     let form = [
         ("tenant", "acme"),
         ("email", &app.admin.email),
@@ -143,38 +133,28 @@ impl Mailer for Refusing {
     }
 }
 
-async fn nothing_says_sent_of_a_mail_that_failed(backend: Backend) {
+async fn nothing_says_sent_of_an_email_that_failed(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    let admin = app
-        .admin
-        .at(&instance_with(&app, Some(Box::new(Refusing))).await);
+    let url = instance_with(&app, Some(Box::new(Refusing))).await;
+    let admin = app.admin.at(&url);
     let invitation = json!({ "email": "kim@example.com", "idempotency_key": "kim" });
     let held = admin
         .call("cmd:aura.user.invite", invitation.clone())
         .await
         .held();
-    assert!(
-        admin
-            .decide("approve", &held)
-            .await
-            .error("upstream_failed")
-            .contains("did not take the mail")
-    );
+    let message = admin
+        .decide("approve", &held)
+        .await
+        .error("upstream_failed");
+    assert!(message.contains("did not take the mail"));
 
     let rows = admin.audit(json!({})).await;
-    assert_eq!(
-        [&rows[0]["command_code"], &rows[0]["status"]],
-        ["mcp.cmd:aura.user.invite", "failed"]
-    );
+    assert_eq!(rows[0]["command_code"], "mcp.cmd:aura.user.invite");
+    assert_eq!(rows[0]["status"], "failed");
     assert_eq!(rows[0]["outcome_of"], rows[1]["id"]);
-    let repeat = admin.rpc(
-        "/mcp",
-        "tools/call",
-        json!({ "name": "cmd:aura.user.invite", "arguments": invitation }),
-    );
-    let repeat = repeat.await.ok().to_string();
-    assert!(
-        repeat.contains("replay_of") && !repeat.contains("Sent"),
-        "{repeat}"
-    );
+
+    let call = json!({ "name": "cmd:aura.user.invite", "arguments": invitation });
+    let repeat = admin.rpc("/mcp", "tools/call", call).await.ok().to_string();
+    assert!(repeat.contains("replay_of"), "{repeat}");
+    assert!(!repeat.contains("Sent"), "{repeat}");
 }

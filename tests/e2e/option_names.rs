@@ -52,12 +52,10 @@ async fn with_boxes(backend: Backend, names: &[&str]) -> TestApp {
 async fn a_query_can_have_a_parameter_named_idempotency_key(backend: Backend) {
     let app = with_boxes(backend, &["a", "b"]).await;
     for _ in 0..2 {
-        let rows = app
-            .unchanged_by(
-                app.admin
-                    .rows("nq:by_key", json!({ "idempotency_key": "b" })),
-            )
-            .await;
+        let query = app
+            .admin
+            .rows("nq:by_key", json!({ "idempotency_key": "b" }));
+        let rows = app.unchanged_by(query).await;
         assert_eq!(column(&rows, "name"), json!(["b"]));
     }
 }
@@ -92,18 +90,10 @@ async fn a_cursor_is_bound_to_a_parameter_named_fields(backend: Backend) {
         .call("nq:by_fields", json!({ "fields": "a", "limit": 1 }))
         .await
         .ok();
-    let other = app
-        .admin
-        .call(
-            "nq:by_fields",
-            json!({ "fields": "b", "cursor": page["next_cursor"] }),
-        )
-        .await;
-    assert!(
-        other
-            .error("invalid_arguments")
-            .contains("not from this query")
-    );
+    let other_query = json!({ "fields": "b", "cursor": page["next_cursor"] });
+    let answer = app.admin.call("nq:by_fields", other_query).await;
+    let message = answer.error("invalid_arguments");
+    assert!(message.contains("not from this query"));
 }
 
 async fn the_trail_hides_a_hidden_field_named_limit(backend: Backend) {
@@ -115,9 +105,8 @@ async fn the_trail_hides_a_hidden_field_named_limit(backend: Backend) {
         )
         .await
         .ok();
-    let rows = app
-        .user("aud", &["auditor"])
-        .await
+    let auditor = app.user("aud", &["auditor"]).await;
+    let rows = auditor
         .audit(json!({ "command_code": "cmd:box.create" }))
         .await;
     assert_eq!(rows.len(), 1);

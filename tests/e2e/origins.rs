@@ -8,6 +8,7 @@ use serde_json::json;
 on_every_store!(
     discovery_alone_takes_any_origin_on_a_loopback_server,
     a_public_server_takes_any_origin_outside_the_console,
+    a_public_servers_console_takes_no_foreign_origin,
 );
 
 const DISCOVERY: [&str; 3] = [
@@ -40,21 +41,15 @@ async fn preflight(url: String) -> Response {
 fn assert_open(response: &Response, status: u16) {
     assert_eq!(response.status(), status, "{response:?}");
     assert_eq!(response.headers()["access-control-allow-origin"], "*");
-    assert!(
-        !response
-            .headers()
-            .contains_key("access-control-allow-credentials")
-    );
+    let headers = response.headers();
+    assert!(!headers.contains_key("access-control-allow-credentials"));
 }
 
 #[track_caller]
 fn assert_closed(response: &Response) {
     assert!(response.status().is_client_error(), "{response:?}");
-    assert!(
-        !response
-            .headers()
-            .contains_key("access-control-allow-origin")
-    );
+    let headers = response.headers();
+    assert!(!headers.contains_key("access-control-allow-origin"));
 }
 
 async fn discovery_alone_takes_any_origin_on_a_loopback_server(backend: Backend) {
@@ -79,11 +74,15 @@ async fn discovery_alone_takes_any_origin_on_a_loopback_server(backend: Backend)
     }
 }
 
+fn public_sites() -> [Site; 2] {
+    [Site::at("https://aura.example.com").unwrap(), Site::Gateway]
+}
+
 async fn a_public_server_takes_any_origin_outside_the_console(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let ping = json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" });
     let registration = json!({ "redirect_uris": ["https://example.com/back"] });
-    for site in [Site::at("https://aura.example.com").unwrap(), Site::Gateway] {
+    for site in public_sites() {
         let url = served(&app, site).await;
         for path in [
             "/mcp",
@@ -101,26 +100,20 @@ async fn a_public_server_takes_any_origin_outside_the_console(backend: Backend) 
         }
         let challenge = from_a_page(http().post(format!("{url}/mcp")).json(&ping)).await;
         assert_open(&challenge, 401);
-        assert!(
-            challenge.headers()["access-control-expose-headers"]
-                .to_str()
-                .unwrap()
-                .contains("WWW-Authenticate")
-        );
-        assert_open(
-            &from_a_page(app.admin.at(&url).request(Method::POST, "/mcp").json(&ping)).await,
-            200,
-        );
-        assert_open(
-            &from_a_page(
-                http()
-                    .post(format!("{url}/oauth/register"))
-                    .json(&registration),
-            )
-            .await,
-            201,
-        );
+        let exposed = &challenge.headers()["access-control-expose-headers"];
+        assert!(exposed.to_str().unwrap().contains("WWW-Authenticate"));
 
+        let signed_in = app.admin.at(&url).request(Method::POST, "/mcp");
+        assert_open(&from_a_page(signed_in.json(&ping)).await, 200);
+        let register = http().post(format!("{url}/oauth/register"));
+        assert_open(&from_a_page(register.json(&registration)).await, 201);
+    }
+}
+
+async fn a_public_servers_console_takes_no_foreign_origin(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    for site in public_sites() {
+        let url = served(&app, site).await;
         assert_closed(&preflight(format!("{url}/console/sign-in")).await);
         assert_closed(&from_a_page(http().get(format!("{url}/console/sign-in"))).await);
     }

@@ -27,15 +27,9 @@ const CREATE: &str = "commands: [{ code: create, model_code: place, execution_co
     { type: create, permissions: [geo.place.write], input_fields: [zip, zip2] } }]";
 
 async fn with_a_place(backend: Backend, values: Value) -> TestApp {
-    let app = TestApp::start(
-        backend,
-        &[
-            &model("place", &["zip", "zip2"]),
-            &model("site", &["zip"]),
-            CREATE,
-        ],
-    )
-    .await;
+    let place = model("place", &["zip", "zip2"]);
+    let site = model("site", &["zip"]);
+    let app = TestApp::start(backend, &[&place, &site, CREATE]).await;
     app.admin.call("cmd:create", values).await.ok();
     app
 }
@@ -55,17 +49,10 @@ async fn a_field_can_take_the_code_of_an_empty_one(backend: Backend) {
 
 async fn a_field_cannot_take_the_code_of_one_with_values(backend: Backend) {
     let app = with_a_place(backend, json!({ "zip": "A", "zip2": "B" })).await;
-    let refused = app
-        .unchanged_by(
-            app.admin
-                .apply(&[model("place", &["zip, renamed_from: zip2"])]),
-        )
-        .await;
-    assert!(
-        refused
-            .error("conflict")
-            .contains("another field is renamed to `zip`")
-    );
+    let renamed = [model("place", &["zip, renamed_from: zip2"])];
+    let refused = app.unchanged_by(app.admin.apply(&renamed)).await;
+    let message = refused.error("conflict");
+    assert!(message.contains("another field is renamed to `zip`"));
 }
 
 async fn two_fields_swap_their_codes_once(backend: Backend) {
@@ -80,28 +67,23 @@ async fn two_fields_swap_their_codes_once(backend: Backend) {
             .await
             .ok();
         let place = first(&app, "place").await;
-        assert_eq!([&place["zip"], &place["zip2"]], ["B", "A"]);
+        assert_eq!(place["zip"], "B");
+        assert_eq!(place["zip2"], "A");
     }
-    app.admin
-        .administer("cmd:aura.definition.restore", json!({ "version": 1 }))
-        .await
-        .ok();
-    assert_eq!(first(&app, "place").await["zip"], "A");
-    app.admin
-        .administer("cmd:aura.definition.restore", json!({ "version": 2 }))
-        .await
-        .ok();
-    assert_eq!(first(&app, "place").await["zip"], "B");
+    for (version, zip) in [(1, "A"), (2, "B")] {
+        let release = json!({ "version": version });
+        app.admin
+            .administer("cmd:aura.definition.restore", release)
+            .await
+            .ok();
+        assert_eq!(first(&app, "place").await["zip"], zip);
+    }
 }
 
 async fn a_rename_of_a_field_that_stays_is_refused(backend: Backend) {
     let app = with_a_place(backend, json!({ "zip2": "B" })).await;
-    let refused = app
-        .unchanged_by(
-            app.admin
-                .apply(&[model("place", &["zip, renamed_from: zip2", "zip2"])]),
-        )
-        .await;
+    let both = [model("place", &["zip, renamed_from: zip2", "zip2"])];
+    let refused = app.unchanged_by(app.admin.apply(&both)).await;
     assert!(refused.error("invalid_arguments").contains("still in use"));
 }
 

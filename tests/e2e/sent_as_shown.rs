@@ -2,11 +2,11 @@
 
 use crate::harness::upstream::Upstream;
 use crate::harness::{Backend, TestApp};
-use serde_json::json;
+use serde_json::{Value, json};
 
 on_every_store!(
     a_null_in_a_body_is_sent_or_refused,
-    a_write_refuses_what_a_url_or_a_form_cannot_carry
+    a_write_refuses_what_a_url_or_a_form_cannot_carry,
 );
 
 const APP: &str = "
@@ -30,26 +30,22 @@ commands:
 
 async fn start(backend: Backend) -> (TestApp, Upstream) {
     let upstream = Upstream::start().await;
-    (
-        TestApp::start(backend, &[&APP.replace("URL", &upstream.url)]).await,
-        upstream,
-    )
+    let app = TestApp::start(backend, &[&APP.replace("URL", &upstream.url)]).await;
+    (app, upstream)
+}
+
+/// Asserts that a call changes nothing, and is refused for the argument at `path`.
+async fn assert_refused(app: &TestApp, tool: &str, arguments: Value, path: &str) {
+    let answer = app.unchanged_by(app.admin.call(tool, arguments)).await;
+    let message = answer.error("invalid_arguments");
+    assert!(message.contains(&format!("`{path}`")), "{message}");
 }
 
 async fn a_null_in_a_body_is_sent_or_refused(backend: Backend) {
     let (app, upstream) = start(backend).await;
     for (name, blank) in [("who", json!(null)), ("note", json!(""))] {
-        let answer = app
-            .unchanged_by(
-                app.admin
-                    .call("cmd:assign", json!({ "body": { name: blank } })),
-            )
-            .await;
-        assert!(
-            answer
-                .error("invalid_arguments")
-                .contains(&format!("`body.{name}`"))
-        );
+        let arguments = json!({ "body": { name: blank } });
+        assert_refused(&app, "cmd:assign", arguments, &format!("body.{name}")).await;
     }
     app.admin
         .administer("cmd:assign", json!({ "body": { "team": null } }))
@@ -67,17 +63,8 @@ async fn a_write_refuses_what_a_url_or_a_form_cannot_carry(backend: Backend) {
             json!([1, null]),
             json!({ "team": null }),
         ] {
-            let answer = app
-                .unchanged_by(
-                    app.admin
-                        .call("cmd:form", json!({ part: { "who": blank } })),
-                )
-                .await;
-            assert!(
-                answer
-                    .error("invalid_arguments")
-                    .contains(&format!("`{part}.who`"))
-            );
+            let arguments = json!({ part: { "who": blank } });
+            assert_refused(&app, "cmd:form", arguments, &format!("{part}.who")).await;
         }
     }
     app.admin

@@ -101,10 +101,9 @@ async fn a_number_that_was_taken_meanwhile_is_worked_out_again(backend: Backend)
             .ok()["record"]["number"]
             .take()
     };
-    assert_eq!(
-        app.store.overtake(issue(), issue()).await,
-        (json!(2), json!(1))
-    );
+    let (overtaken, overtaking) = app.store.overtake(issue(), issue()).await;
+    assert_eq!(overtaking, 1);
+    assert_eq!(overtaken, 2);
 }
 
 async fn a_dry_run_works_out_again_a_number_that_was_taken_meanwhile(backend: Backend) {
@@ -136,8 +135,6 @@ async fn a_child_that_was_read_before_its_watch_is_summed_as_it_is_now(backend: 
     let move_in = app
         .admin
         .call("cmd:booking.update", json!({ "id": booking, "room": room }));
-    assert_eq!(
-        store.overtake(&booking, tally, move_in).await.ok()["record"]["taken"],
-        5
-    );
+    let tallied = store.overtake(&booking, tally, move_in).await.ok();
+    assert_eq!(tallied["record"]["taken"], 5);
 }

@@ -4,14 +4,16 @@ use crate::harness::Backend;
 use aura_core::store::{
     Action, Expect, Item, Key, Partition, Range, Stamp, Store, StoreError, Table, Write, counters,
 };
+use fastrand::Rng;
 use futures_util::future::join_all;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 on_every_store!(
     agrees_with_a_sorted_map,
     a_commit_is_whole_or_nothing,
+    one_of_racing_puts_finds_the_key_absent,
     counters_lose_no_addition,
-    limits_are_dynamodbs
+    limits_are_dynamodbs,
 );
 
 fn partition(name: &str, spread: bool) -> Partition {
@@ -52,8 +54,10 @@ async fn read_all(store: &dyn Store, mut range: Range, limit: usize) -> Vec<(Vec
     entries
 }
 
-async fn agrees_with_a_sorted_map(backend: Backend) {
-    let ((store, _kept), mut random) = (backend.store().await, fastrand::Rng::with_seed(1));
+type Model = BTreeMap<Key, Item>;
+
+/// The partitions' names are prefixes of each other, and one name is in both tables.
+fn random_partition(random: &mut Rng) -> Partition {
     let audit = Partition {
         table: Table::Audit,
         ..partition("a", true)
@@ -64,77 +68,114 @@ async fn agrees_with_a_sorted_map(backend: Backend) {
         partition("ab", false),
         audit,
     ];
-    let sort = |random: &mut fastrand::Rng| {
-        (0..random.usize(1..4))
-            .map(|_| [0, 1, 127, 255][random.usize(..4)])
-            .collect::<Vec<u8>>()
+    partitions[random.usize(..partitions.len())].clone()
+}
+
+/// A short sort key of extreme bytes, so that keys often collide or are prefixes of each other.
+fn random_sort_key(random: &mut Rng) -> Vec<u8> {
+    const BYTES: [u8; 4] = [0, 1, 127, 255];
+    let length = random.usize(1..4);
+    (0..length)
+        .map(|_| BYTES[random.usize(..BYTES.len())])
+        .collect()
+}
+
+fn random_distinct_keys(random: &mut Rng) -> Vec<Key> {
+    let mut keys = BTreeSet::new();
+    for _ in 0..random.usize(1..12) {
+        keys.insert(random_partition(random).key(random_sort_key(random)));
+    }
+    keys.into_iter().collect()
+}
+
+/// A put, or now and then a delete, which is also made in the model.
+fn random_write(random: &mut Rng, model: &mut Model, key: Key) -> Write {
+    let expect = Expect::unchanged(model.get(&key).map(|item| item.stamp));
+    let body = vec![random.u8(..); random.usize(..3)];
+    let action = if random.usize(..4) == 0 {
+        model.remove(&key);
+        Action::Delete
+    } else {
+        let item = Item {
+            stamp: Stamp::fresh(),
+            body,
+        };
+        model.insert(key.clone(), item.clone());
+        Action::Put {
+            item,
+            expires: None,
+        }
     };
-    let mut model: BTreeMap<Key, Item> = BTreeMap::new();
-    for _ in 0..80 {
-        let keys: std::collections::BTreeSet<_> = (0..random.usize(1..12))
-            .map(|_| partitions[random.usize(..4)].key(sort(&mut random)))
-            .collect();
-        let keys: Vec<_> = keys.into_iter().collect();
+    Write {
+        key,
+        expect,
+        action,
+    }
+}
+
+fn random_range(random: &mut Rng) -> Range {
+    let mut start = Vec::new();
+    if random.bool() {
+        start = random_sort_key(random);
+    }
+    let mut end = None;
+    if random.bool() {
+        end = Some(random_sort_key(random));
+    }
+    Range {
+        start,
+        end,
+        reverse: random.bool(),
+        ..random_partition(random).all()
+    }
+}
+
+fn entries_in(model: &Model, range: &Range) -> Vec<(Vec<u8>, Item)> {
+    let mut entries = Vec::new();
+    for (key, item) in model {
+        if key.partition == range.partition && range.contains(&key.sort) {
+            entries.push((key.sort.clone(), item.clone()));
+        }
+    }
+    if range.reverse {
+        entries.reverse();
+    }
+    entries
+}
+
+async fn agrees_with_a_sorted_map(backend: Backend) {
+    const COMMITS: usize = 80;
+    let (store, _kept) = backend.store().await;
+    let mut random = Rng::with_seed(1);
+    let mut model = Model::new();
+    for _ in 0..COMMITS {
+        let keys = random_distinct_keys(&mut random);
         let mut writes = Vec::new();
-        for key in keys.iter().cloned() {
-            let expect = Expect::unchanged(model.get(&key).map(|item| item.stamp));
-            let write = put(key.clone(), expect, vec![random.u8(..); random.usize(..3)]);
-            if let (Action::Put { item, .. }, true) = (&write.action, random.usize(..4) > 0) {
-                model.insert(key, item.clone());
-                writes.push(write);
-            } else {
-                model.remove(&key);
-                writes.push(Write {
-                    action: Action::Delete,
-                    ..write
-                });
-            }
+        for key in &keys {
+            writes.push(random_write(&mut random, &mut model, key.clone()));
         }
         store.commit(writes.into()).await.unwrap();
-        assert_eq!(
-            store.get(&keys).await.unwrap(),
-            keys.iter()
-                .map(|key| model.get(key).cloned())
-                .collect::<Vec<_>>()
-        );
+        let expected: Vec<_> = keys.iter().map(|key| model.get(key).cloned()).collect();
+        assert_eq!(store.get(&keys).await.unwrap(), expected);
 
-        let (start, end) = (
-            random.bool().then(|| sort(&mut random)),
-            random.bool().then(|| sort(&mut random)),
-        );
-        let range = Range {
-            start: start.unwrap_or_default(),
-            end,
-            reverse: random.bool(),
-            ..partitions[random.usize(..4)].all()
-        };
-        let inside = model
-            .iter()
-            .filter(|(key, _)| key.partition == range.partition && range.contains(&key.sort));
-        let mut expected: Vec<_> = inside
-            .map(|(key, item)| (key.sort.clone(), item.clone()))
-            .collect();
-        if range.reverse {
-            expected.reverse();
-        }
-        assert_eq!(
-            read_all(&*store, range, random.usize(5..40)).await,
-            expected
-        );
+        let range = random_range(&mut random);
+        let expected = entries_in(&model, &range);
+        let page_size = random.usize(5..40);
+        assert_eq!(read_all(&*store, range, page_size).await, expected);
     }
 }
 
 async fn a_commit_is_whole_or_nothing(backend: Backend) {
     let (store, _kept) = backend.store().await;
-    let [there, missing, new] = [b"a", b"b", b"c"].map(|sort| partition("p", true).key(sort));
-    store
-        .commit([put(there.clone(), Expect::Absent, vec![1])].into())
-        .await
-        .unwrap();
-    let before = store
-        .get(&[there.clone(), missing.clone(), new.clone()])
-        .await
-        .unwrap();
+    let items = partition("p", true);
+    let there = items.key(b"a");
+    let missing = items.key(b"b");
+    let new = items.key(b"c");
+    let first = put(there.clone(), Expect::Absent, vec![1]);
+    store.commit([first].into()).await.unwrap();
+    let keys = [there.clone(), missing.clone(), new.clone()];
+    let before = store.get(&keys).await.unwrap();
+
     let wrong = [
         (&there, Expect::Absent),
         (&there, Expect::Stamp(Stamp(7))),
@@ -152,41 +193,36 @@ async fn a_commit_is_whole_or_nothing(backend: Backend) {
                 expect,
                 action,
             };
-            assert_eq!(
-                store.commit([failing.clone()].into()).await,
-                Err(StoreError::Unexpected(0))
-            );
-            assert_eq!(
-                store
-                    .commit([put(new.clone(), Expect::Absent, vec![3]), failing].into())
-                    .await,
-                Err(StoreError::Unexpected(1))
-            );
+            let alone = store.commit([failing.clone()].into()).await;
+            assert_eq!(alone, Err(StoreError::Unexpected(0)));
+            let sound = put(new.clone(), Expect::Absent, vec![3]);
+            let together = store.commit([sound, failing].into()).await;
+            assert_eq!(together, Err(StoreError::Unexpected(1)));
         }
     }
-    assert_eq!(
-        store.get(&[there, missing, new.clone()]).await.unwrap(),
-        before
-    );
+    assert_eq!(store.get(&keys).await.unwrap(), before);
+}
 
-    let racers =
-        join_all((0..16).map(|n| store.commit([put(new.clone(), Expect::Absent, vec![n])].into())))
-            .await;
+async fn one_of_racing_puts_finds_the_key_absent(backend: Backend) {
+    let (store, _kept) = backend.store().await;
+    let key = partition("p", true).key(b"c");
+    let create = |n| store.commit([put(key.clone(), Expect::Absent, vec![n])].into());
+    let racers = join_all((0..16).map(create)).await;
     assert_eq!(racers.iter().filter(|verdict| verdict.is_ok()).count(), 1);
 }
 
 async fn counters_lose_no_addition(backend: Backend) {
     let (store, _kept) = backend.store().await;
-    let (cells, large) = (partition("cells", true), 10_i128.pow(28) + 1);
+    let cells = partition("cells", true);
+    let large = 10_i128.pow(28) + 1;
     let add = |n: u8| Write {
         key: cells.key([n % 3]),
         expect: Expect::Anything,
         action: Action::Add(vec![1, -large]),
     };
-    join_all((0..60).map(|n| store.commit([add(n)].into())))
-        .await
-        .into_iter()
-        .for_each(Result::unwrap);
+    for verdict in join_all((0..60).map(|n| store.commit([add(n)].into()))).await {
+        verdict.unwrap();
+    }
     let sums: Vec<_> = read_all(&*store, cells.all(), 2)
         .await
         .iter()
@@ -212,17 +248,13 @@ async fn limits_are_dynamodbs(backend: Backend) {
         keyed(vec![1; 1024]),
         [many(1, 1), many(1, 1)].concat(),
     ] {
-        assert!(matches!(
-            store.commit(writes.into()).await,
-            Err(StoreError::Limit(_))
-        ));
+        let verdict = store.commit(writes.into()).await;
+        assert!(matches!(verdict, Err(StoreError::Limit(_))));
     }
-    assert!(matches!(
-        store
-            .get(&(0..101).map(|n| items.key([n])).collect::<Vec<_>>())
-            .await,
-        Err(StoreError::Limit(_))
-    ));
+    let too_many_keys: Vec<_> = (0..101).map(|n| items.key([n])).collect();
+    let read = store.get(&too_many_keys).await;
+    assert!(matches!(read, Err(StoreError::Limit(_))));
+
     for writes in [many(100, 1), many(10, 399 * 1024), keyed(vec![1; 1023])] {
         store.commit(writes.into()).await.unwrap();
     }

@@ -16,18 +16,12 @@ async fn remove(app: &TestApp, part: &str) {
     writes.retain(|write| write.key.partition.name.contains(part));
     assert!(!writes.is_empty(), "nothing is stored in {part}");
     for Write { key, .. } in writes {
-        app.store
-            .store
-            .commit(
-                [Write {
-                    key,
-                    expect: Expect::Anything,
-                    action: Action::Delete,
-                }]
-                .into(),
-            )
-            .await
-            .unwrap();
+        let delete = Write {
+            key,
+            expect: Expect::Anything,
+            action: Action::Delete,
+        };
+        app.store.store.commit([delete].into()).await.unwrap();
     }
 }
 
@@ -54,17 +48,12 @@ async fn a_lost_catalog_is_compiled_again_as_it_was(backend: Backend) {
 
     remove(&app, "/compiled/").await;
     let writes = app.store.data_writes();
-    assert_eq!(
-        app.admin.at(&app.second_instance().await).tools("").await,
-        tools
-    );
+    let restarted = app.admin.at(&app.second_instance().await);
+    assert_eq!(restarted.tools("").await, tools);
     assert_eq!(app.store.data_writes(), writes + 1);
     assert!(last_compiled(&app) == compiled);
-    assert_eq!(
-        app.unchanged_by(app.admin.at(&app.second_instance().await).tools(""))
-            .await,
-        tools
-    );
+    let restarted_again = app.admin.at(&app.second_instance().await);
+    assert_eq!(app.unchanged_by(restarted_again.tools("")).await, tools);
 }
 
 async fn an_unfinished_apply_outlives_its_compiled_catalog(backend: Backend) {
@@ -89,24 +78,14 @@ async fn an_unfinished_apply_outlives_its_compiled_catalog(backend: Backend) {
 
     remove(&app, "/compiled/").await;
     let admin = app.admin.at(&app.second_instance().await);
-    admin
-        .call(
-            "cmd:customer.create",
-            json!({ "name": "A", "city": "Lisbon" }),
-        )
-        .await
-        .error("unavailable");
-    admin
-        .call(
-            "cmd:customer.create",
-            json!({ "name": "A", "city": "Oslo" }),
-        )
-        .await
-        .ok();
-    assert_eq!(
-        admin.decide("approve", &approval).await.ok()["status"],
-        "executed"
-    );
+    let create_in = async |city: &str| {
+        let customer = json!({ "name": "A", "city": city });
+        admin.call("cmd:customer.create", customer).await
+    };
+    create_in("Lisbon").await.error("unavailable");
+    create_in("Oslo").await.ok();
+    let resumed = admin.decide("approve", &approval).await.ok();
+    assert_eq!(resumed["status"], "executed");
     let in_oslo =
         json!({ "where": [{ "field": "city", "op": "eq", "value": "Oslo" }], "with_total": true });
     assert_eq!(

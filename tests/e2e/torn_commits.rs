@@ -1,6 +1,6 @@
 //! Calls that run while the store shows only part of another call's commit.
 
-use crate::harness::{Backend, ROOMS, Tearing, TestApp, User, column, edited, sort_key};
+use crate::harness::{Answer, Backend, ROOMS, Tearing, TestApp, column, edited, sort_key};
 use aura_core::store::{Action, Key, Table, Write};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -27,7 +27,6 @@ on_every_store!(
 struct Rooms {
     app: TestApp,
     store: Tearing,
-    user: User,
 }
 
 impl Rooms {
@@ -35,32 +34,29 @@ impl Rooms {
         let (store, kept) = backend.store().await;
         let store = Tearing::new(store);
         let app = TestApp::on(Arc::new(store.clone()), kept, ROOMS).await;
-        Self {
-            user: app.admin.clone(),
-            app,
-            store,
-        }
+        Self { app, store }
+    }
+
+    async fn call(&self, tool: &str, arguments: Value) -> Answer {
+        self.app.admin.call(tool, arguments).await
     }
 
     async fn room(&self, seats: u32) -> String {
-        self.user
-            .call("cmd:room.create", json!({ "seats": seats }))
+        self.call("cmd:room.create", json!({ "seats": seats }))
             .await
             .id()
     }
 
     async fn all(&self, model: &str) -> Value {
-        self.user.rows(&format!("list:{model}"), json!({})).await
+        self.app
+            .admin
+            .rows(&format!("list:{model}"), json!({}))
+            .await
     }
 
     async fn found(&self, keyword: &str) -> Value {
-        column(
-            &self
-                .user
-                .rows("list:room", json!({ "keyword": keyword }))
-                .await,
-            "id",
-        )
+        let search = json!({ "keyword": keyword });
+        column(&self.app.admin.rows("list:room", search).await, "id")
     }
 
     /// The id of the record of `model` whose commit is stalled.
@@ -83,7 +79,17 @@ fn is_record(key: &Key) -> bool {
 
 /// A watch is in the same kind of partition, under an id alone.
 fn is_index_entry(key: &Key) -> bool {
-    is_in(key, "d") && key.sort.len() > 16
+    const ID_BYTES: usize = 16;
+    is_in(key, "d") && key.sort.len() > ID_BYTES
+}
+
+/// A mark says that a record's words are still to be indexed.
+fn is_mark(key: &Key) -> bool {
+    key.partition.name.ends_with("/pending")
+}
+
+fn deletes_a_mark(write: &Write) -> bool {
+    matches!(write.action, Action::Delete) && is_mark(&write.key)
 }
 
 fn long_text(stem: &str) -> String {
@@ -93,10 +99,8 @@ fn long_text(stem: &str) -> String {
 async fn count_during_a_new_child(backend: Backend, is_late: fn(&Key) -> bool) {
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
-    let first = rooms
-        .user
-        .call("cmd:booking.create", json!({ "room": room }));
-    let second = rooms.user.call("cmd:room.book", json!({ "id": room }));
+    let first = rooms.call("cmd:booking.create", json!({ "room": room }));
+    let second = rooms.call("cmd:room.book", json!({ "id": room }));
     let id = sort_key(&room);
     let (first, second) = rooms
         .store
@@ -118,14 +122,11 @@ async fn a_sum_waits_for_a_changed_child(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
     let booking = rooms
-        .user
         .call("cmd:booking.create", json!({ "room": room }))
         .await
         .id();
-    let change = rooms
-        .user
-        .call("cmd:booking.update", json!({ "id": booking, "guests": 5 }));
-    let tally = rooms.user.call("cmd:room.tally", json!({ "id": room }));
+    let change = rooms.call("cmd:booking.update", json!({ "id": booking, "guests": 5 }));
+    let tally = rooms.call("cmd:room.tally", json!({ "id": room }));
     let (_, tally) = rooms.store.during(is_record, change, tally).await;
     assert_eq!(tally.ok()["record"]["taken"], 5);
 }
@@ -137,7 +138,6 @@ async fn a_count_waits_for_an_earlier_commit_behind_later_whole_ones(backend: Ba
         let room = rooms.room(later + 1).await;
         let create = async || {
             rooms
-                .user
                 .call("cmd:booking.create", json!({ "room": room }))
                 .await
                 .ok()
@@ -146,10 +146,7 @@ async fn a_count_waits_for_an_earlier_commit_behind_later_whole_ones(backend: Ba
             for _ in 0..later {
                 create().await;
             }
-            rooms
-                .user
-                .call("cmd:room.book", json!({ "id": room }))
-                .await
+            rooms.call("cmd:room.book", json!({ "id": room })).await
         };
         let (_, booked) = rooms
             .store
@@ -163,19 +160,15 @@ async fn a_deleted_child_keeps_no_reader_waiting(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
     let gone = rooms
-        .user
         .call("cmd:booking.create", json!({ "room": room }))
         .await
         .id();
     rooms
-        .user
         .call("cmd:booking.delete", json!({ "id": gone }))
         .await
         .ok();
-    let poster = rooms
-        .user
-        .call("cmd:poster.create", json!({ "room": room }));
-    let delete = rooms.user.call("cmd:room.delete", json!({ "id": room }));
+    let poster = rooms.call("cmd:poster.create", json!({ "room": room }));
+    let delete = rooms.call("cmd:room.delete", json!({ "id": room }));
     let (_, deleted) = rooms.store.during(is_index_entry, poster, delete).await;
     deleted.ok();
     assert_eq!(rooms.all("poster").await, json!([]));
@@ -184,26 +177,19 @@ async fn a_deleted_child_keeps_no_reader_waiting(backend: Backend) {
 async fn a_parent_is_not_deleted_under_a_new_child(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
-    let booking = rooms
-        .user
-        .call("cmd:booking.create", json!({ "room": room }));
-    let delete = rooms.user.call("cmd:room.delete", json!({ "id": room }));
+    let booking = rooms.call("cmd:booking.create", json!({ "room": room }));
+    let delete = rooms.call("cmd:room.delete", json!({ "id": room }));
     let (booking, deleted) = rooms.store.during(is_index_entry, booking, delete).await;
     booking.ok();
-    assert!(
-        deleted
-            .error("conflict")
-            .contains("A booking record refers to this room")
-    );
+    let message = deleted.error("conflict");
+    assert!(message.contains("A booking record refers to this room"));
 }
 
 async fn a_cascade_takes_a_new_child(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
-    let poster = rooms
-        .user
-        .call("cmd:poster.create", json!({ "room": room }));
-    let delete = rooms.user.call("cmd:room.delete", json!({ "id": room }));
+    let poster = rooms.call("cmd:poster.create", json!({ "room": room }));
+    let delete = rooms.call("cmd:room.delete", json!({ "id": room }));
     let (_, deleted) = rooms.store.during(is_index_entry, poster, delete).await;
     deleted.ok();
     assert_eq!(rooms.all("poster").await, json!([]));
@@ -211,15 +197,10 @@ async fn a_cascade_takes_a_new_child(backend: Backend) {
 
 async fn a_cascade_takes_a_child_that_was_created_with_its_parent(backend: Backend) {
     let rooms = Rooms::start(backend).await;
-    let open = rooms.user.call("cmd:room.open", json!({}));
+    let open = rooms.call("cmd:room.open", json!({}));
     let delete = async {
-        rooms
-            .user
-            .call(
-                "cmd:room.delete",
-                json!({ "id": rooms.newest("room").await }),
-            )
-            .await
+        let room = rooms.newest("room").await;
+        rooms.call("cmd:room.delete", json!({ "id": room })).await
     };
     let (_, deleted) = rooms.store.during(is_index_entry, open, delete).await;
     deleted.ok();
@@ -229,10 +210,8 @@ async fn a_cascade_takes_a_child_that_was_created_with_its_parent(backend: Backe
 async fn a_loop_takes_a_new_child(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
-    let poster = rooms
-        .user
-        .call("cmd:poster.create", json!({ "room": room }));
-    let clear = rooms.user.call("cmd:room.clear", json!({ "id": room }));
+    let poster = rooms.call("cmd:poster.create", json!({ "room": room }));
+    let clear = rooms.call("cmd:room.clear", json!({ "id": room }));
     let (_, cleared) = rooms.store.during(is_index_entry, poster, clear).await;
     cleared.ok();
     assert_eq!(column(&rooms.all("poster").await, "is_up"), json!([false]));
@@ -246,14 +225,11 @@ async fn a_precondition_waits_for_a_parent_that_is_not_shown_yet(backend: Backen
         .into_iter()
         .find(|write| is_record(&write.key) && write.key.sort == id);
     let partition = written.unwrap().key.partition;
-    let open = rooms.user.call("cmd:room.open", json!({ "name": "Vault" }));
+    let open = rooms.call("cmd:room.open", json!({ "name": "Vault" }));
     let raise = async {
+        let poster = rooms.newest("poster").await;
         rooms
-            .user
-            .call(
-                "cmd:poster.raise",
-                json!({ "id": rooms.newest("poster").await }),
-            )
+            .call("cmd:poster.raise", json!({ "id": poster }))
             .await
     };
     let (_, raised) = rooms
@@ -267,16 +243,12 @@ async fn a_call_waits_for_the_chunks_of_a_new_catalog(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let text = edited(ROOMS, "value: Vault", "value: Safe").remove(0);
     let files = json!({ "files": [{ "path": "0.yaml", "text": text }] });
-    let approval = rooms
-        .user
-        .call("cmd:aura.definition.apply", files)
-        .await
-        .held();
+    let approval = rooms.call("cmd:aura.definition.apply", files).await.held();
     let is_chunk = |key: &Key| key.partition.name.contains("/blob/");
-    let list = rooms.user.call("list:room", json!({}));
+    let list = rooms.call("list:room", json!({}));
     let (applied, listed) = rooms
         .store
-        .during(is_chunk, rooms.user.decide("approve", &approval), list)
+        .during(is_chunk, rooms.app.admin.decide("approve", &approval), list)
         .await;
     applied.ok();
     listed.ok();
@@ -285,7 +257,7 @@ async fn a_call_waits_for_the_chunks_of_a_new_catalog(backend: Backend) {
 async fn words_are_not_lost_when_the_mark_is_shown_first(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
-    let update = rooms.user.call(
+    let update = rooms.call(
         "cmd:room.update",
         json!({ "id": room, "notes": long_text("new") }),
     );
@@ -300,13 +272,11 @@ async fn words_are_not_lost_when_the_mark_is_shown_first(backend: Backend) {
 async fn a_text_does_not_change_under_a_mark_that_is_not_shown_yet(backend: Backend) {
     let rooms = Rooms::start(backend).await;
     let room = rooms
-        .user
         .call("cmd:room.create", json!({ "notes": "keepsake" }))
         .await
         .id();
     let update = async |notes: String| {
         rooms
-            .user
             .call("cmd:room.update", json!({ "id": room, "notes": notes }))
             .await
     };
@@ -314,18 +284,13 @@ async fn a_text_does_not_change_under_a_mark_that_is_not_shown_yet(backend: Back
         update(long_text("new") + "keepsake").await.ok();
         // Whoever is working through the mark would go on with the text that it read, and take this word out again.
         let writes = rooms.app.store.writes(Table::Data);
-        let is_delete = |write: &&Write| matches!(write.action, Action::Delete);
-        writes
-            .iter()
-            .filter(is_delete)
-            .any(|write| write.key.partition.name.ends_with("/pending"))
+        writes.iter().any(deletes_a_mark)
     };
-    let is_mark = |key: &Key| key.partition.name.ends_with("/pending");
-    let (_, was_settled_first) = rooms
+    let (_, was_indexed_first) = rooms
         .store
         .during(is_mark, update(long_text("new")), second)
         .await;
-    assert!(was_settled_first);
+    assert!(was_indexed_first);
     assert_eq!(rooms.found("keepsake").await, json!([room]));
 }
 
@@ -333,10 +298,8 @@ async fn a_dry_run_does_not_call_a_number_taken_that_it_read_stale(backend: Back
     let rooms = Rooms::start(backend).await;
     let room = rooms.room(1).await;
     let id = sort_key(&room);
-    let issue = rooms.user.call("cmd:ticket.issue", json!({ "room": room }));
-    let preview = rooms
-        .user
-        .call("cmd:ticket.issue", json!({ "room": room, "dry_run": true }));
+    let issue = rooms.call("cmd:ticket.issue", json!({ "room": room }));
+    let preview = rooms.call("cmd:ticket.issue", json!({ "room": room, "dry_run": true }));
     let (_, preview) = rooms
         .store
         .during(move |key| is_record(key) && key.sort == id, issue, preview)
@@ -349,7 +312,6 @@ async fn a_repeat_waits_for_the_approval_of_the_first_call(backend: Backend) {
     let arguments = json!({ "id": rooms.room(1).await, "seats": 9, "idempotency_key": "k" });
     let resize = async || {
         rooms
-            .user
             .call("cmd:room.resize", arguments.clone())
             .await
             .held()
@@ -366,13 +328,11 @@ async fn a_call_whose_reply_was_lost_is_answered_once_all_of_it_shows(backend: B
     let (answer, answered) = tokio::sync::oneshot::channel();
     let update = async {
         rooms
-            .user
             .call("cmd:room.update", json!({ "id": room, "name": "Hall" }))
             .await
             .ok();
-        answer
-            .send(rooms.user.call("get:room", json!({ "id": room })).await)
-            .unwrap();
+        let read = rooms.call("get:room", json!({ "id": room })).await;
+        answer.send(read).unwrap();
     };
     let (_, read) = rooms.store.during(is_record, update, answered).await;
     assert_eq!(read.unwrap().ok()["record"]["name"], "Hall");

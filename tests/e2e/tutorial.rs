@@ -3,23 +3,29 @@
 use crate::harness::{CONTACTS, CRM, Cli, LAB, SHOP};
 use serde_json::Value;
 
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs jq; .ci/run installs it and runs this"]
-async fn every_command_of_the_tutorial_works() {
-    let blocks: Vec<_> = include_str!("../../docs/tutorial.md")
+/// The tutorial's blocks of shell commands.
+fn shell_blocks() -> Vec<&'static str> {
+    include_str!("../../docs/tutorial.md")
         .split("```sh\n")
         .skip(1)
         .map(|rest| rest.split("```").next().unwrap())
-        .collect();
-    let (cli, first) = (
-        Cli::new(),
-        blocks[0]
-            .lines()
-            .map(|line| line.split(' ').skip(1).collect())
-            .collect::<Vec<Vec<_>>>(),
-    );
-    cli.run(&first[0], "").await;
-    let server = cli.start(&first[1]).await;
+        .collect()
+}
+
+/// The words of a command line after `aura`.
+fn arguments(line: &str) -> Vec<&str> {
+    line.split(' ').skip(1).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs jq; .ci/run installs it and runs this"]
+async fn every_command_of_the_tutorial_works() {
+    let blocks = shell_blocks();
+    let cli = Cli::new();
+    // The first block makes an app and serves it. The others run in one shell beside that server.
+    let mut opening = blocks[0].lines();
+    cli.run(&arguments(opening.next().unwrap()), "").await;
+    let server = cli.start(&arguments(opening.next().unwrap())).await;
     let script = format!(
         "set -euo pipefail\naura() {{ '{}' \"$@\"; }}\n{}",
         crate::harness::binary("aura"),
@@ -51,11 +57,14 @@ async fn every_command_of_the_tutorial_works() {
     }
 }
 
-#[tokio::test]
-async fn editors_and_shells_are_set_up() {
-    let cli = Cli::new();
+/// Makes the app `app` with `aura init`, and gives its one file.
+async fn init(cli: &Cli) -> String {
     cli.run(&["init", "app"], "").await;
-    let starter = std::fs::read_to_string(cli.path("app/app.yaml")).unwrap();
+    std::fs::read_to_string(cli.path("app/app.yaml")).unwrap()
+}
+
+/// The schema that the first line of `starter` names for an editor.
+fn editor_schema(cli: &Cli, starter: &str) -> jsonschema::Validator {
     let named = starter
         .lines()
         .next()
@@ -64,21 +73,26 @@ async fn editors_and_shells_are_set_up() {
         .unwrap();
     let schema: Value =
         serde_json::from_slice(&std::fs::read(cli.path("app").join(named)).unwrap()).unwrap();
-    let validator = jsonschema::validator_for(&schema).unwrap();
-    cli.run(
-        &[
-            "import",
-            "auraboot",
-            concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/apps/plugin"),
-            "--out",
-            "plugin",
-        ],
-        "",
-    )
-    .await;
-    let imported = std::fs::read_dir(cli.path("plugin"))
+    jsonschema::validator_for(&schema).unwrap()
+}
+
+/// The files that an import of the sample plugin writes.
+async fn imported_files(cli: &Cli) -> Vec<String> {
+    let plugin = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/apps/plugin");
+    cli.run(&["import", "auraboot", plugin, "--out", "plugin"], "")
+        .await;
+    std::fs::read_dir(cli.path("plugin"))
         .unwrap()
-        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
+        .collect()
+}
+
+#[tokio::test]
+async fn the_editors_schema_takes_every_example_and_no_typo() {
+    let cli = Cli::new();
+    let starter = init(&cli).await;
+    let validator = editor_schema(&cli, &starter);
+    let imported = imported_files(&cli).await;
     let examples = [
         &starter,
         CRM[0],
@@ -93,19 +107,23 @@ async fn editors_and_shells_are_set_up() {
             .validate(&serde_saphyr::from_str(&file).unwrap())
             .unwrap();
     }
-    assert!(
-        !validator.is_valid(
-            &serde_saphyr::from_str(&starter.replace("searchable", "serchable")).unwrap()
-        )
-    );
+    let misspelt = starter.replace("searchable", "serchable");
+    assert!(!validator.is_valid(&serde_saphyr::from_str(&misspelt).unwrap()));
+}
+
+#[tokio::test]
+async fn a_json_file_may_name_the_editors_schema() {
+    let cli = Cli::new();
+    init(&cli).await;
     cli.write(
         "app/more.json",
         r#"{ "$schema": ".aura.schema.json", "roles": [] }"#,
     );
     cli.run(&["validate", "app"], "").await;
-    assert!(
-        cli.run(&["completions", "bash"], "")
-            .await
-            .contains("--allow-host")
-    );
+}
+
+#[tokio::test]
+async fn completions_know_the_options() {
+    let script = Cli::new().run(&["completions", "bash"], "").await;
+    assert!(script.contains("--allow-host"));
 }

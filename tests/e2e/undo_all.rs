@@ -40,13 +40,8 @@ async fn calls_are_undone_in_the_order_of_their_commits(backend: Backend) {
     }
 
     let cli = Cli::of(&app.admin);
-    assert_eq!(
-        count(
-            &cli.json(&[&ALL[..], &["--dry-run"]].concat()).await,
-            "undone"
-        ),
-        10
-    );
+    let preview = cli.json(&[&ALL[..], &["--dry-run"]].concat()).await;
+    assert_eq!(count(&preview, "undone"), 10);
     assert_eq!(count(&cli.json(&ALL).await, "undone"), 10);
     assert_eq!(field(&app.admin, "room", &room, "price").await, 0);
 }
@@ -91,10 +86,8 @@ async fn more_calls_than_one_window_are_all_undone(backend: Backend) {
     }
 
     let report = Cli::of(&app.admin).json(&ALL).await;
-    assert_eq!(
-        [count(&report, "undone"), count(&report, "skipped")],
-        [420, 0]
-    );
+    assert_eq!(count(&report, "undone"), 420);
+    assert_eq!(count(&report, "skipped"), 0);
     assert_eq!(field(&app.admin, "room", &room, "price").await, 0);
 }
 
@@ -105,25 +98,15 @@ async fn only_calls_that_the_caller_may_read_are_found(backend: Backend) {
     bot.call("cmd:room.create", json!({})).await.ok();
 
     let mut arguments = json!({ "token": "bot", "since": "2020-01-01T00:00:00Z" });
-    assert_eq!(
-        count(
-            &clerk
-                .call("cmd:aura.undo.all", arguments.clone())
-                .await
-                .ok(),
-            "undone"
-        ),
-        0
-    );
+    let own = clerk
+        .call("cmd:aura.undo.all", arguments.clone())
+        .await
+        .ok();
+    assert_eq!(count(&own, "undone"), 0);
     arguments["user"] = app.admin.email.clone().into();
     app.unchanged_by(clerk.call("cmd:aura.undo.all", arguments.clone()))
         .await
         .error("forbidden");
-    assert_eq!(
-        count(
-            &app.admin.call("cmd:aura.undo.all", arguments).await.ok(),
-            "undone"
-        ),
-        1
-    );
+    let report = app.admin.call("cmd:aura.undo.all", arguments).await.ok();
+    assert_eq!(count(&report, "undone"), 1);
 }

@@ -40,12 +40,18 @@ async fn create_in_lisbon(user: &User) -> Answer {
     .await
 }
 
+/// Before it makes any commit of its own, a decision counts the password attempt and forgives it.
+const PASSWORD_COMMITS: usize = 2;
+
+fn refuse_second_commit_of_decision(app: &TestApp) {
+    let passing = (0..PASSWORD_COMMITS + 1).map(|_| Fault::None);
+    app.store.inject(passing.chain([Fault::Refused]));
+}
+
 /// Approves an apply whose second commit the store refuses, and gives its approval.
 async fn cut_off_apply(app: &TestApp) -> String {
     let approval = hold_short_cities(&app.admin).await;
-    // The first two commits count the password attempt and forgive it.
-    app.store
-        .inject([Fault::None, Fault::None, Fault::None, Fault::Refused]);
+    refuse_second_commit_of_decision(app);
     app.admin
         .decide("approve", &approval)
         .await
@@ -73,8 +79,7 @@ async fn an_expired_apply_is_withdrawn(backend: Backend) {
 async fn a_withdrawal_that_was_cut_off_is_finished_later(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let approval = cut_off_apply(&app).await;
-    app.store
-        .inject([Fault::None, Fault::None, Fault::None, Fault::Refused]);
+    refuse_second_commit_of_decision(&app);
     app.admin.decide("reject", &approval).await.ok();
     create_in_lisbon(&app.admin).await.error("unavailable");
     app.aura.maintain().await.unwrap();
@@ -85,9 +90,10 @@ async fn an_apply_that_is_rejected_as_it_starts_binds_nobody(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let approval = hold_short_cities(&app.admin).await;
     let approve = app.admin.decide("approve", &approval);
+    let reject = app.admin.decide("reject", &approval);
     let (approved, rejected) = app
         .store
-        .overtake_nth(2, approve, app.admin.decide("reject", &approval))
+        .overtake_nth(PASSWORD_COMMITS, approve, reject)
         .await;
     rejected.ok();
     assert!(approved.json["error"].is_object(), "{approved:?}");
@@ -106,9 +112,8 @@ async fn an_apply_that_was_resumed_ends_with_its_new_approval(backend: Backend) 
 
 async fn an_apply_that_an_older_version_left_unfinished_is_withdrawn(backend: Backend) {
     let fixture = Fixture::open(backend).await;
-    create_in_lisbon(&User::sign_in(&fixture.url, "other", "admin@example.com").await)
-        .await
-        .ok();
+    let admin = User::sign_in(&fixture.url, "other", "admin@example.com").await;
+    create_in_lisbon(&admin).await.ok();
 }
 
 /// Leaves the records of chosen commits out of ranges until it is asked to settle.
@@ -158,11 +163,6 @@ async fn an_apply_waits_to_see_the_whole_of_a_commit(backend: Backend) {
     let approval = hold_short_cities(&app.admin).await;
     *store.hidden.lock().unwrap() = Some(Vec::new());
     let id = create_in_lisbon(&app.admin).await.id();
-    assert!(
-        app.admin
-            .decide("approve", &approval)
-            .await
-            .error("conflict")
-            .contains(&id)
-    );
+    let answer = app.admin.decide("approve", &approval).await;
+    assert!(answer.error("conflict").contains(&id));
 }

@@ -1,226 +1,192 @@
-//! Keeps books of what callers were told, and holds the stored data and the trail against them.
+//! Holds the stored shops and the trail against the books.
 
+use super::books::{Broken, Order};
 use super::world::{PRICES, Person, STOCK, TENANTS, World, money};
 use aura_core::Id;
 use aura_core::store::Store;
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Broken {
-    DenyByDefault,
-    HiddenStaysHidden,
-    NoAuditRowNoAnswer,
-    RevocationIsImmediate,
-    OnlyAPersonApproves,
-    NothingIsSilent,
-    BooksAddUp,
-    CountedRulesHold,
-    ReferencesAreWhole,
-    AHeldCallRunsOnce,
-    AHeldCallOutlastsOtherChanges,
-    UndoOutlastsOtherChanges,
-    UndoRespectsApprovals,
-}
+/// What each product should have left.
+type Stock = [i64; PRICES.len()];
 
-#[derive(Clone)]
-pub struct Order {
-    pub tenant: &'static str,
-    /// A product's place, and how many.
-    pub lines: Vec<(usize, i64)>,
-    pub total: i64,
-    pub refunded: i64,
-    pub cancellations: u32,
-}
-
-#[derive(Default)]
-pub struct Books {
-    pub orders: HashMap<String, Order>,
-    pub recent: HashMap<&'static str, VecDeque<String>>,
-    /// The status of each booking that callers were told of.
-    pub bookings: HashMap<String, &'static str>,
-    /// Whether each call succeeded, by its id.
-    pub answers: HashMap<Id, bool>,
-    pub events: BTreeMap<&'static str, u64>,
-    /// The first case of each.
-    pub broken: BTreeMap<Broken, String>,
-}
-
-impl Books {
-    pub fn count(&mut self, event: &'static str) {
-        *self.events.entry(event).or_default() += 1;
-    }
-
-    pub fn expect(&mut self, holds: bool, promise: Broken, what: impl FnOnce() -> String) {
-        if !holds {
-            self.broken.entry(promise).or_insert_with(what);
-        }
-    }
-
-    /// What must hold of every answer.
-    pub fn note(&mut self, who: &Person, text: &str, answer: &Value) {
-        let foreign = if who.tenant == "acme" {
-            "other-"
-        } else {
-            "acme-"
-        };
-        let leaks = text.contains(foreign) || (who.name != "admin" && text.contains("hidden-"));
-        self.expect(!leaks, Broken::HiddenStaysHidden, || {
-            format!("{} of {} saw {text}", who.name, who.tenant)
-        });
-        match (answer["call_id"].as_str(), answer["error"]["code"].as_str()) {
-            (_, Some("outcome_unknown")) | (None, Some("unavailable")) => {}
-            (Some(call), error) => {
-                self.answers.insert(
-                    call.parse().unwrap(),
-                    error.is_none() || answer["status"].is_string(),
-                );
-            }
-            (None, _) => self.expect(false, Broken::NoAuditRowNoAnswer, || {
-                format!("no call_id in {text}")
-            }),
-        }
-    }
-}
-
-pub async fn each_row(
-    world: &World,
-    who: &Person,
-    tool: &str,
-    mut arguments: Value,
-    mut visit: impl FnMut(&Value),
-) {
-    arguments["limit"] = 200.into();
-    loop {
-        let mut page = world.call(who, tool, arguments.clone()).await;
-        page["rows"]
-            .as_array()
-            .unwrap_or_else(|| panic!("{page}"))
-            .iter()
-            .for_each(&mut visit);
-        arguments["cursor"] = page["next_cursor"].take();
-        if arguments["cursor"].is_null() {
-            return;
-        }
-    }
+/// What callers were told, and has not been found in the store yet.
+struct Unmatched {
+    orders: HashMap<String, Order>,
+    answers: HashMap<Id, bool>,
 }
 
 pub async fn audit_the_books(world: &World) {
     // Commits whose replies were lost may still be on their way.
-    tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    tokio::time::sleep(Duration::from_millis(50)).await;
     world.store.settle().await.unwrap();
-    let (mut unaudited, mut orders) = {
-        let books = world.books.lock().unwrap();
-        (books.answers.clone(), books.orders.clone())
+    let mut unmatched = {
+        let books = world.books();
+        Unmatched {
+            orders: books.orders.clone(),
+            answers: books.answers.clone(),
+        }
     };
     for tenant in TENANTS {
-        let (admin, mut stock) = (world.person(tenant, "admin"), [STOCK; PRICES.len()]);
-        let mut line_totals = HashMap::<String, i64>::new();
-        each_row(world, &admin, "list:shop_line", json!({}), |line| {
-            let cents: i64 = line["price"]
-                .as_str()
-                .unwrap()
-                .replace('.', "")
-                .parse()
-                .unwrap();
-            *line_totals
-                .entry(line["order"].as_str().unwrap().into())
-                .or_default() += cents * line["quantity"].as_i64().unwrap();
-        })
-        .await;
-        let (mut numbers, mut changed) = (HashSet::new(), HashMap::new());
-        each_row(world, &admin, "list:shop_order", json!({}), |stored| {
-            let (id, told) = (
-                stored["id"].as_str().unwrap(),
-                orders.remove(stored["id"].as_str().unwrap()),
-            );
-            let is_right = told.as_ref().is_some_and(|told| {
-                let status = ["placed", "cancelled"].get(told.cancellations as usize);
-                json!([stored["total"], stored["refunded"], stored["status"]])
-                    == json!([money(told.total), money(told.refunded), status])
-                    && (told.tenant, Some(told.total)) == (tenant, line_totals.remove(id))
-                    && told.refunded <= told.total
-            });
-            world.expect(
-                is_right && numbers.insert(stored["number"].to_string()),
-                Broken::BooksAddUp,
-                || format!("callers were not told of {stored}"),
-            );
-            told.iter()
-                .filter(|told| told.cancellations == 0)
-                .flat_map(|told| &told.lines)
-                .for_each(|(at, quantity)| stock[*at] -= quantity);
-            changed.insert(id.to_owned(), stored["version"].as_i64().unwrap());
-        })
-        .await;
-        world.expect(line_totals.is_empty(), Broken::BooksAddUp, || {
-            format!("lines with no order: {line_totals:?}")
-        });
-        let mut stored = Vec::new();
-        each_row(
-            world,
-            &admin,
-            "list:shop_product",
-            json!({ "sort": ["stock"] }),
-            |product| {
-                stored.push(product["stock"].as_i64().unwrap());
-                let told = stock[product["sku"].as_str().unwrap().parse::<usize>().unwrap()];
-                world.expect(product["stock"] == told, Broken::BooksAddUp, || {
-                    format!("{told} should be left of {product}")
-                });
-            },
-        )
-        .await;
-        world.expect(
-            stored.len() == PRICES.len() && stored.is_sorted(),
-            Broken::BooksAddUp,
-            || format!("the index gives {stored:?}"),
-        );
+        audit_shop(world, &world.person(tenant, "admin"), &mut unmatched).await;
+    }
+    world.expect(unmatched.orders.is_empty(), Broken::BooksAddUp, || {
+        format!("{} orders are lost", unmatched.orders.len())
+    });
+    world.expect(
+        unmatched.answers.is_empty(),
+        Broken::NoAuditRowNoAnswer,
+        || format!("{} answers have no row", unmatched.answers.len()),
+    );
+    let has_door_code = world.store.has_stored_a_door_code.load(Ordering::Relaxed);
+    world.expect(!has_door_code, Broken::HiddenStaysHidden, || {
+        "the trail holds a door code".into()
+    });
+}
 
-        let mut spent_approvals = HashSet::new();
-        each_row(world, &admin, "cmd:aura.audit.query", json!({}), |row| {
-            let is_refund = row["command_code"]
-                .as_str()
-                .is_some_and(|code| code.ends_with("order.refund"));
-            if is_refund && row["status"] == "executed" && row["approval_id"].is_string() {
-                let is_first = spent_approvals.insert(row["approval_id"].to_string());
-                world.expect(is_first, Broken::AHeldCallRunsOnce, || {
-                    format!("it ran again in {row}")
-                });
+async fn audit_shop(world: &World, admin: &Person, unmatched: &mut Unmatched) {
+    let lines = world.rows(admin, "list:shop_line", json!({})).await;
+    let orders = world.rows(admin, "list:shop_order", json!({})).await;
+    let stock = check_orders(world, admin.tenant, &orders, &lines, &mut unmatched.orders);
+
+    let by_stock = json!({ "sort": ["stock"] });
+    let products = world.rows(admin, "list:shop_product", by_stock).await;
+    check_stock(world, &products, &stock);
+
+    let trail = world.rows(admin, "cmd:aura.audit.query", json!({})).await;
+    check_approvals_ran_once(world, &trail);
+    check_answers(world, &trail, &mut unmatched.answers);
+    check_versions(world, &trail, &orders);
+}
+
+/// The sum of each order's lines in cents, by the order's id.
+fn line_totals(lines: &[Value]) -> HashMap<&str, i64> {
+    let mut totals = HashMap::new();
+    for line in lines {
+        let digits = line["price"].as_str().unwrap().replace('.', "");
+        let cents: i64 = digits.parse().unwrap();
+        let order = line["order"].as_str().unwrap();
+        *totals.entry(order).or_default() += cents * line["quantity"].as_i64().unwrap();
+    }
+    totals
+}
+
+fn is_stored_as_told(stored: &Value, told: &Order) -> bool {
+    let status = match told.cancellations {
+        0 => "placed",
+        1 => "cancelled",
+        _ => return false,
+    };
+    stored["total"] == money(told.total)
+        && stored["refunded"] == money(told.refunded)
+        && stored["status"] == status
+        && told.refunded <= told.total
+}
+
+/// Takes each stored order out of `unmatched`, and gives the stock that they should have left.
+fn check_orders(
+    world: &World,
+    tenant: &str,
+    orders: &[Value],
+    lines: &[Value],
+    unmatched: &mut HashMap<String, Order>,
+) -> Stock {
+    let mut stock = [STOCK; PRICES.len()];
+    let mut line_totals = line_totals(lines);
+    let mut numbers = HashSet::new();
+    for stored in orders {
+        let id = stored["id"].as_str().unwrap();
+        let describe = || format!("callers were not told of {stored}");
+        let Some(told) = unmatched.remove(id) else {
+            world.expect(false, Broken::BooksAddUp, describe);
+            continue;
+        };
+        let has_its_lines = line_totals.remove(id) == Some(told.total);
+        let has_its_own_number = numbers.insert(stored["number"].to_string());
+        let is_right = told.tenant == tenant
+            && is_stored_as_told(stored, &told)
+            && has_its_lines
+            && has_its_own_number;
+        world.expect(is_right, Broken::BooksAddUp, describe);
+        if told.cancellations == 0 {
+            for line in told.lines {
+                stock[line.product] -= line.quantity;
             }
-            let told = unaudited.remove(&row["id"].as_str().unwrap().parse().unwrap());
+        }
+    }
+    world.expect(line_totals.is_empty(), Broken::BooksAddUp, || {
+        format!("lines with no order: {line_totals:?}")
+    });
+    stock
+}
+
+/// `products` were listed in the order of their stock.
+fn check_stock(world: &World, products: &[Value], stock: &Stock) {
+    let mut stored = Vec::new();
+    for product in products {
+        stored.push(product["stock"].as_i64().unwrap());
+        let at: usize = product["sku"].as_str().unwrap().parse().unwrap();
+        world.expect(product["stock"] == stock[at], Broken::BooksAddUp, || {
+            format!("{} should be left of {product}", stock[at])
+        });
+    }
+    let is_whole_and_sorted = stored.len() == PRICES.len() && stored.is_sorted();
+    world.expect(is_whole_and_sorted, Broken::BooksAddUp, || {
+        format!("the index gives {stored:?}")
+    });
+}
+
+fn check_approvals_ran_once(world: &World, trail: &[Value]) {
+    let mut spent_approvals = HashSet::new();
+    for row in trail {
+        let is_refund = row["command_code"]
+            .as_str()
+            .is_some_and(|code| code.ends_with("order.refund"));
+        if is_refund && row["status"] == "executed" && row["approval_id"].is_string() {
+            let is_first = spent_approvals.insert(row["approval_id"].to_string());
+            world.expect(is_first, Broken::AHeldCallRunsOnce, || {
+                format!("it ran again in {row}")
+            });
+        }
+    }
+}
+
+/// Takes the answer of each row out of `unmatched`.
+fn check_answers(world: &World, trail: &[Value], unmatched: &mut HashMap<Id, bool>) {
+    for row in trail {
+        let call: Id = row["id"].as_str().unwrap().parse().unwrap();
+        if let Some(succeeded) = unmatched.remove(&call) {
             world.expect(
-                told.is_none_or(|success| row["success"] == success),
+                row["success"] == succeeded,
                 Broken::NoAuditRowNoAnswer,
                 || format!("the answer was not {row}"),
             );
-            for change in row["changes"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|_| row["status"] == "executed")
-            {
-                changed
-                    .entry(change["id"].as_str().unwrap().into())
-                    .and_modify(|versions| *versions -= 1);
-            }
-        })
-        .await;
-        let unexplained = changed.iter().find(|(_, versions)| **versions != 0);
-        world.expect(unexplained.is_none(), Broken::NoAuditRowNoAnswer, || {
-            format!("versions and rows differ: {unexplained:?}")
-        });
+        }
     }
-    world.expect(orders.is_empty(), Broken::BooksAddUp, || {
-        format!("{} orders are lost", orders.len())
-    });
-    world.expect(unaudited.is_empty(), Broken::NoAuditRowNoAnswer, || {
-        format!("{} answers have no row", unaudited.len())
-    });
-    world.expect(
-        !world.store.has_stored_a_door_code.load(Ordering::Relaxed),
-        Broken::HiddenStaysHidden,
-        || "the trail holds a door code".into(),
-    );
+}
+
+/// Each version of an order must be explained by one change in the trail.
+fn check_versions(world: &World, trail: &[Value], orders: &[Value]) {
+    let mut changes_by_record = HashMap::<&str, i64>::new();
+    for row in trail {
+        if row["status"] == "executed"
+            && let Some(changes) = row["changes"].as_array()
+        {
+            for change in changes {
+                let record = change["id"].as_str().unwrap();
+                *changes_by_record.entry(record).or_default() += 1;
+            }
+        }
+    }
+    for order in orders {
+        let changes = changes_by_record.get(order["id"].as_str().unwrap());
+        let version = order["version"].as_i64().unwrap();
+        world.expect(
+            changes == Some(&version),
+            Broken::NoAuditRowNoAnswer,
+            || format!("versions and rows differ: {changes:?} for {order}"),
+        );
+    }
 }

@@ -3,20 +3,25 @@
 //! The seed fixes each caller's choices and the odds of each fault. Threads still interleave as they will.
 //! `AURA_SIMULATION=OPERATIONS:SEED` runs a longer one.
 
+mod admins;
 mod approvals;
+mod books;
 mod callers;
 mod chaos;
 mod checker;
+mod orders;
 mod rooms;
 mod undo;
 mod world;
 
-use checker::{Books, Broken};
+use books::{Books, Broken};
+use futures_util::future::try_join_all;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use world::{Ground, World};
 
 const CALLERS: u64 = 12;
+const OPERATIONS_UNDER_SABOTAGE: u64 = 360;
 /// What a run must have seen, or it has shown little.
 const EVENTS: [&str; 14] = [
     "apply",
@@ -59,26 +64,24 @@ enum Sabotage {
 async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<Sabotage>) -> Books {
     let world = Arc::new(World::new(ground, seed, sabotage).await);
     world.store.set_stormy(true);
-    let shoppers = (0..CALLERS).map(|n| {
-        tokio::spawn(callers::shop(
-            world.clone(),
-            seed * 100 + n,
-            operations / CALLERS,
-        ))
-    });
-    let shoppers = futures_util::future::try_join_all(shoppers);
+    let mut shoppers = Vec::new();
+    for n in 0..CALLERS {
+        let shopper = callers::shop(world.clone(), seed * 100 + n, operations / CALLERS);
+        shoppers.push(tokio::spawn(shopper));
+    }
     let (stop, stopped) = tokio::sync::watch::channel(false);
     let admins = [
-        tokio::spawn(callers::revoke(world.clone(), stopped.clone())),
-        tokio::spawn(callers::apply(world.clone(), stopped)),
+        tokio::spawn(admins::revoke(world.clone(), stopped.clone())),
+        tokio::spawn(admins::apply(world.clone(), stopped)),
     ];
-    shoppers.await.unwrap();
+    try_join_all(shoppers).await.unwrap();
     stop.send(true).unwrap();
-    futures_util::future::try_join_all(admins).await.unwrap();
+    try_join_all(admins).await.unwrap();
+
     world.store.set_stormy(false);
     checker::audit_the_books(&world).await;
     rooms::audit(&world).await;
-    let books = std::mem::take(&mut *world.books.lock().unwrap());
+    let books = std::mem::take(&mut *world.books());
     eprintln!(
         "seed {seed}: {} audited answers, {} orders; {:?}",
         books.answers.len(),
@@ -125,11 +128,8 @@ async fn the_promises_hold_on_dynamodb() {
 /// Threads interleave as they will, so a fault that needs a race may take a few runs to show.
 async fn assert_caught(ground: Ground, sabotage: Sabotage, promise: Broken) {
     for seed in 2..12 {
-        if simulate(ground, 360, seed, Some(sabotage))
-            .await
-            .broken
-            .contains_key(&promise)
-        {
+        let books = simulate(ground, OPERATIONS_UNDER_SABOTAGE, seed, Some(sabotage)).await;
+        if books.broken.contains_key(&promise) {
             return;
         }
     }
@@ -148,7 +148,7 @@ async fn the_checker_catches_each_broken_promise() {
         (Sabotage::DropsUnknownArguments, Broken::NothingIsSilent),
         (Sabotage::IgnoresConflicts, Broken::BooksAddUp),
     ] {
-        let broken = simulate(Ground::Sqlite, 360, 2, Some(sabotage))
+        let broken = simulate(Ground::Sqlite, OPERATIONS_UNDER_SABOTAGE, 2, Some(sabotage))
             .await
             .broken;
         assert!(
@@ -160,40 +160,48 @@ async fn the_checker_catches_each_broken_promise() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_checker_catches_broken_counts_and_references() {
-    assert_caught(
-        Ground::Sqlite,
-        Sabotage::IgnoresWatches,
-        Broken::CountedRulesHold,
-    )
-    .await;
-    assert_caught(
-        Ground::Sqlite,
-        Sabotage::IgnoresGuards,
-        Broken::ReferencesAreWhole,
-    )
-    .await;
-    assert_caught(
-        Ground::Tearing,
-        Sabotage::DeniesTearing,
-        Broken::CountedRulesHold,
-    )
-    .await;
-    assert_caught(
-        Ground::Tearing,
-        Sabotage::DeniesTearing,
-        Broken::ReferencesAreWhole,
-    )
-    .await;
+    for (ground, sabotage, promise) in [
+        (
+            Ground::Sqlite,
+            Sabotage::IgnoresWatches,
+            Broken::CountedRulesHold,
+        ),
+        (
+            Ground::Sqlite,
+            Sabotage::IgnoresGuards,
+            Broken::ReferencesAreWhole,
+        ),
+        (
+            Ground::Tearing,
+            Sabotage::DeniesTearing,
+            Broken::CountedRulesHold,
+        ),
+        (
+            Ground::Tearing,
+            Sabotage::DeniesTearing,
+            Broken::ReferencesAreWhole,
+        ),
+    ] {
+        assert_caught(ground, sabotage, promise).await;
+    }
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn the_checker_catches_broken_approvals_and_undo() {
+async fn the_checker_catches_broken_approvals() {
     for (sabotage, promise) in [
         (Sabotage::ForgetsDecisions, Broken::AHeldCallRunsOnce),
         (
             Sabotage::RefundsNeedAPlacedOrder,
             Broken::AHeldCallOutlastsOtherChanges,
         ),
+    ] {
+        assert_caught(Ground::Sqlite, sabotage, promise).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_broken_undo() {
+    for (sabotage, promise) in [
         (Sabotage::RefusesEveryUndo, Broken::UndoOutlastsOtherChanges),
         (
             Sabotage::UndoesACancellationBlindly,

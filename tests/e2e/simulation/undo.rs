@@ -2,9 +2,9 @@
 
 use super::Sabotage;
 use super::approvals::{LARGE_REFUND, costly_lines};
-use super::callers::{place_own, random_lines, record_id, refund};
-use super::checker::Broken;
-use super::world::{Person, World};
+use super::books::Broken;
+use super::orders::{place_own, random_lines, refund};
+use super::world::{Person, World, record_id};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -16,11 +16,11 @@ async fn undo(world: &World, who: &Person, answer: &Value, key: &str) -> Value {
     let call = answer.get("replay_of").unwrap_or(&answer["call_id"]);
     let arguments = json!({ "call_id": call, "idempotency_key": format!("{key}-undo") });
     let answer = world.call(who, "cmd:aura.undo", arguments).await;
-    world.count(if has_run(&answer) {
-        "undo"
+    if has_run(&answer) {
+        world.count("undo");
     } else {
-        "refused undo"
-    });
+        world.count("refused undo");
+    }
     answer
 }
 
@@ -38,12 +38,7 @@ pub async fn an_order(world: &World, clerk: &Person, random: &mut Rng, key: &str
         format!("undoing {placed} gave {answer}")
     });
     if has_run(&answer) {
-        world
-            .books
-            .lock()
-            .unwrap()
-            .orders
-            .remove(record_id(&placed));
+        world.books().orders.remove(record_id(&placed));
     }
 }
 
@@ -51,15 +46,15 @@ pub async fn a_refund_before_an_approved_one(world: &World, clerk: &Person, key:
     let placed = place_own(world, clerk, costly_lines(), key).await;
     let id = record_id(&placed);
     let small = refund(world, clerk, id, 100, &format!("{key}-small")).await;
-    // Under the sabotage, the undo does not get to see the approved call.
-    let early = match world.store.does(Sabotage::UndoesPastAnApproval) {
-        true => Some(undo(world, clerk, &small, key).await),
-        false => None,
-    };
-    refund(world, clerk, id, LARGE_REFUND, &format!("{key}-large")).await;
-    let answer = match early {
-        Some(answer) => answer,
-        None => undo(world, clerk, &small, key).await,
+    let large_key = format!("{key}-large");
+    let answer = if world.store.does(Sabotage::UndoesPastAnApproval) {
+        // Under the sabotage, the undo does not get to see the approved call.
+        let answer = undo(world, clerk, &small, key).await;
+        refund(world, clerk, id, LARGE_REFUND, &large_key).await;
+        answer
+    } else {
+        refund(world, clerk, id, LARGE_REFUND, &large_key).await;
+        undo(world, clerk, &small, key).await
     };
     let is_refused = answer["error"]["code"] == "conflict";
     world.expect(is_refused, Broken::UndoRespectsApprovals, || {

@@ -1,8 +1,8 @@
 //! The instances, the two shops on them and the people in each, and a way to call that outlasts faults.
 
 use super::Sabotage;
+use super::books::{Books, Broken};
 use super::chaos::Chaos;
-use super::checker::{Books, Broken};
 use crate::harness::{Backend, Outside, PASSWORD, ROOMS, SHOP, Tearing, TestClock};
 use aura_core::account::Login;
 use aura_core::keyring::{Secret, Seeds};
@@ -12,7 +12,7 @@ use aura_core::{Aura, limits};
 use serde_json::{Value, json};
 use std::any::Any;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub const TENANTS: [&str; 2] = ["acme", "other"];
@@ -20,6 +20,7 @@ pub const INSTANCES: usize = 3;
 pub const STOCK: i64 = 10_000_000;
 /// In cents.
 pub const PRICES: [i64; 8] = [1, 99, 1050, 4999, 12_345, 33_333, 70_001, 250_000];
+/// How far each instance's clock is off.
 const SKEWS: [&str; INSTANCES] = ["0s", "4s", "-3s"];
 /// Only a sabotage calls `booking.revive`.
 const HOST: &str = "roles: [{ code: host, permissions: [rooms.*] }]
@@ -28,6 +29,8 @@ commands:
     model_code: booking
     execution_config: { type: update, permissions: [rooms.room.write], set: { status: live } }";
 const URL: &str = "http://aura";
+/// A call that has had no definite answer after this many tries is given up.
+const MAX_TRIES: usize = 100;
 
 /// The store that the faults are put in front of.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,7 +68,7 @@ pub struct Person {
 
 pub struct World {
     pub store: Arc<Chaos>,
-    pub books: Mutex<Books>,
+    books: Mutex<Books>,
     /// By tenant.
     pub products: HashMap<&'static str, Vec<String>>,
     people: Vec<Person>,
@@ -76,24 +79,33 @@ pub struct World {
     _kept: Box<dyn Any + Send + Sync>,
 }
 
+pub fn other_tenant(tenant: &str) -> &'static str {
+    if tenant == "acme" { "other" } else { "acme" }
+}
+
+/// The id of the record in an answer. A sabotage can make any call fail, and the run must go on to
+/// its checks, so a failed call gives an id that no record has.
+pub fn record_id(answer: &Value) -> &str {
+    answer["record"]["id"].as_str().unwrap_or("")
+}
+
 pub fn money(cents: i64) -> String {
     format!("{}.{:02}", cents / 100, cents % 100)
 }
 
 impl World {
     pub async fn new(ground: Ground, seed: u64, sabotage: Option<Sabotage>) -> Self {
-        let ((store, _kept), seeds) = (ground.store(seed).await, Seeds::random().unwrap());
-        let (books, products, people, instances) = Default::default();
+        let (store, kept) = ground.store(seed).await;
         let mut world = Self {
             store: Arc::new(Chaos::new(store, seed, sabotage)),
-            books,
-            products,
-            people,
-            instances,
-            seeds,
+            books: Mutex::default(),
+            products: HashMap::new(),
+            people: Vec::new(),
+            instances: Mutex::default(),
+            seeds: Seeds::random().unwrap(),
             ground,
             sabotage,
-            _kept,
+            _kept: kept,
         };
         world.instances = Mutex::new((0..INSTANCES).map(|at| world.instance(at)).collect());
         world
@@ -105,58 +117,60 @@ impl World {
             world.sign_in(tenant, "admin", Door::Console).await;
             let admin = world.person(tenant, "admin");
             if tenant == "acme" {
-                world
-                    .administer(&admin, "tenant.create", json!({ "name": "other" }))
-                    .await;
+                let other = json!({ "name": "other" });
+                world.administer(&admin, "tenant.create", other).await;
             }
             world
                 .administer(&admin, "definition.apply", world.app(false))
                 .await;
-            for (name, role, door) in [
-                ("clerk", "clerk", Door::Mcp),
-                ("host", "host", Door::Mcp),
-                ("temp", "clerk", Door::Rest),
-                ("nobody", "none", Door::Mcp),
-                ("finance", "finance", Door::Console),
-            ] {
-                world
-                    .administer(
-                        &admin,
-                        "user.create",
-                        json!({ "email": format!("{name}@example.com"), "password": PASSWORD, "roles": [role] }),
-                    )
-                    .await;
-                world.sign_in(tenant, name, door).await;
-            }
-            for (n, price) in PRICES.into_iter().enumerate() {
-                let product = json!({ "sku": n.to_string(), "name": format!("{tenant}-ware"), "price": money(price), "stock": STOCK, "supplier": "hidden-mill" });
-                let created = world.call(&admin, "cmd:product.create", product).await;
-                world
-                    .products
-                    .entry(tenant)
-                    .or_default()
-                    .push(created["record"]["id"].as_str().unwrap().into());
-            }
+            world.add_people(&admin).await;
+            world.add_products(&admin).await;
         }
         world
+    }
+
+    async fn add_people(&mut self, admin: &Person) {
+        for (name, role, door) in [
+            ("clerk", "clerk", Door::Mcp),
+            ("host", "host", Door::Mcp),
+            ("temp", "clerk", Door::Rest),
+            ("nobody", "none", Door::Mcp),
+            ("finance", "finance", Door::Console),
+        ] {
+            let email = format!("{name}@example.com");
+            let user = json!({ "email": email, "password": PASSWORD, "roles": [role] });
+            self.administer(admin, "user.create", user).await;
+            self.sign_in(admin.tenant, name, door).await;
+        }
+    }
+
+    /// A product's `sku` is its index into `PRICES`.
+    async fn add_products(&mut self, admin: &Person) {
+        let mut ids = Vec::new();
+        for (at, price) in PRICES.into_iter().enumerate() {
+            let product = json!({
+                "sku": at.to_string(),
+                "name": format!("{}-ware", admin.tenant),
+                "price": money(price),
+                "stock": STOCK,
+                "supplier": "hidden-mill",
+            });
+            let created = self.call(admin, "cmd:product.create", product).await;
+            ids.push(created["record"]["id"].as_str().unwrap().to_owned());
+        }
+        self.products.insert(admin.tenant, ids);
     }
 
     fn instance(&self, at: usize) -> Arc<Aura> {
         let clock = Arc::<TestClock>::default();
         clock.advance(SKEWS[at]);
-        Arc::new(
-            Aura::new(
-                self.store.clone(),
-                clock,
-                Outside::default().outbound(),
-                &self.seeds,
-            )
-            .unwrap(),
-        )
+        let outbound = Outside::default().outbound();
+        Arc::new(Aura::new(self.store.clone(), clock, outbound, &self.seeds).unwrap())
     }
 
     async fn sign_in(&mut self, tenant: &'static str, name: &'static str, door: Door) {
-        let (aura, login) = (self.instance(0), login(tenant, name));
+        let aura = self.instance(0);
+        let login = login(tenant, name);
         let token = if door == Door::Console {
             aura.enter_console(&login, URL, None).await
         } else {
@@ -173,51 +187,64 @@ impl World {
     pub fn person(&self, tenant: &str, name: &str) -> Person {
         self.people
             .iter()
-            .find(|person| (person.tenant, person.name) == (tenant, name))
+            .find(|person| person.tenant == tenant && person.name == name)
             .unwrap()
             .clone()
     }
 
     /// The shop, with a hidden field, and with or without an index that an apply must fill.
-    pub fn app(&self, is_indexed: bool) -> Value {
-        let unless = |sabotage, right, wrong| {
-            if self.sabotage == Some(sabotage) {
-                wrong
-            } else {
-                right
-            }
+    fn shop(&self, is_indexed: bool) -> String {
+        let guard = match self.sabotage {
+            Some(Sabotage::ShowsTheHiddenField) => "",
+            _ => ", read_permission: shop.supplier.read",
         };
-        let hidden = unless(
-            Sabotage::ShowsTheHiddenField,
-            ", read_permission: shop.supplier.read",
-            "",
+        let end_of_product = "min: 0, default: 0 }\n\n  - code: shop_order";
+        let with_supplier = format!(
+            "min: 0, default: 0, indexed: {is_indexed} }}
+      - {{ code: supplier, type: string{guard} }}
+  - code: shop_order"
         );
-        let shop = SHOP[0]
-            .replace("min: 0, default: 0 }\n\n  - code: shop_order", &format!("min: 0, default: 0, indexed: {is_indexed} }}\n      - {{ code: supplier, type: string{hidden} }}\n  - code: shop_order"))
-            .replace("[sku, name, price, stock]", "[sku, name, price, stock, supplier]")
-            .replace("level: L4", unless(Sabotage::HoldsNoRefund, "level: L4", "level: L1"))
-            .replace(
+        let shop = SHOP[0].replace(end_of_product, &with_supplier).replace(
+            "[sku, name, price, stock]",
+            "[sku, name, price, stock, supplier]",
+        );
+        match self.sabotage {
+            Some(Sabotage::HoldsNoRefund) => shop.replace("level: L4", "level: L1"),
+            Some(Sabotage::RefundsNeedAPlacedOrder) => shop.replace(
                 "        - field: total\n",
-                unless(
-                    Sabotage::RefundsNeedAPlacedOrder,
-                    "        - field: total\n",
-                    "        - { field: status, op: eq, value: placed }\n        - field: total\n",
-                ),
-            );
-        let none = format!(
-            "roles: [{{ code: none, permissions: [{}] }}]",
-            unless(Sabotage::GrantsToNobody, "no.such.thing", "shop.*")
-        );
-        let files = [
-            ("shop", shop.as_str()),
-            ("none", &none),
-            ("rooms", ROOMS[0]),
-            ("host", HOST),
-        ];
-        json!({ "files": files.map(|(name, text)| json!({ "path": format!("{name}.yaml"), "text": text })) })
+                "        - { field: status, op: eq, value: placed }\n        - field: total\n",
+            ),
+            _ => shop,
+        }
     }
 
-    /// One try on one instance, which may crash in the middle of it.
+    /// The arguments of an apply of the whole app.
+    pub fn app(&self, is_indexed: bool) -> Value {
+        let granted = match self.sabotage {
+            Some(Sabotage::GrantsToNobody) => "shop.*",
+            _ => "no.such.thing",
+        };
+        let role_of_nobody = format!("roles: [{{ code: none, permissions: [{granted}] }}]");
+        json!({
+            "files": [
+                { "path": "shop.yaml", "text": self.shop(is_indexed) },
+                { "path": "none.yaml", "text": role_of_nobody },
+                { "path": "rooms.yaml", "text": ROOMS[0] },
+                { "path": "host.yaml", "text": HOST },
+            ],
+        })
+    }
+
+    /// How long an instance survives its next call. In a storm, one call in a hundred is cut short.
+    fn time_to_crash(&self) -> Duration {
+        if self.store.roll() < 10 {
+            Duration::from_micros(self.store.roll() * 3)
+        } else {
+            Duration::MAX
+        }
+    }
+
+    /// One try on one instance, which may crash in the middle of it. Gives only a definite answer.
     async fn attempt(
         &self,
         at: usize,
@@ -228,42 +255,31 @@ impl World {
         if self.sabotage == Some(Sabotage::DropsUnknownArguments) {
             arguments.as_object_mut().unwrap().remove("colour");
         }
-        let Person { token, door, .. } = who.clone();
-        let (base_url, narrowing) = (URL.into(), Narrowing::default());
         let call = Call {
-            token,
+            token: who.token.clone(),
             password: None,
-            door,
+            door: who.door,
             client: None,
-            base_url,
-            narrowing,
+            base_url: URL.into(),
+            narrowing: Narrowing::default(),
             is_batched: false,
             tool: tool.into(),
             arguments,
         };
         let aura = self.instances.lock().unwrap()[at].clone();
-        let life = if self.store.roll() < 10 {
-            Duration::from_micros(self.store.roll() * 3)
-        } else {
-            Duration::MAX
-        };
-        let Ok(reply) = tokio::time::timeout(life, aura.call(call)).await else {
+        let Ok(reply) = tokio::time::timeout(self.time_to_crash(), aura.call(call)).await else {
             self.instances.lock().unwrap()[at] = self.instance(at);
-            self.books.lock().unwrap().count("crash");
+            self.count("crash");
             return None;
         };
         let text = reply.into_texts().1;
-        let (answer, mut books) = (
-            serde_json::from_str::<Value>(&text).unwrap(),
-            self.books.lock().unwrap(),
-        );
-        books.note(who, &text, &answer);
-        let is_transient = matches!(
-            answer["error"]["code"].as_str(),
-            Some("unavailable" | "outcome_unknown")
-        );
-        is_transient.then(|| books.count("fault"));
-        (!is_transient).then_some(answer)
+        let answer: Value = serde_json::from_str(&text).unwrap();
+        self.books().note(who, &text, &answer);
+        if let Some("unavailable" | "outcome_unknown") = answer["error"]["code"].as_str() {
+            self.count("fault");
+            return None;
+        }
+        Some(answer)
     }
 
     /// Tries until the answer is definite, as a careful client does.
@@ -274,11 +290,9 @@ impl World {
         tool: &str,
         arguments: Value,
     ) -> Value {
-        for _ in 0..100 {
-            if let Some(answer) = self
-                .attempt(instance() % INSTANCES, who, tool, arguments.clone())
-                .await
-            {
+        for _ in 0..MAX_TRIES {
+            let at = instance() % INSTANCES;
+            if let Some(answer) = self.attempt(at, who, tool, arguments.clone()).await {
                 return answer;
             }
         }
@@ -293,25 +307,38 @@ impl World {
             .await
     }
 
+    /// Every row of a tool that pages.
+    pub async fn rows(&self, who: &Person, tool: &str, mut arguments: Value) -> Vec<Value> {
+        arguments["limit"] = 200.into();
+        let mut rows = Vec::new();
+        loop {
+            let page = self.call(who, tool, arguments.clone()).await;
+            let Some(more) = page["rows"].as_array() else {
+                panic!("{page}");
+            };
+            rows.extend_from_slice(more);
+            if page["next_cursor"].is_null() {
+                return rows;
+            }
+            arguments["cursor"] = page["next_cursor"].clone();
+        }
+    }
+
     /// Approves, and gives the approval as it ends. An earlier try may have decided it.
     pub async fn approve(&self, who: &Person, held: &Value) -> Value {
+        let approval = json!({ "id": held["approval"]["id"] });
         let answer = self
-            .call(
-                who,
-                "cmd:aura.approval.approve",
-                json!({ "id": held["approval"]["id"] }),
-            )
+            .call(who, "cmd:aura.approval.approve", approval.clone())
             .await;
         if answer["status"] != "executed" && self.ground == Ground::Tearing {
             // Nobody has acknowledged the earlier try, and the store may not show all of it yet.
             self.store.settle().await.unwrap();
         }
-        self.call(who, "get_approval", json!({ "id": held["approval"]["id"] }))
-            .await
+        self.call(who, "get_approval", approval).await
     }
 
     pub async fn administer(&self, admin: &Person, action: &str, arguments: Value) {
-        for _ in 0..100 {
+        for _ in 0..MAX_TRIES {
             let answer = self
                 .call(admin, &format!("cmd:aura.{action}"), arguments.clone())
                 .await;
@@ -325,12 +352,16 @@ impl World {
         panic!("{action} never ran");
     }
 
+    pub fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap()
+    }
+
     pub fn count(&self, event: &'static str) {
-        self.books.lock().unwrap().count(event);
+        self.books().count(event);
     }
 
     pub fn expect(&self, holds: bool, promise: Broken, what: impl FnOnce() -> String) {
-        self.books.lock().unwrap().expect(holds, promise, what);
+        self.books().expect(holds, promise, what);
     }
 }
 
