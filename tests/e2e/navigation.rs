@@ -20,7 +20,8 @@ fn action(id: &str) -> Value {
     json!({ "action_id": id })
 }
 
-/// An action that creates an archived customer, with its arguments spread as some clients send them.
+/// An action that creates an archived customer, with its arguments spread as some clients send
+/// them.
 fn create_customer() -> Value {
     json!({
         "action_id": "cmd:customer.create",

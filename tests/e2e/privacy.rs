@@ -280,9 +280,12 @@ async fn a_reference_to_a_hidden_record_reads_as_empty(backend: Backend) {
         .error("not_found");
 }
 
-/// The CRM with a role that reads the audit log and decides approvals, but sees no one's deals or credit.
+/// The CRM with a role that reads the audit log and decides approvals, but sees no one's deals or
+/// credit.
 async fn crm_with_auditors(backend: Backend) -> TestApp {
-    let auditor = "roles:\n  - { code: auditor, permissions: [crm.customer.read, crm.deal.read, aura.audit.read, aura.approval.decide] }";
+    let auditor = "roles:
+  - code: auditor
+    permissions: [crm.customer.read, crm.deal.read, aura.audit.read, aura.approval.decide]";
     let files = edited(CRM, "roles:", auditor);
     TestApp::start(backend, &[&files[0], &files[1]]).await
 }
@@ -395,14 +398,23 @@ async fn setting_or_clearing_a_guarded_field_needs_its_permission(backend: Backe
 
 /// Staff whose `state` an auditor may not read.
 const STAFF: &str = "
-models: [{ code: staff, read_permission: hr.staff.read, fields: [{ code: state, type: string, read_permission: hr.state.read }] }]
+models:
+  - code: staff
+    read_permission: hr.staff.read
+    fields: [{ code: state, type: string, read_permission: hr.state.read }]
 commands:
-  - { code: add, model_code: staff, execution_config: { type: create, permissions: [hr.staff.write], input_fields: [state] } }
-  - { code: edit, model_code: staff, execution_config: { type: update, permissions: [hr.staff.write], input_fields: [state] } }
+  - code: add
+    model_code: staff
+    execution_config: { type: create, permissions: [hr.staff.write], input_fields: [state] }
+  - code: edit
+    model_code: staff
+    execution_config: { type: update, permissions: [hr.staff.write], input_fields: [state] }
   - code: promote
     model_code: staff
     cmd_risk_level: L4
-    execution_config: { type: state_transition, permissions: [hr.staff.write], state_field: state, from_states: [ok], to_state: up }
+    execution_config:
+      { type: state_transition, permissions: [hr.staff.write],
+        state_field: state, from_states: [ok], to_state: up }
 roles: [{ code: auditor, permissions: [hr.staff.read, aura.audit.read, aura.approval.decide] }]";
 
 /// Holds a promotion, then dismisses its subject. Gives the id of the approval.

@@ -185,7 +185,8 @@ impl ListQuery {
             .iter()
             .filter(|record| self.matches(record))
             .collect();
-        // Without a sort, rows come in the order of the word index, read by the first of the longest keywords.
+        // Without a sort, rows come in the order of the word index, read by the first of the
+        // longest keywords.
         let longest = self.keywords.iter().rev().max_by_key(|word| word.len());
         if self.sort.is_empty()
             && let Some(longest) = longest

@@ -42,9 +42,14 @@ async fn every_type_comes_back_as_given(backend: Backend) {
     let bench = create(&app, "bench", json!({ "name": "A" })).await;
     let keeper = app.user("kay", &[]).await.id();
     let text = format!(
-        r#"{{ "label": " a\u0000b ", "notes": "a\nb", "count": 9223372036854775807, "mass": "123456789012345678.901", "sealed": true,
-        "taken_on": "2028-02-29", "taken_at": "2027-01-31T09:30:00.123456789Z", "state": "stored", "contact": "Åsa@Example.com",
-        "extra": {{ "z": [1.10, 12345678901234567890123], "a": null }}, "bench": "{bench}", "keeper": "{keeper}", "tag": "AB-1", "pin": "$user" }}"#
+        r#"{{
+            "label": " a\u0000b ", "notes": "a\nb", "count": 9223372036854775807,
+            "mass": "123456789012345678.901", "sealed": true, "taken_on": "2028-02-29",
+            "taken_at": "2027-01-31T09:30:00.123456789Z", "state": "stored",
+            "contact": "Åsa@Example.com",
+            "extra": {{ "z": [1.10, 12345678901234567890123], "a": null }},
+            "bench": "{bench}", "keeper": "{keeper}", "tag": "AB-1", "pin": "$user"
+        }}"#
     );
     let given: Value = serde_json::from_str(&text).unwrap();
     let id = create(&app, "sample", given.clone()).await;
@@ -225,7 +230,10 @@ async fn a_stale_empty_or_contradictory_update_is_refused(backend: Backend) {
 
 async fn a_bad_argument_of_a_list_is_named(backend: Backend) {
     let (app, _) = lab_with_a_sample(backend).await;
-    let filter = |field, op, value: Value| json!({ "where": [{ "field": field, "op": op, "value": value }] });
+    let filter = |field, op, value: Value| {
+        let condition = json!({ "field": field, "op": op, "value": value });
+        json!({ "where": [condition] })
+    };
     let cases = [
         (filter("cuont", "eq", json!(1)), "did you mean `count`?"),
         (filter("count", "gtee", json!(1)), "did you mean `gte`?"),

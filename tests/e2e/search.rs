@@ -145,7 +145,8 @@ async fn phrases_follow_the_tenants_calendar(backend: Backend) {
     let app = TestApp::start(backend, IN_TOKYO).await;
     let mut ana = Member::founding(&app, "ana").await;
     add_dates_and_tasks(&ana).await;
-    // Tokyo is nine hours ahead, so it is there the last day of 2098, the first of 2099, and 31 January.
+    // Tokyo is nine hours ahead, so it is there the last day of 2098, the first of 2099, and 31
+    // January.
     let days = [
         ("2098-12-31T14:00:00Z", "January", 1),
         ("2098-12-31T15:00:00Z", "Leap", 2),

@@ -25,7 +25,8 @@ async fn try_to_create(admin: &User, city: &str) -> Option<String> {
     Some(answer["record"]["id"].as_str()?.to_owned())
 }
 
-/// Creates customers on several connections until each fails, and gives the ids that were acknowledged.
+/// Creates customers on several connections until each fails, and gives the ids that were
+/// acknowledged.
 async fn create_until_it_fails(admin: &User, city: &str) -> Vec<String> {
     const CONNECTIONS: usize = 4;
     let connection = async |_| {

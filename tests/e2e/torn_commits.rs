@@ -282,7 +282,8 @@ async fn a_text_does_not_change_under_a_mark_that_is_not_shown_yet(backend: Back
     };
     let second = async {
         update(long_text("new") + "keepsake").await.ok();
-        // Whoever is working through the mark would go on with the text that it read, and take this word out again.
+        // Whoever is working through the mark would go on with the text that it read, and take this
+        // word out again.
         let writes = rooms.app.store.writes(Table::Data);
         writes.iter().any(deletes_a_mark)
     };

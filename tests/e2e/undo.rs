@@ -21,7 +21,10 @@ on_every_store!(
 
 /// The records, and what indexes, search and running totals say of them.
 async fn state(user: &User) -> Value {
-    let filter = |field, op, value: Value| json!({ "where": [{ "field": field, "op": op, "value": value }] });
+    let filter = |field, op, value: Value| {
+        let condition = json!({ "field": field, "op": op, "value": value });
+        json!({ "where": [condition] })
+    };
     let reads = [
         ("list:shop_product", json!({})),
         (
@@ -322,7 +325,8 @@ async fn a_restored_record_keeps_its_values_and_its_history(backend: Backend) {
     );
 }
 
-/// Sam's customer and deal, and the credit limit that Max then set, with the answers to those calls.
+/// Sam's customer and deal, and the credit limit that Max then set, with the answers to those
+/// calls.
 struct Sale {
     app: TestApp,
     sam: User,

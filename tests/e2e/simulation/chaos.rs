@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-/// A roll in a storm is below this, so the ranges that rolls are matched with are odds in a thousand.
+/// A roll in a storm is below this, so the ranges that rolls are matched with are odds in a
+/// thousand.
 const ROLLS: u64 = 1000;
 const ID_BYTES: usize = 16;
 

@@ -1,6 +1,8 @@
-//! Callers on several instances of one store, under faults, with a check of the six promises and of the books.
+//! Callers on several instances of one store, under faults, with a check of the six promises and of
+//! the books.
 //!
-//! The seed fixes each caller's choices and the odds of each fault. Threads still interleave as they will.
+//! The seed fixes each caller's choices and the odds of each fault. Threads still interleave as
+//! they will.
 //! `AURA_SIMULATION=OPERATIONS:SEED` runs a longer one.
 
 mod admins;

@@ -28,7 +28,8 @@ fn has_run(answer: &Value) -> bool {
     answer["error"].is_null() && answer["approval"].is_null()
 }
 
-/// A later order of the same products must not stand in the way. The books then check that the stock adds up.
+/// A later order of the same products must not stand in the way. The books then check that the
+/// stock adds up.
 pub async fn an_order(world: &World, clerk: &Person, random: &mut Rng, key: &str) {
     let lines = random_lines(random);
     let placed = place_own(world, clerk, lines.clone(), key).await;
@@ -62,7 +63,8 @@ pub async fn a_refund_before_an_approved_one(world: &World, clerk: &Person, key:
     });
 }
 
-/// Tells whether the booking is live again. It may be only if no other has taken its seat, which the rooms' audit checks.
+/// Tells whether the booking is live again. It may be only if no other has taken its seat, which
+/// the rooms' audit checks.
 pub async fn a_cancellation(world: &World, host: &Person, cancellation: &Value, key: &str) -> bool {
     if world.store.does(Sabotage::UndoesACancellationBlindly) {
         let arguments = json!({ "id": record_id(cancellation), "idempotency_key": key });

@@ -1,4 +1,5 @@
-//! The instances, the two shops on them and the people in each, and a way to call that outlasts faults.
+//! The instances, the two shops on them and the people in each, and a way to call that outlasts
+//! faults.
 
 use super::Sabotage;
 use super::books::{Books, Broken};
