@@ -1,198 +1,233 @@
 //! Signing in, and administering accounts and tenants.
 
-use crate::harness::{Backend, CRM, LAB, PASSWORD, TestApp, User, column, edited};
+use crate::crm::{create_customer, list_customers};
+use crate::harness::{Answer, Backend, CRM, LAB, PASSWORD, TestApp, User, column, edited};
 use aura_core::store::Table;
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 
 on_every_store!(
+    signing_in_ignores_case_and_spaces_in_names,
+    a_password_is_stored_as_a_hash_that_is_never_listed,
     signing_in_is_throttled_across_instances,
-    revocation_holds_on_every_instance,
-    nobody_grants_what_they_lack
+    narrowing_a_role_holds_on_every_instance,
+    losing_a_role_holds_on_every_instance,
+    disabling_an_account_ends_its_tokens_on_every_instance,
+    nobody_grants_or_takes_what_they_lack,
+    a_new_account_needs_a_free_email_a_known_role_and_a_long_password,
+    an_admin_cannot_disable_their_own_account,
+    a_new_tenant_needs_a_free_and_plain_name,
 );
 
-async fn signing_in_is_throttled_across_instances(backend: Backend) {
+/// How many wrong passwords lock an account.
+pub const MAX_ATTEMPTS: usize = 10;
+
+async fn signing_in_ignores_case_and_spaces_in_names(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     assert_eq!(app.admin.claims()["tenantId"], "acme");
-    assert!(app.store.text(Table::Data).contains("$argon2id$"));
     User::login(&app.url, "ACME", " Admin@Example.com", PASSWORD)
-        .await
-        .ok();
-
-    let urls = [app.url.clone(), app.second_instance().await];
-    let mut refusals = Vec::new();
-    for (tenant, email) in [
-        ("acme", "admin@example.com"),
-        ("acme", "nobody@example.com"),
-        ("nowhere", "admin@example.com"),
-    ] {
-        let mut guesses =
-            join_all((0..13).map(|n| User::login(&urls[n % 2], tenant, email, "a guess"))).await;
-        guesses.sort_by_key(|answer| answer.status);
-        assert_eq!(
-            guesses
-                .iter()
-                .map(|answer| answer.status)
-                .collect::<Vec<_>>(),
-            [[401; 10].as_slice(), &[429; 3]].concat()
-        );
-        refusals.push(guesses.swap_remove(0).json);
-    }
-    assert!(refusals.iter().all(|refusal| *refusal == refusals[0]));
-    User::login(&app.url, "acme", "admin@example.com", PASSWORD)
-        .await
-        .error("rate_limited");
-    app.clock.advance("16m");
-    User::login(&app.url, "acme", "admin@example.com", PASSWORD)
         .await
         .ok();
 }
 
-async fn revocation_holds_on_every_instance(backend: Backend) {
+async fn a_password_is_stored_as_a_hash_that_is_never_listed(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    let sam = app
-        .user("sam", &["sales", "viewer"])
-        .await
-        .at(&app.second_instance().await);
-    let create = async || {
-        sam.call("cmd:customer.create", json!({ "name": "A" }))
-            .await
-    };
-    let change = async |action: &str, arguments| {
-        app.admin
-            .administer(&format!("cmd:aura.user.{action}"), arguments)
-            .await
-            .ok()
-    };
-    create().await.ok();
+    app.user("sam", &[]).await;
+    assert!(app.store.text(Table::Data).contains("$argon2id$"));
+    let users = app.admin.rows("cmd:aura.user.list", json!({})).await;
+    assert!(!users.to_string().contains("argon"));
+}
 
-    app.admin
-        .apply(&edited(CRM, "crm.customer.read, crm.customer.write, ", ""))
+/// Guesses at once on both instances, asserts that they share one limit, and gives a refusal.
+async fn guess_past_the_limit(urls: &[String; 2], tenant: &str, email: &str) -> Value {
+    const EXTRA_ATTEMPTS: usize = 3;
+    let guess = |n: usize| User::login(&urls[n % 2], tenant, email, "a guess");
+    let mut answers = join_all((0..MAX_ATTEMPTS + EXTRA_ATTEMPTS).map(guess)).await;
+    answers.sort_by_key(|answer| answer.status);
+    let statuses: Vec<_> = answers.iter().map(|answer| answer.status).collect();
+    assert_eq!(statuses[..MAX_ATTEMPTS], [401; MAX_ATTEMPTS]);
+    assert_eq!(statuses[MAX_ATTEMPTS..], [429; EXTRA_ATTEMPTS]);
+    answers.remove(0).json
+}
+
+async fn signing_in_is_throttled_across_instances(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let email = &app.admin.email;
+    let urls = [app.url.clone(), app.second_instance().await];
+    let wrong_password = guess_past_the_limit(&urls, "acme", email).await;
+    let wrong_email = guess_past_the_limit(&urls, "acme", "nobody@example.com").await;
+    let wrong_tenant = guess_past_the_limit(&urls, "nowhere", email).await;
+    assert_eq!(wrong_email, wrong_password);
+    assert_eq!(wrong_tenant, wrong_password);
+
+    User::login(&app.url, "acme", email, PASSWORD)
+        .await
+        .error("rate_limited");
+    app.clock.advance("16m");
+    User::login(&app.url, "acme", email, PASSWORD).await.ok();
+}
+
+async fn write(user: &User) -> Answer {
+    create_customer(user, json!({ "name": "A" })).await
+}
+
+/// Sam on a second instance, which has cached his account and the catalog.
+async fn sam_on_a_warm_instance(app: &TestApp) -> User {
+    let sam = app.user("sam", &["sales", "viewer"]).await;
+    let sam = sam.at(&app.second_instance().await);
+    write(&sam).await.ok();
+    sam
+}
+
+async fn narrowing_a_role_holds_on_every_instance(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let sam = sam_on_a_warm_instance(&app).await;
+    let narrowed = edited(CRM, "crm.customer.read, crm.customer.write, ", "");
+    app.admin.apply(&narrowed).await.ok();
+    app.unchanged_by(write(&sam)).await.error("forbidden");
+    app.admin.apply(CRM).await.ok();
+    write(&sam).await.ok();
+}
+
+async fn losing_a_role_holds_on_every_instance(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let admin = &app.admin;
+    let sam = sam_on_a_warm_instance(&app).await;
+    let only_viewer = json!({ "email": sam.email, "roles": ["viewer"] });
+    admin
+        .administer("cmd:aura.user.set_roles", only_viewer.clone())
         .await
         .ok();
-    app.unchanged_by(create()).await.error("forbidden");
-    app.admin.apply(CRM).await.ok();
-    create().await.ok();
+    app.unchanged_by(write(&sam)).await.error("forbidden");
+    list_customers(&sam).await.ok();
 
-    change(
-        "set_roles",
-        json!({ "email": sam.email, "roles": ["viewer"] }),
-    )
-    .await;
-    app.unchanged_by(create()).await.error("forbidden");
-    sam.call("list:crm_customer", json!({})).await.ok();
-
-    app.admin
+    // A role that is removed and then defined again is a new role, so giving it back needs an approval.
+    admin
         .apply(&edited(CRM, "code: viewer", "code: reader"))
         .await
         .ok();
-    app.admin.apply(CRM).await.ok();
-    sam.call("list:crm_customer", json!({}))
-        .await
-        .error("forbidden");
-    app.admin
-        .rest(
-            "cmd:aura.user.set_roles",
-            json!({ "email": sam.email, "roles": ["viewer"] }),
-        )
+    admin.apply(CRM).await.ok();
+    list_customers(&sam).await.error("forbidden");
+    admin
+        .rest("cmd:aura.user.set_roles", only_viewer.clone())
         .await
         .held();
-    change(
-        "set_roles",
-        json!({ "email": sam.email, "roles": ["viewer"] }),
-    )
-    .await;
+    admin
+        .administer("cmd:aura.user.set_roles", only_viewer)
+        .await
+        .ok();
+    list_customers(&sam).await.ok();
+}
 
-    change("disable", json!({ "email": sam.email })).await;
-    assert_eq!(sam.call("list:crm_customer", json!({})).await.status, 401);
+async fn disabling_an_account_ends_its_tokens_on_every_instance(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let sam = sam_on_a_warm_instance(&app).await;
+    let account = json!({ "email": sam.email });
+    app.admin
+        .administer("cmd:aura.user.disable", account.clone())
+        .await
+        .ok();
+    assert_eq!(list_customers(&sam).await.status, 401);
     assert_eq!(sam.rpc("/mcp", "tools/list", json!({})).await.status, 401);
     User::login(&app.url, "acme", &sam.email, PASSWORD)
         .await
         .error("unauthenticated");
 
-    change("enable", json!({ "email": sam.email })).await;
-    assert_eq!(create().await.status, 401, "tokens from before stay dead");
-    User::sign_in(&sam.url, "acme", &sam.email)
-        .await
-        .call("list:crm_customer", json!({}))
+    app.admin
+        .administer("cmd:aura.user.enable", account)
         .await
         .ok();
+    assert_eq!(
+        write(&sam).await.status,
+        401,
+        "tokens from before stay dead"
+    );
+    let sam = User::sign_in(&sam.url, "acme", &sam.email).await;
+    list_customers(&sam).await.ok();
 }
 
-async fn nobody_grants_what_they_lack(backend: Backend) {
+async fn create_account(by: &User, email: &str, role: &str, password: &str) -> Answer {
+    let account = json!({ "email": email, "password": password, "roles": [role] });
+    by.administer("cmd:aura.user.create", account).await
+}
+
+async fn disable(by: &User, whom: &User) -> Answer {
+    by.rest("cmd:aura.user.disable", json!({ "email": whom.email }))
+        .await
+}
+
+async fn create_tenant(by: &User, name: &str) -> Answer {
+    by.rest("cmd:aura.tenant.create", json!({ "name": name }))
+        .await
+}
+
+async fn nobody_grants_or_takes_what_they_lack(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
-    let (reg, second_admin) = (
-        app.user("reg", &["registrar"]).await,
-        app.user("ann", &["admin"]).await,
-    );
-    let create = async |email: &str, role: &str, password: &str| {
-        reg.administer(
-            "cmd:aura.user.create",
-            json!({ "email": email, "password": password, "roles": [role] }),
-        )
+    let registrar = app.user("reg", &["registrar"]).await;
+    let second_admin = app.user("ann", &["admin"]).await;
+    create_account(&registrar, "cory@example.com", "courier", PASSWORD)
         .await
-    };
-    create("cory@example.com", "courier", PASSWORD).await.ok();
+        .ok();
+
     let refusals = async {
-        create("a@example.com", "technician", PASSWORD)
-            .await
-            .error("forbidden");
-        create("a@example.com", "admin", PASSWORD)
-            .await
-            .error("forbidden");
-        create("CORY@example.com", "courier", PASSWORD)
-            .await
-            .error("conflict");
-        assert!(
-            create("a@example.com", "curier", PASSWORD)
+        for role in ["technician", "admin"] {
+            create_account(&registrar, "a@example.com", role, PASSWORD)
                 .await
-                .error("invalid_arguments")
-                .contains("`courier`")
-        );
-        assert!(
-            create("a@example.com", "courier", "short")
-                .await
-                .error("invalid_arguments")
-                .contains("at least 8")
-        );
-        reg.rest(
-            "cmd:aura.user.set_roles",
-            json!({ "email": reg.email, "roles": ["admin"] }),
-        )
-        .await
-        .error("forbidden");
-        reg.rest(
-            "cmd:aura.user.disable",
-            json!({ "email": second_admin.email }),
-        )
-        .await
-        .error("forbidden");
-        second_admin
-            .rest("cmd:aura.user.disable", json!({ "email": app.admin.email }))
+                .error("forbidden");
+        }
+        let promotion = json!({ "email": registrar.email, "roles": ["admin"] });
+        registrar
+            .rest("cmd:aura.user.set_roles", promotion)
             .await
             .error("forbidden");
-        second_admin
-            .rest("cmd:aura.tenant.create", json!({ "name": "mine" }))
+        disable(&registrar, &second_admin).await.error("forbidden");
+        disable(&second_admin, &app.admin).await.error("forbidden");
+        create_tenant(&second_admin, "mine")
             .await
             .error("forbidden");
-        app.admin
-            .rest("cmd:aura.user.disable", json!({ "email": app.admin.email }))
-            .await
-            .error("precondition_failed");
-        app.admin
-            .rest("cmd:aura.tenant.create", json!({ "name": "acme" }))
-            .await
-            .error("conflict");
-        app.admin
-            .rest("cmd:aura.tenant.create", json!({ "name": "acme/accounts" }))
-            .await
-            .error("invalid_arguments");
     };
     app.unchanged_by(refusals).await;
-    let users = reg.rows("cmd:aura.user.list", json!({ "limit": 3 })).await;
+
+    let users = registrar
+        .rows("cmd:aura.user.list", json!({ "limit": 3 }))
+        .await;
     assert_eq!(
         column(&users, "roles"),
         json!([["admin"], ["registrar"], ["admin"], ["courier"]])
     );
     assert!(!users.to_string().contains("argon"));
+}
+
+async fn a_new_account_needs_a_free_email_a_known_role_and_a_long_password(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    let registrar = app.user("reg", &["registrar"]).await;
+    app.user("cory", &["courier"]).await;
+    let refusals = async {
+        let taken = create_account(&registrar, "CORY@example.com", "courier", PASSWORD).await;
+        taken.error("conflict");
+        let misspelt = create_account(&registrar, "a@example.com", "curier", PASSWORD).await;
+        assert!(misspelt.error("invalid_arguments").contains("`courier`"));
+        let short = create_account(&registrar, "a@example.com", "courier", "short").await;
+        assert!(short.error("invalid_arguments").contains("at least 8"));
+    };
+    app.unchanged_by(refusals).await;
+}
+
+async fn an_admin_cannot_disable_their_own_account(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    app.user("ann", &["admin"]).await;
+    app.unchanged_by(disable(&app.admin, &app.admin))
+        .await
+        .error("precondition_failed");
+}
+
+async fn a_new_tenant_needs_a_free_and_plain_name(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    let refusals = async {
+        create_tenant(&app.admin, "acme").await.error("conflict");
+        create_tenant(&app.admin, "acme/accounts")
+            .await
+            .error("invalid_arguments");
+    };
+    app.unchanged_by(refusals).await;
 }

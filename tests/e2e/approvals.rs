@@ -1,350 +1,341 @@
 //! Held calls, and who may decide them.
 
+use crate::crm::{HeldDelete, archived_customer, create_customer, get_customer};
 use crate::harness::{Answer, Backend, CRM, LAB, PASSWORD, TestApp, User, column, edited, http};
+use aura_core::store::Table;
 use serde_json::{Value, json};
 
 on_every_store!(
     a_delete_waits_for_a_person,
+    an_approved_delete_runs_once,
     a_token_alone_decides_nothing,
+    an_approval_is_hidden_from_those_who_cannot_decide_it,
+    whatever_widens_access_is_held,
     l4_needs_someone_else,
-    an_approval_fails_when_its_grounds_change,
-    the_level_follows_values_and_settings,
+    a_rejection_is_final_and_keeps_its_reason,
+    an_approval_fails_when_its_record_changes,
+    an_approval_fails_when_its_definition_changes,
+    an_approval_expires_after_a_day,
+    an_approval_fails_when_its_requester_loses_access,
+    the_level_follows_a_records_values,
+    a_setting_lowers_the_level_at_which_calls_are_held,
 );
 
-async fn held_delete(app: &TestApp, user: &User) -> (String, String) {
-    let id = app
-        .admin
-        .call(
-            "cmd:customer.create",
-            json!({ "name": "Old", "status": "archived" }),
-        )
-        .await
-        .id();
-    (
-        user.call("cmd:customer.delete", json!({ "id": id }))
-            .await
-            .held(),
-        id,
-    )
+async fn held_delete(app: &TestApp, requester: &User) -> HeldDelete {
+    HeldDelete::request(requester, archived_customer(&app.admin).await).await
 }
 
-async fn followed(user: &User, approval: &str) -> Value {
+async fn get_approval(user: &User, approval: &str) -> Value {
     user.call("get_approval", json!({ "id": approval }))
         .await
         .json
 }
 
+/// Has both users approve at once, and asserts that one succeeds and the other meets a conflict.
+pub async fn assert_one_of_two_approves(first: &User, second: &User, approval: &str) {
+    let answers = tokio::join!(
+        first.decide("approve", approval),
+        second.decide("approve", approval)
+    );
+    let mut statuses = [answers.0.status, answers.1.status];
+    statuses.sort();
+    assert_eq!(statuses, [200, 409]);
+}
+
 async fn a_delete_waits_for_a_person(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let max = app.user("max", &["manager"]).await;
-    let id = max
-        .call(
-            "cmd:customer.create",
-            json!({ "name": "Old", "status": "archived" }),
-        )
-        .await
-        .id();
-    let arguments = json!({ "id": id, "idempotency_key": "k" });
-    let result = max
-        .rpc(
-            "/mcp",
-            "tools/call",
-            json!({ "name": "cmd_customer_delete", "arguments": arguments }),
-        )
-        .await
-        .ok()["result"]
-        .take();
+    let customer = archived_customer(&max).await;
+    let arguments = json!({ "id": customer, "idempotency_key": "k" });
+    let call = json!({ "name": "cmd_customer_delete", "arguments": arguments });
+    let result = max.rpc("/mcp", "tools/call", call).await.ok()["result"].take();
+    assert_eq!(result["isError"], false);
+    let text = result["content"][0]["text"].as_str().unwrap();
+    assert!(text.starts_with("Nothing has changed yet."), "{text}");
+
+    let approval = max.call("cmd:customer.delete", arguments).await.held();
+    let announced = &result["structuredContent"]["approval"];
+    assert_eq!(announced["id"], approval);
+    let sign_in_page = Answer::of(http().get(announced["url"].as_str().unwrap())).await;
+    let leads_to_approval = format!(r#"name="next" value="/console/approvals/{approval}""#);
     assert!(
-        result["isError"] == false
-            && result["content"][0]["text"]
-                .as_str()
-                .unwrap()
-                .starts_with("Nothing has changed yet.")
-    );
-    let approval = max
-        .call("cmd:customer.delete", arguments.clone())
-        .await
-        .held();
-    assert_eq!(result["structuredContent"]["approval"]["id"], approval);
-    let page = Answer::of(
-        http().get(
-            result["structuredContent"]["approval"]["url"]
-                .as_str()
-                .unwrap(),
-        ),
-    )
-    .await;
-    assert!(page.json.as_str().unwrap().contains(&format!(
-        r#"name="next" value="/console/approvals/{approval}""#
-    )));
-
-    max.call("get:crm_customer", json!({ "id": id })).await.ok();
-    let pending = followed(&max, &approval).await;
-    assert_eq!(
-        [
-            &pending["status"],
-            &pending["changes"][0]["fields"]["name"]["from"]
-        ],
-        ["pending", "Old"]
-    );
-    assert_eq!(
-        column(
-            &app.admin.rows("cmd:aura.approval.list", json!({})).await,
-            "id"
-        ),
-        json!([approval])
+        sign_in_page
+            .json
+            .as_str()
+            .unwrap()
+            .contains(&leads_to_approval)
     );
 
-    let (first, second) = tokio::join!(
-        max.decide("approve", &approval),
-        app.admin.decide("approve", &approval)
-    );
-    assert_eq!(first.status + second.status, 200 + 409);
-    max.call("get:crm_customer", json!({ "id": id }))
-        .await
-        .error("not_found");
-    let executed = followed(&max, &approval).await;
-    assert_eq!(
-        [&executed["status"], &executed["result"]["record"]["name"]],
-        ["executed", "Old"]
-    );
-    assert_eq!(
-        max.call("cmd:customer.delete", arguments).await.ok()["record"],
-        executed["result"]["record"]
-    );
+    get_customer(&max, &customer).await.ok();
+    let pending = get_approval(&max, &approval).await;
+    assert_eq!(pending["status"], "pending");
+    assert_eq!(pending["changes"][0]["fields"]["name"]["from"], "Old");
+    let listed = app.admin.rows("cmd:aura.approval.list", json!({})).await;
+    assert_eq!(column(&listed, "id"), json!([approval]));
+}
 
-    let rows = json!(
-        max.audit(json!({ "command_code": "mcp.cmd:customer.delete" }))
-            .await
-    );
+async fn an_approved_delete_runs_once(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let max = app.user("max", &["manager"]).await;
+    let customer = archived_customer(&max).await;
+    let arguments = json!({ "id": customer, "idempotency_key": "k" });
+    let delete = async || max.call("cmd:customer.delete", arguments.clone()).await;
+    let approval = delete().await.held();
+    assert_eq!(delete().await.held(), approval);
+
+    assert_one_of_two_approves(&max, &app.admin, &approval).await;
+    get_customer(&max, &customer).await.error("not_found");
+    let executed = get_approval(&max, &approval).await;
+    assert_eq!(executed["status"], "executed");
+    assert_eq!(executed["result"]["record"]["name"], "Old");
+    assert_eq!(delete().await.ok()["record"], executed["result"]["record"]);
+
+    let rows = max
+        .audit(json!({ "command_code": "mcp.cmd:customer.delete" }))
+        .await;
     assert_eq!(
-        column(&rows, "status"),
+        column(&json!(rows), "status"),
         json!(["replayed", "executed", "replayed", "held"])
     );
-    assert_eq!(
-        [&rows[1]["id"], &rows[1]["approval_id"], &rows[1]["user_id"]],
-        [
-            &executed["result"]["call_id"],
-            &json!(approval),
-            &json!(max.id())
-        ]
-    );
+    let execution = &rows[1];
+    assert_eq!(execution["id"], executed["result"]["call_id"]);
+    assert_eq!(execution["approval_id"], approval);
+    assert_eq!(execution["user_id"], max.id());
 }
 
 async fn a_token_alone_decides_nothing(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
-    let (sam, stranger) = (
-        app.user("sam", &["sales"]).await,
-        app.other_tenant(CRM).await,
-    );
-    let (approval, _) = held_delete(&app, &app.admin).await;
+    let admin = &app.admin;
+    let approval = held_delete(&app, admin).await.approval;
     let path = format!("/api/approvals/{approval}/approve");
     let attempts = async {
-        for arguments in [
-            json!({ "id": approval }),
-            json!({ "id": approval, "password": PASSWORD }),
-        ] {
-            app.admin
+        let without_password = json!({ "id": approval });
+        let with_password = json!({ "id": approval, "password": PASSWORD });
+        for arguments in [without_password, with_password] {
+            admin
                 .call("cmd:aura.approval.approve", arguments.clone())
                 .await
                 .error("forbidden");
-            app.admin
+            admin
                 .rest("cmd:aura.approval.reject", arguments)
                 .await
                 .error("forbidden");
         }
-        app.admin.post(&path, json!({})).await.error("forbidden");
-        app.admin
-            .post(&path, json!({ "password": app.admin.token }))
+        admin.post(&path, json!({})).await.error("forbidden");
+        admin
+            .post(&path, json!({ "password": admin.token }))
             .await
             .error("forbidden");
-        sam.decide("approve", &approval).await.error("not_found");
-        stranger
-            .decide("approve", &approval)
-            .await
-            .error("not_found");
     };
     app.unchanged_by(attempts).await;
+    assert_password_is_not_stored(&app);
+}
 
-    let widening = [
+async fn an_approval_is_hidden_from_those_who_cannot_decide_it(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let sam = app.user("sam", &["sales"]).await;
+    let stranger = app.other_tenant(CRM).await;
+    let approval = held_delete(&app, &app.admin).await.approval;
+    for user in [sam, stranger] {
+        app.unchanged_by(user.decide("approve", &approval))
+            .await
+            .error("not_found");
+    }
+    assert_password_is_not_stored(&app);
+}
+
+async fn whatever_widens_access_is_held(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let sam = app.user("sam", &["sales"]).await;
+    let agent = "agent@example.com";
+    let calls = [
         (
-            "user.invite",
-            json!({ "email": "agent@example.com", "roles": ["admin"] }),
+            "cmd:aura.user.invite",
+            json!({ "email": agent, "roles": ["admin"] }),
         ),
         (
-            "user.set_roles",
+            "cmd:aura.user.set_roles",
             json!({ "email": sam.email, "roles": ["manager"] }),
         ),
-        ("user.enable", json!({ "email": sam.email })),
-        ("tenant.create", json!({ "name": "mine" })),
+        ("cmd:aura.user.enable", json!({ "email": sam.email })),
+        ("cmd:aura.tenant.create", json!({ "name": "mine" })),
         (
-            "definition.apply",
+            "cmd:aura.definition.apply",
             json!({ "files": [{ "path": "a.yaml", "text": CRM[0] }] }),
         ),
     ];
-    for (action, arguments) in widening {
-        app.admin
-            .call(&format!("cmd:aura.{action}"), arguments)
-            .await
-            .held();
+    for (tool, arguments) in calls {
+        app.admin.call(tool, arguments).await.held();
     }
-    let account = json!({ "password": PASSWORD, "arguments": { "email": "agent@example.com", "password": PASSWORD } });
+
+    let account = json!({ "email": agent, "password": PASSWORD });
+    let in_person = json!({ "password": PASSWORD, "arguments": account });
     app.admin
-        .post("/api/in-person/cmd:aura.user.create", account)
+        .post("/api/in-person/cmd:aura.user.create", in_person)
         .await
         .held();
-    User::login(&app.url, "acme", "agent@example.com", PASSWORD)
+    User::login(&app.url, "acme", agent, PASSWORD)
         .await
         .error("unauthenticated");
-    assert!(
-        !app.store
-            .text(aura_core::store::Table::Data)
-            .contains(PASSWORD)
-            && !app
-                .store
-                .text(aura_core::store::Table::Audit)
-                .contains(PASSWORD)
-    );
+    assert_password_is_not_stored(&app);
+}
+
+#[track_caller]
+fn assert_password_is_not_stored(app: &TestApp) {
+    assert!(!app.store.text(Table::Data).contains(PASSWORD));
+    assert!(!app.store.text(Table::Audit).contains(PASSWORD));
+}
+
+/// Asks for a new customer's credit limit, which is an L4 call, and gives the approval's id.
+async fn ask_for_credit(requester: &User, limit: u32) -> String {
+    let customer = create_customer(requester, json!({ "name": "A" }))
+        .await
+        .id();
+    let arguments = json!({ "id": customer, "credit_limit": limit });
+    requester
+        .call("cmd:customer.set_credit", arguments)
+        .await
+        .held()
 }
 
 async fn l4_needs_someone_else(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let max = app.user("max", &["manager"]).await;
-    let id = max
-        .call("cmd:customer.create", json!({ "name": "A" }))
-        .await
-        .id();
-    let ask = async |limit: u32| {
-        app.admin
-            .call(
-                "cmd:customer.set_credit",
-                json!({ "id": id, "credit_limit": limit }),
-            )
-            .await
-            .held()
-    };
-    let (rejected, approved) = (ask(9000).await, ask(500).await);
+    let approval = ask_for_credit(&app.admin, 500).await;
     app.admin
-        .decide("approve", &approved)
+        .decide("approve", &approval)
         .await
         .error("forbidden");
-    max.post(
-        &format!("/api/approvals/{rejected}/reject"),
-        json!({ "password": PASSWORD, "reason": "Too high" }),
-    )
-    .await
-    .ok();
-    max.decide("approve", &rejected).await.error("conflict");
-    let refusal = followed(&app.admin, &rejected).await;
-    assert_eq!(
-        [
-            &refusal["status"],
-            &refusal["reason"],
-            &refusal["decided_by"]
-        ],
-        ["rejected", "Too high", &max.email]
-    );
-    assert_eq!(
-        max.decide("approve", &approved).await.ok()["result"]["record"]["credit_limit"],
-        "500.00"
-    );
+    let approved = max.decide("approve", &approval).await.ok();
+    assert_eq!(approved["result"]["record"]["credit_limit"], "500.00");
 }
 
-async fn an_approval_fails_when_its_grounds_change(backend: Backend) {
+async fn a_rejection_is_final_and_keeps_its_reason(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let max = app.user("max", &["manager"]).await;
-    let fails = async |(approval, id): (String, String), code: &str, why: &str| {
-        let message = app.admin.decide("approve", &approval).await.error(code);
-        assert!(message.contains(why), "{message}");
-        assert_eq!(
-            followed(&app.admin, &approval).await["status"],
-            if why == "expired" {
-                "expired"
-            } else {
-                "failed"
-            }
-        );
-        app.admin
-            .call("get:crm_customer", json!({ "id": id }))
-            .await
-            .ok();
-    };
-    let held = held_delete(&app, &max).await;
-    max.call(
-        "cmd:customer.update",
-        json!({ "id": held.1, "city": "Oslo" }),
-    )
-    .await
-    .ok();
-    fails(held, "conflict", "a crm_customer record has changed").await;
-
-    let held = held_delete(&app, &max).await;
-    app.admin
-        .apply(&edited(CRM, "Archive the customer first.", "Archive it."))
+    let approval = ask_for_credit(&app.admin, 9000).await;
+    let rejection = json!({ "password": PASSWORD, "reason": "Too high" });
+    max.post(&format!("/api/approvals/{approval}/reject"), rejection)
         .await
         .ok();
-    fails(held, "conflict", "definition has changed").await;
+    max.decide("approve", &approval).await.error("conflict");
 
+    let rejected = get_approval(&app.admin, &approval).await;
+    assert_eq!(rejected["status"], "rejected");
+    assert_eq!(rejected["reason"], "Too high");
+    assert_eq!(rejected["decided_by"], max.email);
+}
+
+/// Asserts that the approval has ended with `status`, and that its customer is still there.
+async fn assert_ended_without_deleting(app: &TestApp, held: &HeldDelete, status: &str) {
+    let approval = get_approval(&app.admin, &held.approval).await;
+    assert_eq!(approval["status"], status);
+    get_customer(&app.admin, &held.customer).await.ok();
+}
+
+async fn an_approval_fails_when_its_record_changes(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let max = app.user("max", &["manager"]).await;
+    let held = held_delete(&app, &max).await;
+    let change = json!({ "id": held.customer, "city": "Oslo" });
+    max.call("cmd:customer.update", change).await.ok();
+
+    let answer = app.admin.decide("approve", &held.approval).await;
+    let message = answer.error("conflict");
+    assert!(
+        message.contains("a crm_customer record has changed"),
+        "{message}"
+    );
+    assert_ended_without_deleting(&app, &held, "failed").await;
+}
+
+async fn an_approval_fails_when_its_definition_changes(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let max = app.user("max", &["manager"]).await;
+    let held = held_delete(&app, &max).await;
+    let reworded = edited(CRM, "Archive the customer first.", "Archive it.");
+    app.admin.apply(&reworded).await.ok();
+
+    let answer = app.admin.decide("approve", &held.approval).await;
+    let message = answer.error("conflict");
+    assert!(message.contains("definition has changed"), "{message}");
+    assert_ended_without_deleting(&app, &held, "failed").await;
+}
+
+async fn an_approval_expires_after_a_day(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let max = app.user("max", &["manager"]).await;
     let held = held_delete(&app, &max).await;
     app.clock.advance("24h 1m");
-    fails(held, "conflict", "expired").await;
 
-    let (first, second) = (held_delete(&app, &max).await, held_delete(&app, &max).await);
-    app.admin
-        .call(
-            "cmd:aura.user.set_roles",
-            json!({ "email": max.email, "roles": [] }),
-        )
+    let answer = app.admin.decide("approve", &held.approval).await;
+    let message = answer.error("conflict");
+    assert!(message.contains("expired"), "{message}");
+    assert_ended_without_deleting(&app, &held, "expired").await;
+}
+
+async fn an_approval_fails_when_its_requester_loses_access(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let admin = &app.admin;
+    let max = app.user("max", &["manager"]).await;
+    let first = held_delete(&app, &max).await;
+    let second = held_delete(&app, &max).await;
+
+    let no_roles = json!({ "email": max.email, "roles": [] });
+    admin.call("cmd:aura.user.set_roles", no_roles).await.ok();
+    let message = admin
+        .decide("approve", &first.approval)
         .await
-        .ok();
-    fails(first, "forbidden", "crm.customer.delete").await;
-    app.admin
+        .error("forbidden");
+    assert!(message.contains("crm.customer.delete"), "{message}");
+    assert_ended_without_deleting(&app, &first, "failed").await;
+
+    admin
         .call("cmd:aura.user.disable", json!({ "email": max.email }))
         .await
         .ok();
-    fails(second, "forbidden", "disabled").await;
+    let message = admin
+        .decide("approve", &second.approval)
+        .await
+        .error("forbidden");
+    assert!(message.contains("disabled"), "{message}");
+    assert_ended_without_deleting(&app, &second, "failed").await;
 }
 
-async fn the_level_follows_values_and_settings(backend: Backend) {
+async fn the_level_follows_a_records_values(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
-    let (sue, dee) = (
-        app.user("sue", &["supervisor"]).await,
-        app.user("dee", &["decider"]).await,
-    );
-    let id = app
-        .admin
+    let admin = &app.admin;
+    let supervisor = app.user("sue", &["supervisor"]).await;
+    let decider = app.user("dee", &["decider"]).await;
+    let sample = admin
         .call("cmd:sample.create", json!({ "count": 3 }))
         .await
         .id();
-    let draw = async || {
-        app.admin
-            .call("cmd:sample.draw", json!({ "id": id, "portions": [{}] }))
-            .await
-    };
-    draw().await.ok();
-    let approval = draw().await.held();
-    assert!(
-        dee.decide("approve", &approval)
-            .await
-            .error("forbidden")
-            .contains("lab.draw.approve")
-    );
-    assert_eq!(
-        sue.decide("approve", &approval).await.ok()["result"]["record"]["count"],
-        -1
-    );
+    let draw = json!({ "id": sample, "portions": [{}] });
+    admin.call("cmd:sample.draw", draw.clone()).await.ok();
+    let approval = admin.call("cmd:sample.draw", draw).await.held();
 
-    app.admin
-        .apply(&edited(
-            LAB,
-            "Europe/Lisbon",
-            "Europe/Lisbon, approval_from: L2",
-        ))
+    let message = decider
+        .decide("approve", &approval)
         .await
-        .ok();
-    app.admin
-        .call("cmd:sample.delete", json!({ "id": id }))
+        .error("forbidden");
+    assert!(message.contains("lab.draw.approve"), "{message}");
+    let approved = supervisor.decide("approve", &approval).await.ok();
+    assert_eq!(approved["result"]["record"]["count"], -1);
+}
+
+async fn a_setting_lowers_the_level_at_which_calls_are_held(backend: Backend) {
+    let app = TestApp::start(backend, LAB).await;
+    let admin = &app.admin;
+    let sample = admin
+        .call("cmd:sample.create", json!({ "count": 3 }))
+        .await
+        .id();
+    let cautious = edited(LAB, "Europe/Lisbon", "Europe/Lisbon, approval_from: L2");
+    admin.apply(&cautious).await.ok();
+    admin
+        .call("cmd:sample.delete", json!({ "id": sample }))
         .await
         .held();
-    app.admin.call("cmd:sample.create", json!({})).await.ok();
+    admin.call("cmd:sample.create", json!({})).await.ok();
 }

@@ -1,61 +1,116 @@
 //! The trail: what a row holds, who reads it, and that no answer leaves without one.
 
-use crate::harness::{Backend, CRM, Fault, LAB, TestApp, column};
+use crate::crm::{create_customer, get_customer};
+use crate::harness::{Backend, CRM, Fault, LAB, TestApp, User, column};
 use aura_core::store::Table;
 use serde_json::{Value, json};
 
 on_every_store!(
-    rows_tell_who_did_what_and_can_be_filtered,
+    a_row_tells_who_did_what,
+    rows_are_filtered_by_record_and_time,
+    the_row_of_a_failure_tells_how_far_it_got,
+    without_the_permission_a_user_reads_only_their_own_rows,
     a_reported_call_is_never_witnessed,
     sensitive_values_stay_out,
     no_audit_row_no_answer,
+    after_a_fault_one_row_tells_whether_the_write_landed,
 );
 
-async fn rows_tell_who_did_what_and_can_be_filtered(backend: Backend) {
-    let app = TestApp::start(backend, CRM).await;
-    let sam = app.user("sam", &["sales"]).await;
-    let id = sam
-        .call("cmd_customer_create", json!({ "name": "Acme" }))
-        .await
-        .id();
-    app.clock.advance("1h");
-    let updated = sam
-        .call("cmd_customer_update", json!({ "id": id, "city": "Oslo" }))
-        .await
-        .ok();
-    app.clock.advance("1h");
-    sam.rest("cmd:customer.delete", json!({ "id": id }))
-        .await
-        .error("forbidden");
-    sam.rest(
-        "cmd:customer.create",
-        json!({ "name": "x".repeat(900_000) }),
-    )
-    .await
-    .error("invalid_arguments");
-    app.admin
-        .call("get:crm_customer", json!({ "id": id }))
-        .await
-        .ok();
+/// A trail in which Sam has created a customer, updated it, and failed twice. Then the admin has read it.
+struct Trail {
+    app: TestApp,
+    sam: User,
+    customer: String,
+    /// The answer to the update, which is an hour away from every other call.
+    updated: Value,
+}
 
-    let row = app
-        .admin
-        .get("/api/meta/audit?command_code=mcp.cmd:customer.update")
-        .await
-        .ok()["rows"][0]
-        .take();
+impl Trail {
+    async fn start(backend: Backend) -> Self {
+        let app = TestApp::start(backend, CRM).await;
+        let sam = app.user("sam", &["sales"]).await;
+        let customer = sam
+            .call("cmd_customer_create", json!({ "name": "Acme" }))
+            .await
+            .id();
+        app.clock.advance("1h");
+        let change = json!({ "id": customer, "city": "Oslo" });
+        let updated = sam.call("cmd_customer_update", change).await.ok();
+        app.clock.advance("1h");
+        sam.rest("cmd:customer.delete", json!({ "id": customer }))
+            .await
+            .error("forbidden");
+        let huge = json!({ "name": "x".repeat(900_000) });
+        sam.rest("cmd:customer.create", huge)
+            .await
+            .error("invalid_arguments");
+        get_customer(&app.admin, &customer).await.ok();
+        Self {
+            app,
+            sam,
+            customer,
+            updated,
+        }
+    }
+
+    async fn rows(&self, filters: Value) -> Value {
+        self.app.admin.audit(filters).await.into()
+    }
+
+    async fn codes(&self, filters: Value) -> Value {
+        column(&self.rows(filters).await, "command_code")
+    }
+}
+
+async fn a_row_tells_who_did_what(backend: Backend) {
+    let Trail {
+        app,
+        sam,
+        customer,
+        updated,
+    } = Trail::start(backend).await;
+    let path = "/api/meta/audit?command_code=mcp.cmd:customer.update";
+    let row = app.admin.get(path).await.ok()["rows"][0].take();
     let expected = json!({
-        "id": updated["call_id"], "time": updated["record"]["updated_at"], "tenant_id": "acme", "user_id": sam.id(), "user_email": sam.email,
-        "credential": sam.claims()["jti"], "client": null, "command_code": "mcp.cmd:customer.update", "phase_reached": "mcp_tool",
-        "source": "witnessed", "success": true, "status": "executed", "arguments": { "id": id, "city": "Oslo" },
-        "changes": [{ "model": "crm_customer", "id": id, "action": "updated", "fields": { "city": { "from": null, "to": "Oslo" } } }],
-        "returned_ids": [], "error": null, "duration_ms": row["duration_ms"], "undoable": true,
+        "id": updated["call_id"],
+        "time": updated["record"]["updated_at"],
+        "tenant_id": "acme",
+        "user_id": sam.id(),
+        "user_email": sam.email,
+        "credential": sam.claims()["jti"],
+        "client": null,
+        "command_code": "mcp.cmd:customer.update",
+        "phase_reached": "mcp_tool",
+        "source": "witnessed",
+        "success": true,
+        "status": "executed",
+        "arguments": { "id": customer, "city": "Oslo" },
+        "changes": [{
+            "model": "crm_customer",
+            "id": customer,
+            "action": "updated",
+            "fields": { "city": { "from": null, "to": "Oslo" } },
+        }],
+        "returned_ids": [],
+        "error": null,
+        "duration_ms": row["duration_ms"],
+        "undoable": true,
     });
     assert_eq!(row, expected);
+}
 
-    let codes = async |filters| column(&app.admin.audit(filters).await.into(), "command_code");
+async fn rows_are_filtered_by_record_and_time(backend: Backend) {
+    let trail = Trail::start(backend).await;
+    let history = json!({ "record": trail.customer });
     assert_eq!(
-        codes(json!({ "record": id, "since": "2000-01-01" })).await,
+        trail.codes(history).await,
+        json!(["mcp.cmd:customer.update", "mcp.cmd:customer.create"])
+    );
+
+    // With a time, the filter also finds reads and failures.
+    let every_mention = json!({ "record": trail.customer, "since": "2000-01-01" });
+    assert_eq!(
+        trail.codes(every_mention).await,
         json!([
             "mcp.get:crm_customer",
             "cmd:customer.delete",
@@ -63,19 +118,23 @@ async fn rows_tell_who_did_what_and_can_be_filtered(backend: Backend) {
             "mcp.cmd:customer.create"
         ])
     );
+
+    let time = &trail.updated["record"]["updated_at"];
+    let one_instant = json!({ "since": time, "until": time });
     assert_eq!(
-        codes(json!({ "since": row["time"], "until": row["time"] })).await,
+        trail.codes(one_instant).await,
         json!(["mcp.cmd:customer.update"])
     );
-    assert_eq!(
-        codes(json!({ "record": id })).await,
-        json!(["mcp.cmd:customer.update", "mcp.cmd:customer.create"])
-    );
-    let failures = json!(
-        app.admin
-            .audit(json!({ "user": "SAM@example.com", "success": false }))
-            .await
-    );
+
+    let misspelt = trail.sam.get("/api/meta/audit?sucess=true").await;
+    assert!(misspelt.error("invalid_arguments").contains("`success`"));
+}
+
+async fn the_row_of_a_failure_tells_how_far_it_got(backend: Backend) {
+    let trail = Trail::start(backend).await;
+    let failures = trail
+        .rows(json!({ "user": "SAM@example.com", "success": false }))
+        .await;
     assert_eq!(
         column(&failures, "phase_reached"),
         json!(["validate", "authorize"])
@@ -84,60 +143,82 @@ async fn rows_tell_who_did_what_and_can_be_filtered(backend: Backend) {
         failures[0]["arguments"]["name"],
         "[900002 bytes, too large for the trail]"
     );
+}
 
-    let own = sam
+async fn without_the_permission_a_user_reads_only_their_own_rows(backend: Backend) {
+    let trail = Trail::start(backend).await;
+    let sam = &trail.sam;
+    let rows = sam
         .rows("cmd:aura.audit.query", json!({ "limit": 2 }))
         .await;
-    assert_eq!(column(&own, "user_id"), json!(vec![sam.id(); 5]));
+    assert_eq!(column(&rows, "user_id"), json!(vec![sam.id(); 5]));
     sam.get("/api/meta/audit?user=admin@example.com")
         .await
         .error("forbidden");
-    assert!(
-        sam.get("/api/meta/audit?sucess=true")
-            .await
-            .error("invalid_arguments")
-            .contains("`success`")
-    );
 }
 
 async fn a_reported_call_is_never_witnessed(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
     let path = "/api/meta/audit/mcp-tool";
     let mut report = json!({
-        "toolName": "cmd_sample_create", "input": { "label": "A", "pin": "4711" }, "output": { "record": { "pin": "4711" } },
-        "success": false, "errorMessage": "It broke", "durationMs": 12,
+        "toolName": "cmd_sample_create",
+        "input": { "label": "A", "pin": "4711" },
+        "output": { "record": { "pin": "4711" } },
+        "success": false,
+        "errorMessage": "It broke",
+        "durationMs": 12,
     });
-    let id = app
+    let receipt = app
         .unchanged_by(app.admin.post(path, report.clone()))
         .await
-        .ok()["id"]
-        .take();
+        .ok();
     let row = app.admin.audit(json!({})).await.remove(0);
-    let seen = [
-        "id",
-        "source",
-        "command_code",
-        "phase_reached",
-        "success",
-        "arguments",
-    ]
-    .map(|name| &row[name]);
+    assert_eq!(row["id"], receipt["id"]);
+    assert_eq!(row["source"], "reported");
+    assert_eq!(row["command_code"], "mcp.cmd:sample.create");
+    assert_eq!(row["phase_reached"], "mcp_tool");
+    assert_eq!(row["success"], false);
     assert_eq!(
-        json!(seen),
-        json!([id, "reported", "mcp.cmd:sample.create", "mcp_tool", false, { "label": "A", "pin": "[redacted]" }])
+        row["arguments"],
+        json!({ "label": "A", "pin": "[redacted]" })
     );
-    assert_eq!(
-        [&row["error"]["message"], &row["output"]["record"]["pin"]],
-        ["It broke", "[redacted]"]
-    );
+    assert_eq!(row["error"]["message"], "It broke");
+    assert_eq!(row["output"]["record"]["pin"], "[redacted]");
+
     report["source"] = "witnessed".into();
-    assert!(
-        app.admin
-            .post(path, report)
-            .await
-            .error("invalid_arguments")
-            .contains("source")
-    );
+    let refused = app.admin.post(path, report).await;
+    assert!(refused.error("invalid_arguments").contains("source"));
+}
+
+/// A value of the lab's sensitive field.
+const PIN: &str = "open-sesame";
+
+/// Calls that carry the PIN in every way, right and wrong.
+fn calls_with_the_pin(sample: &Value) -> Vec<(&'static str, Value)> {
+    let filter = |field: &str| json!([{ "field": field, "op": "eq", "value": PIN }]);
+    let indirect = |action: &str| json!({ "action_id": action, "body": { "pin": PIN } });
+    let json_text = format!(r#"{{"pin": "{PIN}"}}"#);
+    let broken_json_text = json_text.trim_end_matches('}');
+    vec![
+        (
+            "cmd:sample.update",
+            json!({ "id": sample, "pin": format!("{PIN}-2") }),
+        ),
+        ("cmd:sample.unseal", json!({ "id": sample, "guess": PIN })),
+        ("execute_action", indirect("cmd:sample.create")),
+        ("execute_action", indirect("no such thing")),
+        ("cmd:sample.create", json!({ "pinn": PIN })),
+        ("cmd:sample.create", json!({ "pin": [PIN] })),
+        ("cmd:sample.create", json!(json_text)),
+        ("cmd:sample.create", json!(broken_json_text)),
+        ("cmd:sample.craete", json!({ "pin": PIN })),
+        ("list:sample", json!({ "where": filter("pin") })),
+        (
+            "list:sample",
+            json!({ "where": filter("pinn").to_string() }),
+        ),
+        ("cmd:sample.delete", json!({ "id": sample })),
+    ]
 }
 
 async fn sensitive_values_stay_out(backend: Backend) {
@@ -146,135 +227,104 @@ async fn sensitive_values_stay_out(backend: Backend) {
         parameters: [{ code: guess, type: string }], permissions: [lab.bench.write], preconditions: [{ op: eq, value: 0,
         field: { count: { model: sample, by: bench, where: [{ field: pin, op: eq, value: $input.guess }] } } }] } }]";
     let app = TestApp::start(backend, &[LAB[0], probe]).await;
-    let (pin, bench) = (
-        "open-sesame",
-        app.admin
-            .call("cmd:bench.create", json!({ "name": "B" }))
-            .await
-            .id(),
-    );
-    app.admin
-        .call("cmd:bench.probe", json!({ "id": bench, "guess": pin }))
+    let admin = &app.admin;
+    let bench = admin
+        .call("cmd:bench.create", json!({ "name": "B" }))
+        .await
+        .id();
+    admin
+        .call("cmd:bench.probe", json!({ "id": bench, "guess": PIN }))
         .await
         .ok();
-    let created = app
-        .admin
-        .call(
-            "cmd:sample.create",
-            json!({ "pin": pin, "idempotency_key": "k" }),
-        )
-        .await
-        .ok();
-    assert_eq!(created["record"]["pin"], pin);
-    let filter = |field: &str| json!([{ "field": field, "op": "eq", "value": pin }]);
-    let calls = [
-        (
-            "cmd:sample.update",
-            json!({ "id": created["record"]["id"], "pin": "open-sesame-2" }),
-        ),
-        (
-            "cmd:sample.unseal",
-            json!({ "id": created["record"]["id"], "guess": pin }),
-        ),
-        (
-            "execute_action",
-            json!({ "action_id": "cmd:sample.create", "body": { "pin": pin } }),
-        ),
-        (
-            "execute_action",
-            json!({ "action_id": "no such thing", "body": { "pin": pin } }),
-        ),
-        ("cmd:sample.create", json!({ "pinn": pin })),
-        ("cmd:sample.create", json!({ "pin": [pin] })),
-        (
-            "cmd:sample.create",
-            json!(format!("{{\"pin\": \"{pin}\"}}")),
-        ),
-        ("cmd:sample.create", json!(format!("{{\"pin\": \"{pin}\""))),
-        ("cmd:sample.craete", json!({ "pin": pin })),
-        ("list:sample", json!({ "where": filter("pin") })),
-        (
-            "list:sample",
-            json!({ "where": filter("pinn").to_string() }),
-        ),
-        (
-            "cmd:sample.delete",
-            json!({ "id": created["record"]["id"] }),
-        ),
-    ];
-    for (tool, arguments) in calls {
-        assert!(
-            !app.admin.call(tool, arguments).await.json["error"]
-                .to_string()
-                .contains(pin)
-        );
+    let sample = json!({ "pin": PIN, "idempotency_key": "k" });
+    let created = admin.call("cmd:sample.create", sample).await.ok();
+    assert_eq!(created["record"]["pin"], PIN);
+
+    for (tool, arguments) in calls_with_the_pin(&created["record"]["id"]) {
+        let error = admin.call(tool, arguments).await.json["error"].to_string();
+        assert!(!error.contains(PIN), "{error}");
     }
     let trail = app.store.text(Table::Audit);
-    assert!(
-        !trail.contains(pin) && trail.contains(r#""pin":{"from":"[redacted]","to":"[redacted]"}"#),
-        "{trail}"
-    );
+    assert!(!trail.contains(PIN), "{trail}");
+    let redacted_change = r#""pin":{"from":"[redacted]","to":"[redacted]"}"#;
+    assert!(trail.contains(redacted_change), "{trail}");
 }
 
 async fn no_audit_row_no_answer(backend: Backend) {
-    use Fault::*;
     let app = TestApp::start(backend, CRM).await;
-    app.admin
-        .call("cmd:customer.create", json!({ "name": "Secret" }))
+    create_customer(&app.admin, json!({ "name": "Secret" }))
         .await
         .ok();
-    app.store.inject([Refused, Refused]);
+    app.store.inject([Fault::Refused, Fault::Refused]);
     let unaudited = app.admin.rest("list:crm_customer", json!({})).await;
-    assert!(
-        unaudited.status == 503
-            && unaudited.json["call_id"].is_null()
-            && !unaudited.json.to_string().contains("Secret")
-    );
+    assert_eq!(unaudited.status, 503);
+    assert!(unaudited.json["call_id"].is_null());
+    assert!(!unaudited.json.to_string().contains("Secret"));
+}
 
-    let cases = [
-        ("refused", vec![Refused], json!("unavailable"), vec![false]),
-        (
-            "dropped",
-            vec![LostBeforeCommit],
-            json!("unavailable"),
-            vec![false],
-        ),
-        ("unanswered", vec![LostAfterCommit], Value::Null, vec![true]),
-        (
-            "twice",
-            vec![LostBeforeCommit, LostAfterCommit],
-            json!("unavailable"),
-            vec![false],
-        ),
-        (
-            "dark",
-            vec![LostAfterCommit, Refused],
-            json!("outcome_unknown"),
-            vec![true],
-        ),
-    ];
-    for (name, faults, code, successes) in cases {
-        app.store.inject(faults);
-        let answer = app
-            .admin
-            .call("cmd:customer.create", json!({ "name": name }))
-            .await
-            .json;
-        assert_eq!(answer["error"]["code"], code, "{name}");
-        let rows: Value = app
-            .admin
-            .audit(json!({}))
-            .await
-            .into_iter()
-            .filter(|row| row["id"] == answer["call_id"])
-            .collect();
-        assert_eq!(column(&rows, "success"), json!(successes), "{name}");
+/// A write whose commits meet faults of the store, and what should come of it.
+struct FaultyWrite {
+    name: &'static str,
+    faults: Vec<Fault>,
+    error_code: Option<&'static str>,
+    lands: bool,
+}
+
+fn faulty_writes() -> [FaultyWrite; 5] {
+    [
+        FaultyWrite {
+            name: "refused",
+            faults: vec![Fault::Refused],
+            error_code: Some("unavailable"),
+            lands: false,
+        },
+        FaultyWrite {
+            name: "dropped",
+            faults: vec![Fault::LostBeforeCommit],
+            error_code: Some("unavailable"),
+            lands: false,
+        },
+        FaultyWrite {
+            name: "unanswered",
+            faults: vec![Fault::LostAfterCommit],
+            error_code: None,
+            lands: true,
+        },
+        FaultyWrite {
+            name: "twice",
+            faults: vec![Fault::LostBeforeCommit, Fault::LostAfterCommit],
+            error_code: Some("unavailable"),
+            lands: false,
+        },
+        FaultyWrite {
+            name: "dark",
+            faults: vec![Fault::LostAfterCommit, Fault::Refused],
+            error_code: Some("outcome_unknown"),
+            lands: true,
+        },
+    ]
+}
+
+async fn after_a_fault_one_row_tells_whether_the_write_landed(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let admin = &app.admin;
+    for write in faulty_writes() {
+        let name = write.name;
+        app.store.inject(write.faults);
+        let answer = create_customer(admin, json!({ "name": name })).await.json;
+        assert_eq!(answer["error"]["code"], json!(write.error_code), "{name}");
+
+        let mut rows = admin.audit(json!({})).await;
+        rows.retain(|row| row["id"] == answer["call_id"]);
         assert_eq!(
-            app.admin
-                .call("cmd:customer.query", json!({ "keyword": name }))
-                .await
-                .ok()["total"],
-            u8::from(successes[0])
+            column(&json!(rows), "success"),
+            json!([write.lands]),
+            "{name}"
         );
+        let found = admin
+            .call("cmd:customer.query", json!({ "keyword": name }))
+            .await
+            .ok();
+        assert_eq!(found["total"], u8::from(write.lands), "{name}");
     }
 }

@@ -1,8 +1,10 @@
 //! A clock that was ahead while a seal was made does not make later rows look tampered with.
 
+use crate::crm::create_customer;
 use crate::harness::{Backend, CRM, TestApp, TestClock, User, serve};
 use aura_core::Aura;
 use aura_core::store::{Action, Expect, Table, Write};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -17,10 +19,7 @@ async fn verify(admin: &User) -> Value {
 }
 
 async fn create(admin: &User) -> Value {
-    admin
-        .call("cmd:customer.create", json!({ "name": "A" }))
-        .await
-        .ok()
+    create_customer(admin, json!({ "name": "A" })).await.ok()
 }
 
 /// Writes a row into a sealed window, and checks that it verifies, is sealed, and is missed when it is removed.
@@ -28,10 +27,8 @@ async fn assert_a_late_row_is_protected(app: &TestApp, admin: &User) {
     create(admin).await;
     let row = app.store.writes(Table::Audit).pop().unwrap();
     let report = verify(admin).await;
-    assert_eq!(
-        json!([report["faults"], report["unsealed_rows"]]),
-        json!([[], 1])
-    );
+    assert_eq!(report["faults"], json!([]));
+    assert_eq!(report["unsealed_rows"], 1);
 
     app.clock.advance("2m");
     app.aura.seal_trails().await.unwrap();
@@ -55,7 +52,8 @@ async fn rows_after_a_corrected_clock_verify_and_are_sealed(backend: Backend) {
     app.clock.advance("2m");
     app.aura.seal_trails().await.unwrap();
     app.clock.advance("-48h");
-    assert_a_late_row_is_protected(&app, &app.admin.at(&app.second_instance().await)).await;
+    let admin_elsewhere = app.admin.at(&app.second_instance().await);
+    assert_a_late_row_is_protected(&app, &admin_elsewhere).await;
 
     // The clock now reaches the rows that were written ahead of it.
     create(&app.admin).await;
@@ -72,28 +70,27 @@ async fn rows_verify_after_a_seal_by_an_instance_that_is_ahead(backend: Backend)
     let app = TestApp::start(backend, CRM).await;
     let ahead = Arc::<TestClock>::default();
     ahead.advance("48h");
-    let sealer = Arc::new(
-        Aura::new(
-            app.store.clone(),
-            ahead.clone(),
-            app.outside.outbound(),
-            &app.seeds,
-        )
-        .unwrap(),
-    );
-    create(&app.admin.at(&serve(sealer.clone()).await)).await;
+    let outbound = app.outside.outbound();
+    let sealer = Aura::new(app.store.clone(), ahead.clone(), outbound, &app.seeds).unwrap();
+    let sealer = Arc::new(sealer);
+    let sealer_url = serve(sealer.clone()).await;
+    create(&app.admin.at(&sealer_url)).await;
     ahead.advance("2m");
     sealer.seal_trails().await.unwrap();
     assert_a_late_row_is_protected(&app, &app.admin).await;
 }
 
+async fn date_of_a_new_record(admin: &User) -> Timestamp {
+    let created = create(admin).await;
+    let time = created["record"]["created_at"].as_str().unwrap();
+    time.parse().unwrap()
+}
+
 async fn records_are_dated_by_a_corrected_clock(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     app.clock.advance("48h");
-    let ahead = create(&app.admin).await["record"]["created_at"].take();
+    let ahead = date_of_a_new_record(&app.admin).await;
     app.clock.advance("-48h");
-    let corrected = create(&app.admin).await["record"]["created_at"].take();
-    let [ahead, corrected] =
-        [ahead, corrected].map(|time| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    let corrected = date_of_a_new_record(&app.admin).await;
     assert!(ahead.duration_since(corrected).as_hours() >= 47);
 }
