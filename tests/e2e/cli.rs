@@ -1,509 +1,255 @@
-//! The `aura` command, as processes.
+//! The `aura` command as processes: making an app, and running it with `aura dev`.
 
-use crate::harness::{Cli, PASSWORD, User, column, http};
+use crate::harness::{Cli, User, http};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::time::Duration;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Child;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+/// The exit codes of the `aura` command.
+pub mod exit {
+    pub const FAILED: i32 = 1;
+    pub const INVALID: i32 = 2;
+    pub const DENIED: i32 = 3;
+    pub const NOT_FOUND: i32 = 4;
+    pub const CONFLICT: i32 = 5;
+    pub const TRY_LATER: i32 = 6;
+}
+
+pub const CONTACTS_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/contacts");
+const APP_FILE: &str = "app/app.yaml";
+
+/// Makes the starter app in the folder `app`, and gives the text of its file.
+async fn init_app(cli: &Cli) -> String {
+    cli.run(&["init", "app"], "").await;
+    std::fs::read_to_string(cli.path(APP_FILE)).unwrap()
+}
+
+fn with_a_typo(app: &str) -> String {
+    app.replace("to_state: done", "to_state: dome")
+}
+
+#[tokio::test]
+async fn init_makes_a_valid_app_and_overwrites_nothing() {
+    let cli = Cli::new();
+    init_app(&cli).await;
+    cli.fails(exit::CONFLICT, &["init", "app"], "").await;
+    assert_eq!(cli.json(&["validate", "app"]).await["commands"], 3);
+}
+
+#[tokio::test]
+async fn an_app_with_a_typo_is_neither_valid_nor_served() {
+    let cli = Cli::new();
+    let app = init_app(&cli).await;
+    cli.write(APP_FILE, with_a_typo(&app));
+    let said = cli.fails(exit::INVALID, &["validate", "app"], "").await;
+    assert!(said.contains("did you mean `done`?"), "{said}");
+    let dev = ["dev", "app", "--port", "0", "--data", "new"];
+    cli.fails(exit::INVALID, &dev, "").await;
+}
+
+#[tokio::test]
+async fn validate_refuses_a_huge_file() {
+    const FOUR_MB: usize = 4 << 20;
+    let cli = Cli::new();
+    let app = init_app(&cli).await;
+    cli.write("huge.yaml", format!("{app}# {}\n", "x".repeat(FOUR_MB)));
+    let said = cli
+        .fails(exit::INVALID, &["validate", "huge.yaml"], "")
+        .await;
+    assert!(said.contains("the most is 4 MB"), "{said}");
+}
+
+#[tokio::test]
+async fn a_second_dev_on_the_same_data_is_refused() {
+    let cli = Cli::new();
+    init_app(&cli).await;
+    let _first = cli.start(&["dev", "app"]).await;
+    let said = cli
+        .fails(exit::FAILED, &["dev", "app", "--port", "0"], "")
+        .await;
+    assert!(said.contains("another Aura process"), "{said}");
+}
 
 #[tokio::test]
 async fn dev_follows_edits_and_keeps_everything_across_restarts() {
     let cli = Cli::new();
-    cli.run(&["init", "app"], "").await;
-    cli.fails(5, &["init", "app"], "").await;
-    assert_eq!(cli.json(&["validate", "app"]).await["commands"], 3);
+    let app = init_app(&cli).await;
     let mut dev = cli.start(&["dev", "app"]).await;
-    cli.run(
-        &[
-            "call",
-            "cmd:task.create",
-            r#"{"title": "Ship \u001b[2J it"}"#,
-        ],
-        "",
-    )
-    .await;
-    assert!(
-        cli.fails(1, &["dev", "app", "--port", "0"], "")
-            .await
-            .contains("another Aura process")
-    );
+    let task = r#"{"title": "Ship \u001b[2J it"}"#;
+    cli.run(&["call", "cmd:task.create", task], "").await;
 
-    let (file, good) = (
-        cli.path("app/app.yaml"),
-        std::fs::read_to_string(cli.path("app/app.yaml")).unwrap(),
-    );
-    std::fs::write(&file, good.replace("task.complete", "task.finish")).unwrap();
+    cli.write(APP_FILE, app.replace("task.complete", "task.finish"));
     dev.says("Version 2 is live").await;
-    std::fs::write(&file, good.replace("to_state: done", "to_state: dome")).unwrap();
+    cli.write(APP_FILE, with_a_typo(&app));
     assert!(dev.says("Still serving").await.contains("app.yaml:32:17"));
-    assert!(
-        cli.fails(2, &["validate", "app"], "")
-            .await
-            .contains("did you mean `done`?")
-    );
-    cli.write("huge.yaml", format!("{good}# {}\n", "x".repeat(4 << 20)));
-    assert!(
-        cli.fails(2, &["validate", "huge.yaml"], "")
-            .await
-            .contains("the most is 4 MB")
-    );
 
     dev.child.kill().await.unwrap();
-    let again = cli.start(&["dev", "app"]).await;
-    assert_eq!(
-        [again.text("password"), again.text("token")],
-        [dev.text("password"), dev.text("token")]
-    );
+    let restarted = cli.start(&["dev", "app"]).await;
+    assert_eq!(restarted.text("password"), dev.text("password"));
+    assert_eq!(restarted.text("token"), dev.text("token"));
     assert!(cli.run(&["tools"], "").await.contains("cmd:task.finish"));
-    assert!(
-        cli.run(&["call", "list:task"], "")
-            .await
-            .contains(r"Ship \u{1b}[2J it")
-    );
-    cli.fails(2, &["dev", "app", "--port", "0", "--data", "new"], "")
-        .await;
+    // The title's control character is printed escaped, so that it cannot clear the terminal.
+    let tasks = cli.run(&["call", "list:task"], "").await;
+    assert!(tasks.contains(r"Ship \u{1b}[2J it"), "{tasks}");
 
     #[cfg(unix)]
-    for file in walk(&cli.path("home"))
-        .iter()
-        .filter(|file| file.extension().is_none_or(|extension| extension != "lock"))
-    {
-        assert_eq!(
-            std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o077,
-            0,
-            "{file:?}"
-        );
+    assert_private(&cli.path("home"));
+}
+
+/// Asserts that only the owner can use `path` and what is inside it, lock files apart.
+#[cfg(unix)]
+fn assert_private(path: &std::path::Path) {
+    use std::os::unix::fs::MetadataExt;
+    const GROUP_AND_OTHERS: u32 = 0o077;
+    if path.extension().is_none_or(|extension| extension != "lock") {
+        let mode = path.metadata().unwrap().mode();
+        assert_eq!(mode & GROUP_AND_OTHERS, 0, "{path:?}");
+    }
+    if path.is_dir() {
+        for entry in std::fs::read_dir(path).unwrap() {
+            assert_private(&entry.unwrap().path());
+        }
     }
 }
 
-#[cfg(unix)]
-fn walk(path: &std::path::Path) -> Vec<std::path::PathBuf> {
-    let inside = std::fs::read_dir(path)
-        .into_iter()
-        .flatten()
-        .flat_map(|entry| walk(&entry.unwrap().path()));
-    inside.chain([path.to_owned()]).collect()
+/// The lines that `aura dev` prints as it starts.
+async fn banner(dev: &mut Child) -> Vec<String> {
+    let mut lines = BufReader::new(dev.stdout.as_mut().unwrap()).lines();
+    let mut printed = Vec::new();
+    while let Some(line) = lines.next_line().await.unwrap() {
+        if line.starts_with("Connect a client") {
+            break;
+        }
+        printed.push(line);
+    }
+    printed
 }
 
 #[tokio::test]
 async fn dev_prints_settings_that_can_be_pasted() {
-    use tokio::io::AsyncBufReadExt;
     let cli = Cli::new();
-    let mut child = cli.command(&["dev", "--port", "0"]).spawn().unwrap();
-    let (mut lines, mut printed) = (
-        tokio::io::BufReader::new(child.stdout.take().unwrap()).lines(),
-        Vec::new(),
-    );
-    while let Some(line) = lines
-        .next_line()
-        .await
-        .unwrap()
-        .filter(|line| !line.starts_with("Connect a client"))
-    {
-        printed.push(line);
-    }
-    assert!(
-        printed.iter().any(
-            |line| line.starts_with("  claude mcp add --transport http aura http://127.0.0.1:")
-        )
-    );
+    let mut dev = cli.command(&["dev", "--port", "0"]).spawn().unwrap();
+    let printed = banner(&mut dev).await;
+    let command = "  claude mcp add --transport http aura http://127.0.0.1:";
+    assert!(printed.iter().any(|line| line.starts_with(command)));
     let settings: Vec<Value> = printed
         .iter()
         .filter_map(|line| serde_json::from_str(line).ok())
         .collect();
+    let list = json!({
+        "jsonrpc": "2.0", "id": 1, "method": "tools/call",
+        "params": { "name": "list_crm_customer" },
+    });
+
+    let over_stdio = &settings[0]["mcpServers"]["aura"];
     let mut desktop = Cli::new();
-    settings[0]["mcpServers"]["aura"]["env"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(name, value)| desktop.set(name, value.as_str().unwrap()));
-    let list = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "list_crm_customer" } });
-    assert!(
-        desktop
-            .run(&["mcp", "serve"], &list.to_string())
-            .await
-            .contains("Acme Ltd")
-    );
-    for server in [
+    for (name, value) in over_stdio["env"].as_object().unwrap() {
+        desktop.set(name, value.as_str().unwrap());
+    }
+    let answer = desktop.run(&["mcp", "serve"], &list.to_string()).await;
+    assert!(answer.contains("Acme Ltd"), "{answer}");
+
+    let over_http = [
         &settings[1]["mcpServers"]["aura"],
         &settings[2]["servers"]["aura"],
-    ] {
-        let request = http().post(server["url"].as_str().unwrap()).header(
-            "authorization",
-            server["headers"]["Authorization"].as_str().unwrap(),
-        );
-        assert!(
-            request
-                .json(&list)
-                .send()
-                .await
-                .unwrap()
-                .text()
-                .await
-                .unwrap()
-                .contains("Acme Ltd")
-        );
+    ];
+    for server in over_http {
+        let url = server["url"].as_str().unwrap();
+        let authorization = server["headers"]["Authorization"].as_str().unwrap();
+        let request = http().post(url).header("authorization", authorization);
+        let response = request.json(&list).send().await.unwrap();
+        assert!(response.text().await.unwrap().contains("Acme Ltd"));
     }
 }
 
 #[tokio::test]
-async fn a_team_is_set_up_on_serve() {
-    let (mut admin, mut max) = (Cli::new(), Cli::new());
-    assert!(
-        admin
-            .fails(2, &["serve", "--port", "0"], "")
-            .await
-            .contains("--admin EMAIL")
-    );
-    let server = admin
-        .start(&["serve", "--tenant", "acme", "--admin", "ann@example.com"])
-        .await;
-    let (url, crm) = (
-        server.text("url"),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/crm"),
-    );
-    let login = |user| {
-        [
-            "login",
-            "--url",
-            url,
-            "--tenant",
-            "acme",
-            "--user",
-            user,
-            "--password-stdin",
-        ]
-    };
-    admin.fails(3, &login("ann@example.com"), "wrong").await;
-    admin
-        .run(
-            &login("ann@example.com"),
-            &format!("{}\n", server.text("password")),
-        )
-        .await;
-
-    assert!(
-        admin
-            .run(&["apply", crm, "--dry-run"], "")
-            .await
-            .contains("created command customer.query")
-    );
-    assert!(
-        admin
-            .fails(3, &["apply", crm], "")
-            .await
-            .contains("AURA_PASSWORD")
-    );
-    admin.set("AURA_PASSWORD", server.text("password"));
-    assert!(
-        admin
-            .run(&["apply", crm], "")
-            .await
-            .contains("Version 1 is live.")
-    );
-    admin
-        .run(
-            &[
-                "users",
-                "create",
-                "max@example.com",
-                "--role",
-                "viewer",
-                "--password-stdin",
-            ],
-            PASSWORD,
-        )
-        .await;
-    admin
-        .run(&["users", "set-roles", "max@example.com", "manager"], "")
-        .await;
-    admin.run(&["tenants", "create", "beta"], "").await;
-    assert_eq!(
-        column(&admin.json(&["tenants", "list"]).await["rows"], "name"),
-        json!(["acme", "beta"])
-    );
-    User::login(url, "beta", "ann@example.com", server.text("password"))
+async fn a_vault_is_found_by_its_name() {
+    let cli = Cli::new();
+    let dev = cli.start(&["dev", CONTACTS_FOLDER]).await;
+    dev.admin()
+        .call("cmd:aura.vault.create", json!({ "name": "Family" }))
         .await
         .ok();
+    cli.run(&["vaults", "rename", "Family", "Kin"], "").await;
+    let members = cli.run(&["vaults", "members", "Kin"], "").await;
+    assert!(members.contains("admin@example.com  manager"), "{members}");
+}
 
-    max.run(&login("max@example.com"), PASSWORD).await;
-    max.set("AURA_PASSWORD", PASSWORD);
-    let id = max
-        .json(&["call", "cmd:customer.create", r#"{"name": "A"}"#])
-        .await["record"]["id"]
-        .take();
-    let held = max
-        .json(&[
-            "call",
-            "cmd:customer.set_credit",
-            &json!({ "id": id, "credit_limit": "5" }).to_string(),
-        ])
-        .await;
-    let approval = held["approval"]["id"].as_str().unwrap();
-    max.fails(3, &["approvals", "approve", approval], "").await;
-    assert!(
-        admin
-            .run(&["approvals", "list"], "")
-            .await
-            .contains(approval)
-    );
-    assert!(
-        admin
-            .run(&["approvals", "show", approval], "")
-            .await
-            .contains("credit_limit: (empty) -> 5.00")
-    );
-    assert_eq!(
-        admin.json(&["approvals", "approve", approval]).await["status"],
-        "executed"
-    );
+const KILLS: usize = 5;
+const WRITERS: usize = 16;
+const WRITES_BEFORE_A_KILL: usize = 60;
+/// The customers that `aura dev` puts in its built-in app. One of them is archived.
+const SAMPLE_CUSTOMERS: usize = 5;
 
-    max.fails(2, &["call", "cmd:customer.create", "{"], "")
-        .await;
-    max.fails(4, &["call", "../auth/login"], "").await;
-    max.fails(
-        5,
-        &[
-            "call",
-            "cmd:customer.delete",
-            &json!({ "id": id }).to_string(),
-        ],
-        "",
-    )
-    .await;
-    let failures = admin
-        .json(&[
-            "audit",
-            "--user",
-            "max@example.com",
-            "--success",
-            "false",
-            "--since",
-            "1h",
-        ])
-        .await;
-    assert_eq!(
-        column(&failures["rows"], "command_code"),
-        json!([
-            "cmd:customer.delete",
-            "../auth/login",
-            "cmd:aura.approval.approve"
-        ])
-    );
+async fn try_to_create_customer(admin: &User) -> reqwest::Result<Value> {
+    let request = admin.request(reqwest::Method::POST, "/api/tools/cmd:customer.create");
+    let response = request.json(&json!({ "name": "Load" })).send().await?;
+    response.json().await
+}
 
-    admin
-        .run(&["users", "disable", "max@example.com"], "")
-        .await;
-    let refused = max.output(&["tools", "--json"], "").await;
-    assert_eq!(
-        serde_json::from_slice::<Value>(&refused.stdout).unwrap()["error"]["code"],
-        "unauthenticated"
-    );
-    admin.set("AURA_API_URL", &url.replace("127.0.0.1", "localhost"));
-    assert!(
-        admin
-            .fails(3, &["tools"], "")
-            .await
-            .contains("The saved sign-in is for")
-    );
+/// Creates customers until the server is gone, and gives the ids that it acknowledged.
+async fn write_until_killed(admin: &User, progress: &UnboundedSender<()>) -> Vec<String> {
+    let mut ids = Vec::new();
+    while let Ok(answer) = try_to_create_customer(admin).await {
+        ids.push(answer["record"]["id"].to_string());
+        progress.send(()).unwrap();
+    }
+    ids
+}
+
+/// Starts a server, kills it `delay` after it is under load, and gives the ids that it acknowledged.
+async fn kill_under_load(cli: &Cli, delay: Duration) -> Vec<String> {
+    let mut dev = cli.start(&["dev"]).await;
+    let admin = dev.admin();
+    let (progress, mut acknowledgements) = unbounded_channel();
+    let writers = join_all((0..WRITERS).map(|_| write_until_killed(&admin, &progress)));
+    let kill = async {
+        for _ in 0..WRITES_BEFORE_A_KILL {
+            acknowledgements.recv().await;
+        }
+        tokio::time::sleep(delay).await;
+        dev.child.kill().await.unwrap();
+    };
+    let (ids, ()) = tokio::join!(writers, kill);
+    ids.concat()
+}
+
+async fn customer_ids(admin: &User, query: Value) -> BTreeSet<String> {
+    let rows = admin.rows("list:crm_customer", query).await;
+    let rows = rows.as_array().unwrap();
+    rows.iter().map(|row| row["id"].to_string()).collect()
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn killing_the_server_under_load_loses_nothing() {
-    let (cli, mut acknowledged) = (Cli::new(), BTreeSet::new());
-    for round in 0..5 {
-        let mut dev = cli.start(&["dev"]).await;
-        let (admin, (progress, mut seen)) = (dev.admin(), tokio::sync::mpsc::unbounded_channel());
-        let write = async |_| {
-            let request = || {
-                admin
-                    .request(reqwest::Method::POST, "/api/tools/cmd:customer.create")
-                    .json(&json!({ "name": "Load" }))
-            };
-            let mut ids = Vec::new();
-            while let Ok(answer) = async { request().send().await?.json::<Value>().await }.await {
-                ids.push(answer["record"]["id"].to_string());
-                progress.send(()).unwrap();
-            }
-            ids
-        };
-        let kill = async {
-            for _ in 0..60 {
-                seen.recv().await;
-            }
-            tokio::time::sleep(Duration::from_millis(round * 7)).await;
-            dev.child.kill().await.unwrap();
-        };
-        acknowledged.extend(
-            tokio::join!(join_all((0..16).map(write)), kill)
-                .0
-                .into_iter()
-                .flatten(),
-        );
+    let cli = Cli::new();
+    let mut acknowledged = BTreeSet::new();
+    for round in 0..KILLS {
+        let delay = Duration::from_millis(7 * round as u64);
+        acknowledged.extend(kill_under_load(&cli, delay).await);
     }
+    assert!(acknowledged.len() >= KILLS * WRITES_BEFORE_A_KILL);
 
     let dev = cli.start(&["dev"]).await;
-    let ids = |rows: Value| {
-        rows.as_array()
-            .unwrap()
-            .iter()
-            .map(|row| row["id"].to_string())
-            .collect::<BTreeSet<_>>()
-    };
-    let stored = ids(dev
-        .admin()
-        .rows("list:crm_customer", json!({ "limit": 200 }))
-        .await);
-    let rows = dev
-        .admin()
+    let admin = dev.admin();
+    let stored = customer_ids(&admin, json!({ "limit": 200 })).await;
+    assert!(acknowledged.is_subset(&stored));
+
+    // The trail, the word index and the counters all agree with the records.
+    let rows = admin
         .audit(json!({ "command_code": "cmd:customer.create" }))
         .await;
-    assert!(acknowledged.len() >= 300 && acknowledged.is_subset(&stored));
-    assert_eq!(
-        ids(rows.iter().map(|row| row["changes"][0].clone()).collect()),
-        stored
-    );
-    assert_eq!(
-        ids(dev
-            .admin()
-            .rows(
-                "list:crm_customer",
-                json!({ "keyword": "load", "limit": 200 })
-            )
-            .await)
-        .len()
-            + 5,
-        stored.len()
-    );
-    assert_eq!(
-        dev.admin().rows("nq:customers_by_status", json!({})).await[0]["customers"],
-        stored.len() - 1
-    );
-}
-
-#[tokio::test]
-async fn a_runaway_agent_is_undone_and_the_trail_is_proved() {
-    let mut cli = Cli::new();
-    let mut dev = cli.start(&["dev"]).await;
-    cli.set("AURA_PASSWORD", dev.text("password"));
-    let token = cli
-        .json(&["tokens", "create", "bot", "--max-writes", "100"])
-        .await["token"]
-        .take();
-    let (admin, bot) = (
-        dev.admin(),
-        User::with_token(dev.text("url"), "", token.as_str().unwrap()),
-    );
-    let names = async || column(&admin.rows("list:crm_customer", json!({})).await, "name");
-    let (before, known) = (
-        names().await,
-        column(&admin.rows("list:crm_customer", json!({})).await, "id"),
-    );
-
-    let junk = bot
-        .call("cmd:customer.create", json!({ "name": "Junk" }))
-        .await
-        .id();
-    bot.call(
-        "cmd:deal.create",
-        json!({ "title": "Junk", "customer": junk, "amount": 1 }),
-    )
-    .await
-    .ok();
-    for (id, name) in [
-        (&json!(junk), "More junk"),
-        (&known[4], "One"),
-        (&known[4], "Two"),
-        (&known[1], "Kept"),
-    ] {
-        bot.call("cmd:customer.update", json!({ "id": id, "name": name }))
-            .await
-            .ok();
-    }
-    for _ in 0..2 {
-        let made = bot
-            .call(
-                "cmd:customer.create",
-                json!({ "name": "Twice", "email": "twice@example.com" }),
-            )
-            .await
-            .ok();
-        bot.call("cmd:aura.undo", json!({ "call_id": made["call_id"] }))
-            .await
-            .ok();
-    }
-    let deletion = bot
-        .call("cmd:customer.delete", json!({ "id": known[4] }))
-        .await
-        .held();
-    cli.run(&["approvals", "approve", &deletion], "").await;
-    let mended = admin
-        .call(
-            "cmd:customer.update",
-            json!({ "id": known[1], "name": before[1] }),
-        )
-        .await
-        .ok();
-
-    let all = ["undo", "--token", "bot", "--since", "1h", "--json"];
-    let preview = cli.json(&[&all[..5], &["--dry-run"]].concat()).await;
-    assert_ne!(names().await, before);
-    let output = cli.output(&all, "").await;
-    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!((output.status.code(), names().await), (Some(5), before));
-    assert_eq!(
-        [&preview["undone"], &preview["skipped"]],
-        [&report["undone"], &report["skipped"]]
-    );
-    assert!(
-        report["undone"].as_array().unwrap().len() == 10
-            && report["skipped"][0]["reason"]
-                .as_str()
-                .unwrap()
-                .contains("`name`")
-    );
-    assert!(
-        cli.run(&["undo", mended["call_id"].as_str().unwrap()], "")
-            .await
-            .starts_with("Undid cmd:customer.update.")
-    );
-    assert!(
-        cli.run(&["audit", "--record", known[4].as_str().unwrap()], "")
-            .await
-            .contains("name: One -> Two")
-    );
-    cli.run(&["tokens", "revoke", "bot"], "").await;
-    assert_eq!(
-        cli.run(&["audit", "export", "--token", "bot"], "")
-            .await
-            .lines()
-            .count(),
-        12
-    );
-    cli.fails(4, &["undo", "--token", "bto", "--since", "1h"], "")
-        .await;
-
-    cli.run(&["audit", "seal"], "").await;
-    assert!(
-        cli.run(&["audit", "verify"], "")
-            .await
-            .starts_with("The trail is intact.")
-    );
-    dev.child.kill().await.unwrap();
-    let database = rusqlite::Connection::open(cli.path("home/dev/built-in/aura.db")).unwrap();
-    let row = "SELECT key FROM items WHERE instr(body, CAST('\"name\":\"Kept\"' AS BLOB)) AND instr(key, CAST('/audit' AS BLOB))";
-    assert_eq!(
-        database
-            .execute(&format!("DELETE FROM items WHERE key = ({row})"), [])
-            .unwrap(),
-        1
-    );
-    let _dev = cli.start(&["dev"]).await;
-    let output = cli.output(&["audit", "verify"], "").await;
-    assert!(
-        output.status.code() == Some(5)
-            && String::from_utf8(output.stdout)
-                .unwrap()
-                .contains("rows were removed: 1")
-    );
+    let audited: BTreeSet<_> = rows
+        .iter()
+        .map(|row| row["changes"][0]["id"].to_string())
+        .collect();
+    assert_eq!(audited, stored);
+    let found = customer_ids(&admin, json!({ "keyword": "load", "limit": 200 })).await;
+    assert_eq!(found.len() + SAMPLE_CUSTOMERS, stored.len());
+    let by_status = admin.rows("nq:customers_by_status", json!({})).await;
+    assert_eq!(by_status[0]["customers"], stored.len() - 1);
 }

@@ -1,5 +1,6 @@
 //! What the `aura` command writes: lines that stay whole, and drafts that do not outlive the next run.
 
+use crate::crm::create_customer;
 use crate::harness::{Backend, CRM, Cli, TestApp};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -7,7 +8,7 @@ use std::time::Duration;
 
 on_every_store!(
     the_bridge_escapes_line_separators,
-    an_export_as_json_lines_escapes_line_separators
+    an_export_as_json_lines_escapes_line_separators,
 );
 
 const SEPARATORS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
@@ -15,8 +16,7 @@ const NAME: &str = "a\u{85}b\u{2028}c\u{2029}d";
 
 async fn with_customer(backend: Backend) -> (TestApp, Cli) {
     let app = TestApp::start(backend, CRM).await;
-    app.admin
-        .call("cmd:customer.create", json!({ "name": NAME }))
+    create_customer(&app.admin, json!({ "name": NAME }))
         .await
         .ok();
     let mut cli = Cli::of(&app.admin);
@@ -38,12 +38,8 @@ async fn the_bridge_escapes_line_separators(backend: Backend) {
 
 async fn an_export_as_json_lines_escapes_line_separators(backend: Backend) {
     let (_app, cli) = with_customer(backend).await;
-    let line = cli
-        .run(
-            &["export", "records", "crm_customer", "--format", "jsonl"],
-            "",
-        )
-        .await;
+    let export = ["export", "records", "crm_customer", "--format", "jsonl"];
+    let line = cli.run(&export, "").await;
     assert!(!line.contains(SEPARATORS), "{line}");
     assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["name"], NAME);
 }
@@ -57,14 +53,21 @@ fn names(folder: &Path) -> Vec<String> {
     names
 }
 
+/// Whether `folder` holds a file, or a folder with more than a lock in it.
+fn has_a_draft(folder: &Path) -> bool {
+    for name in names(folder) {
+        let path = folder.join(name);
+        if path.is_file() || names(&path).iter().any(|inner| inner != "lock") {
+            return true;
+        }
+    }
+    false
+}
+
 /// Starts a command that will wait for ever, and gives it once it has put something in `folder`.
 async fn stuck(cli: &Cli, arguments: &[&str], folder: &Path) -> tokio::process::Child {
     let mut child = cli.command(arguments).spawn().unwrap();
-    let has_content = |name: &String| {
-        let path = folder.join(name);
-        path.is_file() || names(&path).iter().any(|name| name != "lock")
-    };
-    while !names(folder).iter().any(has_content) {
+    while !has_a_draft(folder) {
         assert!(child.try_wait().unwrap().is_none(), "{arguments:?} ended");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
@@ -82,19 +85,11 @@ async fn a_backup_clears_what_a_killed_one_left_and_spares_a_running_one() {
     }
     cli.write("data/keys.json", "{}");
     // A backup that copies a pipe to which nobody writes waits there.
-    assert!(
-        std::process::Command::new("mkfifo")
-            .arg(cli.path("slow/keys.json"))
-            .status()
-            .unwrap()
-            .success()
-    );
-    let mut running = stuck(
-        &cli,
-        &["backup", "backups/killed", "--data", "slow"],
-        &backups,
-    )
-    .await;
+    let pipe = cli.path("slow/keys.json");
+    let mkfifo = std::process::Command::new("mkfifo").arg(pipe).status();
+    assert!(mkfifo.unwrap().success());
+    let slow_backup = ["backup", "backups/killed", "--data", "slow"];
+    let mut running = stuck(&cli, &slow_backup, &backups).await;
 
     cli.run(&["backup", "backups/first", "--data", "data"], "")
         .await;
@@ -109,10 +104,8 @@ async fn a_backup_clears_what_a_killed_one_left_and_spares_a_running_one() {
 async fn an_export_clears_what_a_killed_one_left() {
     let (app, cli) = with_customer(Backend::Sqlite).await;
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let waiting = Cli::of(
-        &app.admin
-            .at(&format!("http://{}", silent.local_addr().unwrap())),
-    );
+    let silent_url = format!("http://{}", silent.local_addr().unwrap());
+    let waiting = Cli::of(&app.admin.at(&silent_url));
     let exports = cli.path("exports");
     std::fs::create_dir(&exports).unwrap();
     let file = exports.join("customers.csv");
@@ -123,11 +116,8 @@ async fn an_export_clears_what_a_killed_one_left() {
         "--out",
         file.to_str().unwrap(),
     ];
-    stuck(&waiting, &export, &exports)
-        .await
-        .kill()
-        .await
-        .unwrap();
+    let mut running = stuck(&waiting, &export, &exports).await;
+    running.kill().await.unwrap();
     cli.run(&export, "").await;
     assert_eq!(names(&exports), ["customers.csv"]);
 }
@@ -139,7 +129,8 @@ async fn an_import_clears_the_copy_of_a_pipe_that_a_killed_one_left() {
     std::fs::create_dir(&temporary).unwrap();
     cli.set("TMPDIR", temporary.to_str().unwrap());
     let import = ["import", "records", "crm_customer", "-"];
-    stuck(&cli, &import, &temporary).await.kill().await.unwrap();
+    let mut running = stuck(&cli, &import, &temporary).await;
+    running.kill().await.unwrap();
     cli.run(&import, "name\nAcme\n").await;
     assert_eq!(names(&temporary), [] as [&str; 0]);
 }

@@ -1,5 +1,6 @@
 //! An import neither duplicates nor skips a row in silence, whatever was imported before.
 
+use crate::cli::exit;
 use crate::harness::{Backend, Cli, TestApp, column};
 use serde_json::{Value, json};
 
@@ -67,21 +68,25 @@ async fn start(backend: Backend, level: &str) -> (TestApp, Cli) {
     (app, cli)
 }
 
+/// One field of each of a model's records, sorted.
 async fn stored(app: &TestApp, model: &str, field: &str) -> Value {
-    column(
-        &app.admin
-            .rows(&format!("list:{model}"), json!({ "sort": [field] }))
-            .await,
-        field,
-    )
+    let tool = format!("list:{model}");
+    let rows = app.admin.rows(&tool, json!({ "sort": [field] })).await;
+    column(&rows, field)
 }
 
+/// A command line with more options.
+fn with<'a>(command: &[&'a str], options: &[&'a str]) -> Vec<&'a str> {
+    [command, options].concat()
+}
+
+/// A file of payments to the account `main`.
 fn payments(amounts: &[u32]) -> String {
-    let rows: Vec<_> = amounts
-        .iter()
-        .map(|amount| format!("main,{amount}\n"))
-        .collect();
-    format!("account,amount\n{}", rows.concat())
+    let mut file = String::from("account,amount\n");
+    for amount in amounts {
+        file += &format!("main,{amount}\n");
+    }
+    file
 }
 
 async fn a_row_with_the_id_of_a_stored_record_is_refused(backend: Backend) {
@@ -89,38 +94,24 @@ async fn a_row_with_the_id_of_a_stored_record_is_refused(backend: Backend) {
     cli.write("daily.csv", "name,price\nLamp,10\n");
     cli.json(&ITEMS).await;
     for format in ["csv", "jsonl"] {
-        let exported = cli
-            .run(&["export", "records", "item", "--format", format], "")
-            .await;
+        let export = ["export", "records", "item", "--format", format];
+        let exported = cli.run(&export, "").await;
         let changed = exported
             .replace("Lamp,10", "Lamp,12")
             .replace("\"price\":10", "\"price\":12");
         assert_ne!(changed, exported);
-        let said = cli
-            .fails(
-                2,
-                &["import", "records", "item", "-", "--format", format],
-                &changed,
-            )
-            .await;
-        assert!(
-            said.contains("with this id exists") && said.contains("--ignore-columns id"),
-            "{said}"
-        );
+        let import = ["import", "records", "item", "-", "--format", format];
+        let said = cli.fails(exit::INVALID, &import, &changed).await;
+        assert!(said.contains("with this id exists"), "{said}");
+        assert!(said.contains("--ignore-columns id"), "{said}");
     }
     assert_eq!(stored(&app, "item", "price").await, json!([10]));
 
+    // The advice works, and makes a copy.
     cli.run(&["export", "records", "item", "--out", "copy.csv"], "")
         .await;
-    cli.json(&[
-        "import",
-        "records",
-        "item",
-        "copy.csv",
-        "--ignore-columns",
-        "id",
-    ])
-    .await;
+    let import = ["import", "records", "item", "copy.csv"];
+    cli.json(&with(&import, &["--ignore-columns", "id"])).await;
     assert_eq!(stored(&app, "item", "price").await, json!([10, 10]));
 }
 
@@ -133,12 +124,8 @@ async fn ids_that_the_caller_cannot_look_up_are_refused(backend: Backend) {
         .id();
     let typist = Cli::of(&app.user("ty", &["typist"]).await);
     typist.write("daily.csv", format!("id,name\n{id},Lamp\n"));
-    assert!(
-        typist
-            .fails(2, &ITEMS, "")
-            .await
-            .contains("--ignore-columns id")
-    );
+    let said = typist.fails(exit::INVALID, &ITEMS, "").await;
+    assert!(said.contains("--ignore-columns id"), "{said}");
     assert_eq!(stored(&app, "item", "name").await, json!(["Lamp"]));
 }
 
@@ -168,18 +155,18 @@ async fn a_file_that_has_grown_stops_and_says_what_to_do(backend: Backend) {
     cli.write("daily.csv", "name,price\nCoffee,3\nBun,2\n");
     cli.json(&ITEMS).await;
     cli.write("daily.csv", "name,price\nCoffee,3\nBun,2\nTea,2\n");
-    let said = app.unchanged_by(cli.fails(5, &ITEMS, "")).await;
-    let labels: Vec<_> = said.split('\'').skip(1).step_by(2).collect();
-    let [leave_out, every_row] = labels[..] else {
+    let said = app
+        .unchanged_by(cli.fails(exit::CONFLICT, &ITEMS, ""))
+        .await;
+
+    // The message offers two labels, each in single quotes.
+    let pieces: Vec<_> = said.split('\'').collect();
+    let [_, only_new_rows, _, every_row, _] = pieces[..] else {
         panic!("{said}")
     };
-    let with = |label| [&ITEMS[..], &["--label", label]].concat();
-    assert_eq!(
-        cli.json(&[&with(every_row)[..], &["--dry-run"]].concat())
-            .await["imported"],
-        3
-    );
-    cli.json(&with(leave_out)).await;
+    let dry_run = with(&ITEMS, &["--label", every_row, "--dry-run"]);
+    assert_eq!(cli.json(&dry_run).await["imported"], 3);
+    cli.json(&with(&ITEMS, &["--label", only_new_rows])).await;
     cli.json(&ITEMS).await;
     assert_eq!(
         stored(&app, "item", "name").await,
@@ -190,24 +177,20 @@ async fn a_file_that_has_grown_stops_and_says_what_to_do(backend: Backend) {
 async fn the_same_file_with_other_options_is_not_imported_twice(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
     cli.write("daily.csv", "name,price\nCoffee,3\n");
-    cli.json(&[&ITEMS[..], &["--ignore-columns", "price"]].concat())
+    cli.json(&with(&ITEMS, &["--ignore-columns", "price"]))
         .await;
-    assert!(
-        app.unchanged_by(cli.fails(5, &ITEMS, ""))
-            .await
-            .contains("same options")
-    );
+    let said = app
+        .unchanged_by(cli.fails(exit::CONFLICT, &ITEMS, ""))
+        .await;
+    assert!(said.contains("same options"), "{said}");
 }
 
 async fn a_mended_file_goes_on_where_it_stopped(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
     // Each row fits the account alone, and whichever comes last does not.
     cli.write("payments.csv", payments(&[40, 41, 42]));
-    assert!(
-        cli.fails(5, &PAYMENTS, "")
-            .await
-            .contains("1 were not imported")
-    );
+    let said = cli.fails(exit::CONFLICT, &PAYMENTS, "").await;
+    assert!(said.contains("1 were not imported"), "{said}");
     let landed: Vec<u32> = serde_json::from_value(stored(&app, "payment", "amount").await).unwrap();
 
     let elsewhere = Cli::of(&app.admin);
@@ -223,7 +206,8 @@ async fn a_mended_file_goes_on_where_it_stopped(backend: Backend) {
 async fn a_mended_pipe_goes_on_where_it_stopped(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
     let piped = ["import", "records", "payment", "-"];
-    cli.fails(5, &piped, &payments(&[40, 40, 40])).await;
+    cli.fails(exit::CONFLICT, &piped, &payments(&[40, 40, 40]))
+        .await;
     cli.run(&piped, &payments(&[40, 40, 4])).await;
     assert_eq!(stored(&app, "payment", "amount").await, json!([4, 40, 40]));
 }
@@ -232,23 +216,13 @@ async fn an_import_from_before_there_was_a_history_is_known(backend: Backend) {
     let (app, cli) = start(backend, "L1").await;
     // Aura 0.1.0 used the file's name as the label.
     cli.write("other.csv", "name,price\nCoffee,3\nBun,2\n");
-    cli.json(&[
-        "import",
-        "records",
-        "item",
-        "other.csv",
-        "--label",
-        "daily.csv",
-    ])
-    .await;
+    let import = ["import", "records", "item", "other.csv"];
+    cli.json(&with(&import, &["--label", "daily.csv"])).await;
     cli.write("daily.csv", "name,price\nCoffee,3\nBun,2\n");
     assert_eq!(cli.json(&ITEMS).await["already_imported"], 2);
     cli.write("daily.csv", "name,price\nCoffee,3\nTea,2\n");
-    assert!(
-        cli.fails(5, &ITEMS, "")
-            .await
-            .contains("--label 'daily.csv'")
-    );
+    let said = cli.fails(exit::CONFLICT, &ITEMS, "").await;
+    assert!(said.contains("--label 'daily.csv'"), "{said}");
     assert_eq!(stored(&app, "item", "name").await, json!(["Bun", "Coffee"]));
 }
 
@@ -257,13 +231,8 @@ async fn undoing_a_tokens_import_passes_over_its_notes(backend: Backend) {
     let job = Cli::of(&app.admin.api_token(json!({ "name": "job" })).await);
     job.write("daily.csv", "name,price\nCoffee,3\nBun,2\n");
     job.json(&ITEMS).await;
-    assert_eq!(
-        app.admin
-            .audit(json!({ "command_code": "cmd:aura.import.note" }))
-            .await
-            .len(),
-        2
-    );
+    let notes = json!({ "command_code": "cmd:aura.import.note" });
+    assert_eq!(app.admin.audit(notes).await.len(), 2);
     let report = cli
         .json(&["undo", "--token", "job", "--since", "2020-01-01"])
         .await;
@@ -291,35 +260,33 @@ async fn a_rerun_takes_up_rows_whose_approvals_expired(backend: Backend) {
         .decide("approve", held["approvals"][0].as_str().unwrap())
         .await
         .ok();
-    let preview = cli.json(&[&PAYMENTS[..], &["--dry-run"]].concat()).await;
-    assert_eq!([&preview["already_imported"], &preview["held"]], [1, 2]);
+    let preview = cli.json(&with(&PAYMENTS, &["--dry-run"])).await;
+    assert_eq!(preview["already_imported"], 1);
+    assert_eq!(preview["held"], 2);
 
     app.clock.advance("25h");
     let report = cli.json(&APPROVED).await;
-    assert_eq!([&report["already_imported"], &report["imported"]], [1, 2]);
+    assert_eq!(report["already_imported"], 1);
+    assert_eq!(report["imported"], 2);
     assert_eq!(stored(&app, "payment", "amount").await, json!([1, 2, 3]));
 }
 
 async fn a_rerun_takes_up_rows_whose_approvals_failed(backend: Backend) {
     let (app, cli) = start(backend, "L3").await;
     cli.write("payments.csv", payments(&[60, 50, 5]));
-    let output = cli.output(&[&APPROVED[..], &["--json"]].concat(), "").await;
+    let output = cli.output(&with(&APPROVED, &["--json"]), "").await;
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(output.status.code(), Some(5), "{report}");
-    assert_eq!(
-        [
-            &report["imported"],
-            &report["not_imported"],
-            &report["errors"][0]["line"]
-        ],
-        [2, 1, 3]
-    );
+    assert_eq!(output.status.code(), Some(exit::CONFLICT), "{report}");
+    assert_eq!(report["imported"], 2);
+    assert_eq!(report["not_imported"], 1);
+    assert_eq!(report["errors"][0]["line"], 3);
 
     app.admin
         .apply(&[APP.replace("L1", "L3").replace("max: 100", "max: 200")])
         .await
         .ok();
     let report = cli.json(&APPROVED).await;
-    assert_eq!([&report["already_imported"], &report["imported"]], [2, 1]);
+    assert_eq!(report["already_imported"], 2);
+    assert_eq!(report["imported"], 1);
     assert_eq!(stored(&app, "payment", "amount").await, json!([5, 50, 60]));
 }

@@ -1,6 +1,7 @@
 //! Links that set a password or verify an email: invitations, resets and verifications.
 
 use crate::accounts::MAX_ATTEMPTS;
+use crate::cli::exit;
 use crate::crm::list_customers;
 use crate::harness::{Backend, Browser, CRM, Cli, PASSWORD, Page, TestApp, User};
 use serde_json::json;
@@ -204,6 +205,8 @@ async fn with_no_mail_server_the_admin_hands_the_link_over() {
 async fn a_remote_mail_server_needs_tls() {
     let mut cli = Cli::new();
     cli.set("AURA_SMTP_URL", "smtp://mail.example.com");
-    let said = cli.fails(2, &["serve", "--data", "other"], "").await;
+    let said = cli
+        .fails(exit::INVALID, &["serve", "--data", "other"], "")
+        .await;
     assert!(said.contains("tls=required"), "{said}");
 }
