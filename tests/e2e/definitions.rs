@@ -1,23 +1,29 @@
 //! What the compiler says of wrong definitions.
 
-use crate::harness::{CRM, LAB, edited};
+use crate::harness::{CRM, LAB, SHOP, edited};
 use aura_core::definition::{Source, validate};
 
-fn problems(files: &[impl AsRef<str>]) -> String {
-    let sources: Vec<_> = files
-        .iter()
-        .enumerate()
-        .map(|(at, text)| Source {
-            path: format!("{at}.yaml"),
+/// The files, named `0.yaml`, `1.yaml` and so on.
+fn sources(files: &[impl AsRef<str>]) -> Vec<Source> {
+    let mut sources = Vec::new();
+    for (position, text) in files.iter().enumerate() {
+        sources.push(Source {
+            path: format!("{position}.yaml"),
             text: text.as_ref().into(),
-        })
-        .collect();
-    validate(&sources)
-        .err()
-        .unwrap_or_default()
-        .iter()
-        .map(|problem| format!("{problem}\n"))
-        .collect()
+        });
+    }
+    sources
+}
+
+/// A line for each problem, and so nothing for a valid app.
+fn problems(files: &[impl AsRef<str>]) -> String {
+    match validate(&sources(files)) {
+        Ok(_) => String::new(),
+        Err(problems) => problems
+            .iter()
+            .map(|problem| format!("{problem}\n"))
+            .collect(),
+    }
 }
 
 #[test]
@@ -33,61 +39,67 @@ fn a_file_that_does_not_parse_is_pointed_at() {
         problems(&["just words"]),
         "0.yaml:1:1: expected keys and values here\n"
     );
-    let bomb: String = (1..12)
-        .map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)))
-        .collect();
-    assert!(problems(&[format!("a0: &a0 [x]\n{bomb}")]).starts_with("0.yaml:"));
+}
+
+#[test]
+fn aliases_that_multiply_are_refused() {
+    let mut file = String::from("a0: &a0 [x]\n");
+    for level in 1..12 {
+        let aliases = format!("*a{},", level - 1).repeat(9);
+        file += &format!("a{level}: &a{level} [{aliases}]\n");
+    }
+    assert!(problems(&[file]).starts_with("0.yaml:"));
+}
+
+#[test]
+fn endless_nesting_is_refused() {
     assert!(problems(&["[".repeat(100_000)]).starts_with("0.yaml:1:"));
+}
+
+/// The same file as different editors and habits would save it.
+fn ways_to_save(clean: &str) -> Vec<String> {
+    let mut ways = vec![
+        format!("\u{feff}{clean}"),
+        clean.replace('\n', "\r\n"),
+        format!("\n\n{}", clean.trim_end()),
+    ];
+    let is_json = clean.starts_with('{');
+    if is_json {
+        ways.push(clean.replace("  ", "\t"));
+    } else {
+        ways.push(format!("---\n{clean}\n---\n"));
+    }
+    ways
 }
 
 #[test]
 fn files_as_people_save_them_mean_the_same() {
-    let compiled = |text: &str| {
-        validate(&[
-            Source {
-                path: "a".into(),
-                text: text.into(),
-            },
-            Source {
-                path: "b".into(),
-                text: CRM[0].into(),
-            },
-        ])
-    };
+    let compiled = |text: &str| validate(&sources(&[text, CRM[0]])).unwrap();
     for clean in [LAB[0], CRM[1]] {
-        let tabbed = if clean.starts_with('{') {
-            clean.replace("  ", "\t")
-        } else {
-            format!("---\n{clean}\n---\n")
-        };
-        for saved in [
-            format!("\u{feff}{clean}"),
-            clean.replace('\n', "\r\n"),
-            format!("\n\n{}", clean.trim_end()),
-            tabbed,
-        ] {
-            assert_eq!(compiled(&saved).unwrap(), compiled(clean).unwrap());
+        for saved in ways_to_save(clean) {
+            assert_eq!(compiled(&saved), compiled(clean));
         }
     }
-    assert_eq!(
-        problems(&edited(
-            CRM,
-            "name, type: string, required: true",
-            "name, type: String, required: Yes"
-        )),
-        ""
+}
+
+#[test]
+fn a_word_is_read_as_its_key_needs() {
+    let capitals = edited(
+        CRM,
+        "name, type: string, required: true",
+        "name, type: String, required: Yes",
     );
-    assert_eq!(
-        problems(&edited(
-            CRM,
-            "[open, won, lost]",
-            "[open, won, no, 007, 1.50]"
-        )),
-        ""
-    );
+    assert_eq!(problems(&capitals), "");
+    let odd_choices = edited(CRM, "[open, won, lost]", "[open, won, no, 007, 1.50]");
+    assert_eq!(problems(&odd_choices), "");
+}
+
+#[test]
+fn a_byte_order_mark_takes_no_column() {
+    let found = problems(&["\u{feff}models: [{ code: é }]"]);
     assert!(
-        problems(&["\u{feff}models: [{ code: é }]"])
-            .starts_with("0.yaml:1:19: `é` cannot be a code")
+        found.starts_with("0.yaml:1:19: `é` cannot be a code"),
+        "{found}"
     );
 }
 
@@ -99,21 +111,26 @@ fn no_edit_of_a_good_app_makes_the_compiler_panic() {
     for _ in 0..300 {
         let mut changed = words.clone();
         changed[random.usize(..words.len())] = words[random.usize(..words.len())];
-        refused += usize::from(!problems(&[changed.concat()]).is_empty());
+        if !problems(&[changed.concat()]).is_empty() {
+            refused += 1;
+        }
     }
     assert!(refused > 100);
 }
 
 #[test]
-fn effects_are_checked_and_counted() {
-    let shop = crate::harness::SHOP;
-    assert_eq!(problems(shop), "");
-    let too_long = problems(&edited(shop, "max: 10", "max: 50"));
+fn effects_must_fit_a_commit() {
+    assert_eq!(problems(SHOP), "");
+    let too_long = problems(&edited(SHOP, "max: 10", "max: 50"));
     assert!(
         too_long.contains("a commit holds 100; give its lists `max: 17`"),
         "{too_long}"
     );
-    assert_eq!(problems(&edited(shop, "max: 10", "max: 17")), "");
+    assert_eq!(problems(&edited(SHOP, "max: 10", "max: 17")), "");
+}
+
+#[test]
+fn a_wrong_effect_is_one_problem() {
     let wrong = [
         (
             "create: shop_line",
@@ -143,10 +160,8 @@ fn effects_are_checked_and_counted() {
         ),
     ];
     for (from, to, message) in wrong {
-        let found = problems(&edited(shop, from, to));
-        assert!(
-            found.contains(message) && found.lines().count() == 1,
-            "{found}"
-        );
+        let found = problems(&edited(SHOP, from, to));
+        assert!(found.contains(message), "{found}");
+        assert_eq!(found.lines().count(), 1, "{found}");
     }
 }

@@ -1,13 +1,16 @@
 //! Damages good input at random, and feeds it to each parser of our own. `AURA_FUZZ=ROUNDS:SEED` runs longer.
 
+use crate::crm::create_customer;
 use crate::harness::upstream::Upstream;
-use crate::harness::{Backend, CONTACTS, CRM, LAB, SHOP, TestApp, User};
+use crate::harness::{Answer, Backend, CONTACTS, CRM, LAB, SHOP, TestApp, User};
 use crate::hostile_definitions::with_schema;
 use aura_core::definition::{self, Source};
 use aura_import::records::{Conventions, Format, Reading, Sheet};
 use fastrand::Rng;
 use serde_json::{Value, json};
+use std::path::Path;
 
+/// What damage puts into a text.
 const PIECES: [&str; 34] = [
     "",
     " ",
@@ -45,264 +48,286 @@ const PIECES: [&str; 34] = [
     "9999-12-31",
 ];
 
-fn rounds(share: usize) -> impl Iterator<Item = Rng> {
-    let size = std::env::var("AURA_FUZZ").unwrap_or("2000:1".into());
-    let (rounds, seed) = size.split_once(':').unwrap();
+/// A generator for each round. A slow test runs only one in `divisor` of the rounds.
+fn rounds(divisor: usize) -> impl Iterator<Item = Rng> {
+    let setting = std::env::var("AURA_FUZZ").unwrap_or("2000:1".into());
+    let (rounds, seed) = setting.split_once(':').unwrap();
+    let rounds: usize = rounds.parse().unwrap();
     let mut random = Rng::with_seed(seed.parse().unwrap());
-    (0..rounds.parse::<usize>().unwrap() / share).map(move |_| random.fork())
+    (0..rounds / divisor).map(move |_| random.fork())
 }
 
+fn one_in(chances: u8, random: &mut Rng) -> bool {
+    random.u8(..chances) == 0
+}
+
+/// `text` with one to three short stretches replaced.
 fn damaged(text: &str, random: &mut Rng) -> String {
-    (0..random.usize(1..4)).fold(text.to_owned(), |mut text, _| {
+    let mut text = text.to_owned();
+    for _ in 0..random.usize(1..4) {
         let start = text.floor_char_boundary(random.usize(..=text.len()));
-        text.replace_range(
-            start..text.floor_char_boundary(start + random.usize(..4)),
-            random.choice(PIECES).unwrap(),
-        );
-        text
-    })
+        let end = text.floor_char_boundary(start + random.usize(..4));
+        text.replace_range(start..end, random.choice(PIECES).unwrap());
+    }
+    text
 }
 
 /// Damages one value, so that the document still parses and the damage gets deeper.
 fn damage(json: &mut Value, random: &mut Rng) {
     match json {
-        Value::Array(items) if !items.is_empty() && random.u8(..20) > 0 => {
+        Value::Array(items) if !items.is_empty() && !one_in(20, random) => {
             damage(random.choice(items).unwrap(), random)
         }
-        Value::Object(members) if !members.is_empty() && random.u8(..20) > 0 => {
+        Value::Object(members) if !members.is_empty() && !one_in(20, random) => {
             damage(random.choice(members.values_mut()).unwrap(), random)
         }
-        Value::String(text) if random.u8(..5) > 0 => *text = damaged(text, random),
-        _ => {
-            *json = random
-                .choice([
-                    json!(null),
-                    json!(-1),
-                    json!(u64::MAX),
-                    json!([]),
-                    json!({}),
-                    json!(true),
-                    json!([json]),
-                    json!({ "$ref": "#" }),
-                ])
-                .unwrap()
-        }
+        Value::String(text) if !one_in(5, random) => *text = damaged(text, random),
+        _ => *json = replacement(json, random),
     }
 }
 
+fn replacement(original: &Value, random: &mut Rng) -> Value {
+    let choices = [
+        json!(null),
+        json!(-1),
+        json!(u64::MAX),
+        json!([]),
+        json!({}),
+        json!(true),
+        json!([original]),
+        json!({ "$ref": "#" }),
+    ];
+    random.choice(choices).unwrap()
+}
+
+fn parse_yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap()
+}
+
+/// Whether `text` is a valid app. Asserts that each problem has a line and a message.
 fn validate(text: String) -> bool {
-    let checked = definition::validate(&[Source {
+    let source = Source {
         path: "app.yaml".into(),
         text,
-    }]);
-    checked
-        .map_err(|problems| {
-            assert!(
-                problems
-                    .iter()
-                    .all(|problem| problem.line > 0 && !problem.message.is_empty())
-            )
-        })
-        .is_ok()
+    };
+    let Err(problems) = definition::validate(&[source]) else {
+        return true;
+    };
+    for problem in problems {
+        assert!(problem.line > 0, "{problem}");
+        assert!(!problem.message.is_empty(), "{problem}");
+    }
+    false
 }
 
 #[test]
 fn definitions() {
-    let apps = [
-        CRM[0],
-        SHOP[0],
-        CONTACTS[0],
-        LAB[0],
-        include_str!("../../examples/billing/billing.yaml"),
-    ];
-    let parsed = apps.map(|app| serde_saphyr::from_str::<Value>(app).unwrap());
-    let valid = rounds(10).filter(|random| {
-        let (random, mut json) = (
-            &mut random.clone(),
-            random.clone().choice(&parsed).unwrap().clone(),
-        );
-        damage(&mut json, random);
-        validate(damaged(random.choice(apps).unwrap(), random)) | validate(json.to_string())
-    });
+    let billing = include_str!("../../examples/billing/billing.yaml");
+    let texts = [CRM[0], SHOP[0], CONTACTS[0], LAB[0], billing];
+    let documents = texts.map(parse_yaml);
+    let mut valid = 0;
+    for mut random in rounds(10) {
+        let mut document = random.choice(&documents).unwrap().clone();
+        damage(&mut document, &mut random);
+        let text = damaged(random.choice(texts).unwrap(), &mut random);
+        for app in [text, document.to_string()] {
+            if validate(app) {
+                valid += 1;
+            }
+        }
+    }
     assert!(
-        valid.count() > 0,
+        valid > 0,
         "no damage was light enough to reach the last checks"
     );
 }
 
+/// The workshop plugin as one document.
+fn plugin() -> Value {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/apps/plugin/config");
+    let read = |name: &str| -> Value {
+        let bytes = std::fs::read(format!("{folder}/{name}.json")).unwrap();
+        serde_json::from_slice(&bytes).unwrap()
+    };
+    json!({
+        "models": read("models"),
+        "fields": read("fields"),
+        "bindings": read("bindings"),
+        "dicts": read("dicts"),
+        "commands": read("commands/jobs"),
+    })
+}
+
+fn write_damaged(file: &Path, document: &Value, random: &mut Rng) {
+    let mut document = document.clone();
+    for _ in 0..3 {
+        damage(&mut document, random);
+    }
+    std::fs::write(file, document.to_string()).unwrap();
+}
+
 #[test]
 fn what_the_importers_write_is_valid() {
-    let (folder, apps) = (
-        tempfile::tempdir().unwrap(),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/apps"),
-    );
-    let api: Value = serde_saphyr::from_str(include_str!("apps/awkward-api.yaml")).unwrap();
-    let read = |name| {
-        serde_json::from_slice::<Value>(
-            &std::fs::read(format!("{apps}/plugin/config/{name}.json")).unwrap(),
-        )
-        .unwrap()
-    };
-    let plugin = json!({ "models": read("models"), "fields": read("fields"), "bindings": read("bindings"), "dicts": read("dicts"), "commands": read("commands/jobs") });
+    let folder = tempfile::tempdir().unwrap();
+    let api_file = folder.path().join("api.json");
+    let plugin_file = folder.path().join("plugin.json");
+    let api = parse_yaml(include_str!("apps/awkward-api.yaml"));
+    let plugin = plugin();
     let options = aura_import::openapi::Options {
         base_url: "http://localhost".parse().ok(),
         ..Default::default()
     };
     for mut random in rounds(40) {
-        let written = [("api.json", &api), ("plugin.json", &plugin)].map(|(name, json)| {
-            let mut json = json.clone();
-            (0..3).for_each(|_| damage(&mut json, &mut random));
-            std::fs::write(folder.path().join(name), json.to_string()).unwrap();
-            folder.path().join(name)
-        });
-        for conversion in [
-            aura_import::openapi::convert(&written[0], &options),
-            aura_import::auraboot::convert(&written[1]),
-        ]
-        .into_iter()
-        .flatten()
-        {
+        write_damaged(&api_file, &api, &mut random);
+        if let Ok(conversion) = aura_import::openapi::convert(&api_file, &options) {
+            definition::validate(&conversion.files).unwrap();
+        }
+        write_damaged(&plugin_file, &plugin, &mut random);
+        if let Ok(conversion) = aura_import::auraboot::convert(&plugin_file) {
             definition::validate(&conversion.files).unwrap();
         }
     }
 }
 
+/// The types of a sheet's columns, which are also its headers.
+const COLUMN_TYPES: [&str; 5] = ["string", "decimal", "date", "datetime", "json"];
+
+/// Reads a cell as a value of the type `kind`. What is read as a date must be one.
+fn read_cell(cell: &Value, kind: &str, separator: Option<u8>) {
+    let column =
+        json!({ "code": kind, "type": kind, "required": false, "is_own": false, "choices": [] });
+    let no_conventions = Conventions::default();
+    let reading = Reading {
+        column: &serde_json::from_value(column).unwrap(),
+        separator,
+        conventions: [&no_conventions; 3],
+    };
+    if let Ok(Value::String(text)) = reading.read(cell)
+        && kind == "date"
+    {
+        text.parse::<jiff::civil::Date>().unwrap();
+    }
+}
+
 #[test]
 fn sheets_and_cells() {
-    let (file, none) = (
-        tempfile::NamedTempFile::new().unwrap(),
-        Conventions::default(),
-    );
-    let kinds = ["string", "decimal", "date", "datetime", "json"];
-    let columns = kinds.map(|kind| {
-        serde_json::from_value(json!({ "code": kind, "type": kind, "required": false, "is_own": false, "choices": [] }))
-            .unwrap()
-    });
+    let file = tempfile::NamedTempFile::new().unwrap();
     let good = "string;decimal;date;datetime;json\r\n\"a\nb\";(1.234,5 €);1st Jan 2027;1/31/2027 2:30 PM +01:00;[1]\n";
     for mut random in rounds(1) {
         std::fs::write(&file, damaged(good, &mut random)).unwrap();
-        let Ok(sheet) = Sheet::open(file.path(), Format::Csv, None, &kinds) else {
+        let Ok(sheet) = Sheet::open(file.path(), Format::Csv, None, &COLUMN_TYPES) else {
             continue;
         };
-        for (cell, column) in sheet
-            .rows()
-            .unwrap()
-            .flatten()
-            .flat_map(|row| row.cells)
-            .flat_map(|cells| cells.into_iter().zip(&columns))
-        {
-            let read = Reading {
-                column,
-                separator: sheet.separator,
-                conventions: [&none; 3],
-            }
-            .read(&cell);
-            if let (Ok(Value::String(date)), "date") = (read, column.kind.as_str()) {
-                date.parse::<jiff::civil::Date>().unwrap();
+        for row in sheet.rows().unwrap().filter_map(Result::ok) {
+            let Ok(cells) = row.cells else {
+                continue;
+            };
+            for (cell, kind) in cells.iter().zip(COLUMN_TYPES) {
+                read_cell(cell, kind, sheet.separator);
             }
         }
     }
+}
+
+/// Tools of the CRM, each with good arguments that go through several parsers.
+fn good_calls(customer: &str) -> [(&'static str, Value); 5] {
+    let deal = json!({ "title": "Big 商事", "customer": customer, "amount": "12.50", "close_on": "2027-01-31" });
+    let conditions = json!([
+        { "field": "created_at", "op": "between", "values": ["2020-01-01", "2030-01-01T00:00"] },
+        { "field": "amount", "op": "gt", "value": "1.5e1" },
+    ]);
+    let list = json!({ "where": conditions, "sort": ["-amount"], "keyword": "big", "limit": "5" });
+    let audit = json!({
+        "action_id": "cmd:aura.audit.query",
+        "arguments": { "since": "2027-01-01", "until": "2027-01-01T10:00Z" },
+    });
+    let resource = json!({ "uri": format!("aura://crm_customer/{customer}") });
+    [
+        ("cmd:deal.create", deal),
+        ("list:crm_deal", list),
+        ("search", json!({ "query": "Acme's 555-123-4567" })),
+        ("fetch_resource", resource),
+        ("query_action", audit),
+    ]
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn messages_and_arguments() {
     let app = TestApp::start(Backend::Sqlite, CRM).await;
-    let customer = app
-        .admin
-        .call("cmd:customer.create", json!({ "name": "Acme" }))
+    let customer = create_customer(&app.admin, json!({ "name": "Acme" }))
         .await
         .id();
-    let conditions = json!([{ "field": "created_at", "op": "between", "values": ["2020-01-01", "2030-01-01T00:00"] }, { "field": "amount", "op": "gt", "value": "1.5e1" }]);
-    let calls = [
-        (
-            "cmd:deal.create",
-            json!({ "title": "Big 商事", "customer": customer, "amount": "12.50", "close_on": "2027-01-31" }),
-        ),
-        (
-            "list:crm_deal",
-            json!({ "where": conditions, "sort": ["-amount"], "keyword": "big", "limit": "5" }),
-        ),
-        ("search", json!({ "query": "Acme's 555-123-4567" })),
-        (
-            "fetch_resource",
-            json!({ "uri": format!("aura://crm_customer/{customer}") }),
-        ),
-        (
-            "query_action",
-            json!({ "action_id": "cmd:aura.audit.query", "arguments": { "since": "2027-01-01", "until": "2027-01-01T10:00Z" } }),
-        ),
-    ];
+    let calls = good_calls(&customer);
     for mut random in rounds(4) {
         let (name, mut arguments) = random.choice(&calls).unwrap().clone();
         damage(&mut arguments, &mut random);
-        let message = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": name, "arguments": arguments } }).to_string();
-        let message = if random.u8(..5) == 0 {
-            damaged(&message, &mut random)
-        } else {
-            message
-        };
-        let answer = crate::harness::Answer::of(
-            app.admin
-                .request(reqwest::Method::POST, "/mcp")
-                .body(message.clone()),
-        )
-        .await;
-        let code = answer.json["result"]["structuredContent"]["error"]["code"].as_str();
-        assert!(
-            answer.status < 500 && !matches!(code, Some("unavailable" | "outcome_unknown")),
-            "{message}: {answer:?}"
-        );
+        let params = json!({ "name": name, "arguments": arguments });
+        let mut message =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params })
+                .to_string();
+        if one_in(5, &mut random) {
+            message = damaged(&message, &mut random);
+        }
+
+        let request = app.admin.request(reqwest::Method::POST, "/mcp");
+        let answer = Answer::of(request.body(message.clone())).await;
+        let code = &answer.json["result"]["structuredContent"]["error"]["code"];
+        assert!(answer.status < 500, "{message}: {answer:?}");
+        assert_ne!(code, "unavailable", "{message}: {answer:?}");
+        assert_ne!(code, "outcome_unknown", "{message}: {answer:?}");
     }
 }
 
 /// Arguments of roughly the shape that a listed schema asks for.
 fn example(schema: &Value, random: &mut Rng) -> Value {
-    if let Some(choice) = schema["enum"]
-        .as_array()
-        .and_then(|choices| random.choice(choices))
+    const TEXTS: [&str; 5] = [
+        "1",
+        "12.50",
+        "2027-01-31",
+        "a@example.com",
+        "9999999999999999",
+    ];
+    if let Some(choices) = schema["enum"].as_array()
+        && let Some(choice) = random.choice(choices)
     {
         return choice.clone();
     }
-    match (schema["type"].as_str(), schema["properties"].as_object()) {
-        (Some("object"), Some(properties)) => {
-            let is_required = |name: &str| {
-                schema["required"]
-                    .as_array()
-                    .is_some_and(|all| all.contains(&json!(name)))
-            };
-            let mut members = serde_json::Map::new();
-            for (name, property) in properties {
-                if is_required(name) || random.u8(..4) == 0 {
-                    members.insert(name.clone(), example(property, random));
-                }
-            }
-            members.into()
+    match schema["type"].as_str() {
+        Some("object") => example_object(schema, random),
+        Some("array") => {
+            let length = random.usize(..3);
+            (0..length)
+                .map(|_| example(&schema["items"], random))
+                .collect()
         }
-        (Some("object"), None) => json!({ "id": "1", "x": { "x": [null, 1] } }),
-        (Some("array"), _) => (0..random.usize(..3))
-            .map(|_| example(&schema["items"], random))
-            .collect(),
-        (Some("integer" | "number"), _) => random.u8(..).into(),
-        (Some("boolean"), _) => random.bool().into(),
-        _ => random
-            .choice([
-                "1",
-                "12.50",
-                "2027-01-31",
-                "a@example.com",
-                "9999999999999999",
-            ])
-            .unwrap()
-            .into(),
+        Some("integer" | "number") => random.u8(..).into(),
+        Some("boolean") => random.bool().into(),
+        _ => random.choice(TEXTS).unwrap().into(),
     }
 }
 
+/// An object with every required member, and some of the others.
+fn example_object(schema: &Value, random: &mut Rng) -> Value {
+    let Some(properties) = schema["properties"].as_object() else {
+        return json!({ "id": "1", "x": { "x": [null, 1] } });
+    };
+    let required = schema["required"].as_array();
+    let mut object = json!({});
+    for (name, property) in properties {
+        let is_required = required.is_some_and(|names| names.contains(&json!(name)));
+        if is_required || one_in(4, random) {
+            object[name] = example(property, random);
+        }
+    }
+    object
+}
+
 /// Applies `app` in a new tenant and, if that is accepted, lists its tools and calls each. Gives how many it called.
-async fn list_and_call(server: &TestApp, tenant: usize, app: &Value, random: &mut Rng) -> usize {
+async fn list_and_call(server: &TestApp, round: usize, app: &Value, random: &mut Rng) -> usize {
     if !validate(app.to_string()) {
         return 0;
     }
-    let tenant = format!("t{tenant}");
+    let tenant = format!("t{round}");
     server
         .admin
         .administer("cmd:aura.tenant.create", json!({ "name": tenant }))
@@ -329,8 +354,7 @@ async fn list_and_call(server: &TestApp, tenant: usize, app: &Value, random: &mu
 #[tokio::test(flavor = "multi_thread")]
 async fn accepted_definitions_are_listed_and_called() {
     let server = TestApp::start(Backend::Sqlite, CRM).await;
-    let apps = [CRM[0], SHOP[0], CONTACTS[0], LAB[0]]
-        .map(|app| serde_saphyr::from_str::<Value>(app).unwrap());
+    let apps = [CRM[0], SHOP[0], CONTACTS[0], LAB[0]].map(parse_yaml);
     let mut called = 0;
     for (round, mut random) in rounds(20).enumerate() {
         let mut app = random.choice(&apps).unwrap().clone();
@@ -343,14 +367,19 @@ async fn accepted_definitions_are_listed_and_called() {
 /// A schema whose references lead anywhere among `d0` to `d3`.
 fn tangled_schema(depth: usize, random: &mut Rng) -> Value {
     let inner = |random: &mut Rng| tangled_schema(depth - 1, random);
-    match random.u8(..if depth == 0 { 4 } else { 10 }) {
+    // The first four shapes have no schema inside.
+    let shapes = if depth == 0 { 4 } else { 10 };
+    match random.u8(..shapes) {
         0 => json!({ "$ref": format!("#/$defs/d{}", random.u8(..4)) }),
         1 => json!({ "type": random.choice(["string", "integer", "object", "array", "null"]) }),
         2 => json!({ "enum": [1, "a", null], "pattern": "^a{1,3}$", "multipleOf": 0.5 }),
         3 => json!(random.bool()),
         4 | 5 => json!({ "properties": { "x": inner(random), "id": inner(random) } }),
         6 | 7 => {
-            json!({ random.choice(["allOf", "anyOf", "oneOf", "prefixItems"]).unwrap(): [inner(random), inner(random)] })
+            let keyword = random
+                .choice(["allOf", "anyOf", "oneOf", "prefixItems"])
+                .unwrap();
+            json!({ keyword: [inner(random), inner(random)] })
         }
         _ => {
             let keywords = [
@@ -361,7 +390,8 @@ fn tangled_schema(depth: usize, random: &mut Rng) -> Value {
                 "unevaluatedProperties",
                 "propertyNames",
             ];
-            json!({ random.choice(keywords).unwrap(): inner(random), "then": inner(random) })
+            let keyword = random.choice(keywords).unwrap();
+            json!({ keyword: inner(random), "then": inner(random) })
         }
     }
 }

@@ -1,16 +1,14 @@
 //! A team's first day, in Chromium and with the official MCP SDKs. `tests/clients/journey.py` walks it.
 
-use crate::harness::{CRM, Cli, PASSWORD, User};
+use crate::harness::{Browser, CRM, Cli, PASSWORD, User};
 
 pub const ADMIN: &str = "ann@example.com";
 const VAULTS: &str = "roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: [aura.vault.manage] }]";
 
 /// The settings that send mail to a free port, where the journey will listen.
 pub fn mail_settings() -> [(&'static str, String); 2] {
-    let address = std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
     [
         ("AURA_SMTP_URL", format!("smtp://{address}")),
         ("AURA_MAIL_FROM", "Aura <aura@example.com>".into()),
@@ -18,11 +16,8 @@ pub fn mail_settings() -> [(&'static str, String); 2] {
 }
 
 pub async fn walk(url: &str, smtp_url: &str) {
-    User::sign_in(url, "acme", ADMIN)
-        .await
-        .apply(&[CRM[0], CRM[1], VAULTS])
-        .await
-        .ok();
+    let admin = User::sign_in(url, "acme", ADMIN).await;
+    admin.apply(&[CRM[0], CRM[1], VAULTS]).await.ok();
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/journey.py");
     let output = tokio::process::Command::new(script)
         .args([url, ADMIN, PASSWORD, smtp_url])
@@ -37,28 +32,34 @@ pub async fn walk(url: &str, smtp_url: &str) {
     );
 }
 
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs Chromium, Node.js and the MCP SDKs; .ci/run installs them and runs this"]
-async fn on_one_process() {
-    let (mut cli, mail) = (Cli::new(), mail_settings());
-    mail.iter().for_each(|(name, value)| cli.set(name, value));
-    let server = cli
-        .start(&["serve", "--tenant", "acme", "--admin", ADMIN])
-        .await;
-    let mut browser = crate::harness::Browser::at(server.text("url")).await;
-    let home = browser
-        .sign_in(ADMIN, server.text("password"))
-        .await
-        .location();
+/// Changes the password that the server made up to the one that the journey uses.
+async fn set_known_password(url: &str, generated: &str) {
+    let mut browser = Browser::at(url).await;
+    let home = browser.sign_in(ADMIN, generated).await.location();
     browser.get(&home).await;
-    let change = [
-        ("current", server.text("password")),
+    let form = [
+        ("current", generated),
         ("password", PASSWORD),
         ("again", PASSWORD),
     ];
     browser
-        .post("/console/settings/account", &change)
+        .post("/console/settings/account", &form)
         .await
         .location();
-    walk(server.text("url"), &mail[0].1).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium, Node.js and the MCP SDKs; .ci/run installs them and runs this"]
+async fn on_one_process() {
+    let mut cli = Cli::new();
+    let mail = mail_settings();
+    for (name, value) in &mail {
+        cli.set(name, value);
+    }
+    let server = cli
+        .start(&["serve", "--tenant", "acme", "--admin", ADMIN])
+        .await;
+    set_known_password(server.text("url"), server.text("password")).await;
+    let (_, smtp_url) = &mail[0];
+    walk(server.text("url"), smtp_url).await;
 }
