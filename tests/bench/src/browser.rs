@@ -28,87 +28,67 @@ impl Browser {
             url: text(&aura.ready, "/url")?,
             cookie: String::new(),
         };
-        browser
-            .submit(
-                "sign-in",
-                &format!(
-                    "tenant=demo&email=admin@example.com&password={}",
-                    aura.password()?
-                ),
-            )
-            .await?;
+        let fields = format!(
+            "tenant=demo&email=admin@example.com&password={}",
+            aura.password
+        );
+        browser.submit("sign-in", &fields).await?;
         Ok(browser)
     }
 
     pub async fn open(&self, page: &str) -> Result<Response> {
-        Ok(self
-            .http
-            .get(format!("{}/console/{page}", self.url))
-            .header(COOKIE, &self.cookie)
-            .send()
-            .await?)
+        let request = self.http.get(format!("{}/console/{page}", self.url));
+        Ok(request.header(COOKIE, &self.cookie).send().await?)
     }
 
+    /// Opens a page, and submits its form with these fields.
     async fn submit(&mut self, page: &str, fields: &str) -> Result<Response> {
         let form = self.open(page).await?;
-        self.keep_cookie(&form);
+        self.keep_cookie(&form)?;
         let html = form.text().await?;
-        let csrf = html
+        let (_, rest) = html
             .split_once(r#"name="csrf" value=""#)
-            .and_then(|(_, rest)| rest.get(..64))
             .context("no form")?;
-        let post = self
+        let (csrf, _) = rest.split_once('"').context("no form")?;
+
+        let answer = self
             .http
             .post(format!("{}/console/{page}", self.url))
-            .header(COOKIE, &self.cookie);
-        let answer = post.body(format!("csrf={csrf}&{fields}")).send().await?;
-        self.keep_cookie(&answer);
+            .header(COOKIE, &self.cookie)
+            .body(format!("csrf={csrf}&{fields}"))
+            .send()
+            .await?;
+        self.keep_cookie(&answer)?;
         Ok(answer)
     }
 
-    fn keep_cookie(&mut self, response: &Response) {
-        let line = response
-            .headers()
-            .get(SET_COOKIE)
-            .and_then(|line| line.to_str().ok()?.split_once(';'));
-        line.into_iter()
-            .for_each(|(cookie, _)| self.cookie = cookie.into());
+    fn keep_cookie(&mut self, response: &Response) -> Result<()> {
+        if let Some(line) = response.headers().get(SET_COOKIE)
+            && let Some((cookie, _attributes)) = line.to_str()?.split_once(';')
+        {
+            self.cookie = cookie.into();
+        }
+        Ok(())
     }
 
     /// Gives the client's access token.
     pub async fn connect_client(&mut self) -> Result<String> {
-        let register = self
-            .http
-            .post(format!("{}/oauth/register", self.url))
-            .json(&json!({ "redirect_uris": ["http://localhost/"] }));
-        let client = text(&register.send().await?.json::<Json>().await?, "/client_id")?;
-        let request = format!(
-            "response_type=code&client_id={client}&redirect_uri=http://localhost/&code_challenge={CHALLENGE}&code_challenge_method=S256"
+        let registration = json!({ "redirect_uris": ["http://localhost/"] });
+        let register = self.http.post(format!("{}/oauth/register", self.url));
+        let registered: Json = register.json(&registration).send().await?.json().await?;
+        let client = text(&registered, "/client_id")?;
+
+        let page = format!(
+            "connect?response_type=code&client_id={client}&redirect_uri=http://localhost/&code_challenge={CHALLENGE}&code_challenge_method=S256"
         );
-        let allowed = self
-            .submit(&format!("connect?{request}"), "answer=allow&access=write")
-            .await?;
-        let back = Url::parse(
-            allowed
-                .headers()
-                .get(LOCATION)
-                .context("no redirect")?
-                .to_str()?,
-        )?;
-        let grant = format!(
-            "grant_type=authorization_code&code_verifier={VERIFIER}&{}",
-            back.query().unwrap_or_default()
-        );
-        text(
-            &self
-                .http
-                .post(format!("{}/oauth/token", self.url))
-                .body(grant)
-                .send()
-                .await?
-                .json::<Json>()
-                .await?,
-            "/access_token",
-        )
+        let allowed = self.submit(&page, "answer=allow&access=write").await?;
+        let location = allowed.headers().get(LOCATION).context("no redirect")?;
+        let redirect = Url::parse(location.to_str()?)?;
+        let code = redirect.query().context("the redirect has no code")?;
+
+        let grant = format!("grant_type=authorization_code&code_verifier={VERIFIER}&{code}");
+        let exchange = self.http.post(format!("{}/oauth/token", self.url));
+        let tokens: Json = exchange.body(grant).send().await?.json().await?;
+        text(&tokens, "/access_token")
     }
 }

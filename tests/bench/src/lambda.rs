@@ -1,9 +1,9 @@
 //! `aura-mcp` beside AWS's Python MCP handler, each under a loopback Runtime API on the DynamoDB emulator.
 
-use crate::Options;
 use crate::aura::Aura;
 use crate::http::{Endpoint, text, tool_call};
 use crate::process::Process;
+use crate::{Options, apps};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value as Json, json};
 use std::path::Path;
@@ -11,6 +11,7 @@ use std::process::{Command, Stdio};
 
 const TOOLS: usize = 1000;
 const ROUNDS: usize = 3;
+/// Each member of the probe's report, and its label.
 const MEASURES: [(&str, &str); 4] = [
     ("cold_ms", "Cold start, ms"),
     ("warm_ms", "Warm call, ms"),
@@ -19,141 +20,133 @@ const MEASURES: [(&str, &str); 4] = [
 ];
 
 pub async fn beside_python(options: &Options) -> Result<()> {
-    let (folder, emulator) = (tempfile::tempdir_in(&options.target)?, Endpoint::free()?);
-    ensure!(
-        Command::new("infra/emulator")
-            .arg("--install")
-            .status()?
-            .success(),
-        "the emulator did not build"
-    );
-    let _emulator = Process(
-        Command::new("infra/emulator")
-            .arg(emulator.port.to_string())
-            .stdout(Stdio::null())
-            .spawn()?,
-    );
-    emulator.ready().await?;
-    let url = format!("http://127.0.0.1:{}", emulator.port);
-    let aws = [
-        ("AWS_ENDPOINT_URL", url.as_str()),
-        ("AWS_REGION", "us-east-1"),
-        ("AWS_DEFAULT_REGION", "us-east-1"),
-        ("AWS_ACCESS_KEY_ID", "bench"),
-        ("AWS_SECRET_ACCESS_KEY", "bench"),
-        ("AWS_EC2_METADATA_DISABLED", "true"),
-    ];
-    let python = || {
-        let mut python = Command::new(options.target.join("peers/bin/python"));
-        python.current_dir("tests/bench").env_clear().envs(aws);
-        python
-    };
+    let folder = options.temporary_folder()?;
+    let emulator = Emulator::start().await?;
+    let mut own_probe = aura_probe(options, &emulator, folder.path()).await?;
+    let mut peer_probe = peer_probe(options, &emulator, folder.path())?;
 
-    write_app(folder.path(), TOOLS)?;
-    let aura = Aura::start(
-        options,
-        &[&folder.path().to_string_lossy(), "--dynamodb", "bench"],
-        &aws,
-    )?;
-    let created = aura
-        .endpoint
-        .connect()
-        .await?
-        .call("cmd:customer.create", &json!({ "name": "Acme" }))
-        .await?;
-    let (own_call, peer_call) = (
-        folder.path().join(".aura-call"),
-        folder.path().join(".peer-call"),
-    );
-    std::fs::write(
-        &own_call,
-        tool_call(
-            "get_crm_customer",
-            &json!({ "id": text(&created, "/record/id")? }).to_string(),
-        ),
-    )?;
-    std::fs::write(&peer_call, tool_call("get_customer", r#"{"id":"1"}"#))?;
-    let peer_token = String::from_utf8(python().arg("python_lambda_peer.py").output()?.stdout)?;
+    let mut own_reports = Vec::new();
+    let mut peer_reports = Vec::new();
+    for _ in 0..ROUNDS {
+        own_reports.push(run_probe(&mut own_probe)?);
+        peer_reports.push(run_probe(&mut peer_probe)?);
+    }
 
-    let probe = |call: &Path, token: &str| {
-        let mut probe = python();
-        probe
-            .args([
-                "lambda_probe.py",
-                "--expect",
-                "Acme",
-                "--token",
-                token.trim(),
-                "--body",
-            ])
-            .arg(call)
-            .arg("--");
-        probe
-    };
-    let variables = aura
-        .ready
-        .get("lambda_env")
-        .and_then(Json::as_object)
-        .context("no lambda_env")?;
-    let (mut own, mut peer) = (
-        probe(&own_call, &text(&aura.ready, "/token")?),
-        probe(&peer_call, &peer_token),
-    );
-    own.arg(options.target.join("release/aura-mcp")).envs(
-        variables
-            .iter()
-            .filter_map(|(name, value)| Some((name, value.as_str()?))),
-    );
-    peer.arg(options.target.join("peers/bin/python")).args([
-        "-m",
-        "awslambdaric",
-        "python_lambda_peer.handler",
-    ]);
-    drop(aura);
-
-    let run = |command: &mut Command| {
-        anyhow::Ok(serde_json::from_slice::<Json>(
-            &command.stderr(Stdio::inherit()).output()?.stdout,
-        )?)
-    };
-    let rounds = (0..ROUNDS)
-        .map(|_| Ok([run(&mut own)?, run(&mut peer)?]))
-        .collect::<Result<Vec<_>>>()?;
-    println!("\n| With {TOOLS} tools | aura-mcp | Python | Ratio |\n|---|---|---|---|");
+    println!("\n| With {TOOLS} tools | aura-mcp | Python | Ratio |");
+    println!("|---|---|---|---|");
     for (measure, label) in MEASURES {
-        let [own, peer] = [0, 1].map(|side| {
-            let mut figures: Vec<_> = rounds
-                .iter()
-                .filter_map(|round| round.get(side)?.get(measure)?.as_f64())
-                .collect();
-            figures.sort_by(f64::total_cmp);
-            figures.get(ROUNDS / 2).copied().unwrap_or(f64::NAN)
-        });
+        let own = median(&own_reports, measure)?;
+        let peer = median(&peer_reports, measure)?;
         println!("| {label} | {own:.2} | {peer:.2} | {:.1} |", peer / own);
     }
     Ok(())
 }
 
-/// The CRM, and as many more models of five tools each as it takes to pass `tools`.
-pub fn write_app(folder: &Path, tools: usize) -> Result<()> {
-    for file in ["crm.yaml", "customer.query.json"] {
-        std::fs::copy(Path::new("examples/crm").join(file), folder.join(file))?;
+struct Emulator {
+    url: String,
+    _process: Process,
+}
+
+impl Emulator {
+    async fn start() -> Result<Self> {
+        let installed = Command::new("infra/emulator").arg("--install").status()?;
+        ensure!(installed.success(), "the emulator did not build");
+        let endpoint = Endpoint::free()?;
+        let mut command = Command::new("infra/emulator");
+        command.arg(endpoint.port.to_string()).stdout(Stdio::null());
+        let process = Process::spawn(&mut command)?;
+        endpoint.ready().await?;
+        Ok(Self {
+            url: format!("http://127.0.0.1:{}", endpoint.port),
+            _process: process,
+        })
     }
-    for n in 0..tools / 5 {
-        let command = |verb: &str, inputs: &[&str]| {
-            let config = json!({ "type": verb, "permissions": [format!("app.item{n}.write")], "input_fields": inputs });
-            json!({ "code": format!("item{n}.{verb}"), "model_code": format!("item{n}"), "agent_hint": format!("{verb} an item of kind {n}."), "execution_config": config })
-        };
-        let fields = json!([
-            { "code": "name", "type": "string", "required": true, "searchable": true },
-            { "code": "state", "type": "enum", "values": ["new", "used", "gone"], "indexed": true },
-            { "code": "price", "type": "decimal", "scale": 2 },
-            { "code": "due_on", "type": "date" },
-        ]);
-        let inputs = ["name", "state", "price", "due_on"];
-        let model = json!({ "code": format!("item{n}"), "read_permission": format!("app.item{n}.read"), "fields": fields });
-        let app = json!({ "models": [model], "commands": [command("create", &inputs), command("update", &inputs), command("delete", &[])] });
-        std::fs::write(folder.join(format!("item{n}.json")), app.to_string())?;
+
+    /// The variables that point an AWS SDK here, and nowhere else.
+    fn variables(&self) -> [(&str, &str); 6] {
+        [
+            ("AWS_ENDPOINT_URL", &self.url),
+            ("AWS_REGION", "us-east-1"),
+            ("AWS_DEFAULT_REGION", "us-east-1"),
+            ("AWS_ACCESS_KEY_ID", "bench"),
+            ("AWS_SECRET_ACCESS_KEY", "bench"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+        ]
     }
-    Ok(())
+}
+
+/// Stores a large app and one customer, and gives the probe that has `aura-mcp` get that customer.
+async fn aura_probe(options: &Options, emulator: &Emulator, folder: &Path) -> Result<Command> {
+    apps::write_large_app(folder, TOOLS)?;
+    let arguments = [&folder.to_string_lossy(), "--dynamodb", "bench"];
+    let aura = Aura::start(options, &arguments, &emulator.variables())?;
+    let mut connection = aura.endpoint.connect().await?;
+    let id = connection
+        .create("cmd:customer.create", &json!({ "name": "Acme" }))
+        .await?;
+    let call = folder.join(".aura-call");
+    std::fs::write(
+        &call,
+        tool_call("get_crm_customer", &json!({ "id": id }).to_string()),
+    )?;
+
+    let mut probe = probe(options, emulator, &call, &text(&aura.ready, "/token")?);
+    probe.arg(options.target.join("release/aura-mcp"));
+    let variables = aura.ready.get("lambda_env").and_then(Json::as_object);
+    for (name, value) in variables.context("no lambda_env")? {
+        if let Some(value) = value.as_str() {
+            probe.env(name, value);
+        }
+    }
+    Ok(probe)
+}
+
+/// The same for the peer, whose script stores the customer and prints a token when it is run by itself.
+fn peer_probe(options: &Options, emulator: &Emulator, folder: &Path) -> Result<Command> {
+    let call = folder.join(".peer-call");
+    std::fs::write(&call, tool_call("get_customer", r#"{"id":"1"}"#))?;
+    let output = python(options, emulator)
+        .arg("python_lambda_peer.py")
+        .output()?;
+    let token = String::from_utf8(output.stdout)?;
+
+    let mut probe = probe(options, emulator, &call, token.trim());
+    probe.arg(options.python());
+    probe.args(["-m", "awslambdaric", "python_lambda_peer.handler"]);
+    Ok(probe)
+}
+
+/// The probe's command line, up to where the function's own begins.
+fn probe(options: &Options, emulator: &Emulator, call: &Path, token: &str) -> Command {
+    let mut probe = python(options, emulator);
+    probe.args(["lambda_probe.py", "--expect", "Acme", "--token", token]);
+    probe.arg("--body").arg(call).arg("--");
+    probe
+}
+
+fn python(options: &Options, emulator: &Emulator) -> Command {
+    let mut python = Command::new(options.python());
+    python
+        .current_dir("tests/bench")
+        .env_clear()
+        .envs(emulator.variables());
+    python
+}
+
+fn run_probe(probe: &mut Command) -> Result<Json> {
+    let output = probe.stderr(Stdio::inherit()).output()?;
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+fn median(reports: &[Json], measure: &str) -> Result<f64> {
+    let mut figures = Vec::new();
+    for report in reports {
+        let figure = report.get(measure).and_then(Json::as_f64);
+        figures.push(figure.with_context(|| format!("no {measure} in {report}"))?);
+    }
+    figures.sort_by(f64::total_cmp);
+    figures
+        .get(figures.len() / 2)
+        .copied()
+        .context("no reports")
 }

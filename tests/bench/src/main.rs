@@ -1,23 +1,29 @@
 //! Measures Aura beside its peers, on loopback, and prints Markdown tables. `tests/bench/run` sets it up.
 
+mod apps;
 mod aura;
 mod browser;
 mod chart;
 mod console;
-mod features;
+mod customers;
+mod doors;
+mod finding;
 mod http;
-mod importing;
 mod lambda;
 mod load;
 mod local;
 mod process;
+mod records;
 mod scale;
+mod services;
 mod toolbox;
+mod transactions;
 mod wide;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use std::path::PathBuf;
+use tempfile::TempDir;
 
 #[derive(Parser)]
 pub struct Options {
@@ -33,6 +39,18 @@ pub struct Options {
     /// Cargo's target folder, which also holds the peers and the data
     #[arg(long, hide = true)]
     target: PathBuf,
+}
+
+impl Options {
+    /// A folder on the same disk as the build, as the system's temporary folder may be in memory.
+    fn temporary_folder(&self) -> Result<TempDir> {
+        Ok(tempfile::tempdir_in(&self.target)?)
+    }
+
+    /// The Python that has the peers installed.
+    fn python(&self) -> PathBuf {
+        self.target.join("peers/bin/python")
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -66,14 +84,14 @@ async fn main() -> Result<()> {
         match benchmark {
             Benchmark::Local => local::beside_toolbox(&options).await?,
             Benchmark::Lambda => lambda::beside_python(&options).await?,
-            Benchmark::Transactions => features::transactions(&options).await?,
-            Benchmark::Finding => features::finding(&options).await?,
+            Benchmark::Transactions => transactions::orders_and_seals(&options).await?,
+            Benchmark::Finding => finding::in_a_large_catalog(&options).await?,
             Benchmark::Console => console::pages(&options).await?,
-            Benchmark::Records => importing::records(&options).await?,
-            Benchmark::Services => importing::services(&options).await?,
+            Benchmark::Records => records::import_and_export(&options).await?,
+            Benchmark::Services => services::import_and_call(&options).await?,
             Benchmark::Scale => scale::calls(&options).await?,
             Benchmark::Wide => wide::calls(&options).await?,
-            Benchmark::Doors => local::doors(&options).await?,
+            Benchmark::Doors => doors::calls(&options).await?,
         }
     }
     Ok(())

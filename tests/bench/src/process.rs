@@ -2,32 +2,41 @@
 
 use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader};
-use std::process::Child;
+use std::process::{Child, Command};
 
-pub struct Process(pub Child);
+pub struct Process {
+    pub child: Child,
+}
 
 impl Process {
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        let child = command.spawn()?;
+        Ok(Self { child })
+    }
+
     pub fn first_line(&mut self) -> Result<String> {
-        Ok(BufReader::new(self.0.stdout.as_mut().context("no output")?)
-            .lines()
-            .next()
-            .context("it printed nothing")??)
+        let output = self.child.stdout.as_mut().context("no output")?;
+        let line = BufReader::new(output).lines().next();
+        Ok(line.context("it printed nothing")??)
     }
 
     /// The most memory that it has had resident, in megabytes.
     pub fn peak_megabytes(&self) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
-        let kibibytes = status
-            .split("VmHWM:")
-            .nth(1)
-            .and_then(|rest| rest.split_whitespace().next())
-            .context("no VmHWM")?;
-        Ok(kibibytes.parse::<f64>()? * 1024.0 / 1e6)
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let (_, rest) = status.split_once("VmHWM:").context("no VmHWM")?;
+        let kibibytes: f64 = rest
+            .split_whitespace()
+            .next()
+            .context("no VmHWM")?
+            .parse()?;
+        Ok(kibibytes * 1024.0 / 1e6)
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        _ = self.0.kill().and_then(|()| self.0.wait());
+        if self.child.kill().is_ok() {
+            _ = self.child.wait();
+        }
     }
 }

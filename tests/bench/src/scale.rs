@@ -1,112 +1,133 @@
 //! The same five calls with more records, and with many tenants.
 
-use crate::Options;
 use crate::aura::{self, Aura};
+use crate::customers::Work;
 use crate::http::{Endpoint, text};
-use crate::load::{self, Request};
-use crate::local::Work;
-use anyhow::{Context, Result};
-use serde_json::json;
+use crate::load::{self, MANY_CONNECTIONS, Request};
+use crate::{Options, apps};
+use anyhow::{Result, ensure};
+use serde_json::{Value as Json, json};
+use std::path::Path;
 use std::time::Instant;
 
 const TENANTS: usize = 1000;
+const CUSTOMERS_PER_TENANT: usize = 100;
 const ROUNDS: usize = 3;
 
-/// A server, with the token and the customers of each tenant.
-struct Filled(Aura, Vec<(Option<String>, Vec<String>)>);
+struct Server {
+    aura: Aura,
+    tenants: Vec<Tenant>,
+}
+
+struct Tenant {
+    /// `None` for the server's first tenant, whose token the endpoint has.
+    token: Option<String>,
+    customers: Vec<String>,
+}
 
 pub async fn calls(options: &Options) -> Result<()> {
-    let mut servers = Vec::new();
-    for records in [1, 10, 100].map(|times| options.records * times) {
-        let aura = Aura::start(options, &["examples/crm"], &[])?;
-        let ids = aura.add_customers(records).await?;
-        servers.push(Filled(aura, vec![(None, ids)]));
-    }
-    servers.push(with_tenants(options).await?);
+    let servers = [
+        Server::with_records(options, options.records).await?,
+        Server::with_records(options, options.records * 10).await?,
+        Server::with_records(options, options.records * 100).await?,
+        Server::with_tenants(options).await?,
+    ];
     println!(
-        "\n| Calls a second | {} records | Ten times | A hundred times | {TENANTS} tenants of 100 |\n|---|---|---|---|---|",
+        "\n| Calls a second | {} records | Ten times | A hundred times | {TENANTS} tenants of {CUSTOMERS_PER_TENANT} |",
         options.records
     );
+    println!("|---|---|---|---|---|");
     for work in Work::ALL {
-        let mut rates = [0.0; 4];
-        // They take turns, so that a slow spell of the machine falls on all.
-        for (Filled(aura, tenants), rate) in (0..ROUNDS).flat_map(|_| servers.iter().zip(0..)) {
-            let request = || {
-                fastrand::choice(tenants)
-                    .map(|(token, ids)| Request {
-                        token: token.clone(),
-                        ..aura::request(work, ids)
-                    })
-                    .unwrap_or_default()
-            };
-            let timings = load::run(
-                &aura.endpoint,
-                32,
-                options.seconds / ROUNDS as f64,
-                &request,
-            )
-            .await?;
-            *rates.get_mut(rate).context("no such server")? += timings.per_second / ROUNDS as f64;
-        }
-        let [base, rest @ ..] = rates;
-        println!(
-            "| {work:?} | {base:.0} | {} |",
-            rest.map(|rate| format!("{rate:.0} ({:.0}%)", rate / base * 100.0))
-                .join(" | ")
-        );
+        let [base, others @ ..] = rates(options, &servers, work).await?;
+        let cells = others.map(|rate| format!("{rate:.0} ({:.0}%)", rate / base * 100.0));
+        println!("| {work:?} | {base:.0} | {} |", cells.join(" | "));
     }
-    let Filled(largest, _) = servers.get(2).context("no such server")?;
-    let (started, found) = (
-        Instant::now(),
-        largest
-            .cli(&["audit", "--token", "none", "--json"])
-            .output()?,
-    );
-    anyhow::ensure!(found.status.success(), "the audit query failed");
-    let (seconds, memory) = (
-        started.elapsed().as_secs_f64(),
-        largest.process.peak_megabytes()?,
-    );
+    let [_, _, largest, _] = &servers;
+    search_the_trail(&largest.aura)
+}
+
+/// Calls a second on each server. They take turns, so that a slow spell of the machine falls on all.
+async fn rates(options: &Options, servers: &[Server; 4], work: Work) -> Result<[f64; 4]> {
+    let seconds = options.seconds / ROUNDS as f64;
+    let mut rates = [0.0; 4];
+    for _ in 0..ROUNDS {
+        for (server, rate) in servers.iter().zip(&mut rates) {
+            let request = || server.request(work);
+            let timings =
+                load::run(&server.aura.endpoint, MANY_CONNECTIONS, seconds, &request).await?;
+            *rate += timings.per_second / ROUNDS as f64;
+        }
+    }
+    Ok(rates)
+}
+
+fn search_the_trail(aura: &Aura) -> Result<()> {
+    let started = Instant::now();
+    let output = aura.cli(&["audit", "--token", "none", "--json"]).output()?;
+    ensure!(output.status.success(), "the audit query failed");
+    let seconds = started.elapsed().as_secs_f64();
+    let memory = aura.process.peak_megabytes()?;
     println!(
         "\nOn the largest, `aura audit` took {seconds:.1} s to find that no row matches a filter. Peak memory was {memory:.0} MB."
     );
     Ok(())
 }
 
-async fn with_tenants(options: &Options) -> Result<Filled> {
-    let aura = Aura::start(options, &["examples/crm"], &[])?;
-    let (email, password, mut tenants) =
-        (text(&aura.ready, "/email")?, aura.password()?, Vec::new());
-    let file = |name| {
-        anyhow::Ok(
-            json!({ "path": name, "text": std::fs::read_to_string(format!("examples/crm/{name}"))? }),
-        )
-    };
-    let (app, mut admin) = (
-        json!({ "files": [file("crm.yaml")?, file("customer.query.json")?] }),
-        aura.endpoint.connect().await?,
-    );
-    for name in (0..TENANTS).map(|n| format!("t{n}")) {
-        admin
-            .administer(
-                "cmd:aura.tenant.create",
-                &json!({ "name": name }),
-                &password,
-            )
-            .await?;
-        let endpoint = Endpoint {
-            token: Some(admin.sign_in(&name, &email, &password).await?),
-            ..aura.endpoint
-        };
-        endpoint
-            .connect()
-            .await?
-            .administer("cmd:aura.definition.apply", &app, &password)
-            .await?;
-        tenants.push((
-            endpoint.token.clone(),
-            aura::add_customers(&endpoint, 100).await?,
-        ));
+impl Server {
+    async fn with_records(options: &Options, records: usize) -> Result<Self> {
+        let aura = Aura::start_crm(options)?;
+        let customers = aura.add_customers(records).await?;
+        let tenants = vec![Tenant {
+            token: None,
+            customers,
+        }];
+        Ok(Self { aura, tenants })
     }
-    Ok(Filled(aura, tenants))
+
+    async fn with_tenants(options: &Options) -> Result<Self> {
+        let aura = Aura::start_crm(options)?;
+        let email = text(&aura.ready, "/email")?;
+        let password = &aura.password;
+        let app = crm_to_apply()?;
+        let mut admin = aura.endpoint.connect().await?;
+        let mut tenants = Vec::new();
+        for n in 0..TENANTS {
+            let name = format!("t{n}");
+            admin
+                .administer("cmd:aura.tenant.create", &json!({ "name": name }), password)
+                .await?;
+            let endpoint = Endpoint {
+                port: aura.endpoint.port,
+                token: Some(admin.sign_in(&name, &email, password).await?),
+            };
+            let mut connection = endpoint.connect().await?;
+            connection
+                .administer("cmd:aura.definition.apply", &app, password)
+                .await?;
+            let customers = aura::add_customers(&endpoint, CUSTOMERS_PER_TENANT).await?;
+            tenants.push(Tenant {
+                token: endpoint.token,
+                customers,
+            });
+        }
+        Ok(Self { aura, tenants })
+    }
+
+    /// A piece of work in one of the tenants, chosen at random.
+    fn request(&self, work: Work) -> Request {
+        #[expect(clippy::indexing_slicing, reason = "the index is below the length")]
+        let tenant = &self.tenants[fastrand::usize(..self.tenants.len())];
+        let mut request = aura::request(work, &tenant.customers);
+        request.token = tenant.token.clone();
+        request
+    }
+}
+
+fn crm_to_apply() -> Result<Json> {
+    let mut files = Vec::new();
+    for name in apps::CRM_FILES {
+        let text = std::fs::read_to_string(Path::new(apps::CRM).join(name))?;
+        files.push(json!({ "path": name, "text": text }));
+    }
+    Ok(json!({ "files": files }))
 }

@@ -2,14 +2,14 @@
 //! It checks no token and writes no audit row. Its commits are durable.
 
 use crate::Options;
+use crate::customers::{Customer, Work};
 use crate::http::Endpoint;
 use crate::load::Request;
-use crate::local::{Customer, Work};
 use crate::process::Process;
 use anyhow::Result;
 use rusqlite::Connection;
-use serde_json::json;
-use std::path::Path;
+use serde_json::{Value as Json, json};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const SCHEMA: &str = "
@@ -22,15 +22,34 @@ const SCHEMA: &str = "
     END";
 
 pub async fn start(options: &Options, folder: &Path) -> Result<(Endpoint, Process)> {
-    let (database, config) = (folder.join("crm.db"), folder.join("tools.yaml"));
+    let database = folder.join("crm.db");
     fill(&database, options.records)?;
-    let tool = |statement: &str, parameters: &[(&str, &str)]| {
-        let parameters: Vec<_> = parameters
-            .iter()
-            .map(|(name, kind)| json!({ "name": name, "type": kind, "description": name }))
-            .collect();
-        json!({ "kind": "sqlite-sql", "source": "crm", "description": statement, "statement": statement, "parameters": parameters })
-    };
+    let config = folder.join("tools.yaml");
+    std::fs::write(&config, configuration(&database).to_string())?;
+
+    let endpoint = Endpoint::free()?;
+    let mut command = Command::new(program(options)?);
+    command.arg("--config").arg(config);
+    command.args(["--port", &endpoint.port.to_string()]);
+    command.args(["--address", "127.0.0.1"]);
+    command.args(["--log-level", "error"]);
+    command.args(["--disable-reload", "--disable-version-check"]);
+    let process = Process::spawn(&mut command)?;
+    endpoint.ready().await?;
+    Ok((endpoint, process))
+}
+
+/// The server itself. The package's own command is a Python wrapper, whose memory is not the server's.
+fn program(options: &Options) -> Result<PathBuf> {
+    let script = "import toolbox_server; print(toolbox_server.__path__[0], end='')";
+    let output = Command::new(options.python())
+        .args(["-c", script])
+        .output()?;
+    let package = String::from_utf8(output.stdout)?;
+    Ok(Path::new(&package).join("bin/toolbox"))
+}
+
+fn configuration(database: &Path) -> Json {
     let search = "SELECT c.* FROM customer_text t JOIN customer c ON c.id = t.rowid WHERE customer_text MATCH ? ORDER BY rank LIMIT 20";
     let tools = json!({
         "get": tool("SELECT * FROM customer WHERE id = ?", &[("id", "integer")]),
@@ -39,43 +58,22 @@ pub async fn start(options: &Options, folder: &Path) -> Result<(Endpoint, Proces
         "count": tool("SELECT status, count(*) AS customers FROM customer GROUP BY status", &[]),
         "create": tool("INSERT INTO customer (name, status) VALUES (?, ?) RETURNING *", &[("name", "string"), ("status", "string")]),
     });
-    std::fs::write(
-        &config,
-        json!({ "sources": { "crm": { "kind": "sqlite", "database": database } }, "tools": tools })
-            .to_string(),
-    )?;
+    json!({ "sources": { "crm": { "kind": "sqlite", "database": database } }, "tools": tools })
+}
 
-    // The package's own command is a Python wrapper, whose memory is not the server's.
-    let locate = [
-        "-c",
-        "import toolbox_server; print(toolbox_server.__path__[0], end='')",
-    ];
-    let package = String::from_utf8(
-        Command::new(options.target.join("peers/bin/python"))
-            .args(locate)
-            .output()?
-            .stdout,
-    )?;
-    let endpoint = Endpoint::free()?;
-    let mut command = Command::new(Path::new(&package).join("bin/toolbox"));
-    command.arg("--config").arg(config).args([
-        "--port",
-        &endpoint.port.to_string(),
-        "--address",
-        "127.0.0.1",
-    ]);
-    let process = Process(
-        command
-            .args([
-                "--log-level",
-                "error",
-                "--disable-reload",
-                "--disable-version-check",
-            ])
-            .spawn()?,
-    );
-    endpoint.ready().await?;
-    Ok((endpoint, process))
+/// `parameters` gives the name and the type of each `?`.
+fn tool(statement: &str, parameters: &[(&str, &str)]) -> Json {
+    let parameters: Vec<Json> = parameters
+        .iter()
+        .map(|(name, kind)| json!({ "name": name, "type": kind, "description": name }))
+        .collect();
+    json!({
+        "kind": "sqlite-sql",
+        "source": "crm",
+        "description": statement,
+        "statement": statement,
+        "parameters": parameters,
+    })
 }
 
 fn fill(database: &Path, count: usize) -> Result<()> {
@@ -83,25 +81,24 @@ fn fill(database: &Path, count: usize) -> Result<()> {
     connection.execute_batch(SCHEMA)?;
     let transaction = connection.transaction()?;
     for n in 0..count {
-        let Customer {
-            name,
-            status,
-            email,
-            city,
-            notes,
-        } = Customer::nth(n, count);
-        transaction.execute(
-            "INSERT INTO customer VALUES (?, ?, ?, ?, ?, ?)",
-            (i64::try_from(n)?, name, status, email, city, notes),
-        )?;
+        let customer = Customer::nth(n, count);
+        let row = (
+            i64::try_from(n)?,
+            customer.name,
+            customer.status,
+            customer.email,
+            customer.city,
+            customer.notes,
+        );
+        transaction.execute("INSERT INTO customer VALUES (?, ?, ?, ?, ?, ?)", row)?;
     }
     Ok(transaction.commit()?)
 }
 
+/// A piece of work on one of `count` customers, chosen at random.
 pub fn request(work: Work, count: usize) -> Request {
     let n = fastrand::usize(..count);
-    let (Customer { name, status, .. }, (expected, times)) =
-        (Customer::nth(n, count), work.expected(n, count));
+    let Customer { name, status, .. } = Customer::nth(n, count);
     let (tool, arguments) = match work {
         Work::Get => ("get", format!(r#"{{"id":{n}}}"#)),
         Work::List => ("list", format!(r#"{{"status":"{status}"}}"#)),
@@ -115,5 +112,5 @@ pub fn request(work: Work, count: usize) -> Request {
             format!(r#"{{"name":"{name}","status":"{status}"}}"#),
         ),
     };
-    Request::mcp(tool, &arguments, &expected, times)
+    Request::mcp(tool, &arguments, work.expected(n, count))
 }
