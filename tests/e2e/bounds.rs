@@ -170,22 +170,26 @@ async fn sqlite_removes_a_running_total_that_becomes_empty() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_query_examines_a_bounded_number_of_running_totals() {
+    const RUNNING_TOTALS: usize = 100_000;
+    const ITEMS_PER_COMMIT: usize = 100;
+
     let app = TestApp::start(Backend::Sqlite, &[FILES]).await;
     fill(&app.admin, 1, 1).await;
     let sample = last_cell(&app);
-    // The key ends with the id of the folder.
+    // The key ends with the id of the folder. Other endings make the totals of folders that do not exist.
     let prefix = &sample.sort[..sample.sort.len() - 6];
-    let cell = |n: usize| Write {
-        key: sample
-            .partition
-            .key([prefix, format!("{n:06}").as_bytes()].concat()),
-        expect: Expect::Anything,
-        action: Action::Add(vec![1]),
-    };
-    let commits = (0..1000).map(|hundred| {
-        app.store
-            .commit((0..100).map(|n| cell(hundred * 100 + n)).collect())
-    });
+    let mut cells = Vec::new();
+    for n in 0..RUNNING_TOTALS {
+        let sort = [prefix, format!("{n:06}").as_bytes()].concat();
+        cells.push(Write {
+            key: sample.partition.key(sort),
+            expect: Expect::Anything,
+            action: Action::Add(vec![1]),
+        });
+    }
+    let commits = cells
+        .chunks(ITEMS_PER_COMMIT)
+        .map(|writes| app.store.commit(writes.into()));
     for committed in join_all(commits).await {
         committed.unwrap();
     }
@@ -271,19 +275,13 @@ async fn a_batch_says_which_calls_did_not_run(backend: Backend) {
     *store.after_range.lock().unwrap() = None;
     let statuses = [vec!["executed"; 4], vec!["not_run"; 16]].concat();
     assert_eq!(column(&receipts, "status"), json!(statuses));
-    assert!(
-        receipts[19]["error"]["message"]
-            .as_str()
-            .unwrap()
-            .contains("10 seconds")
-    );
-    assert_eq!(
-        app.admin
-            .audit(json!({ "command_code": "list:file" }))
-            .await
-            .len(),
-        4
-    );
+    let message = receipts[19]["error"]["message"].as_str().unwrap();
+    assert!(message.contains("10 seconds"), "{message}");
+    let rows = app
+        .admin
+        .audit(json!({ "command_code": "list:file" }))
+        .await;
+    assert_eq!(rows.len(), 4);
 }
 
 async fn calls_that_change_nothing_leave_short_rows(backend: Backend) {
@@ -291,30 +289,21 @@ async fn calls_that_change_nothing_leave_short_rows(backend: Backend) {
     let before = app.store.writes(Table::Audit).len();
     let long = "x".repeat(90_000);
     let many_names: Value = (0..5000).map(|n| (format!("name{n}"), n)).collect();
-    let condition = json!({ "field": "name", "op": "eq", "value": long });
-    app.admin
-        .rest("list:file", json!({ "keyword": "a ".repeat(170_000) }))
-        .await
-        .error("invalid_arguments");
-    app.admin
-        .rest("list:file", json!({ &long: 1 }))
-        .await
-        .error("invalid_arguments");
-    app.admin
-        .rest("list:file", many_names)
-        .await
-        .error("invalid_arguments");
-    app.admin
-        .rest("list:file", json!({ "where": [condition] }))
-        .await
-        .ok();
-    app.admin
-        .rest(
-            "cmd:file.create",
-            json!({ "body": { "text": long }, "dry_run": true }),
-        )
-        .await
-        .ok();
+    let refused = [
+        json!({ "keyword": "a ".repeat(170_000) }),
+        json!({ &long: 1 }),
+        many_names,
+    ];
+    for arguments in refused {
+        app.admin
+            .rest("list:file", arguments)
+            .await
+            .error("invalid_arguments");
+    }
+    let read = json!({ "where": [{ "field": "name", "op": "eq", "value": long }] });
+    app.admin.rest("list:file", read).await.ok();
+    let preview = json!({ "body": { "text": long }, "dry_run": true });
+    app.admin.rest("cmd:file.create", preview).await.ok();
     let report = json!({ "toolName": "t", "input": [long], "output": [long], "success": false, "errorMessage": long });
     app.admin
         .post("/api/meta/audit/mcp-tool", report)
@@ -362,12 +351,13 @@ async fn a_token_request_uses_up_the_time_of_its_call(backend: Backend) {
 }
 
 async fn slow_uploads_keep_no_other_call_out(backend: Backend) {
+    // Sixteen fill what is open to anyone, and two more fill this caller's share of the reserve.
+    const UPLOADS: usize = 18;
+    const UPLOAD_BYTES: usize = 1008 * 1024;
+
     let upstream = Upstream::start().await;
-    let app = TestApp::start(
-        backend,
-        &[&services::app(&upstream.url, "{ type: none }").replace("2s", "20s")],
-    )
-    .await;
+    let patient_app = services::app(&upstream.url, "{ type: none }").replace("2s", "20s");
+    let app = TestApp::start(backend, &[&patient_app]).await;
     let colleague = app.user("ann", &["reader"]).await;
     let post = async |user: &User, id, padding| {
         let body = services::at(id).to_string() + &" ".repeat(padding);
@@ -375,18 +365,18 @@ async fn slow_uploads_keep_no_other_call_out(backend: Backend) {
     };
     let meanwhile = async {
         let mut running = 0;
-        while running < 18 {
+        while running < UPLOADS {
             tokio::time::sleep(Duration::from_millis(10)).await;
             running += upstream.take().len();
         }
-        let shed = post(&app.admin, "quick", 1008 * 1024).await;
+        let shed = post(&app.admin, "quick", UPLOAD_BYTES).await;
         assert_eq!(shed.status, 503);
         assert!(shed.error("unavailable").contains("16 MB of bodies"));
         post(&app.admin, "quick", 0).await.ok();
-        post(&colleague, "quick", 1008 * 1024).await.ok();
+        post(&colleague, "quick", UPLOAD_BYTES).await.ok();
     };
-    let mut uploads: FuturesUnordered<_> = (0..18)
-        .map(|_| post(&app.admin, "slow", 1008 * 1024))
+    let mut uploads: FuturesUnordered<_> = (0..UPLOADS)
+        .map(|_| post(&app.admin, "slow", UPLOAD_BYTES))
         .collect();
     tokio::select! {
         () = meanwhile => {}

@@ -1,8 +1,10 @@
 //! The real function binaries, behind stand-ins for Lambda's Runtime API and for the template's HTTP API.
 
+use super::Variables;
 use crate::harness::{binary, listen};
 use axum::Router;
 use axum::body::{Body, Bytes};
+use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::Response;
 use axum::routing::{get, post};
@@ -10,90 +12,111 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use std::process::Stdio;
 use std::sync::{Arc, LazyLock};
+use tempfile::NamedTempFile;
 use tokio::process::{Child, Command};
 use tokio::sync::{Mutex, mpsc};
 
 pub const DOMAIN: &str = "abc123.execute-api.us-east-1.amazonaws.com";
+pub const TEMPLATE: &str = include_str!("../../../template.yaml");
 
 /// The template's resources. A tag such as `!Ref` is dropped, leaving what it refers to.
 pub static RESOURCES: LazyLock<Value> = LazyLock::new(|| {
-    let text = [
-        "!Ref ", "!GetAtt ", "!Sub ", "!If ", "!And ", "!Not ", "!Equals ", "!Sub\n",
-    ]
-    .iter()
-    .fold(
-        include_str!("../../../template.yaml").to_owned(),
-        |text, tag| text.replace(tag, if tag.ends_with('\n') { "\n" } else { "" }),
-    );
-    serde_saphyr::from_str::<Value>(&text).unwrap()["Resources"].take()
+    let mut text = TEMPLATE.replace("!Sub\n", "\n");
+    for tag in [
+        "!Ref ", "!GetAtt ", "!Sub ", "!If ", "!And ", "!Not ", "!Equals ",
+    ] {
+        text = text.replace(tag, "");
+    }
+    let mut template: Value = serde_saphyr::from_str(&text).unwrap();
+    template["Resources"].take()
 });
 
-/// Each function's name in the template, and its binary.
-pub const FUNCTIONS: [(&str, &str); 4] = [
-    ("AuthFunction", "aura-auth"),
-    ("McpFunction", "aura-mcp"),
-    ("AuditFunction", "aura-audit"),
-    ("ApiFunction", "aura-api"),
-];
+/// One of the template's functions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Auth,
+    Mcp,
+    Audit,
+    Api,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Auth, Self::Mcp, Self::Audit, Self::Api];
+
+    /// Its logical name in the template.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auth => "AuthFunction",
+            Self::Mcp => "McpFunction",
+            Self::Audit => "AuditFunction",
+            Self::Api => "ApiFunction",
+        }
+    }
+
+    fn binary(self) -> String {
+        binary(match self {
+            Self::Auth => "aura-auth",
+            Self::Mcp => "aura-mcp",
+            Self::Audit => "aura-audit",
+            Self::Api => "aura-api",
+        })
+    }
+
+    pub fn properties(self) -> &'static Value {
+        &RESOURCES[self.name()]["Properties"]
+    }
+
+    /// What invokes it: its routes and its schedule.
+    pub fn triggers(self) -> impl Iterator<Item = &'static Value> {
+        self.properties()["Events"].as_object().unwrap().values()
+    }
+
+    /// The length of the longest of its routes that takes `path`.
+    fn longest_route(self, path: &str) -> Option<usize> {
+        let mut longest = None;
+        for trigger in self.triggers() {
+            let Some(route) = trigger["Properties"]["Path"].as_str() else {
+                continue;
+            };
+            let matched = match route.strip_suffix("{proxy+}") {
+                Some(prefix) if path.starts_with(prefix) => prefix,
+                None if path == route => route,
+                _ => continue,
+            };
+            longest = longest.max(Some(matched.len()));
+        }
+        longest
+    }
+}
 
 pub struct Function {
-    pub process: Mutex<Child>,
+    kind: Kind,
+    process: Mutex<Child>,
     events: mpsc::Sender<Value>,
     answers: Mutex<mpsc::Receiver<Value>>,
-    log: tempfile::NamedTempFile,
+    log: NamedTempFile,
 }
 
 impl Function {
-    pub async fn start(program: &str, variables: Vec<(String, String)>) -> Self {
-        let ((events, queue), (answered, answers)) = (mpsc::channel::<Value>(1), mpsc::channel(1));
-        let queue = Arc::new(Mutex::new(queue));
-        let next = async move || {
-            let Some(event) = queue.lock().await.recv().await else {
-                return std::future::pending().await;
-            };
-            // `cargo lambda watch` also gives a deadline in 1970.
-            let headers = [
-                ("lambda-runtime-aws-request-id", "request-7"),
-                ("lambda-runtime-deadline-ms", "600000"),
-                ("lambda-runtime-invoked-function-arn", "arn"),
-            ];
-            (headers, event.to_string())
-        };
-        let answer = async move |body: Bytes| {
-            answered
-                .send(serde_json::from_slice(&body).unwrap())
-                .await
-                .map(|()| StatusCode::ACCEPTED)
-                .unwrap()
-        };
-        let runtime = Router::new()
-            .route("/2018-06-01/runtime/invocation/next", get(next))
-            .route(
-                "/2018-06-01/runtime/invocation/{id}/{outcome}",
-                post(answer),
-            );
-        let (address, log) = (
-            listen(runtime).await.replace("http://", ""),
-            tempfile::NamedTempFile::new().unwrap(),
-        );
-        let lambda = [
-            ("RUNTIME_API", address.as_str()),
-            ("FUNCTION_NAME", "aura"),
-            ("FUNCTION_MEMORY_SIZE", "512"),
-            ("FUNCTION_VERSION", "$LATEST"),
-        ];
-        let mut command = Command::new(binary(program));
-        command
+    pub async fn start(kind: Kind, variables: Variables) -> Self {
+        let (events, event_queue) = mpsc::channel(1);
+        let (answer_queue, answers) = mpsc::channel(1);
+        let runtime_url = listen(runtime_api(event_queue, answer_queue)).await;
+        let log = NamedTempFile::new().unwrap();
+        let process = Command::new(kind.binary())
             .env_clear()
-            .envs(lambda.map(|(name, value)| (format!("AWS_LAMBDA_{name}"), value)))
-            .envs(variables);
-        let process = command
+            .env("AWS_LAMBDA_RUNTIME_API", runtime_url.replace("http://", ""))
+            .env("AWS_LAMBDA_FUNCTION_NAME", "aura")
+            .env("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "512")
+            .env("AWS_LAMBDA_FUNCTION_VERSION", "$LATEST")
+            .envs(variables)
             .stdin(Stdio::null())
             .stdout(log.reopen().unwrap())
             .kill_on_drop(true)
             .spawn()
             .unwrap();
         Self {
+            kind,
             process: Mutex::new(process),
             events,
             answers: Mutex::new(answers),
@@ -102,7 +125,8 @@ impl Function {
     }
 
     pub async fn invoke(&self, event: Value) -> Value {
-        let (mut answers, mut process) = (self.answers.lock().await, self.process.lock().await);
+        let mut answers = self.answers.lock().await;
+        let mut process = self.process.lock().await;
         self.events.send(event).await.unwrap();
         tokio::select! {
             answer = answers.recv() => answer.unwrap(),
@@ -112,113 +136,163 @@ impl Function {
 
     /// Every line must be JSON.
     pub fn log(&self) -> Vec<Value> {
-        std::fs::read_to_string(self.log.path())
-            .unwrap()
-            .lines()
+        let text = std::fs::read_to_string(self.log.path()).unwrap();
+        text.lines()
             .map(|line| serde_json::from_str(line).unwrap())
             .collect()
     }
 }
 
-/// An HTTP API's event, in payload 2.0.
-pub fn event(method: &str, path: &str, query: &str, headers: Value, body: &str) -> Value {
-    let context = json!({ "domainName": DOMAIN, "stage": "$default", "requestId": "gateway-9", "timeEpoch": 0, "http": { "method": method, "path": path } });
-    json!({ "version": "2.0", "rawPath": path, "rawQueryString": query, "headers": headers, "requestContext": context, "body": body, "isBase64Encoded": false })
+/// Asserts that `aura-mcp` stops at init with these variables, and gives its reason.
+pub async fn init_failure(variables: Variables) -> String {
+    let function = Function::start(Kind::Mcp, variables).await;
+    let status = function.process.lock().await.wait().await.unwrap();
+    assert!(!status.success());
+    function.log().pop().unwrap()["cause"].to_string()
 }
 
-/// Serves the functions, in the order of `FUNCTIONS`, by the template's routes. The most specific route wins.
-/// `settings` gives a function's variables, from its name and the gateway's URL.
-pub async fn gateway(
-    settings: impl Fn(&str, &str) -> Vec<(String, String)>,
-) -> (String, Arc<Vec<Function>>) {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, mut started) = (
-        format!("http://{}", listener.local_addr().unwrap()),
-        Vec::new(),
-    );
-    for (name, program) in FUNCTIONS {
-        started.push(Function::start(program, settings(name, &url)).await);
-    }
-    let has_own_domain = settings("", &url)
-        .iter()
-        .any(|(name, _)| name == "AURA_PUBLIC_URL");
-    let started = Arc::new(started);
-    let functions = started.clone();
-    let serve = async move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
-        let fit = |route: &Value| {
-            let route = route["Properties"]["Path"].as_str()?;
-            route
-                .strip_suffix("{proxy+}")
-                .map_or(uri.path() == route, |start| uri.path().starts_with(start))
-                .then_some(route.trim_end_matches("{proxy+}").len())
+/// Lambda's Runtime API, which hands a function `events` and passes on its answers.
+fn runtime_api(events: mpsc::Receiver<Value>, answers: mpsc::Sender<Value>) -> Router {
+    let events = Arc::new(Mutex::new(events));
+    let next = async move || {
+        let Some(event) = events.lock().await.recv().await else {
+            return std::future::pending().await;
         };
-        let best = |at: &usize| {
-            RESOURCES[FUNCTIONS[*at].0]["Properties"]["Events"]
-                .as_object()
-                .unwrap()
-                .values()
-                .filter_map(fit)
-                .max()
-        };
-        // Payload 2.0 carries cookies apart from the headers, and a form in base64.
-        let text = |name| {
-            headers
-                .get(name)
-                .map_or("", |value| value.to_str().unwrap())
-        };
-        let plain = headers
-            .keys()
-            .filter(|name| *name != "cookie")
-            .map(|name| (name.as_str(), text(name.as_str())));
-        let mut event = event(
-            method.as_str(),
-            uri.path(),
-            uri.query().unwrap_or_default(),
-            plain.collect(),
-            &body,
-        );
-        event["cookies"] = text("cookie")
-            .split("; ")
-            .filter(|cookie| !cookie.is_empty())
-            .collect();
-        if text("content-type").contains("form-urlencoded") {
-            (event["body"], event["isBase64Encoded"]) =
-                (BASE64_STANDARD.encode(&body).into(), true.into());
-        }
-        if has_own_domain {
-            event["requestContext"]["domainName"] = text("host").into();
-        }
-        let answer = functions[(0..4).max_by_key(best).unwrap()]
-            .invoke(event)
-            .await;
-        let mut response = Response::builder()
-            .status(u16::try_from(answer["statusCode"].as_u64().unwrap()).unwrap());
-        let cookies = answer["cookies"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|cookie| ("set-cookie", cookie));
-        for (name, value) in answer["headers"]
-            .as_object()
-            .unwrap()
-            .iter()
-            .map(|(name, value)| (name.as_str(), value))
-            .chain(cookies)
-        {
-            response = response.header(name, value.as_str().unwrap());
-        }
-        let body = answer["body"].as_str().unwrap_or_default();
-        let body = if answer["isBase64Encoded"] == true {
-            BASE64_STANDARD.decode(body).unwrap()
-        } else {
-            body.into()
-        };
-        response.body(Body::from(body)).unwrap()
+        // `cargo lambda watch` also gives a deadline in 1970.
+        let headers = [
+            ("lambda-runtime-aws-request-id", "request-7"),
+            ("lambda-runtime-deadline-ms", "600000"),
+            ("lambda-runtime-invoked-function-arn", "arn"),
+        ];
+        (headers, event.to_string())
     };
-    tokio::spawn(async {
-        axum::serve(listener, Router::new().fallback(serve))
-            .await
-            .unwrap()
-    });
-    (url, started)
+    let answer = async move |body: Bytes| {
+        let answer = serde_json::from_slice(&body).unwrap();
+        answers.send(answer).await.unwrap();
+        StatusCode::ACCEPTED
+    };
+    Router::new()
+        .route("/2018-06-01/runtime/invocation/next", get(next))
+        .route(
+            "/2018-06-01/runtime/invocation/{id}/{outcome}",
+            post(answer),
+        )
+}
+
+/// An HTTP API's event, in payload 2.0.
+pub fn event(method: &str, path: &str, query: &str, headers: Value, body: &str) -> Value {
+    json!({
+        "version": "2.0",
+        "rawPath": path,
+        "rawQueryString": query,
+        "headers": headers,
+        "requestContext": {
+            "domainName": DOMAIN,
+            "stage": "$default",
+            "requestId": "gateway-9",
+            "timeEpoch": 0,
+            "http": { "method": method, "path": path },
+        },
+        "body": body,
+        "isBase64Encoded": false,
+    })
+}
+
+/// Serves the functions by the template's routes.
+pub struct Gateway {
+    pub url: String,
+    pub functions: Vec<Function>,
+    has_own_domain: bool,
+}
+
+impl Gateway {
+    /// `settings` gives a function's variables, from its kind and the gateway's URL.
+    pub async fn start(settings: impl Fn(Kind, &str) -> Variables) -> Arc<Self> {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let mut functions = Vec::new();
+        let mut has_own_domain = false;
+        for kind in Kind::ALL {
+            let variables = settings(kind, &url);
+            has_own_domain |= variables.iter().any(|(name, _)| name == "AURA_PUBLIC_URL");
+            functions.push(Function::start(kind, variables).await);
+        }
+        let gateway = Arc::new(Self {
+            url,
+            functions,
+            has_own_domain,
+        });
+        let router = Router::new().fallback(serve).with_state(gateway.clone());
+        tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
+        gateway
+    }
+
+    pub fn function(&self, kind: Kind) -> &Function {
+        let found = self.functions.iter().find(|function| function.kind == kind);
+        found.unwrap()
+    }
+}
+
+async fn serve(
+    State(gateway): State<Arc<Gateway>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let mut event = event_of_request(&method, &uri, &headers, &body);
+    if gateway.has_own_domain {
+        event["requestContext"]["domainName"] = event["headers"]["host"].clone();
+    }
+    // The most specific route wins.
+    let kind = Kind::ALL
+        .into_iter()
+        .max_by_key(|kind| kind.longest_route(uri.path()));
+    let answer = gateway.function(kind.unwrap()).invoke(event).await;
+    response_of_answer(&answer)
+}
+
+/// Payload 2.0 carries cookies apart from the headers, and a form in base64.
+fn event_of_request(method: &Method, uri: &Uri, headers: &HeaderMap, body: &str) -> Value {
+    let mut other_headers = json!({});
+    let mut cookies = Vec::new();
+    let mut is_form = false;
+    for name in headers.keys() {
+        let value = headers[name].to_str().unwrap();
+        if name == "cookie" {
+            cookies.extend(value.split("; ").filter(|cookie| !cookie.is_empty()));
+        } else {
+            other_headers[name.as_str()] = value.into();
+        }
+        is_form |= name == "content-type" && value.contains("form-urlencoded");
+    }
+    let query = uri.query().unwrap_or("");
+    let mut event = event(method.as_str(), uri.path(), query, other_headers, body);
+    event["cookies"] = cookies.into();
+    if is_form {
+        event["body"] = BASE64_STANDARD.encode(body).into();
+        event["isBase64Encoded"] = true.into();
+    }
+    event
+}
+
+fn response_of_answer(answer: &Value) -> Response {
+    let status = u16::try_from(answer["statusCode"].as_u64().unwrap()).unwrap();
+    let mut response = Response::builder().status(status);
+    for (name, value) in answer["headers"].as_object().unwrap() {
+        response = response.header(name, value.as_str().unwrap());
+    }
+    if let Some(cookies) = answer["cookies"].as_array() {
+        for cookie in cookies {
+            response = response.header("set-cookie", cookie.as_str().unwrap());
+        }
+    }
+    let body = match answer["body"].as_str() {
+        None => Body::empty(),
+        Some(encoded) if answer["isBase64Encoded"] == true => {
+            BASE64_STANDARD.decode(encoded).unwrap().into()
+        }
+        Some(text) => text.to_owned().into(),
+    };
+    response.body(body).unwrap()
 }

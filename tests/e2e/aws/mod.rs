@@ -3,14 +3,22 @@
 mod dynamodb;
 mod functions;
 mod gateway;
+mod key_rotation;
 mod proxy;
+mod roles;
+mod usage;
 
 use aura_dynamodb::{DynamoStore, Tables};
 use aws_config::{Region, SdkConfig};
 use aws_sdk_secretsmanager::config::Credentials;
+use std::sync::LazyLock;
 use tokio::process::{Child, Command};
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+const EMULATOR_SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../infra/emulator");
+const KEY: &str = "a seed that has more than 32 characters";
+
+/// Environment variables. A later one replaces an earlier one of the same name.
+type Variables = Vec<(String, String)>;
 
 /// A server on loopback that ends with the test.
 pub struct Emulator {
@@ -20,15 +28,9 @@ pub struct Emulator {
 
 impl Emulator {
     pub async fn dynamodb() -> Self {
-        static INSTALLED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-            std::process::Command::new(format!("{ROOT}/infra/emulator"))
-                .arg("--install")
-                .status()
-                .unwrap()
-                .success()
-        });
+        static INSTALLED: LazyLock<bool> = LazyLock::new(install_emulator);
         assert!(*INSTALLED, "the DynamoDB emulator did not build");
-        Self::start(&mut Command::new(format!("{ROOT}/infra/emulator"))).await
+        Self::start(&mut Command::new(EMULATOR_SCRIPT)).await
     }
 
     async fn secrets_manager() -> Self {
@@ -40,6 +42,25 @@ impl Emulator {
         let (url, _process) = crate::harness::serving(command).await;
         Self { url, _process }
     }
+}
+
+fn install_emulator() -> bool {
+    let mut command = std::process::Command::new(EMULATOR_SCRIPT);
+    command.arg("--install").status().unwrap().success()
+}
+
+async fn secrets_client(url: &str) -> aws_sdk_secretsmanager::Client {
+    aws_sdk_secretsmanager::Client::new(&sdk(url).await)
+}
+
+/// Gives the id of the secret's first version.
+async fn create_secret(
+    client: &aws_sdk_secretsmanager::Client,
+    name: &str,
+    secret: &str,
+) -> String {
+    let request = client.create_secret().name(name).secret_string(secret);
+    request.send().await.unwrap().version_id.unwrap()
 }
 
 async fn sdk(url: &str) -> SdkConfig {
@@ -60,7 +81,7 @@ pub async fn store(url: &str, tables: Tables) -> DynamoStore {
 }
 
 /// The variables that point the SDK at `url` and nowhere else, signing as `who`.
-pub fn environment(url: &str, who: &str) -> Vec<(String, String)> {
+pub fn environment(url: &str, who: &str) -> Variables {
     let variables = [
         ("AWS_ENDPOINT_URL", url),
         ("AWS_REGION", "us-east-1"),
@@ -68,7 +89,12 @@ pub fn environment(url: &str, who: &str) -> Vec<(String, String)> {
         ("AWS_SECRET_ACCESS_KEY", "test"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
+    with(Variables::new(), &variables)
+}
+
+fn with(mut variables: Variables, more: &[(&str, &str)]) -> Variables {
+    for (name, value) in more {
+        variables.push((name.to_string(), value.to_string()));
+    }
     variables
-        .map(|(name, value)| (name.into(), value.into()))
-        .into()
 }

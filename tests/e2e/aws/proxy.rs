@@ -4,10 +4,13 @@ use crate::harness::{http, listen};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+
+const SLOW_DELAY: Duration = Duration::from_millis(400);
+/// Marks what the proxy has made up.
+const INJECTED: &str = "injected";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -53,23 +56,17 @@ pub struct Proxy {
 
 impl Proxy {
     pub async fn to(upstream: &str) -> Self {
-        let plan: Arc<Mutex<Plan>> = Arc::new(Mutex::new(Box::new(|_| None)));
-        let proxy = Self {
+        let no_faults: Plan = Box::new(|_| None);
+        let mut proxy = Self {
             url: String::new(),
             upstream: upstream.into(),
             http: http(),
-            plan,
+            plan: Arc::new(Mutex::new(no_faults)),
             exchanges: Arc::default(),
         };
-        Self {
-            url: listen(
-                axum::Router::new()
-                    .fallback(serve)
-                    .with_state(proxy.clone()),
-            )
-            .await,
-            ..proxy
-        }
+        let router = axum::Router::new().fallback(serve);
+        proxy.url = listen(router.with_state(proxy.clone())).await;
+        proxy
     }
 
     pub fn inject(&self, plan: impl FnMut(&str) -> Option<Fault> + Send + 'static) {
@@ -81,207 +78,153 @@ impl Proxy {
         std::mem::take(&mut self.exchanges.lock().unwrap())
     }
 
-    async fn forward(&self, headers: &HeaderMap, request: &Value) -> (StatusCode, Value) {
+    async fn forward(&self, headers: &HeaderMap, request: &Value) -> Reply {
         let mut headers = headers.clone();
         headers.remove("content-length");
-        let response = self
-            .http
-            .post(&self.upstream)
-            .headers(headers)
-            .body(request.to_string())
-            .send()
-            .await
-            .unwrap();
-        (response.status(), response.json().await.unwrap())
+        // The place after an injected empty page is the range's start.
+        let mut request = request.clone();
+        if request["ExclusiveStartKey"]["pk"]["S"] == INJECTED {
+            request.as_object_mut().unwrap().remove("ExclusiveStartKey");
+        }
+        let sent = self.http.post(&self.upstream).headers(headers);
+        let response = sent.body(request.to_string()).send().await.unwrap();
+        Reply {
+            status: response.status(),
+            body: response.json().await.unwrap(),
+        }
+    }
+
+    /// `None` if the fault cannot happen to this request.
+    async fn reply_with_fault(
+        &self,
+        fault: Fault,
+        operation: &str,
+        headers: &HeaderMap,
+        request: &Value,
+    ) -> Option<Reply> {
+        let reply = match (fault, operation) {
+            (Fault::Throttled, "TransactWriteItems") => {
+                Reply::cancelled(request, "ThrottlingError")
+            }
+            (Fault::Throttled, _) => Reply::refusal("ProvisionedThroughputExceededException"),
+            (Fault::Conflict, "TransactWriteItems") => {
+                Reply::cancelled(request, "TransactionConflict")
+            }
+            (Fault::Conflict, "PutItem") => Reply::refusal("TransactionConflictException"),
+            (Fault::Failed, _) => Reply::server_error(),
+            (Fault::Hung, _) => std::future::pending().await,
+            (Fault::LostReply, _) => {
+                self.forward(headers, request).await;
+                Reply::server_error()
+            }
+            (Fault::Unprocessed, "BatchGetItem") => self.forward_half(headers, request).await,
+            (Fault::EmptyPage, "Query") if request["ExclusiveStartKey"].is_null() => {
+                Reply::empty_page()
+            }
+            (Fault::Slow, _) => {
+                tokio::time::sleep(SLOW_DELAY).await;
+                self.forward(headers, request).await
+            }
+            (Fault::Conflict | Fault::Unprocessed | Fault::EmptyPage, _) => return None,
+        };
+        Some(reply)
+    }
+
+    /// Reads the first half of each table's keys, and reports the rest as unprocessed.
+    async fn forward_half(&self, headers: &HeaderMap, request: &Value) -> Reply {
+        let mut forwarded = request.clone();
+        let mut unprocessed = request["RequestItems"].clone();
+        for (table, part) in forwarded["RequestItems"].as_object_mut().unwrap() {
+            let keys = part["Keys"].as_array_mut().unwrap();
+            unprocessed[table]["Keys"] = keys.split_off(keys.len().div_ceil(2)).into();
+        }
+        let mut reply = self.forward(headers, &forwarded).await;
+        reply.body["UnprocessedKeys"] = unprocessed;
+        reply
     }
 }
 
-fn error(status: u16, kind: &str, reasons: Value) -> (StatusCode, Value) {
-    let body = json!({ "__type": format!("com.amazonaws.dynamodb.v20120810#{kind}"), "message": "injected", "CancellationReasons": reasons });
-    (StatusCode::from_u16(status).unwrap(), body)
+struct Reply {
+    status: StatusCode,
+    body: Value,
+}
+
+impl Reply {
+    fn error(status: StatusCode, kind: &str) -> Self {
+        let body = json!({ "__type": format!("com.amazonaws.dynamodb.v20120810#{kind}"), "message": INJECTED });
+        Self { status, body }
+    }
+
+    fn refusal(kind: &str) -> Self {
+        Self::error(StatusCode::BAD_REQUEST, kind)
+    }
+
+    fn server_error() -> Self {
+        Self::error(StatusCode::INTERNAL_SERVER_ERROR, "InternalServerError")
+    }
+
+    /// Cancels a transaction, and blames its last item.
+    fn cancelled(request: &Value, code: &str) -> Self {
+        let items = request["TransactItems"].as_array().unwrap().len();
+        let mut reasons = vec![json!({ "Code": "None" }); items - 1];
+        reasons.push(json!({ "Code": code }));
+        let mut reply = Self::refusal("TransactionCanceledException");
+        reply.body["CancellationReasons"] = reasons.into();
+        reply
+    }
+
+    fn empty_page() -> Self {
+        let last_key = json!({ "pk": { "S": INJECTED }, "sk": { "B": "AA==" } });
+        Self {
+            status: StatusCode::OK,
+            body: json!({ "Items": [], "Count": 0, "LastEvaluatedKey": last_key }),
+        }
+    }
 }
 
 async fn serve(State(proxy): State<Proxy>, headers: HeaderMap, body: String) -> Response {
-    let (started, request): (_, Value) = (Instant::now(), serde_json::from_str(&body).unwrap());
-    let operation = headers["x-amz-target"]
-        .to_str()
-        .unwrap()
-        .rsplit('.')
-        .next()
-        .unwrap()
-        .to_owned();
-    let caller = headers["authorization"]
-        .to_str()
-        .unwrap()
-        .split(['=', '/'])
-        .nth(1)
-        .unwrap()
-        .to_owned();
-    let mut fault = (proxy.plan.lock().unwrap())(&operation);
-    let cancelled = |code: &str| {
-        let others = request["TransactItems"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .skip(1)
-            .map(|_| json!({ "Code": "None" }));
-        error(
-            400,
-            "TransactionCanceledException",
-            others.chain([json!({ "Code": code })]).collect(),
-        )
+    let started = Instant::now();
+    let request: Value = serde_json::from_str(&body).unwrap();
+    let operation = operation(&headers);
+
+    let mut fault = (proxy.plan.lock().unwrap())(operation);
+    let injected = match fault {
+        Some(fault) => {
+            proxy
+                .reply_with_fault(fault, operation, &headers, &request)
+                .await
+        }
+        None => None,
     };
-    let (status, response) = match (fault, operation.as_str()) {
-        (Some(Fault::Throttled), "TransactWriteItems") => cancelled("ThrottlingError"),
-        (Some(Fault::Throttled), _) => {
-            error(400, "ProvisionedThroughputExceededException", Value::Null)
-        }
-        (Some(Fault::Conflict), "TransactWriteItems") => cancelled("TransactionConflict"),
-        (Some(Fault::Conflict), "PutItem") => {
-            error(400, "TransactionConflictException", Value::Null)
-        }
-        (Some(Fault::Failed), _) => error(500, "InternalServerError", Value::Null),
-        (Some(Fault::Hung), _) => std::future::pending().await,
-        (Some(Fault::LostReply), _) => {
-            proxy.forward(&headers, &request).await;
-            error(500, "InternalServerError", Value::Null)
-        }
-        (Some(Fault::Unprocessed), "BatchGetItem") => {
-            let (mut asked, mut left) = (request.clone(), request["RequestItems"].clone());
-            for (table, part) in asked["RequestItems"].as_object_mut().unwrap() {
-                let keys = part["Keys"].as_array_mut().unwrap();
-                left[table]["Keys"] = keys.split_off(keys.len().div_ceil(2)).into();
-            }
-            let (status, mut response) = proxy.forward(&headers, &asked).await;
-            response["UnprocessedKeys"] = left;
-            (status, response)
-        }
-        (Some(Fault::EmptyPage), "Query") if request["ExclusiveStartKey"].is_null() => (
-            StatusCode::OK,
-            json!({ "Items": [], "Count": 0, "LastEvaluatedKey": { "pk": { "S": "injected" }, "sk": { "B": "AA==" } } }),
-        ),
-        _ => {
-            fault = fault.filter(|fault| *fault == Fault::Slow);
-            tokio::time::sleep(Duration::from_millis(if fault.is_some() { 400 } else { 0 })).await;
-            // The place after an injected empty page is the range's start.
-            let mut request = request.clone();
-            request
-                .as_object_mut()
-                .unwrap()
-                .retain(|_, value| value["pk"]["S"] != "injected");
+    let reply = match injected {
+        Some(reply) => reply,
+        None => {
+            fault = None;
             proxy.forward(&headers, &request).await
         }
     };
-    let answer = (
-        status,
-        [("content-type", "application/x-amz-json-1.0")],
-        response.to_string(),
-    )
-        .into_response();
+
+    let content_type = [("content-type", "application/x-amz-json-1.0")];
+    let response = (reply.status, content_type, reply.body.to_string()).into_response();
     proxy.exchanges.lock().unwrap().push(Exchange {
-        caller,
-        operation,
+        caller: access_key(&headers).into(),
+        operation: operation.into(),
         request,
-        response,
+        response: reply.body,
         fault,
         during: started..Instant::now(),
     });
-    answer
+    response
 }
 
-impl Exchange {
-    /// The IAM actions that it needs, each with its table or secret. A transaction is authorized by its parts.
-    pub fn needs(&self) -> Vec<(String, String)> {
-        let (request, text) = (&self.request, |name: &Value| {
-            name.as_str().unwrap().to_owned()
-        });
-        match self.operation.as_str() {
-            operation if operation.contains("Secret") => {
-                let id = text(request.get("SecretId").unwrap_or(&request["Name"]));
-                let resource = if id.starts_with("aura/stack/") {
-                    "aura/${AWS::StackName}/*".into()
-                } else {
-                    id
-                };
-                vec![(format!("secretsmanager:{operation}"), resource)]
-            }
-            "BatchGetItem" => request["RequestItems"]
-                .as_object()
-                .unwrap()
-                .keys()
-                .map(|t| ("dynamodb:BatchGetItem".into(), t.clone()))
-                .collect(),
-            "TransactWriteItems" => self
-                .parts()
-                .map(|(kind, part)| (format!("dynamodb:{kind}Item"), text(&part["TableName"])))
-                .collect(),
-            operation => vec![(format!("dynamodb:{operation}"), text(&request["TableName"]))],
-        }
-    }
-
-    fn parts(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.request["TransactItems"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .flat_map(|item| item.as_object().unwrap())
-    }
-
-    /// Read and write units by DynamoDB's rules: 4 KB a consistent read, 1 KB a write, and double in a transaction.
-    pub fn units(&self) -> (usize, usize) {
-        let units = |bytes: usize, unit: usize| bytes.div_ceil(unit).max(1);
-        let items = |list: &Value| {
-            list.as_array()
-                .unwrap()
-                .iter()
-                .map(size)
-                .collect::<Vec<_>>()
-        };
-        match self.operation.as_str() {
-            "BatchGetItem" => {
-                let asked: usize = self.request["RequestItems"]
-                    .as_object()
-                    .unwrap()
-                    .values()
-                    .map(|table| items(&table["Keys"]).len())
-                    .sum();
-                let found: Vec<_> = self.response["Responses"]
-                    .as_object()
-                    .unwrap()
-                    .values()
-                    .flat_map(items)
-                    .collect();
-                (
-                    found.iter().map(|bytes| units(*bytes, 4096)).sum::<usize>() + asked
-                        - found.len(),
-                    0,
-                )
-            }
-            "Query" => (units(items(&self.response["Items"]).iter().sum(), 4096), 0),
-            "PutItem" => (0, units(size(&self.request["Item"]), 1024)),
-            _ => (
-                0,
-                self.parts()
-                    .map(|(_, part)| 2 * units(size(&part["Item"]), 1024))
-                    .sum(),
-            ),
-        }
-    }
+/// The header reads `DynamoDB_20120810.PutItem`.
+fn operation(headers: &HeaderMap) -> &str {
+    let target = headers["x-amz-target"].to_str().unwrap();
+    target.rsplit('.').next().unwrap()
 }
 
-fn size(item: &Value) -> usize {
-    let value = |value: &Value| match (
-        value["S"].as_str(),
-        value["B"].as_str(),
-        value["N"].as_str(),
-    ) {
-        (Some(text), ..) => text.len(),
-        (_, Some(bytes), _) => BASE64_STANDARD.decode(bytes).unwrap().len(),
-        (.., digits) => digits.unwrap().len().div_ceil(2) + 1,
-    };
-    item.as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, attribute)| name.len() + value(attribute))
-        .sum()
+/// The header reads `AWS4-HMAC-SHA256 Credential=KEY/DATE/…`.
+fn access_key(headers: &HeaderMap) -> &str {
+    let authorization = headers["authorization"].to_str().unwrap();
+    authorization.split(['=', '/']).nth(1).unwrap()
 }

@@ -53,11 +53,8 @@ impl Browser {
     }
 
     pub async fn sign_in(&mut self, email: &str, password: &str) -> Page {
-        self.post(
-            "/console/sign-in",
-            &[("tenant", "acme"), ("email", email), ("password", password)],
-        )
-        .await
+        let fields = [("tenant", "acme"), ("email", email), ("password", password)];
+        self.post("/console/sign-in", &fields).await
     }
 
     pub async fn get(&mut self, path: &str) -> Page {
@@ -65,9 +62,11 @@ impl Browser {
     }
 
     pub async fn post(&mut self, path: &str, fields: &[(&str, &str)]) -> Page {
-        let form = serde_urlencoded::to_string([fields, &[("csrf", &self.csrf)]].concat()).unwrap();
-        self.send(client().post(format!("{}{path}", self.url)).body(form))
-            .await
+        let mut fields = fields.to_vec();
+        fields.push(("csrf", &self.csrf));
+        let form = serde_urlencoded::to_string(fields).unwrap();
+        let request = client().post(format!("{}{path}", self.url));
+        self.send(request.body(form)).await
     }
 
     async fn send(&mut self, request: RequestBuilder) -> Page {
@@ -76,21 +75,32 @@ impl Browser {
             .send()
             .await
             .unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         let html = response.text().await.unwrap();
-        let between = |text: &str, start: &str, end: char| {
-            Some(text.split_once(start)?.1.split_once(end)?.0.to_owned())
-        };
-        let mut cookies = headers.get_all(header::SET_COOKIE).iter();
-        let cookie = cookies.find_map(|line| between(line.to_str().unwrap(), "aura_console=", ';'));
-        self.cookie = cookie.unwrap_or(self.cookie.clone());
-        self.csrf = between(&html, r#"name="csrf" value=""#, '"').unwrap_or(self.csrf.clone());
+        if let Some(cookie) = session_cookie(&headers) {
+            self.cookie = cookie.into();
+        }
+        if let Some(csrf) = between(&html, r#"name="csrf" value=""#, '"') {
+            self.csrf = csrf.into();
+        }
         Page {
             status,
             headers,
             html,
         }
     }
+}
+
+fn session_cookie(headers: &HeaderMap) -> Option<&str> {
+    let mut lines = headers.get_all(header::SET_COOKIE).iter();
+    lines.find_map(|line| between(line.to_str().unwrap(), "aura_console=", ';'))
+}
+
+fn between<'a>(text: &'a str, start: &str, end: char) -> Option<&'a str> {
+    let (_, rest) = text.split_once(start)?;
+    let (found, _) = rest.split_once(end)?;
+    Some(found)
 }
 
 fn client() -> reqwest::Client {

@@ -58,21 +58,15 @@ impl Backend {
         match self {
             Self::Sqlite => {
                 let folder = tempfile::tempdir().unwrap();
-                (
-                    Arc::new(SqliteStore::open(&folder.path().join("aura.db")).unwrap()),
-                    Box::new(folder),
-                )
+                let store = SqliteStore::open(&folder.path().join("aura.db")).unwrap();
+                (Arc::new(store), Box::new(folder))
             }
             #[cfg(feature = "aws")]
             Self::DynamoDb => {
                 let emulator = crate::aws::Emulator::dynamodb().await;
-                (
-                    Arc::new(
-                        crate::aws::store(&emulator.url, aura_dynamodb::Tables::named("aura"))
-                            .await,
-                    ),
-                    Box::new(emulator),
-                )
+                let tables = aura_dynamodb::Tables::named("aura");
+                let store = crate::aws::store(&emulator.url, tables).await;
+                (Arc::new(store), Box::new(emulator))
             }
         }
     }
@@ -88,10 +82,8 @@ impl TestClock {
     }
 
     pub fn set(&self, time: &str) {
-        *self.0.lock().unwrap() = time
-            .parse::<Timestamp>()
-            .unwrap()
-            .duration_since(Timestamp::now());
+        let time: Timestamp = time.parse().unwrap();
+        *self.0.lock().unwrap() = time.duration_since(Timestamp::now());
     }
 }
 
@@ -118,27 +110,26 @@ impl TestApp {
         Self::on(store, kept, files).await
     }
 
+    /// Starts on a given store. `kept` is what must outlive it.
     pub async fn on(
         store: Arc<dyn Store>,
         kept: Box<dyn Any + Send + Sync>,
         files: &[&str],
     ) -> Self {
-        let (store, clock, seeds) = (
-            Arc::new(Spy::new(store)),
-            Arc::<TestClock>::default(),
-            Seeds::random().unwrap(),
-        );
+        let store = Arc::new(Spy::new(store));
+        let clock = Arc::new(TestClock::default());
+        let seeds = Seeds::random().unwrap();
         let outside = Outside::default();
-        let aura =
-            Arc::new(Aura::new(store.clone(), clock.clone(), outside.outbound(), &seeds).unwrap());
+        let aura = Aura::new(store.clone(), clock.clone(), outside.outbound(), &seeds);
+        let aura = Arc::new(aura.unwrap());
+
         let email = "admin@example.com";
-        aura.found(&Login {
+        let login = Login {
             tenant: "acme".parse().unwrap(),
             email: email.into(),
             password: PASSWORD.into(),
-        })
-        .await
-        .unwrap();
+        };
+        aura.found(&login).await.unwrap();
         let url = serve(aura.clone()).await;
         let admin = User::sign_in(&url, "acme", email).await;
         admin.apply(files).await.ok();
@@ -156,25 +147,22 @@ impl TestApp {
 
     /// The URL of another instance on the same store.
     pub async fn second_instance(&self) -> String {
-        serve(Arc::new(
-            Aura::new(
-                self.store.clone(),
-                self.clock.clone(),
-                self.outside.outbound(),
-                &self.seeds,
-            )
-            .unwrap(),
-        ))
-        .await
+        let outbound = self.outside.outbound();
+        let aura = Aura::new(
+            self.store.clone(),
+            self.clock.clone(),
+            outbound,
+            &self.seeds,
+        );
+        serve(Arc::new(aura.unwrap())).await
     }
 
+    /// Creates the account `name@example.com`, and signs in to it.
     pub async fn user(&self, name: &str, roles: &[&str]) -> User {
         let email = format!("{name}@example.com");
+        let account = json!({ "email": email, "password": PASSWORD, "roles": roles });
         self.admin
-            .administer(
-                "cmd:aura.user.create",
-                json!({ "email": email, "password": PASSWORD, "roles": roles }),
-            )
+            .administer("cmd:aura.user.create", account)
             .await
             .ok();
         User::sign_in(&self.url, "acme", &email).await
@@ -212,14 +200,8 @@ pub async fn serve(aura: Arc<Aura>) -> String {
 pub async fn listen(router: axum::Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(async {
-        axum::serve(
-            listener,
-            router.layer(axum::extract::DefaultBodyLimit::disable()),
-        )
-        .await
-        .unwrap()
-    });
+    let router = router.layer(axum::extract::DefaultBodyLimit::disable());
+    tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
     url
 }
 
@@ -233,10 +215,8 @@ pub fn http() -> reqwest::Client {
 
 /// The sort key of the item that is stored under an id.
 pub fn sort_key(id: &str) -> Vec<u8> {
-    u128::from_str_radix(&id.replace('-', ""), 16)
-        .unwrap()
-        .to_be_bytes()
-        .to_vec()
+    let number = u128::from_str_radix(&id.replace('-', ""), 16).unwrap();
+    number.to_be_bytes().to_vec()
 }
 
 /// One member of each of `rows`.

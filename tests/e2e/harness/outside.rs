@@ -25,11 +25,8 @@ impl Outside {
     /// The path and query of the link in the newest mail.
     pub fn link(&self) -> String {
         let body = self.letters.lock().unwrap().last().unwrap().body.clone();
-        body[body.find("/console/").unwrap()..]
-            .lines()
-            .next()
-            .unwrap()
-            .to_owned()
+        let start = body.find("/console/").unwrap();
+        body[start..].lines().next().unwrap().to_owned()
     }
 }
 
@@ -44,9 +41,9 @@ impl Mailer for Outside {
 #[async_trait]
 impl Web for Outside {
     async fn document(&self, _: &reqwest::Url) -> Result<Vec<u8>> {
-        let document = self.document.lock().unwrap().clone();
-        document
-            .map(|json| json.to_string().into_bytes())
-            .ok_or_else(|| Code::UpstreamFailed.because("no document"))
+        match &*self.document.lock().unwrap() {
+            Some(document) => Ok(document.to_string().into_bytes()),
+            None => Err(Code::UpstreamFailed.because("no document")),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{User, binary};
 use serde_json::Value;
+use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Output, Stdio};
 use std::time::Duration;
@@ -40,13 +41,9 @@ impl Cli {
     /// Signed in as `user`, with their password at hand.
     pub fn of(user: &User) -> Self {
         let mut cli = Self::new();
-        [
-            ("AURA_API_URL", &*user.url),
-            ("AURA_TOKEN", &user.token),
-            ("AURA_PASSWORD", super::PASSWORD),
-        ]
-        .iter()
-        .for_each(|(name, value)| cli.set(name, value));
+        cli.set("AURA_API_URL", &user.url);
+        cli.set("AURA_TOKEN", &user.token);
+        cli.set("AURA_PASSWORD", super::PASSWORD);
         cli
     }
 
@@ -63,20 +60,16 @@ impl Cli {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
+        // The shell sets the limits, and then becomes `aura`.
+        let script = format!("{}\nexec \"$@\"", self.limits);
         let mut command = Command::new("/bin/sh");
-        command.args([
-            "-c",
-            &format!("{}\nexec \"$@\"", self.limits),
-            "sh",
-            &self.program,
-        ]);
         command
+            .args(["-c", &script, "sh", &self.program])
             .args(arguments)
             .current_dir(self.folder.path())
             .env_clear()
             .env("AURA_HOME", self.path("home"))
-            .envs(self.env.clone());
-        command
+            .envs(self.env.clone())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -86,17 +79,12 @@ impl Cli {
 
     pub async fn output(&self, arguments: &[&str], input: &str) -> Output {
         let mut child = self.command(arguments).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
         // A command that fails early closes its input unread.
-        _ = child
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(input.as_bytes())
-            .await;
-        timeout(PATIENCE, child.wait_with_output())
-            .await
-            .unwrap()
-            .unwrap()
+        _ = stdin.write_all(input.as_bytes()).await;
+        drop(stdin);
+        let ended = timeout(PATIENCE, child.wait_with_output()).await;
+        ended.expect("the command did not end").unwrap()
     }
 
     /// What a command that succeeds prints.
@@ -107,7 +95,9 @@ impl Cli {
     }
 
     pub async fn json(&self, arguments: &[&str]) -> Value {
-        serde_json::from_str(&self.run(&[arguments, &["--json"]].concat(), "").await).unwrap()
+        let arguments = [arguments, &["--json"]].concat();
+        let printed = self.run(&arguments, "").await;
+        serde_json::from_str(&printed).unwrap()
     }
 
     /// What a command that exits with `code` says went wrong.
@@ -121,21 +111,14 @@ impl Cli {
         String::from_utf8(output.stderr).unwrap()
     }
 
+    /// Starts a server on a free port, and waits until it listens.
     pub async fn start(&self, arguments: &[&str]) -> Running {
-        let mut child = self
-            .command(&[arguments, &["--port", "0", "--json"]].concat())
-            .spawn()
-            .unwrap();
-        let line = timeout(
-            PATIENCE,
-            BufReader::new(child.stdout.take().unwrap())
-                .lines()
-                .next_line(),
-        )
-        .await
-        .unwrap()
-        .unwrap();
-        let ready: Value = serde_json::from_str(&line.unwrap()).unwrap();
+        let arguments = [arguments, &["--port", "0", "--json"]].concat();
+        let mut child = self.command(&arguments).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let read = timeout(PATIENCE, lines.next_line()).await;
+        let line = read.expect("the server did not start").unwrap();
+        let ready: Value = serde_json::from_str(&line.expect("the server stopped")).unwrap();
         assert!(ready["url"].is_string(), "{ready}");
         Running {
             errors: BufReader::new(child.stderr.take().unwrap()).lines(),
@@ -157,14 +140,7 @@ impl Running {
     /// Reads and drops its log, so that a full pipe does not stop it.
     pub fn ignoring_errors(mut self) -> (Child, User) {
         let admin = self.admin();
-        tokio::spawn(async move {
-            while self
-                .errors
-                .next_line()
-                .await
-                .is_ok_and(|line| line.is_some())
-            {}
-        });
+        tokio::spawn(async move { while let Ok(Some(_)) = self.errors.next_line().await {} });
         (self.child, admin)
     }
 
@@ -172,10 +148,11 @@ impl Running {
     pub async fn says(&mut self, text: &str) -> String {
         let mut said = String::new();
         while !said.contains(text) {
-            let line = timeout(PATIENCE, self.errors.next_line())
-                .await
-                .unwrap_or_else(|_| panic!("no `{text}` in: {said}"));
-            said += &(line.unwrap().unwrap() + "\n");
+            let Ok(Ok(Some(line))) = timeout(PATIENCE, self.errors.next_line()).await else {
+                panic!("no `{text}` in: {said}");
+            };
+            said.push_str(&line);
+            said.push('\n');
         }
         said
     }
@@ -183,10 +160,7 @@ impl Running {
 
 /// Runs `command` with a free port as its last argument, and gives its URL once it listens.
 pub async fn serving(command: &mut Command) -> (String, Child) {
-    let address = std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
+    let address = free_address();
     command
         .arg(address.port().to_string())
         .stdout(Stdio::null())
@@ -200,4 +174,9 @@ pub async fn serving(command: &mut Command) -> (String, Child) {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
     (format!("http://{address}"), process)
+}
+
+fn free_address() -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap()
 }

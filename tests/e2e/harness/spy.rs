@@ -52,18 +52,18 @@ impl Spy {
         first: impl Future<Output = A>,
         second: impl Future<Output = B>,
     ) -> (A, B) {
-        let ((arrived, arrival), (release, released)) = (oneshot::channel(), oneshot::channel());
-        self.inject(
-            (0..passed)
-                .map(|_| Fault::None)
-                .chain([Fault::Paused(arrived, released)]),
-        );
-        tokio::join!(first, async {
+        let (arrived, arrival) = oneshot::channel();
+        let (release, released) = oneshot::channel();
+        let mut faults: Vec<Fault> = (0..passed).map(|_| Fault::None).collect();
+        faults.push(Fault::Paused(arrived, released));
+        self.inject(faults);
+        let meanwhile = async {
             arrival.await.unwrap();
             let result = second.await;
             release.send(()).unwrap();
             result
-        })
+        };
+        tokio::join!(first, meanwhile)
     }
 
     pub fn writes(&self, table: Table) -> Vec<Write> {
@@ -76,49 +76,42 @@ impl Spy {
             .collect()
     }
 
-    /// Leaves out password attempts, leases of sequence numbers and tokens' last use, which a refused call may touch.
+    /// How many writes have changed data, besides bookkeeping.
     pub fn data_writes(&self) -> usize {
-        let is_bookkeeping = |write: &Write| {
-            ["/attempts", "/sequences", "/token-uses"]
-                .iter()
-                .any(|name| write.key.partition.name.ends_with(name))
-        };
-        self.writes(Table::Data)
-            .iter()
-            .filter(|write| !is_bookkeeping(write))
-            .count()
+        let writes = self.writes(Table::Data);
+        writes.iter().filter(|write| !is_bookkeeping(write)).count()
     }
 
     /// All that was ever stored in a table, as text.
     pub fn text(&self, table: Table) -> String {
-        let body = |write: Write| {
+        let mut bytes = Vec::new();
+        for write in self.writes(table) {
             if let Action::Put { item, .. } = write.action {
-                item.body
-            } else {
-                Vec::new()
+                bytes.extend(item.body);
             }
-        };
-        String::from_utf8_lossy(
-            &self
-                .writes(table)
-                .into_iter()
-                .flat_map(body)
-                .collect::<Vec<_>>(),
-        )
-        .into_owned()
+        }
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     async fn pass(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
         self.store.commit(writes.clone()).await?;
         // A commit of checks alone is a read.
-        if writes
+        let is_read = writes
             .iter()
-            .any(|write| !matches!(write.action, Action::Check))
-        {
+            .all(|write| matches!(write.action, Action::Check));
+        if !is_read {
             self.committed.lock().unwrap().push(writes);
         }
         Ok(())
     }
+}
+
+/// Password attempts, leases of sequence numbers and tokens' last use, which a refused call may touch.
+fn is_bookkeeping(write: &Write) -> bool {
+    let partition = &write.key.partition.name;
+    ["/attempts", "/sequences", "/token-uses"]
+        .iter()
+        .any(|name| partition.ends_with(name))
 }
 
 #[async_trait]
@@ -145,10 +138,10 @@ impl Store for Spy {
             Fault::None => self.pass(writes).await,
             Fault::Refused => Err(StoreError::Unavailable("injected".into())),
             Fault::LostBeforeCommit => Err(StoreError::Unknown("injected".into())),
-            Fault::LostAfterCommit => self
-                .pass(writes)
-                .await
-                .and(Err(StoreError::Unknown("injected".into()))),
+            Fault::LostAfterCommit => {
+                self.pass(writes).await?;
+                Err(StoreError::Unknown("injected".into()))
+            }
             Fault::Paused(arrived, released) => {
                 arrived.send(()).unwrap();
                 released.await.unwrap();

@@ -118,20 +118,24 @@ impl Tearing {
 
     /// Refuses for the first write whose item another commit holds, or whose expectation fails.
     async fn prepare(&self, writes: &[Write], locked: &HashSet<Key>) -> Result<(), StoreError> {
-        let tested = writes
+        let tested: Vec<Key> = writes
             .iter()
-            .filter(|write| write.expect != Expect::Anything);
-        let keys: Vec<Key> = tested.map(|write| write.key.clone()).collect();
-        let found: HashMap<_, _> = keys.iter().zip(self.store.get(&keys).await?).collect();
+            .filter(|write| write.expect != Expect::Anything)
+            .map(|write| write.key.clone())
+            .collect();
+        let items = self.store.get(&tested).await?;
+        let mut stamps = HashMap::new();
+        for (key, item) in tested.iter().zip(items) {
+            if let Some(item) = item {
+                stamps.insert(key, item.stamp);
+            }
+        }
         for (at, write) in writes.iter().enumerate() {
             if !locked.contains(&write.key) {
                 self.state.lock().unwrap().blocked.notify_one();
                 return Err(StoreError::Contended);
             }
-            let stamp = found
-                .get(&write.key)
-                .and_then(Option::as_ref)
-                .map(|item| item.stamp);
+            let stamp = stamps.get(&write.key).copied();
             if !write.expect.holds(stamp) {
                 return Err(StoreError::Unexpected(at));
             }
@@ -139,11 +143,9 @@ impl Tearing {
         Ok(())
     }
 
+    /// Writes and unlocks some of a prepared commit's items.
     async fn show(&self, writes: &[Write]) {
-        let changes = writes
-            .iter()
-            .filter(|write| !matches!(write.action, Action::Check));
-        let changes: Arc<[Write]> = changes
+        let changes: Arc<[Write]> = changes(writes)
             .map(|write| Write {
                 expect: Expect::Anything,
                 ..write.clone()
@@ -164,45 +166,74 @@ impl Tearing {
             self.unlock(&locked);
             return Err(refusal);
         }
-        let (stall, random) = {
-            let mut state = self.state.lock().unwrap();
-            let changes = || {
-                writes
-                    .iter()
-                    .filter(|write| !matches!(write.action, Action::Check))
-            };
-            let stall = state
-                .stall
-                .take_if(|stall| changes().any(|write| (stall.is_late)(&write.key)));
-            (stall, state.random.as_mut().map(fastrand::Rng::fork))
-        };
-        if let Some(Stall {
-            is_late,
-            arrived,
-            released,
-        }) = stall
-        {
-            let late = writes
+        let stall = self.take_stall(&writes);
+        let random = self.fork_random();
+        if let Some(stall) = stall {
+            let is_late = stall.is_late;
+            let late: Vec<Write> = writes
                 .extract_if(.., move |write| is_late(&write.key))
                 .collect();
             self.show(&writes).await;
-            arrived.send(()).unwrap();
-            released.await.unwrap();
-            writes = late;
-        } else if let Some(mut random) = random {
-            // Any order can come up. Showing a few items at a time keeps down the number of syncs.
-            random.shuffle(&mut writes);
-            while writes.len() > 1 && random.u8(..3) > 0 {
-                let shown = writes.split_off(random.usize(1..writes.len()));
-                self.show(&shown).await;
-                if random.u8(..4) == 0 {
-                    tokio::time::sleep(Duration::from_millis(random.u64(..8))).await;
-                }
+            stall.arrived.send(()).unwrap();
+            stall.released.await.unwrap();
+            self.show(&late).await;
+        } else if let Some(random) = random {
+            self.show_at_random(writes, random).await;
+        } else {
+            self.show(&writes).await;
+        }
+        Ok(())
+    }
+
+    /// The stall that waits for a commit, if this is that commit.
+    fn take_stall(&self, writes: &[Write]) -> Option<Stall> {
+        let mut state = self.state.lock().unwrap();
+        state
+            .stall
+            .take_if(|stall| changes(writes).any(|write| (stall.is_late)(&write.key)))
+    }
+
+    fn fork_random(&self) -> Option<fastrand::Rng> {
+        let mut state = self.state.lock().unwrap();
+        state.random.as_mut().map(fastrand::Rng::fork)
+    }
+
+    /// Any order can come up. Showing a few items at a time keeps down the number of syncs.
+    async fn show_at_random(&self, mut writes: Vec<Write>, mut random: fastrand::Rng) {
+        random.shuffle(&mut writes);
+        while writes.len() > 1 && random.u8(..3) > 0 {
+            let shown = writes.split_off(random.usize(1..writes.len()));
+            self.show(&shown).await;
+            if random.u8(..4) == 0 {
+                tokio::time::sleep(Duration::from_millis(random.u64(..8))).await;
             }
         }
         self.show(&writes).await;
-        Ok(())
     }
+
+    /// Gives a new commit its number.
+    fn begin_commit(&self) -> u64 {
+        let mut state = self.state.lock().unwrap();
+        state.begun += 1;
+        let number = state.begun;
+        state.in_flight.insert(number);
+        number
+    }
+
+    fn has_in_flight_up_to(&self, number: u64) -> bool {
+        let state = self.state.lock().unwrap();
+        state
+            .in_flight
+            .first()
+            .is_some_and(|oldest| *oldest <= number)
+    }
+}
+
+/// The writes that are more than checks.
+fn changes(writes: &[Write]) -> impl Iterator<Item = &Write> {
+    writes
+        .iter()
+        .filter(|write| !matches!(write.action, Action::Check))
 }
 
 #[async_trait]
@@ -227,13 +258,7 @@ impl Store for Tearing {
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
         limits::check_commit(&writes)?;
-        let number = {
-            let mut state = self.state.lock().unwrap();
-            state.begun += 1;
-            let number = state.begun;
-            state.in_flight.insert(number);
-            number
-        };
+        let number = self.begin_commit();
         // A commit goes on when its caller crashes.
         let this = self.clone();
         let commit = tokio::spawn(async move {
@@ -241,30 +266,23 @@ impl Store for Tearing {
             this.state.lock().unwrap().in_flight.remove(&number);
             verdict
         });
-        let timeout = self
-            .state
-            .lock()
-            .unwrap()
-            .timeout
-            .clone()
-            .unwrap_or_default();
+        let timeout = self.state.lock().unwrap().timeout.clone();
+        let timed_out = async {
+            match timeout {
+                Some(timeout) => timeout.notified().await,
+                None => std::future::pending().await,
+            }
+        };
         tokio::select! {
             verdict = commit => verdict.unwrap_or_else(|stopped| Err(StoreError::Unknown(stopped.to_string()))),
-            () = timeout.notified() => Err(StoreError::Unknown("the request timed out".into())),
+            () = timed_out => Err(StoreError::Unknown("the request timed out".into())),
         }
     }
 
     /// Every commit passes through here, so the store behind needs no settling of its own.
     async fn settle(&self) -> Result<(), StoreError> {
         let begun = self.state.lock().unwrap().begun;
-        while self
-            .state
-            .lock()
-            .unwrap()
-            .in_flight
-            .first()
-            .is_some_and(|oldest| *oldest <= begun)
-        {
+        while self.has_in_flight_up_to(begun) {
             self.state.lock().unwrap().blocked.notify_one();
             tokio::time::sleep(Duration::from_millis(1)).await;
         }

@@ -4,9 +4,10 @@ use super::listen;
 use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use axum::response::{IntoResponse, Redirect};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
+use tokio::process::{Child, Command};
 
 #[derive(Clone)]
 pub struct Upstream {
@@ -26,33 +27,7 @@ impl Upstream {
             let request =
                 json!({ "line": format!("{method} {uri}"), "headers": headers, "body": body });
             noted.lock().unwrap().push(request.clone());
-            let rows = |count| {
-                (0..count)
-                    .map(|n| json!({ "n": n, "text": "x".repeat(80) }))
-                    .collect::<Value>()
-            };
-            match uri.path().rsplit('/').next().unwrap() {
-                "token" => json!({ "access_token": "granted-token", "expires_in": 3600 })
-                    .to_string()
-                    .into_response(),
-                "broken" => {
-                    (StatusCode::INTERNAL_SERVER_ERROR, request.to_string()).into_response()
-                }
-                "noisy" => {
-                    format!("Notice: {}", request.to_string().replace('/', "\\/")).into_response()
-                }
-                "moved" => Redirect::temporary("/elsewhere").into_response(),
-                "page" => axum::response::Html("<p>Hello</p>").into_response(),
-                "long" => json!({ "rows": rows(5000), "next": "more" })
-                    .to_string()
-                    .into_response(),
-                "endless" => Body::from_stream(futures_util::stream::repeat(Ok::<_, String>(
-                    "[1,".repeat(9999),
-                )))
-                .into_response(),
-                "slow" => std::future::pending().await,
-                _ => request.to_string().into_response(),
-            }
+            respond(uri.path(), request.to_string()).await
         };
         Self {
             url: listen(Router::new().fallback(serve)).await,
@@ -65,17 +40,44 @@ impl Upstream {
         std::mem::take(&mut self.requests.lock().unwrap())
     }
 
+    /// Asserts that there has been one request since this was last asked, and gives it.
     #[track_caller]
     pub fn only(&self) -> Value {
-        <[Value; 1]>::try_from(self.take()).unwrap()[0].take()
+        let mut requests = self.take();
+        assert_eq!(requests.len(), 1, "{requests:#?}");
+        requests.remove(0)
+    }
+}
+
+/// The last segment of the path chooses the response. Most hold `echo`, which describes the request.
+async fn respond(path: &str, echo: String) -> Response {
+    match path.rsplit('/').next().unwrap() {
+        "token" => {
+            let grant = json!({ "access_token": "granted-token", "expires_in": 3600 });
+            grant.to_string().into_response()
+        }
+        "broken" => (StatusCode::INTERNAL_SERVER_ERROR, echo).into_response(),
+        "noisy" => format!("Notice: {}", echo.replace('/', "\\/")).into_response(),
+        "moved" => Redirect::temporary("/elsewhere").into_response(),
+        "page" => Html("<p>Hello</p>").into_response(),
+        "long" => {
+            let rows: Value = (0..5000)
+                .map(|n| json!({ "n": n, "text": "x".repeat(80) }))
+                .collect();
+            let page = json!({ "rows": rows, "next": "more" });
+            page.to_string().into_response()
+        }
+        "endless" => {
+            let chunk: Result<String, String> = Ok("[1,".repeat(9999));
+            Body::from_stream(futures_util::stream::repeat(chunk)).into_response()
+        }
+        "slow" => std::future::pending().await,
+        _ => echo.into_response(),
     }
 }
 
 /// A server that a script of the repository starts, on the port that it is given.
-pub async fn script(path: &str) -> (String, tokio::process::Child) {
-    super::process::serving(&mut tokio::process::Command::new(format!(
-        "{}/../{path}",
-        env!("CARGO_MANIFEST_DIR")
-    )))
-    .await
+pub async fn script(path: &str) -> (String, Child) {
+    let program = format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"));
+    super::process::serving(&mut Command::new(program)).await
 }

@@ -23,13 +23,14 @@ pub struct Answer {
 impl Answer {
     pub async fn of(request: RequestBuilder) -> Self {
         let response = request.send().await.unwrap();
-        let (status, body) = (response.status().as_u16(), response.text().await.unwrap());
-        Self {
-            status,
-            json: serde_json::from_str(&body).unwrap_or(body.into()),
-        }
+        let status = response.status().as_u16();
+        let body = response.text().await.unwrap();
+        // A body that is not JSON is kept as a string.
+        let json = serde_json::from_str(&body).unwrap_or(Value::String(body));
+        Self { status, json }
     }
 
+    /// Asserts that the call ran and succeeded, and gives its JSON.
     #[track_caller]
     pub fn ok(self) -> Value {
         assert!(
@@ -57,6 +58,7 @@ impl Answer {
         self.json["status"] == "approval_required"
     }
 
+    /// Asserts success, and gives the id of the record.
     #[track_caller]
     pub fn id(self) -> String {
         self.ok()["record"]["id"].as_str().unwrap().to_owned()
@@ -70,13 +72,8 @@ impl User {
     }
 
     pub async fn sign_in(url: &str, tenant: &str, email: &str) -> Self {
-        Self::with_token(
-            url,
-            email,
-            Self::login(url, tenant, email, PASSWORD).await.ok()["token"]
-                .as_str()
-                .unwrap(),
-        )
+        let signed_in = Self::login(url, tenant, email, PASSWORD).await.ok();
+        Self::with_token(url, email, signed_in["token"].as_str().unwrap())
     }
 
     pub fn with_token(url: &str, email: &str, token: &str) -> Self {
@@ -88,6 +85,7 @@ impl User {
         }
     }
 
+    /// The same person at another server.
     pub fn at(&self, url: &str) -> Self {
         Self {
             url: url.into(),
@@ -96,12 +94,9 @@ impl User {
     }
 
     pub fn claims(&self) -> Value {
-        serde_json::from_slice(
-            &BASE64_URL_SAFE_NO_PAD
-                .decode(self.token.split('.').nth(1).unwrap())
-                .unwrap(),
-        )
-        .unwrap()
+        let encoded = self.token.split('.').nth(1).unwrap();
+        let claims = BASE64_URL_SAFE_NO_PAD.decode(encoded).unwrap();
+        serde_json::from_slice(&claims).unwrap()
     }
 
     pub fn id(&self) -> String {
@@ -124,21 +119,17 @@ impl User {
 
     pub async fn rpc(&self, path: &str, method: &str, params: Value) -> Answer {
         let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        Answer::of(
-            self.request(Method::POST, path)
-                .header("mcp-protocol-version", "2025-06-18")
-                .json(&message),
-        )
-        .await
+        let request = self
+            .request(Method::POST, path)
+            .header("mcp-protocol-version", "2025-06-18");
+        Answer::of(request.json(&message)).await
     }
 
+    /// The tools that MCP lists. `options` is the URL's query, with its `?`.
     pub async fn tools(&self, options: &str) -> Vec<Value> {
-        self.rpc(&format!("/mcp{options}"), "tools/list", json!({}))
-            .await
-            .ok()["result"]["tools"]
-            .as_array()
-            .unwrap()
-            .clone()
+        let path = format!("/mcp{options}");
+        let answer = self.rpc(&path, "tools/list", json!({})).await.ok();
+        answer["result"]["tools"].as_array().unwrap().clone()
     }
 
     /// Calls a tool over MCP.
@@ -146,29 +137,19 @@ impl User {
         self.call_at("/mcp", tool, arguments).await
     }
 
+    /// Also asserts that the result's text, its structured content and its `isError` agree.
     pub async fn call_at(&self, path: &str, tool: &str, arguments: Value) -> Answer {
-        let answer = self
-            .rpc(
-                path,
-                "tools/call",
-                json!({ "name": tool, "arguments": arguments }),
-            )
-            .await;
+        let params = json!({ "name": tool, "arguments": arguments });
+        let answer = self.rpc(path, "tools/call", params).await;
         let Some(result) = answer.json.get("result") else {
             return answer;
         };
-        let (content, text) = (
-            &result["structuredContent"],
-            result["content"][0]["text"].as_str().unwrap(),
-        );
-        assert_eq!(
-            &serde_json::from_str::<Value>(text.split_once('\n').unwrap().1).unwrap(),
-            content
-        );
-        assert_eq!(
-            result["isError"],
-            content["error"].is_object() && content["status"].is_null()
-        );
+        let content = &result["structuredContent"];
+        let text = result["content"][0]["text"].as_str().unwrap();
+        let (_first_line, json) = text.split_once('\n').unwrap();
+        assert_eq!(&serde_json::from_str::<Value>(json).unwrap(), content);
+        let is_error = content["error"].is_object() && content["status"].is_null();
+        assert_eq!(result["isError"], is_error);
         Answer {
             status: answer.status,
             json: content.clone(),
@@ -192,22 +173,16 @@ impl User {
         }
     }
 
+    /// `verdict` is `approve` or `reject`.
     pub async fn decide(&self, verdict: &str, id: &str) -> Answer {
-        self.post(
-            &format!("/api/approvals/{id}/{verdict}"),
-            json!({ "password": PASSWORD }),
-        )
-        .await
+        let path = format!("/api/approvals/{id}/{verdict}");
+        self.post(&path, json!({ "password": PASSWORD })).await
     }
 
     /// Makes a call, and approves it if it is held.
     pub async fn administer(&self, tool: &str, arguments: Value) -> Answer {
-        let answer = self
-            .post(
-                &format!("/api/in-person/{tool}"),
-                json!({ "password": PASSWORD, "arguments": arguments }),
-            )
-            .await;
+        let request = json!({ "password": PASSWORD, "arguments": arguments });
+        let answer = self.post(&format!("/api/in-person/{tool}"), request).await;
         if !answer.is_held() {
             return answer;
         }
@@ -216,24 +191,17 @@ impl User {
         while approved.json["status"] == "unfinished" {
             approved = self.decide("approve", &id).await;
         }
-        Answer {
-            json: approved
-                .json
-                .get("result")
-                .unwrap_or(&approved.json)
-                .clone(),
-            ..approved
+        if let Some(result) = approved.json.get("result") {
+            approved.json = result.clone();
         }
+        approved
     }
 
-    pub async fn apply(&self, files: &[impl AsRef<str>]) -> Answer {
-        let file = |(at, text): (usize, &dyn AsRef<str>)| json!({ "path": format!("{at}.yaml"), "text": text.as_ref() });
-        let files: Vec<_> = files
-            .iter()
-            .map(|text| text as &dyn AsRef<str>)
-            .enumerate()
-            .map(file)
-            .collect();
+    pub async fn apply(&self, texts: &[impl AsRef<str>]) -> Answer {
+        let mut files = Vec::new();
+        for (n, text) in texts.iter().enumerate() {
+            files.push(json!({ "path": format!("{n}.yaml"), "text": text.as_ref() }));
+        }
         self.administer("cmd:aura.definition.apply", json!({ "files": files }))
             .await
     }
