@@ -8,6 +8,9 @@ on_every_store!(
     an_apply_says_first_what_widens_access,
     an_apply_tells_of_rules_hosts_and_removed_data,
     a_rename_widens_nothing,
+    a_changed_rule_or_default_is_not_called_harmless,
+    a_held_call_fails_if_another_effect_would_apply,
+    only_an_approver_sees_a_sensitive_value,
     a_hidden_change_is_not_theirs_to_approve,
     a_planned_record_is_seen_by_its_row_rule,
     a_hidden_request_is_not_theirs_to_approve,
@@ -239,4 +242,78 @@ roles: [{{ code: decider, permissions: [aura.approval.decide] }}]",
         message.contains("far.ping.send") && upstream.take().is_empty(),
         "{message}"
     );
+}
+
+async fn a_changed_rule_or_default_is_not_called_harmless(backend: Backend) {
+    let app = TestApp::start(backend, OFFICE).await;
+    for edit in [
+        ("max: 5000", "max: 999999"),
+        ("default: draft", "default: approved"),
+    ] {
+        let approval = held_apply(&app.admin, &with_edits(OFFICE[0], &[edit])).await;
+        let first = summary(&app.admin, &approval).await[0].to_string();
+        assert!(first.contains("Changes what is accepted"), "{first}");
+        app.admin.decide("reject", &approval).await.ok();
+    }
+}
+
+async fn a_held_call_fails_if_another_effect_would_apply(backend: Backend) {
+    let app = TestApp::start(backend, OFFICE).await;
+    let agent = app.user("cleo", &["clerk"]).await;
+    let room = agent.call("cmd:room.create", json!({})).await.id();
+    let booking = agent
+        .call("cmd:room.book", json!({ "room": room }))
+        .await
+        .id();
+    let approval = agent
+        .call("cmd:room.reprice", json!({ "id": booking }))
+        .await
+        .held();
+    agent
+        .call("cmd:room.update", json!({ "id": room, "is_open": false }))
+        .await
+        .ok();
+
+    let message = app
+        .admin
+        .decide("approve", &approval)
+        .await
+        .error("conflict");
+    assert!(message.contains("which of its effects apply"), "{message}");
+}
+
+async fn only_an_approver_sees_a_sensitive_value(backend: Backend) {
+    let edits = [
+        (
+            "code: memo, type: string",
+            "code: memo, type: string, sensitive: true",
+        ),
+        (
+            "code: payment.annotate",
+            "code: payment.annotate\n    cmd_risk_level: L4",
+        ),
+    ];
+    let app = TestApp::start(backend, &[&with_edits(OFFICE[0], &edits)]).await;
+    let agent = app.user("cleo", &["clerk"]).await;
+    let id = agent
+        .call("cmd:payment.create", json!({ "amount": 1 }))
+        .await
+        .id();
+    let approval = agent
+        .call(
+            "cmd:payment.annotate",
+            json!({ "id": id, "memo": "IBAN 4711" }),
+        )
+        .await
+        .held();
+
+    for (reader, value) in [(&app.admin, "IBAN 4711"), (&agent, "[redacted]")] {
+        let shown = reader
+            .call("get_approval", json!({ "id": approval }))
+            .await
+            .ok();
+        assert_eq!(shown["changes"][0]["fields"]["memo"]["to"], value);
+    }
+    let trail = app.admin.call("cmd:aura.audit.query", json!({})).await.ok();
+    assert!(!trail.to_string().contains("IBAN"), "{trail}");
 }

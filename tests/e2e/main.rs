@@ -79,6 +79,7 @@ mod torn_commits;
 mod tutorial;
 mod undo;
 mod undo_all;
+mod undo_chains;
 mod undo_rules;
 mod unfinished_applies;
 mod vaults;

@@ -113,6 +113,23 @@ commands:
       parameters: [{ code: amount, type: integer, required: true }]
       preconditions: [{ field: balance, op: gte, value: $input.amount, message: The balance is too low. }]
       set: { balance: { subtract: [$record.balance, $input.amount] } }
+  - code: account.lend
+    model_code: account
+    execution_config:
+      type: update
+      permissions: [office.account.write]
+      parameters: [{ code: amount, type: integer, required: true, max: 5000 }]
+      set: { balance: { add: [$record.balance, $input.amount] } }
+    risk_when: [{ field: balance, op: gt, value: 1000, level: L4 }]
+  - code: room.reprice
+    model_code: booking
+    cmd_risk_level: L4
+    execution_config:
+      type: update
+      permissions: [office.room.write]
+      effects:
+        - { when: [{ field: $record.room.is_open, op: eq, value: true }], update: $record.room, set: { price: 5 } }
+        - { when: [{ field: $record.room.is_open, op: eq, value: false }], update: $record.room, set: { price: 90 } }
   - code: entry.post
     model_code: entry
     cmd_risk_level: L3

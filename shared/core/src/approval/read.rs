@@ -128,9 +128,12 @@ async fn shown(access: &Access<'_>, approval: &Approval, planned: Option<Box<Pla
     let mut cannot_approve = None;
     match &planned {
         Some(plan) => {
-            let screened = approval.screen(access, plan).await?;
+            let mut screened = approval.screen(access, plan).await?;
             let sight = approval.require_sight(access, plan, &screened);
             cannot_approve = approval.require_standing(access).and(sight).err();
+            if cannot_approve.is_none() {
+                screened.reveal_sensitive(access.catalog(), &plan.written)?;
+            }
             request = audit::screen(access, Row { changes: Vec::new(), ..request }).await?;
             request = Row { changes: screened.changes, ..request }.fitted()?;
             summary = &plan.summary;

@@ -3,7 +3,7 @@
 use super::change::Verb;
 use super::{Change, Row, Source, redact};
 use crate::account::Caller;
-use crate::catalog::{Action, Added, Builtin, Model, Slot, Tool, own};
+use crate::catalog::{Action, Added, Builtin, Catalog, Model, Slot, Tool, own};
 use crate::pipeline::Access;
 use crate::record::{View, Written};
 use crate::value::Json;
@@ -131,6 +131,28 @@ pub struct Screened {
     pub changes: Vec<Change>,
     /// Whether they see each record, and each value that is written.
     pub is_whole: bool,
+}
+
+impl Screened {
+    /// For whoever is to approve `written`. A sensitive value stays out of the trail, not out of its readers' sight.
+    pub fn reveal_sensitive(&mut self, catalog: &Catalog, written: &Written) -> Result<()> {
+        for record in &written.records {
+            let id = record.id.to_string();
+            let Some(change) = self.changes.iter_mut().find(|change| change.id == id) else { continue };
+            // A reference may name a record that the reader does not see.
+            let fields = catalog.model(record.model)?.declared();
+            for field in fields.filter(|field| field.param.sensitive && field.target().is_none()) {
+                let Some(difference) = change.fields.get_mut(field.code()) else { continue };
+                if let Some(before) = &record.before {
+                    difference.from = before.get(field.slot).shown(field.kind()).json();
+                }
+                if let Some(after) = &record.after {
+                    difference.to = after.get(field.slot).shown(field.kind()).json();
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// For changes that are only planned, so that the store does not have the records that they create.

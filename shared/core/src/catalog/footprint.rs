@@ -8,11 +8,17 @@ use std::collections::BTreeSet;
 pub type FieldId = (ModelId, Slot);
 
 impl Command {
-    /// The fields that its preconditions and its effects' `when` read.
+    /// The fields that its preconditions, its `risk_when` and its effects' `when` read.
     pub fn tested_fields(&self) -> BTreeSet<FieldId> {
         let mut fields = Vec::new();
         for expression in self.preconditions.iter().flat_map(Precondition::expressions) {
             self.add_fields_read(expression, None, &mut fields);
+        }
+        for (condition, _) in &self.risk_when {
+            fields.push((self.model, condition.slot));
+            for operand in &condition.operands {
+                self.add_fields_read(operand, None, &mut fields);
+            }
         }
         for effect in &self.effects {
             for expression in effect.when.iter().flat_map(Precondition::expressions) {
@@ -46,6 +52,21 @@ impl Command {
             amounts.remove(&field);
         }
         amounts
+    }
+
+    /// The fields that it fills with the next number of a sequence.
+    pub fn numbered_fields(&self) -> BTreeSet<FieldId> {
+        let own = [(self.model, &self.set)];
+        let of_effects = self.effects.iter().map(|effect| (effect.model, &effect.set));
+        let mut fields = BTreeSet::new();
+        for (model, set) in own.into_iter().chain(of_effects) {
+            for (slot, assignment) in set {
+                if matches!(assignment, Assignment::Sequence(_)) {
+                    fields.insert((model, *slot));
+                }
+            }
+        }
+        fields
     }
 
     /// Whether a call is about its whole record, as a state transition is, and not about the fields that it is given.

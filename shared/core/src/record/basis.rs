@@ -48,7 +48,8 @@ impl Changeset<'_> {
             involved.push(id);
         }
         // Many counted records would not fit an approval, and the digest below covers them.
-        let all = Basis::digest("which records it involves".into(), &(&basis, involved, self.created_models()))?;
+        let created: Vec<_> = self.created().into_iter().map(|(model, _)| model).collect();
+        let all = Basis::digest("which records it involves".into(), &(&basis, involved, created))?;
         basis.truncate(crate::store::limits::COMMIT_ITEMS);
         basis.push(all);
         if self.access.is_approved() {

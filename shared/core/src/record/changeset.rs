@@ -194,6 +194,20 @@ impl<'a> Changeset<'a> {
         self.leaving = None;
     }
 
+    /// The same after a trial. The records that only the trial made are forgotten too.
+    pub fn discard_trial(&mut self) {
+        for place in self.created() {
+            self.stored.remove(&place);
+            self.pinned.get_mut().remove(&place);
+        }
+        self.discard_edits();
+    }
+
+    /// Each edited record, as the store has it and as it would become.
+    pub fn edits(&self) -> impl Iterator<Item = (Place, Option<&Record>, Option<&Record>)> {
+        self.edited.iter().map(|(place, after)| (*place, self.before(*place).map(|(record, _)| record), after.as_ref()))
+    }
+
     /// For conditions that were tested only to allow the call, so that it does not go on to rely on them.
     pub fn forget_tests(&mut self) {
         self.tested.clear();
@@ -288,10 +302,10 @@ impl<'a> Changeset<'a> {
         self.stored.iter().filter_map(|(place, found)| Some((*place, &found.as_ref()?.0)))
     }
 
-    /// The model of each record that it creates.
-    pub(super) fn created_models(&self) -> Vec<ModelId> {
+    /// The records that it creates.
+    pub fn created(&self) -> Vec<Place> {
         let places = self.edited.iter().map(|(place, _)| *place);
-        places.filter(|place| self.before(*place).is_none()).map(|(model, _)| model).collect()
+        places.filter(|place| self.before(*place).is_none()).collect()
     }
 
     fn check_rules(&self, edit: &Edit<'_>, is_target: bool, seen: bool) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::Record;
 use super::changeset::{Changeset, Place};
 use crate::catalog::{Command, Model, ModelId, Precondition, Risk, Verb};
-use crate::pipeline::{Access, Outcome, Plan};
+use crate::pipeline::{Access, Basis, Outcome, Plan};
 use crate::value::expression::Scope;
 use crate::value::{Kind, Param, Value};
 use crate::{Code, Error, Id, Name, Result, suggest};
@@ -24,11 +24,10 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
     check_inputs(access, command, arguments)?;
 
     let scope = Scope { input: arguments, ..access.scope() };
-    let Executed { found, .. } = execute(&mut changeset, command, target, &access.options.clear, scope).await?;
+    let Executed { found, conditions } = execute(&mut changeset, command, target, &access.options.clear, scope).await?;
     let place = (model.id, found.id());
     let mut record = changeset.pin(model.id, found.id()).ok_or_else(|| Error::internal("a command lost its record"))?;
-    let scope = Scope { record: Some(&found), before: Some(&found), ..scope };
-    let risk = changeset.evaluate(scope, |scope| risk(command, &record, scope)).await?.max(access.tool.risk);
+    let risk = conditions.risk.max(access.tool.risk);
     let done = match command.verb {
         Verb::Create => "Created",
         Verb::Update | Verb::Transition { .. } => "Updated",
@@ -43,6 +42,7 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
     if access.involves_approval(risk) {
         let is_whole = command.acts_on_whole_record(!access.tool.inputs.is_empty());
         basis = changeset.basis(&command.amounts(), is_whole.then_some(place))?;
+        basis.push(Basis::digest("which of its effects apply".into(), &conditions.skipped)?);
     }
     if access.is_approved() {
         changeset.mark_approved();
@@ -57,23 +57,29 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
 }
 
 /// Runs a command on the changeset as it stands, only to see how its conditions come out. An error is its refusal.
-///
-/// It gives the number of times that an effect's `when` did not hold.
 pub async fn try_out(
     changeset: &mut Changeset<'_>,
     command: &Command,
     target: Option<Id>,
+    clear: &[Name],
     scope: Scope<'_>,
-) -> Result<usize> {
+) -> Result<Conditions> {
     changeset.is_trial = true;
-    Ok(execute(changeset, command, target, &[], scope).await?.skipped)
+    Ok(execute(changeset, command, target, clear, scope).await?.conditions)
+}
+
+/// How the conditions of a call came out, apart from its preconditions.
+pub struct Conditions {
+    /// Each item for which a `when` did not hold, with the position of its effect.
+    pub skipped: Vec<(usize, Value)>,
+    /// The highest level of the `risk_when` that hold.
+    pub risk: Risk,
 }
 
 struct Executed {
     /// `$record`: the record as the call found it or, in a create, as its inputs make it.
     found: Record,
-    /// How many times an effect's `when` did not hold.
-    skipped: usize,
+    conditions: Conditions,
 }
 
 /// Tests the preconditions, and makes every edit but a delete's own.
@@ -114,11 +120,25 @@ async fn execute(
     if command.verb == Verb::Delete {
         changeset.leaving = Some(place);
     }
-    let mut skipped = 0;
-    for effect in &command.effects {
-        skipped += Box::pin(changeset.run(effect, place, scope)).await?;
+    let mut skipped = Vec::new();
+    for (position, effect) in command.effects.iter().enumerate() {
+        for item in Box::pin(changeset.run(effect, place, scope)).await? {
+            skipped.push((position, item));
+        }
     }
-    Ok(Executed { found, skipped })
+    let risk = rate(changeset, command, place, scope).await?;
+    Ok(Executed { found, conditions: Conditions { skipped, risk } })
+}
+
+/// The risk of a call that has made its edits to the record at `place`.
+async fn rate(changeset: &mut Changeset<'_>, command: &Command, place: Place, scope: Scope<'_>) -> Result<Risk> {
+    if command.risk_when.is_empty() {
+        return Ok(Risk::L1);
+    }
+    let record = changeset.pin(place.0, place.1).ok_or_else(|| Error::internal("a command lost its record"))?;
+    // What the risk is taken from counts twice: a held call depends on it, and a call that runs relies on it.
+    changeset.test(scope, |scope| risk(command, &record, scope)).await?;
+    changeset.evaluate(scope, |scope| risk(command, &record, scope)).await
 }
 
 /// Adds the records that the arguments refer to, each with its argument's name.

@@ -9,8 +9,8 @@ use crate::value::expression::{Expression, Scope};
 use crate::{Code, Error, Id, Result};
 
 impl Changeset<'_> {
-    /// `own` is the command's record. It gives the number of items that `when` left out.
-    pub(super) async fn run(&mut self, effect: &Effect, own: Place, scope: Scope<'_>) -> Result<usize> {
+    /// `own` is the command's record. It gives the items that `when` left out.
+    pub(super) async fn run(&mut self, effect: &Effect, own: Place, scope: Scope<'_>) -> Result<Vec<Value>> {
         let model = self.access.catalog().model(effect.model)?;
         let own_record = self.pin(own.0, own.1);
         let items = self.items(&effect.each, Scope { record: own_record.as_ref(), ..scope }).await?;
@@ -18,13 +18,13 @@ impl Changeset<'_> {
             self.read_ahead(effect, &items, Scope { record: own_record.as_ref(), ..scope }).await?;
         }
 
-        let mut skipped = 0;
+        let mut skipped = Vec::new();
         for item in &items {
             // Each item sees what the earlier ones did, to the command's own record too.
             let own_record = self.pin(own.0, own.1);
             let scope = Scope { item, record: own_record.as_ref(), ..scope };
             if !effect.when.is_empty() && !self.test(scope, |scope| applies(effect, scope)).await? {
-                skipped += 1;
+                skipped.push(item.clone());
                 continue;
             }
             let target = match &effect.update {

@@ -18,7 +18,7 @@ pub mod write;
 mod written;
 
 pub use changeset::{Changeset, Place};
-pub use command::{check_preconditions, risk, run, try_out};
+pub use command::{Conditions, check_preconditions, risk, run, try_out};
 pub use format::nested;
 pub use join::{join_next, with_titles};
 pub use view::View;

@@ -3,6 +3,9 @@
 //! Each later call that read what this one changed is tried twice, on the records as it found them: once with this
 //! call, and once without. If only the second try fails, it relied on this call. If the first fails too, other things
 //! have moved since, and it cannot be told.
+//!
+//! An amount that it found may have included calls that are undone by now. So a later call that changed amounts must
+//! also pass on today's amounts, less its own change and this call's. If it does not, that too cannot be told.
 
 use super::journal::Journal;
 use super::preview::Previews;
@@ -11,7 +14,7 @@ use super::{format1, refusal, row, rules};
 use crate::audit::{self, Mention, Row};
 use crate::catalog::{Action, Command, Derivation, ModelId, Verb};
 use crate::pipeline::{Access, Basis};
-use crate::record::{self, Changeset};
+use crate::record::{self, Changeset, Conditions};
 use crate::store::blob::Blob;
 use crate::store::codec::Stored;
 use crate::store::{Range, layout};
@@ -208,35 +211,58 @@ async fn examine(trial: &mut Changeset<'_>, reader: &Journal, undone: &Journal) 
     if tool.inputs.iter().any(|input| input.required && reader.origin.argument(&input.code).is_none()) {
         return Ok(Finding::Unknown);
     }
-    let Some(skipped_with) = try_again(trial, command, reader, None).await? else {
+    let Some(with) = try_again(trial, command, reader, Amounts::AsFound, None).await? else {
         return Ok(Finding::Unknown);
     };
-    Ok(match try_again(trial, command, reader, Some(undone)).await? {
-        Some(skipped_without) if skipped_without <= skipped_with => Finding::Independent,
-        _ => Finding::Relied,
-    })
+    let without = try_again(trial, command, reader, Amounts::AsFound, Some(undone)).await?;
+    if !fares_as_well(trial.access, without, &with) {
+        return Ok(Finding::Relied);
+    }
+    if !reader.amounts().is_empty() {
+        let today = try_again(trial, command, reader, Amounts::Today, Some(undone)).await?;
+        if !fares_as_well(trial.access, today, &with) {
+            return Ok(Finding::Unknown);
+        }
+    }
+    Ok(Finding::Independent)
 }
 
-/// Runs the call of `reader` again, on the records as it found them, but for the changes of `without`.
-///
-/// It gives how often an effect's `when` did not hold, or `None` if the call is refused.
+/// Whether a try passed every condition that `original` did, and needs no more of an approval.
+fn fares_as_well(access: &Access<'_>, tried: Option<Conditions>, original: &Conditions) -> bool {
+    let Some(tried) = tried else { return false };
+    let escaped_approval = tried.risk > original.risk && access.catalog().settings.holds(tried.risk);
+    !escaped_approval && tried.skipped.iter().all(|skipped| original.skipped.contains(skipped))
+}
+
+/// Where a try takes the amounts from that the later call changed.
+#[derive(Clone, Copy)]
+enum Amounts {
+    AsFound,
+    Today,
+}
+
+/// Runs the call of `reader` again, without the changes of `without`. It gives `None` if the call is refused.
 async fn try_again(
     trial: &mut Changeset<'_>,
     command: &Command,
     reader: &Journal,
+    amounts: Amounts,
     without: Option<&Journal>,
-) -> Result<Option<usize>> {
+) -> Result<Option<Conditions>> {
     trial.discard_edits();
     for step in &reader.steps {
-        step.rewind(trial)?;
+        match amounts {
+            Amounts::AsFound => step.rewind(trial)?,
+            Amounts::Today => step.reverse(trial)?,
+        }
     }
     for step in without.iter().flat_map(|journal| &journal.steps) {
         step.reverse(trial)?;
     }
     let target = (command.verb != Verb::Create).then_some(reader.first_step()?.id);
     let scope = reader.origin.scope(trial.access);
-    match record::try_out(trial, command, target, scope).await {
-        Ok(skipped) => Ok(Some(skipped)),
+    match record::try_out(trial, command, target, &[], scope).await {
+        Ok(conditions) => Ok(Some(conditions)),
         Err(error) if error.is_transient() || error.code == Code::TooLarge => Err(error),
         Err(_) => Ok(None),
     }

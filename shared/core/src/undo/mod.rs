@@ -9,6 +9,7 @@ mod journal;
 mod later;
 mod order;
 mod preview;
+mod redo;
 mod reliance;
 mod rules;
 mod step;
@@ -140,4 +141,8 @@ fn already_undone() -> Error {
 
 fn refusal(why: impl std::fmt::Display) -> Error {
     Code::Conflict.because(format!("The call cannot be undone: {why}."))
+}
+
+fn refused_today(why: impl std::fmt::Display) -> Error {
+    Code::PreconditionFailed.because(format!("The call cannot be undone, as its command would now be refused: {why}"))
 }

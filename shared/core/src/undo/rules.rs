@@ -1,6 +1,7 @@
 //! Holds an undo to its command as that is defined today: its permissions, its preconditions and its risk.
 
 use super::journal::Journal;
+use super::{redo, refused_today};
 use super::step::{Kind, Step};
 use crate::catalog::{Action, Catalog, Command, Permission, Risk, Tool, Verb, own};
 use crate::pipeline::Access;
@@ -95,7 +96,10 @@ impl<'a> Rules<'a> {
             }
         }
         let check = |scope: &Scope<'_>| record::check_preconditions(testable.iter().copied(), scope);
-        changeset.test(scope, check).await.map_err(failed_today)?;
+        match changeset.test(scope, check).await {
+            Err(error) if error.code == Code::PreconditionFailed => return Err(refused_today(error.message)),
+            tested => tested?,
+        }
         if !self.journal.is_reversal {
             changeset.forget_tests();
         }
@@ -104,25 +108,29 @@ impl<'a> Rules<'a> {
         for record in [&as_it_is, &as_it_was] {
             risk = risk.max(changeset.evaluate(scope, |scope| record::risk(command, record, scope)).await?);
         }
+        changeset.discard_edits();
+        // Where an amount is taken back, the result is neither of those.
+        for step in &self.journal.steps {
+            step.reverse(changeset)?;
+        }
+        if let Some(result) = changeset.current(own.place()).cloned() {
+            risk = risk.max(changeset.evaluate(scope, |scope| record::risk(command, &result, scope)).await?);
+        }
+        changeset.discard_edits();
         for (condition, level) in &command.risk_when {
             if !condition.operands.iter().all(|operand| origin.can_evaluate(operand)) {
                 risk = risk.max(*level);
             }
         }
-        changeset.discard_edits();
+        if self.journal.is_reversal && doubts.is_empty() {
+            doubts.extend(redo::check(changeset, self.journal, tool, command).await?);
+        }
         Ok(Verdict { risk, doubts })
     }
 }
 
 fn own_record(own: &Step, changeset: &Changeset<'_>) -> Result<Record> {
     own.record(changeset).cloned().ok_or_else(|| Error::internal("an undo has not read its record"))
-}
-
-fn failed_today(error: Error) -> Error {
-    if error.code != Code::PreconditionFailed {
-        return error;
-    }
-    error.code.because(format!("The call cannot be undone, as its command would now be refused: {}", error.message))
 }
 
 /// Whether the call wrote the field of this input on its caller's authority.

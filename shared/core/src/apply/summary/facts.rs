@@ -47,6 +47,8 @@ pub enum Bearing {
     Grant,
     /// It has records deleted.
     Deletion,
+    /// It says which values are accepted, or which is taken by default. Another may allow more.
+    Limit,
     Neutral,
 }
 
@@ -130,7 +132,7 @@ fn model_part(catalog: &Catalog, model: &Model) -> Result<Part> {
     }
     for derived in &model.derived {
         if let Derivation::Unique(parts) = &derived.kind {
-            part.add(Bearing::Neutral, ("unique", parts), format!("keeps {} unique", model.names(parts)))?;
+            part.add(Bearing::Limit, ("unique", parts), format!("keeps {} unique", model.names(parts)))?;
         }
     }
     Ok(part)
@@ -142,7 +144,7 @@ fn field_part(catalog: &Catalog, model: &Model, field: &Field) -> Result<Part> {
     let wording = Wording::new(catalog, model.id);
     let param = &field.param;
     part.add(
-        Bearing::Neutral,
+        Bearing::Limit,
         ("rule", &param.rule, param.required, &param.default),
         format!("holds {}", wording.param(param)),
     )?;
@@ -192,7 +194,7 @@ fn add_inputs(part: &mut Part, catalog: &Catalog, tool: &Tool) -> Result<()> {
     };
     for input in tool.inputs.iter().filter(|input| !is_field(input)) {
         let text = format!("takes `{}`, {}", input.code, Wording::without_record(catalog).param(input));
-        part.add(Bearing::Neutral, ("input", &input.code, &input.rule, input.required, &input.default), text)?;
+        part.add(Bearing::Limit, ("input", &input.code, &input.rule, input.required, &input.default), text)?;
         if input.sensitive {
             part.add_text(Bearing::Guard, format!("keeps `{}` out of the audit trail", input.code))?;
         }
@@ -260,7 +262,10 @@ fn add_command(part: &mut Part, wording: &Wording<'_>, command: &Command) -> Res
         )?;
     }
     for effect in &command.effects {
-        part.add(Bearing::Grant, ("effect", effect), effect_text(&wording.in_effect(effect.model), effect))?;
+        // A condition's message may name a field, and so change with a rename.
+        let conditions: Vec<_> = effect.when.iter().map(|when| (&when.subject, &when.condition)).collect();
+        let identity = ("effect", effect.model, &effect.update, &effect.each, &effect.set, conditions);
+        part.add(Bearing::Grant, identity, effect_text(&wording.in_effect(effect.model), effect))?;
     }
     for precondition in &command.preconditions {
         let text = format!("requires that {}", wording.precondition(precondition));

@@ -14,6 +14,7 @@ use facts::{Bearing, Fact, Part};
 enum Weight {
     WidensAccess,
     RemovesData,
+    ChangesLimit,
     NewAccess,
     Other,
 }
@@ -133,12 +134,18 @@ impl Summary {
         }
         let lacks = |part: &Part, fact: &Fact| part.facts.iter().all(|other| other.identity != fact.identity);
         for fact in old.facts.iter().filter(|fact| lacks(new, fact)) {
-            self.say_widening_if(fact.bearing == Bearing::Guard, format!("The {name} no longer {}.", fact.text));
+            let weight = match fact.bearing {
+                Bearing::Guard => Weight::WidensAccess,
+                Bearing::Limit => Weight::ChangesLimit,
+                Bearing::Grant | Bearing::Deletion | Bearing::Neutral => Weight::Other,
+            };
+            self.say(weight, format!("The {name} no longer {}.", fact.text));
         }
         for fact in new.facts.iter().filter(|fact| lacks(old, fact)) {
             let weight = match fact.bearing {
                 Bearing::Grant => Weight::WidensAccess,
                 Bearing::Deletion => Weight::RemovesData,
+                Bearing::Limit => Weight::ChangesLimit,
                 Bearing::Guard | Bearing::Neutral => Weight::Other,
             };
             self.say(weight, format!("The {name} now {}.", fact.text));
@@ -155,6 +162,7 @@ impl Summary {
             lines.push(match weight {
                 Weight::WidensAccess => format!("Widens access: {sentence}"),
                 Weight::RemovesData => format!("Removes data: {sentence}"),
+                Weight::ChangesLimit => format!("Changes what is accepted: {sentence}"),
                 Weight::NewAccess => format!("New access: {sentence}"),
                 Weight::Other => sentence,
             });
