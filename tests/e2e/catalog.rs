@@ -28,10 +28,8 @@ const MAX_PROPERTY_NAME: usize = 64;
 
 /// Aura's own tools that `tools/list` leaves out, as the core declares them.
 fn administration() -> Vec<String> {
-    let source = include_str!("../../shared/core/src/catalog/builtin.rs");
-    source
-        .split('"')
-        .filter(|text| text.starts_with("cmd:aura."))
+    aura_core::tools::codes()
+        .filter(|code| code.starts_with("cmd:aura."))
         .map(str::to_owned)
         .collect()
 }

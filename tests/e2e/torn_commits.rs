@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 
 on_every_store!(
+    a_repeat_waits_for_the_key_of_the_first_call,
     a_count_waits_for_a_child_that_is_not_listed_yet,
     a_count_waits_for_a_listed_child_that_is_not_shown_yet,
     a_sum_waits_for_a_changed_child,
@@ -337,4 +338,15 @@ async fn a_call_whose_reply_was_lost_is_answered_once_all_of_it_shows(backend: B
     };
     let (_, read) = rooms.store.during(is_record, update, answered).await;
     assert_eq!(read.unwrap().ok()["record"]["name"], "Hall");
+}
+
+async fn a_repeat_waits_for_the_key_of_the_first_call(backend: Backend) {
+    let rooms = Rooms::start(backend).await;
+    let room = json!({ "room": rooms.room(1).await });
+    let booking = rooms.call("cmd:booking.create", room).await.id();
+    let arguments = json!({ "id": booking, "idempotency_key": "k" });
+    let cancel = || rooms.call("cmd:booking.cancel", arguments.clone());
+    let is_key = |key: &Key| key.partition.name.contains("/idempotency");
+    let (first, repeat) = rooms.store.during(is_key, cancel(), cancel()).await;
+    assert_eq!(repeat.ok()["replay_of"], first.ok()["call_id"]);
 }

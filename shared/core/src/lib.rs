@@ -1,39 +1,48 @@
-//! Aura's rules, with no HTTP and no database. Start at [`pipeline`], which every call passes.
+//! Aura as its doors see it: [`Aura`], and the types that its methods take. There is no HTTP and no database here.
+//!
+//! Start at [`pipeline`], which every call passes. A door or an adapter depends on this crate alone.
 
-pub mod account;
-mod apply;
-mod approval;
-pub mod audit;
-pub mod catalog;
-mod chore;
-pub mod clock;
+mod aura;
+mod builtins;
 pub mod definition;
-mod error;
-mod id;
-mod import;
-mod instance;
-pub mod json;
-pub mod keyring;
-pub mod limits;
-mod navigation;
-pub mod oauth;
-pub mod outbound;
 pub mod pipeline;
-mod query;
-mod record;
-mod service;
-pub mod shares;
-mod stack;
-pub mod store;
-pub mod suggest;
-mod undo;
-mod value;
 
-pub use error::{Code, Error, Result};
-pub use id::{Id, TenantId, uri};
-pub use import::{Checked, Column, ImportedFile, Layout, Target};
-pub use instance::Aura;
-pub use navigation::{Listed, Listing};
+pub use aura::Aura;
+pub use aura_engine::{keyring, outbound};
+pub use aura_features::imports::{Checked, Column, ImportedFile, Layout, Target};
+pub use aura_features::navigation::{Listed, Listing};
+pub use aura_types::{Code, Error, Id, Name, Result, TenantId, clock, json, limits, shares, suggest, uri};
 
-/// The code of a model, field, command, role or argument.
-pub type Name = smol_str::SmolStr;
+/// The built-in tools, each a type with its arguments and its answer.
+pub mod tools {
+    pub use crate::builtins::codes;
+    pub use aura_engine::builtin::{BuiltinTool, Page, Rows};
+    pub use aura_engine::history::Criteria;
+    pub use aura_engine::identity::User;
+    pub use aura_engine::identity::vault::{Membership, ShownVault};
+    pub use aura_engine::query::{Found, Hit};
+    pub use aura_engine::trail::{Change, Difference, Mention, Phase, Row, Source, Status, Verb};
+    pub use aura_features::{accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo, vaults};
+}
+
+pub mod account {
+    pub use aura_engine::identity::Token;
+    pub use aura_features::accounts::{Link, Login, Purpose};
+}
+
+pub mod audit {
+    pub use aura_features::audit::Report;
+}
+
+pub mod catalog {
+    pub use aura_catalog::{Added, Http, Risk, is_portable_key, portable_name};
+}
+
+pub mod oauth {
+    pub use aura_features::oauth::{AuthMethod, Authorization, Client, Consent, Grant, Metadata, READ, Registered, Registration, Tokens, WRITE};
+}
+
+/// The port that a store adapter implements.
+pub mod store {
+    pub use aura_store::{Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write, counters, limits};
+}

@@ -1,124 +1,149 @@
-//! Step 8: one commit of the call's writes and its audit row. No audit row, no answer.
+//! The last step: one commit of the call's writes and its audit row. No audit row, no answer.
 
-use super::{Attempt, Door, Plan, Reached, Reply, dispatch, mail};
-use crate::apply::Migrated;
-use crate::audit::{self, Actor, Phase, Recorded, Row, Status};
-use crate::store::{Committed, Key, Witness, Write};
-use crate::{Code, Error, Result, limits, suggest};
+use super::{dispatch, mail};
+use aura_engine::access::Attempt;
+use aura_engine::call::{Calls, Output, Reply};
+use aura_engine::instance::Instance;
+use aura_engine::job::Chore;
+use aura_engine::plan::{Commit, Finished, Task, TaskContext};
+use aura_engine::trail::{self, Phase, Recorded, Row, Status};
+use aura_engine::{lease, worker};
+use aura_store::{Committed, Key, Witness, Write};
+use aura_types::{Code, Error, Id, Result, limits};
+use tokio::time::timeout_at;
 
 pub(super) enum Committing {
     Done(Reply),
+    /// With the item that another commit changed first, if that is known.
     Raced(Option<Key>),
 }
 
-/// An error means that nothing was written, the audit row included.
-pub(super) async fn commit(attempt: Attempt<'_>, plan: Result<Plan>, reached: &mut Reached) -> Result<Committing> {
-    let mut plan = plan?;
-    reached.phase = Phase::Commit;
-    if let Some(migration) = plan.migration.take() {
-        match Box::pin(migration.run(attempt.aura, attempt.id.time() + limits::WORK_SLICE)).await? {
-            Migrated::Done(publish) => plan.transaction.append(publish),
-            Migrated::SoFar(output) => {
-                plan = Plan { status: Status::Unfinished, approval: plan.approval, ..Plan::answering(output) }
-            }
-        }
-    }
-    if let Some(queue) = plan.undos.take() {
-        plan.output = queue.run(attempt.aura).await?;
-    }
-    if let Some(deposit) = plan.deposit.take() {
-        Box::pin(deposit.make(attempt.aura)).await?;
-    }
-    match plan.dispatch.take() {
-        Some(request) => Box::pin(dispatch::dispatch(attempt, plan, *request, reached)).await,
-        None => store(attempt, plan, reached).await,
-    }
+#[derive(Clone, Copy)]
+pub(super) struct Committer<'a> {
+    /// It is not confined, since a commit also has items that are the instance's.
+    pub aura: &'a Instance,
+    pub calls: &'a dyn Calls,
+    pub attempt: Attempt<'a>,
+    /// The vault that the call has entered.
+    pub vault: Option<Id>,
 }
 
-pub(super) async fn store(attempt: Attempt<'_>, mut plan: Plan, reached: &Reached) -> Result<Committing> {
-    let unplanned = || Row { vault_id: reached.vault, ..attempt.row() };
-    let mut row = unplanned().of(&mut plan);
-    let Plan { mut output, failure, mut transaction, chores, letter, numbers, .. } = plan;
-    let writes = transaction.len() > 0;
-    if let Some(error) = &failure {
-        row = row.failed(Phase::Commit, error.clone());
-    }
-    for row in plan.approved.as_deref().into_iter().chain([&row]) {
-        row.write(attempt.aura, &mut transaction)?;
+impl Committer<'_> {
+    /// An error means that nothing was written, the audit row included.
+    pub async fn commit(self, mut commit: Commit) -> Result<Committing> {
+        if let Some(task) = commit.effects.task.take() {
+            Box::pin(self.run_task(task, &mut commit)).await?;
+        }
+        match commit.effects.request.take() {
+            Some(request) => Box::pin(dispatch::dispatch(self, commit, request)).await,
+            None => self.store(commit).await,
+        }
     }
 
-    let reply = |outcome| Ok(Committing::Done(Reply { call_id: Some(attempt.id), outcome }));
-    match transaction.commit(&*attempt.aura.store).await? {
-        Committed::Yes => {}
-        Committed::Raced(item) => {
-            attempt.aura.leases.give_back(numbers);
-            return Ok(Committing::Raced(item));
+    pub async fn refuse(self, phase: Phase, error: Error) -> Result<Reply> {
+        trail::record(self.aura, &self.bare_row().failed(phase, error.clone())).await?;
+        Ok(self.reply(Err(error)))
+    }
+
+    async fn run_task(self, task: Box<dyn Task>, commit: &mut Commit) -> Result<()> {
+        let context = TaskContext {
+            aura: self.attempt.aura,
+            calls: self.calls,
+            pause: self.attempt.id.time() + limits::WORK_SLICE,
+            approved: commit.approved.as_deref(),
+        };
+        match task.run(context).await? {
+            Finished::Commit(writes) => commit.effects.transaction.append(writes),
+            Finished::Answer(output) => commit.answer = Ok(output),
+            Finished::Partly(output) => *commit = Commit { approval: commit.approval, ..Commit::answering(Status::Unfinished, output) },
         }
-        // A failure row goes to the same key, on condition that it is free. Whichever row is there tells the truth.
-        Committed::Perhaps(sent) => {
-            let lost = Code::Unavailable.because("The store did not take the call, and nothing changed. Try again.");
-            let row = Box::new(unplanned().failed(Phase::Commit, lost.clone()));
-            match Box::pin(learn_outcome(attempt, &row, &sent)).await {
-                Ok(Recorded::Another) => {}
-                Ok(Recorded::This) => return reply(Err(lost)),
-                Err(error) if !writes => return Ok(Committing::Done(Reply::unaudited(error))),
-                Err(_) => {
-                    let unknown =
-                        "The store's reply was lost, so the change may have been made. Look before you repeat it.";
-                    return reply(Err(Code::OutcomeUnknown.because(unknown)));
+        Ok(())
+    }
+
+    pub async fn store(self, mut commit: Commit) -> Result<Committing> {
+        let row = self.row(&mut commit);
+        let Commit { mut answer, mut effects, approved, .. } = commit;
+        let has_writes = !effects.transaction.is_empty();
+        if let Some(approved) = &approved {
+            approved.row.write(self.aura, &mut effects.transaction)?;
+        }
+        row.write(self.aura, &mut effects.transaction)?;
+
+        match self.aura.commit(effects.transaction).await? {
+            Committed::Yes => {}
+            Committed::Raced(item) => {
+                lease::give_back(self.aura, effects.numbers);
+                return Ok(Committing::Raced(item));
+            }
+            Committed::Perhaps(sent) => {
+                if let Some(failure) = Box::pin(self.recover(&sent, has_writes)).await {
+                    return Ok(Committing::Done(failure));
                 }
             }
         }
+
+        for job in &effects.chores {
+            Box::pin(self.run_job(job)).await;
+        }
+        if let (Some(letter), Ok(output)) = (&effects.letter, &mut answer) {
+            let call = approved.as_ref().map_or(&row, |approved| &approved.row);
+            if let Err(error) = Box::pin(mail::send(self.attempt, letter, call, output)).await {
+                answer = Err(error);
+            }
+        }
+        Ok(Committing::Done(self.reply(answer)))
     }
-    // The write stands whether or not these finish, and `maintain` takes up what they leave.
-    for chore in chores {
-        let _ =
-            tokio::time::timeout_at((attempt.started + limits::CALL_TIME).into(), Box::pin(chore.run(attempt.aura)))
-                .await;
+
+    /// The write stands whether or not a job finishes, and the worker takes up what is left.
+    async fn run_job(self, job: &Chore) {
+        let deadline = self.attempt.started + limits::CALL_TIME;
+        _ = timeout_at(deadline.into(), worker::run(self.aura, job)).await;
     }
-    if let Some(letter) = &letter {
-        let call = plan.approved.as_deref().unwrap_or(&row);
-        if let Err(error) = Box::pin(mail::send(attempt, letter, call, &mut output)).await {
-            return reply(Err(error));
+
+    /// For a commit whose reply was lost. It gives `None` if the commit landed, and otherwise the call's reply.
+    ///
+    /// A failure row goes to the same key, on condition that it is free. Whichever row is there tells the truth.
+    async fn recover(self, sent: &[Write], has_writes: bool) -> Option<Reply> {
+        let lost = Code::Unavailable.because("The store did not take the call, and nothing changed. Try again.");
+        match self.learn_outcome(&self.bare_row().failed(Phase::Commit, lost.clone()), sent).await {
+            Ok(Recorded::Another) => None,
+            Ok(Recorded::This) => Some(self.reply(Err(lost))),
+            Err(error) if !has_writes => Some(Reply::unaudited(error)),
+            Err(_) => {
+                let unknown = "The store's reply was lost, so the change may have been made. Look before you repeat it.";
+                Some(self.reply(Err(Code::OutcomeUnknown.because(unknown))))
+            }
         }
     }
-    reply(failure.map_or(Ok(output), Err))
-}
 
-/// Tries to store the failure row of a commit whose reply was lost. If the commit landed, waits until all of it shows.
-async fn learn_outcome(attempt: Attempt<'_>, failure: &Row, sent: &[Write]) -> Result<Recorded> {
-    let recorded = audit::record(attempt.aura, failure).await?;
-    if matches!(recorded, Recorded::Another) {
-        Witness::wait_for_commit(&attempt.aura.reader(), sent).await?;
-    }
-    Ok(recorded)
-}
-
-pub(super) async fn refuse(attempt: Attempt<'_>, reached: Reached, error: Error) -> Result<Reply> {
-    audit::record(attempt.aura, &Row { vault_id: reached.vault, ..attempt.row() }.failed(reached.phase, error.clone()))
-        .await?;
-    Ok(Reply { call_id: Some(attempt.id), outcome: Err(error) })
-}
-
-impl Attempt<'_> {
-    pub(super) fn elapsed_ms(&self) -> f64 {
-        self.started.elapsed().as_micros() as f64 / 1000.0
+    /// Tries to store the failure row. If the commit landed instead, it waits until all of that shows.
+    async fn learn_outcome(self, failure: &Row, sent: &[Write]) -> Result<Recorded> {
+        let recorded = trail::record(self.aura, failure).await?;
+        if matches!(recorded, Recorded::Another) {
+            Witness::wait_for_commit(&self.aura.reader(), sent).await?;
+        }
+        Ok(recorded)
     }
 
-    /// The call's audit row, as if it had succeeded and changed nothing.
-    pub(super) fn row(&self) -> Row {
-        let Self { call, caller, .. } = self;
-        let tool = caller.catalog.tool(&call.tool);
-        let code = tool.map_or_else(|| suggest::shown(&call.tool), |tool| &tool.code);
-        let row = Row {
-            arguments: audit::redact(&caller.catalog, tool, &call.arguments),
-            duration_ms: self.elapsed_ms(),
-            vault_id: caller.vault,
-            in_console: call.door == Door::Console,
-            page_view: call.door == Door::Console && tool.is_some_and(|tool| !tool.writes()),
-            defined_by: Some((caller.catalog.version, tool.and_then(|tool| tool.model()))),
-            ..Row::new(self.id, Actor::of(caller, call.client.as_deref()), code)
-        };
-        if call.door == Door::Mcp { row.through_mcp() } else { row }
+    /// The call's row, with nothing of its plan.
+    fn bare_row(self) -> Row {
+        Row { vault_id: self.vault, ..self.attempt.row() }
+    }
+
+    /// The call's row. It takes from `commit` what the trail tells of it.
+    fn row(self, commit: &mut Commit) -> Row {
+        let mut row = self.bare_row();
+        row.status = commit.status;
+        row.approval_id = commit.approval;
+        row.returned_ids = std::mem::take(&mut commit.returned);
+        commit.effects.describe_in(&mut row);
+        match &commit.answer {
+            Ok(_) => row,
+            Err(error) => row.failed(Phase::Commit, error.clone()),
+        }
+    }
+
+    fn reply(self, outcome: Result<Output>) -> Reply {
+        Reply { call_id: Some(self.attempt.id), outcome }
     }
 }

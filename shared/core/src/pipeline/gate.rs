@@ -1,38 +1,71 @@
-//! Step 7: whether a planned write runs, is only previewed, or waits for a person.
+//! Decides whether a planned write runs, is only previewed, or waits for a person.
 
-use super::{Access, Output, Plan};
-use crate::account::api_tokens;
-use crate::audit::{self, Status};
-use crate::{Result, approval};
+use super::idempotency::Key;
+use aura_engine::access::Access;
+use aura_engine::call::Output;
+use aura_engine::history::screen_planned;
+use aura_engine::lease;
+use aura_engine::plan::{Commit, Effects, Plan, Proposal, Write};
+use aura_engine::show::show;
+use aura_engine::trail::{self, Status};
+use aura_features::{approvals, tokens};
+use aura_types::{Error, Result};
 
-pub(super) async fn gate(access: &Access<'_>, mut plan: Plan) -> Result<Plan> {
-    let Some(outcome) = &plan.outcome else { return Ok(plan) };
-    let needs_approval = access.catalog().settings.holds(plan.risk);
-    let is_dry = access.options.dry_run;
-    if !is_dry && !needs_approval {
-        plan.output = outcome.clone().show(access).await?;
-        api_tokens::spend(access, &mut plan.transaction).await?;
-        return Ok(plan);
+pub(super) async fn gate(access: &Access<'_>, plan: Plan, key: Option<&Key>) -> Result<Commit> {
+    match plan {
+        Plan::Read(read) => Ok(read.into()),
+        Plan::Fetch(request) => {
+            let effects = Effects { request: Some(request), ..Effects::default() };
+            Ok(Commit::new(Output::default(), effects))
+        }
+        Plan::Write(write) if access.tool().passes_gate() => Box::pin(gate_write(access, *write, key)).await,
+        Plan::Immediate(commit) if access.tool().traits().is_immediate => Ok(*commit),
+        Plan::Write(_) | Plan::Immediate(_) => Err(Error::internal("a tool planned a write that it is not declared for")),
     }
+}
 
-    // Nobody should be asked to approve, or be shown as fine, a write that is bound to fail.
-    plan.transaction.rehearse(access.reader).await?;
-    access.aura.leases.give_back(std::mem::take(&mut plan.numbers));
-    if !is_dry {
-        let mut held = approval::hold(access, access.attempt().row(), plan).await?;
-        return api_tokens::spend(access, &mut held.transaction).await.map(|()| held);
+async fn gate_write(access: &Access<'_>, Write { outcome, mut proposal }: Write, key: Option<&Key>) -> Result<Commit> {
+    let needs_approval = access.catalog().settings.holds(proposal.risk);
+    if access.options().dry_run {
+        rehearse(access, &mut proposal).await?;
+        return preview(access, proposal, needs_approval).await;
     }
-    let changes = audit::screen_planned(access, plan.changes, &plan.written, true).await?.changes;
+    let mut result = None;
+    let mut commit = if needs_approval {
+        rehearse(access, &mut proposal).await?;
+        approvals::hold(access, access.attempt().row(), proposal).await?
+    } else {
+        if key.is_some() {
+            result = Some(outcome.clone());
+        }
+        Commit::new(show(access, outcome).await?, proposal.effects)
+    };
+    tokens::count_write(access, &mut commit.effects.transaction).await?;
+    if let Some(key) = key {
+        key.remember(access, result, &mut commit)?;
+    }
+    Ok(commit)
+}
+
+/// Nobody should be asked to approve, or be shown as fine, a write that is bound to fail.
+async fn rehearse(access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
+    let rehearsed = proposal.effects.transaction.rehearse(access.reader()).await;
+    lease::give_back(access.aura(), std::mem::take(&mut proposal.effects.numbers));
+    rehearsed
+}
+
+async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) -> Result<Commit> {
+    let screened = screen_planned(access, proposal.effects.changes, &proposal.written, true).await?;
     let mut output = Output::new("Dry run: nothing has changed.".into())
         .with("status", "dry_run")?
-        .with("risk", &plan.risk)?
+        .with("risk", &proposal.risk)?
         .with("needs_approval", &needs_approval)?
-        .with("changes", &changes)?;
-    if !plan.summary.is_empty() {
-        output = output.with("summary", &plan.summary)?;
+        .with("changes", &screened.changes)?;
+    if !proposal.summary.is_empty() {
+        output = output.with("summary", &proposal.summary)?;
     }
-    if !plan.later_calls.is_empty() {
-        output = output.with("later_calls", &audit::readable(access.caller, &plan.later_calls))?;
+    if !proposal.later_calls.is_empty() {
+        output = output.with("later_calls", &trail::readable(access.caller(), &proposal.later_calls))?;
     }
-    Ok(Plan { status: Status::Previewed, ..Plan::answering(output) })
+    Ok(Commit::answering(Status::Previewed, output))
 }

@@ -1,11 +1,17 @@
-//! Step 1: who is calling. The tenant comes from the token and from nowhere else.
+//! The first step: who is calling. The tenant comes from the token and from nowhere else.
 
-use crate::account::token::{self, Bearer};
-use crate::account::{Account, Caller};
-use crate::store::codec::Stored;
-use crate::store::{Reader, layout};
-use crate::{Aura, Result, apply};
+use aura_catalog::Catalog;
+use aura_engine::app::{self, Published};
+use aura_engine::identity::token::{self, Bearer};
+use aura_engine::identity::{Account, Caller};
+use aura_engine::instance::Instance;
+use aura_features::tokens;
+use aura_store::codec::Stored;
+use aura_store::{Item, Reader, Stamp, layout};
+use aura_types::{Id, Result, TenantId};
 use std::sync::Arc;
+
+const CACHED_ACCOUNTS: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cache {
@@ -13,50 +19,63 @@ pub(super) enum Cache {
     Bypass,
 }
 
-/// The caller may come from a cache. The reader then checks it, and must confirm it before any answer leaves.
-pub(super) async fn identify<'a>(aura: &'a Aura, bearer: &Bearer, cache: Cache) -> Result<(Caller, Reader<'a>)> {
-    let (tenant, cache_key) = (&bearer.tenant, (bearer.tenant.clone(), bearer.account));
-    let (account_key, pointer_key) = (layout::account(tenant, bearer.account), layout::tenant(tenant));
-    let caller = |account, credential, (catalog, published)| Caller {
-        tenant: tenant.clone(),
-        account,
-        catalog,
-        published,
-        credential,
-        vault: None,
-    };
-    let known = aura.catalogs.get(tenant);
-    if cache == Cache::Use
-        && let (Some((account, stamp)), Some(catalog)) = (aura.accounts.get(&cache_key), &known)
-        && let Ok(credential) = bearer.credential(&account, aura.clock.now())
-        && account.admit(&catalog.0).is_ok()
-        && catalog.0.expired_apply(aura.clock.now()).is_none()
-    {
-        let reader = Reader::assuming(&*aura.store, vec![(account_key, stamp), (pointer_key, catalog.1.stamp)]);
-        return note_use(aura, caller(account, credential, catalog.clone())).await.map(|caller| (caller, reader));
-    }
+/// It is not trusted: every call reads the stamp again.
+struct Accounts(quick_cache::sync::Cache<(TenantId, Id), (Arc<Account>, Stamp)>);
 
-    let reader = aura.reader();
-    let mut items = reader.get(vec![account_key, pointer_key]).await?.into_iter();
-    let (item, pointer) = items.next().flatten().zip(items.next().flatten()).ok_or_else(token::unknown)?;
-    let account = Arc::new(Account::decode(&item.body)?);
-    aura.accounts.insert(cache_key, (account.clone(), item.stamp));
-    let credential = bearer.credential(&account, aura.clock.now())?;
-    let mut catalog = apply::follow(aura, tenant, &pointer).await?;
-    if let Some(approval) = catalog.0.expired_apply(aura.clock.now()) {
-        // The call can do without, and the next one tries again.
-        if let Err(error) = Box::pin(apply::withdraw(aura, tenant, approval)).await {
-            tracing::warn!(%tenant, %error, "an expired apply was not withdrawn");
-        }
-        catalog = Box::pin(apply::current(aura, tenant)).await?;
+impl Default for Accounts {
+    fn default() -> Self {
+        Self(quick_cache::sync::Cache::new(CACHED_ACCOUNTS))
     }
-    account.admit(&catalog.0)?;
-    note_use(aura, caller(account, credential, catalog)).await.map(|caller| (caller, reader))
 }
 
-async fn note_use(aura: &Aura, caller: Caller) -> Result<Caller> {
-    if let Some(token) = caller.credential.api_token() {
-        token.note_use(aura, &caller.tenant).await?;
+/// The caller may come from a cache. The reader then checks it, and must confirm it before any answer leaves.
+pub(super) async fn identify<'a>(aura: &'a Instance, bearer: &Bearer, cache: Cache) -> Result<(Caller, Reader<'a>)> {
+    let cached = match cache {
+        Cache::Use => recall(aura, bearer),
+        Cache::Bypass => None,
+    };
+    let (caller, reader) = match cached {
+        Some(cached) => cached,
+        None => (Box::pin(load(aura, bearer)).await?, aura.reader()),
+    };
+    tokens::note_use(aura, &caller).await?;
+    Ok((caller, reader))
+}
+
+/// `None` if the caches lack the caller, or would refuse them. Only the store can refuse.
+fn recall<'a>(aura: &'a Instance, bearer: &Bearer) -> Option<(Caller, Reader<'a>)> {
+    let tenant = &bearer.tenant;
+    let now = aura.now();
+    let (account, stamp) = aura.state::<Accounts>().0.get(&(tenant.clone(), bearer.account))?;
+    let (catalog, published) = app::cached(aura, tenant)?;
+    let credential = bearer.credential(&account, now).ok()?;
+    if account.admit(&catalog).is_err() || catalog.expired_apply(now).is_some() {
+        return None;
     }
-    Ok(caller)
+    let assumed = vec![(layout::account(tenant, bearer.account), stamp), (layout::tenant(tenant), published.stamp)];
+    let caller = Caller { tenant: tenant.clone(), account, catalog, published, credential, vault: None };
+    Some((caller, aura.reader().assuming(assumed)))
+}
+
+async fn load(aura: &Instance, bearer: &Bearer) -> Result<Caller> {
+    let tenant = &bearer.tenant;
+    let items = aura.reader().get(vec![layout::account(tenant, bearer.account), layout::tenant(tenant)]).await?;
+    let [Some(item), Some(pointer)] = items.as_slice() else { return Err(token::unknown()) };
+    let account = Arc::new(Account::decode(&item.body)?);
+    aura.state::<Accounts>().0.insert((tenant.clone(), bearer.account), (account.clone(), item.stamp));
+    let credential = bearer.credential(&account, aura.now())?;
+    let (catalog, published) = load_app(aura, tenant, pointer).await?;
+    account.admit(&catalog)?;
+    Ok(Caller { tenant: tenant.clone(), account, catalog, published, credential, vault: None })
+}
+
+/// It first withdraws an unfinished apply whose approval has expired.
+async fn load_app(aura: &Instance, tenant: &TenantId, pointer: &Item) -> Result<(Arc<Catalog>, Published)> {
+    let (catalog, published) = app::follow(aura, tenant, pointer).await?;
+    let Some(approval) = catalog.expired_apply(aura.now()) else { return Ok((catalog, published)) };
+    // The call can do without, and the next one tries again.
+    if let Err(error) = app::withdraw(aura, tenant, approval).await {
+        tracing::warn!(%tenant, %error, "an expired apply was not withdrawn");
+    }
+    app::current(aura, tenant).await
 }

@@ -1,65 +1,57 @@
-//! A call that is planned within another, and passes the same steps up to its plan.
+//! A call that is planned within another.
 
-use super::{Access, Attempt, Call, Narrowing, Plan, authorize, idempotency, locate, plan, resolve, validate};
-use crate::account::Caller;
-use crate::value::Json;
-use crate::{Error, Id, Result};
+use super::idempotency::Key;
+use super::plan;
+use super::steps::{self, Frame, Reached};
+use async_trait::async_trait;
+use aura_engine::access::{Access, Attempt, Pipeline, Rehearsal};
+use aura_engine::call::{Call, Narrowing};
+use aura_engine::identity::Caller;
+use aura_engine::instance::Instance;
+use aura_engine::lease;
+use aura_engine::plan::{Plan, Write};
+use aura_types::value::{Json, Value};
+use aura_types::{Error, Id, Result};
 
-/// Plans a held call again, as its requester, within the call that approves it.
-pub(crate) async fn replan(
-    approval: &Access<'_>,
-    requester: &Caller,
-    id: Id,
-    tool: &str,
-    arguments: Json,
-) -> Result<Plan> {
-    let call = Call { narrowing: Narrowing::default(), ..approval.call.followed_by(tool, arguments) };
-    let attempt = Attempt { id, caller: requester, call: &call, is_approved: true, ..approval.attempt() };
-    let planned = Box::pin(inner(attempt, false)).await?;
-    match planned {
-        Rehearsal::Planned(plan) => Ok(*plan),
-        Rehearsal::Repeat { .. } => Err(Error::internal("a held call was not planned")),
+pub(super) struct Inner<'a> {
+    pub aura: &'a Instance,
+}
+
+#[async_trait]
+impl Pipeline for Inner<'_> {
+    async fn replan(&self, outer: &Access<'_>, requester: &Caller, id: Id, tool: &str, arguments: Json) -> Result<Box<Write>> {
+        let call = Call { narrowing: Narrowing::default(), ..outer.call().followed_by(tool, arguments) };
+        let attempt = Attempt { id, caller: requester, call: &call, is_approved: true, ..outer.attempt() };
+        let mut frame = Frame::default();
+        let (access, arguments) = steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
+        plan_write(&access, &arguments).await
+    }
+
+    async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {
+        let call = Call { is_batched: true, ..outer.call().followed_by(tool, arguments) };
+        let attempt = Attempt { call: &call, ..outer.attempt() };
+        let mut frame = Frame::default();
+        let (access, arguments) = steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
+        if let Some(key) = Key::read(&access).await?
+            && key.first().is_some()
+        {
+            return Ok(Rehearsal::Repeat { is_held: key.is_held });
+        }
+        let mut write = plan_write(&access, &arguments).await?;
+        lease::give_back(self.aura, std::mem::take(&mut write.proposal.effects.numbers));
+        Ok(Rehearsal::Planned(write))
     }
 }
 
-pub(crate) enum Rehearsal {
-    Planned(Box<Plan>),
-    /// Its `idempotency_key` has been used, by a call that ran or is still held.
-    Repeat {
-        is_held: bool,
-    },
-}
-
-/// The plan that a call in a batch would have now, which is never carried out.
-pub(crate) async fn rehearse(outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {
-    let call = Call { is_batched: true, ..outer.call.followed_by(tool, arguments) };
-    let mut planned = Box::pin(inner(Attempt { call: &call, ..outer.attempt() }, true)).await?;
-    if let Rehearsal::Planned(plan) = &mut planned {
-        outer.aura.leases.give_back(std::mem::take(&mut plan.numbers));
-    }
-    Ok(planned)
-}
-
-async fn inner(attempt: Attempt<'_>, heeds_key: bool) -> Result<Rehearsal> {
-    let Attempt { call, caller, reader, .. } = attempt;
-    let tool = resolve::resolve(caller, &call.tool, &call.narrowing)?;
-    let member = locate::locate(attempt, tool, &call.arguments).await?;
-    let access =
-        authorize::authorize(Attempt { caller: member.as_ref().unwrap_or(caller), ..attempt }, tool, &call.narrowing)
-            .await?;
-    let (arguments, options) = validate::validate(&access)?;
-    let access = access.with_options(&options);
-    if heeds_key
-        && let Some(key) = idempotency::Key::read(&access).await?
-        && key.first().is_some()
-    {
-        return Ok(Rehearsal::Repeat { is_held: key.is_held });
-    }
-    let plan = plan::plan(&access, &arguments).await?;
-    match plan.transaction.rehearse(reader).await {
-        Ok(()) => Ok(Rehearsal::Planned(Box::new(plan))),
+/// It also meets the refusal that the commit would.
+async fn plan_write(access: &Access<'_>, arguments: &Value) -> Result<Box<Write>> {
+    let Plan::Write(write) = plan::plan(access, arguments).await? else {
+        return Err(Error::internal("a call that is planned within another does not write"));
+    };
+    match write.proposal.effects.transaction.rehearse(access.reader()).await {
+        Ok(()) => Ok(write),
         Err(refusal) => {
-            attempt.aura.leases.give_back(plan.numbers);
+            lease::give_back(access.aura(), write.proposal.effects.numbers);
             Err(refusal)
         }
     }

@@ -1,16 +1,18 @@
 //! A signed-in caller, for requests that are not calls. It tells of the catalog, and reaches no record.
 
 use super::identify::{Cache, identify};
-use super::{Call, Door, Narrowing, authorize};
-use crate::account::Caller;
-use crate::account::token::{self, Credential};
-use crate::catalog::{Action, Model};
-use crate::keyring::Secret;
-use crate::navigation::{Listed, Listing};
-use crate::{Aura, Name, Result, TenantId};
+use aura_catalog::{Action, Model};
+use aura_engine::access::permit_somewhere;
+use aura_engine::call::{Call, Door, Narrowing};
+use aura_engine::identity::Caller;
+use aura_engine::identity::token::{self, Credential};
+use aura_engine::instance::Instance;
+use aura_engine::keyring::Secret;
+use aura_features::navigation::{self, Listed, Listing};
+use aura_types::{Id, Name, Result, TenantId, limits};
 use jiff::tz::TimeZone;
 
-pub struct Session(pub(crate) Caller);
+pub struct Session(Caller);
 
 /// A model whose records the caller can read.
 pub struct Readable {
@@ -21,20 +23,32 @@ pub struct Readable {
     pub is_searchable: bool,
 }
 
-impl Aura {
-    pub async fn session(&self, token: &Secret, door: Door, base_url: &str) -> Result<Session> {
-        let bearer = token::verify(self, token, door, base_url)?;
-        identify(self, &bearer, Cache::Bypass).await.map(|(caller, _)| Session(caller))
-    }
-}
-
 impl Session {
+    pub(crate) async fn open(aura: &Instance, token: &Secret, door: Door, base_url: &str) -> Result<Self> {
+        let bearer = token::verify(aura, token, door, base_url)?;
+        let (caller, _) = identify(&aura.confined_to(&bearer.tenant), &bearer, Cache::Bypass).await?;
+        Ok(Self(caller))
+    }
+
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.0
+    }
+
+    /// How many calls of `tool` a batch runs at once. Writes share the store's commits and services are slow, so those
+    /// all start together. Reads gain little from that, and each can be large.
+    pub fn batch_width(&self, tool: &str) -> usize {
+        match self.0.catalog.tool(tool) {
+            Some(tool) if tool.writes() || tool.http().is_some() => limits::BATCH_CALLS,
+            _ => limits::BATCH_READS,
+        }
+    }
+
     pub fn email(&self) -> &str {
         &self.0.account.email
     }
 
     /// Whose share of the instance its requests use.
-    pub fn party(&self) -> crate::Id {
+    pub fn party(&self) -> Id {
         self.0.party()
     }
 
@@ -59,7 +73,7 @@ impl Session {
     }
 
     pub fn can_run(&self, tool: &str) -> bool {
-        let is_permitted = |tool| authorize::permit_somewhere(&self.0, tool, &Narrowing::default()).is_ok();
+        let is_permitted = |tool| permit_somewhere(&self.0, tool, &Narrowing::default()).is_ok();
         self.0.catalog.tool(tool).is_some_and(is_permitted)
     }
 
@@ -71,14 +85,14 @@ impl Session {
             _ => return false,
         }
         let call = call.normalized();
-        let call = call.direct(&writer.catalog);
+        let call = navigation::direct(&call, &writer.catalog);
         let Some(tool) = writer.catalog.tool(&call.tool) else { return false };
-        tool.writes() && authorize::permit_somewhere(&writer, tool, &call.narrowing).is_ok()
+        tool.writes() && permit_somewhere(&writer, tool, &call.narrowing).is_ok()
     }
 
     pub fn models(&self, narrowing: &Narrowing) -> Vec<Readable> {
         let readable = self.0.catalog.tools.iter().filter(|tool| {
-            matches!(tool.action, Action::Get(_)) && authorize::permit_somewhere(&self.0, tool, narrowing).is_ok()
+            matches!(tool.action, Action::Get(_)) && permit_somewhere(&self.0, tool, narrowing).is_ok()
         });
         let describe = |model: &Model| Readable {
             code: model.code.clone(),

@@ -1,0 +1,183 @@
+//! What a tool does when it is called.
+
+use crate::{Builtin, Http, Risk};
+use aura_types::{ModelId, Permission, Slot, Name, Result};
+use aura_types::value::condition::{Condition};
+use aura_types::value::expression::{Expression, Scope};
+use aura_types::value::{Kind, Value};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Action {
+    List(ModelId),
+    Get(ModelId),
+    /// A named query, or a command of type `query`.
+    Query(Box<Query>),
+    Write(Box<Command>),
+    Http(Box<Http>),
+    Builtin(Builtin),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Query {
+    pub model: ModelId,
+    pub joins: Vec<Join>,
+    /// One whose operand is an argument that was not given is left out.
+    pub conditions: Vec<Condition<Expression>>,
+    /// Whether the argument `keyword` searches the model's text.
+    pub searches: bool,
+    /// What people type into `search` to mean this query.
+    pub phrases: Vec<Name>,
+    pub grouping: Option<Grouping>,
+    /// With a grouping, these slots are those of a group's row.
+    pub sort: Vec<SortKey>,
+    /// None stands for all of the model's fields.
+    pub columns: Option<Vec<Column>>,
+}
+
+/// Copies a field of a referenced record into a spare slot, where the rest of a query reads it like any other.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Join {
+    pub reference: Slot,
+    pub model: ModelId,
+    pub field: Slot,
+    pub into: Slot,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SortKey {
+    pub slot: Slot,
+    pub descending: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Column {
+    pub label: Name,
+    pub slot: Slot,
+    pub kind: Kind,
+    pub needs: Vec<Permission>,
+}
+
+/// A group's row holds an id in slot 0, then the values of `by`, then the aggregates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grouping {
+    pub by: Vec<Slot>,
+    pub aggregates: Vec<Aggregate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Aggregate {
+    Count,
+    /// Of the records where the field is not empty.
+    CountOf(Slot),
+    Sum(Slot),
+    Avg(Slot),
+    Min(Slot),
+    Max(Slot),
+}
+
+impl Aggregate {
+    pub fn slot(self) -> Option<Slot> {
+        match self {
+            Self::Count => None,
+            Self::CountOf(slot) | Self::Sum(slot) | Self::Avg(slot) | Self::Min(slot) | Self::Max(slot) => Some(slot),
+        }
+    }
+
+    /// Whether counters can keep it. They cannot tell the next least value once the least is deleted.
+    pub fn rolls_up(self) -> bool {
+        !matches!(self, Self::Min(_) | Self::Max(_))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub model: ModelId,
+    pub verb: Verb,
+    /// The arguments that go straight into fields.
+    pub input_fields: Vec<(Name, Slot)>,
+    pub preconditions: Vec<Precondition>,
+    pub set: Vec<(Slot, Assignment)>,
+    pub effects: Vec<Effect>,
+    pub risk_when: Vec<(Condition<Expression>, Risk)>,
+    pub approver_permission: Option<Permission>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Verb {
+    Create,
+    Update,
+    Delete,
+    Transition { slot: Slot, from: Vec<Value>, to: Value },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Precondition {
+    pub subject: Expression,
+    pub condition: Condition<Expression>,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Assignment {
+    Value(Expression),
+    /// A pattern such as `D-{yyyy}-{seq}`.
+    Sequence(Name),
+}
+
+impl Command {
+    /// Those of its conditions, its assignments, its risk and its effects.
+    pub fn all_expressions(&self) -> Vec<&Expression> {
+        let mut all: Vec<_> = self.preconditions.iter().flat_map(Precondition::expressions).collect();
+        all.extend(self.set.iter().filter_map(|(_, assignment)| assignment.expression()));
+        all.extend(self.risk_when.iter().flat_map(|(condition, _)| &condition.operands));
+        for effect in &self.effects {
+            if let Each::Given(list) = &effect.each {
+                all.push(list);
+            }
+            all.extend(effect.when.iter().flat_map(Precondition::expressions));
+            all.extend(&effect.update);
+            all.extend(effect.set.iter().filter_map(|(_, assignment)| assignment.expression()));
+        }
+        all
+    }
+}
+
+impl Assignment {
+    pub fn expression(&self) -> Option<&Expression> {
+        if let Self::Value(expression) = self { Some(expression) } else { None }
+    }
+}
+
+impl Precondition {
+    pub fn holds(&self, scope: &Scope<'_>) -> Result<bool> {
+        Ok(self.condition.bind(scope)?.holds(&self.subject.evaluate(scope)?, scope.zone))
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.condition.operands.iter().chain([&self.subject])
+    }
+}
+
+/// Creates or updates a record of `model`, for each item that meets `when`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Effect {
+    pub each: Each,
+    pub when: Vec<Precondition>,
+    pub model: ModelId,
+    /// The reference to the record to update; `None` to create one.
+    pub update: Option<Expression>,
+    pub set: Vec<(Slot, Assignment)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Each {
+    Once,
+    /// The items of a list parameter.
+    Given(Expression),
+    /// The records of `model` whose field `by` refers to the command's target.
+    Stored {
+        model: ModelId,
+        by: Slot,
+    },
+}

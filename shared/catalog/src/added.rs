@@ -1,0 +1,90 @@
+//! The arguments that Aura adds to those that a definition declares.
+
+use aura_types::{limits};
+use aura_types::value::condition::{Op};
+use aura_types::value::{Kind, Param, Rule};
+use std::sync::OnceLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Added {
+    Target,
+    ExpectedVersion,
+    Clear,
+    DryRun,
+    IdempotencyKey,
+    Where,
+    Keyword,
+    Sort,
+    Fields,
+    Limit,
+    Cursor,
+    WithTotal,
+    Vault,
+}
+
+impl Added {
+    pub fn name(self) -> &'static str {
+        &self.param().code
+    }
+
+    pub fn param(self) -> &'static Param {
+        // Each place in the code where this is used has a cell of its own.
+        macro_rules! once {
+            ($param:expr) => {{
+                static PARAM: OnceLock<Param> = OnceLock::new();
+                PARAM.get_or_init(|| $param)
+            }};
+        }
+        let names = |most| Rule::list_of(Kind::String, most);
+        match self {
+            Self::Target => once!(Param::required("id", Kind::Id, "The record's id.")),
+            Self::ExpectedVersion => once!(Param::optional(
+                "expected_version",
+                Rule::integer(1, None),
+                "Refuse if the record's version is another."
+            )),
+            Self::Clear => once!(Param::optional("clear", names(1000), "Fields to empty.")),
+            Self::DryRun => {
+                once!(Param::optional("dry_run", Kind::Boolean, "Show what would change, and change nothing."))
+            }
+            Self::IdempotencyKey => once!(Param::optional(
+                "idempotency_key",
+                Rule { max_length: Some(256), ..Kind::String.into() },
+                "A repeat with the same key returns the first result."
+            )),
+            Self::Where => once!(Param::optional(
+                "where",
+                Rule::list_of(condition(), limits::CONDITIONS),
+                "Conditions that must all hold."
+            )),
+            Self::Keyword => once!(Param::optional(
+                "keyword",
+                Kind::String,
+                "Words, or their beginnings, that must all be in the searchable text."
+            )),
+            Self::Sort => once!(Param::optional("sort", names(8), "Fields to sort by; a leading - sorts descending.")),
+            Self::Fields => once!(Param::optional("fields", names(1000), "Return only these fields.")),
+            Self::Limit => once!(Param::optional(
+                "limit",
+                Rule::integer(1, Some(limits::PAGE_ROWS as u64)),
+                &format!("Rows in a page; {} unless given.", limits::DEFAULT_PAGE_ROWS)
+            )),
+            Self::Cursor => once!(Param::optional("cursor", Kind::String, "The next_cursor of the page before.")),
+            Self::WithTotal => once!(Param::optional("with_total", Kind::Boolean, "Also count every match.")),
+            Self::Vault => once!(Param::required("vault_id", Kind::Id, "The vault to work in.")),
+        }
+    }
+}
+
+fn condition() -> Kind {
+    Kind::Object(vec![
+        Param::required("field", Kind::String, ""),
+        Param::required("op", Kind::Enum(Op::ALL.iter().map(|(name, _)| (*name).into()).collect()), ""),
+        Param::optional("value", Kind::Operand, ""),
+        Param::optional(
+            "values",
+            Rule::list_of(Kind::Operand, limits::CONDITION_VALUES),
+            "For in, not_in and between.",
+        ),
+    ])
+}

@@ -1,0 +1,92 @@
+//! What the catalog knows of Aura's own tools. The tools themselves are in the features, each one a type.
+
+use crate::Tool;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Builtin {
+    pub trail: Disclosure,
+    pub traits: Traits,
+}
+
+/// What the trail shows of someone else's call, to a reader who does not see every record and field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Disclosure {
+    /// Nothing in its row can tell of a record.
+    Everything,
+    /// Its error and its answer can tell of any record.
+    Arguments,
+    /// So can its arguments.
+    Nothing,
+}
+
+/// The ways in which a built-in tool differs from a declared one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traits {
+    /// It is always in `tools/list`, as the navigation tools are. Administration never is.
+    pub is_listed: bool,
+    /// It only stands for the action that it names.
+    pub is_indirect: bool,
+    /// It decides an approval, so an agent is not told of it.
+    pub decides: bool,
+    /// A token alone cannot call it: the caller must be in the console, or give their password.
+    pub takes_person: bool,
+    /// It commits without passing the gate, so it cannot be previewed or held.
+    pub is_immediate: bool,
+    /// Its result can be a credential, which no approver but its requester may get.
+    pub is_personal: bool,
+    pub is_for_instance_admin: bool,
+    /// It does not count against a token's `max_writes`.
+    pub is_unmetered: bool,
+    /// It can leave an unfinished apply, which is withdrawn when its approval ends.
+    pub migrates: bool,
+    pub paging: Paging,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Paging {
+    None,
+    /// It takes a `cursor`, to go on with its work.
+    Work,
+    /// It takes a `limit` and a `cursor`.
+    Rows,
+}
+
+impl Traits {
+    pub const NONE: Self = Self {
+        is_listed: false,
+        is_indirect: false,
+        decides: false,
+        takes_person: false,
+        is_immediate: false,
+        is_personal: false,
+        is_for_instance_admin: false,
+        is_unmetered: false,
+        migrates: false,
+        paging: Paging::None,
+    };
+    pub const LISTED: Self = Self { is_listed: true, ..Self::NONE };
+    pub const RESUMABLE: Self = Self { paging: Paging::Work, ..Self::NONE };
+    pub const PAGED: Self = Self { paging: Paging::Rows, ..Self::NONE };
+}
+
+/// Gives the list of built-in tools. It is a function, so that a cold start does not pay for the list.
+#[derive(Clone, Copy, Debug)]
+pub struct Builtins(pub fn() -> &'static [Tool]);
+
+impl Builtins {
+    pub fn tools(self) -> &'static [Tool] {
+        self.0()
+    }
+
+    /// By its portable name.
+    pub fn named(self, name: &str) -> Option<&'static Tool> {
+        self.tools().iter().find(|tool| tool.name == name)
+    }
+}
+
+impl Default for Builtins {
+    fn default() -> Self {
+        Self(|| &[])
+    }
+}

@@ -1,0 +1,126 @@
+//! All of one tenant's app.
+
+use crate::{ADMIN, Builtins, Grant, Model, Risk, Role, Service, Tool, portable_name};
+use aura_types::{DerivedId, Error, Id, ModelId, Name, Result, Slot, suggest};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Catalog {
+    /// How many applies the tenant has had.
+    pub version: u64,
+    /// Rises when the shape of stored records changes. Writes planned in an earlier epoch cannot commit.
+    pub epoch: u32,
+    /// The highest id given to a model or to derived data. None is ever used twice.
+    pub last_id: u32,
+    pub settings: Settings,
+    /// In order of id.
+    pub models: Vec<Model>,
+    /// In order of name.
+    pub tools: Vec<Tool>,
+    pub roles: Vec<Role>,
+    pub services: Vec<Service>,
+    /// While an apply checks stored records: the models that it will publish, which writes must also satisfy.
+    pub upcoming: Option<Vec<Model>>,
+    /// The approval under which that apply runs.
+    pub applying: Option<Applying>,
+    /// Derived data of applies that never finished, which the next sweep deletes.
+    pub abandoned: Vec<DerivedId>,
+    pub renames: Vec<Rename>,
+    /// They belong to the build, so whoever loads a stored catalog sets them.
+    #[serde(skip)]
+    pub builtins: Builtins,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Applying {
+    pub approval: Id,
+    pub expires_at: Timestamp,
+}
+
+/// A `renamed_from` in the app's sources: a model's, or that of one of its fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rename {
+    pub model: ModelId,
+    pub field: Option<Slot>,
+    pub from: Name,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    #[serde(with = "jiff::fmt::serde::tz::required")]
+    pub zone: TimeZone,
+    pub approval_from: Risk,
+    pub require_verified_email: bool,
+}
+
+impl Settings {
+    /// Whether a write of this risk waits for a person.
+    pub fn holds(&self, risk: Risk) -> bool {
+        risk >= self.approval_from
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { zone: TimeZone::UTC, approval_from: Risk::L3, require_verified_email: false }
+    }
+}
+
+impl Catalog {
+    pub fn model(&self, id: ModelId) -> Result<&Model> {
+        Model::among(&self.models, id).ok_or_else(|| Error::internal("the catalog lacks a model that it refers to"))
+    }
+
+    pub fn model_named(&self, code: &str) -> Option<&Model> {
+        self.models.iter().find(|model| model.code == code)
+    }
+
+    pub fn service(&self, code: &str) -> Result<&Service> {
+        let codes = self.services.iter().map(|service| service.code.as_str());
+        let unknown = || aura_types::Code::NotFound.because(suggest::unknown("service", code, codes));
+        self.services.iter().find(|service| service.code == code).ok_or_else(unknown)
+    }
+
+    /// The approval of the unfinished apply, if that has expired.
+    pub fn expired_apply(&self, now: Timestamp) -> Option<Id> {
+        let applying = self.applying?;
+        (now >= applying.expires_at).then_some(applying.approval)
+    }
+
+    /// The current models, then the upcoming ones.
+    pub fn all_models(&self) -> impl Iterator<Item = &Model> {
+        self.models.iter().chain(self.upcoming.iter().flatten())
+    }
+
+    /// Finds a tool by its code or by its portable name.
+    pub fn tool(&self, spelling: &str) -> Option<&Tool> {
+        let name = portable_name(spelling);
+        let declared = self.tools.binary_search_by(|tool| tool.name.cmp(&name)).ok().and_then(|at| self.tools.get(at));
+        let found = declared.or_else(|| self.builtins.named(&name));
+        found.filter(|tool| tool.code == spelling || tool.name == spelling)
+    }
+
+    /// The declared tools, then Aura's own.
+    pub fn all_tools(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().chain(self.builtins.tools())
+    }
+
+    pub fn roles(&self) -> impl Iterator<Item = &Role> {
+        std::iter::once(&*ADMIN).chain(&self.roles)
+    }
+
+    /// One of the tenant's roles, or one of those for vaults.
+    pub fn role(&self, code: &str, is_in_vault: bool) -> Result<&Role> {
+        let roles = || self.roles().filter(|role| role.is_in_vault == is_in_vault);
+        let what = if is_in_vault { "vault role" } else { "role" };
+        let unknown = || Error::invalid(suggest::unknown(what, code, roles().map(|role| role.code.as_str())));
+        roles().find(|role| role.code == code).ok_or_else(unknown)
+    }
+
+    /// The role of a vault's member, unless it has been removed since.
+    pub fn granted(&self, grant: &Grant) -> Option<&Role> {
+        self.roles.iter().find(|role| role.is_in_vault && role.code == grant.role && role.since <= grant.as_of)
+    }
+}

@@ -1,0 +1,30 @@
+//! A tenant's definitions, compiled: every name is resolved, and every operation is a [`Tool`]. Nothing here does I/O.
+
+mod action;
+mod added;
+mod builtin;
+mod catalog;
+pub mod commit;
+mod footprint;
+mod model;
+mod outline;
+mod plain;
+mod risk;
+mod role;
+pub mod schema;
+pub mod sequence;
+mod service;
+mod tool;
+
+pub use action::*;
+pub use added::Added;
+pub use builtin::{Builtin, Builtins, Disclosure, Paging, Traits};
+pub use catalog::{Applying, Catalog, Rename, Settings};
+pub use footprint::FieldId;
+pub use model::*;
+pub use plain::is_portable_key;
+pub use risk::Risk;
+pub use role::{ADMIN, Grant, Role};
+pub use schema::Declared;
+pub use service::{Auth, Encoding, Http, Service, Style, is_header_value};
+pub use tool::{Tool, portable_name};

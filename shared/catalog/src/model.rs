@@ -1,0 +1,156 @@
+//! A model: its fields, who sees its records, and the data that is derived from them.
+
+use aura_types::{Permission, Error, Name, Result, suggest};
+use aura_types::value::condition::{Condition};
+use aura_types::value::expression::{Expression};
+use aura_types::value::{Kind, Param, Value};
+use aura_types::{DerivedId, ModelId, Slot};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    pub id: ModelId,
+    pub code: Name,
+    pub description: Option<Name>,
+    pub title: Option<Slot>,
+    pub read_permission: Permission,
+    pub visible: Option<RowRule>,
+    /// In the order that callers see them, Aura's own included.
+    pub fields: Vec<Field>,
+    pub next_slot: Slot,
+    pub derived: Vec<Derived>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowRule {
+    pub conditions: Vec<Condition<Expression>>,
+    /// A reference: the record is visible only if that is empty, or the record that it names is visible.
+    pub via: Option<Slot>,
+    pub unless: Option<Permission>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub slot: Slot,
+    /// The field as a command's input.
+    pub param: Param,
+    /// What a caller needs to see it: its own read permission and, for a reference, that of its target.
+    pub needs: Vec<Permission>,
+    /// For a reference: whether deleting its target deletes this record too.
+    pub cascades: bool,
+}
+
+/// Entries that each write keeps in step with the record, in the same commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Derived {
+    pub id: DerivedId,
+    pub kind: Derivation,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Derivation {
+    Index(Slot),
+    /// No two records have the same values in all these fields.
+    Unique(Vec<UniquePart>),
+    /// An item for each record that this reference names, which changes whenever a record that names it does.
+    Watch(Slot),
+    /// The title first.
+    Words(Vec<Slot>),
+    /// For each combination of values in `by`: a count of records, then a count and a sum for each of `sums`.
+    Rollup {
+        by: Vec<Slot>,
+        sums: Vec<Slot>,
+    },
+    /// The default of a field that is being added, which the records that are already stored get too.
+    Initial(Slot, Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UniquePart {
+    pub slot: Slot,
+    pub caseless: bool,
+}
+
+impl UniquePart {
+    pub fn new(slot: Slot, kind: &Kind) -> Self {
+        Self { slot, caseless: *kind == Kind::Email }
+    }
+
+    pub fn slots(parts: &[Self]) -> Vec<Slot> {
+        parts.iter().map(|part| part.slot).collect()
+    }
+}
+
+impl Field {
+    pub fn code(&self) -> &str {
+        &self.param.code
+    }
+
+    pub fn kind(&self) -> &Kind {
+        self.param.kind()
+    }
+
+    pub fn target(&self) -> Option<ModelId> {
+        if let Kind::Reference(model) = self.kind() { Some(*model) } else { None }
+    }
+
+    /// The fields that every record has. The id goes before the declared fields, and the rest after them.
+    pub fn system(in_vault: bool) -> Vec<Self> {
+        [
+            (Slot::ID, "id", Kind::Id),
+            (Slot::VERSION, "version", Kind::Integer),
+            (Slot::CREATED_AT, "created_at", Kind::Datetime),
+            (Slot::UPDATED_AT, "updated_at", Kind::Datetime),
+            (Slot::CREATED_BY, "created_by", Kind::User),
+        ]
+        .into_iter()
+        .chain(in_vault.then_some((Slot::VAULT, "vault_id", Kind::Id)))
+        .map(|(slot, code, kind)| Self {
+            slot,
+            param: Param::optional(code, kind, ""),
+            needs: Vec::new(),
+            cascades: false,
+        })
+        .collect()
+    }
+}
+
+impl Model {
+    pub fn among(models: &[Self], id: ModelId) -> Option<&Self> {
+        models.get(models.binary_search_by_key(&id, |model| model.id).ok()?)
+    }
+
+    pub fn field(&self, code: &str) -> Result<&Field> {
+        let unknown = || Error::invalid(suggest::unknown("field", code, self.fields.iter().map(Field::code)));
+        self.fields.iter().find(|field| field.code() == code).ok_or_else(unknown)
+    }
+
+    pub fn field_at(&self, slot: Slot) -> Option<&Field> {
+        self.fields.iter().find(|field| field.slot == slot)
+    }
+
+    /// The fields of a unique rule, for a sentence.
+    pub fn names(&self, parts: &[UniquePart]) -> String {
+        let fields = parts.iter().filter_map(|part| self.field_at(part.slot));
+        fields.map(|field| format!("`{}`", field.code())).collect::<Vec<_>>().join(" and ")
+    }
+
+    pub fn in_vault(&self) -> bool {
+        self.read_permission.is_in_vault
+    }
+
+    pub fn declared(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| field.slot.is_declared())
+    }
+
+    pub fn index(&self, slot: Slot) -> Option<DerivedId> {
+        self.derived.iter().find(|derived| derived.kind == Derivation::Index(slot)).map(|derived| derived.id)
+    }
+
+    pub fn words(&self) -> Option<(DerivedId, &[Slot])> {
+        self.derived.iter().find_map(|derived| match &derived.kind {
+            Derivation::Words(slots) => Some((derived.id, slots.as_slice())),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! What is wrong with an app, and where. Reading a value reports its own problem.
+
+use crate::{Source};
+use crate::node::{Node};
+use aura_types::{Name, suggest};
+use serde::Serialize;
+use std::cell::RefCell;
+use std::fmt;
+use std::ops::Range;
+
+/// Past this many, further problems are of no help, and finding their lines would be slow.
+const REPORTED: usize = 500;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    /// Bytes of the file.
+    #[serde(skip)]
+    pub span: Range<usize>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}: {}", self.file, self.line, self.column, self.message)?;
+        self.help.iter().try_for_each(|help| write!(formatter, "; {help}"))
+    }
+}
+
+pub struct Problems<'a> {
+    sources: &'a [Source],
+    found: RefCell<Vec<Problem>>,
+}
+
+impl<'a> Problems<'a> {
+    pub fn new(sources: &'a [Source]) -> Self {
+        Self { sources, found: RefCell::default() }
+    }
+
+    pub fn reported(&self) -> usize {
+        self.found.borrow().len()
+    }
+
+    pub fn finish(&self) -> Result<(), Vec<Problem>> {
+        let mut found = self.found.take();
+        found.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+        found.dedup();
+        if found.is_empty() { Ok(()) } else { Err(found) }
+    }
+
+    pub fn add(&self, at: &Node, message: impl Into<String>) {
+        self.report(at, message.into(), None);
+    }
+
+    pub fn advise(&self, at: &Node, message: impl Into<String>, help: impl Into<String>) {
+        self.report(at, message.into(), Some(help.into()));
+    }
+
+    pub fn unknown<'n>(&self, at: &Node, what: &str, given: &str, valid: impl IntoIterator<Item = &'n str>) {
+        self.advise(at, format!("unknown {what} `{}`", suggest::shown(given)), suggest::hint(given, valid));
+    }
+
+    /// Reports the error of `result`, if it has one.
+    pub fn at<T>(&self, at: &Node, result: Result<T, impl Into<String>>) -> Option<T> {
+        result.map_err(|message| self.add(at, message)).ok()
+    }
+
+    /// Reports `message` unless `holds`.
+    pub fn require(&self, at: &Node, holds: bool, message: impl Into<String>) -> Option<()> {
+        self.at(at, holds.then_some(()).ok_or(message))
+    }
+
+    pub fn place(&self, node: &Node) -> String {
+        let Problem { file, line, .. } = self.locate(node, String::new(), None);
+        format!("{file}:{line}")
+    }
+
+    pub fn text<'n>(&self, node: &'n Node) -> Option<&'n str> {
+        self.at(node, node.text().ok_or("expected a single value here"))
+    }
+
+    pub fn flag(&self, node: &Node) -> Option<bool> {
+        let flag = match self.text(node)?.to_lowercase().as_str() {
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" => Some(false),
+            _ => None,
+        };
+        self.at(node, flag.ok_or("expected true or false"))
+    }
+
+    pub fn count<T: std::str::FromStr>(&self, node: &Node) -> Option<T> {
+        self.at(node, self.text(node)?.parse().map_err(|_| "expected a whole number, zero or more"))
+    }
+
+    /// One of a fixed set of words, in any letter case.
+    pub fn choice<T: Clone>(&self, node: &Node, what: &str, choices: &[(&str, T)]) -> Option<T> {
+        let given = self.text(node)?;
+        let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(given));
+        if found.is_none() {
+            self.unknown(node, what, given, choices.iter().map(|(name, _)| *name));
+        }
+        found.map(|(_, value)| value.clone())
+    }
+
+    /// The code of a model, field or parameter.
+    pub fn identifier(&self, node: &Node) -> Option<Name> {
+        self.code(node, "_", 64)
+    }
+
+    /// The code of a command, query or role.
+    pub fn dotted_code(&self, node: &Node) -> Option<Name> {
+        self.code(node, "_.:-", 120)
+    }
+
+    fn code(&self, node: &Node, marks: &str, longest: usize) -> Option<Name> {
+        let code = self.text(node)?;
+        let plain = code.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+        if plain && code.len() <= longest && code.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            return Some(code.into());
+        }
+        let help = format!("start with a letter, and use at most {longest} letters, digits and `{marks}`");
+        self.advise(node, format!("`{}` cannot be a code", suggest::shown(code)), help);
+        None
+    }
+
+    fn report(&self, at: &Node, message: String, help: Option<String>) {
+        if self.found.borrow().len() < REPORTED {
+            self.found.borrow_mut().push(self.locate(at, message, help));
+        }
+    }
+
+    fn locate(&self, at: &Node, message: String, help: Option<String>) -> Problem {
+        let source = self.sources.get(at.file);
+        let before = source.and_then(|source| source.text.get(..at.span.start)).unwrap_or_default();
+        Problem {
+            file: source.map(|source| source.path.clone()).unwrap_or_default(),
+            line: before.matches('\n').count() + 1,
+            column: before.chars().rev().take_while(|c| *c != '\n').count() + 1,
+            span: at.span.clone(),
+            message,
+            help,
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Signing in, passwords and links. These are no tools, so no agent can ask for them.
+
+use super::Aura;
+use crate::pipeline::Session;
+use aura_engine::identity::Token;
+use aura_engine::keyring::Secret;
+use aura_features::accounts::{self, Link, Login, Purpose};
+use aura_types::{Result, TenantId};
+use jiff::SignedDuration;
+
+impl Aura {
+    pub async fn login(&self, login: &Login, life: SignedDuration, client: Option<&str>) -> Result<Token> {
+        accounts::login(&self.instance, login, life, client).await
+    }
+
+    /// Gives the value of the console's cookie.
+    pub async fn enter_console(&self, login: &Login, base_url: &str, client: Option<&str>) -> Result<Token> {
+        accounts::enter_console(&self.instance, login, base_url, client).await
+    }
+
+    pub async fn leave_console(&self, session: &Session) -> Result<()> {
+        accounts::leave_console(&self.instance, session.caller()).await
+    }
+
+    /// Gives the tenants in which the password changed.
+    pub async fn change_password(&self, session: &Session, current: &Secret, new: &Secret) -> Result<Vec<TenantId>> {
+        accounts::change_password(&self.instance, session.caller(), current, new).await
+    }
+
+    pub async fn mail_link(&self, purpose: Purpose, tenant: &TenantId, email: &str, base_url: &str) -> Result<()> {
+        accounts::mail_link(&self.instance, purpose, tenant, email, base_url).await
+    }
+
+    pub async fn read_link(&self, key: &Secret) -> Result<Link> {
+        accounts::read_link(&self.instance, key).await
+    }
+
+    /// Gives the link, and the tenants in which it set the password.
+    pub async fn use_link(&self, key: &Secret, password: &Secret, client: Option<&str>) -> Result<(Link, Vec<TenantId>)> {
+        accounts::use_link(&self.instance, key, password, client).await
+    }
+
+    pub async fn only_tenant(&self) -> Result<Option<TenantId>> {
+        accounts::only_tenant(&self.instance).await
+    }
+}

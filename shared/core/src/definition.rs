@@ -1,0 +1,10 @@
+//! Checks an app's files with no server.
+
+pub use aura_compiler::{Definition, DefinitionKind, Problem, Source};
+
+use crate::builtins::BUILTINS;
+
+/// The definitions in `sources`, or everything that is wrong with them.
+pub fn validate(sources: &[Source]) -> Result<Vec<Definition>, Vec<Problem>> {
+    aura_compiler::validate(sources, BUILTINS)
+}

@@ -1,0 +1,34 @@
+//! Lines up the calls that lost a race for the same item, so that they do not race each other again.
+//!
+//! It only saves tries. A commit's expectations are what keep it right, across instances too.
+
+use aura_store::{Key};
+use quick_cache::sync::Cache;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+/// After this, a call tries again out of turn.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Turns(Cache<Key, Arc<Mutex<()>>>);
+
+/// The next in line goes when it is dropped. The default one keeps nobody waiting.
+#[derive(Default)]
+pub struct Turn {
+    _held: Option<OwnedMutexGuard<()>>,
+}
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self(Cache::new(1000))
+    }
+}
+
+impl Turns {
+    pub async fn wait(&self, item: &Key) -> Turn {
+        let Ok(line) = self.0.get_or_insert_with(item, || Ok::<_, Infallible>(Arc::default()));
+        Turn { _held: tokio::time::timeout(PATIENCE, line.lock_owned()).await.ok() }
+    }
+}

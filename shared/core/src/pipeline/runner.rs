@@ -1,0 +1,154 @@
+//! Makes attempts at a call until one is answered or refused.
+
+use super::commit::{Committer, Committing};
+use super::contention::{Turn, Turns};
+use super::identify::{Cache, identify};
+use super::inner::Inner;
+use super::steps::{self, Reached};
+use async_trait::async_trait;
+use aura_engine::access::Attempt;
+use aura_engine::call::{Call, Calls, Reply};
+use aura_engine::identity::token;
+use aura_engine::instance::Instance;
+use aura_engine::plan::Commit;
+use aura_engine::trail::Phase;
+use aura_features::navigation;
+use aura_store::{Backoff, Budget, Key};
+use aura_types::{Code, Error, Result};
+use std::pin::pin;
+use std::time::Instant;
+use tokio::time::timeout_at;
+
+pub(crate) struct Runner {
+    aura: Instance,
+    budget: Budget,
+    contention: Turns,
+}
+
+/// What one attempt at a call leaves to the next.
+struct Retries {
+    backoff: Backoff,
+    cache: Cache,
+    /// Its place in the line for a contended item. A call lines up once at most.
+    turn: Option<Turn>,
+}
+
+impl Runner {
+    pub fn new(aura: Instance) -> Self {
+        Self { aura, budget: Budget::default(), contention: Turns::default() }
+    }
+
+    pub async fn run(&self, call: Call) -> Reply {
+        let call = call.normalized();
+        let mut reply = self.attempt_until_done(&call).await.unwrap_or_else(Reply::unaudited);
+        // The tool that was called does exist; it is its argument that names nothing.
+        if let Err(error) = &mut reply.outcome
+            && error.code == Code::UnknownTool
+            && navigation::is_indirect(&call.tool)
+        {
+            error.code = Code::NotFound;
+        }
+        reply
+    }
+
+    /// An error means that the call has no audit row.
+    async fn attempt_until_done(&self, call: &Call) -> Result<Reply> {
+        let id = self.aura.next_id();
+        let started = Instant::now();
+        let bearer = token::verify(&self.aura, &call.token, call.door, &call.base_url)?;
+        let confined = self.aura.confined_to(&bearer.tenant);
+        let mut retries = Retries { backoff: Backoff::start(), cache: Cache::Use, turn: None };
+        loop {
+            let (caller, reader) = in_time(&retries.backoff, pin!(identify(&confined, &bearer, retries.cache))).await?;
+            let attempt = Attempt {
+                aura: &confined,
+                pipeline: &Inner { aura: &self.aura },
+                call: &navigation::direct(call, &caller.catalog),
+                id,
+                started,
+                caller: &caller,
+                reader: &reader.within(&self.budget, caller.party()),
+                is_approved: false,
+            };
+            if let Some(reply) = self.attempt(attempt, &mut retries).await? {
+                return Ok(reply);
+            }
+        }
+    }
+
+    /// `None` means that the call must be tried again.
+    async fn attempt(&self, attempt: Attempt<'_>, retries: &mut Retries) -> Result<Option<Reply>> {
+        let mut reached = Reached::default();
+        let prepared = in_time(&retries.backoff, pin!(steps::prepare(&self.aura, attempt, &mut reached))).await;
+        if !attempt.reader.confirm().await? {
+            retries.cache = Cache::Bypass;
+            return Ok(None);
+        }
+        let committer = Committer { aura: &self.aura, calls: self, attempt, vault: reached.vault };
+        let committing = match prepared {
+            Ok(commit) => {
+                reached.phase = Phase::Commit;
+                give_up_what_is_not_needed(attempt, &commit, retries);
+                committer.commit(commit).await
+            }
+            Err(error) => Err(error),
+        };
+        attempt.reader.release();
+
+        let next = match committing {
+            Ok(Committing::Done(reply)) => return Ok(Some(reply)),
+            Ok(Committing::Raced(item)) => self.wait_after_race(item, retries).await,
+            Err(error) => self.doubt_refusal(error, &mut reached, retries).await,
+        };
+        match next {
+            Ok(()) => Ok(None),
+            Err(error) => Box::pin(committer.refuse(reached.phase, error)).await.map(Some),
+        }
+    }
+
+    async fn wait_after_race(&self, item: Option<Key>, retries: &mut Retries) -> Result<()> {
+        match item {
+            Some(item) if retries.turn.is_none() => {
+                retries.turn = Some(Box::pin(self.contention.wait(&item)).await);
+                Ok(())
+            }
+            _ => retries.backoff.wait().await,
+        }
+    }
+
+    /// A call that raced its own repeat may be refused for what the repeat changed. So a refusal stands only if the
+    /// call's key is still free. It takes a commit to tell, as the store may not show the repeat's key yet.
+    async fn doubt_refusal(&self, refusal: Error, reached: &mut Reached, retries: &mut Retries) -> Result<()> {
+        let Some(check) = reached.key_is_free.take() else { return Err(refusal) };
+        if refusal.is_transient() || Box::pin(self.aura.lands(check)).await? {
+            return Err(refusal);
+        }
+        retries.backoff.wait().await
+    }
+}
+
+#[async_trait]
+impl Calls for Runner {
+    async fn call(&self, call: Call) -> Reply {
+        self.run(call).await
+    }
+}
+
+fn give_up_what_is_not_needed(attempt: Attempt<'_>, commit: &Commit, retries: &mut Retries) {
+    let has_side_effects = commit.effects.has_side_effects();
+    // Nobody should wait in line behind a service or a mail server.
+    if has_side_effects {
+        retries.turn = Some(Turn::default());
+    }
+    // Of all that was read, only what is about to be written is still held.
+    if has_side_effects || commit.effects.transaction.is_empty() {
+        attempt.reader.release();
+    }
+}
+
+async fn in_time<T>(backoff: &Backoff, reading: impl Future<Output = Result<T>>) -> Result<T> {
+    match timeout_at(backoff.deadline().into(), reading).await {
+        Ok(result) => result,
+        Err(_) => Err(Code::Unavailable.because("The call ran out of time, and changed nothing.")),
+    }
+}

@@ -1,0 +1,70 @@
+//! The steps of one attempt, between who is calling (`identify`) and the commit (`commit`).
+
+use super::idempotency::Key;
+use super::{gate, locate, person, plan, resolve, validate};
+use aura_engine::access::{Access, Attempt, Options};
+use aura_engine::authorize::authorize;
+use aura_engine::identity::Caller;
+use aura_engine::instance::Instance;
+use aura_engine::plan::Commit;
+use aura_engine::trail::Phase;
+use aura_store::Transaction;
+use aura_types::value::Value;
+use aura_types::{Id, Result};
+
+/// How far an attempt came.
+pub(super) struct Reached {
+    pub phase: Phase,
+    pub vault: Option<Id>,
+    /// If the call has an `idempotency_key` that was free: a check that it still is.
+    pub key_is_free: Option<Transaction>,
+}
+
+impl Default for Reached {
+    fn default() -> Self {
+        Self { phase: Phase::Resolve, vault: None, key_is_free: None }
+    }
+}
+
+/// What an [`Access`] borrows, and so must outlive it.
+#[derive(Default)]
+pub(super) struct Frame {
+    member: Option<Caller>,
+    options: Options,
+}
+
+/// All that comes before the commit. Nothing is changed yet.
+pub(super) async fn prepare(aura: &Instance, attempt: Attempt<'_>, reached: &mut Reached) -> Result<Commit> {
+    let mut frame = Frame::default();
+    let (access, arguments) = admit(aura, attempt, &mut frame, reached).await?;
+
+    reached.phase = Phase::Plan;
+    let key = Key::read(&access).await?;
+    if let Some(key) = &key {
+        match key.first() {
+            Some(first) => return Box::pin(first.replay(&access)).await,
+            None => reached.key_is_free = Some(key.check()),
+        }
+    }
+    let plan = plan::plan(&access, &arguments).await?;
+
+    reached.phase = Phase::Gate;
+    gate::gate(&access, plan, key.as_ref()).await
+}
+
+/// The steps before the plan, which an approved call and a rehearsal pass too. It gives the checked arguments.
+pub(super) async fn admit<'a>(aura: &Instance, attempt: Attempt<'a>, frame: &'a mut Frame, reached: &mut Reached) -> Result<(Access<'a>, Value)> {
+    let tool = resolve::resolve(attempt.caller, attempt.call)?;
+
+    reached.phase = Phase::Authorize;
+    frame.member = locate::locate(attempt, tool).await?;
+    let caller = frame.member.as_ref().unwrap_or(attempt.caller);
+    reached.vault = caller.vault;
+    let access = authorize(Attempt { caller, ..attempt }, tool).await?;
+    person::require(aura, &access).await?;
+
+    reached.phase = Phase::Validate;
+    let (arguments, options) = validate::validate(&access)?;
+    frame.options = options;
+    Ok((access.with_options(&frame.options), arguments))
+}

@@ -1,0 +1,79 @@
+//! One try at a call, and the way back into the pipeline for a planner that plans another call.
+
+use super::Access;
+use crate::call::{Call, Door};
+use crate::identity::Caller;
+use crate::instance::Instance;
+use crate::plan::Write;
+use crate::trail::redact::redact;
+use crate::trail::{Actor, Row};
+use async_trait::async_trait;
+use aura_catalog::Tool;
+use aura_store::Reader;
+use aura_types::value::Json;
+use aura_types::{Id, Result, suggest};
+use std::time::Instant;
+
+/// One try at a call. Only its last step makes the call's changes, so a try that loses a race is simply made again.
+#[derive(Clone, Copy)]
+pub struct Attempt<'a> {
+    /// Confined to the caller's tenant, as `reader` is.
+    pub aura: &'a Instance,
+    pub pipeline: &'a dyn Pipeline,
+    pub call: &'a Call,
+    pub id: Id,
+    pub started: Instant,
+    pub caller: &'a Caller,
+    pub reader: &'a Reader<'a>,
+    /// It is a held call, planned again to run with a person's approval.
+    pub is_approved: bool,
+}
+
+impl Attempt<'_> {
+    pub fn elapsed_ms(&self) -> f64 {
+        self.started.elapsed().as_micros() as f64 / 1000.0
+    }
+
+    /// A second row, for what came of the call of `first` after its commit.
+    pub fn outcome_row(&self, first: &Row) -> Row {
+        let id = self.aura.next_id();
+        Row { id, time: id.time(), outcome_of: Some(first.id), changes: Vec::new(), duration_ms: self.elapsed_ms(), ..first.clone() }
+    }
+
+    /// The call's audit row, as if it had succeeded and changed nothing.
+    pub fn row(&self) -> Row {
+        let Self { call, caller, .. } = self;
+        let tool = caller.catalog.tool(&call.tool);
+        let code = match tool {
+            Some(tool) => &tool.code,
+            None => suggest::shown(&call.tool),
+        };
+        let in_console = call.door == Door::Console;
+        let row = Row {
+            arguments: redact(&caller.catalog, tool, &call.arguments),
+            duration_ms: self.elapsed_ms(),
+            vault_id: caller.vault,
+            in_console,
+            page_view: in_console && tool.is_some_and(|tool| !tool.writes()),
+            defined_by: Some((caller.catalog.version, tool.and_then(Tool::model))),
+            ..Row::new(self.id, Actor::of(caller, call.client.as_deref()), code)
+        };
+        if call.door == Door::Mcp { row.through_mcp() } else { row }
+    }
+}
+
+/// Plans a call within another. It passes the same steps as any call, up to its plan.
+#[async_trait]
+pub trait Pipeline: Sync {
+    /// Plans a held call again, as its requester, to run under the id `id`.
+    async fn replan(&self, outer: &Access<'_>, requester: &Caller, id: Id, tool: &str, arguments: Json) -> Result<Box<Write>>;
+
+    /// The plan that a call in a batch would have now, which is never carried out.
+    async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal>;
+}
+
+pub enum Rehearsal {
+    Planned(Box<Write>),
+    /// Its `idempotency_key` has been used, by a call that ran or is still held.
+    Repeat { is_held: bool },
+}

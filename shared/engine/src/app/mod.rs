@@ -1,0 +1,20 @@
+//! How a tenant's app is stored, loaded and switched.
+
+mod cache;
+pub mod epoch;
+mod format_1;
+mod pointer;
+mod release;
+mod stored;
+pub mod sweep;
+mod withdraw;
+
+pub use pointer::{Pointer, Published};
+pub use release::{Files, Release};
+pub use stored::{UnfinishedApply, cached, current, follow, publish};
+pub use withdraw::withdraw;
+
+use jiff::SignedDuration;
+
+/// Far longer than any call runs.
+const STRAGGLERS: SignedDuration = SignedDuration::from_mins(10);

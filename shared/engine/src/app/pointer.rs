@@ -1,0 +1,31 @@
+//! A tenant's small pointer to its stored app, which is all that a warm call reads of it.
+
+use aura_types::{TenantId};
+use aura_store::{Stamp};
+use aura_store::blob::{Blob};
+use aura_store::codec::{Stored};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Pointer {
+    pub tenant: TenantId,
+    pub version: u64,
+    /// A tenant has none before its first apply.
+    #[serde(rename = "catalog")]
+    pub app: Option<Blob>,
+}
+
+impl Stored for Pointer {}
+
+/// A pointer as it was stored, which is what an apply must name to replace it.
+#[derive(Clone, Copy)]
+pub struct Published {
+    pub stamp: Stamp,
+    pub app: Option<Blob>,
+}
+
+impl Pointer {
+    pub fn first(tenant: TenantId) -> Self {
+        Self { tenant, version: 0, app: None }
+    }
+}

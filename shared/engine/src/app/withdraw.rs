@@ -1,0 +1,37 @@
+//! Gives up an unfinished apply, so that writes need satisfy only the current definitions again.
+
+use super::{epoch, stored, sweep, Published};
+use aura_catalog::{Catalog, Model};
+use aura_store::{Try, retry, Transaction};
+use crate::instance::{Instance};
+use aura_types::{Id, Result, TenantId};
+
+/// Withdraws the tenant's unfinished apply, if it runs under `approval`.
+pub async fn withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Result<()> {
+    retry(|| try_to_withdraw(aura, tenant, approval)).await
+}
+
+async fn try_to_withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Result<Try<()>> {
+    let (interim, published) = stored::current(aura, tenant).await?;
+    if interim.applying.is_none_or(|applying| applying.approval != approval) {
+        return Ok(Try::Done(()));
+    }
+    // The apply may have been cut off before it did this, and afterwards nothing would tell.
+    epoch::close(aura, tenant, interim.epoch - 1).await?;
+    Ok(Try::until(revert(aura, tenant, &interim, published).await?))
+}
+
+/// Publishes `interim` without its upcoming models, and tells whether that landed.
+async fn revert(aura: &Instance, tenant: &TenantId, interim: &Catalog, published: Published) -> Result<bool> {
+    let mut old = Catalog { upcoming: None, applying: None, abandoned: Vec::new(), ..interim.clone() };
+    // Records may have values in the slots that were handed out, so those are never used again.
+    for model in &mut old.models {
+        if let Some(next) = interim.upcoming.as_deref().and_then(|upcoming| Model::among(upcoming, model.id)) {
+            model.next_slot = next.next_slot;
+        }
+    }
+    let mut transaction = Transaction::default();
+    sweep::schedule(&mut transaction, tenant, interim, &old, aura.now())?;
+    stored::publish(aura, &mut transaction, tenant, &old, None, published)?;
+    aura.lands(transaction).await
+}

@@ -1,0 +1,134 @@
+//! Which rows of the trail a caller asks for, of those that they may read.
+
+use crate::access::Access;
+use crate::trail::{self, Packed, Phase, Row};
+use aura_store::{Range, layout};
+use aura_types::value::condition::{Condition, Op};
+use aura_types::value::{Json, Kind, Value};
+use aura_types::{Id, Result, Slot, own};
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The arguments that choose rows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Criteria {
+    /// Such as mcp.cmd:customer.query.
+    pub command_code: Option<String>,
+    /// An account's id or email, or me.
+    pub user: Option<String>,
+    /// The name of an API token or a connected client.
+    pub token: Option<String>,
+    pub success: Option<bool>,
+    /// Whether the call came over MCP.
+    pub mcp: Option<bool>,
+    /// Whether it was a read in the console.
+    pub page_view: Option<bool>,
+    #[schemars(extend("format" = "date-time"))]
+    pub since: Option<String>,
+    #[schemars(extend("format" = "date-time"))]
+    pub until: Option<String>,
+}
+
+pub struct Filter<'a> {
+    access: &'a Access<'a>,
+    criteria: &'a Criteria,
+    user: Option<WantedUser>,
+    since: Option<Timestamp>,
+    until: Option<Condition>,
+    /// Only the calls that changed, named or returned this record.
+    pub record: Option<Id>,
+    /// Only this call.
+    pub call: Option<Id>,
+    pub reads_all: bool,
+}
+
+struct WantedUser {
+    /// An email or an id, in lower case.
+    text: String,
+    id: Option<Id>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(access: &'a Access<'a>, criteria: &'a Criteria) -> Result<Self> {
+        let since = criteria.since.as_deref().map(str::parse).transpose().map_err(aura_types::Error::internal)?;
+        Ok(Self {
+            access,
+            criteria,
+            user: criteria.user.as_deref().map(|user| WantedUser::new(access, user)).transpose()?,
+            since,
+            until: until(access),
+            record: None,
+            call: None,
+            reads_all: access.caller().holds(&own::AUDIT_READ),
+        })
+    }
+
+    /// Where the rows are, newest first.
+    pub fn range(&self) -> Range {
+        let trail = layout::audit(self.access.tenant());
+        if let Some(call) = self.call {
+            return trail.starting_with(call.bytes().to_vec()).reversed();
+        }
+        let mut range = trail.all();
+        if let Some(since) = self.since {
+            range.start = Id::first_at(since).bytes().to_vec();
+        }
+        range.end = self.end().map(|end| Id::first_at(end).bytes().to_vec());
+        range.reversed()
+    }
+
+    /// The first millisecond after `until`.
+    fn end(&self) -> Option<Timestamp> {
+        let latest = self.until.as_ref()?.in_times(self.access.zone())?.operands.first()?.time()?;
+        latest.checked_add(SignedDuration::from_millis(1)).ok()
+    }
+
+    /// All of the filter but `record`, of which it tests only what is quick to test.
+    pub fn admits(&self, id: Id, row: &Packed<'_>) -> bool {
+        let criteria = self.criteria;
+        let is_called = |code: &str| row.command_code == code || trail::tool_code(row.command_code) == code;
+        (self.reads_all || row.user_id == self.access.caller().id())
+            && criteria.success.is_none_or(|success| success == row.success)
+            && criteria.mcp.is_none_or(|mcp| mcp == (row.phase_reached == Phase::McpTool))
+            && criteria.page_view.is_none_or(|page_view| page_view == row.page_view)
+            && criteria.command_code.as_deref().is_none_or(is_called)
+            && self.user.as_ref().is_none_or(|user| row.user_email == user.text || user.id == Some(row.user_id))
+            && criteria.token.as_deref().is_none_or(|name| row.token == Some(name))
+            && self.call.is_none_or(|call| id == call)
+            && self.since.is_none_or(|since| id.time() >= since)
+            && self.until.as_ref().is_none_or(|until| until.holds(&Value::Time(id.time()), self.access.zone()))
+            && self.record.is_none_or(|record| row.may_name(record))
+    }
+
+    /// The whole test of `record`.
+    pub fn concerns(&self, row: &Row) -> bool {
+        let Some(record) = self.record else { return true };
+        let is_record = |text: &str| text.parse() == Ok(record);
+        row.returned_ids.contains(&record)
+            || row.changes.iter().any(|change| is_record(&change.id))
+            || row.arguments.get("id").and_then(Json::as_str).is_some_and(is_record)
+    }
+}
+
+impl WantedUser {
+    fn new(access: &Access<'_>, given: &str) -> Result<Self> {
+        let caller = access.caller();
+        let own_id = caller.id().to_string();
+        let mut text = given.to_lowercase();
+        if text == "me" {
+            text.clone_from(&own_id);
+        }
+        if text != caller.account.email && text != own_id {
+            caller.require("Reading other people's calls", [&own::AUDIT_READ])?;
+        }
+        Ok(Self { id: text.parse().ok(), text })
+    }
+}
+
+/// It is read as it was sent, since a date alone stands for the whole of that day.
+fn until(access: &Access<'_>) -> Option<Condition> {
+    let sent = access.call().arguments.get("until")?;
+    let until = Kind::Datetime.parse_operand(sent, access.zone()).ok()?;
+    Some(Condition::new(Slot::CREATED_AT, &Kind::Datetime, Op::Lte, vec![until]))
+}

@@ -1,0 +1,15 @@
+//! Who is calling: accounts, the credentials and memberships that are stored in them, and the caller of one call.
+
+mod account;
+mod api_token;
+mod caller;
+mod connection;
+pub mod rotation;
+pub mod token;
+pub mod vault;
+
+pub use account::{Account, User, normal};
+pub use api_token::ApiToken;
+pub use caller::Caller;
+pub use connection::Connection;
+pub use token::Token;

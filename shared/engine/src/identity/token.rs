@@ -1,0 +1,168 @@
+//! Tokens. An API token is random, and every other is a JWT. Each names an account and its tenant, and carries no
+//! permissions.
+
+use super::{Account, ApiToken, Connection};
+use crate::keyring::{Claims, Keyring, Secret};
+use crate::call::{Door};
+use crate::instance::{Instance};
+use aura_types::{Code, Error, Id, Name, Result, TenantId};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use jiff::{SignedDuration, Timestamp};
+use jsonwebtoken::{Algorithm, Header, Validation};
+use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Token {
+    pub token: Secret,
+    pub expires_at: Timestamp,
+}
+
+const API_PREFIX: &str = "aura_";
+
+/// Whose a token says it is. Only the account can tell whether it still stands.
+pub struct Bearer {
+    pub tenant: TenantId,
+    pub account: Id,
+    proof: Proof,
+}
+
+enum Proof {
+    Signed { id: Id, generation: u32, bound_to: Option<Door> },
+    Api(blake3::Hash),
+}
+
+/// The token behind a call.
+#[derive(Clone)]
+pub enum Credential {
+    SignIn(Id),
+    /// The cookie of a person in the console.
+    Console(Id),
+    Api(ApiToken),
+    Client(Connection),
+}
+
+impl Credential {
+    pub fn id(&self) -> Id {
+        match self {
+            Self::SignIn(id) | Self::Console(id) => *id,
+            Self::Api(token) => token.id,
+            Self::Client(connection) => connection.id,
+        }
+    }
+
+    /// Those that a person gave to an agent have a name.
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Self::SignIn(_) | Self::Console(_) => None,
+            Self::Api(token) => Some(&token.name),
+            Self::Client(connection) => Some(&connection.name),
+        }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Self::Api(ApiToken { read_only: true, .. }) | Self::Client(Connection { read_only: true, .. }))
+    }
+
+    pub fn api_token(&self) -> Option<&ApiToken> {
+        if let Self::Api(token) = self { Some(token) } else { None }
+    }
+
+    pub fn permit_revoking(&self, target: Id) -> Result<()> {
+        let refusal = || Code::Forbidden.because("An agent's token can revoke only itself. Sign in to revoke another.");
+        (self.name().is_none() || self.id() == target).then_some(()).ok_or_else(refusal)
+    }
+}
+
+impl Bearer {
+    pub fn credential(&self, account: &Account, now: Timestamp) -> Result<Credential> {
+        match self.proof {
+            Proof::Signed { generation, .. } if !account.honours(generation) => {
+                Err(Code::Unauthenticated.because("The account is disabled, or this sign-in was ended. Sign in again."))
+            }
+            Proof::Signed { id, bound_to: None, .. } => Ok(Credential::SignIn(id)),
+            Proof::Signed { id, bound_to: Some(Door::Console), .. } => {
+                account.browsers.contains(&id).then_some(Credential::Console(id)).ok_or_else(unknown)
+            }
+            Proof::Signed { id, .. } => account.connection(id).cloned().map(Credential::Client).ok_or_else(unknown),
+            Proof::Api(hash) => {
+                match account.tokens.iter().find(|token| token.hash.parse().is_ok_and(|own: blake3::Hash| own == hash))
+                {
+                    Some(token) if now >= token.expires_at => {
+                        Err(Code::Unauthenticated.because("The API token has expired."))
+                    }
+                    Some(token) if !account.disabled => Ok(Credential::Api(token.clone())),
+                    _ => Err(unknown()),
+                }
+            }
+        }
+    }
+}
+
+pub fn unknown() -> Error {
+    Code::Unauthenticated.because("The token is not valid, or has been revoked. Sign in to get one.")
+}
+
+/// The prefix, then the account, 32 random characters and the tenant, encoded.
+pub fn mint_api(tenant: &TenantId, account: Id) -> Result<Secret> {
+    let random = Secret::random(24)?;
+    let parts = [account.bytes().as_slice(), random.expose().as_bytes(), tenant.as_str().as_bytes()];
+    Ok(format!("{API_PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(parts.concat())).into())
+}
+
+pub fn hash(token: &Secret) -> blake3::Hash {
+    blake3::hash(token.expose().as_bytes())
+}
+
+fn read_api(token: &Secret, encoded: &str) -> Option<Bearer> {
+    let parts = BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?;
+    let tenant = str::from_utf8(parts.get(16 + 32..)?).ok()?.parse().ok()?;
+    Some(Bearer { tenant, account: Id::ending(parts.get(..16)?)?, proof: Proof::Api(hash(token)) })
+}
+
+pub fn issue(
+    aura: &Instance,
+    tenant: &TenantId,
+    account: &Account,
+    id: Id,
+    life: SignedDuration,
+    aud: Option<String>,
+) -> Result<Token> {
+    let (iat, generation) = (aura.now().as_second(), account.generation);
+    let exp = iat + life.as_secs();
+    let claims = Claims { sub: account.id, tenant: tenant.clone(), jti: id, generation, aud, iat, exp };
+    let token = jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &aura.keyring().signing)
+        .map_err(Error::internal)?;
+    Ok(Token { token: token.into(), expires_at: Timestamp::from_second(exp).map_err(Error::internal)? })
+}
+
+/// No bearer token opens the console, and its cookie opens nothing else.
+pub fn verify(aura: &Instance, token: &Secret, door: Door, base_url: &str) -> Result<Bearer> {
+    if let Some(encoded) = token.expose().strip_prefix(API_PREFIX) {
+        return read_api(token, encoded).filter(|_| door != Door::Console).ok_or_else(unknown);
+    }
+    let Claims { sub, tenant, jti, generation, aud, exp, .. } = claims(&aura.keyring(), token).ok_or_else(unknown)?;
+    if exp <= aura.now().as_second() {
+        return Err(Code::Unauthenticated.because("The token has expired. Sign in again."));
+    }
+    if aud.as_ref().map_or(door == Door::Console, |audience| *audience != door.url(base_url)) {
+        return Err(Code::Unauthenticated.because(format!("The token was not issued for {}.", door.url(base_url))));
+    }
+    Ok(Bearer { tenant, account: sub, proof: Proof::Signed { id: jti, generation, bound_to: aud.map(|_| door) } })
+}
+
+/// What a token says, if its signature holds. Its expiry is left to be tested against Aura's own clock.
+fn claims(keyring: &Keyring, token: &Secret) -> Option<Claims> {
+    static SIGNATURE_ONLY: LazyLock<Validation> = LazyLock::new(|| {
+        let mut validation = Validation::new(Algorithm::HS256);
+        (validation.validate_exp, validation.validate_aud) = (false, false);
+        validation
+    });
+    let decode = |key| jsonwebtoken::decode::<Claims>(token.expose(), key, &SIGNATURE_ONLY).ok();
+    let digest = hash(token);
+    keyring.verified.get(&digest).or_else(|| {
+        let claims = keyring.verifying.iter().find_map(decode)?.claims;
+        keyring.verified.insert(digest, claims.clone());
+        Some(claims)
+    })
+}

@@ -1,0 +1,120 @@
+//! One running Aura: its ports, its keys, and the state that each feature keeps in memory.
+
+use crate::keyring::{Keyring, Seeds};
+use crate::outbound::Outbound;
+use aura_catalog::Builtins;
+use aura_store::{Committed, Reader, Store, Transaction};
+use aura_types::clock::{Clock, Ids};
+use aura_types::{Id, Result, TenantId};
+use jiff::Timestamp;
+use parking_lot::RwLock;
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A handle on the instance. The store is private to it, so data is read only through [`Instance::reader`].
+#[derive(Clone)]
+pub struct Instance {
+    shared: Arc<Shared>,
+    /// If it is set, its readers refuse what is not this tenant's.
+    tenant: Option<TenantId>,
+}
+
+struct Shared {
+    store: Arc<dyn Store>,
+    clock: Arc<dyn Clock>,
+    ids: Ids,
+    outbound: Outbound,
+    builtins: Builtins,
+    keyring: RwLock<Arc<Keyring>>,
+    states: RwLock<BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Instance {
+    pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, outbound: Outbound, seeds: &Seeds, builtins: Builtins) -> Result<Self> {
+        let shared = Shared {
+            store,
+            ids: Ids::new(clock.clone()),
+            clock,
+            outbound,
+            builtins,
+            keyring: RwLock::new(Arc::new(Keyring::new(seeds)?)),
+            states: RwLock::default(),
+        };
+        Ok(Self { shared: Arc::new(shared), tenant: None })
+    }
+
+    /// A handle that reads only this tenant's data. One that is confined already keeps its tenant.
+    pub fn confined_to(&self, tenant: &TenantId) -> Self {
+        let tenant = self.tenant.as_ref().unwrap_or(tenant);
+        Self { shared: self.shared.clone(), tenant: Some(tenant.clone()) }
+    }
+
+    pub(crate) fn unconfined(&self) -> Self {
+        Self { shared: self.shared.clone(), tenant: None }
+    }
+
+    pub fn reader(&self) -> Reader<'_> {
+        let reader = Reader::new(&*self.shared.store);
+        match &self.tenant {
+            Some(tenant) => reader.confined_to(tenant),
+            None => reader,
+        }
+    }
+
+    /// An error means that nothing was written.
+    pub async fn commit(&self, transaction: Transaction) -> Result<Committed> {
+        transaction.commit(&*self.shared.store).await
+    }
+
+    /// Commits writes that are safe to work out and send again, and tells whether they are known to have landed.
+    pub async fn lands(&self, transaction: Transaction) -> Result<bool> {
+        transaction.lands(&*self.shared.store).await
+    }
+
+    /// Returns once every commit that any instance had begun has landed or failed.
+    pub async fn settle(&self) -> Result<()> {
+        Ok(self.shared.store.settle().await?)
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.shared.clock.now()
+    }
+
+    pub fn next_id(&self) -> Id {
+        self.shared.ids.next()
+    }
+
+    pub fn outbound(&self) -> &Outbound {
+        &self.shared.outbound
+    }
+
+    pub fn sends_mail(&self) -> bool {
+        self.shared.outbound.mailer.is_some()
+    }
+
+    pub fn builtins(&self) -> Builtins {
+        self.shared.builtins
+    }
+
+    pub fn keyring(&self) -> Arc<Keyring> {
+        self.shared.keyring.read().clone()
+    }
+
+    /// Takes effect for the calls that start afterwards.
+    pub fn set_seeds(&self, seeds: &Seeds) -> Result<()> {
+        *self.shared.keyring.write() = Arc::new(Keyring::new(seeds)?);
+        Ok(())
+    }
+
+    /// The instance's one `T`, such as a cache. It is made on first use, and only code that can name `T` reaches it.
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let key = TypeId::of::<T>();
+        let known = self.shared.states.read().get(&key).cloned();
+        let state = match known {
+            Some(state) => state,
+            None => self.shared.states.write().entry(key).or_insert_with(|| Arc::new(T::default())).clone(),
+        };
+        state.downcast().unwrap_or_else(|_| unreachable!("a state is stored under its own type"))
+    }
+}

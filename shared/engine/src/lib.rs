@@ -1,0 +1,25 @@
+//! What the features are built on: identity, access, plans, the trail, jobs, records and queries.
+//!
+//! A planner gets an [`access::Access`], and gives a [`plan::Plan`]. The pipeline in `aura-core` does the rest.
+
+pub mod access;
+pub mod amendment;
+pub mod app;
+pub mod authorize;
+pub mod builtin;
+pub mod call;
+pub mod history;
+pub mod identity;
+pub mod instance;
+pub mod job;
+pub mod keyring;
+pub mod lease;
+pub mod locate;
+pub mod outbound;
+pub mod plan;
+pub mod query;
+pub mod receipt;
+pub mod record;
+pub mod show;
+pub mod trail;
+pub mod worker;

@@ -1,0 +1,65 @@
+//! A write's result, kept apart from how it is shown: whoever reads it later sees what they may see then.
+
+use crate::keyring::Secret;
+use aura_store::codec::{Encoding, Stored};
+use aura_types::value::Record;
+use aura_types::{Error, Id, ModelId, Name, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Outcome {
+    pub(crate) summary: String,
+    pub(crate) subject: Subject,
+    /// A new credential. It is never stored, so only the answer of the call that made it shows it.
+    #[serde(skip)]
+    pub(crate) secret: Option<(&'static str, Secret)>,
+    /// False once it has been stored, and its record may have changed.
+    #[serde(skip)]
+    pub(crate) is_fresh: bool,
+}
+
+/// It is stored by position, so new variants go at the end.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Subject {
+    Record(ModelId, #[serde(with = "aura_store::records::nested")] Record),
+    /// One member of the answer, and its JSON text. Only format 1 has it.
+    Member(Name, String),
+    /// A vault, and its JSON text.
+    Vault(Id, String),
+    /// The call that sent a request. What came of it is in its receipt.
+    Sent(Id),
+    /// The JSON text of an answer that is the same for every reader.
+    Answer(String),
+}
+
+impl Stored for Outcome {
+    const ENCODING: Encoding = Encoding::Postcard;
+}
+
+impl Outcome {
+    fn new(summary: String, subject: Subject) -> Self {
+        Self { summary, subject, secret: None, is_fresh: true }
+    }
+
+    pub fn record(summary: String, model: ModelId, record: Record) -> Self {
+        Self::new(summary, Subject::Record(model, record))
+    }
+
+    pub fn answer(summary: String, answer: &impl Serialize) -> Result<Self> {
+        let json = serde_json::to_string(answer).map_err(Error::internal)?;
+        Ok(Self::new(summary, Subject::Answer(json)))
+    }
+
+    pub fn in_vault(summary: String, vault: Id, shown: &impl Serialize) -> Result<Self> {
+        let json = serde_json::to_string(shown).map_err(Error::internal)?;
+        Ok(Self::new(summary, Subject::Vault(vault, json)))
+    }
+
+    pub fn sent(call: Id) -> Self {
+        Self::new(String::new(), Subject::Sent(call))
+    }
+
+    pub fn with_secret(self, member: &'static str, secret: Secret) -> Self {
+        Self { secret: Some((member, secret)), ..self }
+    }
+}

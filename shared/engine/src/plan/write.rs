@@ -1,0 +1,52 @@
+//! A write that has yet to pass the gate.
+
+use super::{Effects, Outcome, Written};
+use crate::trail::Mention;
+use aura_catalog::Risk;
+use aura_store::codec;
+use aura_types::{Id, Permission, Result};
+use serde::{Deserialize, Serialize};
+
+pub struct Write {
+    /// Its result, if it goes ahead.
+    pub outcome: Outcome,
+    pub proposal: Proposal,
+}
+
+/// What a write would do, and what it takes to decide on it.
+#[derive(Default)]
+pub struct Proposal {
+    pub effects: Effects,
+    /// The pipeline raises it to the tool's own level, if that is higher.
+    pub risk: Risk,
+    pub approver_permission: Option<Permission>,
+    /// What it does in plain words, for whoever previews or approves it.
+    pub summary: Vec<String>,
+    pub basis: Vec<Basis>,
+    pub written: Written,
+    /// The call that it undoes.
+    pub undid: Option<Id>,
+    /// The calls since that one which may depend on it. A person must look at them.
+    pub later_calls: Vec<Mention>,
+}
+
+impl From<Effects> for Proposal {
+    fn from(effects: Effects) -> Self {
+        Self { effects, ..Self::default() }
+    }
+}
+
+/// Something that a plan was worked out from. An approval holds only while none of them changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Basis {
+    pub name: String,
+    pub version: u64,
+}
+
+impl Basis {
+    /// For something that has no version of its own.
+    pub fn digest(name: String, content: &impl Serialize) -> Result<Self> {
+        Ok(Self { name, version: codec::fingerprint(content)? })
+    }
+}
+

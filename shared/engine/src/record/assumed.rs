@@ -1,0 +1,38 @@
+//! Writes that a preview takes as stored.
+
+use aura_store::layout;
+use crate::plan::Written;
+use super::write::{Edit};
+use super::{Place, derived};
+use aura_types::value::{Record};
+use aura_catalog::{Catalog};
+use aura_types::{Result, TenantId};
+use aura_store::{Key, Stamp, Transaction};
+use std::collections::BTreeMap;
+
+/// Writes that are taken as stored, for a preview of what would follow them.
+#[derive(Default)]
+pub struct Assumed {
+    /// `None` for a record that is taken as deleted.
+    pub(super) records: BTreeMap<Place, Option<Record>>,
+    /// Their own items, and the unique values and other entries that they give up.
+    pub(super) released: Vec<Key>,
+}
+
+impl Assumed {
+    pub fn add(&mut self, tenant: &TenantId, catalog: &Catalog, written: Written) -> Result<()> {
+        for record in written.records {
+            let model = catalog.model(record.model)?;
+            let before = record.before.map(|before| (before, Stamp::default()));
+            let edit = Edit { model, before, after: record.after };
+            let mut writes = Transaction::default();
+            for derived in &model.derived {
+                derived::write(&mut writes, tenant, derived, &edit)?;
+            }
+            self.released.extend(writes.deleted());
+            self.released.push(layout::record(tenant, record.model, record.id));
+            self.records.insert((record.model, record.id), edit.after);
+        }
+        Ok(())
+    }
+}

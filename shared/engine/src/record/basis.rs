@@ -1,0 +1,79 @@
+//! What a change to records is worked out from. A held call runs only while none of it has moved.
+//!
+//! That is the fields which it changes, and those which its values and its risk are taken from. Its conditions are not
+//! part of it, as they are tested again. Nor is an amount that it adds to.
+
+use super::changeset::{Changeset};
+use super::{Place};
+use aura_types::value::{Record, number};
+use aura_types::{Result, Slot};
+use aura_catalog::{FieldId, Model};
+use crate::plan::{Basis};
+use std::collections::{BTreeMap, BTreeSet};
+
+impl Changeset<'_> {
+    /// `whole` is a record of which every field counts. So does every field of a record that is deleted.
+    pub fn basis(&mut self, amounts: &BTreeSet<FieldId>, whole: Option<Place>) -> Result<Vec<Basis>> {
+        let reads = std::mem::take(self.reads.get_mut());
+        let mut basis = Vec::new();
+        let mut involved = Vec::new();
+        // In one order, whichever of them are abridged.
+        let mut records: BTreeMap<Place, &Record> =
+            self.abridged.iter().map(|(place, record)| (*place, record)).collect();
+        records.extend(self.stored_records());
+        for (place @ (model, id), before) in records {
+            let model = self.access.catalog().model(model)?;
+            let read = reads.range((id, Slot::ID)..=(id, Slot(u16::MAX)));
+            let mut slots: BTreeSet<Slot> = read.map(|(_, slot)| *slot).collect();
+            let mut added = Vec::new();
+            match self.as_read(place) {
+                Some(after) => {
+                    for field in model.declared() {
+                        let is_changed = before.get(field.slot) != after.get(field.slot);
+                        if is_changed && amounts.contains(&(model.id, field.slot)) {
+                            slots.remove(&field.slot);
+                            added.push((field.slot, units(after, field.slot) - units(before, field.slot)));
+                        } else if is_changed || whole == Some(place) {
+                            slots.insert(field.slot);
+                        }
+                    }
+                }
+                None => slots.extend(model.declared().map(|field| field.slot)),
+            }
+            if slots.is_empty() && added.is_empty() {
+                continue;
+            }
+            let values: Vec<_> = slots.into_iter().map(|slot| (slot, before.get(slot))).collect();
+            basis.push(Basis::digest(name(model), &(id, values, added))?);
+            involved.push(id);
+        }
+        // Many counted records would not fit an approval, and the digest below covers them.
+        let created: Vec<_> = self.created().into_iter().map(|(model, _)| model).collect();
+        let all = Basis::digest("which records it involves".into(), &(&basis, involved, created))?;
+        basis.truncate(aura_store::limits::COMMIT_ITEMS);
+        basis.push(all);
+        if self.access.is_approved() {
+            basis.extend(self.versions_read()?);
+        }
+        Ok(basis)
+    }
+
+    /// What a call that is held in format 1 was worked out from: the version of each record that it read.
+    fn versions_read(&mut self) -> Result<Vec<Basis>> {
+        let mut basis = self.counted_basis();
+        for (place @ (model, _), record) in self.stored_records() {
+            if self.is_pinned(place) {
+                basis.push(Basis { name: name(self.access.catalog().model(model)?), version: record.version() });
+            }
+        }
+        Ok(basis)
+    }
+}
+
+fn name(model: &Model) -> String {
+    format!("a {} record", model.code)
+}
+
+fn units(record: &Record, slot: Slot) -> i128 {
+    record.get(slot).number().map_or(0, number::to_units)
+}

@@ -1,0 +1,33 @@
+//! Records: how a caller sees them, and how a command changes them.
+
+mod assumed;
+mod basis;
+mod changeset;
+mod command;
+mod counted;
+pub mod derived;
+mod effect;
+mod join;
+pub mod marker;
+mod references;
+mod sequence;
+mod shown;
+mod size;
+mod view;
+pub(crate) mod words;
+pub mod write;
+
+pub use assumed::Assumed;
+pub use changeset::{Changeset, Place};
+pub use command::{Conditions, check_preconditions, risk, run, try_out};
+pub(crate) use join::{join_next, with_titles};
+pub(crate) use shown::shown;
+pub use view::View;
+
+use aura_catalog::Model;
+use aura_types::{Code, Error};
+
+/// The same words whether the record is missing, hidden or another tenant's.
+pub fn not_found(model: &Model, argument: &str) -> Error {
+    Code::NotFound.because(format!("No {} that you can see has the id given as `{argument}`.", model.code))
+}

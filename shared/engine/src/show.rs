@@ -1,0 +1,79 @@
+//! Turns a write's outcome into the answer that one caller may see now.
+
+use crate::access::Access;
+use crate::call::Output;
+use crate::plan::{Outcome, Subject};
+use crate::receipt::Receipt;
+use crate::record::View;
+use aura_catalog::Model;
+use aura_store::codec::Stored;
+use aura_store::layout;
+use aura_types::value::Record;
+use aura_types::{Code, Error, Id, ModelId, Result, Slot, limits};
+use serde_json::json;
+use std::time::Duration;
+
+/// How often a reader looks for the receipt of a request that is still on its way, and how long it waits in between.
+const LOOKS: u32 = 25;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
+
+pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
+    let mut output = Output::new(outcome.summary);
+    if let Some((member, secret)) = &outcome.secret {
+        output = output.with(member, secret)?;
+    }
+    match outcome.subject {
+        Subject::Record(model, record) => show_record(access, model, record, outcome.is_fresh, output).await,
+        Subject::Answer(json) => output.with_members(json.as_bytes()),
+        Subject::Member(member, json) => Ok(output.with_raw(&member, json.as_bytes())),
+        Subject::Vault(id, json) => {
+            // A vault that the call creates is not among the caller's yet.
+            let is_new = id > access.id();
+            if is_new || access.caller().role_in(id).is_some() {
+                Ok(output.with_raw("record", json.as_bytes()))
+            } else {
+                output.with("record", &json!({ "id": id }))
+            }
+        }
+        Subject::Sent(_) if outcome.is_fresh => Ok(output),
+        Subject::Sent(call) => show_receipt(access, call).await,
+    }
+}
+
+async fn show_record(access: &Access<'_>, model: ModelId, record: Record, is_fresh: bool, output: Output) -> Result<Output> {
+    let id = record.id();
+    let version = record.version();
+    if let Some(model) = Model::among(&access.catalog().models, model)
+        && let Some(caller) = access.caller().at(record.get(Slot::VAULT).id())
+        && caller.holds(&model.read_permission)
+    {
+        let access = access.as_member(&caller);
+        let view = View::of(&access, model)?;
+        let is_hidden_now = !is_fresh && caller.is_restricted(model) && view.visible([id]).await?.is_empty();
+        if !is_hidden_now && let Some(record) = view.screen(vec![record]).await?.pop() {
+            return view.show(record, output).await;
+        }
+    }
+    // Someone may write what they cannot read.
+    output.with("record", &json!({ "id": id, "version": version }))
+}
+
+/// What the service answered to an earlier call.
+async fn show_receipt(access: &Access<'_>, call: Id) -> Result<Output> {
+    let caller = access.caller();
+    let is_in_flight = access.now() < call.time() + limits::LONGEST_SERVICE_TIME + limits::CALL_TIME;
+    for _ in 0..LOOKS {
+        if let Some(item) = access.reader().item(layout::receipt(access.tenant(), call)).await? {
+            let plain = access.aura().keyring().decrypt(call.bytes(), &item.body);
+            let receipt = Receipt::decode(&plain.ok_or_else(|| Error::internal("a receipt does not decrypt"))?)?;
+            let is_own = receipt.requester == caller.id() && caller.holds_all(&receipt.permissions);
+            return receipt.show(is_own);
+        }
+        if !is_in_flight {
+            let lost = "The request may have been sent, but no answer was stored. It will not be sent again: look at the service.";
+            return Err(Code::OutcomeUnknown.because(lost));
+        }
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+    }
+    Err(Code::Unavailable.because("The request is still on its way to the service. Ask again shortly."))
+}

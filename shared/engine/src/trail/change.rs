@@ -1,0 +1,119 @@
+//! What a call did to one record, field by field.
+
+use aura_types::{Error, Result};
+use super::redact::{REDACTED};
+use aura_catalog::{Model};
+use aura_types::{ModelId, Slot, Id, Name};
+use aura_types::value::{Record, EMPTY, Json, Value};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The `model` of a change to an account.
+pub const USER: &str = "aura.user";
+/// The `model` of a change to an invitation.
+pub const INVITATION: &str = "aura.invitation";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    /// A model's code, or one that starts with `aura.` for administration.
+    pub model: Name,
+    pub id: String,
+    pub action: Verb,
+    pub fields: BTreeMap<Name, Difference>,
+    /// For a record. It is stored, and never shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// What a reader's permissions are tested against. Names would not do, as they can pass to other models and fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub model: ModelId,
+    /// In the order of `fields`.
+    pub slots: Vec<Slot>,
+    /// Whether the row rule let the caller see the record that they changed.
+    pub seen: bool,
+    /// The call that changed the record before this one.
+    pub previous: Option<Id>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Created,
+    Updated,
+    Deleted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub from: Json,
+    pub to: Json,
+}
+
+impl Verb {
+    fn of<T>(before: Option<T>, after: Option<T>) -> Self {
+        match (before, after) {
+            (None, _) => Self::Created,
+            (_, None) => Self::Deleted,
+            _ => Self::Updated,
+        }
+    }
+}
+
+impl Change {
+    pub fn of_record(model: &Model, before: Option<&Record>, after: Option<&Record>, seen: bool) -> Self {
+        let mut fields = BTreeMap::new();
+        for field in model.declared() {
+            let [from, to] = [before, after].map(|record| record.map_or(&EMPTY, |record| record.get(field.slot)));
+            let shown = |value: &Value| {
+                if field.param.sensitive && !value.is_empty() {
+                    REDACTED.into()
+                } else {
+                    value.shown(field.kind()).json()
+                }
+            };
+            if from != to {
+                fields.insert(field.param.code.clone(), Difference { from: shown(from), to: shown(to) });
+            }
+        }
+        let id = after.or(before).map(Record::id).unwrap_or_default().to_string();
+        let slots = fields.keys().filter_map(|name| model.field(name).ok()).map(|field| field.slot).collect();
+        let previous = before.or(after).map(|record| record.last_call).filter(|call| *call != Id::default());
+        let origin = Some(Origin { model: model.id, slots, seen, previous });
+        Self { model: model.code.clone(), id, action: Verb::of(before, after), fields, origin }
+    }
+
+    /// The change to something of Aura's own, from the JSON objects that show it.
+    pub fn between(model: &str, id: impl ToString, before: Option<&Json>, after: Option<&Json>) -> Self {
+        let names = before.into_iter().chain(after).filter_map(Json::as_object).flat_map(|object| object.keys());
+        let difference = |name: &String| {
+            let [from, to] =
+                [before, after].map(|object| object.and_then(|object| object.get(name)).cloned().unwrap_or_default());
+            (from != to && !matches!(name.as_str(), "id" | "created_at"))
+                .then(|| (name.into(), Difference { from, to }))
+        };
+        let fields = names.filter_map(difference).collect();
+        Self { model: model.into(), id: id.to_string(), action: Verb::of(before, after), fields, origin: None }
+    }
+
+    pub fn created(model: &str, id: impl ToString, after: &impl Serialize) -> Result<Self> {
+        Ok(Self::between(model, id, None, Some(&to_json(after)?)))
+    }
+
+    pub fn updated<T: Serialize>(model: &str, id: impl ToString, before: &T, after: &T) -> Result<Self> {
+        Ok(Self::between(model, id, Some(&to_json(before)?), Some(&to_json(after)?)))
+    }
+
+    pub fn deleted(model: &str, id: impl ToString, before: &impl Serialize) -> Result<Self> {
+        Ok(Self::between(model, id, Some(&to_json(before)?), None))
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
+        self.fields.values_mut().flat_map(|Difference { from, to }| [from, to])
+    }
+}
+
+fn to_json(shown: &impl Serialize) -> Result<Json> {
+    serde_json::to_value(shown).map_err(Error::internal)
+}

@@ -1,0 +1,104 @@
+//! A row as it is stored. Reading one this far copies nothing, so a filter can pass over many rows quickly.
+
+use super::{Change, Phase, Row, Source, Status};
+use aura_types::{ModelId, Error, Id, Result, TenantId};
+use aura_store::blob::{Blob};
+use aura_types::value::{Json};
+use serde::{Deserialize, Serialize};
+
+/// Its key holds its tenant and its id, and the id tells its time.
+#[derive(Serialize, Deserialize)]
+pub struct Packed<'a> {
+    pub user_id: Id,
+    pub user_email: &'a str,
+    credential: Id,
+    pub token: Option<&'a str>,
+    client: Option<&'a str>,
+    vault_id: Option<Id>,
+    pub command_code: &'a str,
+    pub phase_reached: Phase,
+    source: Source,
+    pub success: bool,
+    status: Status,
+    pub page_view: bool,
+    in_console: bool,
+    approval_id: Option<Id>,
+    outcome_of: Option<Id>,
+    duration_ms: f64,
+    defined_by: Option<(u64, Option<ModelId>)>,
+    pub journal: Option<Blob>,
+    returned_ids: &'a [u8],
+    /// The JSON of the arguments, the output, the changes and the error.
+    details: &'a [u8],
+}
+
+impl Packed<'_> {
+    /// Appends `row` to `bytes`.
+    pub fn write(row: &Row, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let details = serde_json::to_vec(&(&row.arguments, &row.output, &row.changes, &row.error));
+        let packed = Packed {
+            user_id: row.user_id,
+            user_email: &row.user_email,
+            credential: row.credential,
+            token: row.token.as_deref(),
+            client: row.client.as_deref(),
+            vault_id: row.vault_id,
+            command_code: &row.command_code,
+            phase_reached: row.phase_reached,
+            source: row.source,
+            success: row.success,
+            status: row.status,
+            page_view: row.page_view,
+            in_console: row.in_console,
+            approval_id: row.approval_id,
+            outcome_of: row.outcome_of,
+            duration_ms: row.duration_ms,
+            defined_by: row.defined_by,
+            journal: row.journal,
+            returned_ids: &row.returned_ids.iter().map(|id| *id.bytes()).collect::<Vec<_>>().into_flattened(),
+            details: &details.map_err(Error::internal)?,
+        };
+        postcard::to_extend(&packed, bytes).map_err(Error::internal)
+    }
+
+    pub fn unpack(self, tenant: &TenantId, id: Id) -> Option<Row> {
+        let details: (Json, Json, Vec<Change>, Option<Error>) = serde_json::from_slice(self.details).ok()?;
+        let (arguments, output, changes, error) = details;
+        Some(Row {
+            id,
+            time: id.time(),
+            tenant_id: tenant.clone(),
+            user_id: self.user_id,
+            user_email: self.user_email.into(),
+            credential: self.credential,
+            token: self.token.map(Into::into),
+            client: self.client.map(Into::into),
+            vault_id: self.vault_id,
+            command_code: self.command_code.into(),
+            phase_reached: self.phase_reached,
+            source: self.source,
+            success: self.success,
+            status: self.status,
+            arguments,
+            output,
+            changes,
+            returned_ids: self.returned_ids.chunks(16).filter_map(Id::ending).collect(),
+            approval_id: self.approval_id,
+            error,
+            outcome_of: self.outcome_of,
+            duration_ms: self.duration_ms,
+            defined_by: self.defined_by,
+            undoable: false,
+            page_view: self.page_view,
+            in_console: self.in_console,
+            journal: self.journal,
+        })
+    }
+
+    /// Whether it may name the record. Ids are sent in any letter case.
+    pub fn may_name(&self, record: Id) -> bool {
+        let text = record.to_string();
+        self.returned_ids.chunks(16).any(|id| id == record.bytes())
+            || self.details.windows(text.len()).any(|window| window.eq_ignore_ascii_case(text.as_bytes()))
+    }
+}

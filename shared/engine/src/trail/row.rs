@@ -1,0 +1,223 @@
+//! One row of the trail, and how it is stored.
+
+use super::{Change, shorten, signed};
+use crate::identity::{Account, Caller};
+use aura_types::{ModelId, Error, Id, Name, Result, TenantId, suggest};
+use aura_store::codec::{Stored};
+use aura_store::limits::{ITEM_BYTES};
+use aura_store::{Expect, Item, Key, Reader, Transaction, layout};
+use aura_store::blob::{Blob};
+use aura_types::value::{Json};
+use crate::instance::{Instance};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Leaves room for an approval, which holds a row, to fit one item.
+const ROW_BYTES: usize = ITEM_BYTES - 40 * 1024;
+/// Longer than any call runs before it writes its row.
+pub const LONGEST_CALL: jiff::SignedDuration = jiff::SignedDuration::from_secs(60);
+const MCP_PREFIX: &str = "mcp.";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Row {
+    pub id: Id,
+    pub time: Timestamp,
+    pub tenant_id: TenantId,
+    pub user_id: Id,
+    pub user_email: String,
+    /// The id of the token, which is also that of the row of its sign-in.
+    pub credential: Id,
+    /// Its name, if it is an API token or a connected client's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<Name>,
+    pub client: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vault_id: Option<Id>,
+    pub command_code: String,
+    pub phase_reached: Phase,
+    pub source: Source,
+    pub success: bool,
+    pub status: Status,
+    pub arguments: Json,
+    /// What a client says that it got. A witnessed row has `changes` and `returned_ids` instead.
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    pub output: Json,
+    pub changes: Vec<Change>,
+    pub returned_ids: Vec<Id>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<Id>,
+    /// The call whose request to a service this row tells the outcome of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome_of: Option<Id>,
+    pub error: Option<Error>,
+    pub duration_ms: f64,
+    /// The catalog's version and the tool's model, to screen the row by. It is stored, and never shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defined_by: Option<(u64, Option<ModelId>)>,
+    /// Whether it changed records within the time that undo allows. It is worked out for a reader, and never stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoable: bool,
+    /// Whether it is a read in the console that succeeded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub page_view: bool,
+    /// Whether a person made it in the console. `client` cannot tell, as anyone can send any name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_console: bool,
+    /// What undoing the call needs. It is not shown either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub journal: Option<Blob>,
+}
+
+/// The step of the pipeline at which a call ended. Calls over MCP all have `mcp_tool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Resolve,
+    Authorize,
+    Validate,
+    Plan,
+    Gate,
+    Commit,
+    McpTool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Witnessed,
+    Reported,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Executed,
+    Held,
+    Previewed,
+    Replayed,
+    /// An apply that has more records to go through.
+    Unfinished,
+    /// A write that is about to leave for a service.
+    Sending,
+    Failed,
+}
+
+pub struct Actor<'a> {
+    tenant: &'a TenantId,
+    account: &'a Account,
+    credential: Id,
+    token: Option<&'a Name>,
+    client: Option<&'a str>,
+}
+
+impl<'a> Actor<'a> {
+    pub fn new(tenant: &'a TenantId, account: &'a Account, credential: Id, client: Option<&'a str>) -> Self {
+        Self { tenant, account, credential, token: None, client }
+    }
+
+    pub fn of(caller: &'a Caller, client: Option<&'a str>) -> Self {
+        let token = caller.credential.name();
+        Self { token, ..Self::new(&caller.tenant, &caller.account, caller.credential.id(), client) }
+    }
+}
+
+impl Row {
+    pub fn new(id: Id, actor: Actor<'_>, code: &str) -> Self {
+        Self {
+            id,
+            time: id.time(),
+            tenant_id: actor.tenant.clone(),
+            user_id: actor.account.id,
+            user_email: actor.account.email.clone(),
+            credential: actor.credential,
+            client: actor.client.map(|client| suggest::shown(client).to_owned()),
+            command_code: code.to_owned(),
+            phase_reached: Phase::Commit,
+            source: Source::Witnessed,
+            success: true,
+            status: Status::Executed,
+            arguments: Json::Null,
+            output: Json::Null,
+            changes: Vec::new(),
+            returned_ids: Vec::new(),
+            approval_id: None,
+            outcome_of: None,
+            error: None,
+            duration_ms: 0.0,
+            defined_by: None,
+            vault_id: None,
+            undoable: false,
+            page_view: false,
+            in_console: false,
+            journal: None,
+            token: actor.token.cloned(),
+        }
+    }
+
+    pub fn through_mcp(mut self) -> Self {
+        self.command_code.insert_str(0, MCP_PREFIX);
+        Self { phase_reached: Phase::McpTool, ..self }
+    }
+
+    pub fn failed(self, phase: Phase, error: Error) -> Self {
+        let phase_reached = if self.phase_reached == Phase::McpTool { Phase::McpTool } else { phase };
+        Self { phase_reached, page_view: false, success: false, status: Status::Failed, error: Some(error), ..self }
+    }
+
+    pub fn tool_code(&self) -> &str {
+        tool_code(&self.command_code)
+    }
+
+    /// Call it just before the commit: seals go by the time that this stamps on the row.
+    pub fn write(&self, aura: &Instance, transaction: &mut Transaction) -> Result<()> {
+        let sign = |row: &Self| signed::sign(aura, row);
+        let mut body = sign(self)?;
+        if body.len() > aura_types::limits::SHORT_PART_BYTES && self.changes_nothing() {
+            body = sign(&self.clone().shortened().fitted()?)?;
+        } else if body.len() > ROW_BYTES {
+            body = sign(&self.clone().fitted()?)?;
+        }
+        transaction.put_bytes(Self::key(&self.tenant_id, self.id), Expect::Absent, body, None);
+        Ok(())
+    }
+
+    pub async fn load(aura: &Instance, reader: &Reader<'_>, tenant: &TenantId, id: Id) -> Result<Option<Self>> {
+        let open =
+            |item: Item| signed::open(&aura.keyring(), tenant, id.bytes(), &item.body).ok_or_else(|| tampered(id));
+        reader.item(Self::key(tenant, id)).await?.map(open).transpose()
+    }
+
+    /// The row with its largest values replaced by their sizes, as far as that is needed for it to fit an item.
+    pub fn fitted(mut self) -> Result<Self> {
+        for longest in [64 * 1024, 4 * 1024, 256, 0] {
+            if self.encode()?.len() <= ROW_BYTES {
+                break;
+            }
+            let cut = |json: &mut Json| shorten::cut(json, longest);
+            match &mut self.arguments {
+                Json::Object(arguments) if longest > 256 => arguments.values_mut().for_each(cut),
+                whole => cut(whole),
+            }
+            cut(&mut self.output);
+            self.changes.iter_mut().flat_map(|change| change.values_mut()).for_each(cut);
+            self.error
+                .iter_mut()
+                .for_each(|error| error.message.truncate(error.message.floor_char_boundary(longest.max(4096))));
+        }
+        Ok(self)
+    }
+
+    pub fn key(tenant: &TenantId, id: Id) -> Key {
+        layout::audit(tenant).key(id.bytes())
+    }
+}
+
+pub(crate) fn tampered(row: Id) -> Error {
+    aura_types::Code::Conflict.because(format!("The audit row {row} has been tampered with."))
+}
+
+pub(crate) fn tool_code(command_code: &str) -> &str {
+    command_code.strip_prefix(MCP_PREFIX).unwrap_or(command_code)
+}
+

@@ -1,0 +1,104 @@
+//! Keeps one password for the accounts that creating a tenant has copied.
+//!
+//! A copy has its original's email and password hash, salt included, which no other account can have.
+
+use aura_engine::identity::{Account};
+use aura_engine::amendment::{Amendment};
+use super::{password};
+use aura_engine::app::{Pointer};
+use aura_store::codec::{Stored};
+use aura_store::{layout};
+use aura_engine::instance::{Instance};
+use aura_types::{Id, Result, TenantId};
+use futures_util::future::try_join_all;
+
+/// How many copies are changed at once.
+const PARALLEL_COMMITS: usize = 16;
+
+/// Gives a new password to an account and to its copies, each with its own audit row.
+pub(super) struct PasswordChange<'a> {
+    pub amendment: &'a Amendment<'a>,
+    /// The account as it was before.
+    pub account: &'a Account,
+    pub hash: &'a str,
+    pub code: &'a str,
+}
+
+impl PasswordChange<'_> {
+    /// Gives the tenants in which the password changed. `also` checks and edits the account itself, in its commit.
+    pub async fn commit(
+        &self,
+        aura: &Instance,
+        id: Id,
+        also: impl Fn(&mut Account) -> Result<()>,
+    ) -> Result<Vec<TenantId>> {
+        // The copies go first, so that a change which breaks off still finds the rest when it is repeated.
+        let mut tenants = self.change_copies(aura).await?;
+        let set = |account: &mut Account| {
+            also(account)?;
+            account.set_password(self.hash);
+            Ok(())
+        };
+        self.amendment.commit(aura, id, self.code, set).await?;
+        password::forgive(aura, self.amendment.tenant, &self.account.email).await?;
+        tenants.insert(0, self.amendment.tenant.clone());
+        if self.account.instance_admin {
+            // They may have created a tenant meanwhile.
+            tenants.extend(self.change_copies(aura).await?);
+        }
+        Ok(tenants)
+    }
+
+    async fn change_copies(&self, aura: &Instance) -> Result<Vec<TenantId>> {
+        let copies = self.find_copies(aura).await?;
+        for batch in copies.chunks(PARALLEL_COMMITS) {
+            try_join_all(batch.iter().map(|(tenant, account)| self.change_copy(aura, tenant, *account))).await?;
+        }
+        Ok(copies.into_iter().map(|(tenant, _)| tenant).collect())
+    }
+
+    async fn change_copy(&self, aura: &Instance, tenant: &TenantId, account: Id) -> Result<()> {
+        let id = aura.next_id();
+        let set = |copy: &mut Account| {
+            copy.set_password(self.hash);
+            Ok(())
+        };
+        Amendment { tenant, account, credential: id, client: self.amendment.client }
+            .commit(aura, id, self.code, set)
+            .await?;
+        password::forgive(aura, tenant, &self.account.email).await
+    }
+
+    async fn find_copies(&self, aura: &Instance) -> Result<Vec<(TenantId, Id)>> {
+        // Every invited account has the same empty hash.
+        if self.account.is_invited() {
+            return Ok(Vec::new());
+        }
+        let reader = aura.reader();
+        let mut tenants = Vec::new();
+        for (_, item) in reader.all(layout::tenants().all()).await? {
+            let tenant = Pointer::decode(&item.body)?.tenant;
+            if tenant != *self.amendment.tenant {
+                tenants.push(tenant);
+            }
+        }
+        let claims =
+            reader.get(tenants.iter().map(|tenant| layout::email(tenant, &self.account.email)).collect()).await?;
+        let mut namesakes = Vec::new();
+        for (tenant, claim) in tenants.into_iter().zip(claims) {
+            if let Some(claim) = claim {
+                namesakes.push((tenant, Id::decode(&claim.body)?));
+            }
+        }
+        let items = reader.get(namesakes.iter().map(|(tenant, id)| layout::account(tenant, *id)).collect()).await?;
+        let mut copies = Vec::new();
+        for (namesake, item) in namesakes.into_iter().zip(items) {
+            if let Some(item) = item
+                && Account::decode(&item.body)?.password_hash == self.account.password_hash
+            {
+                copies.push(namesake);
+            }
+        }
+        Ok(copies)
+    }
+}

@@ -1,0 +1,110 @@
+//! The instance's own item, which every process checks before it serves: the format of its data, and its data key.
+
+use super::password;
+use super::tenants::new_tenant;
+use super::Login;
+use aura_catalog::ADMIN;
+use aura_engine::identity::Account;
+use aura_engine::trail::{Actor, Row, signed};
+use aura_types::value::{Kind, Rule, Value};
+use aura_engine::app::{Pointer};
+use aura_engine::keyring::{KeyId};
+use aura_store::codec::{Stored, unknown_version};
+use aura_store::{Backoff, Expect, Transaction, layout};
+use aura_engine::instance::{Instance};
+use aura_types::{Code, Error, Id, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Founding {
+    pub admin: Id,
+    /// Aura 0.1.0 did not record it.
+    pub data_key: Option<KeyId>,
+}
+
+impl Stored for Founding {
+    /// It stands for all the data: raise it with any other type's version, so that older builds refuse to start.
+    const VERSION: u8 = 2;
+
+    fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
+        match version {
+            1 => Ok(Self { admin: Id::decode_version(1, body)?, data_key: None }),
+            _ => Err(unknown_version::<Self>(version)),
+        }
+    }
+}
+
+/// Whether the instance has its first admin. Ask before serving: it refuses data of a newer format or of another
+/// data key, and marks older data so that the builds which wrote it no longer start on it.
+pub async fn is_founded(aura: &Instance) -> Result<bool> {
+    let data_key = aura.keyring().data_key;
+    let mut backoff = Backoff::start();
+    while let Some(item) = aura.reader().item(layout::founded()).await? {
+        let format = item.body.first().copied();
+        if let Some(format) = format.filter(|format| *format > Founding::VERSION) {
+            return Err(Code::PreconditionFailed.because(format!(
+                "The data has format {format}, which this version of Aura does not know. Upgrade Aura."
+            )));
+        }
+        let founding = Founding::decode(&item.body)?;
+        let is_right_key = match founding.data_key {
+            Some(recorded) => recorded == data_key,
+            None => key_fits_first_trail(aura, founding.admin).await?,
+        };
+        if !is_right_key {
+            return Err(Code::PreconditionFailed.because(
+                "The data key is not the one that this data was written with. Restore the keys that belong to it.",
+            ));
+        }
+        if format == Some(Founding::VERSION) {
+            return Ok(true);
+        }
+        let upgraded = Founding { data_key: Some(data_key), ..founding };
+        let mut transaction = Transaction::default();
+        transaction.put(layout::founded(), Expect::Stamp(item.stamp), &upgraded)?;
+        if aura.lands(transaction).await? {
+            return Ok(true);
+        }
+        backoff.wait().await?;
+    }
+    Ok(false)
+}
+
+/// Whether this data key signed the trail of the tenant that `admin` founded.
+async fn key_fits_first_trail(aura: &Instance, admin: Id) -> Result<bool> {
+    let reader = aura.reader();
+    let mut tenants = Vec::new();
+    for (_, item) in reader.all(layout::tenants().all()).await? {
+        tenants.push(Pointer::decode(&item.body)?.tenant);
+    }
+    let accounts = reader.get(tenants.iter().map(|tenant| layout::account(tenant, admin)).collect()).await?;
+    match tenants.iter().zip(accounts).find(|(_, account)| account.is_some()) {
+        Some((tenant, _)) => signed::key_fits_oldest_rows(aura, tenant).await,
+        None => Err(Error::internal("no tenant has the instance's first admin")),
+    }
+}
+
+/// Creates the first tenant and the instance admin, unless they exist. No door leads here: only the operator does.
+pub async fn found(aura: &Instance, admin: &Login) -> Result<()> {
+    let email = Rule::from(Kind::Email).check(&Value::Text(admin.email.as_str().into()));
+    email.map_err(|fault| Error::invalid(format!("The first admin's name {fault}.")))?;
+    let hash = password::hash(aura, &admin.password).await?;
+    let account = Account::new(aura.next_id(), &admin.email, hash, vec![ADMIN.code.clone()]);
+    let account = Account { instance_admin: true, verified: true, ..account };
+    let mut backoff = Backoff::start();
+    while !is_founded(aura).await? {
+        let mut transaction = new_tenant(&admin.tenant, &account)?;
+        let founding = Founding { admin: account.id, data_key: Some(aura.keyring().data_key) };
+        transaction.put(layout::founded(), aura_store::Expect::Absent, &founding)?;
+        let id = aura.next_id();
+        Row::new(id, Actor::new(&admin.tenant, &account, id, None), "instance.found")
+            .write(aura, &mut transaction)?;
+        match aura.lands(transaction).await {
+            Err(error) if error.code != Code::Conflict => return Err(error),
+            Ok(true) => break,
+            _ => backoff.wait().await?,
+        }
+    }
+    Ok(())
+}
+

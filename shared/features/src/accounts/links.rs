@@ -1,0 +1,178 @@
+//! The links that invite someone, verify an email or reset a password.
+//!
+//! None is stored. Each holds the state of the account that it was made for, and using it changes that state.
+
+use aura_engine::amendment::{Amendment};
+use super::copies::{PasswordChange};
+use aura_engine::identity::{Account};
+use super::{password};
+use aura_engine::keyring::{Secret, Ticket};
+use aura_engine::outbound::{Letter};
+use aura_store::codec::{Encoding, Stored};
+use aura_store::{layout};
+use aura_engine::instance::{Instance};
+use aura_types::{Code, Id, Result, TenantId, limits};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Invitation,
+    Verification,
+    Reset,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Link {
+    pub purpose: Purpose,
+    pub tenant: TenantId,
+    pub email: String,
+    account: Id,
+    generation: u32,
+    expires_at: Timestamp,
+    /// Only a link that went by mail proves the address.
+    is_mailed: bool,
+}
+
+impl Stored for Link {
+    const ENCODING: Encoding = Encoding::Postcard;
+}
+
+impl Ticket for Link {
+    const KIND: &str = "link";
+}
+
+impl Purpose {
+    fn life(self) -> SignedDuration {
+        match self {
+            Self::Invitation => limits::INVITATION_LIFE,
+            Self::Verification => limits::VERIFICATION_LIFE,
+            Self::Reset => limits::RESET_LIFE,
+        }
+    }
+
+    fn suits(self, account: &Account) -> bool {
+        !account.disabled
+            && account.is_invited() == (self == Self::Invitation)
+            && !(account.verified && self == Self::Verification)
+    }
+}
+
+impl Link {
+    pub(super) fn new(aura: &Instance, purpose: Purpose, tenant: &TenantId, account: &Account) -> Self {
+        Self {
+            purpose,
+            tenant: tenant.clone(),
+            email: account.email.clone(),
+            account: account.id,
+            generation: account.generation,
+            expires_at: aura.now() + purpose.life(),
+            is_mailed: aura.sends_mail(),
+        }
+    }
+
+    pub(super) fn url(&self, aura: &Instance, base_url: &str) -> Result<Secret> {
+        // Gateways log paths, and not queries.
+        Ok(format!("{base_url}/console/link?key={}", self.seal(&aura.keyring())?.expose()).into())
+    }
+
+    pub(super) fn letter(&self, aura: &Instance, base_url: &str) -> Result<Letter> {
+        let (tenant, url, until) =
+            (&self.tenant, self.url(aura, base_url)?, self.expires_at.strftime("%-d %B %Y, %H:%M UTC"));
+        let (subject, action) = match self.purpose {
+            Purpose::Invitation => (format!("You are invited to {tenant} on Aura"), "Choose a password to join"),
+            Purpose::Verification => {
+                (format!("Verify your email for {tenant} on Aura"), "Confirm that this address is yours")
+            }
+            Purpose::Reset => (format!("Reset your password for {tenant} on Aura"), "Choose a new password"),
+        };
+        let body = format!(
+            "{action}:\n\n{}\n\nThe link works once, until {until}.\nIf you did not expect this mail, you can ignore it.\n",
+            url.expose()
+        );
+        Ok(Letter { to: self.email.clone(), subject, body })
+    }
+
+    fn check(&self, account: &Account) -> Result<()> {
+        let used = || Code::Conflict.because("This link has been used, or is no longer valid. Ask for a new one.");
+        (account.honours(self.generation) && self.purpose.suits(account)).then_some(()).ok_or_else(used)
+    }
+}
+
+/// Mails a link to verify an email or reset a password. The answer does not tell whether the account exists.
+pub async fn mail_link(
+    aura: &Instance,
+    purpose: Purpose,
+    tenant: &TenantId,
+    email: &str,
+    base_url: &str,
+) -> Result<()> {
+    if !aura.sends_mail() {
+        return Err(Code::PreconditionFailed.because("This server sends no mail. Ask its operator for help."));
+    }
+    let key = layout::link_requests(tenant, &aura_engine::identity::normal(email));
+    password::count_attempt(aura, &key, "links asked for").await?;
+    let pause = tokio::time::sleep(limits::LINK_PAUSE);
+    if let Some((account, _)) = Account::with_email(&aura.reader(), tenant, email).await?
+        && purpose != Purpose::Invitation
+        && purpose.suits(&account)
+    {
+        let letter = Link::new(aura, purpose, tenant, &account).letter(aura, base_url)?;
+        let aura = aura.clone();
+        // Waiting for the mail server, or showing its failure, would tell that the account exists.
+        tokio::spawn(async move {
+            if let Some(mailer) = &aura.outbound().mailer {
+                // A failure has been logged.
+                _ = mailer.send(&letter).await;
+            }
+        });
+    }
+    pause.await;
+    Ok(())
+}
+
+/// What a link is for. It changes nothing, since mail scanners open links too.
+pub async fn read_link(aura: &Instance, key: &Secret) -> Result<Link> {
+    let (link, _) = open_link(aura, key).await?;
+    Ok(link)
+}
+
+async fn open_link(aura: &Instance, key: &Secret) -> Result<(Link, Account)> {
+    let broken = || Code::NotFound.because("This link is not valid. Check that it was copied whole.");
+    let link = Link::open(&aura.keyring(), key.expose()).ok_or_else(broken)?;
+    if aura.now() >= link.expires_at {
+        return Err(Code::Conflict.because("This link has expired. Ask for a new one."));
+    }
+    let (account, _) = aura.reader().load(layout::account(&link.tenant, link.account)).await?.ok_or_else(broken)?;
+    link.check(&account)?;
+    Ok((link, account))
+}
+
+/// Gives the link, and the tenants in which it set the password. A verification takes no password.
+pub async fn use_link(
+    aura: &Instance,
+    key: &Secret,
+    password: &Secret,
+    client: Option<&str>,
+) -> Result<(Link, Vec<TenantId>)> {
+    let (link, account) = open_link(aura, key).await?;
+    let id = aura.next_id();
+    let amendment = &Amendment { tenant: &link.tenant, account: link.account, credential: id, client };
+    let verify = |account: &mut Account| {
+        link.check(account)?;
+        account.verified |= link.is_mailed;
+        Ok(())
+    };
+    let code = match link.purpose {
+        Purpose::Invitation => "auth.invitation.accept",
+        Purpose::Reset => "auth.password.reset",
+        Purpose::Verification => {
+            amendment.commit(aura, id, "auth.email.verify", verify).await?;
+            return Ok((link, Vec::new()));
+        }
+    };
+    let hash = &password::hash(aura, password).await?;
+    let tenants = PasswordChange { amendment, account: &account, hash, code }.commit(aura, id, verify).await?;
+    Ok((link, tenants))
+}

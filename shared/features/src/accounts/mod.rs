@@ -1,0 +1,20 @@
+//! Tenants, the accounts in them, and how a person proves to be one.
+
+mod copies;
+mod edit;
+mod founding;
+mod invitations;
+mod links;
+mod login;
+pub mod password;
+mod roles;
+mod tenants;
+mod users;
+
+pub use founding::{found, is_founded};
+pub use invitations::{InviteUser, Invited};
+pub use links::{Link, Purpose, mail_link, read_link, use_link};
+pub use login::{Login, change_password, enter_console, leave_console, login, restore_password};
+pub use roles::{ListRoles, ListTools, RoleScope, ShownRole, ShownTool};
+pub use tenants::{CreateTenant, CreatedTenant, ListTenants, NewTenant, ShownTenant, only_tenant};
+pub use users::{CreateUser, DisableUser, EnableUser, ListUsers, OneUser, SetRoles};

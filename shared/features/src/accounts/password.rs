@@ -1,0 +1,163 @@
+//! Hashes and checks passwords with Argon2id, and throttles guesses across instances.
+
+use aura_engine::identity::{Account, Caller, normal};
+use aura_engine::keyring::{Secret};
+use aura_types::shares::{Permit, Shares};
+use aura_store::codec::{Stored};
+use aura_store::{Backoff, Expect, Key, Transaction, layout};
+use aura_engine::instance::{Instance};
+use aura_types::{Code, Error, Result, TenantId, limits};
+use argon2::{Argon2, Params, PasswordHasher, PasswordVerifier, password_hash::phc::PasswordHash};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// Works on one password at a time. Each takes 9 MiB and a core, which other calls need.
+struct Hasher {
+    working: Arc<Semaphore>,
+    /// The sign-ins that are waiting, by the tenant that they name.
+    waiting: Shares<TenantId>,
+    /// Few sign-ins at a time line up for `working`, so neither other tenants nor signed-in people wait behind a flood.
+    next: Shares<TenantId>,
+}
+
+/// A sign-in's place at the head of the queue.
+pub struct SignInPermit {
+    _waiting: Permit,
+    _next: Permit,
+}
+
+/// One is checked while the other finishes its commit.
+const SIGN_INS_AT_ONCE: usize = 2;
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+
+fn crowded() -> Error {
+    Code::RateLimited.because(format!(
+        "Too many people are signing in: {} can wait in one tenant, for {} seconds. Try again shortly.",
+        limits::SIGN_INS_EACH,
+        PATIENCE.as_secs()
+    ))
+}
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self {
+            working: Semaphore::new(1).into(),
+            waiting: Shares::new(limits::SIGN_INS, limits::SIGN_INS_EACH),
+            next: Shares::new(SIGN_INS_AT_ONCE, 1),
+        }
+    }
+}
+
+impl Hasher {
+    async fn hash(&self, password: &Secret) -> Result<String> {
+        if !limits::PASSWORD_CHARS.contains(&password.expose().chars().count()) {
+            let (shortest, longest) = limits::PASSWORD_CHARS.into_inner();
+            return Err(Error::invalid(format!(
+                "A password has at least {shortest} characters, and at most {longest}."
+            )));
+        }
+        let (turn, password) = (self.turn().await?, password.clone());
+        let hashed = work(turn, move || argon2id().hash_password(password.expose().as_bytes()));
+        Ok(hashed.await?.map_err(Error::internal)?.to_string())
+    }
+
+    /// Queues someone who has not proved who they are. A tenant that does not exist is treated like one that does.
+    async fn admit_sign_in(&self, tenant: &TenantId) -> Result<SignInPermit> {
+        let waiting = self.waiting.try_take(tenant.clone(), 1).ok_or_else(crowded)?;
+        let next = tokio::time::timeout(PATIENCE, self.next.take(tenant.clone())).await.map_err(|_| crowded())??;
+        Ok(SignInPermit { _waiting: waiting, _next: next })
+    }
+
+    async fn turn(&self) -> Result<OwnedSemaphorePermit> {
+        let waited = tokio::time::timeout(PATIENCE, self.working.clone().acquire_owned()).await;
+        waited.map_err(|_| crowded())?.map_err(Error::internal)
+    }
+}
+
+pub async fn hash(aura: &Instance, password: &Secret) -> Result<String> {
+    aura.state::<Hasher>().hash(password).await
+}
+
+pub(super) async fn admit_sign_in(aura: &Instance, tenant: &TenantId) -> Result<SignInPermit> {
+    aura.state::<Hasher>().admit_sign_in(tenant).await
+}
+
+/// The turn lasts as long as the work, even if the caller hangs up.
+async fn work<T: Send + 'static>(turn: OwnedSemaphorePermit, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(move || (work(), drop(turn)).0).await.map_err(Error::internal)
+}
+
+/// OWASP lists 9 MiB with four passes as equal in strength to 19 MiB with two.
+fn argon2id() -> Argon2<'static> {
+    Params::new(9 * 1024, 4, 1, None).unwrap_or_default().into()
+}
+
+#[derive(Serialize, Deserialize)]
+struct Attempts {
+    count: u32,
+    until: Timestamp,
+}
+
+impl Stored for Attempts {}
+
+/// Whether `password` is the account's. An email with no account takes the same steps and the same time.
+pub async fn matches(
+    aura: &Instance,
+    tenant: &TenantId,
+    email: &str,
+    account: Option<&Account>,
+    password: &Secret,
+) -> Result<bool> {
+    let turn = aura.state::<Hasher>().turn().await?;
+    let key = layout::password_attempts(tenant, &normal(email));
+    count_attempt(aura, &key, "wrong passwords").await?;
+    let (hash, password) = (account.map(|account| account.password_hash.clone()), password.clone());
+    let verify = move || match hash.and_then(|hash| PasswordHash::new(&hash).ok()) {
+        Some(hash) => argon2id().verify_password(password.expose().as_bytes(), &hash).is_ok(),
+        None => {
+            std::hint::black_box(argon2id().hash_password(password.expose().as_bytes()).is_ok());
+            false
+        }
+    };
+    let right = work(turn, verify).await?;
+    if right {
+        forgive(aura, tenant, email).await?;
+    }
+    Ok(right)
+}
+
+/// Forgets the wrong passwords that were tried.
+pub async fn forgive(aura: &Instance, tenant: &TenantId, email: &str) -> Result<()> {
+    let mut transaction = Transaction::default();
+    transaction.delete(layout::password_attempts(tenant, &normal(email)), Expect::Anything);
+    aura.lands(transaction).await.map(drop)
+}
+
+/// Refuses unless `password` is the caller's.
+pub async fn confirm(aura: &Instance, caller: &Caller, password: &Secret) -> Result<()> {
+    let is_right = matches(aura, &caller.tenant, &caller.account.email, Some(&caller.account), password).await?;
+    is_right.then_some(()).ok_or_else(|| Code::Forbidden.because("The password is wrong."))
+}
+
+/// Counts the attempt before it is made, so that guesses sent at once cannot outrun the limit.
+pub async fn count_attempt(aura: &Instance, key: &Key, what: &str) -> Result<()> {
+    let mut backoff = Backoff::start();
+    loop {
+        let now = aura.now();
+        let (attempts, stamp) = aura.reader().load::<Attempts>(key.clone()).await?.unzip();
+        let fresh = Attempts { count: 0, until: now + limits::PASSWORD_WINDOW };
+        let Attempts { count, until } = attempts.filter(|attempts| attempts.until > now).unwrap_or(fresh);
+        if count >= limits::PASSWORD_ATTEMPTS {
+            let minutes = until.duration_since(now).as_mins() + 1;
+            return Err(Code::RateLimited.because(format!("Too many {what}. Try again in {minutes} minutes.")));
+        }
+        let mut transaction = Transaction::default();
+        transaction.put_until(key.clone(), Expect::unchanged(stamp), &Attempts { count: count + 1, until }, until)?;
+        if aura.lands(transaction).await? {
+            return Ok(());
+        }
+        backoff.wait().await?;
+    }
+}

@@ -1,0 +1,155 @@
+//! Administers a tenant's accounts.
+
+use super::edit::{self, AccountEdit, MOST_ROLES};
+use super::password;
+use aura_engine::builtin::Page;
+use aura_engine::identity::{Account, User};
+use aura_engine::keyring::Secret;
+use aura_engine::plan::Proposal;
+use aura_engine::query::Pager;
+use aura_engine::trail::{Change, USER};
+use aura_store::layout;
+use aura_types::{limits, own};
+use serde_json::json;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_types::{Permission, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OneUser {
+    pub user: User,
+}
+
+/// Create an account with a password. Only a person can; an agent invites.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CreateUser {
+    #[schemars(email)]
+    pub email: String,
+    #[schemars(with = "String", length(min = *limits::PASSWORD_CHARS.start(), max = *limits::PASSWORD_CHARS.end()))]
+    #[schemars(extend("writeOnly" = true))]
+    pub password: Secret,
+    #[schemars(length(max = MOST_ROLES))]
+    pub roles: Option<Vec<String>>,
+}
+
+impl BuiltinTool for CreateUser {
+    const CODE: &'static str = "cmd:aura.user.create";
+    const RISK: Risk = Risk::L3;
+    const PERMISSION: Option<Permission> = Some(own::USER_MANAGE);
+    const TRAIL: Disclosure = Disclosure::Everything;
+    /// Whoever creates an account knows its password, which can approve calls.
+    const TRAITS: Traits = Traits { takes_person: true, ..Traits::NONE };
+    type Answer = OneUser;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let hash = password::hash(access.aura(), &self.password).await?;
+let roles = edit::grantable(access.caller(), &self.roles.unwrap_or_default())?;
+let (account, proposal) = edit::add(access, &self.email, hash, roles)?;
+let user = account.shown(access.catalog());
+Planned::write(format!("Created the account {}.", user.email), &OneUser { user }, proposal)
+    }
+}
+
+/// Replace an account's roles. Adding one is L3.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SetRoles {
+    #[schemars(email)]
+    pub email: String,
+    #[schemars(length(max = MOST_ROLES))]
+    pub roles: Vec<String>,
+}
+
+impl BuiltinTool for SetRoles {
+    const CODE: &'static str = "cmd:aura.user.set_roles";
+    const RISK: Risk = Risk::L1;
+    const PERMISSION: Option<Permission> = Some(own::USER_MANAGE);
+    const TRAIL: Disclosure = Disclosure::Everything;
+    type Answer = OneUser;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let roles = edit::grantable(access.caller(), &self.roles)?;
+let mut edit = AccountEdit::open(access, &self.email).await?;
+edit.set_roles(access, roles);
+updated(access, &edit.after, edit.propose(access).await?)
+    }
+}
+
+/// Disable an account, and end its sign-ins.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DisableUser {
+    #[schemars(email)]
+    pub email: String,
+}
+
+impl BuiltinTool for DisableUser {
+    const CODE: &'static str = "cmd:aura.user.disable";
+    const RISK: Risk = Risk::L1;
+    const PERMISSION: Option<Permission> = Some(own::USER_MANAGE);
+    const TRAIL: Disclosure = Disclosure::Everything;
+    type Answer = OneUser;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let mut edit = AccountEdit::open(access, &self.email).await?;
+edit.after.disabled = true;
+edit.after.tokens.clear();
+edit.after.end_sign_ins();
+updated(access, &edit.after, edit.propose(access).await?)
+    }
+}
+
+/// Let a disabled account sign in again.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct EnableUser {
+    #[schemars(email)]
+    pub email: String,
+}
+
+impl BuiltinTool for EnableUser {
+    const CODE: &'static str = "cmd:aura.user.enable";
+    const RISK: Risk = Risk::L3;
+    const PERMISSION: Option<Permission> = Some(own::USER_MANAGE);
+    const TRAIL: Disclosure = Disclosure::Everything;
+    type Answer = OneUser;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let mut edit = AccountEdit::open(access, &self.email).await?;
+edit.after.disabled = false;
+let mut proposal = edit.propose(access).await?;
+let memberships = edit.after.vaults.len();
+if edit.before.disabled && memberships > 0 {
+let before = json!({ "usable_vault_memberships": 0 });
+let after = json!({ "usable_vault_memberships": memberships });
+proposal.effects.changes.push(Change::updated(USER, edit.after.id, &before, &after)?);
+}
+updated(access, &edit.after, proposal)
+    }
+}
+
+/// List the tenant's accounts.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ListUsers {}
+
+impl BuiltinTool for ListUsers {
+    const CODE: &'static str = "cmd:aura.user.list";
+    const RISK: Risk = Risk::L0;
+    const PERMISSION: Option<Permission> = Some(own::USER_MANAGE);
+    const TRAIL: Disclosure = Disclosure::Everything;
+    const TRAITS: Traits = Traits::PAGED;
+    type Answer = Page<User>;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let mut pager = Pager::new(access, layout::accounts(access.tenant()).all())?;
+while let Some(account) = pager.next::<Account>().await? {
+pager.keep(&account.shown(access.catalog()))?;
+}
+Planned::page(pager)
+    }
+}
+
+fn updated(access: &Access<'_>, account: &Account, proposal: Proposal) -> Result<Planned<OneUser>> {
+    let user = account.shown(access.catalog());
+    Planned::write(format!("Updated the account {}.", user.email), &OneUser { user }, proposal)
+}

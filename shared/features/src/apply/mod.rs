@@ -1,0 +1,13 @@
+//! Replaces a tenant's app: compiles it, fits the stored records to it, and switches the catalog in one commit.
+
+mod listing;
+mod migration;
+mod progress;
+mod release;
+mod replace;
+mod steps;
+mod summary;
+mod survey;
+
+pub use listing::{ListDefinitions, ListReleases, ShownDefinition, ShownRelease};
+pub use replace::{Applied, Apply, File, NewRelease, Restore};

@@ -1,0 +1,133 @@
+//! Plans an apply, of new files or of those of an earlier version.
+
+use super::migration::Migration;
+use super::progress::Progress;
+use super::release::Manifest;
+use super::{steps, summary, survey};
+use aura_compiler::{App, AppIds, Occasion, Source};
+use aura_engine::app::{self, Files, sweep};
+use aura_engine::plan::{Basis, Effects, Proposal};
+use aura_types::{Code, Error, own};
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_types::{Permission, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const MOST_FILES: usize = 5000;
+
+/// Replace the tenant's app. A change is L3.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Apply {
+    /// Every file of the app.
+    // The release keeps the files, so the trail need not.
+    #[schemars(length(max = MOST_FILES), extend("writeOnly" = true))]
+    pub files: Vec<File>,
+}
+
+impl BuiltinTool for Apply {
+    const CODE: &'static str = "cmd:aura.definition.apply";
+    const RISK: Risk = Risk::L1;
+    const PERMISSION: Option<Permission> = Some(own::DEFINITION_MANAGE);
+    const TRAIL: Disclosure = Disclosure::Arguments;
+    const TRAITS: Traits = Traits { migrates: true, ..Traits::NONE };
+    type Answer = Applied;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let sources = self.files.into_iter().map(|file| Source { path: file.path, text: file.text });
+replace(access, sources.collect(), AppIds::of(access.catalog()), Occasion::Apply).await
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct File {
+    pub path: String,
+    #[serde(default)]
+    #[schemars(extend("format" = "text"))]
+    pub text: String,
+}
+
+/// Apply an earlier version of the app again. A change is L3.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Restore {
+    #[schemars(range(min = 1))]
+    pub version: u64,
+}
+
+impl BuiltinTool for Restore {
+    const CODE: &'static str = "cmd:aura.definition.restore";
+    const RISK: Risk = Risk::L1;
+    const PERMISSION: Option<Permission> = Some(own::DEFINITION_MANAGE);
+    const TRAIL: Disclosure = Disclosure::Arguments;
+    const TRAITS: Traits = Traits { migrates: true, ..Traits::NONE };
+    type Answer = Applied;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let newest = access.catalog().version;
+if self.version > newest {
+return Err(Code::NotFound.because(format!("The app has versions 1 to {newest}.")));
+}
+let files = Files::load(access.reader(), access.tenant(), self.version).await?;
+let ids = files.named_as_then(AppIds::of(access.catalog()));
+replace(access, files.sources, ids, Occasion::Restore).await
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Applied {
+    pub release: NewRelease,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NewRelease {
+    pub version: u64,
+    /// How many definitions differ.
+    pub changed: usize,
+}
+
+/// `ids` is what the new definitions' codes are matched with, to keep their stored data.
+async fn replace(access: &Access<'_>, sources: Vec<Source>, ids: AppIds, occasion: Occasion) -> Result<Planned<Applied>> {
+    let App { catalog: next, definitions } = compile(access, sources.clone(), ids, occasion).await?;
+    let current = access.catalog();
+    if access.caller().account.admit(&next).is_err() {
+        return Err(Code::PreconditionFailed.because("That would lock you out. Verify your email first."));
+    }
+    let mut manifest = Manifest::current(access).await?;
+    let mut effects = Effects { changes: manifest.advance(definitions, next.version), ..Effects::default() };
+    let changed = effects.changes.len();
+    if changed == 0 && current.upcoming.is_none() {
+        let answer = Applied { release: NewRelease { version: current.version, changed } };
+        return Planned::write(format!("Nothing differs from version {}.", current.version), &answer, effects);
+    }
+
+    let version = next.version;
+    let summary = summary::summary(current, &next)?;
+    effects.changes.extend(steps::steps(current, &next));
+    let progress = Progress::load(access.reader(), access.tenant(), current, &next).await?;
+    if progress.is_none() {
+        survey::sample(access, &next).await?;
+    }
+    let transaction = &mut effects.transaction;
+    manifest.write(access, transaction, &next, sources.clone())?;
+    sweep::schedule(transaction, access.tenant(), current, &next, access.now())?;
+    // An unfinished apply may have left the epoch before it open, which only a migration closes.
+    if survey::reshapes(current, &next) || current.upcoming.is_some() {
+        effects.task = Some(Box::new(Migration::new(access.caller(), next, sources, progress)));
+    } else {
+        app::publish(access.aura(), transaction, access.tenant(), &next, None, access.caller().published)?;
+    }
+
+    let basis = vec![Basis { name: "the tenant's app".into(), version: current.version }];
+    let proposal = Proposal { risk: Risk::L3, basis, summary, ..effects.into() };
+    Planned::write(format!("Applied version {version}."), &Applied { release: NewRelease { version, changed } }, proposal)
+}
+
+async fn compile(access: &Access<'_>, sources: Vec<Source>, ids: AppIds, occasion: Occasion) -> Result<App> {
+    let builtins = access.aura().builtins();
+    let compiling = tokio::task::spawn_blocking(move || aura_compiler::compile(&sources, &ids, occasion, builtins));
+    compiling.await.map_err(Error::internal)?.map_err(|problems| {
+        let lines: Vec<_> = problems.iter().map(ToString::to_string).collect();
+        Error::invalid(lines.join("\n"))
+    })
+}

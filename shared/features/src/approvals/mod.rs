@@ -1,0 +1,15 @@
+//! Calls that wait for a person. An approval has the id of the call that it holds.
+
+mod approver;
+mod decide;
+mod hold;
+mod read;
+mod review;
+mod shown;
+mod stored;
+
+pub use decide::{Approve, Decided, Reject, executed};
+pub use hold::hold;
+pub use read::{Fate, GetApproval, ListApprovals, fate, replay};
+pub use shown::ShownApproval;
+pub use stored::ApprovalStatus;

@@ -1,0 +1,99 @@
+//! An approval as one reader may see it.
+
+use super::stored::{Approval, ApprovalStatus};
+use aura_catalog::Risk;
+use aura_engine::access::Access;
+use aura_engine::history::screen;
+use aura_engine::plan::{Proposal, Write};
+use aura_engine::trail::{self, Change, Mention, Row};
+use aura_types::value::Json;
+use aura_types::{Error, Id, Name, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ShownApproval {
+    pub id: Id,
+    pub status: ApprovalStatus,
+    pub tool: String,
+    pub risk: Risk,
+    pub requested_by: String,
+    pub client: Option<String>,
+    pub token: Option<Name>,
+    pub in_console: bool,
+    pub requested_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub url: String,
+    pub summary: Vec<String>,
+    pub arguments: Json,
+    pub changes: Vec<Change>,
+    pub later_calls: Vec<Mention>,
+    /// Why the reader cannot approve it.
+    pub cannot_approve: Option<String>,
+    pub decided_by: Option<String>,
+    pub decided_at: Option<Timestamp>,
+    pub reason: Option<String>,
+    pub error: Option<Error>,
+    /// The answer of the call that ran. Only `get_approval` gives it.
+    #[serde(skip_serializing)]
+    pub result: Option<Json>,
+}
+
+impl ShownApproval {
+    /// `planned` is what a pending call would do now.
+    pub(super) async fn of(access: &Access<'_>, approval: &Approval, planned: Option<Box<Write>>) -> Result<Self> {
+        let mut request = Row { error: approval.error().cloned(), ..approval.request.clone() };
+        let Some(write) = planned else {
+            return Ok(Self::stored(access, approval, screen(access, request).await?));
+        };
+        let proposal = write.proposal;
+        let (changes, refusal) = planned_changes(access, approval, &proposal).await?;
+        request.changes.clear();
+        let request = Row { changes, ..screen(access, request).await? }.fitted()?;
+        Ok(Self {
+            later_calls: trail::readable(access.caller(), &proposal.later_calls).into_iter().cloned().collect(),
+            summary: proposal.summary,
+            cannot_approve: refusal.map(|refusal| refusal.message),
+            ..Self::stored(access, approval, request)
+        })
+    }
+
+    /// `request` has been screened.
+    fn stored(access: &Access<'_>, approval: &Approval, request: Row) -> Self {
+        let decision = approval.decision.as_ref();
+        Self {
+            id: approval.id(),
+            status: approval.status(access.now()),
+            tool: request.tool_code().to_owned(),
+            risk: approval.risk,
+            requested_by: request.user_email,
+            client: request.client,
+            token: request.token,
+            in_console: request.in_console,
+            requested_at: request.time,
+            expires_at: approval.expires_at(),
+            url: approval.url(access),
+            summary: approval.summary.clone(),
+            arguments: request.arguments,
+            changes: request.changes,
+            later_calls: Vec::new(),
+            cannot_approve: None,
+            decided_by: decision.and_then(|decision| decision.by.clone()),
+            decided_at: decision.map(|decision| decision.at),
+            reason: decision.and_then(|decision| decision.reason.clone()),
+            error: request.error,
+            result: None,
+        }
+    }
+}
+
+/// The changes as the reader may see them, and why they cannot approve, if they cannot.
+async fn planned_changes(access: &Access<'_>, approval: &Approval, proposal: &Proposal) -> Result<(Vec<Change>, Option<Error>)> {
+    let mut screened = approval.screen(access, proposal).await?;
+    let sight = approval.require_sight(access, proposal, &screened);
+    let refusal = approval.require_standing(access).and(sight).err();
+    if refusal.is_none() {
+        screened.reveal_sensitive(access.catalog(), &proposal.written)?;
+    }
+    Ok((screened.changes, refusal))
+}

@@ -1,0 +1,171 @@
+//! An approval as it is stored.
+
+use std::fmt;
+use aura_engine::identity::{Caller};
+use aura_engine::trail::{Row};
+use aura_catalog::{Action, Catalog, Risk, Tool, Verb};
+use aura_types::{Permission, own, Code, Error, Id, Result, TenantId, limits};
+use aura_engine::access::{Access};
+use aura_engine::plan::{Basis};
+use aura_engine::call::{Output};
+use aura_store::blob::{Blob};
+use aura_store::{Expect, Key, Stamp, Transaction, layout};
+use aura_store::codec::{Stored, self};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Approval {
+    /// Who asked for what, with the changes that it would make.
+    pub request: Row,
+    /// The requester's, when they asked.
+    pub generation: u32,
+    /// The arguments in full, encrypted.
+    pub arguments: Blob,
+    pub risk: Risk,
+    pub approver_permission: Option<Permission>,
+    pub definition: String,
+    pub basis: Vec<Basis>,
+    #[serde(default)]
+    pub summary: Vec<String>,
+    pub decision: Option<Decision>,
+}
+
+impl Stored for Approval {
+    /// In version 1, every decision is by someone, and `basis` has the versions of records.
+    const VERSION: u8 = 2;
+
+    fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
+        match version {
+            1 => Self::ENCODING.decode(body),
+            _ => Err(codec::unknown_version::<Self>(version)),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Decision {
+    /// Nobody decides a call that ends because it can no longer run.
+    pub by: Option<String>,
+    pub at: Timestamp,
+    pub reason: Option<String>,
+    pub verdict: Verdict,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Verdict {
+    /// With the id of the call that ran, and its encrypted outcome.
+    Executed(Id, Blob),
+    Rejected,
+    Failed(Error),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalStatus {
+    Pending,
+    Executed,
+    Rejected,
+    Failed,
+    Expired,
+}
+
+impl fmt::Display for ApprovalStatus {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl Approval {
+    pub fn id(&self) -> Id {
+        self.request.id
+    }
+
+    pub fn expires_at(&self) -> Timestamp {
+        self.request.time + limits::APPROVAL_LIFE
+    }
+
+    pub fn status(&self, now: Timestamp) -> ApprovalStatus {
+        match self.decision.as_ref().map(|decision| &decision.verdict) {
+            Some(Verdict::Executed(..)) => ApprovalStatus::Executed,
+            Some(Verdict::Rejected) => ApprovalStatus::Rejected,
+            Some(Verdict::Failed(_)) => ApprovalStatus::Failed,
+            None if self.is_pending(now) => ApprovalStatus::Pending,
+            None => ApprovalStatus::Expired,
+        }
+    }
+
+    pub fn error(&self) -> Option<&Error> {
+        if let Verdict::Failed(error) = &self.decision.as_ref()?.verdict { Some(error) } else { None }
+    }
+
+    pub fn is_pending(&self, now: Timestamp) -> bool {
+        self.decision.is_none() && now < self.expires_at()
+    }
+
+    pub fn is_from(&self, caller: &Caller) -> bool {
+        self.request.user_id == caller.id()
+    }
+
+    pub fn is_visible_to(&self, caller: &Caller) -> bool {
+        let decides = |member: &Caller| {
+            [false, true].iter().any(|in_vault| member.holds(&own::APPROVAL_DECIDE.in_vault(*in_vault)))
+        };
+        self.is_from(caller) || caller.at(self.request.vault_id).is_some_and(|member| decides(&member))
+    }
+
+    pub fn key(tenant: &TenantId, id: Id) -> Key {
+        layout::approvals(tenant).key(id.bytes())
+    }
+
+    /// The approval that `id` names, if the caller made it or decides such things.
+    pub async fn load(access: &Access<'_>, id: Id) -> Result<(Self, Stamp)> {
+        let unknown = || Code::NotFound.because("No approval that you can see has this id.");
+        let key = Self::key(access.tenant(), id);
+        let (approval, stamp) = access.reader().load::<Self>(key).await?.ok_or_else(unknown)?;
+        let is_kept = access.now() < approval.request.time + limits::APPROVAL_KEPT;
+        if is_kept && approval.is_visible_to(access.caller()) { Ok((approval, stamp)) } else { Err(unknown()) }
+    }
+
+    pub fn write(&self, transaction: &mut Transaction, expect: Expect) -> Result<()> {
+        let key = Self::key(&self.request.tenant_id, self.id());
+        transaction.put_until(key, expect, self, self.request.time + limits::APPROVAL_KEPT).map(drop)
+    }
+
+    pub fn url(&self, access: &Access<'_>) -> String {
+        format!("{}/console/approvals/{}", access.call().base_url, self.id())
+    }
+
+    /// The answer to the held call.
+    pub fn waiting(&self, access: &Access<'_>) -> Result<Output> {
+        let (url, who) = (self.url(access), if self.risk == Risk::L4 { "Someone other than you" } else { "A person" });
+        let mut output = Output::new(format!(
+            "Nothing has changed yet. {who} must approve this call at {url}. Follow it with get_approval."
+        ));
+        output.held = Some(self.id());
+        let approval =
+            serde_json::json!({ "id": self.id(), "url": url, "risk": self.risk, "expires_at": self.expires_at() });
+        output.with("status", "approval_required")?.with("approval", &approval)
+    }
+}
+
+/// Changes whenever the tool would do something else with the same arguments and records.
+///
+/// Its permissions and its risk are no part of it, as they are tested again.
+pub fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
+    let mut created = Vec::new();
+    if let Action::Write(command) = &tool.action {
+        if command.verb == Verb::Create {
+            created.push(command.model);
+        }
+        created.extend(command.effects.iter().filter(|effect| effect.update.is_none()).map(|effect| effect.model));
+    }
+    let mut defaults = Vec::new();
+    for model in created {
+        let fields = catalog.model(model)?.declared();
+        defaults.extend(fields.filter_map(|field| Some((field.slot, field.param.default.as_ref()?))));
+    }
+    let inputs: Vec<_> = tool.inputs.iter().map(|input| (&input.code, input.kind(), &input.default)).collect();
+    let service = tool.http().map(|http| catalog.service(&http.service)).transpose()?;
+    Ok(blake3::hash(&codec::packed(&(&tool.action, inputs, defaults, service))?).to_string())
+}

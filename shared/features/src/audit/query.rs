@@ -1,0 +1,126 @@
+//! Reads the trail, newest first.
+
+use super::history;
+use aura_engine::builtin::Page;
+use aura_engine::history::{Criteria, Filter, screen};
+use aura_engine::query::Pager;
+use aura_engine::trail::{Row, signed};
+use aura_store::Item;
+use aura_types::{Error, Id};
+use jiff::Timestamp;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_types::{Permission, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Read the audit trail, newest first: your own calls, or all with aura.audit.read.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct QueryAudit {
+    #[serde(flatten)]
+    pub criteria: Criteria,
+    /// The calls that changed this record and, with since, also those that named or returned it.
+    pub record: Option<Id>,
+    /// One call's id.
+    pub call: Option<Id>,
+}
+
+impl BuiltinTool for QueryAudit {
+    const CODE: &'static str = "cmd:aura.audit.query";
+    const RISK: Risk = Risk::L0;
+    const PERMISSION: Option<Permission> = None;
+    const TRAIL: Disclosure = Disclosure::Everything;
+    const TRAITS: Traits = Traits::PAGED;
+    type Answer = Page<TrailEntry>;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let mut filter = Filter::new(access, &self.criteria)?;
+filter.record = self.record;
+filter.call = self.call;
+let mut reading = Reading { access, pager: Pager::new(access, filter.range())?, filter };
+match self.record {
+// Reads are not indexed by record, so they are found only within a range of time.
+Some(record) if self.criteria.since.is_none() => reading.follow_history(record).await?,
+_ => reading.scan().await?,
+}
+Planned::page(reading.pager)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum TrailEntry {
+    Call(Box<Row>),
+    /// Its signature does not hold, so nothing in it can be trusted. Its `status` is "tampered".
+    Tampered { id: Id, time: Timestamp, status: String },
+}
+
+struct Reading<'a> {
+    access: &'a Access<'a>,
+    filter: Filter<'a>,
+    pager: Pager<'a, TrailEntry>,
+}
+
+impl Reading<'_> {
+    async fn scan(&mut self) -> Result<()> {
+        while let Some((sort, item)) = self.pager.next_entry().await? {
+            // A forged row can have any key.
+            let id = Id::ending(&sort).unwrap_or_default();
+            if self.is_wanted(id, &item) && let Some(row) = self.open(&sort, id, &item)? {
+                self.keep(row).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes from each call that changed `record` to the one before it.
+    async fn follow_history(&mut self, record: Id) -> Result<()> {
+        let access = self.access;
+        let mut next = self.first_in_history(record).await?;
+        while let Some(call) = next && self.pager.step_to(call.bytes().to_vec()) {
+            let Some(item) = access.reader().item(Row::key(access.tenant(), call)).await? else { break };
+            let Some(row) = self.open(call.bytes(), call, &item)? else { break };
+            next = history::call_before(&row, record);
+            if self.is_wanted(call, &item) {
+                self.keep(row).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The call that this page starts with.
+    async fn first_in_history(&self, record: Id) -> Result<Option<Id>> {
+        let access = self.access;
+        let Some(position) = self.pager.resumed_after() else { return history::last_call(access, record).await };
+        let last_shown = Id::ending(position).ok_or_else(|| Error::internal("a cursor names no call"))?;
+        let row = Row::load(access.aura(), access.reader(), access.tenant(), last_shown).await?;
+        Ok(row.and_then(|row| history::call_before(&row, record)))
+    }
+
+    /// A row that cannot be read is wanted, so that it is reported.
+    fn is_wanted(&self, id: Id, item: &Item) -> bool {
+        signed::peek(&item.body).is_none_or(|row| self.filter.admits(id, &row))
+    }
+
+    /// `None` for a row that has been tampered with. Those who read the whole trail are told of it.
+    fn open(&mut self, sort: &[u8], id: Id, item: &Item) -> Result<Option<Row>> {
+        let row = signed::open(&self.access.aura().keyring(), self.access.tenant(), sort, &item.body);
+        if row.is_none() && self.filter.reads_all {
+            self.pager.keep(&TrailEntry::Tampered { id, time: id.time(), status: "tampered".into() })?;
+        }
+        Ok(row)
+    }
+
+    async fn keep(&mut self, row: Row) -> Result<()> {
+        if !self.filter.concerns(&row) {
+            return Ok(());
+        }
+        let row = screen(self.access, row).await?;
+        // It is asked again of what is left, so that the filter tells nothing of a hidden record.
+        if self.filter.concerns(&row) {
+            self.pager.keep(&TrailEntry::Call(Box::new(row)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! Aura's features, each with its built-in tools. They build on the engine, and none uses another.
+
+pub mod accounts;
+pub mod apply;
+pub mod approvals;
+pub mod audit;
+pub mod imports;
+pub mod navigation;
+pub mod oauth;
+#[cfg(test)]
+mod pinned;
+pub mod services;
+pub mod tokens;
+pub mod undo;
+pub mod vaults;

@@ -1,0 +1,16 @@
+//! The tools with which an agent finds its way: who it is, what it can do, and where a record is.
+
+mod context;
+mod discover;
+mod index;
+mod indirect;
+mod listing;
+mod resource;
+mod search;
+
+pub use context::{Context, GetContext, TokenLimits};
+pub use discover::{Capabilities, Capability, Describe, Description, Discover};
+pub use indirect::{ActionCall, ExecuteAction, QueryAction, direct, is_indirect};
+pub use listing::{Listed, Listing};
+pub use resource::{FetchResource, Resource};
+pub use search::Search;

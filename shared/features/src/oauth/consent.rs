@@ -1,0 +1,142 @@
+//! The authorization request, and the person's answer to it.
+
+use aura_engine::identity::Caller;
+use super::exchange::{Pass, Verification};
+use aura_engine::identity::rotation::{CODE_TURN, EarlierTokens};
+use super::{Client, READ, WRITE};
+use aura_engine::identity::{Connection, Account};
+use aura_engine::amendment::{Amendment};
+use aura_engine::keyring::{Ticket};
+use aura_engine::call::{Door};
+use aura_engine::instance::{Instance};
+use aura_types::{Code, Error, Result, limits};
+use serde::Deserialize;
+use url::{Position, Url};
+
+/// The query of `/oauth/authorize`.
+#[derive(Deserialize)]
+pub struct Authorization {
+    response_type: String,
+    client_id: String,
+    /// Empty stands for the only one that the client registered.
+    #[serde(default)]
+    redirect_uri: String,
+    code_challenge: String,
+    code_challenge_method: String,
+    scope: Option<String>,
+    state: Option<String>,
+    resource: Option<String>,
+}
+
+/// A request that is sound, and waits for the person.
+pub struct Consent<'a> {
+    pub client: Client,
+    pub asks_to_write: bool,
+    request: Authorization,
+    redirect: Url,
+    aura: &'a Instance,
+    caller: &'a Caller,
+    base_url: &'a str,
+}
+
+/// A fault is never sent to the redirect, which anyone can register. It takes a caller, as it may fetch a URL.
+pub async fn consent<'a>(
+    aura: &'a Instance,
+    caller: &'a Caller,
+    mut request: Authorization,
+    base_url: &'a str,
+) -> Result<Consent<'a>> {
+    if request.response_type != "code" {
+        return Err(Error::invalid("`response_type` must be `code`."));
+    }
+    if request.code_challenge_method != "S256" || request.code_challenge.len() != 43 {
+        return Err(Error::invalid("The client must use PKCE, with an `S256` challenge."));
+    }
+    require_resource(request.resource.as_deref(), base_url)?;
+    let client = super::client::client(aura, &caller.tenant, &request.client_id).await?;
+    if let ("", [only]) = (request.redirect_uri.as_str(), client.redirect_uris.as_slice()) {
+        request.redirect_uri = only.clone();
+    }
+    let redirect = client.redirect(&request.redirect_uri)?;
+    let asks = |scope| request.scope.iter().flat_map(|scopes| scopes.split(' ')).any(|asked| asked == scope);
+    let asks_to_write = asks(WRITE) || !asks(READ);
+    Ok(Consent { client, asks_to_write, request, redirect, aura, caller, base_url })
+}
+
+/// Clients name the site or its `/mcp`, which may have options.
+pub(super) fn require_resource(resource: Option<&str>, base_url: &str) -> Result<()> {
+    let mcp = Door::Mcp.url(base_url);
+    let is_ours = |resource: &str| {
+        let plain = resource.split('?').next().unwrap_or_default().trim_end_matches('/');
+        plain.eq_ignore_ascii_case(&mcp) || plain.eq_ignore_ascii_case(base_url)
+    };
+    resource
+        .is_none_or(is_ours)
+        .then_some(())
+        .ok_or_else(|| Code::NotFound.because(format!("`resource` must be {mcp}.")))
+}
+
+impl Consent<'_> {
+    /// The redirect's scheme and host.
+    pub fn redirects_to(&self) -> &str {
+        &self.redirect[..Position::AfterPort]
+    }
+
+    /// Whether the code goes to a program on the person's own machine, where any program can pose as the client.
+    pub fn redirects_to_loopback(&self) -> bool {
+        super::client::is_loopback(&self.redirect)
+    }
+
+    /// Connects the client, and gives the URL that takes its code to it. Read-only access ends its earlier write access.
+    pub async fn allow(&self, read_only: bool) -> Result<String> {
+        let (aura, caller, id) = (self.aura, &self.caller, self.aura.next_id());
+        let connection = Connection {
+            id,
+            name: self.client.name.clone(),
+            redirects_to: aura_types::suggest::shown(self.redirects_to()).into(),
+            read_only: read_only || !self.asks_to_write,
+            turn: CODE_TURN,
+            renewed_at: id.time(),
+            earlier: EarlierTokens::default(),
+            client: Some(blake3::hash(self.request.client_id.as_bytes()).to_string()),
+            needs_secret: self.client.needs_secret,
+        };
+        let connect = |account: &mut Account| {
+            account.connections.retain(|other| other.is_live(id.time()));
+            if connection.read_only {
+                account.connections.retain(|other| other.read_only || !other.has_same_client(&connection));
+            }
+            account.connections.sort_by_key(|other| std::cmp::Reverse(other.renewed_at));
+            account.connections.truncate(limits::CONNECTIONS - 1);
+            account.connections.insert(0, connection.clone());
+            Ok(())
+        };
+        let amendment = Amendment { client: Some(&connection.name), ..Amendment::in_person(self.caller)? };
+        amendment.commit(aura, id, "oauth.consent", connect).await?;
+        let Authorization { client_id, redirect_uri, code_challenge, .. } = &self.request;
+        let code = Pass {
+            tenant: caller.tenant.clone(),
+            account: caller.id(),
+            generation: caller.account.generation,
+            connection: id,
+            turn: CODE_TURN,
+            client: Pass::digest(client_id),
+            audience: Door::Mcp.url(self.base_url),
+            verification: Some(Verification {
+                challenge: code_challenge.clone(),
+                redirect: Pass::digest(redirect_uri),
+            }),
+        };
+        Ok(self.answer("code", code.seal(&aura.keyring())?.expose()))
+    }
+
+    pub fn deny(&self) -> String {
+        self.answer("error", "access_denied")
+    }
+
+    fn answer(&self, name: &str, value: &str) -> String {
+        let (mut url, state) = (self.redirect.clone(), self.request.state.iter().map(|state| ("state", state)));
+        url.query_pairs_mut().append_pair(name, value).extend_pairs(state).append_pair("iss", self.base_url);
+        url.into()
+    }
+}

@@ -1,0 +1,20 @@
+//! The OAuth 2.1 authorization server: a person lets a client act for them at `/mcp`.
+//!
+//! Consent adds a connection to their account. Its code and its refresh tokens are numbered tickets, and the
+//! connection knows which numbers are still good. So one that is replayed is known, and ends the connection.
+
+mod client;
+mod connection;
+mod consent;
+mod document;
+mod exchange;
+mod registration;
+
+pub use client::{Client, Metadata};
+pub use connection::{ListClients, OneClient, RevokeClient, ShownClient};
+pub use consent::{Authorization, Consent, consent};
+pub use exchange::{Grant, Tokens, exchange, revoke};
+pub use registration::{AuthMethod, Registered, Registration, register};
+
+pub const READ: &str = "read";
+pub const WRITE: &str = "write";

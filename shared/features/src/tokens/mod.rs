@@ -1,0 +1,7 @@
+//! API tokens: named, revocable credentials for agents, which can be limited to less than their owner may do.
+
+mod tools;
+mod usage;
+
+pub use tools::{CreateToken, ListTokens, ListedToken, OneToken, RevokeToken, ShownToken};
+pub use usage::{count_write, note_use};

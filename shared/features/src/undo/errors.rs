@@ -1,0 +1,19 @@
+//! The refusals of an undo.
+
+use aura_types::{Code, Error};
+
+pub fn unknown() -> Error {
+    Code::NotFound.because("No call that you can see has this id.")
+}
+
+pub fn already_undone() -> Error {
+    Code::Conflict.because("This call has already been undone.")
+}
+
+pub fn refusal(why: impl std::fmt::Display) -> Error {
+    Code::Conflict.because(format!("The call cannot be undone: {why}."))
+}
+
+pub fn refused_today(why: impl std::fmt::Display) -> Error {
+    Code::PreconditionFailed.because(format!("The call cannot be undone, as its command would now be refused: {why}"))
+}

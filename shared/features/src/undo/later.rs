@@ -1,0 +1,282 @@
+//! Finds out whether a later call passed a condition only because of the call that is being undone.
+//!
+//! Each later call that read what this one changed is tried twice, on the records as it found them: once with this
+//! call, and once without. If only the second try fails, it relied on this call. If the first fails too, other things
+//! have moved since, and it cannot be told.
+//!
+//! An amount that it found may have included calls that are undone by now. So a later call that changed amounts must
+//! also pass on today's amounts, less its own change and this call's. If it does not, that too cannot be told.
+
+use super::journal::{Journal};
+use super::preview::{Previews};
+use super::reliance::{Reliance};
+use super::format1;
+use super::errors::refusal;
+use super::planner::row;
+use super::rules;
+use aura_engine::trail::{Mention, Row};
+use aura_catalog::{Action, Command, Derivation, Verb};
+use aura_types::{ModelId, Code, Error, Id, Name, Result, limits};
+use aura_engine::access::{Access};
+use aura_engine::plan::{Basis};
+use aura_engine::record::{Changeset, Conditions, self};
+use aura_store::blob::{Blob};
+use aura_store::codec::{Stored};
+use aura_store::{Range, layout};
+use futures_util::future::try_join_all;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// How many later calls are tried. With more than this, a person decides.
+const TRIED_CALLS: usize = 1000;
+/// How many calls in doubt are shown. One is enough to need a person.
+const SHOWN_CALLS: usize = 20;
+const JOURNALS_AT_ONCE: usize = 16;
+const RELIANCES_AT_ONCE: usize = 1000;
+
+/// The later calls that may depend on a call. Any that is known to has refused its undo.
+#[derive(Default)]
+pub struct Later {
+    pub doubtful: Vec<Mention>,
+    /// There are more than were looked at.
+    pub is_incomplete: bool,
+}
+
+impl Later {
+    pub fn doubt(&self) -> Option<String> {
+        if self.is_incomplete {
+            Some("Too many calls came later to tell whether one passed a condition only because of this one.".into())
+        } else if self.doubtful.is_empty() {
+            None
+        } else {
+            Some("A later call may have passed a condition only because of this one.".into())
+        }
+    }
+
+    pub fn basis(&self) -> Result<Basis> {
+        let calls: Vec<_> = self.doubtful.iter().map(|call| call.call_id).collect();
+        Basis::digest("which later calls may depend on it".into(), &(calls, self.is_incomplete))
+    }
+}
+
+/// What a call changed that today's conditions can read.
+#[derive(Default)]
+pub struct Exposure {
+    /// The codes of the commands that have such conditions, by model.
+    pub commands: BTreeMap<ModelId, Vec<Name>>,
+    /// Each record, with the version that the call left it at.
+    records: BTreeMap<Id, u64>,
+    /// The records among whose children those are counted.
+    parents: BTreeSet<Id>,
+}
+
+impl Exposure {
+    fn of(changeset: &Changeset<'_>, journal: &Journal) -> Result<Self> {
+        let mut exposure = Self::default();
+        let mut exposed = BTreeMap::new();
+        for tool in &changeset.access.catalog().tools {
+            let Action::Write(command) = &tool.action else { continue };
+            let tested = command.tested_fields();
+            let steps = journal.steps.iter().filter(|step| tested.iter().any(|field| step.affects(*field)));
+            let steps: Vec<_> = steps.map(|step| (step.id, step)).collect();
+            if !steps.is_empty() {
+                exposure.commands.entry(command.model).or_default().push(tool.code.clone());
+                exposed.extend(steps);
+            }
+        }
+        for step in exposed.into_values() {
+            exposure.records.insert(step.id, step.version);
+            for derived in &step.model(changeset.access)?.derived {
+                let Derivation::Watch(by) = derived.kind else { continue };
+                exposure.parents.extend(step.record(changeset).and_then(|record| record.get(by).id()));
+                let moved = step.updates().iter().filter(|change| change.slot == by);
+                exposure.parents.extend(moved.filter_map(|change| change.before.id()));
+            }
+        }
+        Ok(exposure)
+    }
+
+    /// Whether a call read one of the records as the call that is being undone left it, or later.
+    fn was_read_by(&self, reliance: &Reliance) -> bool {
+        reliance.records.iter().any(|(id, read)| self.records.get(id).is_some_and(|left| read >= left))
+    }
+
+    fn was_counted_by(&self, reliance: &Reliance) -> bool {
+        reliance.parents.iter().any(|parent| self.parents.contains(parent))
+    }
+}
+
+/// A call whose conditions read what the call that is being undone changed.
+pub struct Reader {
+    pub call: Id,
+    pub journal: Blob,
+    /// A count has no version, so one that was taken at about the same time may have come first.
+    pub is_surely_later: bool,
+}
+
+#[derive(Default)]
+pub struct Readers {
+    calls: Vec<Reader>,
+    /// There may be more.
+    pub is_incomplete: bool,
+}
+
+impl Readers {
+    pub fn add(&mut self, reader: Reader) {
+        if self.calls.len() < TRIED_CALLS {
+            self.calls.push(reader);
+        } else {
+            self.is_incomplete = true;
+        }
+    }
+}
+
+enum Finding {
+    Independent,
+    Relied,
+    Unknown,
+}
+
+/// Refuses if a later call relied on the call of `undone`. `changeset` has that call's records, and no edits.
+pub async fn check(
+    changeset: &mut Changeset<'_>,
+    undone: &Row,
+    journal: &Journal,
+    previews: &Previews,
+) -> Result<Later> {
+    let access = changeset.access;
+    let exposure = Exposure::of(changeset, journal)?;
+    // A reader that commits before this undo does has changed one of these, and the undo then looks again.
+    for record in exposure.records.keys().chain(&exposure.parents) {
+        changeset.read_guard(*record).await?;
+    }
+    let mut readers = Readers::default();
+    if journal.is_format_1 {
+        readers = format1::readers(access, undone.id, journal, &exposure, previews).await?;
+    }
+    find_readers(access, undone, &exposure, previews, &mut readers).await?;
+
+    let mut later = Later { doubtful: Vec::new(), is_incomplete: readers.is_incomplete };
+    if readers.calls.is_empty() {
+        return Ok(later);
+    }
+    let mut trial = Changeset::assuming(access, &previews.records);
+    for readers in readers.calls.chunks(JOURNALS_AT_ONCE) {
+        let loading: Vec<_> =
+            readers.iter().map(|reader| Journal::load(access, reader.call, &reader.journal)).collect();
+        let journals = try_join_all(loading).await?;
+        trial.load(journals.iter().chain([journal]).flat_map(Journal::places).collect()).await?;
+        for (reader, readers_journal) in readers.iter().zip(&journals) {
+            match examine(&mut trial, readers_journal, journal).await? {
+                Finding::Relied => return Err(relied_on(access, &Mention::of(&row(access, reader.call).await?))),
+                Finding::Unknown if reader.is_surely_later && later.doubtful.len() < SHOWN_CALLS => {
+                    later.doubtful.push(Mention::of(&row(access, reader.call).await?));
+                }
+                Finding::Unknown | Finding::Independent => {}
+            }
+        }
+    }
+    Ok(later)
+}
+
+async fn find_readers(
+    access: &Access<'_>,
+    undone: &Row,
+    exposure: &Exposure,
+    previews: &Previews,
+    readers: &mut Readers,
+) -> Result<()> {
+    let oldest = (undone.time - aura_engine::trail::LONGEST_CALL).max(access.now() - limits::UNDO_LIFE);
+    let mut examined = 0;
+    for model in exposure.commands.keys() {
+        let start = Id::first_at(oldest).bytes().to_vec();
+        let mut range = Range { start, ..layout::reliances(access.tenant(), *model).all() };
+        while !range.is_empty() && !readers.is_incomplete {
+            for (key, item) in access.reader().advance(&mut range, RELIANCES_AT_ONCE).await?.entries {
+                examined += 1;
+                let call = Id::ending(&key).ok_or_else(|| Error::internal("a reliance names no call"))?;
+                let reliance = Reliance::decode(&item.body)?;
+                let has_read = exposure.was_read_by(&reliance);
+                let stands = call != undone.id && previews.is_undone(call) != Some(true);
+                if stands && (has_read || exposure.was_counted_by(&reliance)) {
+                    let is_surely_later = has_read || reliance.planned_at >= undone.time;
+                    readers.add(Reader { call, journal: reliance.journal, is_surely_later });
+                }
+            }
+            readers.is_incomplete |= examined > limits::EXAMINED_ROWS;
+        }
+    }
+    Ok(())
+}
+
+async fn examine(trial: &mut Changeset<'_>, reader: &Journal, undone: &Journal) -> Result<Finding> {
+    let Some((tool, command)) = rules::command_of(trial.access.catalog(), reader) else {
+        return Ok(Finding::Unknown);
+    };
+    if tool.inputs.iter().any(|input| input.required && reader.origin.argument(&input.code).is_none()) {
+        return Ok(Finding::Unknown);
+    }
+    let Some(with) = try_again(trial, command, reader, Amounts::AsFound, None).await? else {
+        return Ok(Finding::Unknown);
+    };
+    let without = try_again(trial, command, reader, Amounts::AsFound, Some(undone)).await?;
+    if !fares_as_well(trial.access, without, &with) {
+        return Ok(Finding::Relied);
+    }
+    if !reader.amounts().is_empty() {
+        let today = try_again(trial, command, reader, Amounts::Today, Some(undone)).await?;
+        if !fares_as_well(trial.access, today, &with) {
+            return Ok(Finding::Unknown);
+        }
+    }
+    Ok(Finding::Independent)
+}
+
+/// Whether a try passed every condition that `original` did, and needs no more of an approval.
+fn fares_as_well(access: &Access<'_>, tried: Option<Conditions>, original: &Conditions) -> bool {
+    let Some(tried) = tried else { return false };
+    let escaped_approval = tried.risk > original.risk && access.catalog().settings.holds(tried.risk);
+    !escaped_approval && tried.skipped.iter().all(|skipped| original.skipped.contains(skipped))
+}
+
+/// Where a try takes the amounts from that the later call changed.
+#[derive(Clone, Copy)]
+enum Amounts {
+    AsFound,
+    Today,
+}
+
+/// Runs the call of `reader` again, without the changes of `without`. It gives `None` if the call is refused.
+async fn try_again(
+    trial: &mut Changeset<'_>,
+    command: &Command,
+    reader: &Journal,
+    amounts: Amounts,
+    without: Option<&Journal>,
+) -> Result<Option<Conditions>> {
+    trial.discard_edits();
+    for step in &reader.steps {
+        match amounts {
+            Amounts::AsFound => step.rewind(trial)?,
+            Amounts::Today => step.reverse(trial)?,
+        }
+    }
+    for step in without.iter().flat_map(|journal| &journal.steps) {
+        step.reverse(trial)?;
+    }
+    let target = (command.verb != Verb::Create).then_some(reader.first_step()?.id);
+    let scope = reader.origin.scope(trial.access);
+    match record::try_out(trial, command, target, &[], scope).await {
+        Ok(conditions) => Ok(Some(conditions)),
+        Err(error) if error.is_transient() || error.code == Code::TooLarge => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
+fn relied_on(access: &Access<'_>, later: &Mention) -> Error {
+    if later.is_readable_by(access.caller()) {
+        let Mention { call_id, tool, .. } = later;
+        refusal(format!("the later call {call_id} ({tool}) passed a condition only because of it. Undo that one first"))
+    } else {
+        refusal("someone else's later call passed a condition only because of it")
+    }
+}

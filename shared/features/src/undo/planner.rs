@@ -1,0 +1,108 @@
+//! Works out the write that undoes one call.
+
+use super::errors::{already_undone, unknown};
+use super::journal::Journal;
+use super::later;
+use super::preview::Previews;
+use super::rules::Rules;
+use aura_catalog::Risk;
+use aura_engine::access::Access;
+use aura_engine::plan::Proposal;
+use aura_engine::record::{Changeset, View};
+use aura_engine::trail::Row;
+use aura_store::{Expect, layout};
+use aura_types::{Code, Error, Id, Result, limits, own};
+
+pub struct PlannedUndo {
+    pub proposal: Proposal,
+    /// The row and the journal of the call that it undoes.
+    pub row: Row,
+    pub journal: Journal,
+}
+
+/// Plans the undo of `call`, as things would stand after `previews`.
+pub async fn undo(access: &Access<'_>, call: Id, previews: &mut Previews) -> Result<PlannedUndo> {
+    let (row, journal) = find(access, call).await?;
+    let rules = Rules::of(access, &journal)?;
+    let is_marked = is_marked_undone(access, call).await?;
+    if previews.is_undone(call).unwrap_or(is_marked) {
+        return Err(already_undone());
+    }
+
+    let mut changeset = Changeset::assuming(access, &previews.records);
+    changeset.load(journal.places()).await?;
+    for (at, step) in journal.steps.iter().enumerate() {
+        let view = View::of(access, step.model(access)?)?;
+        if !view.admits_all(step.record(&changeset)).await? {
+            previews.hide(step.id);
+        }
+        let is_seen = !previews.is_hidden(step.id);
+        if at == 0 && !is_seen {
+            return Err(unknown());
+        }
+        step.check(&changeset, &view, is_seen)?;
+    }
+    let mut verdict = rules.test(&mut changeset).await?;
+    let later = later::check(&mut changeset, &row, &journal, previews).await?;
+    verdict.doubts.extend(later.doubt());
+    for step in &journal.steps {
+        step.reverse(&mut changeset)?;
+    }
+
+    let risk = if verdict.doubts.is_empty() { verdict.risk } else { verdict.risk.max(Risk::L3) };
+    let mut basis = Vec::new();
+    if access.involves_approval(risk) {
+        basis = changeset.basis(&journal.amounts(), None)?;
+        basis.push(later.basis()?);
+    }
+    let mut proposal = Proposal {
+        risk,
+        basis,
+        approver_permission: rules.approver_permission(),
+        summary: verdict.doubts,
+        later_calls: later.doubtful,
+        undid: Some(call),
+        ..changeset.propose().await?
+    };
+    previews.screen(&mut proposal);
+    if !is_marked {
+        proposal.effects.transaction.claim(layout::undone(access.tenant(), call), &access.id(), already_undone())?;
+    }
+    if let Some(original) = journal.undid {
+        proposal.effects.transaction.delete(layout::undone(access.tenant(), original), Expect::Anything);
+    }
+    journal.keep_undo(access, call, &mut proposal)?;
+    Ok(PlannedUndo { proposal, row, journal })
+}
+
+/// A call that the caller may know of, with its journal.
+async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
+    let caller = access.caller();
+    let row = Row::load(access.aura(), access.reader(), access.tenant(), call).await?.ok_or_else(unknown)?;
+    if row.vault_id != caller.vault || (row.user_id != caller.id() && !caller.holds(&own::AUDIT_READ)) {
+        return Err(unknown());
+    }
+    let why_not = match (&row.journal, row.approval_id) {
+        (Some(_), _) if access.now() >= row.time + limits::UNDO_LIFE => "is more than 30 days old",
+        (Some(blob), _) => {
+            let journal = Journal::load(access, call, blob).await?;
+            return Ok((row, journal));
+        }
+        (None, Some(_)) if row.changes.is_empty() => {
+            "only held or decided another; `get_approval` gives the call_id of what ran"
+        }
+        (None, _) => "changed no record",
+    };
+    Err(Code::PreconditionFailed.because(format!("There is nothing to undo: the call {why_not}.")))
+}
+
+pub async fn is_marked_undone(access: &Access<'_>, call: Id) -> Result<bool> {
+    Ok(access.reader().item(layout::undone(access.tenant(), call)).await?.is_some())
+}
+
+/// The row of a call that is known to have committed.
+pub async fn row(access: &Access<'_>, call: Id) -> Result<Row> {
+    let row = Row::load(access.aura(), access.reader(), access.tenant(), call).await?;
+    row.ok_or_else(|| Error::internal("a call that has committed has no audit row"))
+}
+

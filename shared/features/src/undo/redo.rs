@@ -1,0 +1,105 @@
+//! To undo an undo is to make the first call again. So today's command must accept it, and do the same.
+
+use super::journal::{Journal};
+use super::errors::refused_today;
+use aura_catalog::{Command, Tool, Verb};
+use aura_types::{ModelId, Slot, Code, Id, Name, Result};
+use aura_engine::record::{Changeset, self};
+use aura_types::value::{Value};
+
+/// What a call does to one record, without the ids and numbers that each run picks anew.
+#[derive(PartialEq)]
+struct Change {
+    model: ModelId,
+    /// `None` for a new record.
+    id: Option<Id>,
+    values: Vec<(Slot, Value)>,
+}
+
+/// Refuses if the command would, and gives a doubt if it would do something else.
+///
+/// `journal` is the undo's. `changeset` has its records, and is left with no edits.
+pub async fn check(
+    changeset: &mut Changeset<'_>,
+    journal: &Journal,
+    tool: &Tool,
+    command: &Command,
+) -> Result<Option<String>> {
+    let origin = &journal.origin;
+    for input in &tool.inputs {
+        match origin.argument(&input.code) {
+            Some(argument) => input.check(argument).map_err(refused_today)?,
+            None if input.required => return Ok(Some(format!("The call's arguments have no `{}`.", input.code))),
+            None => {}
+        }
+    }
+    let own = journal.first_step()?;
+    if let Verb::Transition { slot, from, .. } = &command.verb
+        && own.record(changeset).is_some_and(|record| !from.contains(record.get(*slot)))
+    {
+        return Err(refused_today("The record is in a state that the command does not start from."));
+    }
+
+    for step in &journal.steps {
+        step.reverse(changeset)?;
+    }
+    let redone = changes(changeset, command)?;
+    changeset.discard_edits();
+
+    let target = (command.verb != Verb::Create).then_some(own.id);
+    let scope = origin.scope(changeset.access);
+    match record::try_out(changeset, command, target, &cleared(journal, command)?, scope).await {
+        Ok(_) => {}
+        Err(error) if error.is_transient() || error.code == Code::TooLarge => return Err(error),
+        Err(error) => return Err(refused_today(error.message)),
+    }
+    let today = changes(changeset, command)?;
+    changeset.discard_trial();
+
+    let is_same = redone.len() == today.len()
+        && redone.iter().all(|change| today.contains(change))
+        && today.iter().all(|change| redone.contains(change));
+    if is_same {
+        return Ok(None);
+    }
+    Ok(Some(format!("`{}` would now do something else than what this undo brings back.", tool.code)))
+}
+
+/// The inputs whose fields the call emptied. A journal keeps no options, so this follows from what changed.
+fn cleared(journal: &Journal, command: &Command) -> Result<Vec<Name>> {
+    let mut names = Vec::new();
+    for change in journal.first_step()?.updates() {
+        let input = command.input_fields.iter().find(|(_, slot)| *slot == change.slot);
+        if let Some((name, _)) = input
+            && change.before.is_empty()
+        {
+            names.push(name.clone());
+        }
+    }
+    Ok(names)
+}
+
+/// Deletes are left out, as a trial makes none.
+fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<Change>> {
+    let numbered = command.numbered_fields();
+    let created: Vec<_> = changeset.created().into_iter().map(|(_, id)| Value::Id(id)).collect();
+    let mut changes = Vec::new();
+    for ((model, id), before, after) in changeset.edits() {
+        let Some(after) = after else { continue };
+        let mut values = Vec::new();
+        for field in changeset.access.catalog().model(model)?.declared() {
+            let value = after.get(field.slot);
+            let is_changed = before.is_none_or(|before| before.get(field.slot) != value);
+            let is_picked_anew = numbered.contains(&(model, field.slot)) || created.contains(value);
+            if is_changed && !is_picked_anew {
+                values.push((field.slot, value.clone()));
+            }
+        }
+        match before {
+            None => changes.push(Change { model, id: None, values }),
+            Some(_) if values.is_empty() => {}
+            Some(_) => changes.push(Change { model, id: Some(id), values }),
+        }
+    }
+    Ok(changes)
+}

@@ -1,0 +1,65 @@
+//! `cmd:aura.undo`.
+
+use super::planner::{self, PlannedUndo};
+use super::preview::Previews;
+use aura_engine::access::Attempt;
+use aura_engine::identity::Caller;
+use aura_engine::locate::unchecked;
+use aura_engine::trail::Row;
+use aura_types::{Error, Id, limits};
+use aura_catalog::{Disclosure, Risk};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_types::{Permission, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Undo a call, with its permissions and at its risk level.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Undo {
+    /// The call to reverse.
+    pub call_id: Id,
+    /// In a dry run: calls to take as undone first.
+    #[schemars(length(max = limits::PREVIEWED_UNDOS))]
+    pub after: Option<Vec<Id>>,
+}
+
+impl BuiltinTool for Undo {
+    const CODE: &'static str = "cmd:aura.undo";
+    const RISK: Risk = Risk::L1;
+    const PERMISSION: Option<Permission> = None;
+    const TRAIL: Disclosure = Disclosure::Arguments;
+    type Answer = Undone;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let mut previews = Previews::default();
+for earlier in self.after.unwrap_or_default() {
+if !access.options().dry_run {
+return Err(Error::invalid("`after` is only for a dry run."));
+}
+previews.add(access, earlier).await?;
+}
+let PlannedUndo { proposal, row, .. } = planner::undo(access, self.call_id, &mut previews).await?;
+let undone = UndoneCall { call_id: row.id, tool: row.tool_code().to_owned() };
+Planned::write(format!("Undid the call {}.", row.id), &Undone { undone }, proposal)
+    }
+
+    /// An undo is in the vault of the call that it undoes.
+    async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
+        let Some(Ok(call)) = unchecked(&attempt.call.arguments, "call_id").map(str::parse) else { return Ok(None) };
+        let row = Row::load(attempt.aura, attempt.reader, &attempt.caller.tenant, call).await?;
+        Ok(row.and_then(|row| attempt.caller.within(row.vault_id?)))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Undone {
+    pub undone: UndoneCall,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct UndoneCall {
+    pub call_id: Id,
+    pub tool: String,
+}
+

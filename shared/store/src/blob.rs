@@ -1,0 +1,71 @@
+//! Values that may outgrow one item: compressed, cut into chunks, and never changed.
+
+use crate::{Backoff, Expect, Item, Key, Reader, Transaction, layout};
+use aura_types::{Error, Id, Result, TenantId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use std::time::{Duration, Instant};
+
+pub const CHUNK_BYTES: usize = 380 * 1024;
+/// DynamoDB finishes a transaction that has stalled within this time.
+const TORN_COMMIT_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob {
+    pub id: Id,
+    chunks: u8,
+}
+
+impl Blob {
+    /// Stores the bytes compressed, with no expiry.
+    pub fn write(transaction: &mut Transaction, tenant: &TenantId, id: Id, bytes: &[u8]) -> Result<Self> {
+        Self::put(transaction, tenant, id, &lz4_flex::compress_prepend_size(bytes), None)
+    }
+
+    /// Stores the bytes as they are.
+    pub fn put(
+        transaction: &mut Transaction,
+        tenant: &TenantId,
+        id: Id,
+        bytes: &[u8],
+        expires: Option<Timestamp>,
+    ) -> Result<Self> {
+        let chunks = bytes.chunks(CHUNK_BYTES);
+        let blob = Self { id, chunks: chunks.len().try_into().map_err(Error::internal)? };
+        for (key, chunk) in blob.keys(tenant).into_iter().zip(chunks) {
+            transaction.put_bytes(key, Expect::Anything, chunk.to_vec(), expires);
+        }
+        Ok(blob)
+    }
+
+    pub async fn read(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
+        lz4_flex::decompress_size_prepended(&self.get(reader, tenant).await?).map_err(Error::internal)
+    }
+
+    pub async fn get(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
+        let chunks = committed(reader, &self.keys(tenant)).await?;
+        let bodies: Vec<Vec<u8>> = chunks.into_iter().map(|chunk| chunk.body).collect();
+        Ok(bodies.concat())
+    }
+
+    pub fn keys(&self, tenant: &TenantId) -> Vec<Key> {
+        let partition = layout::blob(tenant, self.id);
+        (0..self.chunks).map(|chunk| partition.key([chunk])).collect()
+    }
+}
+
+/// Reads items that were committed with the item that names them. That one can be shown first, so it waits a while
+/// for those that are missing.
+pub async fn committed(reader: &Reader<'_>, keys: &[Key]) -> Result<Vec<Item>> {
+    let give_up = Instant::now() + TORN_COMMIT_TIME;
+    let mut backoff = Backoff::start();
+    loop {
+        if let Some(items) = reader.get(keys.to_vec()).await?.into_iter().collect() {
+            return Ok(items);
+        }
+        if !reader.store().tears_commits() || Instant::now() > give_up {
+            return Err(Error::internal(format!("a stored item is missing, of {keys:?}")));
+        }
+        backoff.wait().await?;
+    }
+}

@@ -1,0 +1,181 @@
+//! Where everything is stored. All that a tenant owns is under its name, so no key reaches two tenants.
+
+use crate::{Key, Partition, Table};
+use aura_types::{DerivedId, ModelId, Slot, Id, TenantId};
+use std::fmt::Arguments;
+
+/// How many markers close an epoch. A commit checks one of them, so that commits rarely share an item.
+pub const FENCES: u8 = u8::MAX;
+
+fn instance(name: &str) -> Partition {
+    Partition { table: Table::Data, name: format!("/{name}").into(), spread: true }
+}
+
+fn spread(tenant: &TenantId, name: Arguments<'_>) -> Partition {
+    Partition { table: Table::Data, name: format!("{tenant}/{name}").into(), spread: true }
+}
+
+fn quiet(tenant: &TenantId, name: Arguments<'_>) -> Partition {
+    Partition { spread: false, ..spread(tenant, name) }
+}
+
+pub(crate) fn is_partition_of(tenant: &TenantId, partition: &Partition) -> bool {
+    partition.name.strip_prefix(tenant.as_str()).is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// A tenant's pointer is its own too, though it is stored with those of the others.
+pub(crate) fn is_key_of(owner: &TenantId, key: &Key) -> bool {
+    is_partition_of(owner, &key.partition) || *key == tenant(owner)
+}
+
+/// Exists once the instance has its first admin.
+pub fn founded() -> Key {
+    instance("founded").key([0])
+}
+
+/// Each tenant's pointer to its current catalog.
+pub fn tenants() -> Partition {
+    instance("tenants")
+}
+
+pub fn tenant(tenant: &TenantId) -> Key {
+    tenants().key(tenant.as_str())
+}
+
+pub fn chores() -> Partition {
+    Partition { spread: false, ..instance("chores") }
+}
+
+pub fn password_attempts(tenant: &TenantId, email: &str) -> Key {
+    instance("attempts").key(blake3::hash(format!("{tenant}/{email}").as_bytes()).as_bytes())
+}
+
+pub fn link_requests(tenant: &TenantId, email: &str) -> Key {
+    instance("link-requests").key(password_attempts(tenant, email).sort)
+}
+
+pub fn accounts(tenant: &TenantId) -> Partition {
+    spread(tenant, format_args!("accounts"))
+}
+
+pub fn account(tenant: &TenantId, id: Id) -> Key {
+    accounts(tenant).key(id.bytes())
+}
+
+pub fn email(tenant: &TenantId, email: &str) -> Key {
+    spread(tenant, format_args!("emails")).key(blake3::hash(email.as_bytes()).as_bytes())
+}
+
+/// The last metadata document that was fetched for an OAuth client.
+pub fn client_document(tenant: &TenantId, url: &str) -> Key {
+    spread(tenant, format_args!("client-documents")).key(blake3::hash(url.as_bytes()).as_bytes())
+}
+
+pub fn blob(tenant: &TenantId, id: Id) -> Partition {
+    quiet(tenant, format_args!("blob/{id}"))
+}
+
+/// What one build of Aura has compiled from the stored app in the blob `app`.
+pub fn compiled(tenant: &TenantId, app: Id, build: &str) -> Partition {
+    quiet(tenant, format_args!("compiled/{app}/{build}"))
+}
+
+pub fn releases(tenant: &TenantId) -> Partition {
+    quiet(tenant, format_args!("releases"))
+}
+
+pub fn fence(tenant: &TenantId, epoch: u32, marker: u8) -> Key {
+    spread(tenant, format_args!("fence/{epoch}")).key([marker])
+}
+
+pub fn records(tenant: &TenantId, model: ModelId) -> Partition {
+    spread(tenant, format_args!("r{}", model.0))
+}
+
+pub fn record(tenant: &TenantId, model: ModelId, id: Id) -> Key {
+    records(tenant, model).key(id.bytes())
+}
+
+/// The entries of one index, uniqueness rule, word list or rollup.
+pub fn derived(tenant: &TenantId, id: DerivedId) -> Partition {
+    spread(tenant, format_args!("d{}", id.0))
+}
+
+/// The records whose words are not all in the word list `id` yet.
+pub fn unlisted_words(tenant: &TenantId, id: DerivedId) -> Partition {
+    quiet(tenant, format_args!("d{}/pending", id.0))
+}
+
+/// Touched by each new reference to a record and by its delete, so that the two cannot both succeed.
+pub fn guard(tenant: &TenantId, record: Id) -> Key {
+    spread(tenant, format_args!("guards")).key(record.bytes())
+}
+
+/// Touched by each write of a record that refers to `parent`, if commands count such records.
+pub fn watch(tenant: &TenantId, id: DerivedId, parent: Id) -> Key {
+    derived(tenant, id).key(parent.bytes())
+}
+
+pub fn sequence(tenant: &TenantId, model: ModelId, slot: Slot) -> Key {
+    spread(tenant, format_args!("sequences")).key(format!("{}/{}", model.0, slot.0))
+}
+
+pub fn approvals(tenant: &TenantId) -> Partition {
+    spread(tenant, format_args!("approvals"))
+}
+
+pub fn idempotency(tenant: &TenantId, digest: [u8; 32]) -> Key {
+    spread(tenant, format_args!("idempotency")).key(digest)
+}
+
+pub fn import_history(tenant: &TenantId, digest: [u8; 32]) -> Key {
+    spread(tenant, format_args!("imports")).key(digest)
+}
+
+pub fn audit(tenant: &TenantId) -> Partition {
+    Partition { table: Table::Audit, ..spread(tenant, format_args!("audit")) }
+}
+
+pub fn seals(tenant: &TenantId) -> Partition {
+    Partition { table: Table::Audit, ..quiet(tenant, format_args!("seals")) }
+}
+
+/// Exists once a call has been undone.
+pub fn undone(tenant: &TenantId, call: Id) -> Key {
+    spread(tenant, format_args!("undone")).key(call.bytes())
+}
+
+/// Names the approval that the newest held undo of a call waits for.
+pub fn held_undo(tenant: &TenantId, call: Id) -> Key {
+    spread(tenant, format_args!("held-undos")).key(call.bytes())
+}
+
+/// What the conditions of each call on a model relied on, by the call's id.
+pub fn reliances(tenant: &TenantId, model: ModelId) -> Partition {
+    spread(tenant, format_args!("reliances/{}", model.0))
+}
+
+pub fn token_use(tenant: &TenantId, token: Id) -> Key {
+    spread(tenant, format_args!("token-uses")).key(token.bytes())
+}
+
+pub fn token_writes(tenant: &TenantId, token: Id) -> Key {
+    spread(tenant, format_args!("token-writes")).key(token.bytes())
+}
+
+pub fn migration(tenant: &TenantId) -> Key {
+    quiet(tenant, format_args!("migration")).key([0])
+}
+
+pub fn vault(tenant: &TenantId, id: Id) -> Key {
+    spread(tenant, format_args!("vaults")).key(id.bytes())
+}
+
+pub fn credential(tenant: &TenantId, service: &str) -> Key {
+    spread(tenant, format_args!("credentials")).key(service)
+}
+
+/// What came of the request that a call sent to a service.
+pub fn receipt(tenant: &TenantId, call: Id) -> Key {
+    spread(tenant, format_args!("receipts")).key(call.bytes())
+}

@@ -1,0 +1,25 @@
+//! The store port, and what is built right on it: transactions, readers, encodings and the layout of keys.
+//!
+//! Indexes, uniqueness, search and paging are written once, above the port.
+
+pub mod blob;
+mod budget;
+pub mod codec;
+pub mod counters;
+pub mod layout;
+pub mod limits;
+#[cfg(test)]
+mod pinned;
+mod port;
+mod reader;
+pub mod records;
+mod retry;
+mod transaction;
+mod witness;
+
+pub use budget::Budget;
+pub use port::{Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write, past_prefix};
+pub use reader::Reader;
+pub use retry::{Backoff, Try, retry};
+pub use transaction::{Committed, Transaction};
+pub use witness::Witness;

@@ -1,0 +1,208 @@
+//! The store port: batch get, key range, and atomic conditional commit, all within DynamoDB's limits.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use std::sync::Arc;
+
+/// Every read sees every commit acknowledged before it, and an acknowledged commit is durable.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// One answer for each key, in order. Keys are distinct.
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError>;
+
+    /// The first entries of a range. There may be fewer than asked for, but at least one if `more` is set.
+    async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError>;
+
+    /// Applies all the writes, or none. A refusal is for the first write, in order, that could not be made.
+    async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError>;
+
+    /// Returns once every commit that any instance had begun has landed or failed.
+    async fn settle(&self) -> Result<(), StoreError>;
+
+    /// Whether reads can see some items of a commit before the others, as on DynamoDB. Such a store holds each item
+    /// until it shows it, and refuses any other commit that writes or checks an item that is held.
+    fn tears_commits(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Table {
+    Data,
+    Audit,
+}
+
+/// A set of items, ordered by their sort keys.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Partition {
+    pub table: Table,
+    pub name: Arc<str>,
+    /// Many callers write here at once, so a store with a limit per partition must spread it over shards.
+    pub spread: bool,
+}
+
+impl Partition {
+    pub fn key(&self, sort: impl Into<Vec<u8>>) -> Key {
+        Key { partition: self.clone(), sort: sort.into() }
+    }
+
+    pub fn all(&self) -> Range {
+        self.starting_with(Vec::new())
+    }
+
+    pub fn starting_with(&self, prefix: Vec<u8>) -> Range {
+        Range { partition: self.clone(), end: past_prefix(&prefix), start: prefix, reverse: false }
+    }
+}
+
+/// The lowest key above all that start with `prefix`.
+pub fn past_prefix(prefix: &[u8]) -> Option<Vec<u8>> {
+    let mut key = prefix.to_vec();
+    while let Some(last) = key.pop() {
+        if let Some(next) = last.checked_add(1) {
+            key.push(next);
+            return Some(key);
+        }
+    }
+    None
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub partition: Partition,
+    pub sort: Vec<u8>,
+}
+
+/// Names one write of an item. It is random, so a deleted and recreated item never repeats one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp(pub i64);
+
+impl Stamp {
+    pub fn fresh() -> Self {
+        Self(fastrand::i64(1..))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    pub stamp: Stamp,
+    pub body: Vec<u8>,
+}
+
+/// The sort keys from `start` up to, but without, `end`.
+#[derive(Clone, Debug)]
+pub struct Range {
+    pub partition: Partition,
+    pub start: Vec<u8>,
+    pub end: Option<Vec<u8>>,
+    pub reverse: bool,
+}
+
+impl Range {
+    pub fn reversed(self) -> Self {
+        Self { reverse: true, ..self }
+    }
+
+    pub fn contains(&self, sort: &[u8]) -> bool {
+        self.start.as_slice() <= sort && self.end.as_deref().is_none_or(|end| sort < end)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.contains(&self.start)
+    }
+
+    /// Leaves only what comes after `sort`, in the range's direction.
+    pub fn resume_after(&mut self, sort: &[u8]) {
+        if self.reverse {
+            self.end = Some(sort.to_vec());
+        } else {
+            self.start = [sort, &[0]].concat();
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Page {
+    /// Sort keys with their items.
+    pub entries: Vec<(Vec<u8>, Item)>,
+    /// Whether the range may hold further entries.
+    pub more: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub key: Key,
+    pub expect: Expect,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expect {
+    Anything,
+    Absent,
+    Present,
+    Stamp(Stamp),
+}
+
+impl Expect {
+    /// That an item is still as it was read.
+    pub fn unchanged(read: Option<Stamp>) -> Self {
+        read.map_or(Self::Absent, Self::Stamp)
+    }
+
+    /// The expectation that both hold, unless they contradict each other.
+    pub fn and(self, other: Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Anything, only) | (only, Self::Anything) => Some(only),
+            (Self::Present, Self::Stamp(stamp)) | (Self::Stamp(stamp), Self::Present) => Some(Self::Stamp(stamp)),
+            _ if self == other => Some(self),
+            _ => None,
+        }
+    }
+
+    pub fn holds(self, found: Option<Stamp>) -> bool {
+        match self {
+            Self::Anything => true,
+            Self::Absent => found.is_none(),
+            Self::Present => found.is_some(),
+            Self::Stamp(stamp) => found == Some(stamp),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// The store may remove the item at any time after `expires`, so readers check expiry themselves.
+    Put {
+        item: Item,
+        expires: Option<Timestamp>,
+    },
+    Delete,
+    /// Only tests the expectation.
+    Check,
+    /// Adds to a row of [`counters`] that starts at zero. It takes no expectation, and is read by range.
+    Add(Vec<i128>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    #[error("the expectation of write {0} did not hold")]
+    Unexpected(usize),
+    #[error("another commit held the same items")]
+    Contended,
+    #[error("past a limit of the store: {0}")]
+    Limit(String),
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    #[error("the store may or may not have committed: {0}")]
+    Unknown(String),
+}
+
+impl From<StoreError> for aura_types::Error {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Limit(limit) => aura_types::Code::TooLarge.because(format!("The call is too large: {limit}.")),
+            other => Self::internal(other),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Identifiers.
+
+use crate::{Error, Name, Result};
+use jiff::Timestamp;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use std::borrow::Cow;
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+use uuid::Uuid;
+
+/// A UUIDv7: the id of a record, account, call or approval. Ids sort by the time they were made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(pub(crate) Uuid);
+
+impl Id {
+    pub fn bytes(&self) -> &[u8; 16] {
+        self.0.as_bytes()
+    }
+
+    /// The id that a sort key ends with.
+    pub fn ending(key: &[u8]) -> Option<Self> {
+        key.last_chunk().map(|bytes| Self(Uuid::from_bytes(*bytes)))
+    }
+
+    /// The lowest id that could be made at `time`.
+    pub fn first_at(time: Timestamp) -> Self {
+        Self(Uuid::from_u128(u128::try_from(time.as_millisecond()).unwrap_or(0) << 80))
+    }
+
+    pub fn time(&self) -> Timestamp {
+        let milliseconds = i64::try_from(self.0.as_u128() >> 80).unwrap_or_default();
+        Timestamp::from_millisecond(milliseconds).unwrap_or(Timestamp::MAX)
+    }
+}
+
+impl JsonSchema for Id {
+    fn schema_name() -> Cow<'static, str> {
+        "Id".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "format": "uuid" })
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl FromStr for Id {
+    type Err = uuid::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self)
+    }
+}
+
+/// A tenant's name, which is safe inside a stored key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct TenantId(Name);
+
+impl TenantId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for TenantId {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+        if name.len() <= 48 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
+            Ok(Self(name.to_ascii_lowercase().into()))
+        } else {
+            Err(Error::invalid("A tenant's name is 1 to 48 of a-z, 0-9, `-` and `_`, starting with a letter or digit."))
+        }
+    }
+}
+
+impl TryFrom<String> for TenantId {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        name.parse()
+    }
+}
+
+impl fmt::Display for TenantId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// How a record or a vault is named as a resource. `kind` is a model's code, or `vault`.
+pub fn uri(kind: &str, id: impl std::fmt::Display) -> String {
+    format!("aura://{kind}/{id}")
+}

@@ -1,0 +1,21 @@
+//! What every other layer speaks in: ids, names, errors, the clock, limits, values and records.
+
+pub mod clock;
+mod error;
+mod id;
+pub mod json;
+pub mod limits;
+mod permission;
+pub mod shares;
+mod slot;
+pub mod stack;
+pub mod suggest;
+pub mod value;
+
+pub use error::{Code, Error, Result};
+pub use id::{Id, TenantId, uri};
+pub use permission::{Permission, own};
+pub use slot::{DerivedId, ModelId, Slot};
+
+/// The code of a model, field, command, role or argument.
+pub type Name = smol_str::SmolStr;

@@ -1,0 +1,169 @@
+//! Typed values, the rules that they follow, and the conditions and expressions over them.
+
+pub mod condition;
+pub mod expression;
+pub mod number;
+mod order;
+mod parse;
+pub mod pattern;
+mod record;
+mod rule;
+pub mod text;
+
+pub use order::EMPTY_KEY;
+pub use parse::{coerce, parse_object};
+pub use record::Record;
+pub use rule::{Kind, Lazy, Param, Rule};
+
+use crate::{Id, Name};
+use jiff::{Timestamp, civil::Date};
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+pub type Json = serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    #[default]
+    Empty,
+    Bool(bool),
+    /// An integer or a decimal, with no trailing zeros.
+    Number(#[serde(with = "number")] Decimal),
+    Text(Name),
+    Date(Date),
+    Time(#[serde(with = "jiff::fmt::serde::timestamp::nanosecond::required")] Timestamp),
+    Id(Id),
+    /// The text of any JSON value.
+    Json(String),
+    List(Vec<Value>),
+    Object(Vec<(Name, Value)>),
+}
+
+pub static EMPTY: Value = Value::Empty;
+
+impl Value {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Empty)
+    }
+
+    /// A member of an object; empty if there is none.
+    pub fn get(&self, name: &str) -> &Self {
+        match self {
+            Self::Object(members) => members.iter().find(|(key, _)| key == name).map_or(&EMPTY, |(_, value)| value),
+            _ => &EMPTY,
+        }
+    }
+
+    /// The length of a text or of a JSON value. The other values that a record holds are small.
+    pub fn text_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Json(json) => json.len(),
+            _ => 0,
+        }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn id(&self) -> Option<Id> {
+        if let Self::Id(id) = self { Some(*id) } else { None }
+    }
+
+    pub fn number(&self) -> Option<Decimal> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    pub fn count(&self) -> Option<u64> {
+        self.number()?.try_into().ok()
+    }
+
+    pub fn time(&self) -> Option<Timestamp> {
+        if let Self::Time(time) = self { Some(*time) } else { None }
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self, Self::Bool(true))
+    }
+
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { &[] }
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.items().iter().filter_map(Self::text)
+    }
+
+    /// About how many bytes it takes to copy.
+    pub fn weight(&self) -> usize {
+        const ITEM_BYTES: usize = 16;
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Json(text) => text.len(),
+            Self::List(items) => items.iter().map(|item| ITEM_BYTES + item.weight()).sum(),
+            Self::Object(members) => members.iter().map(|(_, member)| ITEM_BYTES + member.weight()).sum(),
+            _ => 0,
+        }
+    }
+
+    /// This value as callers see it in a field of `kind`.
+    pub fn shown<'a>(&'a self, kind: &'a Kind) -> Shown<'a> {
+        Shown { value: self, kind }
+    }
+}
+
+pub struct Shown<'a> {
+    value: &'a Value,
+    kind: &'a Kind,
+}
+
+impl Shown<'_> {
+    /// For a sentence, where text needs no quotes.
+    pub fn text(&self) -> String {
+        match self.json() {
+            Json::Null => String::new(),
+            Json::String(text) => text,
+            other => other.to_string(),
+        }
+    }
+
+    pub fn json(&self) -> Json {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+}
+
+impl Serialize for Shown<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match (self.value, self.kind) {
+            (Value::Empty, _) => serializer.serialize_none(),
+            (Value::Bool(flag), _) => flag.serialize(serializer),
+            (Value::Number(number), Kind::Integer) if number.scale() == 0 => number.mantissa().serialize(serializer),
+            (Value::Number(number), Kind::Decimal { scale: Some(scale) }) if number.scale() < *scale => {
+                // `Decimal`'s own padding panics past 32 characters.
+                let point = if number.scale() == 0 { "." } else { "" };
+                let zeros = (*scale - number.scale()) as usize;
+                serializer.collect_str(&format_args!("{number}{point}{:0<zeros$}", ""))
+            }
+            (Value::Number(number), _) => serializer.collect_str(number),
+            (Value::Text(text), _) => text.serialize(serializer),
+            (Value::Date(date), _) => date.serialize(serializer),
+            (Value::Time(time), _) => time.serialize(serializer),
+            (Value::Id(id), _) => id.serialize(serializer),
+            (Value::Json(text), _) => {
+                serde_json::from_str::<&RawValue>(text).map_err(serde::ser::Error::custom)?.serialize(serializer)
+            }
+            (Value::List(items), kind) => serializer.collect_seq(items.iter().map(|item| item.shown(kind))),
+            (Value::Object(members), kind) => {
+                serializer.collect_map(members.iter().map(|(name, member)| (name, member.shown(kind))))
+            }
+        }
+    }
+}
+
+impl From<u64> for Value {
+    fn from(count: u64) -> Self {
+        Self::Number(count.into())
+    }
+}

@@ -1,0 +1,88 @@
+//! One record of a model.
+
+use super::{EMPTY, Value};
+use crate::{DerivedId, Id, Slot};
+
+/// It cannot be serialized, so it gets into an answer only through a view that screens it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Record {
+    /// By slot.
+    values: Vec<Value>,
+    /// It has its entries in all derived data up to this id.
+    pub derived_to: DerivedId,
+    /// Its text was last listed in several commits, which may not have finished.
+    pub long_text: bool,
+    /// The call that last changed it, which its history starts from.
+    pub last_call: Id,
+    /// The last call that changed it with a person's approval, and has not been undone.
+    pub approved_call: Option<Id>,
+}
+
+impl From<Vec<Value>> for Record {
+    fn from(values: Vec<Value>) -> Self {
+        Self { values, ..Self::default() }
+    }
+}
+
+impl Record {
+    pub fn new(id: Id, creator: Id) -> Self {
+        let made = Value::Time(id.time());
+        vec![Value::Id(id), 1.into(), made.clone(), made, Value::Id(creator)].into()
+    }
+
+    pub fn id(&self) -> Id {
+        self.get(Slot::ID).id().unwrap_or_default()
+    }
+
+    pub fn version(&self) -> u64 {
+        self.get(Slot::VERSION).count().unwrap_or_default()
+    }
+
+    /// By slot.
+    pub fn values(&self) -> &[Value] {
+        &self.values
+    }
+
+    pub fn get(&self, slot: Slot) -> &Value {
+        self.values.get(usize::from(slot.0)).unwrap_or(&EMPTY)
+    }
+
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        match self.values.get_mut(usize::from(slot.0)) {
+            Some(place) => *place = value,
+            None if value.is_empty() => {}
+            None => {
+                self.values.resize(usize::from(slot.0), Value::Empty);
+                self.values.push(value);
+            }
+        }
+    }
+
+    /// The bytes of text in `slots`. They take at least as many to show.
+    pub fn text_bytes(&self, slots: impl IntoIterator<Item = Slot>) -> usize {
+        slots.into_iter().map(|slot| self.get(slot).text_bytes()).sum()
+    }
+
+    pub fn all_text_bytes(&self) -> usize {
+        self.values.iter().map(Value::text_bytes).sum()
+    }
+
+    /// Empties the texts that are not `wanted`. Other values take no memory of their own.
+    pub fn keep_texts(&mut self, wanted: impl Fn(Slot) -> bool) {
+        for (slot, value) in (0..).zip(&mut self.values) {
+            if value.text_bytes() > 0 && !wanted(Slot(slot)) {
+                *value = Value::Empty;
+            }
+        }
+    }
+
+    /// Makes it the version after `version`.
+    pub fn touch(&mut self, version: u64, now: jiff::Timestamp) {
+        self.set(Slot::VERSION, (version + 1).into());
+        self.set(Slot::UPDATED_AT, Value::Time(now));
+    }
+
+    pub fn has_entries_in(&self, derived: DerivedId) -> bool {
+        derived <= self.derived_to
+    }
+}
