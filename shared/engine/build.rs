@@ -6,7 +6,13 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for input in ["src", "../types/src", "../catalog/src", "../compiler/src", "../../Cargo.lock"] {
+    for input in [
+        "src",
+        "../types/src",
+        "../catalog/src",
+        "../compiler/src",
+        "../../Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={input}");
         hash(Path::new(input), &mut hasher)?;
     }

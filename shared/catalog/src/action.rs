@@ -1,10 +1,10 @@
 //! What a tool does when it is called.
 
 use crate::{Builtin, Http, Risk};
-use aura_types::{ModelId, Permission, Slot, Name, Result};
-use aura_types::value::condition::{Condition};
+use aura_types::value::condition::Condition;
 use aura_types::value::expression::{Expression, Scope};
 use aura_types::value::{Kind, Value};
+use aura_types::{ModelId, Name, Permission, Result, Slot};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,7 +80,11 @@ impl Aggregate {
     pub fn slot(self) -> Option<Slot> {
         match self {
             Self::Count => None,
-            Self::CountOf(slot) | Self::Sum(slot) | Self::Avg(slot) | Self::Min(slot) | Self::Max(slot) => Some(slot),
+            Self::CountOf(slot)
+            | Self::Sum(slot)
+            | Self::Avg(slot)
+            | Self::Min(slot)
+            | Self::Max(slot) => Some(slot),
         }
     }
 
@@ -108,7 +112,11 @@ pub enum Verb {
     Create,
     Update,
     Delete,
-    Transition { slot: Slot, from: Vec<Value>, to: Value },
+    Transition {
+        slot: Slot,
+        from: Vec<Value>,
+        to: Value,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -128,16 +136,33 @@ pub enum Assignment {
 impl Command {
     /// Those of its conditions, its assignments, its risk and its effects.
     pub fn all_expressions(&self) -> Vec<&Expression> {
-        let mut all: Vec<_> = self.preconditions.iter().flat_map(Precondition::expressions).collect();
-        all.extend(self.set.iter().filter_map(|(_, assignment)| assignment.expression()));
-        all.extend(self.risk_when.iter().flat_map(|(condition, _)| &condition.operands));
+        let mut all: Vec<_> = self
+            .preconditions
+            .iter()
+            .flat_map(Precondition::expressions)
+            .collect();
+        all.extend(
+            self.set
+                .iter()
+                .filter_map(|(_, assignment)| assignment.expression()),
+        );
+        all.extend(
+            self.risk_when
+                .iter()
+                .flat_map(|(condition, _)| &condition.operands),
+        );
         for effect in &self.effects {
             if let Each::Given(list) = &effect.each {
                 all.push(list);
             }
             all.extend(effect.when.iter().flat_map(Precondition::expressions));
             all.extend(&effect.update);
-            all.extend(effect.set.iter().filter_map(|(_, assignment)| assignment.expression()));
+            all.extend(
+                effect
+                    .set
+                    .iter()
+                    .filter_map(|(_, assignment)| assignment.expression()),
+            );
         }
         all
     }
@@ -145,13 +170,20 @@ impl Command {
 
 impl Assignment {
     pub fn expression(&self) -> Option<&Expression> {
-        if let Self::Value(expression) = self { Some(expression) } else { None }
+        if let Self::Value(expression) = self {
+            Some(expression)
+        } else {
+            None
+        }
     }
 }
 
 impl Precondition {
     pub fn holds(&self, scope: &Scope<'_>) -> Result<bool> {
-        Ok(self.condition.bind(scope)?.holds(&self.subject.evaluate(scope)?, scope.zone))
+        Ok(self
+            .condition
+            .bind(scope)?
+            .holds(&self.subject.evaluate(scope)?, scope.zone))
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {

@@ -1,7 +1,7 @@
 //! The arguments that Aura adds to those that a definition declares.
 
-use aura_types::{limits};
-use aura_types::value::condition::{Op};
+use aura_types::limits;
+use aura_types::value::condition::Op;
 use aura_types::value::{Kind, Param, Rule};
 use std::sync::OnceLock;
 
@@ -45,11 +45,18 @@ impl Added {
             )),
             Self::Clear => once!(Param::optional("clear", names(1000), "Fields to empty.")),
             Self::DryRun => {
-                once!(Param::optional("dry_run", Kind::Boolean, "Show what would change, and change nothing."))
+                once!(Param::optional(
+                    "dry_run",
+                    Kind::Boolean,
+                    "Show what would change, and change nothing."
+                ))
             }
             Self::IdempotencyKey => once!(Param::optional(
                 "idempotency_key",
-                Rule { max_length: Some(256), ..Kind::String.into() },
+                Rule {
+                    max_length: Some(256),
+                    ..Kind::String.into()
+                },
                 "A repeat with the same key returns the first result."
             )),
             Self::Where => once!(Param::optional(
@@ -62,16 +69,39 @@ impl Added {
                 Kind::String,
                 "Words, or their beginnings, that must all be in the searchable text."
             )),
-            Self::Sort => once!(Param::optional("sort", names(8), "Fields to sort by; a leading - sorts descending.")),
-            Self::Fields => once!(Param::optional("fields", names(1000), "Return only these fields.")),
+            Self::Sort => once!(Param::optional(
+                "sort",
+                names(8),
+                "Fields to sort by; a leading - sorts descending."
+            )),
+            Self::Fields => once!(Param::optional(
+                "fields",
+                names(1000),
+                "Return only these fields."
+            )),
             Self::Limit => once!(Param::optional(
                 "limit",
                 Rule::integer(1, Some(limits::PAGE_ROWS as u64)),
-                &format!("Rows in a page; {} unless given.", limits::DEFAULT_PAGE_ROWS)
+                &format!(
+                    "Rows in a page; {} unless given.",
+                    limits::DEFAULT_PAGE_ROWS
+                )
             )),
-            Self::Cursor => once!(Param::optional("cursor", Kind::String, "The next_cursor of the page before.")),
-            Self::WithTotal => once!(Param::optional("with_total", Kind::Boolean, "Also count every match.")),
-            Self::Vault => once!(Param::required("vault_id", Kind::Id, "The vault to work in.")),
+            Self::Cursor => once!(Param::optional(
+                "cursor",
+                Kind::String,
+                "The next_cursor of the page before."
+            )),
+            Self::WithTotal => once!(Param::optional(
+                "with_total",
+                Kind::Boolean,
+                "Also count every match."
+            )),
+            Self::Vault => once!(Param::required(
+                "vault_id",
+                Kind::Id,
+                "The vault to work in."
+            )),
         }
     }
 }
@@ -79,7 +109,11 @@ impl Added {
 fn condition() -> Kind {
     Kind::Object(vec![
         Param::required("field", Kind::String, ""),
-        Param::required("op", Kind::Enum(Op::ALL.iter().map(|(name, _)| (*name).into()).collect()), ""),
+        Param::required(
+            "op",
+            Kind::Enum(Op::ALL.iter().map(|(name, _)| (*name).into()).collect()),
+            "",
+        ),
         Param::optional("value", Kind::Operand, ""),
         Param::optional(
             "values",

@@ -65,9 +65,18 @@ impl Traits {
         migrates: false,
         paging: Paging::None,
     };
-    pub const LISTED: Self = Self { is_listed: true, ..Self::NONE };
-    pub const RESUMABLE: Self = Self { paging: Paging::Work, ..Self::NONE };
-    pub const PAGED: Self = Self { paging: Paging::Rows, ..Self::NONE };
+    pub const LISTED: Self = Self {
+        is_listed: true,
+        ..Self::NONE
+    };
+    pub const RESUMABLE: Self = Self {
+        paging: Paging::Work,
+        ..Self::NONE
+    };
+    pub const PAGED: Self = Self {
+        paging: Paging::Rows,
+        ..Self::NONE
+    };
 }
 
 /// Gives the list of built-in tools. It is a function, so that a cold start does not pay for the list.

@@ -64,13 +64,18 @@ impl Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { zone: TimeZone::UTC, approval_from: Risk::L3, require_verified_email: false }
+        Self {
+            zone: TimeZone::UTC,
+            approval_from: Risk::L3,
+            require_verified_email: false,
+        }
     }
 }
 
 impl Catalog {
     pub fn model(&self, id: ModelId) -> Result<&Model> {
-        Model::among(&self.models, id).ok_or_else(|| Error::internal("the catalog lacks a model that it refers to"))
+        Model::among(&self.models, id)
+            .ok_or_else(|| Error::internal("the catalog lacks a model that it refers to"))
     }
 
     pub fn model_named(&self, code: &str) -> Option<&Model> {
@@ -79,8 +84,12 @@ impl Catalog {
 
     pub fn service(&self, code: &str) -> Result<&Service> {
         let codes = self.services.iter().map(|service| service.code.as_str());
-        let unknown = || aura_types::Code::NotFound.because(suggest::unknown("service", code, codes));
-        self.services.iter().find(|service| service.code == code).ok_or_else(unknown)
+        let unknown =
+            || aura_types::Code::NotFound.because(suggest::unknown("service", code, codes));
+        self.services
+            .iter()
+            .find(|service| service.code == code)
+            .ok_or_else(unknown)
     }
 
     /// The approval of the unfinished apply, if that has expired.
@@ -97,7 +106,11 @@ impl Catalog {
     /// Finds a tool by its code or by its portable name.
     pub fn tool(&self, spelling: &str) -> Option<&Tool> {
         let name = portable_name(spelling);
-        let declared = self.tools.binary_search_by(|tool| tool.name.cmp(&name)).ok().and_then(|at| self.tools.get(at));
+        let declared = self
+            .tools
+            .binary_search_by(|tool| tool.name.cmp(&name))
+            .ok()
+            .and_then(|at| self.tools.get(at));
         let found = declared.or_else(|| self.builtins.named(&name));
         found.filter(|tool| tool.code == spelling || tool.name == spelling)
     }
@@ -115,12 +128,20 @@ impl Catalog {
     pub fn role(&self, code: &str, is_in_vault: bool) -> Result<&Role> {
         let roles = || self.roles().filter(|role| role.is_in_vault == is_in_vault);
         let what = if is_in_vault { "vault role" } else { "role" };
-        let unknown = || Error::invalid(suggest::unknown(what, code, roles().map(|role| role.code.as_str())));
+        let unknown = || {
+            Error::invalid(suggest::unknown(
+                what,
+                code,
+                roles().map(|role| role.code.as_str()),
+            ))
+        };
         roles().find(|role| role.code == code).ok_or_else(unknown)
     }
 
     /// The role of a vault's member, unless it has been removed since.
     pub fn granted(&self, grant: &Grant) -> Option<&Role> {
-        self.roles.iter().find(|role| role.is_in_vault && role.code == grant.role && role.since <= grant.as_of)
+        self.roles
+            .iter()
+            .find(|role| role.is_in_vault && role.code == grant.role && role.since <= grant.as_of)
     }
 }

@@ -6,4 +6,3 @@ pub use aura_store::limits::COMMIT_ITEMS;
 pub const APPROVAL_ITEMS: usize = 4;
 /// Items that the pipeline may add. An approved call needs the most, with the journal for undo.
 pub const PIPELINE_ITEMS: usize = APPROVAL_ITEMS + 1;
-

@@ -1,8 +1,8 @@
 //! Which fields a command reads and writes, as its definition tells.
 
 use crate::{Assignment, Command, Effect, Precondition, Verb};
-use aura_types::{ModelId, Slot};
 use aura_types::value::expression::{Expression, Operator, Root};
+use aura_types::{ModelId, Slot};
 use std::collections::BTreeSet;
 
 /// One field of a model, by what outlives a rename.
@@ -12,7 +12,11 @@ impl Command {
     /// The fields that its preconditions, its `risk_when` and its effects' `when` read.
     pub fn tested_fields(&self) -> BTreeSet<FieldId> {
         let mut fields = Vec::new();
-        for expression in self.preconditions.iter().flat_map(Precondition::expressions) {
+        for expression in self
+            .preconditions
+            .iter()
+            .flat_map(Precondition::expressions)
+        {
             self.add_fields_read(expression, None, &mut fields);
         }
         for (condition, _) in &self.risk_when {
@@ -58,7 +62,10 @@ impl Command {
     /// The fields that it fills with the next number of a sequence.
     pub fn numbered_fields(&self) -> BTreeSet<FieldId> {
         let own = [(self.model, &self.set)];
-        let of_effects = self.effects.iter().map(|effect| (effect.model, &effect.set));
+        let of_effects = self
+            .effects
+            .iter()
+            .map(|effect| (effect.model, &effect.set));
         let mut fields = BTreeSet::new();
         for (model, set) in own.into_iter().chain(of_effects) {
             for (slot, assignment) in set {
@@ -91,13 +98,23 @@ impl Command {
         let mut updates = Vec::new();
         if self.verb != Verb::Create {
             for (slot, assignment) in &self.set {
-                updates.push(Update { field: (self.model, *slot), assignment, target: None });
+                updates.push(Update {
+                    field: (self.model, *slot),
+                    assignment,
+                    target: None,
+                });
             }
         }
         for effect in &self.effects {
-            let Some(target) = &effect.update else { continue };
+            let Some(target) = &effect.update else {
+                continue;
+            };
             for (slot, assignment) in &effect.set {
-                updates.push(Update { field: (effect.model, *slot), assignment, target: Some(target) });
+                updates.push(Update {
+                    field: (effect.model, *slot),
+                    assignment,
+                    target: Some(target),
+                });
             }
         }
         updates
@@ -106,22 +123,37 @@ impl Command {
     /// A field is listed once for each time that a `set` reads it.
     fn fields_read_by_values(&self) -> Vec<FieldId> {
         let mut fields = Vec::new();
-        for expression in self.set.iter().filter_map(|(_, assignment)| assignment.expression()) {
+        for expression in self
+            .set
+            .iter()
+            .filter_map(|(_, assignment)| assignment.expression())
+        {
             self.add_fields_read(expression, None, &mut fields);
         }
         for effect in &self.effects {
-            for expression in effect.set.iter().filter_map(|(_, assignment)| assignment.expression()) {
+            for expression in effect
+                .set
+                .iter()
+                .filter_map(|(_, assignment)| assignment.expression())
+            {
                 self.add_fields_read(expression, Some(effect), &mut fields);
             }
         }
         fields
     }
 
-    fn add_fields_read(&self, expression: &Expression, effect: Option<&Effect>, fields: &mut Vec<FieldId>) {
+    fn add_fields_read(
+        &self,
+        expression: &Expression,
+        effect: Option<&Effect>,
+        fields: &mut Vec<FieldId>,
+    ) {
         match expression {
             Expression::Path { root, through } => {
                 match (root, effect) {
-                    (Root::Record(slot) | Root::Before(slot), _) => fields.push((self.model, *slot)),
+                    (Root::Record(slot) | Root::Before(slot), _) => {
+                        fields.push((self.model, *slot))
+                    }
                     (Root::Target(slot), Some(effect)) => fields.push((effect.model, *slot)),
                     _ => {}
                 }
@@ -129,7 +161,12 @@ impl Command {
             }
             Expression::Referrers(referrers) => {
                 fields.push((referrers.model, referrers.by));
-                fields.extend(referrers.conditions.iter().map(|condition| (referrers.model, condition.slot)));
+                fields.extend(
+                    referrers
+                        .conditions
+                        .iter()
+                        .map(|condition| (referrers.model, condition.slot)),
+                );
             }
             _ => {}
         }
@@ -149,27 +186,40 @@ struct Update<'a> {
 
 impl Update<'_> {
     fn adds(&self) -> bool {
-        self.assignment.expression().is_some_and(|value| self.adds_to_old_value(value))
+        self.assignment
+            .expression()
+            .is_some_and(|value| self.adds_to_old_value(value))
     }
 
     fn adds_to_old_value(&self, value: &Expression) -> bool {
-        let is_base = |operand: &Expression| self.is_old_value(operand) || self.adds_to_old_value(operand);
+        let is_base =
+            |operand: &Expression| self.is_old_value(operand) || self.adds_to_old_value(operand);
         match value {
             Expression::Arithmetic(Operator::Add, operands) => operands.iter().any(is_base),
-            Expression::Arithmetic(Operator::Subtract, operands) => operands.first().is_some_and(is_base),
+            Expression::Arithmetic(Operator::Subtract, operands) => {
+                operands.first().is_some_and(is_base)
+            }
             _ => false,
         }
     }
 
     fn is_old_value(&self, value: &Expression) -> bool {
-        let Expression::Path { root, through } = value else { return false };
+        let Expression::Path { root, through } = value else {
+            return false;
+        };
         let (_, slot) = self.field;
         match self.target {
-            None => through.is_empty() && (*root == Root::Record(slot) || *root == Root::Before(slot)),
+            None => {
+                through.is_empty() && (*root == Root::Record(slot) || *root == Root::Before(slot))
+            }
             Some(_) if through.is_empty() => *root == Root::Target(slot),
             // As `$item.product.stock` is, in an effect that updates `$item.product`.
-            Some(Expression::Path { root: target_root, through: to_target }) => {
-                root == target_root && through.split_last() == Some((&self.field, to_target.as_slice()))
+            Some(Expression::Path {
+                root: target_root,
+                through: to_target,
+            }) => {
+                root == target_root
+                    && through.split_last() == Some((&self.field, to_target.as_slice()))
             }
             Some(_) => false,
         }

@@ -1,10 +1,10 @@
 //! A model: its fields, who sees its records, and the data that is derived from them.
 
-use aura_types::{Permission, Error, Name, Result, suggest};
-use aura_types::value::condition::{Condition};
-use aura_types::value::expression::{Expression};
+use aura_types::value::condition::Condition;
+use aura_types::value::expression::Expression;
 use aura_types::value::{Kind, Param, Value};
 use aura_types::{DerivedId, ModelId, Slot};
+use aura_types::{Error, Name, Permission, Result, suggest};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,7 +73,10 @@ pub struct UniquePart {
 
 impl UniquePart {
     pub fn new(slot: Slot, kind: &Kind) -> Self {
-        Self { slot, caseless: *kind == Kind::Email }
+        Self {
+            slot,
+            caseless: *kind == Kind::Email,
+        }
     }
 
     pub fn slots(parts: &[Self]) -> Vec<Slot> {
@@ -91,7 +94,11 @@ impl Field {
     }
 
     pub fn target(&self) -> Option<ModelId> {
-        if let Kind::Reference(model) = self.kind() { Some(*model) } else { None }
+        if let Kind::Reference(model) = self.kind() {
+            Some(*model)
+        } else {
+            None
+        }
     }
 
     /// The fields that every record has. The id goes before the declared fields, and the rest after them.
@@ -121,8 +128,17 @@ impl Model {
     }
 
     pub fn field(&self, code: &str) -> Result<&Field> {
-        let unknown = || Error::invalid(suggest::unknown("field", code, self.fields.iter().map(Field::code)));
-        self.fields.iter().find(|field| field.code() == code).ok_or_else(unknown)
+        let unknown = || {
+            Error::invalid(suggest::unknown(
+                "field",
+                code,
+                self.fields.iter().map(Field::code),
+            ))
+        };
+        self.fields
+            .iter()
+            .find(|field| field.code() == code)
+            .ok_or_else(unknown)
     }
 
     pub fn field_at(&self, slot: Slot) -> Option<&Field> {
@@ -132,7 +148,10 @@ impl Model {
     /// The fields of a unique rule, for a sentence.
     pub fn names(&self, parts: &[UniquePart]) -> String {
         let fields = parts.iter().filter_map(|part| self.field_at(part.slot));
-        fields.map(|field| format!("`{}`", field.code())).collect::<Vec<_>>().join(" and ")
+        fields
+            .map(|field| format!("`{}`", field.code()))
+            .collect::<Vec<_>>()
+            .join(" and ")
     }
 
     pub fn in_vault(&self) -> bool {
@@ -144,7 +163,10 @@ impl Model {
     }
 
     pub fn index(&self, slot: Slot) -> Option<DerivedId> {
-        self.derived.iter().find(|derived| derived.kind == Derivation::Index(slot)).map(|derived| derived.id)
+        self.derived
+            .iter()
+            .find(|derived| derived.kind == Derivation::Index(slot))
+            .map(|derived| derived.id)
     }
 
     pub fn words(&self) -> Option<(DerivedId, &[Slot])> {

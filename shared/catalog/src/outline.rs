@@ -3,9 +3,9 @@
 //! The validator recurses and repeats itself as a schema tells it to, and cannot be stopped. So its work is counted here
 //! first: for the schema alone when it is compiled, and for each call's arguments before they are checked.
 
-use aura_types::{limits};
-use aura_types::value::{Json};
-use aura_types::value::pattern::{PatternSize, self};
+use aura_types::limits;
+use aura_types::value::Json;
+use aura_types::value::pattern::{self, PatternSize};
 use referencing::{Draft, Registry, Resolver};
 use serde_json::Map;
 use std::collections::HashMap;
@@ -56,11 +56,22 @@ impl Outline {
         let draft = Draft::default().detect(schema);
         let registry = Registry::new()
             .add(BASE_URI, draft.create_resource_ref(schema))
-            .and_then(|registry| registry.draft(draft).retrieve_known_draft_meta_schemas(true).prepare())
+            .and_then(|registry| {
+                registry
+                    .draft(draft)
+                    .retrieve_known_draft_meta_schemas(true)
+                    .prepare()
+            })
             .map_err(|error| error.to_string())?;
         let base = referencing::uri::from_str(BASE_URI).map_err(|error| error.to_string())?;
         let mut reader = Reader::default();
-        reader.enter(schema, &Context { resolver: registry.resolver(base), draft })?;
+        reader.enter(
+            schema,
+            &Context {
+                resolver: registry.resolver(base),
+                draft,
+            },
+        )?;
         let mut parts = Vec::new();
         while let Some((schema, context)) = reader.found.get(parts.len()).cloned() {
             parts.push(match schema.as_object() {
@@ -72,7 +83,10 @@ impl Outline {
         if reader.dynamic_anchors > 1 {
             return Err("it has more than one dynamic anchor".into());
         }
-        let outline = Self { parts, pattern_bytes: reader.pattern_bytes };
+        let outline = Self {
+            parts,
+            pattern_bytes: reader.pattern_bytes,
+        };
         let mut known = HashMap::new();
         for id in 0..outline.parts.len() {
             outline.spread(id, 0, &mut known)?;
@@ -83,15 +97,34 @@ impl Outline {
     /// At most how many steps it takes to check `arguments`.
     pub fn steps(&self, arguments: &Json) -> Result<usize, String> {
         check_numbers(arguments).map_err(|fault| format!("In the arguments, {fault}."))?;
-        let mut count = Count { outline: self, steps: 0 };
-        count.visit(0, arguments, Way { depth: 0, passes: 1, path_bytes: 0 })?;
+        let mut count = Count {
+            outline: self,
+            steps: 0,
+        };
+        count.visit(
+            0,
+            arguments,
+            Way {
+                depth: 0,
+                passes: 1,
+                path_bytes: 0,
+            },
+        )?;
         Ok(count.steps)
     }
 
     /// How far a part leads on one and the same value. `above` parts lead to it, so a cycle ends as a long chain.
-    fn spread(&self, id: PartId, above: usize, known: &mut HashMap<PartId, Spread>) -> Result<Spread, String> {
+    fn spread(
+        &self,
+        id: PartId,
+        above: usize,
+        known: &mut HashMap<PartId, Spread>,
+    ) -> Result<Spread, String> {
         let too_long = || {
-            format!("its `$ref`s and combinations form a cycle, or a chain of more than {} parts", limits::SCHEMA_CHAIN)
+            format!(
+                "its `$ref`s and combinations form a cycle, or a chain of more than {} parts",
+                limits::SCHEMA_CHAIN
+            )
         };
         if let Some(spread) = known.get(&id) {
             return Ok(*spread);
@@ -100,7 +133,12 @@ impl Outline {
             return Err(too_long());
         }
         let mut spread = Spread { chain: 1, parts: 1 };
-        for next in self.parts.get(id).iter().flat_map(|part| &part.to_same_value) {
+        for next in self
+            .parts
+            .get(id)
+            .iter()
+            .flat_map(|part| &part.to_same_value)
+        {
             let next = self.spread(*next, above + 1, known)?;
             spread.chain = spread.chain.max(next.chain + 1);
             spread.parts += next.parts;
@@ -109,7 +147,10 @@ impl Outline {
             return Err(too_long());
         }
         if spread.parts > limits::SCHEMA_PARTS {
-            return Err(format!("its `$ref`s multiply to more than {} parts for one value", limits::SCHEMA_PARTS));
+            return Err(format!(
+                "its `$ref`s multiply to more than {} parts for one value",
+                limits::SCHEMA_PARTS
+            ));
         }
         known.insert(id, spread);
         Ok(spread)
@@ -140,11 +181,17 @@ struct Reader<'s> {
 }
 
 impl<'s> Reader<'s> {
-    fn part(&mut self, keywords: &'s Map<String, Json>, context: &Context<'s>) -> Result<Part, String> {
+    fn part(
+        &mut self,
+        keywords: &'s Map<String, Json>,
+        context: &Context<'s>,
+    ) -> Result<Part, String> {
         let mut part = Part::default();
         for (keyword, value) in keywords {
-            if matches!(keyword.as_str(), "enum" | "const" | "not" | "required" | "dependentRequired" | "dependencies")
-            {
+            if matches!(
+                keyword.as_str(),
+                "enum" | "const" | "not" | "required" | "dependentRequired" | "dependencies"
+            ) {
                 part.own_bytes += weight(value);
             }
             part.has_unevaluated |= keyword.starts_with("unevaluated");
@@ -157,12 +204,16 @@ impl<'s> Reader<'s> {
                     part.to_same_value.extend(self.enter_all(schemas, context)?);
                 }
                 ("dependentSchemas" | "dependencies", Json::Object(schemas)) => {
-                    part.to_same_value.extend(self.enter_all(schemas.values(), context)?);
+                    part.to_same_value
+                        .extend(self.enter_all(schemas.values(), context)?);
                 }
-                ("not" | "if" | "then" | "else", _) => part.to_same_value.push(self.enter(value, context)?),
+                ("not" | "if" | "then" | "else", _) => {
+                    part.to_same_value.push(self.enter(value, context)?)
+                }
                 ("properties", Json::Object(schemas)) => {
                     for (name, schema) in schemas {
-                        part.to_named_member.insert(name.clone(), self.enter(schema, context)?);
+                        part.to_named_member
+                            .insert(name.clone(), self.enter(schema, context)?);
                     }
                 }
                 ("patternProperties", Json::Object(schemas)) => {
@@ -175,14 +226,18 @@ impl<'s> Reader<'s> {
                     part.to_other_members.push(self.enter(value, context)?);
                 }
                 ("propertyNames", _) => part.to_every_name.push(self.enter(value, context)?),
-                ("prefixItems" | "items", Json::Array(schemas)) if part.to_first_items.is_empty() => {
+                ("prefixItems" | "items", Json::Array(schemas))
+                    if part.to_first_items.is_empty() =>
+                {
                     part.to_first_items = self.enter_all(schemas, context)?;
                 }
                 ("prefixItems" | "items", Json::Array(schemas)) => {
                     part.to_every_item.extend(self.enter_all(schemas, context)?);
                 }
                 ("additionalItems", _) => part.to_other_items.push(self.enter(value, context)?),
-                ("items" | "contains" | "unevaluatedItems", _) => part.to_every_item.push(self.enter(value, context)?),
+                ("items" | "contains" | "unevaluatedItems", _) => {
+                    part.to_every_item.push(self.enter(value, context)?)
+                }
                 ("pattern", Json::String(pattern)) => {
                     part.text_positions = self.positions(pattern)?;
                     part.own_bytes += pattern.len();
@@ -194,15 +249,26 @@ impl<'s> Reader<'s> {
     }
 
     fn follow(&mut self, reference: &str, context: &Context<'s>) -> Result<PartId, String> {
-        let (schema, resolver, draft) =
-            context.resolver.lookup(reference).map_err(|error| error.to_string())?.into_inner();
+        let (schema, resolver, draft) = context
+            .resolver
+            .lookup(reference)
+            .map_err(|error| error.to_string())?
+            .into_inner();
         self.add(schema, Context { resolver, draft })
     }
 
     fn enter(&mut self, schema: &'s Json, outer: &Context<'s>) -> Result<PartId, String> {
         let draft = outer.draft.detect(schema);
-        let resolver = outer.resolver.in_subresource(draft.create_resource_ref(schema));
-        self.add(schema, Context { resolver: resolver.map_err(|error| error.to_string())?, draft })
+        let resolver = outer
+            .resolver
+            .in_subresource(draft.create_resource_ref(schema));
+        self.add(
+            schema,
+            Context {
+                resolver: resolver.map_err(|error| error.to_string())?,
+                draft,
+            },
+        )
     }
 
     fn enter_all(
@@ -210,7 +276,10 @@ impl<'s> Reader<'s> {
         schemas: impl IntoIterator<Item = &'s Json>,
         outer: &Context<'s>,
     ) -> Result<Vec<PartId>, String> {
-        schemas.into_iter().map(|schema| self.enter(schema, outer)).collect()
+        schemas
+            .into_iter()
+            .map(|schema| self.enter(schema, outer))
+            .collect()
     }
 
     fn add(&mut self, schema: &'s Json, context: Context<'s>) -> Result<PartId, String> {
@@ -231,15 +300,19 @@ impl<'s> Reader<'s> {
         }
         pattern::check_length(source)?;
         // The validator decides whether a pattern is valid, and takes some lookaheads that the engine does not.
-        let pieces = jsonschema_regex::split_leading_lookaheads(source).unwrap_or_else(|| vec![source.to_owned()]);
+        let pieces = jsonschema_regex::split_leading_lookaheads(source)
+            .unwrap_or_else(|| vec![source.to_owned()]);
         let mut positions = 0;
         for piece in pieces {
-            let translated =
-                jsonschema_regex::to_rust_regex(&piece).map_err(|()| format!("`{source}` is not a valid pattern"))?;
+            let translated = jsonschema_regex::to_rust_regex(&piece)
+                .map_err(|()| format!("`{source}` is not a valid pattern"))?;
             let size = PatternSize::of_translated(&translated)?;
             self.pattern_bytes = self.pattern_bytes.saturating_add(size.bytes());
             if self.pattern_bytes > limits::SCHEMA_PATTERN_BYTES {
-                return Err(format!("its patterns would take more than {} MB", limits::SCHEMA_PATTERN_BYTES >> 20));
+                return Err(format!(
+                    "its patterns would take more than {} MB",
+                    limits::SCHEMA_PATTERN_BYTES >> 20
+                ));
             }
             positions += size.positions;
         }
@@ -265,10 +338,15 @@ struct Count<'o> {
 
 impl Count<'_> {
     fn visit(&mut self, id: PartId, value: &Json, mut way: Way) -> Result<(), String> {
-        let Some(part) = self.outline.parts.get(id) else { return Ok(()) };
+        let Some(part) = self.outline.parts.get(id) else {
+            return Ok(());
+        };
         way.depth += 1;
         if way.depth > limits::SCHEMA_DEPTH {
-            return Err(format!("The arguments lead more than {} parts deep into the schema.", limits::SCHEMA_DEPTH));
+            return Err(format!(
+                "The arguments lead more than {} parts deep into the schema.",
+                limits::SCHEMA_DEPTH
+            ));
         }
         if part.has_unevaluated {
             way.passes = way.passes.saturating_mul(UNEVALUATED_PASSES);
@@ -278,7 +356,10 @@ impl Count<'_> {
         match value {
             Json::Object(members) => {
                 for (name, member) in members {
-                    let way = Way { path_bytes: way.path_bytes + name.len(), ..way };
+                    let way = Way {
+                        path_bytes: way.path_bytes + name.len(),
+                        ..way
+                    };
                     match part.to_named_member.get(name) {
                         Some(named) => self.visit(*named, member, way)?,
                         None => self.visit_all(&part.to_other_members, member, way)?,
@@ -314,7 +395,9 @@ impl Count<'_> {
         self.steps = self.steps.saturating_add(steps);
         if self.steps > limits::SCHEMA_STEPS {
             let most = limits::SCHEMA_STEPS;
-            return Err(format!("Checking the arguments against the schema would take more than {most} steps."));
+            return Err(format!(
+                "Checking the arguments against the schema would take more than {most} steps."
+            ));
         }
         Ok(())
     }
@@ -325,7 +408,11 @@ impl Part {
     fn steps(&self, value: &Json, way: Way) -> usize {
         let matches = match value {
             Json::String(text) => text.len().saturating_mul(self.text_positions),
-            Json::Object(members) => members.keys().map(String::len).sum::<usize>().saturating_mul(self.name_positions),
+            Json::Object(members) => members
+                .keys()
+                .map(String::len)
+                .sum::<usize>()
+                .saturating_mul(self.name_positions),
             _ => 0,
         };
         1 + (self.own_bytes + way.path_bytes + weight(value)) / STEP_BYTES + matches / STEP_MATCHES
@@ -337,7 +424,10 @@ pub fn weight(json: &Json) -> usize {
     let content = match json {
         Json::String(text) => text.len(),
         Json::Array(items) => items.iter().map(weight).sum(),
-        Json::Object(members) => members.iter().map(|(name, member)| name.len() + weight(member)).sum(),
+        Json::Object(members) => members
+            .iter()
+            .map(|(name, member)| name.len() + weight(member))
+            .sum(),
         Json::Number(digits) => digits.as_str().len(),
         Json::Null | Json::Bool(_) => 0,
     };
@@ -351,12 +441,19 @@ fn check_numbers(json: &Json) -> Result<(), String> {
         Json::Object(members) => members.values().try_for_each(check_numbers),
         Json::Number(number) => {
             let most = limits::SCHEMA_DIGITS;
-            let (digits, exponent) = number.as_str().split_once(['e', 'E']).unwrap_or((number.as_str(), "0"));
-            let is_moderate = exponent.parse::<isize>().is_ok_and(|exponent| exponent.unsigned_abs() <= most);
+            let (digits, exponent) = number
+                .as_str()
+                .split_once(['e', 'E'])
+                .unwrap_or((number.as_str(), "0"));
+            let is_moderate = exponent
+                .parse::<isize>()
+                .is_ok_and(|exponent| exponent.unsigned_abs() <= most);
             if is_moderate && digits.len() <= most {
                 Ok(())
             } else {
-                Err(format!("a number has at most {most} digits, and an exponent of at most {most}"))
+                Err(format!(
+                    "a number has at most {most} digits, and an exponent of at most {most}"
+                ))
             }
         }
         _ => Ok(()),

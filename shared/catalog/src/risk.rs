@@ -11,4 +11,3 @@ pub enum Risk {
     L3,
     L4,
 }
-

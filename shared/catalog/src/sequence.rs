@@ -7,10 +7,18 @@ pub fn format(pattern: &str, number: u64, today: Date) -> Result<String, String>
     let mut pieces = pattern.split('{');
     let (mut text, mut is_numbered) = (pieces.next().unwrap_or_default().to_owned(), false);
     for piece in pieces {
-        let (name, after) = piece.split_once('}').ok_or("a `{` in the pattern is not closed")?;
-        let width =
-            name.strip_prefix("seq:").and_then(|width| width.parse::<u8>().ok()).or((name == "seq").then_some(0));
-        let date = name.replace("yyyy", "%Y").replace("yy", "%y").replace("MM", "%m").replace("dd", "%d");
+        let (name, after) = piece
+            .split_once('}')
+            .ok_or("a `{` in the pattern is not closed")?;
+        let width = name
+            .strip_prefix("seq:")
+            .and_then(|width| width.parse::<u8>().ok())
+            .or((name == "seq").then_some(0));
+        let date = name
+            .replace("yyyy", "%Y")
+            .replace("yy", "%y")
+            .replace("MM", "%m")
+            .replace("dd", "%d");
         let is_date = name.chars().all(|c| "yMd-/".contains(c))
             && !date.contains(['M'])
             && date.matches('%').count() == date.matches(char::is_alphabetic).count();
@@ -26,5 +34,9 @@ pub fn format(pattern: &str, number: u64, today: Date) -> Result<String, String>
         is_numbered |= width.is_some();
         text += after;
     }
-    if is_numbered { Ok(text) } else { Err("the pattern needs {seq}".into()) }
+    if is_numbered {
+        Ok(text)
+    } else {
+        Err("the pattern needs {seq}".into())
+    }
 }

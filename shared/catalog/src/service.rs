@@ -1,6 +1,6 @@
 //! An outside service, and a command that calls it.
 
-use aura_types::{Permission, Name};
+use aura_types::{Name, Permission};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -81,7 +81,9 @@ impl Http {
 
     /// The names between braces in `path`.
     pub fn placeholders(path: &str) -> impl Iterator<Item = &str> {
-        path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+        path.split('{')
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0))
     }
 
     /// Whether a definition or a caller may set this header. The others carry credentials or steer the request.
@@ -91,21 +93,31 @@ impl Http {
         let name = name.to_ascii_lowercase();
         Self::is_header_name(&name)
             && !RESERVED.split_whitespace().any(|reserved| reserved == name)
-            && !["proxy-", "x-forwarded-", "x-http-method", "x-method-"].iter().any(|start| name.starts_with(start))
+            && !["proxy-", "x-forwarded-", "x-http-method", "x-method-"]
+                .iter()
+                .any(|start| name.starts_with(start))
     }
 
     pub fn is_header_name(name: &str) -> bool {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     }
 
     /// The service's name for the member `name` of `part`, and how it is written.
     pub fn encoding<'a>(&'a self, part: &str, name: &'a str) -> (&'a str, Style) {
-        let found = self.encodings.iter().find(|(key, _)| key.split_once('.') == Some((part, name)));
-        found.map_or((name, Style::Repeat), |(_, encoding)| (encoding.name.as_deref().unwrap_or(name), encoding.style))
+        let found = self
+            .encodings
+            .iter()
+            .find(|(key, _)| key.split_once('.') == Some((part, name)));
+        found.map_or((name, Style::Repeat), |(_, encoding)| {
+            (encoding.name.as_deref().unwrap_or(name), encoding.style)
+        })
     }
 }
 
 pub fn is_header_value(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')
+    text.bytes()
+        .all(|byte| byte.is_ascii_graphic() || byte == b' ')
 }
-

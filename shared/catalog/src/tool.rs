@@ -1,9 +1,9 @@
 //! One operation that a caller can be permitted to run, with its arguments and its risk.
 
 use crate::{Action, Added, Builtin, Declared, Http, Verb};
-use aura_types::{ModelId, Permission, Name};
-use aura_types::value::{Param};
 use crate::{Paging, Risk, Traits};
+use aura_types::value::Param;
+use aura_types::{ModelId, Name, Permission};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,11 +21,26 @@ pub struct Tool {
 }
 
 impl Tool {
-    pub fn new(code: &str, description: String, risk: Risk, mut permissions: Vec<Permission>, action: Action) -> Self {
+    pub fn new(
+        code: &str,
+        description: String,
+        risk: Risk,
+        mut permissions: Vec<Permission>,
+        action: Action,
+    ) -> Self {
         permissions.sort();
         permissions.dedup();
         let (inputs, declared) = (Vec::new(), None);
-        Self { code: code.into(), name: portable_name(code), description, risk, permissions, inputs, declared, action }
+        Self {
+            code: code.into(),
+            name: portable_name(code),
+            description,
+            risk,
+            permissions,
+            inputs,
+            declared,
+            action,
+        }
     }
 
     pub fn writes(&self) -> bool {
@@ -46,11 +61,16 @@ impl Tool {
     }
 
     pub fn builtin(&self) -> Option<Builtin> {
-        if let Action::Builtin(builtin) = self.action { Some(builtin) } else { None }
+        if let Action::Builtin(builtin) = self.action {
+            Some(builtin)
+        } else {
+            None
+        }
     }
 
     pub fn traits(&self) -> Traits {
-        self.builtin().map_or(Traits::NONE, |builtin| builtin.traits)
+        self.builtin()
+            .map_or(Traits::NONE, |builtin| builtin.traits)
     }
 
     /// Whether a call of it can be previewed, and is held if its risk is high enough.
@@ -59,27 +79,42 @@ impl Tool {
     }
 
     pub fn http(&self) -> Option<&Http> {
-        if let Action::Http(http) = &self.action { Some(http) } else { None }
+        if let Action::Http(http) = &self.action {
+            Some(http)
+        } else {
+            None
+        }
     }
 
     pub fn params(&self) -> impl Iterator<Item = &Param> + Clone {
-        self.inputs.iter().chain(self.added().map(|added| -> &Param { added.param() }))
+        self.inputs
+            .iter()
+            .chain(self.added().map(|added| -> &Param { added.param() }))
     }
 
     /// The arguments that Aura adds to the declared ones. Stored digests of requests depend on their order.
     pub fn added(&self) -> impl Iterator<Item = Added> + Clone + use<> {
         use Added::*;
         // A call that is aimed at a record is in that record's vault.
-        let is_in_vault = self.model().is_some() && self.permissions.iter().any(|permission| permission.is_in_vault);
+        let is_in_vault = self.model().is_some()
+            && self
+                .permissions
+                .iter()
+                .any(|permission| permission.is_in_vault);
         let vault: &[Added] = if is_in_vault { &[Vault] } else { &[] };
         let write: &[Added] = &[DryRun, IdempotencyKey];
         let groups: [&'static [Added]; 2] = match &self.action {
-            Action::List(_) => [vault, &[Where, Keyword, Sort, Fields, Limit, Cursor, WithTotal]],
+            Action::List(_) => [
+                vault,
+                &[Where, Keyword, Sort, Fields, Limit, Cursor, WithTotal],
+            ],
             Action::Get(_) => [&[Target], &[]],
             Action::Query(_) => [vault, &[Limit, Cursor, WithTotal]],
             Action::Write(command) => match command.verb {
                 Verb::Create => [vault, write],
-                Verb::Update if !command.input_fields.is_empty() => [&[Target, ExpectedVersion, Clear], write],
+                Verb::Update if !command.input_fields.is_empty() => {
+                    [&[Target, ExpectedVersion, Clear], write]
+                }
                 _ => [&[Target, ExpectedVersion], write],
             },
             Action::Builtin(builtin) => match builtin.traits.paging {
@@ -106,7 +141,9 @@ impl Tool {
     /// The argument that names the vault to work in. Aura's own tools declare theirs.
     pub fn vault_param(&self) -> Option<&Param> {
         if self.builtin().is_some() {
-            self.inputs.iter().find(|param| param.code == Added::Vault.name())
+            self.inputs
+                .iter()
+                .find(|param| param.code == Added::Vault.name())
         } else if self.takes(Added::Vault) {
             Some(Added::Vault.param())
         } else {
@@ -119,10 +156,20 @@ impl Tool {
 pub fn portable_name(code: &str) -> Name {
     const LONGEST: usize = 48;
     const HASH: usize = 8;
-    let plain = code.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
+    let plain = code.chars().map(|c| {
+        if c.is_ascii_alphanumeric() {
+            c.to_ascii_lowercase()
+        } else {
+            '_'
+        }
+    });
     if code.len() <= LONGEST {
         return plain.collect();
     }
     let hash = blake3::hash(code.as_bytes()).to_hex();
-    plain.take(LONGEST - HASH - 1).chain(['_']).chain(hash.chars().take(HASH)).collect()
+    plain
+        .take(LONGEST - HASH - 1)
+        .chain(['_'])
+        .chain(hash.chars().take(HASH))
+        .collect()
 }

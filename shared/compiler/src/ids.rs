@@ -1,7 +1,7 @@
 //! The ids that an app's definitions have been given. They tie its sources to its stored data.
 
-use aura_types::{Name, DerivedId, ModelId, Slot};
 use aura_catalog::{Catalog, Derivation, Derived, Model, Rename};
+use aura_types::{DerivedId, ModelId, Name, Slot};
 use serde::{Deserialize, Serialize};
 
 /// With an app's sources, this is all that it takes to compile its catalog again.
@@ -48,7 +48,12 @@ impl AppIds {
             epoch: catalog.epoch,
             last_id: catalog.last_id,
             models: catalog.models.iter().map(ModelIds::of).collect(),
-            upcoming: catalog.upcoming.iter().flatten().map(ModelIds::of).collect(),
+            upcoming: catalog
+                .upcoming
+                .iter()
+                .flatten()
+                .map(ModelIds::of)
+                .collect(),
             roles: roles.collect(),
             abandoned: catalog.abandoned.clone(),
             renames: catalog.renames.clone(),
@@ -61,39 +66,73 @@ impl AppIds {
 
     /// A model as it is, then as an unfinished apply would have it.
     fn versions(&self, id: ModelId) -> impl Iterator<Item = &ModelIds> {
-        self.models.iter().chain(&self.upcoming).filter(move |model| model.id == id)
+        self.models
+            .iter()
+            .chain(&self.upcoming)
+            .filter(move |model| model.id == id)
     }
 
     /// The stored model that a definition with this `code` and `renamed_from` stands for.
     pub(super) fn model_id(&self, code: &str, former: Option<&str>) -> Option<ModelId> {
-        let current = |code: &str| self.models.iter().find(|model| model.code == code).map(|model| model.id);
-        let upcoming = |code: &str| self.upcoming.iter().find(|model| model.code == code).map(|model| model.id);
-        resolve(code, former, current, upcoming, |model, from| self.has_renamed(model, None, from))
+        let current = |code: &str| {
+            self.models
+                .iter()
+                .find(|model| model.code == code)
+                .map(|model| model.id)
+        };
+        let upcoming = |code: &str| {
+            self.upcoming
+                .iter()
+                .find(|model| model.code == code)
+                .map(|model| model.id)
+        };
+        resolve(code, former, current, upcoming, |model, from| {
+            self.has_renamed(model, None, from)
+        })
     }
 
     /// The same for a field.
     pub(super) fn slot(&self, model: ModelId, code: &str, former: Option<&str>) -> Option<Slot> {
         let current = |code: &str| self.model(model)?.slot(code);
-        let upcoming = |code: &str| self.upcoming.iter().find(|next| next.id == model)?.slot(code);
-        resolve(code, former, current, upcoming, |slot, from| self.has_renamed(model, Some(slot), from))
+        let upcoming = |code: &str| {
+            self.upcoming
+                .iter()
+                .find(|next| next.id == model)?
+                .slot(code)
+        };
+        resolve(code, former, current, upcoming, |slot, from| {
+            self.has_renamed(model, Some(slot), from)
+        })
     }
 
     fn has_renamed(&self, model: ModelId, field: Option<Slot>, from: &str) -> bool {
-        self.renames.contains(&Rename { model, field, from: from.into() })
+        self.renames.contains(&Rename {
+            model,
+            field,
+            from: from.into(),
+        })
     }
 
     pub(super) fn next_slot(&self, model: ModelId) -> Slot {
-        self.versions(model).map(|model| model.next_slot).max().unwrap_or(Slot::FIRST_DECLARED)
+        self.versions(model)
+            .map(|model| model.next_slot)
+            .max()
+            .unwrap_or(Slot::FIRST_DECLARED)
     }
 
     pub(super) fn derived_id(&self, model: ModelId, kind: &Derivation) -> Option<DerivedId> {
         let mut derived = self.versions(model).flat_map(|model| &model.derived);
-        derived.find(|derived| derived.kind == *kind).map(|derived| derived.id)
+        derived
+            .find(|derived| derived.kind == *kind)
+            .map(|derived| derived.id)
     }
 
     /// The version that added a role, which is the next one if the role is new.
     pub(super) fn role_since(&self, code: &str, is_in_vault: bool) -> u64 {
-        let role = self.roles.iter().find(|role| role.code == code && role.is_in_vault == is_in_vault);
+        let role = self
+            .roles
+            .iter()
+            .find(|role| role.code == code && role.is_in_vault == is_in_vault);
         role.map_or(self.version + 1, |role| role.since)
     }
 }
@@ -108,11 +147,16 @@ fn resolve<T: Copy>(
     is_done: impl Fn(T, &str) -> bool,
 ) -> Option<T> {
     let same_code = current(code);
-    let Some(former) = former else { return same_code.or_else(|| upcoming(code)) };
+    let Some(former) = former else {
+        return same_code.or_else(|| upcoming(code));
+    };
     if same_code.is_some_and(|id| is_done(id, former)) {
         return same_code;
     }
-    current(former).or(same_code).or_else(|| upcoming(code)).or_else(|| upcoming(former))
+    current(former)
+        .or(same_code)
+        .or_else(|| upcoming(code))
+        .or_else(|| upcoming(former))
 }
 
 impl ModelIds {
@@ -120,14 +164,21 @@ impl ModelIds {
         Self {
             id: model.id,
             code: model.code.clone(),
-            fields: model.fields.iter().map(|field| (field.slot, field.param.code.clone())).collect(),
+            fields: model
+                .fields
+                .iter()
+                .map(|field| (field.slot, field.param.code.clone()))
+                .collect(),
             next_slot: model.next_slot,
             derived: model.derived.clone(),
         }
     }
 
     fn slot(&self, code: &str) -> Option<Slot> {
-        self.fields.iter().find(|(_, name)| name == code).map(|(slot, _)| *slot)
+        self.fields
+            .iter()
+            .find(|(_, name)| name == code)
+            .map(|(slot, _)| *slot)
     }
 
     pub fn has_slot(&self, slot: Slot) -> bool {
@@ -137,6 +188,9 @@ impl ModelIds {
     /// Whether every field and all derived data of `model` has its id from here.
     pub(super) fn covers(&self, model: &Model) -> bool {
         model.fields.iter().all(|field| self.has_slot(field.slot))
-            && model.derived.iter().all(|derived| self.derived.contains(derived))
+            && model
+                .derived
+                .iter()
+                .all(|derived| self.derived.contains(derived))
     }
 }

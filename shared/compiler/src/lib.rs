@@ -20,9 +20,9 @@ mod table;
 pub use ids::{AppIds, ModelIds, RoleIds};
 pub use problem::Problem;
 
-use aura_catalog::{Catalog, Model, Rename, Risk, Service, Settings, Tool};
-use aura_types::{ModelId, Permission, Slot, Error, Name, suggest};
 use aura_catalog::Builtins;
+use aura_catalog::{Catalog, Model, Rename, Risk, Service, Settings, Tool};
+use aura_types::{Error, ModelId, Name, Permission, Slot, suggest};
 use jiff::tz::TimeZone;
 use node::Node;
 use problem::Problems;
@@ -87,34 +87,69 @@ pub enum Occasion {
 
 /// Compiles a stored app to the catalog that it had, but for an unfinished apply.
 pub fn reopen(sources: &[Source], ids: &AppIds, builtins: Builtins) -> aura_types::Result<Catalog> {
-    let broken = |problems: Vec<Problem>| Error::internal(format!("a stored app does not compile: {problems:?}"));
-    let mut catalog = compile(sources, ids, Occasion::Reopen, builtins).map_err(broken)?.catalog;
+    let broken = |problems: Vec<Problem>| {
+        Error::internal(format!("a stored app does not compile: {problems:?}"))
+    };
+    let mut catalog = compile(sources, ids, Occasion::Reopen, builtins)
+        .map_err(broken)?
+        .catalog;
     for model in &mut catalog.models {
         // No record would have its entries under a new id, so queries would miss them all.
         let Some(stored) = ids.model(model.id).filter(|stored| stored.covers(model)) else {
-            return Err(Error::internal(format!("the stored model {} would need ids that it lacks", model.code)));
+            return Err(Error::internal(format!(
+                "the stored model {} would need ids that it lacks",
+                model.code
+            )));
         };
         // The defaults that an apply gives to stored records cannot be told from the sources.
         model.derived = stored.derived.clone();
     }
-    Ok(Catalog { version: ids.version, abandoned: ids.abandoned.clone(), ..catalog })
+    Ok(Catalog {
+        version: ids.version,
+        abandoned: ids.abandoned.clone(),
+        ..catalog
+    })
 }
 
 /// Models, fields and derived data that `previous` already has keep their ids, and so their stored data.
-pub fn compile(sources: &[Source], previous: &AppIds, occasion: Occasion, builtins: Builtins) -> Result<App, Vec<Problem>> {
-    match aura_types::stack::on_deep_stack(|| compile_sources(sources, previous, occasion, builtins)) {
+pub fn compile(
+    sources: &[Source],
+    previous: &AppIds,
+    occasion: Occasion,
+    builtins: Builtins,
+) -> Result<App, Vec<Problem>> {
+    match aura_types::stack::on_deep_stack(|| {
+        compile_sources(sources, previous, occasion, builtins)
+    }) {
         Ok(compiled) => compiled,
         Err(message) => {
-            let file = sources.first().map_or_else(String::new, |source| source.path.clone());
-            Err(vec![Problem { file, line: 1, column: 1, span: 0..0, message, help: None }])
+            let file = sources
+                .first()
+                .map_or_else(String::new, |source| source.path.clone());
+            Err(vec![Problem {
+                file,
+                line: 1,
+                column: 1,
+                span: 0..0,
+                message,
+                help: None,
+            }])
         }
     }
 }
 
-fn compile_sources(sources: &[Source], previous: &AppIds, occasion: Occasion, builtins: Builtins) -> Result<App, Vec<Problem>> {
+fn compile_sources(
+    sources: &[Source],
+    previous: &AppIds,
+    occasion: Occasion,
+    builtins: Builtins,
+) -> Result<App, Vec<Problem>> {
     let problems = Problems::new(sources);
-    let documents: Vec<Node> =
-        sources.iter().enumerate().flat_map(|(at, source)| node::parse(at, source, &problems)).collect();
+    let documents: Vec<Node> = sources
+        .iter()
+        .enumerate()
+        .flat_map(|(at, source)| node::parse(at, source, &problems))
+        .collect();
     // A file that does not parse would make every name that it defines look unknown.
     problems.finish()?;
 
@@ -138,20 +173,48 @@ fn compile_sources(sources: &[Source], previous: &AppIds, occasion: Occasion, bu
     };
     let mut entries = compiler.entries(&documents);
     if entries.is_empty() && problems.reported() == 0 {
-        problems.add(&Node { file: 0, span: 0..0, shape: node::Shape::Null }, "the app defines nothing");
+        problems.add(
+            &Node {
+                file: 0,
+                span: 0..0,
+                shape: node::Shape::Null,
+            },
+            "the app defines nothing",
+        );
     }
-    let definitions = entries.iter().map(|entry| entry.definition.clone()).collect();
-    let mut take = |kind| entries.extract_if(.., |entry| entry.definition.kind == kind).collect::<Vec<_>>();
-    take(DefinitionKind::Settings).into_iter().for_each(|entry| compiler.settings(entry.table));
+    let definitions = entries
+        .iter()
+        .map(|entry| entry.definition.clone())
+        .collect();
+    let mut take = |kind| {
+        entries
+            .extract_if(.., |entry| entry.definition.kind == kind)
+            .collect::<Vec<_>>()
+    };
+    take(DefinitionKind::Settings)
+        .into_iter()
+        .for_each(|entry| compiler.settings(entry.table));
     compiler.models(take(DefinitionKind::Model));
     // Queries come first, as the running totals that they add are part of what a command writes.
-    take(DefinitionKind::Query).into_iter().for_each(|entry| compiler.query(entry));
-    take(DefinitionKind::Service).into_iter().for_each(|entry| compiler.service(entry));
+    take(DefinitionKind::Query)
+        .into_iter()
+        .for_each(|entry| compiler.query(entry));
+    take(DefinitionKind::Service)
+        .into_iter()
+        .for_each(|entry| compiler.service(entry));
     compiler.commands(take(DefinitionKind::Command));
     let roles = compiler.roles(take(DefinitionKind::Role));
     problems.finish()?;
 
-    let Compiler { last_id, settings, models, services, tools, renames, .. } = compiler;
+    let Compiler {
+        last_id,
+        settings,
+        models,
+        services,
+        tools,
+        renames,
+        ..
+    } = compiler;
     let mut tools: Vec<_> = tools.into_values().collect();
     tools.sort_by(|a, b| a.name.cmp(&b.name));
     let (version, epoch) = (previous.version + 1, previous.epoch);
@@ -216,11 +279,17 @@ impl<'a> Compiler<'a> {
                 nodes.push((Command, document));
                 continue;
             }
-            let Some(mut file) = Table::of(document, self.problems) else { continue };
+            let Some(mut file) = Table::of(document, self.problems) else {
+                continue;
+            };
             nodes.extend(file.take("settings").map(|node| (Settings, node)));
-            for (key, kind) in
-                [("models", Model), ("commands", Command), ("queries", Query), ("roles", Role), ("services", Service)]
-            {
+            for (key, kind) in [
+                ("models", Model),
+                ("commands", Command),
+                ("queries", Query),
+                ("roles", Role),
+                ("services", Service),
+            ] {
                 nodes.extend(file.list(key).iter().map(|node| (kind, node)));
             }
 
@@ -228,14 +297,18 @@ impl<'a> Compiler<'a> {
             file.finish();
         }
         let mut first: HashMap<(DefinitionKind, Name), &Node> = HashMap::new();
-        let mut entries: Vec<_> = nodes.into_iter().filter_map(|(kind, node)| self.entry(kind, node)).collect();
+        let mut entries: Vec<_> = nodes
+            .into_iter()
+            .filter_map(|(kind, node)| self.entry(kind, node))
+            .collect();
         entries.retain(|entry| {
             let Definition { kind, code, .. } = &entry.definition;
             let earlier = *first.entry((*kind, code.clone())).or_insert(entry.code);
             let is_first = std::ptr::eq(earlier, entry.code);
             if !is_first {
                 let help = format!("the first is at {}", self.problems.place(earlier));
-                self.problems.advise(entry.code, format!("`{code}` is defined twice"), help);
+                self.problems
+                    .advise(entry.code, format!("`{code}` is defined twice"), help);
             }
             is_first
         });
@@ -249,10 +322,12 @@ impl<'a> Compiler<'a> {
         let mut table = Table::of(node, self.problems)?;
         let (code_node, code) = match kind {
             DefinitionKind::Settings => (node, "settings".into()),
-            DefinitionKind::Model | DefinitionKind::Service => {
-                table.require("code").and_then(|node| Some((node, self.problems.identifier(node)?)))?
-            }
-            _ => table.require("code").and_then(|node| Some((node, self.problems.dotted_code(node)?)))?,
+            DefinitionKind::Model | DefinitionKind::Service => table
+                .require("code")
+                .and_then(|node| Some((node, self.problems.identifier(node)?)))?,
+            _ => table
+                .require("code")
+                .and_then(|node| Some((node, self.problems.dotted_code(node)?)))?,
         };
         let statuses = [("published", Status::Published), ("draft", Status::Draft)];
         let status = match kind {
@@ -261,18 +336,38 @@ impl<'a> Compiler<'a> {
         };
         let mut content = node.json();
         content.sort_all_objects();
-        let fingerprint = blake3::hash(content.to_string().as_bytes()).to_hex().chars().take(32).collect();
-        let definition = Definition { kind, code, status: status.unwrap_or(Status::Published), fingerprint };
-        Some(Entry { definition, code: code_node, table })
+        let fingerprint = blake3::hash(content.to_string().as_bytes())
+            .to_hex()
+            .chars()
+            .take(32)
+            .collect();
+        let definition = Definition {
+            kind,
+            code,
+            status: status.unwrap_or(Status::Published),
+            fingerprint,
+        };
+        Some(Entry {
+            definition,
+            code: code_node,
+            table,
+        })
     }
 
     fn settings(&mut self, mut table: Table<'a>) {
-        if let Some((node, name)) = table.take("time_zone").and_then(|node| Some((node, self.problems.text(node)?))) {
+        if let Some((node, name)) = table
+            .take("time_zone")
+            .and_then(|node| Some((node, self.problems.text(node)?)))
+        {
             match TimeZone::get(name) {
                 Ok(zone) => self.settings.zone = zone,
                 Err(_) => {
-                    let zones: Vec<_> = jiff::tz::db().available().map(|zone| zone.to_string()).collect();
-                    let nearest = suggest::nearest(name, zones.iter().map(String::as_str)).unwrap_or("Europe/Lisbon");
+                    let zones: Vec<_> = jiff::tz::db()
+                        .available()
+                        .map(|zone| zone.to_string())
+                        .collect();
+                    let nearest = suggest::nearest(name, zones.iter().map(String::as_str))
+                        .unwrap_or("Europe/Lisbon");
                     self.problems.advise(
                         node,
                         format!("unknown time zone `{name}`"),
@@ -303,8 +398,15 @@ impl<'a> Compiler<'a> {
     }
 
     fn add_tool(&mut self, at: &Node, tool: Tool) {
-        if let Some(other) = self.tools.get(&tool.name).or_else(|| self.builtins.named(&tool.name)) {
-            let message = format!("`{}` and `{}` would both be listed as `{}`", tool.code, other.code, tool.name);
+        if let Some(other) = self
+            .tools
+            .get(&tool.name)
+            .or_else(|| self.builtins.named(&tool.name))
+        {
+            let message = format!(
+                "`{}` and `{}` would both be listed as `{}`",
+                tool.code, other.code, tool.name
+            );
             return self.problems.advise(at, message, "rename one of them");
         }
         self.tools.insert(tool.name.clone(), tool);

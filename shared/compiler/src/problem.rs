@@ -1,7 +1,7 @@
 //! What is wrong with an app, and where. Reading a value reports its own problem.
 
-use crate::{Source};
-use crate::node::{Node};
+use crate::Source;
+use crate::node::Node;
 use aura_types::{Name, suggest};
 use serde::Serialize;
 use std::cell::RefCell;
@@ -25,8 +25,14 @@ pub struct Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}:{}: {}", self.file, self.line, self.column, self.message)?;
-        self.help.iter().try_for_each(|help| write!(formatter, "; {help}"))
+        write!(
+            formatter,
+            "{}:{}:{}: {}",
+            self.file, self.line, self.column, self.message
+        )?;
+        self.help
+            .iter()
+            .try_for_each(|help| write!(formatter, "; {help}"))
     }
 }
 
@@ -37,7 +43,10 @@ pub struct Problems<'a> {
 
 impl<'a> Problems<'a> {
     pub fn new(sources: &'a [Source]) -> Self {
-        Self { sources, found: RefCell::default() }
+        Self {
+            sources,
+            found: RefCell::default(),
+        }
     }
 
     pub fn reported(&self) -> usize {
@@ -59,8 +68,18 @@ impl<'a> Problems<'a> {
         self.report(at, message.into(), Some(help.into()));
     }
 
-    pub fn unknown<'n>(&self, at: &Node, what: &str, given: &str, valid: impl IntoIterator<Item = &'n str>) {
-        self.advise(at, format!("unknown {what} `{}`", suggest::shown(given)), suggest::hint(given, valid));
+    pub fn unknown<'n>(
+        &self,
+        at: &Node,
+        what: &str,
+        given: &str,
+        valid: impl IntoIterator<Item = &'n str>,
+    ) {
+        self.advise(
+            at,
+            format!("unknown {what} `{}`", suggest::shown(given)),
+            suggest::hint(given, valid),
+        );
     }
 
     /// Reports the error of `result`, if it has one.
@@ -92,13 +111,20 @@ impl<'a> Problems<'a> {
     }
 
     pub fn count<T: std::str::FromStr>(&self, node: &Node) -> Option<T> {
-        self.at(node, self.text(node)?.parse().map_err(|_| "expected a whole number, zero or more"))
+        self.at(
+            node,
+            self.text(node)?
+                .parse()
+                .map_err(|_| "expected a whole number, zero or more"),
+        )
     }
 
     /// One of a fixed set of words, in any letter case.
     pub fn choice<T: Clone>(&self, node: &Node, what: &str, choices: &[(&str, T)]) -> Option<T> {
         let given = self.text(node)?;
-        let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(given));
+        let found = choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(given));
         if found.is_none() {
             self.unknown(node, what, given, choices.iter().map(|(name, _)| *name));
         }
@@ -117,12 +143,19 @@ impl<'a> Problems<'a> {
 
     fn code(&self, node: &Node, marks: &str, longest: usize) -> Option<Name> {
         let code = self.text(node)?;
-        let plain = code.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+        let plain = code
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
         if plain && code.len() <= longest && code.starts_with(|c: char| c.is_ascii_alphabetic()) {
             return Some(code.into());
         }
-        let help = format!("start with a letter, and use at most {longest} letters, digits and `{marks}`");
-        self.advise(node, format!("`{}` cannot be a code", suggest::shown(code)), help);
+        let help =
+            format!("start with a letter, and use at most {longest} letters, digits and `{marks}`");
+        self.advise(
+            node,
+            format!("`{}` cannot be a code", suggest::shown(code)),
+            help,
+        );
         None
     }
 
@@ -134,7 +167,9 @@ impl<'a> Problems<'a> {
 
     fn locate(&self, at: &Node, message: String, help: Option<String>) -> Problem {
         let source = self.sources.get(at.file);
-        let before = source.and_then(|source| source.text.get(..at.span.start)).unwrap_or_default();
+        let before = source
+            .and_then(|source| source.text.get(..at.span.start))
+            .unwrap_or_default();
         Problem {
             file: source.map(|source| source.path.clone()).unwrap_or_default(),
             line: before.matches('\n').count() + 1,

@@ -1,17 +1,24 @@
 //! Refuses an app that is small as text, and would be huge or slow once it is compiled.
 
-use crate::{Compiler};
+use crate::Compiler;
 use crate::node::{Node, Shape};
-use aura_types::{limits};
+use aura_types::limits;
 
 impl Compiler<'_> {
     /// Several checks compare each item of a list with the others. A schema has limits of its own.
     pub(super) fn check_lengths(&self, node: &Node) -> Option<()> {
         let most = limits::DEFINITION_ITEMS;
-        let items = if let Shape::List(items) = &node.shape { items.as_slice() } else { &[] };
+        let items = if let Shape::List(items) = &node.shape {
+            items.as_slice()
+        } else {
+            &[]
+        };
         let is_short = items.len().max(node.members().len()) <= most;
         if !is_short {
-            self.problems.add(node, format!("a list or a mapping in a definition has at most {most} items"));
+            self.problems.add(
+                node,
+                format!("a list or a mapping in a definition has at most {most} items"),
+            );
             return None;
         }
         for item in items {
@@ -37,8 +44,13 @@ impl Compiler<'_> {
         }
         if before <= limits::COMPILED_BYTES {
             let most = limits::COMPILED_BYTES >> 20;
-            let message = format!("with this, the app's patterns and inputs would take more than {most} MB");
-            self.problems.advise(at, message, "use `max_length` in place of a long repetition such as {1,500}");
+            let message =
+                format!("with this, the app's patterns and inputs would take more than {most} MB");
+            self.problems.advise(
+                at,
+                message,
+                "use `max_length` in place of a long repetition such as {1,500}",
+            );
         }
         None
     }

@@ -1,7 +1,7 @@
 //! Reads a mapping key by key, and reports the keys that nothing asked for.
 
 use crate::node::{Node, Shape};
-use crate::problem::{Problems};
+use crate::problem::Problems;
 use aura_types::{Name, suggest};
 
 pub struct Table<'a> {
@@ -12,8 +12,16 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn of(node: &'a Node, problems: &'a Problems<'a>) -> Option<Self> {
-        problems.require(node, matches!(node.shape, Shape::Map(_)), "expected keys and values here")?;
-        Some(Self { node, problems, known: Vec::new() })
+        problems.require(
+            node,
+            matches!(node.shape, Shape::Map(_)),
+            "expected keys and values here",
+        )?;
+        Some(Self {
+            node,
+            problems,
+            known: Vec::new(),
+        })
     }
 
     /// A key that is left blank is an error, as a half-written permission or rule must not count as none.
@@ -31,9 +39,17 @@ impl<'a> Table<'a> {
             "services",
         ];
         self.known.push(key);
-        let (at, value) = self.node.members().iter().find(|(name, _)| name.text() == Some(key))?;
+        let (at, value) = self
+            .node
+            .members()
+            .iter()
+            .find(|(name, _)| name.text() == Some(key))?;
         let is_blank = matches!(value.shape, Shape::Null);
-        self.problems.require(at, !is_blank || MAY_BE_BLANK.contains(&key), format!("`{key}` has no value"));
+        self.problems.require(
+            at,
+            !is_blank || MAY_BE_BLANK.contains(&key),
+            format!("`{key}` has no value"),
+        );
         (!is_blank).then_some(value)
     }
 
@@ -41,12 +57,19 @@ impl<'a> Table<'a> {
         let value = self.take(key);
         if self.node.member(key).is_none() {
             let keys = || self.node.members().iter().map(|(key, _)| key);
-            let unread = keys().filter_map(Node::text).filter(|other| !self.known.contains(other));
-            match suggest::nearest(key, unread).filter(|near| strsim::damerau_levenshtein(near, key) <= 2) {
+            let unread = keys()
+                .filter_map(Node::text)
+                .filter(|other| !self.known.contains(other));
+            match suggest::nearest(key, unread)
+                .filter(|near| strsim::damerau_levenshtein(near, key) <= 2)
+            {
                 Some(near) => keys()
                     .filter(|at| at.text() == Some(near))
                     .for_each(|at| self.problems.unknown(at, "key", near, [key])),
-                None => self.problems.add(keys().next().unwrap_or(self.node), format!("`{key}` is missing")),
+                None => self.problems.add(
+                    keys().next().unwrap_or(self.node),
+                    format!("`{key}` is missing"),
+                ),
             }
         }
         value
@@ -57,11 +80,15 @@ impl<'a> Table<'a> {
     }
 
     pub fn text(&mut self, key: &'static str) -> Option<Name> {
-        self.problems.text(self.take(key)?).map(|text| text.trim().into())
+        self.problems
+            .text(self.take(key)?)
+            .map(|text| text.trim().into())
     }
 
     pub fn flag(&mut self, key: &'static str) -> bool {
-        self.take(key).and_then(|node| self.problems.flag(node)).unwrap_or(false)
+        self.take(key)
+            .and_then(|node| self.problems.flag(node))
+            .unwrap_or(false)
     }
 
     pub fn choice<T: Clone>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Option<T> {
@@ -69,18 +96,26 @@ impl<'a> Table<'a> {
     }
 
     pub fn is_in_vault(&mut self) -> bool {
-        self.choice("scope", &[("tenant", false), ("vault", true)]).unwrap_or(false)
+        self.choice("scope", &[("tenant", false), ("vault", true)])
+            .unwrap_or(false)
     }
 
     /// The keys and values under `key`.
     pub fn members(&mut self, key: &'static str) -> &'a [(Node, Node)] {
-        self.take(key).and_then(|node| Self::of(node, self.problems)).map_or(&[], |table| table.node.members())
+        self.take(key)
+            .and_then(|node| Self::of(node, self.problems))
+            .map_or(&[], |table| table.node.members())
     }
 
     pub fn finish(self) {
         for (key, _) in self.node.members() {
-            if let Some(name) = self.problems.text(key).filter(|name| !self.known.contains(name)) {
-                self.problems.unknown(key, "key", name, self.known.iter().copied());
+            if let Some(name) = self
+                .problems
+                .text(key)
+                .filter(|name| !self.known.contains(name))
+            {
+                self.problems
+                    .unknown(key, "key", name, self.known.iter().copied());
             }
         }
     }

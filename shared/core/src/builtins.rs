@@ -2,7 +2,9 @@
 
 use aura_catalog::{Builtins, Tool};
 use aura_engine::builtin::Registered;
-use aura_features::{accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo, vaults};
+use aura_features::{
+    accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo, vaults,
+};
 use aura_types::{Error, Result};
 use std::sync::LazyLock;
 
@@ -61,7 +63,11 @@ pub const BUILTINS: Builtins = Builtins(tools);
 
 fn tools() -> &'static [Tool] {
     // One that cannot be described has logged why, and the test below fails.
-    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| ALL.iter().filter_map(|tool| (tool.describe)().ok()).collect());
+    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+        ALL.iter()
+            .filter_map(|tool| (tool.describe)().ok())
+            .collect()
+    });
     &TOOLS
 }
 

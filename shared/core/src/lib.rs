@@ -11,7 +11,9 @@ pub use aura::Aura;
 pub use aura_engine::{keyring, outbound};
 pub use aura_features::imports::{Checked, Column, ImportedFile, Layout, Target};
 pub use aura_features::navigation::{Listed, Listing};
-pub use aura_types::{Code, Error, Id, Name, Result, TenantId, clock, json, limits, shares, suggest, uri};
+pub use aura_types::{
+    Code, Error, Id, Name, Result, TenantId, clock, json, limits, shares, suggest, uri,
+};
 
 /// The built-in tools, each a type with its arguments and its answer.
 pub mod tools {
@@ -22,7 +24,10 @@ pub mod tools {
     pub use aura_engine::identity::vault::{Membership, ShownVault};
     pub use aura_engine::query::{Found, Hit};
     pub use aura_engine::trail::{Change, Difference, Mention, Phase, Row, Source, Status, Verb};
-    pub use aura_features::{accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo, vaults};
+    pub use aura_features::{
+        accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo,
+        vaults,
+    };
 }
 
 pub mod account {
@@ -39,10 +44,16 @@ pub mod catalog {
 }
 
 pub mod oauth {
-    pub use aura_features::oauth::{AuthMethod, Authorization, Client, Consent, Grant, Metadata, READ, Registered, Registration, Tokens, WRITE};
+    pub use aura_features::oauth::{
+        AuthMethod, Authorization, Client, Consent, Grant, Metadata, READ, Registered,
+        Registration, Tokens, WRITE,
+    };
 }
 
 /// The port that a store adapter implements.
 pub mod store {
-    pub use aura_store::{Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write, counters, limits};
+    pub use aura_store::{
+        Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write,
+        counters, limits,
+    };
 }

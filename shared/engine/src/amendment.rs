@@ -1,12 +1,12 @@
 //! Changes what proves an account, in one commit with an audit row. These are no tools, so no agent can ask for them.
 
+use crate::identity::Account;
 use crate::identity::Caller;
+use crate::identity::token::{self, Credential};
+use crate::instance::Instance;
 use crate::trail::USER;
-use crate::identity::{Account};
-use crate::identity::token::{Credential, self};
 use crate::trail::{Actor, Change, Row};
 use aura_store::{Backoff, Expect, Transaction, layout};
-use crate::instance::{Instance};
 use aura_types::{Code, Id, Result, TenantId};
 use serde_json::json;
 
@@ -21,9 +21,16 @@ impl<'a> Amendment<'a> {
     /// By the account's owner, in the console.
     pub fn in_person(caller: &'a Caller) -> Result<Self> {
         let Credential::Console(credential) = caller.credential else {
-            return Err(Code::Forbidden.because("This takes a person who is signed in to the console."));
+            return Err(
+                Code::Forbidden.because("This takes a person who is signed in to the console.")
+            );
         };
-        Ok(Self { tenant: &caller.tenant, account: caller.id(), credential, client: None })
+        Ok(Self {
+            tenant: &caller.tenant,
+            account: caller.id(),
+            credential,
+            client: None,
+        })
     }
 
     /// Stores the account as `edit` leaves it, with the row `id`. `edit` runs again if another change came first.
@@ -34,7 +41,8 @@ impl<'a> Amendment<'a> {
         code: &str,
         edit: impl Fn(&mut Account) -> Result<T>,
     ) -> Result<(Account, T)> {
-        self.commit_described(aura, id, code, edit, |_, row| row).await
+        self.commit_described(aura, id, code, edit, |_, row| row)
+            .await
     }
 
     /// The same, where the row depends on what `edit` found.
@@ -48,18 +56,33 @@ impl<'a> Amendment<'a> {
     ) -> Result<(Account, T)> {
         let (key, mut backoff) = (layout::account(self.tenant, self.account), Backoff::start());
         let proofs = |account: &Account| {
-            let clients: Vec<_> = account.connections.iter().map(|connection| &connection.name).collect();
+            let clients: Vec<_> = account
+                .connections
+                .iter()
+                .map(|connection| &connection.name)
+                .collect();
             let tokens: Vec<_> = account.tokens.iter().map(|token| &token.name).collect();
             json!({ "verified": account.verified, "clients": clients, "api_tokens": tokens })
         };
         loop {
-            let (mut account, stamp) = aura.reader().load::<Account>(key.clone()).await?.ok_or_else(token::unknown)?;
+            let (mut account, stamp) = aura
+                .reader()
+                .load::<Account>(key.clone())
+                .await?
+                .ok_or_else(token::unknown)?;
             let before = proofs(&account);
             let result = edit(&mut account)?;
             let change = Change::between(USER, account.id, Some(&before), Some(&proofs(&account)));
             let row = Row {
-                changes: Some(change).filter(|change| !change.fields.is_empty()).into_iter().collect(),
-                ..Row::new(id, Actor::new(self.tenant, &account, self.credential, self.client), code)
+                changes: Some(change)
+                    .filter(|change| !change.fields.is_empty())
+                    .into_iter()
+                    .collect(),
+                ..Row::new(
+                    id,
+                    Actor::new(self.tenant, &account, self.credential, self.client),
+                    code,
+                )
             };
             let mut transaction = Transaction::default();
             transaction.put(key.clone(), Expect::Stamp(stamp), &account)?;
@@ -68,8 +91,16 @@ impl<'a> Amendment<'a> {
                 return Ok((account, result));
             }
             // A commit whose reply was lost has left its row, which the store may show before the account.
-            if Row::load(aura, &aura.reader(), self.tenant, id).await?.is_some() {
-                while aura.reader().item(key.clone()).await?.is_some_and(|item| item.stamp == stamp) {
+            if Row::load(aura, &aura.reader(), self.tenant, id)
+                .await?
+                .is_some()
+            {
+                while aura
+                    .reader()
+                    .item(key.clone())
+                    .await?
+                    .is_some_and(|item| item.stamp == stamp)
+                {
                     backoff.wait().await?;
                 }
                 return Ok((account, result));

@@ -19,7 +19,9 @@ pub async fn authorize<'a>(attempt: Attempt<'a>, tool: &'a Tool) -> Result<Acces
 
 /// In a vault, a refusal comes after the target has been looked for. It must not tell that a hidden one exists.
 async fn refuse_hidden_target(access: &Access<'_>) -> Result<()> {
-    let Some((model, id)) = target_in_vault(access) else { return Ok(()) };
+    let Some((model, id)) = target_in_vault(access) else {
+        return Ok(());
+    };
     let is_visible = !View::of(access, model)?.visible([id]).await?.is_empty();
     if is_visible && access.caller().holds(&model.read_permission) {
         return Ok(());
@@ -32,6 +34,8 @@ fn target_in_vault<'a>(access: &Access<'a>) -> Option<(&'a Model, Id)> {
     if !access.tool().takes(Added::Target) || !model.in_vault() {
         return None;
     }
-    let id = unchecked(&access.call().arguments, Added::Target.name())?.parse().ok()?;
+    let id = unchecked(&access.call().arguments, Added::Target.name())?
+        .parse()
+        .ok()?;
     Some((model, id))
 }

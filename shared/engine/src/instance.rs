@@ -31,7 +31,13 @@ struct Shared {
 }
 
 impl Instance {
-    pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, outbound: Outbound, seeds: &Seeds, builtins: Builtins) -> Result<Self> {
+    pub fn new(
+        store: Arc<dyn Store>,
+        clock: Arc<dyn Clock>,
+        outbound: Outbound,
+        seeds: &Seeds,
+        builtins: Builtins,
+    ) -> Result<Self> {
         let shared = Shared {
             store,
             ids: Ids::new(clock.clone()),
@@ -41,17 +47,26 @@ impl Instance {
             keyring: RwLock::new(Arc::new(Keyring::new(seeds)?)),
             states: RwLock::default(),
         };
-        Ok(Self { shared: Arc::new(shared), tenant: None })
+        Ok(Self {
+            shared: Arc::new(shared),
+            tenant: None,
+        })
     }
 
     /// A handle that reads only this tenant's data. One that is confined already keeps its tenant.
     pub fn confined_to(&self, tenant: &TenantId) -> Self {
         let tenant = self.tenant.as_ref().unwrap_or(tenant);
-        Self { shared: self.shared.clone(), tenant: Some(tenant.clone()) }
+        Self {
+            shared: self.shared.clone(),
+            tenant: Some(tenant.clone()),
+        }
     }
 
     pub(crate) fn unconfined(&self) -> Self {
-        Self { shared: self.shared.clone(), tenant: None }
+        Self {
+            shared: self.shared.clone(),
+            tenant: None,
+        }
     }
 
     pub fn reader(&self) -> Reader<'_> {
@@ -113,8 +128,16 @@ impl Instance {
         let known = self.shared.states.read().get(&key).cloned();
         let state = match known {
             Some(state) => state,
-            None => self.shared.states.write().entry(key).or_insert_with(|| Arc::new(T::default())).clone(),
+            None => self
+                .shared
+                .states
+                .write()
+                .entry(key)
+                .or_insert_with(|| Arc::new(T::default()))
+                .clone(),
         };
-        state.downcast().unwrap_or_else(|_| unreachable!("a state is stored under its own type"))
+        state
+            .downcast()
+            .unwrap_or_else(|_| unreachable!("a state is stored under its own type"))
     }
 }

@@ -1,9 +1,9 @@
 //! Work that a commit leaves for later. It is stored with that commit, so that a crash cannot lose it.
 
-use aura_types::{DerivedId, ModelId, Id, Result, TenantId};
-use aura_store::blob::{Blob};
+use aura_store::blob::Blob;
+use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Transaction, layout};
-use aura_store::codec::{Stored, self};
+use aura_types::{DerivedId, Id, ModelId, Result, TenantId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +11,24 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Chore {
     /// Writes the words of a text that had more than its commit could hold.
-    ListWords { tenant: TenantId, model: ModelId, list: DerivedId, record: Id },
+    ListWords {
+        tenant: TenantId,
+        model: ModelId,
+        list: DerivedId,
+        record: Id,
+    },
     /// Deletes derived data that the catalog has dropped, once no call can still be reading it.
-    Sweep { tenant: TenantId, dropped: Vec<DerivedId>, after: Timestamp },
+    Sweep {
+        tenant: TenantId,
+        dropped: Vec<DerivedId>,
+        after: Timestamp,
+    },
     /// Deletes a stored app that another has replaced, likewise.
-    Discard { tenant: TenantId, blob: Blob, after: Timestamp },
+    Discard {
+        tenant: TenantId,
+        blob: Blob,
+        after: Timestamp,
+    },
     /// Gives up the unfinished apply of an approval that has ended, if there is one.
     WithdrawApply { tenant: TenantId, approval: Id },
 }
@@ -28,6 +41,8 @@ impl Chore {
     }
 
     pub fn schedule(&self, transaction: &mut Transaction) -> Result<()> {
-        transaction.put(self.key()?, Expect::Anything, self).map(drop)
+        transaction
+            .put(self.key()?, Expect::Anything, self)
+            .map(drop)
     }
 }

@@ -1,6 +1,6 @@
 //! An instance's keys: those that sign tokens, which rotate, and those for stored data, which are kept.
 
-use aura_store::codec::{Stored};
+use aura_store::codec::Stored;
 use aura_types::{Error, Id, Result, TenantId};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
@@ -50,7 +50,11 @@ pub struct Seeds {
 
 impl Seeds {
     pub fn random() -> Result<Self> {
-        Ok(Self { signing: Secret::random(32)?, also_accepted: None, data: Secret::random(32)? })
+        Ok(Self {
+            signing: Secret::random(32)?,
+            also_accepted: None,
+            data: Secret::random(32)?,
+        })
     }
 }
 
@@ -92,12 +96,16 @@ impl Keyring {
     pub fn new(seeds: &Seeds) -> Result<Self> {
         let derive = |purpose, seed: &Secret| blake3::derive_key(purpose, seed.expose().as_bytes());
         let token_key = |seed| derive("aura token signing", seed);
-        let accepted = [Some(&seeds.signing), seeds.also_accepted.as_ref()].into_iter().flatten();
-        let verifying = accepted.map(|seed| DecodingKey::from_secret(&token_key(seed)).map_err(Error::internal));
+        let accepted = [Some(&seeds.signing), seeds.also_accepted.as_ref()]
+            .into_iter()
+            .flatten();
+        let verifying = accepted
+            .map(|seed| DecodingKey::from_secret(&token_key(seed)).map_err(Error::internal));
         let [a, b, c, d, ..] = derive("aura data key id", &seeds.data);
         Ok(Self {
             data_key: KeyId([a, b, c, d]),
-            signing: EncodingKey::from_secret(&token_key(&seeds.signing)).map_err(Error::internal)?,
+            signing: EncodingKey::from_secret(&token_key(&seeds.signing))
+                .map_err(Error::internal)?,
             verifying: verifying.collect::<Result<_>>()?,
             verified: Cache::new(10_000),
             cipher: XChaCha20Poly1305::new(&derive("aura data encryption", &seeds.data).into()),
@@ -109,25 +117,50 @@ impl Keyring {
     /// Encrypts `message` so that it opens only with the same `context`.
     pub fn encrypt(&self, context: &[u8], message: &[u8]) -> Result<Vec<u8>> {
         let nonce = XNonce::generate();
-        let sealed = self.cipher.encrypt(&nonce, Payload { msg: message, aad: context }).map_err(Error::internal)?;
-        Ok([&[CIPHERTEXT_FORMAT], self.data_key.0.as_slice(), nonce.as_slice(), &sealed].concat())
+        let sealed = self
+            .cipher
+            .encrypt(
+                &nonce,
+                Payload {
+                    msg: message,
+                    aad: context,
+                },
+            )
+            .map_err(Error::internal)?;
+        Ok([
+            &[CIPHERTEXT_FORMAT],
+            self.data_key.0.as_slice(),
+            nonce.as_slice(),
+            &sealed,
+        ]
+        .concat())
     }
 
     pub fn decrypt(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
-        let named = sealed.strip_prefix(&[CIPHERTEXT_FORMAT]).and_then(|rest| rest.strip_prefix(&self.data_key.0));
+        let named = sealed
+            .strip_prefix(&[CIPHERTEXT_FORMAT])
+            .and_then(|rest| rest.strip_prefix(&self.data_key.0));
         // An old nonce can begin like a header, so the old form is always tried too.
-        named.and_then(|rest| self.decrypt_bare(context, rest)).or_else(|| self.decrypt_bare(context, sealed))
+        named
+            .and_then(|rest| self.decrypt_bare(context, rest))
+            .or_else(|| self.decrypt_bare(context, sealed))
     }
 
     fn decrypt_bare(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, msg) = sealed.split_first_chunk::<24>()?;
-        self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: context }).ok()
+        self.cipher
+            .decrypt(&XNonce::from(*nonce), Payload { msg, aad: context })
+            .ok()
     }
 
     /// Signs a row or a seal of the audit trail.
     pub fn sign(&self, parts: &[&[u8]]) -> blake3::Hash {
         let mut hasher = blake3::Hasher::new_keyed(&self.trail_key);
-        parts.iter().for_each(|part| _ = hasher.update(&(part.len() as u64).to_be_bytes()).update(part));
+        parts.iter().for_each(|part| {
+            _ = hasher
+                .update(&(part.len() as u64).to_be_bytes())
+                .update(part)
+        });
         hasher.finalize()
     }
 

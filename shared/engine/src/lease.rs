@@ -44,7 +44,10 @@ impl Number {
 /// Returns numbers that are known not to have been stored.
 pub fn give_back(aura: &Instance, numbers: Vec<Number>) {
     for number in numbers {
-        lease(aura, number.sequence).free.lock().insert(number.value);
+        lease(aura, number.sequence)
+            .free
+            .lock()
+            .insert(number.value);
     }
 }
 
@@ -61,18 +64,35 @@ pub async fn take(aura: &Instance, reader: &Reader<'_>, sequence: Key) -> Result
         };
         let numbers = retry(|| reserve(aura, reader, &sequence, size)).await?;
         lease.free.lock().extend(numbers);
-        *last_block = Some(Block { taken_at: Instant::now(), size });
+        *last_block = Some(Block {
+            taken_at: Instant::now(),
+            size,
+        });
     }
 }
 
-async fn reserve(aura: &Instance, reader: &Reader<'_>, sequence: &Key, size: u64) -> Result<Try<RangeInclusive<u64>>> {
+async fn reserve(
+    aura: &Instance,
+    reader: &Reader<'_>,
+    sequence: &Key,
+    size: u64,
+) -> Result<Try<RangeInclusive<u64>>> {
     let (leased, stamp) = reader.load::<u64>(sequence.clone()).await?.unzip();
     let leased = leased.unwrap_or(0);
     let mut transaction = Transaction::default();
     transaction.put(sequence.clone(), Expect::unchanged(stamp), &(leased + size))?;
-    if aura.lands(transaction).await? { Ok(Try::Done(leased + 1..=leased + size)) } else { Ok(Try::Again) }
+    if aura.lands(transaction).await? {
+        Ok(Try::Done(leased + 1..=leased + size))
+    } else {
+        Ok(Try::Again)
+    }
 }
 
 fn lease(aura: &Instance, sequence: Key) -> Arc<Lease> {
-    aura.state::<Leases>().0.lock().entry(sequence).or_default().clone()
+    aura.state::<Leases>()
+        .0
+        .lock()
+        .entry(sequence)
+        .or_default()
+        .clone()
 }

@@ -12,19 +12,39 @@ use aura_types::{Id, Result, Slot};
 
 /// The text of an argument that has not been checked yet.
 pub fn unchecked<'j>(arguments: &'j Json, name: &str) -> Option<&'j str> {
-    arguments.get(name)?.as_str().filter(|text| !text.is_empty())
+    arguments
+        .get(name)?
+        .as_str()
+        .filter(|text| !text.is_empty())
 }
 
 /// `None` stands for text that is no id, which is simply not found.
 pub fn enter_vault(caller: &Caller, vault: Option<Id>) -> Result<Caller> {
-    vault.and_then(|vault| caller.within(vault)).ok_or_else(vault::not_found)
+    vault
+        .and_then(|vault| caller.within(vault))
+        .ok_or_else(vault::not_found)
 }
 
 /// The caller in the vault of a record of `model`, which keeps its records in vaults.
-pub async fn enter_vault_of(attempt: Attempt<'_>, model: &Model, record: Option<Id>) -> Result<Caller> {
+pub async fn enter_vault_of(
+    attempt: Attempt<'_>,
+    model: &Model,
+    record: Option<Id>,
+) -> Result<Caller> {
     let not_found = || record::not_found(model, "id");
-    let key = layout::record(&attempt.caller.tenant, model.id, record.ok_or_else(not_found)?);
-    let item = attempt.reader.item_to_keep(key).await?.ok_or_else(not_found)?;
-    let vault = records::decode(&item.body)?.get(Slot::VAULT).id().ok_or_else(not_found)?;
+    let key = layout::record(
+        &attempt.caller.tenant,
+        model.id,
+        record.ok_or_else(not_found)?,
+    );
+    let item = attempt
+        .reader
+        .item_to_keep(key)
+        .await?
+        .ok_or_else(not_found)?;
+    let vault = records::decode(&item.body)?
+        .get(Slot::VAULT)
+        .id()
+        .ok_or_else(not_found)?;
     attempt.caller.within(vault).ok_or_else(not_found)
 }

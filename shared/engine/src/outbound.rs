@@ -1,8 +1,8 @@
 //! The ports through which Aura reaches other systems.
 
-use crate::keyring::{Secret};
-use aura_types::{Id, Name, Result};
+use crate::keyring::Secret;
 use async_trait::async_trait;
+use aura_types::{Id, Name, Result};
 use std::time::Duration;
 use url::Url;
 

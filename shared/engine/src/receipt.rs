@@ -1,11 +1,11 @@
 //! What came of a request. It is kept, encrypted, if a repeat of the call or its approval may ask for it.
 
-use aura_types::value::Json;
-use aura_types::{Permission, Error, Id, Result, TenantId, limits};
-use crate::call::{Output};
-use aura_store::codec::{Stored};
+use crate::call::Output;
+use crate::instance::Instance;
+use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
-use crate::instance::{Instance};
+use aura_types::value::Json;
+use aura_types::{Error, Id, Permission, Result, TenantId, limits};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -28,14 +28,18 @@ pub struct Answer {
     pub cuts: Vec<String>,
 }
 
-
-
 impl Receipt {
     pub fn error(&self) -> Option<&Error> {
         self.answer.as_ref().err()
     }
 
-    pub fn write(&self, aura: &Instance, transaction: &mut Transaction, tenant: &TenantId, call: Id) -> Result<()> {
+    pub fn write(
+        &self,
+        aura: &Instance,
+        transaction: &mut Transaction,
+        tenant: &TenantId,
+        call: Id,
+    ) -> Result<()> {
         let body = aura.keyring().encrypt(call.bytes(), &self.encode()?)?;
         transaction.put_bytes(
             layout::receipt(tenant, call),
@@ -49,18 +53,31 @@ impl Receipt {
     /// A service may answer each person differently, so only the requester sees what it said.
     pub fn show(self, is_own: bool) -> Result<Output> {
         match self.answer {
-            Ok(Answer { summary, status, headers, response, cuts }) if is_own => {
+            Ok(Answer {
+                summary,
+                status,
+                headers,
+                response,
+                cuts,
+            }) if is_own => {
                 let output = Output::new(summary)
                     .with("http_status", &status)?
                     .with("headers", &headers)?
                     .with("truncated", &!cuts.is_empty())?;
-                (if cuts.is_empty() { output } else { output.with("cuts", &cuts)? }).with("response", &response)
+                (if cuts.is_empty() {
+                    output
+                } else {
+                    output.with("cuts", &cuts)?
+                })
+                .with("response", &response)
             }
             Ok(Answer { status, .. }) => {
                 Output::new(format!("The service answered {status}.")).with("http_status", &status)
             }
             Err(error) if is_own => Err(error),
-            Err(error) => Err(error.code.because(error.message.lines().next().unwrap_or_default())),
+            Err(error) => Err(error
+                .code
+                .because(error.message.lines().next().unwrap_or_default())),
         }
     }
 }

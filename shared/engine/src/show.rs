@@ -23,7 +23,9 @@ pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
         output = output.with(member, secret)?;
     }
     match outcome.subject {
-        Subject::Record(model, record) => show_record(access, model, record, outcome.is_fresh, output).await,
+        Subject::Record(model, record) => {
+            show_record(access, model, record, outcome.is_fresh, output).await
+        }
         Subject::Answer(json) => output.with_members(json.as_bytes()),
         Subject::Member(member, json) => Ok(output.with_raw(&member, json.as_bytes())),
         Subject::Vault(id, json) => {
@@ -40,7 +42,13 @@ pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
     }
 }
 
-async fn show_record(access: &Access<'_>, model: ModelId, record: Record, is_fresh: bool, output: Output) -> Result<Output> {
+async fn show_record(
+    access: &Access<'_>,
+    model: ModelId,
+    record: Record,
+    is_fresh: bool,
+    output: Output,
+) -> Result<Output> {
     let id = record.id();
     let version = record.version();
     if let Some(model) = Model::among(&access.catalog().models, model)
@@ -49,7 +57,8 @@ async fn show_record(access: &Access<'_>, model: ModelId, record: Record, is_fre
     {
         let access = access.as_member(&caller);
         let view = View::of(&access, model)?;
-        let is_hidden_now = !is_fresh && caller.is_restricted(model) && view.visible([id]).await?.is_empty();
+        let is_hidden_now =
+            !is_fresh && caller.is_restricted(model) && view.visible([id]).await?.is_empty();
         if !is_hidden_now && let Some(record) = view.screen(vec![record]).await?.pop() {
             return view.show(record, output).await;
         }
@@ -61,11 +70,18 @@ async fn show_record(access: &Access<'_>, model: ModelId, record: Record, is_fre
 /// What the service answered to an earlier call.
 async fn show_receipt(access: &Access<'_>, call: Id) -> Result<Output> {
     let caller = access.caller();
-    let is_in_flight = access.now() < call.time() + limits::LONGEST_SERVICE_TIME + limits::CALL_TIME;
+    let is_in_flight =
+        access.now() < call.time() + limits::LONGEST_SERVICE_TIME + limits::CALL_TIME;
     for _ in 0..LOOKS {
-        if let Some(item) = access.reader().item(layout::receipt(access.tenant(), call)).await? {
+        if let Some(item) = access
+            .reader()
+            .item(layout::receipt(access.tenant(), call))
+            .await?
+        {
             let plain = access.aura().keyring().decrypt(call.bytes(), &item.body);
-            let receipt = Receipt::decode(&plain.ok_or_else(|| Error::internal("a receipt does not decrypt"))?)?;
+            let receipt = Receipt::decode(
+                &plain.ok_or_else(|| Error::internal("a receipt does not decrypt"))?,
+            )?;
             let is_own = receipt.requester == caller.id() && caller.holds_all(&receipt.permissions);
             return receipt.show(is_own);
         }
@@ -75,5 +91,6 @@ async fn show_receipt(access: &Access<'_>, call: Id) -> Result<Output> {
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;
     }
-    Err(Code::Unavailable.because("The request is still on its way to the service. Ask again shortly."))
+    Err(Code::Unavailable
+        .because("The request is still on its way to the service. Ask again shortly."))
 }

@@ -35,7 +35,12 @@ async fn run_stored(aura: &Instance, body: &[u8]) -> Result<()> {
 pub async fn run(aura: &Instance, job: &Chore) -> Result<()> {
     match job {
         // It deletes its job together with its mark.
-        Chore::ListWords { tenant, model, list, record } => words::settle(aura, tenant, *model, *list, *record).await?,
+        Chore::ListWords {
+            tenant,
+            model,
+            list,
+            record,
+        } => words::settle(aura, tenant, *model, *list, *record).await?,
         Chore::WithdrawApply { tenant, approval } => {
             Box::pin(app::withdraw(aura, tenant, *approval)).await?;
             delete(aura, vec![job.key()?]).await?;
@@ -46,7 +51,9 @@ pub async fn run(aura: &Instance, job: &Chore) -> Result<()> {
             keys.push(job.key()?);
             delete(aura, keys).await?;
         }
-        Chore::Sweep { tenant, dropped, .. } => {
+        Chore::Sweep {
+            tenant, dropped, ..
+        } => {
             if sweep(aura, tenant, dropped).await? {
                 delete(aura, vec![job.key()?]).await?;
             }
@@ -61,8 +68,15 @@ async fn sweep(aura: &Instance, tenant: &TenantId, dropped: &[DerivedId]) -> Res
         let partition = layout::derived(tenant, *id);
         let mut range = partition.all();
         while !range.is_empty() {
-            let entries = aura.reader().advance(&mut range, COMMIT_ITEMS).await?.entries;
-            let keys = entries.into_iter().map(|(sort, _)| partition.key(sort)).collect();
+            let entries = aura
+                .reader()
+                .advance(&mut range, COMMIT_ITEMS)
+                .await?
+                .entries;
+            let keys = entries
+                .into_iter()
+                .map(|(sort, _)| partition.key(sort))
+                .collect();
             if !delete(aura, keys).await? {
                 return Ok(false);
             }

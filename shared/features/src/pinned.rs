@@ -12,7 +12,9 @@ fn the_variants_in_audit_rows_and_links_keep_their_positions() {
     use Status::{Executed, Failed, Held, Previewed, Replayed, Sending, Unfinished};
     assert_in_order(&[Resolve, Authorize, Validate, Plan, Gate, Commit, McpTool]);
     assert_in_order(&[Source::Witnessed, Source::Reported]);
-    assert_in_order(&[Executed, Held, Previewed, Replayed, Unfinished, Sending, Failed]);
+    assert_in_order(&[
+        Executed, Held, Previewed, Replayed, Unfinished, Sending, Failed,
+    ]);
     assert_in_order(&[Purpose::Invitation, Purpose::Verification, Purpose::Reset]);
 }
 

@@ -18,8 +18,19 @@ pub struct Blob {
 
 impl Blob {
     /// Stores the bytes compressed, with no expiry.
-    pub fn write(transaction: &mut Transaction, tenant: &TenantId, id: Id, bytes: &[u8]) -> Result<Self> {
-        Self::put(transaction, tenant, id, &lz4_flex::compress_prepend_size(bytes), None)
+    pub fn write(
+        transaction: &mut Transaction,
+        tenant: &TenantId,
+        id: Id,
+        bytes: &[u8],
+    ) -> Result<Self> {
+        Self::put(
+            transaction,
+            tenant,
+            id,
+            &lz4_flex::compress_prepend_size(bytes),
+            None,
+        )
     }
 
     /// Stores the bytes as they are.
@@ -31,7 +42,10 @@ impl Blob {
         expires: Option<Timestamp>,
     ) -> Result<Self> {
         let chunks = bytes.chunks(CHUNK_BYTES);
-        let blob = Self { id, chunks: chunks.len().try_into().map_err(Error::internal)? };
+        let blob = Self {
+            id,
+            chunks: chunks.len().try_into().map_err(Error::internal)?,
+        };
         for (key, chunk) in blob.keys(tenant).into_iter().zip(chunks) {
             transaction.put_bytes(key, Expect::Anything, chunk.to_vec(), expires);
         }
@@ -39,7 +53,8 @@ impl Blob {
     }
 
     pub async fn read(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
-        lz4_flex::decompress_size_prepended(&self.get(reader, tenant).await?).map_err(Error::internal)
+        lz4_flex::decompress_size_prepended(&self.get(reader, tenant).await?)
+            .map_err(Error::internal)
     }
 
     pub async fn get(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
@@ -50,7 +65,9 @@ impl Blob {
 
     pub fn keys(&self, tenant: &TenantId) -> Vec<Key> {
         let partition = layout::blob(tenant, self.id);
-        (0..self.chunks).map(|chunk| partition.key([chunk])).collect()
+        (0..self.chunks)
+            .map(|chunk| partition.key([chunk]))
+            .collect()
     }
 }
 
@@ -64,7 +81,9 @@ pub async fn committed(reader: &Reader<'_>, keys: &[Key]) -> Result<Vec<Item>> {
             return Ok(items);
         }
         if !reader.store().tears_commits() || Instant::now() > give_up {
-            return Err(Error::internal(format!("a stored item is missing, of {keys:?}")));
+            return Err(Error::internal(format!(
+                "a stored item is missing, of {keys:?}"
+            )));
         }
         backoff.wait().await?;
     }

@@ -42,7 +42,12 @@ struct Held {
 
 impl<'a> Allowance<'a> {
     pub fn new(budget: &'a Budget, party: Id) -> Self {
-        Self { budget, party, held: Mutex::default(), queueing: tokio::sync::Mutex::default() }
+        Self {
+            budget,
+            party,
+            held: Mutex::default(),
+            queueing: tokio::sync::Mutex::default(),
+        }
     }
 
     /// Whether the call may keep `bytes` more without waiting.
@@ -57,14 +62,23 @@ impl<'a> Allowance<'a> {
             return true;
         }
         if total <= limits::LIGHT_CALL_BYTES
-            && let Ok(permit) = self.budget.light.clone().try_acquire_many_owned(bytes as u32)
+            && let Ok(permit) = self
+                .budget
+                .light
+                .clone()
+                .try_acquire_many_owned(bytes as u32)
         {
             held.bytes = total;
             held.light.push(permit);
             return true;
         }
-        let Some(permit) = self.budget.heavy.try_take(self.party, 1) else { return false };
-        *held = Held { heavy: Some(permit), ..Held::default() };
+        let Some(permit) = self.budget.heavy.try_take(self.party, 1) else {
+            return false;
+        };
+        *held = Held {
+            heavy: Some(permit),
+            ..Held::default()
+        };
         true
     }
 
@@ -74,7 +88,9 @@ impl<'a> Allowance<'a> {
         if self.held.lock().heavy.is_some() {
             return Ok(());
         }
-        let Ok(permit) = tokio::time::timeout(limits::HEAVY_WAIT, self.budget.heavy.take(self.party)).await else {
+        let Ok(permit) =
+            tokio::time::timeout(limits::HEAVY_WAIT, self.budget.heavy.take(self.party)).await
+        else {
             return Err(Code::Unavailable.because(format!(
                 "Aura runs {} calls that read a lot at a time, and {} for one caller. This one found no turn, \
                  and changed nothing. Try again shortly.",
@@ -82,7 +98,10 @@ impl<'a> Allowance<'a> {
                 limits::HEAVY_CALLS_EACH
             )));
         };
-        *self.held.lock() = Held { heavy: Some(permit?), ..Held::default() };
+        *self.held.lock() = Held {
+            heavy: Some(permit?),
+            ..Held::default()
+        };
         Ok(())
     }
 

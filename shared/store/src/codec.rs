@@ -54,7 +54,11 @@ pub trait Stored: Serialize + DeserializeOwned {
     }
 
     fn decode_version(version: u8, body: &[u8]) -> Result<Self> {
-        if version == Self::VERSION { Self::ENCODING.decode(body) } else { Self::upgrade(version, body) }
+        if version == Self::VERSION {
+            Self::ENCODING.decode(body)
+        } else {
+            Self::upgrade(version, body)
+        }
     }
 }
 
@@ -67,7 +71,9 @@ pub(crate) fn split_version(bytes: &[u8]) -> Result<(u8, &[u8])> {
 
 pub fn unknown_version<T>(version: u8) -> Error {
     let name = std::any::type_name::<T>();
-    Error::internal(format!("a stored {name} has format {version}, which this version of Aura does not know"))
+    Error::internal(format!(
+        "a stored {name} has format {version}, which this version of Aura does not know"
+    ))
 }
 
 impl Stored for aura_types::Id {
@@ -86,6 +92,9 @@ pub fn packed(value: &impl Serialize) -> Result<Vec<u8>> {
 /// A short number that changes when `value` does. It is no defence against a forger.
 pub fn fingerprint(value: &impl Serialize) -> Result<u64> {
     let mut bytes = [0; 8];
-    blake3::Hasher::new().update(&packed(value)?).finalize_xof().fill(&mut bytes);
+    blake3::Hasher::new()
+        .update(&packed(value)?)
+        .finalize_xof()
+        .fill(&mut bytes);
     Ok(u64::from_le_bytes(bytes))
 }

@@ -1,11 +1,18 @@
 //! The body of an item that [`Action::Add`](super::Action::Add) keeps: a row of whole numbers.
 
 pub fn encode(counters: &[i128]) -> Vec<u8> {
-    counters.iter().flat_map(|counter| counter.to_le_bytes()).collect()
+    counters
+        .iter()
+        .flat_map(|counter| counter.to_le_bytes())
+        .collect()
 }
 
 pub fn decode(body: &[u8]) -> Vec<i128> {
-    body.as_chunks().0.iter().map(|bytes| i128::from_le_bytes(*bytes)).collect()
+    body.as_chunks()
+        .0
+        .iter()
+        .map(|bytes| i128::from_le_bytes(*bytes))
+        .collect()
 }
 
 /// Values have at most 29 digits, which leaves room for a billion of them in one counter.

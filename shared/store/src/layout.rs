@@ -1,26 +1,40 @@
 //! Where everything is stored. All that a tenant owns is under its name, so no key reaches two tenants.
 
 use crate::{Key, Partition, Table};
-use aura_types::{DerivedId, ModelId, Slot, Id, TenantId};
+use aura_types::{DerivedId, Id, ModelId, Slot, TenantId};
 use std::fmt::Arguments;
 
 /// How many markers close an epoch. A commit checks one of them, so that commits rarely share an item.
 pub const FENCES: u8 = u8::MAX;
 
 fn instance(name: &str) -> Partition {
-    Partition { table: Table::Data, name: format!("/{name}").into(), spread: true }
+    Partition {
+        table: Table::Data,
+        name: format!("/{name}").into(),
+        spread: true,
+    }
 }
 
 fn spread(tenant: &TenantId, name: Arguments<'_>) -> Partition {
-    Partition { table: Table::Data, name: format!("{tenant}/{name}").into(), spread: true }
+    Partition {
+        table: Table::Data,
+        name: format!("{tenant}/{name}").into(),
+        spread: true,
+    }
 }
 
 fn quiet(tenant: &TenantId, name: Arguments<'_>) -> Partition {
-    Partition { spread: false, ..spread(tenant, name) }
+    Partition {
+        spread: false,
+        ..spread(tenant, name)
+    }
 }
 
 pub(crate) fn is_partition_of(tenant: &TenantId, partition: &Partition) -> bool {
-    partition.name.strip_prefix(tenant.as_str()).is_some_and(|rest| rest.starts_with('/'))
+    partition
+        .name
+        .strip_prefix(tenant.as_str())
+        .is_some_and(|rest| rest.starts_with('/'))
 }
 
 /// A tenant's pointer is its own too, though it is stored with those of the others.
@@ -43,7 +57,10 @@ pub fn tenant(tenant: &TenantId) -> Key {
 }
 
 pub fn chores() -> Partition {
-    Partition { spread: false, ..instance("chores") }
+    Partition {
+        spread: false,
+        ..instance("chores")
+    }
 }
 
 pub fn password_attempts(tenant: &TenantId, email: &str) -> Key {
@@ -133,11 +150,17 @@ pub fn import_history(tenant: &TenantId, digest: [u8; 32]) -> Key {
 }
 
 pub fn audit(tenant: &TenantId) -> Partition {
-    Partition { table: Table::Audit, ..spread(tenant, format_args!("audit")) }
+    Partition {
+        table: Table::Audit,
+        ..spread(tenant, format_args!("audit"))
+    }
 }
 
 pub fn seals(tenant: &TenantId) -> Partition {
-    Partition { table: Table::Audit, ..quiet(tenant, format_args!("seals")) }
+    Partition {
+        table: Table::Audit,
+        ..quiet(tenant, format_args!("seals"))
+    }
 }
 
 /// Exists once a call has been undone.

@@ -18,7 +18,10 @@ mod transaction;
 mod witness;
 
 pub use budget::Budget;
-pub use port::{Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write, past_prefix};
+pub use port::{
+    Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write,
+    past_prefix,
+};
 pub use reader::Reader;
 pub use retry::{Backoff, Try, retry};
 pub use transaction::{Committed, Transaction};

@@ -15,16 +15,22 @@ pub const SORT_BYTES: usize = 1023;
 const OVERHEAD_BYTES: usize = 64;
 
 pub fn check_get(keys: &[Key]) -> Result<(), StoreError> {
-    require(keys.len() <= BATCH_KEYS, || format!("a read takes at most {BATCH_KEYS} keys"))?;
+    require(keys.len() <= BATCH_KEYS, || {
+        format!("a read takes at most {BATCH_KEYS} keys")
+    })?;
     check_keys(keys.iter())
 }
 
 pub fn check_commit(writes: &[Write]) -> Result<(), StoreError> {
     let count = writes.len();
-    require(count <= COMMIT_ITEMS, || format!("it needs {count} stored items, and a commit holds {COMMIT_ITEMS}"))?;
+    require(count <= COMMIT_ITEMS, || {
+        format!("it needs {count} stored items, and a commit holds {COMMIT_ITEMS}")
+    })?;
     check_keys(writes.iter().map(|write| &write.key))?;
     for write in writes {
-        require(size(write) <= ITEM_BYTES, || format!("a stored item holds at most {ITEM_BYTES} bytes"))?;
+        require(size(write) <= ITEM_BYTES, || {
+            format!("a stored item holds at most {ITEM_BYTES} bytes")
+        })?;
         let expects = write.expect != Expect::Anything;
         match write.action {
             Action::Add(_) => require(!expects, || "a counter takes no expectation".into())?,
@@ -33,7 +39,9 @@ pub fn check_commit(writes: &[Write]) -> Result<(), StoreError> {
         }
     }
     let bytes: usize = writes.iter().map(size).sum();
-    require(bytes <= COMMIT_BYTES, || format!("a commit holds at most {COMMIT_BYTES} bytes"))
+    require(bytes <= COMMIT_BYTES, || {
+        format!("a commit holds at most {COMMIT_BYTES} bytes")
+    })
 }
 
 /// The bytes that a write counts for.
@@ -50,14 +58,20 @@ fn check_keys<'a>(keys: impl ExactSizeIterator<Item = &'a Key>) -> Result<(), St
     let several = keys.len() > 1;
     let mut seen = HashSet::with_capacity(if several { keys.len() } else { 0 });
     for key in keys {
-        let fits =
-            (1..=PARTITION_BYTES).contains(&key.partition.name.len()) && (1..=SORT_BYTES).contains(&key.sort.len());
+        let fits = (1..=PARTITION_BYTES).contains(&key.partition.name.len())
+            && (1..=SORT_BYTES).contains(&key.sort.len());
         require(fits, || "a key is empty or too long".into())?;
-        require(!several || seen.insert(key), || "one request names an item twice".into())?;
+        require(!several || seen.insert(key), || {
+            "one request names an item twice".into()
+        })?;
     }
     Ok(())
 }
 
 fn require(holds: bool, limit: impl FnOnce() -> String) -> Result<(), StoreError> {
-    if holds { Ok(()) } else { Err(StoreError::Limit(limit())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(StoreError::Limit(limit()))
+    }
 }

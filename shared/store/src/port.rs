@@ -43,7 +43,10 @@ pub struct Partition {
 
 impl Partition {
     pub fn key(&self, sort: impl Into<Vec<u8>>) -> Key {
-        Key { partition: self.clone(), sort: sort.into() }
+        Key {
+            partition: self.clone(),
+            sort: sort.into(),
+        }
     }
 
     pub fn all(&self) -> Range {
@@ -51,7 +54,12 @@ impl Partition {
     }
 
     pub fn starting_with(&self, prefix: Vec<u8>) -> Range {
-        Range { partition: self.clone(), end: past_prefix(&prefix), start: prefix, reverse: false }
+        Range {
+            partition: self.clone(),
+            end: past_prefix(&prefix),
+            start: prefix,
+            reverse: false,
+        }
     }
 }
 
@@ -100,7 +108,10 @@ pub struct Range {
 
 impl Range {
     pub fn reversed(self) -> Self {
-        Self { reverse: true, ..self }
+        Self {
+            reverse: true,
+            ..self
+        }
     }
 
     pub fn contains(&self, sort: &[u8]) -> bool {
@@ -154,7 +165,9 @@ impl Expect {
     pub fn and(self, other: Self) -> Option<Self> {
         match (self, other) {
             (Self::Anything, only) | (only, Self::Anything) => Some(only),
-            (Self::Present, Self::Stamp(stamp)) | (Self::Stamp(stamp), Self::Present) => Some(Self::Stamp(stamp)),
+            (Self::Present, Self::Stamp(stamp)) | (Self::Stamp(stamp), Self::Present) => {
+                Some(Self::Stamp(stamp))
+            }
             _ if self == other => Some(self),
             _ => None,
         }
@@ -201,7 +214,9 @@ pub enum StoreError {
 impl From<StoreError> for aura_types::Error {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Limit(limit) => aura_types::Code::TooLarge.because(format!("The call is too large: {limit}.")),
+            StoreError::Limit(limit) => {
+                aura_types::Code::TooLarge.because(format!("The call is too large: {limit}."))
+            }
             other => Self::internal(other),
         }
     }

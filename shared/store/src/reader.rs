@@ -1,12 +1,12 @@
 //! A call's reads, which also confirm that the cached account and catalog it started from are current.
 
 use crate::budget::{Allowance, Budget};
-use crate::codec::{Stored};
-use crate::limits::{BATCH_KEYS};
-use crate::{Item, Key, Page, Partition, Range, Stamp, Store};
-use aura_types::{Code, Error, Id, Result, limits};
+use crate::codec::Stored;
 use crate::layout;
+use crate::limits::BATCH_KEYS;
+use crate::{Item, Key, Page, Partition, Range, Stamp, Store};
 use aura_types::TenantId;
+use aura_types::{Code, Error, Id, Result, limits};
 use futures_util::future::{join, try_join_all};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -48,17 +48,27 @@ impl<'a> Reader<'a> {
 
     /// Makes it confirm that these items, which were taken from a cache, are current.
     pub fn assuming(self, assumed: Vec<(Key, Stamp)>) -> Self {
-        Self { asked: AtomicBool::new(assumed.is_empty()), assumed, ..self }
+        Self {
+            asked: AtomicBool::new(assumed.is_empty()),
+            assumed,
+            ..self
+        }
     }
 
     /// Makes it refuse what is not this tenant's. A reader that is confined already keeps its tenant.
     pub fn confined_to(self, tenant: &'a TenantId) -> Self {
-        Self { tenant: self.tenant.or(Some(tenant)), ..self }
+        Self {
+            tenant: self.tenant.or(Some(tenant)),
+            ..self
+        }
     }
 
     /// Makes its reads draw on `budget`, within the share of `party`.
     pub fn within(self, budget: &'a Budget, party: Id) -> Self {
-        Self { allowance: Some(Allowance::new(budget, party)), ..self }
+        Self {
+            allowance: Some(Allowance::new(budget, party)),
+            ..self
+        }
     }
 
     /// Says that the call no longer holds what it has read.
@@ -77,8 +87,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the items of distinct `ids`, which are at most `piece_len`.
-    pub async fn piece(&self, partition: &Partition, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Option<Item>>> {
-        let items = self.get(ids.into_iter().map(|id| partition.key(id.bytes())).collect()).await?;
+    pub async fn piece(
+        &self,
+        partition: &Partition,
+        ids: impl IntoIterator<Item = Id>,
+    ) -> Result<Vec<Option<Item>>> {
+        let items = self
+            .get(
+                ids.into_iter()
+                    .map(|id| partition.key(id.bytes()))
+                    .collect(),
+            )
+            .await?;
         // One item says little of the others, and is the common case.
         if items.len() > 1
             && let Some(size) = items.iter().flatten().map(|item| item.body.len()).max()
@@ -141,29 +161,57 @@ impl<'a> Reader<'a> {
 
     /// The same without the tenant's bounds, for checks that hand out no item.
     pub(crate) async fn get_anywhere(&self, mut keys: Vec<Key>) -> Result<Vec<Option<Item>>> {
-        if let Some((_, item)) = self.kept.get().filter(|(kept, _)| keys.len() == 1 && keys.first() == Some(kept)) {
+        if let Some((_, item)) = self
+            .kept
+            .get()
+            .filter(|(kept, _)| keys.len() == 1 && keys.first() == Some(kept))
+        {
             return Ok(vec![item.clone()]);
         }
-        let assumed = if self.asked.swap(true, Ordering::Relaxed) { &[] } else { self.assumed.as_slice() };
+        let assumed = if self.asked.swap(true, Ordering::Relaxed) {
+            &[]
+        } else {
+            self.assumed.as_slice()
+        };
         let wanted = keys.len();
         let mut position = |key: &Key| {
-            keys.iter().position(|other| other == key).unwrap_or_else(|| {
-                keys.push(key.clone());
-                keys.len() - 1
-            })
+            keys.iter()
+                .position(|other| other == key)
+                .unwrap_or_else(|| {
+                    keys.push(key.clone());
+                    keys.len() - 1
+                })
         };
-        let expected: Vec<(usize, Stamp)> = assumed.iter().map(|(key, stamp)| (position(key), *stamp)).collect();
+        let expected: Vec<(usize, Stamp)> = assumed
+            .iter()
+            .map(|(key, stamp)| (position(key), *stamp))
+            .collect();
         let mut items = loop {
-            let batches = try_join_all(keys.chunks(BATCH_KEYS).map(|batch| self.store.get(batch))).await?;
+            let batches =
+                try_join_all(keys.chunks(BATCH_KEYS).map(|batch| self.store.get(batch))).await?;
             let items: Vec<_> = batches.into_iter().flatten().collect();
-            let bytes = items.iter().take(wanted).flatten().map(|item| item.body.len()).sum();
+            let bytes = items
+                .iter()
+                .take(wanted)
+                .flatten()
+                .map(|item| item.body.len())
+                .sum();
             if let Some(items) = self.afford(items, bytes).await? {
                 break items;
             }
         };
         if !expected.is_empty() {
-            let stamp_at = |at: usize| items.get(at).and_then(Option::as_ref).map(|item| item.stamp);
-            self.current.get_or_init(|| expected.iter().all(|(at, stamp)| stamp_at(*at) == Some(*stamp)));
+            let stamp_at = |at: usize| {
+                items
+                    .get(at)
+                    .and_then(Option::as_ref)
+                    .map(|item| item.stamp)
+            };
+            self.current.get_or_init(|| {
+                expected
+                    .iter()
+                    .all(|(at, stamp)| stamp_at(*at) == Some(*stamp))
+            });
         }
         items.truncate(wanted);
         Ok(items)
@@ -181,21 +229,32 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn load<T: Stored>(&self, key: Key) -> Result<Option<(T, Stamp)>> {
-        self.item(key).await?.map(|item| Ok((T::decode(&item.body)?, item.stamp))).transpose()
+        self.item(key)
+            .await?
+            .map(|item| Ok((T::decode(&item.body)?, item.stamp)))
+            .transpose()
     }
 
     /// The next entries of `range`, which is left holding the rest.
     pub async fn advance(&self, range: &mut Range, limit: usize) -> Result<Page> {
-        if self.tenant.is_some_and(|tenant| !layout::is_partition_of(tenant, &range.partition)) {
+        if self
+            .tenant
+            .is_some_and(|tenant| !layout::is_partition_of(tenant, &range.partition))
+        {
             return Err(trespass());
         }
         if range.is_empty() {
             return Ok(Page::default());
         }
         let page = loop {
-            let (confirmed, page) = join(self.get(Vec::new()), self.store.range(range, limit)).await;
+            let (confirmed, page) =
+                join(self.get(Vec::new()), self.store.range(range, limit)).await;
             let page = confirmed.and(Ok(page?))?;
-            let bytes = page.entries.iter().map(|(sort, item)| sort.len() + item.body.len()).sum();
+            let bytes = page
+                .entries
+                .iter()
+                .map(|(sort, item)| sort.len() + item.body.len())
+                .sum();
             if let Some(page) = self.afford(page, bytes).await? {
                 break page;
             }

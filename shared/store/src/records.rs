@@ -24,13 +24,18 @@ struct Version2<Values> {
 }
 
 pub fn encode(record: &Record) -> Result<Vec<u8>> {
-    let stored = Version2 { record: Version1::of(record), approved_call: record.approved_call };
+    let stored = Version2 {
+        record: Version1::of(record),
+        approved_call: record.approved_call,
+    };
     Encoding::Postcard.encode(VERSION, &stored)
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Record> {
     match codec::split_version(bytes)? {
-        (1, body) => Ok(Encoding::Postcard.decode::<Version1<Vec<Value>>>(body)?.into_record()),
+        (1, body) => Ok(Encoding::Postcard
+            .decode::<Version1<Vec<Value>>>(body)?
+            .into_record()),
         (VERSION, body) => {
             let stored: Version2<Vec<Value>> = Encoding::Postcard.decode(body)?;
             let mut record = stored.record.into_record();
@@ -43,7 +48,12 @@ pub fn decode(bytes: &[u8]) -> Result<Record> {
 
 impl<'a> Version1<&'a [Value]> {
     fn of(record: &'a Record) -> Self {
-        Self { values: record.values(), derived_to: record.derived_to, long_text: record.long_text, last_call: record.last_call }
+        Self {
+            values: record.values(),
+            derived_to: record.derived_to,
+            long_text: record.long_text,
+            last_call: record.last_call,
+        }
     }
 }
 

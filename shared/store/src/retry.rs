@@ -13,7 +13,11 @@ pub enum Try<T> {
 impl Try<()> {
     /// For a try that is done once its commit has landed.
     pub fn until(has_landed: bool) -> Self {
-        if has_landed { Self::Done(()) } else { Self::Again }
+        if has_landed {
+            Self::Done(())
+        } else {
+            Self::Again
+        }
     }
 }
 
@@ -39,7 +43,10 @@ pub struct Backoff {
 
 impl Backoff {
     pub fn start() -> Self {
-        Self { deadline: Instant::now() + aura_types::limits::CALL_TIME, ceiling: Duration::from_millis(1) }
+        Self {
+            deadline: Instant::now() + aura_types::limits::CALL_TIME,
+            ceiling: Duration::from_millis(1),
+        }
     }
 
     pub fn deadline(&self) -> Instant {
@@ -50,9 +57,8 @@ impl Backoff {
         let pause = self.ceiling.mul_f32(fastrand::f32());
         self.ceiling = (self.ceiling * 2).min(Duration::from_millis(200));
         if Instant::now() + pause >= self.deadline {
-            return Err(
-                Code::Unavailable.because("Other calls kept changing the same data. Nothing changed; try again.")
-            );
+            return Err(Code::Unavailable
+                .because("Other calls kept changing the same data. Nothing changed; try again."));
         }
         tokio::time::sleep(pause).await;
         Ok(())

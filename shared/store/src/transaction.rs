@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use crate::codec::{Stored};
+use crate::codec::Stored;
 use crate::{Action, Expect, Item, Key, Reader, Stamp, Store, StoreError, Write, counters, limits};
 use aura_types::{Error, Result};
 use jiff::Timestamp;
@@ -32,7 +32,12 @@ struct Pending {
 
 impl Pending {
     fn new(expect: Expect, action: Action) -> Self {
-        Self { expect, action, ownership: Ownership::None, refusal: None }
+        Self {
+            expect,
+            action,
+            ownership: Ownership::None,
+            refusal: None,
+        }
     }
 
     /// What the store must test, and the caller's answer if that fails. Without one, a read has gone stale.
@@ -86,32 +91,74 @@ impl Transaction {
         Ok(self.put_bytes(key, expect, value.encode()?, None))
     }
 
-    pub fn put_until(&mut self, key: Key, expect: Expect, value: &impl Stored, expires: Timestamp) -> Result<Stamp> {
+    pub fn put_until(
+        &mut self,
+        key: Key,
+        expect: Expect,
+        value: &impl Stored,
+        expires: Timestamp,
+    ) -> Result<Stamp> {
         Ok(self.put_bytes(key, expect, value.encode()?, Some(expires)))
     }
 
-    pub fn put_bytes(&mut self, key: Key, expect: Expect, body: Vec<u8>, expires: Option<Timestamp>) -> Stamp {
+    pub fn put_bytes(
+        &mut self,
+        key: Key,
+        expect: Expect,
+        body: Vec<u8>,
+        expires: Option<Timestamp>,
+    ) -> Stamp {
         let stamp = Stamp::fresh();
-        self.merge(key, Pending::new(expect, Action::Put { item: Item { stamp, body }, expires }));
+        self.merge(
+            key,
+            Pending::new(
+                expect,
+                Action::Put {
+                    item: Item { stamp, body },
+                    expires,
+                },
+            ),
+        );
         stamp
     }
 
     /// Takes a key that only one owner may hold.
     pub fn claim(&mut self, key: Key, owner: &impl Stored, taken: Error) -> Result<()> {
-        if self.writes.get(&key).is_some_and(|write| matches!(write.action, Action::Put { .. })) {
+        if self
+            .writes
+            .get(&key)
+            .is_some_and(|write| matches!(write.action, Action::Put { .. }))
+        {
             return Err(taken);
         }
-        let action = Action::Put { item: Item { stamp: Stamp::fresh(), body: owner.encode()? }, expires: None };
+        let action = Action::Put {
+            item: Item {
+                stamp: Stamp::fresh(),
+                body: owner.encode()?,
+            },
+            expires: None,
+        };
         self.merge(
             key,
-            Pending { expect: Expect::Anything, action, ownership: Ownership::Claimed, refusal: Some(taken) },
+            Pending {
+                expect: Expect::Anything,
+                action,
+                ownership: Ownership::Claimed,
+                refusal: Some(taken),
+            },
         );
         Ok(())
     }
 
     /// Gives up a claimed key. Another owner may claim it in the same commit, before or after.
     pub fn release(&mut self, key: Key) {
-        self.merge(key, Pending { ownership: Ownership::Released, ..Pending::new(Expect::Anything, Action::Delete) });
+        self.merge(
+            key,
+            Pending {
+                ownership: Ownership::Released,
+                ..Pending::new(Expect::Anything, Action::Delete)
+            },
+        );
     }
 
     pub fn delete(&mut self, key: Key, expect: Expect) {
@@ -127,12 +174,17 @@ impl Transaction {
     }
 
     pub fn deleted(self) -> impl Iterator<Item = Key> {
-        self.writes.into_iter().filter(|(_, write)| matches!(write.action, Action::Delete)).map(|(key, _)| key)
+        self.writes
+            .into_iter()
+            .filter(|(_, write)| matches!(write.action, Action::Delete))
+            .map(|(key, _)| key)
     }
 
     /// The keys that it claims, each with the answer if it is taken.
     pub fn claims(&self) -> impl Iterator<Item = (&Key, &Error)> {
-        self.writes.iter().filter_map(|(key, write)| Some((key, write.refusal.as_ref()?)))
+        self.writes
+            .iter()
+            .filter_map(|(key, write)| Some((key, write.refusal.as_ref()?)))
     }
 
     /// Keeps a rehearsal from testing these keys, whose stored state a preview has set aside.
@@ -176,16 +228,29 @@ impl Transaction {
             return Err(reader.went_stale());
         }
         let claims: Vec<_> = self.claims().collect();
-        let owners = reader.get_anywhere(claims.iter().map(|(key, _)| (*key).clone()).collect()).await?;
-        let Some(((_, taken), _)) = claims.into_iter().zip(owners).find(|(_, owner)| owner.is_some()) else {
+        let owners = reader
+            .get_anywhere(claims.iter().map(|(key, _)| (*key).clone()).collect())
+            .await?;
+        let Some(((_, taken), _)) = claims
+            .into_iter()
+            .zip(owners)
+            .find(|(_, owner)| owner.is_some())
+        else {
             return Ok(());
         };
-        if self.reads_hold(reader).await? { Err(taken.clone()) } else { Err(reader.went_stale()) }
+        if self.reads_hold(reader).await? {
+            Err(taken.clone())
+        } else {
+            Err(reader.went_stale())
+        }
     }
 
     /// Whether the items that were read are still as they were.
     async fn reads_hold(&self, reader: &Reader<'_>) -> Result<bool> {
-        let reads = self.writes.iter().filter(|(_, write)| matches!(write.expect, Expect::Stamp(_)));
+        let reads = self
+            .writes
+            .iter()
+            .filter(|(_, write)| matches!(write.expect, Expect::Stamp(_)));
         if reader.store().tears_commits() {
             // Only a commit notices an item that another commit holds and has not shown yet.
             let mut checks = Self::default();
@@ -194,8 +259,12 @@ impl Transaction {
             }
             return checks.lands(reader.store()).await;
         }
-        let items = reader.get_anywhere(reads.clone().map(|(key, _)| key.clone()).collect()).await?;
-        Ok(reads.zip(items).all(|((_, write), item)| write.expect.holds(item.map(|item| item.stamp))))
+        let items = reader
+            .get_anywhere(reads.clone().map(|(key, _)| key.clone()).collect())
+            .await?;
+        Ok(reads
+            .zip(items)
+            .all(|((_, write), item)| write.expect.holds(item.map(|item| item.stamp))))
     }
 
     /// The item that was read in two states, if one was. Any other flaw is an error.
@@ -216,7 +285,14 @@ impl Transaction {
         let mut pending = Vec::with_capacity(self.writes.len());
         for (key, write) in self.writes {
             let (expect, refusal) = write.condition()?;
-            pending.push((Write { key, expect, action: write.action }, refusal));
+            pending.push((
+                Write {
+                    key,
+                    expect,
+                    action: write.action,
+                },
+                refusal,
+            ));
         }
         // The store reports the first write that fails. Claims go last, since a stale read may be why a value is taken.
         pending.sort_by_key(|(_, refusal)| refusal.is_some());
@@ -227,7 +303,10 @@ impl Transaction {
             Err(StoreError::Contended) => Ok(Committed::Raced(None)),
             Err(StoreError::Unexpected(at)) => {
                 let raced = Committed::Raced(writes.get(at).map(|write| write.key.clone()));
-                refusals.get_mut(at).and_then(Option::take).map_or(Ok(raced), Err)
+                refusals
+                    .get_mut(at)
+                    .and_then(Option::take)
+                    .map_or(Ok(raced), Err)
             }
             Err(StoreError::Unknown(cause)) => {
                 tracing::warn!(cause, "the reply to a commit was lost");
@@ -239,7 +318,8 @@ impl Transaction {
 
     /// Commits writes that are safe to work out and send again, and tells whether they are known to have landed.
     pub async fn lands(self, store: &dyn Store) -> Result<bool> {
-        Ok((self.writes.is_empty() && self.flaw.is_none()) || matches!(self.commit(store).await?, Committed::Yes))
+        Ok((self.writes.is_empty() && self.flaw.is_none())
+            || matches!(self.commit(store).await?, Committed::Yes))
     }
 
     /// How many more items fit, keeping `reserved` free.
@@ -250,29 +330,39 @@ impl Transaction {
 
 /// Makes `old` stand for itself and then `new`.
 fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
-    let is_claim = |write: &Pending| matches!(write.ownership, Ownership::Claimed | Ownership::Passed);
+    let is_claim =
+        |write: &Pending| matches!(write.ownership, Ownership::Claimed | Ownership::Passed);
     if let (Action::Add(sums), Action::Add(amounts)) = (&mut old.action, &new.action) {
         counters::add(sums, amounts);
         return Ok(());
     }
     match (&old.action, &new.action) {
-        (Action::Add(_), _) | (_, Action::Add(_)) => return Err(Flaw::Misuse("a counter is also used as an item")),
+        (Action::Add(_), _) | (_, Action::Add(_)) => {
+            return Err(Flaw::Misuse("a counter is also used as an item"));
+        }
         (Action::Put { .. }, Action::Put { .. }) => {
             if let Some(taken) = new.refusal {
                 return Err(Flaw::Taken(taken));
             }
             if is_claim(old) || is_claim(&new) || new.expect != Expect::Anything {
-                return Err(Flaw::Misuse("a second put of an item would replace the first unseen"));
+                return Err(Flaw::Misuse(
+                    "a second put of an item would replace the first unseen",
+                ));
             }
         }
-        (Action::Put { .. }, Action::Delete) if is_claim(old) && new.ownership == Ownership::Released => {
+        (Action::Put { .. }, Action::Delete)
+            if is_claim(old) && new.ownership == Ownership::Released =>
+        {
             // The key has an owner before and after, so the claim no longer expects it to be free.
             old.refusal = None;
             old.ownership = Ownership::Passed;
             new.action = Action::Check;
         }
         (Action::Delete, Action::Put { .. }) if new.refusal.is_some() => {
-            new = Pending { ownership: Ownership::Passed, ..Pending::new(Expect::Anything, new.action) };
+            new = Pending {
+                ownership: Ownership::Passed,
+                ..Pending::new(Expect::Anything, new.action)
+            };
         }
         _ => {}
     }
@@ -284,4 +374,3 @@ fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
     }
     Ok(())
 }
-

@@ -1,8 +1,8 @@
 //! Waits for the rest of a commit, on a store that shows its items one by one.
 
-use crate::limits::{COMMIT_ITEMS};
+use crate::limits::COMMIT_ITEMS;
 use crate::{Action, Backoff, Expect, Key, Partition, Reader, Stamp, Table, Transaction, Write};
-use aura_types::{Result};
+use aura_types::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -28,7 +28,11 @@ impl Witness {
     }
 
     pub fn key(&self) -> Key {
-        let partition = Partition { table: Table::Data, name: self.partition.as_str().into(), spread: self.spread };
+        let partition = Partition {
+            table: Table::Data,
+            name: self.partition.as_str().into(),
+            spread: self.spread,
+        };
         partition.key(self.sort.as_slice())
     }
 
@@ -49,7 +53,10 @@ impl Witness {
     /// Returns once reads see all the items of a commit that is known to have landed. Counters are left out.
     pub async fn wait_for_commit(reader: &Reader<'_>, writes: &[Write]) -> Result<()> {
         let mut changes = Vec::new();
-        for write in writes.iter().filter(|write| write.key.partition.table == Table::Data) {
+        for write in writes
+            .iter()
+            .filter(|write| write.key.partition.table == Table::Data)
+        {
             match &write.action {
                 Action::Put { item, .. } => changes.push((write.key.clone(), Some(item.stamp))),
                 Action::Delete => changes.push((write.key.clone(), None)),
@@ -59,7 +66,9 @@ impl Witness {
         if changes.is_empty() || !reader.store().tears_commits() {
             return Ok(());
         }
-        let items = reader.get(changes.iter().map(|(key, _)| key.clone()).collect()).await?;
+        let items = reader
+            .get(changes.iter().map(|(key, _)| key.clone()).collect())
+            .await?;
         let mut witnesses = Vec::new();
         for ((key, written), item) in changes.into_iter().zip(items) {
             let found = item.map(|item| item.stamp);
@@ -73,8 +82,10 @@ impl Witness {
     /// An item that looks as it did before may also have been created and deleted since. A commit of checks tells the
     /// two apart, as the store cancels it while another commit holds the item.
     async fn are_shown(reader: &Reader<'_>, witnesses: &[Self]) -> Result<bool> {
-        let replaced: BTreeMap<Key, Option<Stamp>> =
-            witnesses.iter().map(|witness| (witness.key(), witness.replaced.map(Stamp))).collect();
+        let replaced: BTreeMap<Key, Option<Stamp>> = witnesses
+            .iter()
+            .map(|witness| (witness.key(), witness.replaced.map(Stamp)))
+            .collect();
         let items = reader.get(replaced.keys().cloned().collect()).await?;
         let mut checks = Transaction::default();
         for ((key, replaced), item) in replaced.into_iter().zip(items) {

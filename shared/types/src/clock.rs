@@ -1,6 +1,6 @@
 //! The clock port, and ids that follow it.
 
-use crate::{Id};
+use crate::Id;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -34,13 +34,19 @@ struct Counter {
 
 impl Counter {
     fn starting(latest: Timestamp) -> Self {
-        Self { context: ContextV7::new(), latest }
+        Self {
+            context: ContextV7::new(),
+            latest,
+        }
     }
 }
 
 impl Ids {
     pub fn new(clock: Arc<dyn Clock>) -> Self {
-        Self { counter: Mutex::new(Counter::starting(clock.now())), clock }
+        Self {
+            counter: Mutex::new(Counter::starting(clock.now())),
+            clock,
+        }
     }
 
     pub fn next(&self) -> Id {
@@ -50,7 +56,10 @@ impl Ids {
             *counter = Counter::starting(now);
         }
         counter.latest = counter.latest.max(now);
-        let (seconds, nanos) = (now.as_second().unsigned_abs(), now.subsec_nanosecond().unsigned_abs());
+        let (seconds, nanos) = (
+            now.as_second().unsigned_abs(),
+            now.subsec_nanosecond().unsigned_abs(),
+        );
         let time = uuid::Timestamp::from_unix(&counter.context, seconds, nanos);
         drop(counter);
         Id(Uuid::new_v7(time))

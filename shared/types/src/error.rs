@@ -34,7 +34,10 @@ pub struct Error {
 
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into() }
+        Error {
+            code: self,
+            message: message.into(),
+        }
     }
 }
 
@@ -46,11 +49,15 @@ impl Error {
     /// A fault of Aura or its store. The cause goes to the log, and never to the caller.
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!(%cause, "call failed");
-        Code::Unavailable.because("Aura could not complete the call, and nothing changed. Try again shortly.")
+        Code::Unavailable
+            .because("Aura could not complete the call, and nothing changed. Try again shortly.")
     }
 
     /// Whether the same call could succeed if it were repeated.
     pub fn is_transient(&self) -> bool {
-        matches!(self.code, Code::Unavailable | Code::OutcomeUnknown | Code::RateLimited)
+        matches!(
+            self.code,
+            Code::Unavailable | Code::OutcomeUnknown | Code::RateLimited
+        )
     }
 }

@@ -3,13 +3,15 @@
 use crate::{Error, Name, Result};
 use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
 /// A UUIDv7: the id of a record, account, call or approval. Ids sort by the time they were made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Id(pub(crate) Uuid);
 
 impl Id {
@@ -24,7 +26,9 @@ impl Id {
 
     /// The lowest id that could be made at `time`.
     pub fn first_at(time: Timestamp) -> Self {
-        Self(Uuid::from_u128(u128::try_from(time.as_millisecond()).unwrap_or(0) << 80))
+        Self(Uuid::from_u128(
+            u128::try_from(time.as_millisecond()).unwrap_or(0) << 80,
+        ))
     }
 
     pub fn time(&self) -> Timestamp {
@@ -73,10 +77,15 @@ impl FromStr for TenantId {
 
     fn from_str(name: &str) -> Result<Self> {
         let allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-        if name.len() <= 48 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
+        if name.len() <= 48
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(allowed)
+        {
             Ok(Self(name.to_ascii_lowercase().into()))
         } else {
-            Err(Error::invalid("A tenant's name is 1 to 48 of a-z, 0-9, `-` and `_`, starting with a letter or digit."))
+            Err(Error::invalid(
+                "A tenant's name is 1 to 48 of a-z, 0-9, `-` and `_`, starting with a letter or digit.",
+            ))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Permissions, and those that are Aura's own.
 
-use crate::{Name};
+use crate::Name;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -25,38 +25,64 @@ pub mod own {
     pub const APPROVAL_DECIDE: Permission = Permission::own("aura.approval.decide");
 
     /// As a role in the call's vault gives it.
-    pub const VAULT_MANAGE_IN_VAULT: Permission = Permission { code: crate::Name::new_static("aura.vault.manage"), is_in_vault: true };
+    pub const VAULT_MANAGE_IN_VAULT: Permission = Permission {
+        code: crate::Name::new_static("aura.vault.manage"),
+        is_in_vault: true,
+    };
     /// The pattern that covers every permission. Only the built-in admin role has it.
     pub const EVERYTHING: Permission = Permission::own("*");
 
-    pub const ALL: [Permission; 7] =
-        [USER_MANAGE, DEFINITION_MANAGE, SECRET_MANAGE, VAULT_CREATE, VAULT_MANAGE, AUDIT_READ, APPROVAL_DECIDE];
+    pub const ALL: [Permission; 7] = [
+        USER_MANAGE,
+        DEFINITION_MANAGE,
+        SECRET_MANAGE,
+        VAULT_CREATE,
+        VAULT_MANAGE,
+        AUDIT_READ,
+        APPROVAL_DECIDE,
+    ];
 }
 
 impl Permission {
     const fn own(code: &'static str) -> Self {
-        Self { code: Name::new_static(code), is_in_vault: false }
+        Self {
+            code: Name::new_static(code),
+            is_in_vault: false,
+        }
     }
 
     pub fn in_vault(self, is_in_vault: bool) -> Self {
-        Self { is_in_vault, ..self }
+        Self {
+            is_in_vault,
+            ..self
+        }
     }
 
     pub fn exact(code: &str) -> Option<Self> {
-        (code.split('.').count() == 3 && code.split('.').all(is_word))
-            .then(|| Self { code: code.into(), is_in_vault: false })
+        (code.split('.').count() == 3 && code.split('.').all(is_word)).then(|| Self {
+            code: code.into(),
+            is_in_vault: false,
+        })
     }
 
     pub fn pattern(code: &str) -> Option<Self> {
         match code.strip_suffix(".*") {
-            Some(start) => (start.split('.').count() < 3 && start.split('.').all(is_word))
-                .then(|| Self { code: code.into(), is_in_vault: false }),
+            Some(start) => {
+                (start.split('.').count() < 3 && start.split('.').all(is_word)).then(|| Self {
+                    code: code.into(),
+                    is_in_vault: false,
+                })
+            }
             None => Self::exact(code),
         }
     }
 
     pub fn covers(&self, other: &Self) -> bool {
-        self.code.strip_suffix('*').map_or(self.code == other.code, |start| other.code.starts_with(start))
+        self.code
+            .strip_suffix('*')
+            .map_or(self.code == other.code, |start| {
+                other.code.starts_with(start)
+            })
     }
 
     pub fn as_str(&self) -> &str {
@@ -65,7 +91,10 @@ impl Permission {
 }
 
 fn is_word(part: &str) -> bool {
-    !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+    !part.is_empty()
+        && part
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }
 
 impl fmt::Display for Permission {
@@ -73,4 +102,3 @@ impl fmt::Display for Permission {
         formatter.write_str(&self.code)
     }
 }
-

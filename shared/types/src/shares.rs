@@ -23,21 +23,48 @@ pub struct Permit {
 
 impl<P: Hash + Eq> Shares<P> {
     pub fn new(total: usize, each: usize) -> Self {
-        Self { all: Arc::new(Semaphore::new(total)), total, each, parties: Mutex::default() }
+        Self {
+            all: Arc::new(Semaphore::new(total)),
+            total,
+            each,
+            parties: Mutex::default(),
+        }
     }
 
     /// Takes `amount` if it is free now. A party that holds nothing may take more than its share at once.
     pub fn try_take(&self, party: P, amount: usize) -> Option<Permit> {
-        let own = self.share_of(party).try_acquire_many_owned(amount.min(self.each) as u32).ok()?;
-        let shared = self.all.clone().try_acquire_many_owned(amount.min(self.total) as u32).ok()?;
-        Some(Permit { _own: own, _shared: shared })
+        let own = self
+            .share_of(party)
+            .try_acquire_many_owned(amount.min(self.each) as u32)
+            .ok()?;
+        let shared = self
+            .all
+            .clone()
+            .try_acquire_many_owned(amount.min(self.total) as u32)
+            .ok()?;
+        Some(Permit {
+            _own: own,
+            _shared: shared,
+        })
     }
 
     /// Waits for one unit. A party waits for its own share first, so its backlog is in nobody else's way.
     pub async fn take(&self, party: P) -> Result<Permit> {
-        let own = self.share_of(party).acquire_owned().await.map_err(Error::internal)?;
-        let shared = self.all.clone().acquire_owned().await.map_err(Error::internal)?;
-        Ok(Permit { _own: own, _shared: shared })
+        let own = self
+            .share_of(party)
+            .acquire_owned()
+            .await
+            .map_err(Error::internal)?;
+        let shared = self
+            .all
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(Error::internal)?;
+        Ok(Permit {
+            _own: own,
+            _shared: shared,
+        })
     }
 
     /// Waits until everything has been given back.

@@ -25,4 +25,3 @@ impl Slot {
         self >= Self::FIRST_DECLARED
     }
 }
-

@@ -5,11 +5,15 @@ pub fn nearest<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
     let given = shown(given).to_lowercase();
     let likeness = |name: &str| {
         let name = name.to_lowercase();
-        let contained = given.len() > 2 && name.len() > 2 && (name.contains(&given) || given.contains(&name));
+        let contained =
+            given.len() > 2 && name.len() > 2 && (name.contains(&given) || given.contains(&name));
         strsim::normalized_damerau_levenshtein(&given, &name) + if contained { 0.4 } else { 0.0 }
     };
     let scored = valid.into_iter().map(|name| (likeness(name), name));
-    scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    scored
+        .filter(|(score, _)| *score >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
 }
 
 /// Advice for a wrong name: the nearest valid one, or else the choices.
@@ -21,7 +25,14 @@ pub fn hint<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> String
         None if valid.is_empty() => "there are none".to_owned(),
         None => {
             let more = if valid.len() > LISTED { ", …" } else { "" };
-            format!("expected one of: {}{more}", valid.into_iter().take(LISTED).collect::<Vec<_>>().join(", "))
+            format!(
+                "expected one of: {}{more}",
+                valid
+                    .into_iter()
+                    .take(LISTED)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
         }
     }
 }
@@ -32,5 +43,6 @@ pub fn unknown<'a>(what: &str, given: &str, valid: impl IntoIterator<Item = &'a 
 
 /// As much of a caller's name for something as is worth repeating.
 pub fn shown(name: &str) -> &str {
-    name.get(..name.floor_char_boundary(128)).unwrap_or_default()
+    name.get(..name.floor_char_boundary(128))
+        .unwrap_or_default()
 }

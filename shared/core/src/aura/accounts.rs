@@ -9,12 +9,22 @@ use aura_types::{Result, TenantId};
 use jiff::SignedDuration;
 
 impl Aura {
-    pub async fn login(&self, login: &Login, life: SignedDuration, client: Option<&str>) -> Result<Token> {
+    pub async fn login(
+        &self,
+        login: &Login,
+        life: SignedDuration,
+        client: Option<&str>,
+    ) -> Result<Token> {
         accounts::login(&self.instance, login, life, client).await
     }
 
     /// Gives the value of the console's cookie.
-    pub async fn enter_console(&self, login: &Login, base_url: &str, client: Option<&str>) -> Result<Token> {
+    pub async fn enter_console(
+        &self,
+        login: &Login,
+        base_url: &str,
+        client: Option<&str>,
+    ) -> Result<Token> {
         accounts::enter_console(&self.instance, login, base_url, client).await
     }
 
@@ -23,11 +33,22 @@ impl Aura {
     }
 
     /// Gives the tenants in which the password changed.
-    pub async fn change_password(&self, session: &Session, current: &Secret, new: &Secret) -> Result<Vec<TenantId>> {
+    pub async fn change_password(
+        &self,
+        session: &Session,
+        current: &Secret,
+        new: &Secret,
+    ) -> Result<Vec<TenantId>> {
         accounts::change_password(&self.instance, session.caller(), current, new).await
     }
 
-    pub async fn mail_link(&self, purpose: Purpose, tenant: &TenantId, email: &str, base_url: &str) -> Result<()> {
+    pub async fn mail_link(
+        &self,
+        purpose: Purpose,
+        tenant: &TenantId,
+        email: &str,
+        base_url: &str,
+    ) -> Result<()> {
         accounts::mail_link(&self.instance, purpose, tenant, email, base_url).await
     }
 
@@ -36,7 +57,12 @@ impl Aura {
     }
 
     /// Gives the link, and the tenants in which it set the password.
-    pub async fn use_link(&self, key: &Secret, password: &Secret, client: Option<&str>) -> Result<(Link, Vec<TenantId>)> {
+    pub async fn use_link(
+        &self,
+        key: &Secret,
+        password: &Secret,
+        client: Option<&str>,
+    ) -> Result<(Link, Vec<TenantId>)> {
         accounts::use_link(&self.instance, key, password, client).await
     }
 

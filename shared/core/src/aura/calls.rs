@@ -29,7 +29,11 @@ impl Aura {
             }
             Some(keep(self.call(call).await))
         };
-        stream::iter(calls.into_iter().enumerate()).map(run).buffered(width.max(1)).collect().await
+        stream::iter(calls.into_iter().enumerate())
+            .map(run)
+            .buffered(width.max(1))
+            .collect()
+            .await
     }
 
     pub async fn session(&self, token: &Secret, door: Door, base_url: &str) -> Result<Session> {
@@ -37,7 +41,12 @@ impl Aura {
     }
 
     /// Stores a call that a client says it made.
-    pub async fn report(&self, session: &Session, report: Report, client: Option<&str>) -> Result<Id> {
+    pub async fn report(
+        &self,
+        session: &Session,
+        report: Report,
+        client: Option<&str>,
+    ) -> Result<Id> {
         audit::report(&self.instance, session.caller(), report, client).await
     }
 }

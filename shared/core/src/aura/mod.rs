@@ -22,9 +22,17 @@ pub struct Aura {
 }
 
 impl Aura {
-    pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, outbound: Outbound, seeds: &Seeds) -> Result<Self> {
+    pub fn new(
+        store: Arc<dyn Store>,
+        clock: Arc<dyn Clock>,
+        outbound: Outbound,
+        seeds: &Seeds,
+    ) -> Result<Self> {
         let instance = Instance::new(store, clock, outbound, seeds, BUILTINS)?;
-        Ok(Self { runner: Runner::new(instance.clone()), instance })
+        Ok(Self {
+            runner: Runner::new(instance.clone()),
+            instance,
+        })
     }
 
     /// Takes effect for the calls that start afterwards.

@@ -11,11 +11,21 @@ impl Aura {
         oauth::register(&self.instance, registration)
     }
 
-    pub async fn consent<'a>(&'a self, session: &'a Session, request: Authorization, base_url: &'a str) -> Result<Consent<'a>> {
+    pub async fn consent<'a>(
+        &'a self,
+        session: &'a Session,
+        request: Authorization,
+        base_url: &'a str,
+    ) -> Result<Consent<'a>> {
         oauth::consent(&self.instance, session.caller(), request, base_url).await
     }
 
-    pub async fn exchange(&self, grant: &Grant, base_url: &str, client: Option<&str>) -> Result<Tokens> {
+    pub async fn exchange(
+        &self,
+        grant: &Grant,
+        base_url: &str,
+        client: Option<&str>,
+    ) -> Result<Tokens> {
         oauth::exchange(&self.instance, grant, base_url, client).await
     }
 

@@ -55,14 +55,24 @@ impl Committer<'_> {
         match task.run(context).await? {
             Finished::Commit(writes) => commit.effects.transaction.append(writes),
             Finished::Answer(output) => commit.answer = Ok(output),
-            Finished::Partly(output) => *commit = Commit { approval: commit.approval, ..Commit::answering(Status::Unfinished, output) },
+            Finished::Partly(output) => {
+                *commit = Commit {
+                    approval: commit.approval,
+                    ..Commit::answering(Status::Unfinished, output)
+                }
+            }
         }
         Ok(())
     }
 
     pub async fn store(self, mut commit: Commit) -> Result<Committing> {
         let row = self.row(&mut commit);
-        let Commit { mut answer, mut effects, approved, .. } = commit;
+        let Commit {
+            mut answer,
+            mut effects,
+            approved,
+            ..
+        } = commit;
         let has_writes = !effects.transaction.is_empty();
         if let Some(approved) = &approved {
             approved.row.write(self.aura, &mut effects.transaction)?;
@@ -104,8 +114,12 @@ impl Committer<'_> {
     ///
     /// A failure row goes to the same key, on condition that it is free. Whichever row is there tells the truth.
     async fn recover(self, sent: &[Write], has_writes: bool) -> Option<Reply> {
-        let lost = Code::Unavailable.because("The store did not take the call, and nothing changed. Try again.");
-        match self.learn_outcome(&self.bare_row().failed(Phase::Commit, lost.clone()), sent).await {
+        let lost = Code::Unavailable
+            .because("The store did not take the call, and nothing changed. Try again.");
+        match self
+            .learn_outcome(&self.bare_row().failed(Phase::Commit, lost.clone()), sent)
+            .await
+        {
             Ok(Recorded::Another) => None,
             Ok(Recorded::This) => Some(self.reply(Err(lost))),
             Err(error) if !has_writes => Some(Reply::unaudited(error)),
@@ -127,7 +141,10 @@ impl Committer<'_> {
 
     /// The call's row, with nothing of its plan.
     fn bare_row(self) -> Row {
-        Row { vault_id: self.vault, ..self.attempt.row() }
+        Row {
+            vault_id: self.vault,
+            ..self.attempt.row()
+        }
     }
 
     /// The call's row. It takes from `commit` what the trail tells of it.
@@ -144,6 +161,9 @@ impl Committer<'_> {
     }
 
     fn reply(self, outcome: Result<Output>) -> Reply {
-        Reply { call_id: Some(self.attempt.id), outcome }
+        Reply {
+            call_id: Some(self.attempt.id),
+            outcome,
+        }
     }
 }

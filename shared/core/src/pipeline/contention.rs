@@ -2,7 +2,7 @@
 //!
 //! It only saves tries. A commit's expectations are what keep it right, across instances too.
 
-use aura_store::{Key};
+use aura_store::Key;
 use quick_cache::sync::Cache;
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -28,7 +28,11 @@ impl Default for Turns {
 
 impl Turns {
     pub async fn wait(&self, item: &Key) -> Turn {
-        let Ok(line) = self.0.get_or_insert_with(item, || Ok::<_, Infallible>(Arc::default()));
-        Turn { _held: tokio::time::timeout(PATIENCE, line.lock_owned()).await.ok() }
+        let Ok(line) = self
+            .0
+            .get_or_insert_with(item, || Ok::<_, Infallible>(Arc::default()));
+        Turn {
+            _held: tokio::time::timeout(PATIENCE, line.lock_owned()).await.ok(),
+        }
     }
 }

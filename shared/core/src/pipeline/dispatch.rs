@@ -11,7 +11,11 @@ use aura_features::approvals;
 use aura_store::{Expect, Key, Transaction};
 use aura_types::{Id, Result, limits};
 
-pub(super) async fn dispatch(committer: Committer<'_>, mut commit: Commit, mut request: Box<dyn ServiceRequest>) -> Result<Committing> {
+pub(super) async fn dispatch(
+    committer: Committer<'_>,
+    mut commit: Commit,
+    mut request: Box<dyn ServiceRequest>,
+) -> Result<Committing> {
     let attempt = committer.attempt;
     let deadline = attempt.id.time() + limits::SERVICE_DEADLINE;
     request.prepare(attempt.aura, deadline).await?;
@@ -50,15 +54,25 @@ impl Sending {
                 attempt.row()
             }
         };
-        Self { row, approval: commit.approval, idempotency_key: commit.remembered.take() }
+        Self {
+            row,
+            approval: commit.approval,
+            idempotency_key: commit.remembered.take(),
+        }
     }
 
     async fn finish(self, attempt: Attempt<'_>, receipt: Receipt) -> Reply {
         let audited = self.record(attempt, &receipt).await;
         let shown = receipt.show(self.row.user_id == attempt.caller.id());
         match self.approval {
-            Some(approval) => Reply { call_id: Some(attempt.id), outcome: shown.and_then(|result| approvals::executed(approval, audited, result)) },
-            None => Reply { call_id: Some(audited), outcome: shown },
+            Some(approval) => Reply {
+                call_id: Some(attempt.id),
+                outcome: shown.and_then(|result| approvals::executed(approval, audited, result)),
+            },
+            None => Reply {
+                call_id: Some(audited),
+                outcome: shown,
+            },
         }
     }
 

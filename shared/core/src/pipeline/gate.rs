@@ -15,16 +15,30 @@ pub(super) async fn gate(access: &Access<'_>, plan: Plan, key: Option<&Key>) -> 
     match plan {
         Plan::Read(read) => Ok(read.into()),
         Plan::Fetch(request) => {
-            let effects = Effects { request: Some(request), ..Effects::default() };
+            let effects = Effects {
+                request: Some(request),
+                ..Effects::default()
+            };
             Ok(Commit::new(Output::default(), effects))
         }
-        Plan::Write(write) if access.tool().passes_gate() => Box::pin(gate_write(access, *write, key)).await,
+        Plan::Write(write) if access.tool().passes_gate() => {
+            Box::pin(gate_write(access, *write, key)).await
+        }
         Plan::Immediate(commit) if access.tool().traits().is_immediate => Ok(*commit),
-        Plan::Write(_) | Plan::Immediate(_) => Err(Error::internal("a tool planned a write that it is not declared for")),
+        Plan::Write(_) | Plan::Immediate(_) => Err(Error::internal(
+            "a tool planned a write that it is not declared for",
+        )),
     }
 }
 
-async fn gate_write(access: &Access<'_>, Write { outcome, mut proposal }: Write, key: Option<&Key>) -> Result<Commit> {
+async fn gate_write(
+    access: &Access<'_>,
+    Write {
+        outcome,
+        mut proposal,
+    }: Write,
+    key: Option<&Key>,
+) -> Result<Commit> {
     let needs_approval = access.catalog().settings.holds(proposal.risk);
     if access.options().dry_run {
         rehearse(access, &mut proposal).await?;
@@ -55,7 +69,8 @@ async fn rehearse(access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
 }
 
 async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) -> Result<Commit> {
-    let screened = screen_planned(access, proposal.effects.changes, &proposal.written, true).await?;
+    let screened =
+        screen_planned(access, proposal.effects.changes, &proposal.written, true).await?;
     let mut output = Output::new("Dry run: nothing has changed.".into())
         .with("status", "dry_run")?
         .with("risk", &proposal.risk)?
@@ -65,7 +80,10 @@ async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) 
         output = output.with("summary", &proposal.summary)?;
     }
     if !proposal.later_calls.is_empty() {
-        output = output.with("later_calls", &trail::readable(access.caller(), &proposal.later_calls))?;
+        output = output.with(
+            "later_calls",
+            &trail::readable(access.caller(), &proposal.later_calls),
+        )?;
     }
     Ok(Commit::answering(Status::Previewed, output))
 }

@@ -22,8 +22,15 @@ pub(super) fn key_of(access: &Access<'_>, key: &str, arguments: &Value) -> Resul
             sent.push((&param.code, value));
         }
     }
-    let digest = access.aura().keyring().digest(&codec::packed(&(access.caller().id(), &tool.code, sent))?);
-    Ok(IdempotencyKey { key: key.into(), digest })
+    let digest =
+        access
+            .aura()
+            .keyring()
+            .digest(&codec::packed(&(access.caller().id(), &tool.code, sent))?);
+    Ok(IdempotencyKey {
+        key: key.into(),
+        digest,
+    })
 }
 
 pub(super) struct Key {
@@ -58,22 +65,38 @@ impl Key {
         };
         let keyring = access.aura().keyring();
         // A service gets the key as it is, and would give one person the result of another who chose the same.
-        let owner = access.tool().http().map_or_else(|| access.caller().id().to_string(), |http| http.service.to_string());
-        let stored_at = layout::idempotency(access.tenant(), keyring.digest(&codec::packed(&(owner, given))?));
+        let owner = access.tool().http().map_or_else(
+            || access.caller().id().to_string(),
+            |http| http.service.to_string(),
+        );
+        let stored_at = layout::idempotency(
+            access.tenant(),
+            keyring.digest(&codec::packed(&(owner, given))?),
+        );
 
         let item = access.reader().item(stored_at.clone()).await?;
         let open = |body| {
-            keyring.decrypt(&stored_at.sort, body).ok_or_else(|| Error::internal("a stored result does not decrypt"))
+            keyring
+                .decrypt(&stored_at.sort, body)
+                .ok_or_else(|| Error::internal("a stored result does not decrypt"))
         };
-        let first = item.as_ref().map(|item| First::decode(&open(&item.body)?)).transpose()?;
+        let first = item
+            .as_ref()
+            .map(|item| First::decode(&open(&item.body)?))
+            .transpose()?;
         let mut first = first.filter(|first| first.expires > access.now());
         if first.as_ref().is_some_and(|first| first.request != request) {
-            return Err(Code::Conflict.because("This idempotency_key was used for another call. Use a new key."));
+            return Err(Code::Conflict
+                .because("This idempotency_key was used for another call. Use a new key."));
         }
         // A batch is sent again to take up what did not land, so there a held call that never ran gives up its key.
         let mut is_held = false;
         if access.call().is_batched
-            && let Some(First { call, outcome: None, .. }) = first
+            && let Some(First {
+                call,
+                outcome: None,
+                ..
+            }) = first
         {
             match approvals::fate(access, call).await? {
                 Fate::Waiting => is_held = true,
@@ -81,7 +104,13 @@ impl Key {
                 Fate::NeverRan => first = None,
             }
         }
-        Ok(Some(Self { stamp: item.map(|item| item.stamp), stored_at, request, first, is_held }))
+        Ok(Some(Self {
+            stamp: item.map(|item| item.stamp),
+            stored_at,
+            request,
+            first,
+            is_held,
+        }))
     }
 
     pub fn first(&self) -> Option<&First> {
@@ -96,15 +125,37 @@ impl Key {
     }
 
     /// A call that is held has no `outcome`.
-    pub fn remember(&self, access: &Access<'_>, outcome: Option<Outcome>, commit: &mut Commit) -> Result<()> {
-        let expires =
-            access.now() + if access.call().is_batched { limits::IMPORT_LIFE } else { limits::IDEMPOTENCY_LIFE };
+    pub fn remember(
+        &self,
+        access: &Access<'_>,
+        outcome: Option<Outcome>,
+        commit: &mut Commit,
+    ) -> Result<()> {
+        let expires = access.now()
+            + if access.call().is_batched {
+                limits::IMPORT_LIFE
+            } else {
+                limits::IDEMPOTENCY_LIFE
+            };
         // A held call is known by its approval, which an earlier call may have opened.
         let call = commit.approval.unwrap_or(access.id());
-        let first = First { call, request: self.request, expires, outcome };
-        let body = access.aura().keyring().encrypt(&self.stored_at.sort, &first.encode()?)?;
+        let first = First {
+            call,
+            request: self.request,
+            expires,
+            outcome,
+        };
+        let body = access
+            .aura()
+            .keyring()
+            .encrypt(&self.stored_at.sort, &first.encode()?)?;
         commit.remembered = Some(self.stored_at.clone());
-        commit.effects.transaction.put_bytes(self.stored_at.clone(), Expect::unchanged(self.stamp), body, Some(expires));
+        commit.effects.transaction.put_bytes(
+            self.stored_at.clone(),
+            Expect::unchanged(self.stamp),
+            body,
+            Some(expires),
+        );
         Ok(())
     }
 }
@@ -115,12 +166,18 @@ impl First {
             Some(outcome) => show(access, outcome.clone()).await?,
             None => {
                 // The store may show the key before the approval that was stored with it.
-                let approval = Witness::new(layout::approvals(access.tenant()).key(self.call.bytes()), None);
+                let approval = Witness::new(
+                    layout::approvals(access.tenant()).key(self.call.bytes()),
+                    None,
+                );
                 Witness::wait_for(access.reader(), &[approval]).await?;
                 approvals::replay(access, self.call).await?
             }
         };
         output.is_replay = true;
-        Ok(Commit::answering(Status::Replayed, output.with("replay_of", &self.call)?))
+        Ok(Commit::answering(
+            Status::Replayed,
+            output.with("replay_of", &self.call)?,
+        ))
     }
 }

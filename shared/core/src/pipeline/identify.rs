@@ -29,7 +29,11 @@ impl Default for Accounts {
 }
 
 /// The caller may come from a cache. The reader then checks it, and must confirm it before any answer leaves.
-pub(super) async fn identify<'a>(aura: &'a Instance, bearer: &Bearer, cache: Cache) -> Result<(Caller, Reader<'a>)> {
+pub(super) async fn identify<'a>(
+    aura: &'a Instance,
+    bearer: &Bearer,
+    cache: Cache,
+) -> Result<(Caller, Reader<'a>)> {
     let cached = match cache {
         Cache::Use => recall(aura, bearer),
         Cache::Bypass => None,
@@ -46,33 +50,70 @@ pub(super) async fn identify<'a>(aura: &'a Instance, bearer: &Bearer, cache: Cac
 fn recall<'a>(aura: &'a Instance, bearer: &Bearer) -> Option<(Caller, Reader<'a>)> {
     let tenant = &bearer.tenant;
     let now = aura.now();
-    let (account, stamp) = aura.state::<Accounts>().0.get(&(tenant.clone(), bearer.account))?;
+    let (account, stamp) = aura
+        .state::<Accounts>()
+        .0
+        .get(&(tenant.clone(), bearer.account))?;
     let (catalog, published) = app::cached(aura, tenant)?;
     let credential = bearer.credential(&account, now).ok()?;
     if account.admit(&catalog).is_err() || catalog.expired_apply(now).is_some() {
         return None;
     }
-    let assumed = vec![(layout::account(tenant, bearer.account), stamp), (layout::tenant(tenant), published.stamp)];
-    let caller = Caller { tenant: tenant.clone(), account, catalog, published, credential, vault: None };
+    let assumed = vec![
+        (layout::account(tenant, bearer.account), stamp),
+        (layout::tenant(tenant), published.stamp),
+    ];
+    let caller = Caller {
+        tenant: tenant.clone(),
+        account,
+        catalog,
+        published,
+        credential,
+        vault: None,
+    };
     Some((caller, aura.reader().assuming(assumed)))
 }
 
 async fn load(aura: &Instance, bearer: &Bearer) -> Result<Caller> {
     let tenant = &bearer.tenant;
-    let items = aura.reader().get(vec![layout::account(tenant, bearer.account), layout::tenant(tenant)]).await?;
-    let [Some(item), Some(pointer)] = items.as_slice() else { return Err(token::unknown()) };
+    let items = aura
+        .reader()
+        .get(vec![
+            layout::account(tenant, bearer.account),
+            layout::tenant(tenant),
+        ])
+        .await?;
+    let [Some(item), Some(pointer)] = items.as_slice() else {
+        return Err(token::unknown());
+    };
     let account = Arc::new(Account::decode(&item.body)?);
-    aura.state::<Accounts>().0.insert((tenant.clone(), bearer.account), (account.clone(), item.stamp));
+    aura.state::<Accounts>().0.insert(
+        (tenant.clone(), bearer.account),
+        (account.clone(), item.stamp),
+    );
     let credential = bearer.credential(&account, aura.now())?;
     let (catalog, published) = load_app(aura, tenant, pointer).await?;
     account.admit(&catalog)?;
-    Ok(Caller { tenant: tenant.clone(), account, catalog, published, credential, vault: None })
+    Ok(Caller {
+        tenant: tenant.clone(),
+        account,
+        catalog,
+        published,
+        credential,
+        vault: None,
+    })
 }
 
 /// It first withdraws an unfinished apply whose approval has expired.
-async fn load_app(aura: &Instance, tenant: &TenantId, pointer: &Item) -> Result<(Arc<Catalog>, Published)> {
+async fn load_app(
+    aura: &Instance,
+    tenant: &TenantId,
+    pointer: &Item,
+) -> Result<(Arc<Catalog>, Published)> {
     let (catalog, published) = app::follow(aura, tenant, pointer).await?;
-    let Some(approval) = catalog.expired_apply(aura.now()) else { return Ok((catalog, published)) };
+    let Some(approval) = catalog.expired_apply(aura.now()) else {
+        return Ok((catalog, published));
+    };
     // The call can do without, and the next one tries again.
     if let Err(error) = app::withdraw(aura, tenant, approval).await {
         tracing::warn!(%tenant, %error, "an expired apply was not withdrawn");

@@ -19,26 +19,55 @@ pub(super) struct Inner<'a> {
 
 #[async_trait]
 impl Pipeline for Inner<'_> {
-    async fn replan(&self, outer: &Access<'_>, requester: &Caller, id: Id, tool: &str, arguments: Json) -> Result<Box<Write>> {
-        let call = Call { narrowing: Narrowing::default(), ..outer.call().followed_by(tool, arguments) };
-        let attempt = Attempt { id, caller: requester, call: &call, is_approved: true, ..outer.attempt() };
+    async fn replan(
+        &self,
+        outer: &Access<'_>,
+        requester: &Caller,
+        id: Id,
+        tool: &str,
+        arguments: Json,
+    ) -> Result<Box<Write>> {
+        let call = Call {
+            narrowing: Narrowing::default(),
+            ..outer.call().followed_by(tool, arguments)
+        };
+        let attempt = Attempt {
+            id,
+            caller: requester,
+            call: &call,
+            is_approved: true,
+            ..outer.attempt()
+        };
         let mut frame = Frame::default();
-        let (access, arguments) = steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
+        let (access, arguments) =
+            steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
         plan_write(&access, &arguments).await
     }
 
     async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {
-        let call = Call { is_batched: true, ..outer.call().followed_by(tool, arguments) };
-        let attempt = Attempt { call: &call, ..outer.attempt() };
+        let call = Call {
+            is_batched: true,
+            ..outer.call().followed_by(tool, arguments)
+        };
+        let attempt = Attempt {
+            call: &call,
+            ..outer.attempt()
+        };
         let mut frame = Frame::default();
-        let (access, arguments) = steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
+        let (access, arguments) =
+            steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
         if let Some(key) = Key::read(&access).await?
             && key.first().is_some()
         {
-            return Ok(Rehearsal::Repeat { is_held: key.is_held });
+            return Ok(Rehearsal::Repeat {
+                is_held: key.is_held,
+            });
         }
         let mut write = plan_write(&access, &arguments).await?;
-        lease::give_back(self.aura, std::mem::take(&mut write.proposal.effects.numbers));
+        lease::give_back(
+            self.aura,
+            std::mem::take(&mut write.proposal.effects.numbers),
+        );
         Ok(Rehearsal::Planned(write))
     }
 }
@@ -46,9 +75,17 @@ impl Pipeline for Inner<'_> {
 /// It also meets the refusal that the commit would.
 async fn plan_write(access: &Access<'_>, arguments: &Value) -> Result<Box<Write>> {
     let Plan::Write(write) = plan::plan(access, arguments).await? else {
-        return Err(Error::internal("a call that is planned within another does not write"));
+        return Err(Error::internal(
+            "a call that is planned within another does not write",
+        ));
     };
-    match write.proposal.effects.transaction.rehearse(access.reader()).await {
+    match write
+        .proposal
+        .effects
+        .transaction
+        .rehearse(access.reader())
+        .await
+    {
         Ok(()) => Ok(write),
         Err(refusal) => {
             lease::give_back(access.aura(), write.proposal.effects.numbers);

@@ -13,14 +13,18 @@ pub(super) async fn locate(attempt: Attempt<'_>, tool: &Tool) -> Result<Option<C
     if let Some(param) = tool.vault_param() {
         return match unchecked(arguments, Added::Vault.name()) {
             Some(vault) => enter_vault(attempt.caller, vault.parse().ok()).map(Some),
-            None if param.required => Err(Error::invalid("`vault_id` is required, as a string. `get_current_context` lists your vaults.")),
+            None if param.required => Err(Error::invalid(
+                "`vault_id` is required, as a string. `get_current_context` lists your vaults.",
+            )),
             None => Ok(None),
         };
     }
     if tool.builtin().is_some() {
         return (builtins::find(tool)?.locate)(attempt).await;
     }
-    let Some(model) = tool.model() else { return Ok(None) };
+    let Some(model) = tool.model() else {
+        return Ok(None);
+    };
     let model = attempt.caller.catalog.model(model)?;
     if !model.in_vault() {
         return Ok(None);
@@ -28,5 +32,7 @@ pub(super) async fn locate(attempt: Attempt<'_>, tool: &Tool) -> Result<Option<C
     let Some(record) = unchecked(arguments, Added::Target.name()) else {
         return Err(Error::invalid("`id` is required, as a string"));
     };
-    enter_vault_of(attempt, model, record.parse().ok()).await.map(Some)
+    enter_vault_of(attempt, model, record.parse().ok())
+        .await
+        .map(Some)
 }

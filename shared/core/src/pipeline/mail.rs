@@ -7,7 +7,12 @@ use aura_engine::trail::{self, Phase, Row};
 use aura_types::{Error, Result};
 
 /// `call` is the row of the call that made the invitation.
-pub(super) async fn send(attempt: Attempt<'_>, letter: &Letter, call: &Row, output: &mut Output) -> Result<()> {
+pub(super) async fn send(
+    attempt: Attempt<'_>,
+    letter: &Letter,
+    call: &Row,
+    output: &mut Output,
+) -> Result<()> {
     let Some(mailer) = &attempt.aura.outbound().mailer else {
         return Err(Error::internal("a mail was planned with no mail server"));
     };
@@ -15,8 +20,12 @@ pub(super) async fn send(attempt: Attempt<'_>, letter: &Letter, call: &Row, outp
         output.summary.push_str(" Sent an invitation by mail.");
         return Ok(());
     };
-    let error = cause.code.because(format!("The account is invited, but has got no link. {cause} Invite them again to send a new one."));
-    let row = attempt.outcome_row(call).failed(Phase::Commit, error.clone());
+    let error = cause.code.because(format!(
+        "The account is invited, but has got no link. {cause} Invite them again to send a new one."
+    ));
+    let row = attempt
+        .outcome_row(call)
+        .failed(Phase::Commit, error.clone());
     // If the store does not take the row, that is logged, and the caller must still hear of the mail.
     _ = trail::record(attempt.aura, &row).await;
     Err(error)

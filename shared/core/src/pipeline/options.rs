@@ -50,7 +50,10 @@ fn selection(access: &Access<'_>, arguments: &Value) -> Result<Vec<u8>> {
     let mut selecting = Vec::new();
     for param in access.tool().params() {
         let added = access.tool().added_as(&param.code);
-        if !matches!(added, Some(Added::Cursor | Added::Limit | Added::WithTotal | Added::Fields)) {
+        if !matches!(
+            added,
+            Some(Added::Cursor | Added::Limit | Added::WithTotal | Added::Fields)
+        ) {
             let value = arguments.get(&param.code);
             selecting.push(if value.is_empty() { None } else { Some(value) });
         }

@@ -13,7 +13,9 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
     let tool = access.tool();
     // All but the smallest are boxed, since a call's future is as large as its largest branch, and is moved whole.
     let mut plan = match &tool.action {
-        Action::Get(model) => Plan::Read(query::get(access, *model, access.options().target).await?),
+        Action::Get(model) => {
+            Plan::Read(query::get(access, *model, access.options().target).await?)
+        }
         Action::List(model) => Plan::Read(Box::pin(query::list(access, *model)).await?),
         Action::Query(named) => Plan::Read(Box::pin(query::named(access, named, arguments)).await?),
         Action::Write(command) => Box::pin(plan_command(access, command, arguments)).await?,

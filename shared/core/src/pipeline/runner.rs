@@ -35,12 +35,19 @@ struct Retries {
 
 impl Runner {
     pub fn new(aura: Instance) -> Self {
-        Self { aura, budget: Budget::default(), contention: Turns::default() }
+        Self {
+            aura,
+            budget: Budget::default(),
+            contention: Turns::default(),
+        }
     }
 
     pub async fn run(&self, call: Call) -> Reply {
         let call = call.normalized();
-        let mut reply = self.attempt_until_done(&call).await.unwrap_or_else(Reply::unaudited);
+        let mut reply = self
+            .attempt_until_done(&call)
+            .await
+            .unwrap_or_else(Reply::unaudited);
         // The tool that was called does exist; it is its argument that names nothing.
         if let Err(error) = &mut reply.outcome
             && error.code == Code::UnknownTool
@@ -57,9 +64,17 @@ impl Runner {
         let started = Instant::now();
         let bearer = token::verify(&self.aura, &call.token, call.door, &call.base_url)?;
         let confined = self.aura.confined_to(&bearer.tenant);
-        let mut retries = Retries { backoff: Backoff::start(), cache: Cache::Use, turn: None };
+        let mut retries = Retries {
+            backoff: Backoff::start(),
+            cache: Cache::Use,
+            turn: None,
+        };
         loop {
-            let (caller, reader) = in_time(&retries.backoff, pin!(identify(&confined, &bearer, retries.cache))).await?;
+            let (caller, reader) = in_time(
+                &retries.backoff,
+                pin!(identify(&confined, &bearer, retries.cache)),
+            )
+            .await?;
             let attempt = Attempt {
                 aura: &confined,
                 pipeline: &Inner { aura: &self.aura },
@@ -79,12 +94,21 @@ impl Runner {
     /// `None` means that the call must be tried again.
     async fn attempt(&self, attempt: Attempt<'_>, retries: &mut Retries) -> Result<Option<Reply>> {
         let mut reached = Reached::default();
-        let prepared = in_time(&retries.backoff, pin!(steps::prepare(&self.aura, attempt, &mut reached))).await;
+        let prepared = in_time(
+            &retries.backoff,
+            pin!(steps::prepare(&self.aura, attempt, &mut reached)),
+        )
+        .await;
         if !attempt.reader.confirm().await? {
             retries.cache = Cache::Bypass;
             return Ok(None);
         }
-        let committer = Committer { aura: &self.aura, calls: self, attempt, vault: reached.vault };
+        let committer = Committer {
+            aura: &self.aura,
+            calls: self,
+            attempt,
+            vault: reached.vault,
+        };
         let committing = match prepared {
             Ok(commit) => {
                 reached.phase = Phase::Commit;
@@ -102,7 +126,9 @@ impl Runner {
         };
         match next {
             Ok(()) => Ok(None),
-            Err(error) => Box::pin(committer.refuse(reached.phase, error)).await.map(Some),
+            Err(error) => Box::pin(committer.refuse(reached.phase, error))
+                .await
+                .map(Some),
         }
     }
 
@@ -118,8 +144,15 @@ impl Runner {
 
     /// A call that raced its own repeat may be refused for what the repeat changed. So a refusal stands only if the
     /// call's key is still free. It takes a commit to tell, as the store may not show the repeat's key yet.
-    async fn doubt_refusal(&self, refusal: Error, reached: &mut Reached, retries: &mut Retries) -> Result<()> {
-        let Some(check) = reached.key_is_free.take() else { return Err(refusal) };
+    async fn doubt_refusal(
+        &self,
+        refusal: Error,
+        reached: &mut Reached,
+        retries: &mut Retries,
+    ) -> Result<()> {
+        let Some(check) = reached.key_is_free.take() else {
+            return Err(refusal);
+        };
         if refusal.is_transient() || Box::pin(self.aura.lands(check)).await? {
             return Err(refusal);
         }

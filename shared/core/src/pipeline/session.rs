@@ -24,9 +24,15 @@ pub struct Readable {
 }
 
 impl Session {
-    pub(crate) async fn open(aura: &Instance, token: &Secret, door: Door, base_url: &str) -> Result<Self> {
+    pub(crate) async fn open(
+        aura: &Instance,
+        token: &Secret,
+        door: Door,
+        base_url: &str,
+    ) -> Result<Self> {
         let bearer = token::verify(aura, token, door, base_url)?;
-        let (caller, _) = identify(&aura.confined_to(&bearer.tenant), &bearer, Cache::Bypass).await?;
+        let (caller, _) =
+            identify(&aura.confined_to(&bearer.tenant), &bearer, Cache::Bypass).await?;
         Ok(Self(caller))
     }
 
@@ -86,21 +92,30 @@ impl Session {
         }
         let call = call.normalized();
         let call = navigation::direct(&call, &writer.catalog);
-        let Some(tool) = writer.catalog.tool(&call.tool) else { return false };
+        let Some(tool) = writer.catalog.tool(&call.tool) else {
+            return false;
+        };
         tool.writes() && permit_somewhere(&writer, tool, &call.narrowing).is_ok()
     }
 
     pub fn models(&self, narrowing: &Narrowing) -> Vec<Readable> {
         let readable = self.0.catalog.tools.iter().filter(|tool| {
-            matches!(tool.action, Action::Get(_)) && permit_somewhere(&self.0, tool, narrowing).is_ok()
+            matches!(tool.action, Action::Get(_))
+                && permit_somewhere(&self.0, tool, narrowing).is_ok()
         });
         let describe = |model: &Model| Readable {
             code: model.code.clone(),
             description: model.description.clone().unwrap_or_default(),
-            title_field: model.title.and_then(|slot| model.field_at(slot)).map(|field| field.code().into()),
+            title_field: model
+                .title
+                .and_then(|slot| model.field_at(slot))
+                .map(|field| field.code().into()),
             is_in_vault: model.in_vault(),
             is_searchable: model.words().is_some(),
         };
-        readable.filter_map(|tool| self.0.catalog.model(tool.model()?).ok()).map(describe).collect()
+        readable
+            .filter_map(|tool| self.0.catalog.model(tool.model()?).ok())
+            .map(describe)
+            .collect()
     }
 }

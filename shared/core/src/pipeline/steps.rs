@@ -22,7 +22,11 @@ pub(super) struct Reached {
 
 impl Default for Reached {
     fn default() -> Self {
-        Self { phase: Phase::Resolve, vault: None, key_is_free: None }
+        Self {
+            phase: Phase::Resolve,
+            vault: None,
+            key_is_free: None,
+        }
     }
 }
 
@@ -34,7 +38,11 @@ pub(super) struct Frame {
 }
 
 /// All that comes before the commit. Nothing is changed yet.
-pub(super) async fn prepare(aura: &Instance, attempt: Attempt<'_>, reached: &mut Reached) -> Result<Commit> {
+pub(super) async fn prepare(
+    aura: &Instance,
+    attempt: Attempt<'_>,
+    reached: &mut Reached,
+) -> Result<Commit> {
     let mut frame = Frame::default();
     let (access, arguments) = admit(aura, attempt, &mut frame, reached).await?;
 
@@ -53,7 +61,12 @@ pub(super) async fn prepare(aura: &Instance, attempt: Attempt<'_>, reached: &mut
 }
 
 /// The steps before the plan, which an approved call and a rehearsal pass too. It gives the checked arguments.
-pub(super) async fn admit<'a>(aura: &Instance, attempt: Attempt<'a>, frame: &'a mut Frame, reached: &mut Reached) -> Result<(Access<'a>, Value)> {
+pub(super) async fn admit<'a>(
+    aura: &Instance,
+    attempt: Attempt<'a>,
+    frame: &'a mut Frame,
+    reached: &mut Reached,
+) -> Result<(Access<'a>, Value)> {
     let tool = resolve::resolve(attempt.caller, attempt.call)?;
 
     reached.phase = Phase::Authorize;

@@ -1,9 +1,9 @@
 //! Checks the arguments, gives them their types, and fills in their defaults.
 
 use super::options;
+use aura_catalog::schema::Blanks;
 use aura_engine::access::{Access, Options};
-use aura_catalog::schema::{Blanks};
-use aura_types::value::expression::{Scope};
+use aura_types::value::expression::Scope;
 use aura_types::value::{Kind, Param, Value, parse_object};
 use aura_types::{Error, Result};
 use std::borrow::Cow;
@@ -11,10 +11,17 @@ use std::borrow::Cow;
 /// The tool's own inputs, and the options.
 pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
     let tool = access.tool();
-    let given =
-        access.call().arguments.as_object().ok_or_else(|| Error::invalid("The arguments must be a JSON object."))?;
+    let given = access
+        .call()
+        .arguments
+        .as_object()
+        .ok_or_else(|| Error::invalid("The arguments must be a JSON object."))?;
     // To a service, a `null` can mean "unassign", and its approver is shown it.
-    let blanks = if tool.http().is_some() && tool.writes() { Blanks::Keep } else { Blanks::Drop };
+    let blanks = if tool.http().is_some() && tool.writes() {
+        Blanks::Keep
+    } else {
+        Blanks::Drop
+    };
     let given = match &tool.declared {
         Some(declared) => declared.repaired(&tool.inputs, given, blanks),
         None => Cow::Borrowed(given),
@@ -22,7 +29,9 @@ pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
     let given = &*given;
     let mut faults = Vec::new();
     let mut arguments = parse_object(tool.params(), given, "", access.zone(), &mut faults);
-    if let Some(declared) = &tool.declared && faults.is_empty() {
+    if let Some(declared) = &tool.declared
+        && faults.is_empty()
+    {
         faults = declared.faults(&tool.inputs, given);
     }
     if !faults.is_empty() {
@@ -30,9 +39,13 @@ pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
     }
     let options = options::take(access, &mut arguments)?;
     for param in &tool.inputs {
-        let Some(permission) = &param.permission else { continue };
+        let Some(permission) = &param.permission else {
+            continue;
+        };
         if !arguments.get(&param.code).is_empty() || options.clear.contains(&param.code) {
-            access.caller().require(format_args!("The argument `{}`", param.code), [permission])?;
+            access
+                .caller()
+                .require(format_args!("The argument `{}`", param.code), [permission])?;
         }
     }
     fill_defaults(&tool.inputs, &mut arguments, &access.scope())?;
@@ -40,13 +53,23 @@ pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
 }
 
 fn fill_defaults(params: &[Param], object: &mut Value, scope: &Scope<'_>) -> Result<()> {
-    let Value::Object(members) = object else { return Ok(()) };
+    let Value::Object(members) = object else {
+        return Ok(());
+    };
     for param in params {
-        match (members.iter_mut().find(|(name, _)| *name == param.code), &param.default, param.kind()) {
-            (None, Some(default), _) => members.push((param.code.clone(), default.evaluate(scope)?)),
+        match (
+            members.iter_mut().find(|(name, _)| *name == param.code),
+            &param.default,
+            param.kind(),
+        ) {
+            (None, Some(default), _) => {
+                members.push((param.code.clone(), default.evaluate(scope)?))
+            }
             (Some((_, Value::List(items))), _, Kind::List(rule)) => {
                 if let Kind::Object(params) = &rule.kind {
-                    for item in items { fill_defaults(params, item, scope)?; }
+                    for item in items {
+                        fill_defaults(params, item, scope)?;
+                    }
                 }
             }
             _ => {}

@@ -37,7 +37,14 @@ impl Attempt<'_> {
     /// A second row, for what came of the call of `first` after its commit.
     pub fn outcome_row(&self, first: &Row) -> Row {
         let id = self.aura.next_id();
-        Row { id, time: id.time(), outcome_of: Some(first.id), changes: Vec::new(), duration_ms: self.elapsed_ms(), ..first.clone() }
+        Row {
+            id,
+            time: id.time(),
+            outcome_of: Some(first.id),
+            changes: Vec::new(),
+            duration_ms: self.elapsed_ms(),
+            ..first.clone()
+        }
     }
 
     /// The call's audit row, as if it had succeeded and changed nothing.
@@ -58,7 +65,11 @@ impl Attempt<'_> {
             defined_by: Some((caller.catalog.version, tool.and_then(Tool::model))),
             ..Row::new(self.id, Actor::of(caller, call.client.as_deref()), code)
         };
-        if call.door == Door::Mcp { row.through_mcp() } else { row }
+        if call.door == Door::Mcp {
+            row.through_mcp()
+        } else {
+            row
+        }
     }
 }
 
@@ -66,7 +77,14 @@ impl Attempt<'_> {
 #[async_trait]
 pub trait Pipeline: Sync {
     /// Plans a held call again, as its requester, to run under the id `id`.
-    async fn replan(&self, outer: &Access<'_>, requester: &Caller, id: Id, tool: &str, arguments: Json) -> Result<Box<Write>>;
+    async fn replan(
+        &self,
+        outer: &Access<'_>,
+        requester: &Caller,
+        id: Id,
+        tool: &str,
+        arguments: Json,
+    ) -> Result<Box<Write>>;
 
     /// The plan that a call in a batch would have now, which is never carried out.
     async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal>;
@@ -75,5 +93,7 @@ pub trait Pipeline: Sync {
 pub enum Rehearsal {
     Planned(Box<Write>),
     /// Its `idempotency_key` has been used, by a call that ran or is still held.
-    Repeat { is_held: bool },
+    Repeat {
+        is_held: bool,
+    },
 }

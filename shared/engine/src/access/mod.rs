@@ -35,7 +35,11 @@ pub struct Access<'a> {
 
 impl<'a> Access<'a> {
     pub(crate) fn new(attempt: Attempt<'a>, tool: &'a Tool) -> Self {
-        Self { attempt, tool, options: &NO_OPTIONS }
+        Self {
+            attempt,
+            tool,
+            options: &NO_OPTIONS,
+        }
     }
 
     pub fn with_options(self, options: &'a Options) -> Self {
@@ -44,7 +48,13 @@ impl<'a> Access<'a> {
 
     /// The same call, with the caller's standing in another vault.
     pub fn as_member<'b>(&'b self, caller: &'b Caller) -> Access<'b> {
-        Access { attempt: Attempt { caller, ..self.attempt }, ..*self }
+        Access {
+            attempt: Attempt {
+                caller,
+                ..self.attempt
+            },
+            ..*self
+        }
     }
 
     pub fn attempt(&self) -> Attempt<'a> {
@@ -111,7 +121,12 @@ impl<'a> Access<'a> {
     }
 
     pub fn scope(&self) -> Scope<'a> {
-        Scope::new(self.caller().id(), &self.caller().account.email, self.now(), self.zone())
+        Scope::new(
+            self.caller().id(),
+            &self.caller().account.email,
+            self.now(),
+            self.zone(),
+        )
     }
 
     pub fn is_approved(&self) -> bool {
@@ -125,11 +140,17 @@ impl<'a> Access<'a> {
 
     /// For a tool that reads whichever models it is asked to.
     pub fn permit_reading(&self, model: &Model) -> Result<()> {
-        self.caller().require(format_args!("Reading {}", model.code), [&model.read_permission])?;
+        self.caller().require(
+            format_args!("Reading {}", model.code),
+            [&model.read_permission],
+        )?;
         let named = &self.call().narrowing.models;
         if named.is_empty() || named.iter().any(|code| *code == model.code) {
             return Ok(());
         }
-        Err(Code::Forbidden.because(format!("{} is outside the models that this connection is limited to.", model.code)))
+        Err(Code::Forbidden.because(format!(
+            "{} is outside the models that this connection is limited to.",
+            model.code
+        )))
     }
 }

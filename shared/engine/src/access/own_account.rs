@@ -7,9 +7,16 @@ use aura_types::{Code, Result};
 
 impl Access<'_> {
     /// The write that stores the caller's account as `edit` leaves it.
-    pub async fn change_own_account(&self, edit: impl FnOnce(&mut Account) -> Result<()>) -> Result<Transaction> {
+    pub async fn change_own_account(
+        &self,
+        edit: impl FnOnce(&mut Account) -> Result<()>,
+    ) -> Result<Transaction> {
         let key = layout::account(self.tenant(), self.caller().id());
-        let (mut account, stamp) = self.reader().load::<Account>(key.clone()).await?.ok_or_else(token::unknown)?;
+        let (mut account, stamp) = self
+            .reader()
+            .load::<Account>(key.clone())
+            .await?
+            .ok_or_else(token::unknown)?;
         edit(&mut account)?;
         let mut transaction = Transaction::default();
         transaction.put(key, Expect::Stamp(stamp), &account)?;
@@ -19,14 +26,18 @@ impl Access<'_> {
     /// Makes the commit depend on the caller's account staying as it was when the call was authorized.
     pub async fn guard_caller(&self, transaction: &mut Transaction) -> Result<()> {
         let key = layout::account(self.tenant(), self.caller().id());
-        let (stored, stamp) = self.reader().load::<Account>(key.clone()).await?.ok_or_else(token::unknown)?;
+        let (stored, stamp) = self
+            .reader()
+            .load::<Account>(key.clone())
+            .await?
+            .ok_or_else(token::unknown)?;
         let authorized = &self.caller().account;
         if stored.version == authorized.version && stored.honours(authorized.generation) {
             transaction.check(key, Expect::Stamp(stamp));
             Ok(())
         } else {
-            Err(Code::Conflict.because("Your own account changed during the call, and nothing was done."))
+            Err(Code::Conflict
+                .because("Your own account changed during the call, and nothing was done."))
         }
     }
-
 }

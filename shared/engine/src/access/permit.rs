@@ -23,15 +23,25 @@ pub fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Result<()>
 }
 
 /// For lists of tools: the caller as they could run `tool`, in any one of their vaults if it needs one.
-pub fn permit_somewhere<'c>(caller: &'c Caller, tool: &Tool, narrowing: &Narrowing) -> Result<Cow<'c, Caller>> {
-    let caller = caller.at(vault_to_run_in(caller, tool)).unwrap_or(Cow::Borrowed(caller));
+pub fn permit_somewhere<'c>(
+    caller: &'c Caller,
+    tool: &Tool,
+    narrowing: &Narrowing,
+) -> Result<Cow<'c, Caller>> {
+    let caller = caller
+        .at(vault_to_run_in(caller, tool))
+        .unwrap_or(Cow::Borrowed(caller));
     permit(&caller, tool, narrowing)?;
     Ok(caller)
 }
 
 /// `None` if the tool needs no vault, or if the caller's role in each of theirs is too weak.
 fn vault_to_run_in(caller: &Caller, tool: &Tool) -> Option<Id> {
-    let needed: Vec<_> = tool.permissions.iter().filter(|permission| permission.is_in_vault).collect();
+    let needed: Vec<_> = tool
+        .permissions
+        .iter()
+        .filter(|permission| permission.is_in_vault)
+        .collect();
     if needed.is_empty() {
         return None;
     }

@@ -1,9 +1,9 @@
 //! Keeps compiled catalogs in the store, so that a cold start need not compile. Each build reads only its own.
 
-use aura_catalog::{Catalog};
-use aura_store::blob::{CHUNK_BYTES};
+use aura_catalog::Catalog;
+use aura_store::blob::CHUNK_BYTES;
+use aura_store::codec::{self, Encoding};
 use aura_store::{Expect, Reader, Transaction, layout};
-use aura_store::codec::{Encoding, self};
 use aura_types::{Error, Id, Result, TenantId};
 use jiff::{SignedDuration, Timestamp};
 
@@ -32,10 +32,15 @@ pub fn write(
 
 pub async fn read(reader: &Reader<'_>, tenant: &TenantId, app: Id) -> Result<Option<Catalog>> {
     let mut bytes = Vec::new();
-    for (_, chunk) in reader.all(layout::compiled(tenant, app, BUILD).all()).await? {
+    for (_, chunk) in reader
+        .all(layout::compiled(tenant, app, BUILD).all())
+        .await?
+    {
         bytes.extend(chunk.body);
     }
-    let Some((hash, compressed)) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>() else { return Ok(None) };
+    let Some((hash, compressed)) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>() else {
+        return Ok(None);
+    };
     // Chunks appear and expire one by one.
     if blake3::hash(compressed) != *hash {
         return Ok(None);

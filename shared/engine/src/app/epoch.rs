@@ -1,9 +1,9 @@
 //! Closes an epoch, so that no write that was planned in it can still commit.
 
-use super::{STRAGGLERS};
-use aura_store::limits::{COMMIT_ITEMS};
-use aura_store::{Try, retry, Expect, Key, Transaction, layout};
-use crate::instance::{Instance};
+use super::STRAGGLERS;
+use crate::instance::Instance;
+use aura_store::limits::COMMIT_ITEMS;
+use aura_store::{Expect, Key, Transaction, Try, layout, retry};
 use aura_types::{Result, TenantId};
 use futures_util::future::try_join_all;
 
@@ -11,8 +11,13 @@ use futures_util::future::try_join_all;
 const MARKERS_IN_A_COMMIT: usize = COMMIT_ITEMS / 4;
 
 pub async fn close(aura: &Instance, tenant: &TenantId, epoch: u32) -> Result<()> {
-    let markers: Vec<_> = (0..layout::FENCES).map(|marker| layout::fence(tenant, epoch, marker)).collect();
-    let commits: Vec<_> = markers.chunks(MARKERS_IN_A_COMMIT).map(|markers| write(aura, markers)).collect();
+    let markers: Vec<_> = (0..layout::FENCES)
+        .map(|marker| layout::fence(tenant, epoch, marker))
+        .collect();
+    let commits: Vec<_> = markers
+        .chunks(MARKERS_IN_A_COMMIT)
+        .map(|markers| write(aura, markers))
+        .collect();
     try_join_all(commits).await.map(drop)
 }
 

@@ -5,20 +5,33 @@
 #![expect(dead_code, reason = "most members are only there to be skipped")]
 
 use aura_catalog::{self as catalog};
-use aura_types::{DerivedId, ModelId, Slot, Name, Result};
 use aura_compiler::{AppIds, ModelIds, RoleIds};
-use aura_store::codec::{Encoding};
-use aura_types::value::{Value};
+use aura_store::codec::Encoding;
+use aura_types::value::Value;
+use aura_types::{DerivedId, ModelId, Name, Result, Slot};
 use serde::Deserialize;
 use std::time::Duration;
 
 pub fn ids(body: &[u8]) -> Result<AppIds> {
     let catalog: Catalog = Encoding::Postcard.decode(body)?;
     let models: Vec<_> = catalog.models.into_iter().map(Model::ids).collect();
-    let upcoming: Vec<_> = catalog.upcoming.into_iter().flatten().map(Model::ids).collect();
-    let is_in_use = |derived: &catalog::Derived| models.iter().any(|model| model.derived.contains(derived));
-    let abandoned = upcoming.iter().flat_map(|model| &model.derived).filter(|derived| !is_in_use(derived));
-    let role = |role: Role| RoleIds { code: role.code, is_in_vault: role.is_in_vault, since: role.since };
+    let upcoming: Vec<_> = catalog
+        .upcoming
+        .into_iter()
+        .flatten()
+        .map(Model::ids)
+        .collect();
+    let is_in_use =
+        |derived: &catalog::Derived| models.iter().any(|model| model.derived.contains(derived));
+    let abandoned = upcoming
+        .iter()
+        .flat_map(|model| &model.derived)
+        .filter(|derived| !is_in_use(derived));
+    let role = |role: Role| RoleIds {
+        code: role.code,
+        is_in_vault: role.is_in_vault,
+        since: role.since,
+    };
     Ok(AppIds {
         version: catalog.version,
         epoch: catalog.epoch,
@@ -36,9 +49,20 @@ impl Model {
         ModelIds {
             id: self.id,
             code: self.code,
-            fields: self.fields.into_iter().map(|field| (field.slot, field.param.code)).collect(),
+            fields: self
+                .fields
+                .into_iter()
+                .map(|field| (field.slot, field.param.code))
+                .collect(),
             next_slot: self.next_slot,
-            derived: self.derived.into_iter().map(|(id, kind)| catalog::Derived { id, kind: kind.into() }).collect(),
+            derived: self
+                .derived
+                .into_iter()
+                .map(|(id, kind)| catalog::Derived {
+                    id,
+                    kind: kind.into(),
+                })
+                .collect(),
         }
     }
 }
@@ -47,9 +71,12 @@ impl From<Derivation> for catalog::Derivation {
     fn from(kind: Derivation) -> Self {
         match kind {
             Derivation::Index(slot) => Self::Index(slot),
-            Derivation::Unique(parts) => {
-                Self::Unique(parts.into_iter().map(|(slot, caseless)| catalog::UniquePart { slot, caseless }).collect())
-            }
+            Derivation::Unique(parts) => Self::Unique(
+                parts
+                    .into_iter()
+                    .map(|(slot, caseless)| catalog::UniquePart { slot, caseless })
+                    .collect(),
+            ),
             Derivation::Watch(slot) => Self::Watch(slot),
             Derivation::Words(slots) => Self::Words(slots),
             Derivation::Rollup { by, sums } => Self::Rollup { by, sums },

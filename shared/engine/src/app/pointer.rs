@@ -1,9 +1,9 @@
 //! A tenant's small pointer to its stored app, which is all that a warm call reads of it.
 
-use aura_types::{TenantId};
-use aura_store::{Stamp};
-use aura_store::blob::{Blob};
-use aura_store::codec::{Stored};
+use aura_store::Stamp;
+use aura_store::blob::Blob;
+use aura_store::codec::Stored;
+use aura_types::TenantId;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -26,6 +26,10 @@ pub struct Published {
 
 impl Pointer {
     pub fn first(tenant: TenantId) -> Self {
-        Self { tenant, version: 0, app: None }
+        Self {
+            tenant,
+            version: 0,
+            app: None,
+        }
     }
 }

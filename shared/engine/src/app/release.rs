@@ -27,8 +27,14 @@ impl Release {
 
     /// Every version from 1 to the catalog's has one.
     pub async fn load(reader: &Reader<'_>, tenant: &TenantId, version: u64) -> Result<Self> {
-        let item = blob::committed(reader, &[Self::key(tenant, version)]).await?.pop();
-        Self::decode(&item.ok_or_else(|| Error::internal("a read gave no item"))?.body)
+        let item = blob::committed(reader, &[Self::key(tenant, version)])
+            .await?
+            .pop();
+        Self::decode(
+            &item
+                .ok_or_else(|| Error::internal("a read gave no item"))?
+                .body,
+        )
     }
 }
 
@@ -46,7 +52,10 @@ impl Stored for Files {}
 impl Files {
     /// `catalog` is what the sources compile to.
     pub fn new(sources: Vec<Source>, catalog: &Catalog) -> Self {
-        Self { sources, codes: catalog.models.iter().map(codes).collect() }
+        Self {
+            sources,
+            codes: catalog.models.iter().map(codes).collect(),
+        }
     }
 
     pub async fn load(reader: &Reader<'_>, tenant: &TenantId, version: u64) -> Result<Self> {
@@ -57,15 +66,24 @@ impl Files {
     /// `ids` with the codes of these files, so that restoring them reverses any rename since.
     pub fn named_as_then(&self, mut ids: AppIds) -> AppIds {
         for model in ids.models.iter_mut().chain(&mut ids.upcoming) {
-            let Some((_, code, fields)) = self.codes.iter().find(|(id, ..)| *id == model.id) else { continue };
+            let Some((_, code, fields)) = self.codes.iter().find(|(id, ..)| *id == model.id) else {
+                continue;
+            };
             model.code = code.clone();
-            model.fields = fields.iter().filter(|(slot, _)| model.has_slot(*slot)).cloned().collect();
+            model.fields = fields
+                .iter()
+                .filter(|(slot, _)| model.has_slot(*slot))
+                .cloned()
+                .collect();
         }
         ids
     }
 }
 
 fn codes(model: &Model) -> ModelCodes {
-    let fields = model.fields.iter().map(|field| (field.slot, field.param.code.clone()));
+    let fields = model
+        .fields
+        .iter()
+        .map(|field| (field.slot, field.param.code.clone()));
     (model.id, model.code.clone(), fields.collect())
 }

@@ -1,16 +1,16 @@
 //! A tenant's app as it is stored. Its ids and its release's sources are the truth, and its catalog is a cache.
 
+use super::{Files, Pointer, Published, STRAGGLERS, cache, format_1};
+use crate::instance::Instance;
+use crate::job::Chore;
 use aura_catalog::Builtins;
-use quick_cache::sync::Cache;
-use super::{Files, STRAGGLERS, cache, format_1, Pointer, Published};
 use aura_catalog::{Applying, Catalog};
-use crate::job::{Chore};
 use aura_compiler::{AppIds, Source};
-use aura_store::blob::{Blob};
+use aura_store::blob::Blob;
 use aura_store::codec::{Stored, unknown_version};
 use aura_store::{Expect, Item, Transaction, layout};
-use crate::instance::{Instance};
 use aura_types::{Error, Result, TenantId};
+use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -33,7 +33,10 @@ impl Stored for StoredApp {
     fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
         match version {
             // It lacks the sources of an unfinished apply, which therefore counts as withdrawn.
-            1 => Ok(Self { ids: format_1::ids(body)?, unfinished: None }),
+            1 => Ok(Self {
+                ids: format_1::ids(body)?,
+                unfinished: None,
+            }),
             _ => Err(unknown_version::<Self>(version)),
         }
     }
@@ -43,8 +46,13 @@ impl StoredApp {
     fn compile(self, sources: &[Source], builtins: Builtins) -> Result<Catalog> {
         let mut catalog = aura_compiler::reopen(sources, &self.ids, builtins)?;
         if let Some(unfinished) = self.unfinished {
-            let ids = AppIds { models: self.ids.upcoming, upcoming: Vec::new(), ..self.ids };
-            catalog.upcoming = Some(aura_compiler::reopen(&unfinished.sources, &ids, builtins)?.models);
+            let ids = AppIds {
+                models: self.ids.upcoming,
+                upcoming: Vec::new(),
+                ..self.ids
+            };
+            catalog.upcoming =
+                Some(aura_compiler::reopen(&unfinished.sources, &ids, builtins)?.models);
             catalog.applying = Some(unfinished.applying);
         }
         Ok(catalog)
@@ -62,14 +70,33 @@ pub fn publish(
 ) -> Result<Published> {
     let now = aura.now();
     if let Some(blob) = replaces.app {
-        Chore::Discard { tenant: tenant.clone(), blob, after: now + STRAGGLERS }.schedule(transaction)?;
+        Chore::Discard {
+            tenant: tenant.clone(),
+            blob,
+            after: now + STRAGGLERS,
+        }
+        .schedule(transaction)?;
     }
-    let app = StoredApp { ids: AppIds::of(catalog), unfinished };
+    let app = StoredApp {
+        ids: AppIds::of(catalog),
+        unfinished,
+    };
     let blob = Blob::write(transaction, tenant, aura.next_id(), &app.encode()?)?;
     cache::write(transaction, tenant, blob.id, catalog, now)?;
-    let pointer = Pointer { tenant: tenant.clone(), version: catalog.version, app: Some(blob) };
-    let stamp = transaction.put(layout::tenant(tenant), Expect::Stamp(replaces.stamp), &pointer)?;
-    Ok(Published { stamp, app: Some(blob) })
+    let pointer = Pointer {
+        tenant: tenant.clone(),
+        version: catalog.version,
+        app: Some(blob),
+    };
+    let stamp = transaction.put(
+        layout::tenant(tenant),
+        Expect::Stamp(replaces.stamp),
+        &pointer,
+    )?;
+    Ok(Published {
+        stamp,
+        app: Some(blob),
+    })
 }
 
 const CACHED_TENANTS: usize = 2_000;
@@ -82,7 +109,10 @@ struct Catalogs {
 
 impl Default for Catalogs {
     fn default() -> Self {
-        Self { by_tenant: Cache::new(CACHED_TENANTS), compiling: tokio::sync::Mutex::default() }
+        Self {
+            by_tenant: Cache::new(CACHED_TENANTS),
+            compiling: tokio::sync::Mutex::default(),
+        }
     }
 }
 
@@ -94,17 +124,29 @@ pub fn cached(aura: &Instance, tenant: &TenantId) -> Option<(Arc<Catalog>, Publi
 /// The tenant's catalog as it is now.
 pub async fn current(aura: &Instance, tenant: &TenantId) -> Result<(Arc<Catalog>, Published)> {
     let pointer = aura.reader().item(layout::tenant(tenant)).await?;
-    follow(aura, tenant, &pointer.ok_or_else(|| Error::internal("a tenant has no pointer"))?).await
+    follow(
+        aura,
+        tenant,
+        &pointer.ok_or_else(|| Error::internal("a tenant has no pointer"))?,
+    )
+    .await
 }
 
 /// The catalog that a tenant's `pointer` names: from memory, from the store's cache, or compiled again.
-pub async fn follow(aura: &Instance, tenant: &TenantId, pointer: &Item) -> Result<(Arc<Catalog>, Published)> {
+pub async fn follow(
+    aura: &Instance,
+    tenant: &TenantId,
+    pointer: &Item,
+) -> Result<(Arc<Catalog>, Published)> {
     if let Some((catalog, published)) = cached(aura, tenant)
         && published.stamp == pointer.stamp
     {
         return Ok((catalog, published));
     }
-    let published = Published { stamp: pointer.stamp, app: Pointer::decode(&pointer.body)?.app };
+    let published = Published {
+        stamp: pointer.stamp,
+        app: Pointer::decode(&pointer.body)?.app,
+    };
     let catalog = match published.app {
         None => Catalog::default(),
         Some(blob) => match cache::read(&aura.reader(), tenant, blob.id).await? {
@@ -112,8 +154,16 @@ pub async fn follow(aura: &Instance, tenant: &TenantId, pointer: &Item) -> Resul
             None => Box::pin(rebuild(aura, tenant, blob)).await?,
         },
     };
-    let current = (Arc::new(Catalog { builtins: aura.builtins(), ..catalog }), published);
-    aura.state::<Catalogs>().by_tenant.insert(tenant.clone(), current.clone());
+    let current = (
+        Arc::new(Catalog {
+            builtins: aura.builtins(),
+            ..catalog
+        }),
+        published,
+    );
+    aura.state::<Catalogs>()
+        .by_tenant
+        .insert(tenant.clone(), current.clone());
     Ok(current)
 }
 
@@ -128,7 +178,9 @@ async fn rebuild(aura: &Instance, tenant: &TenantId, blob: Blob) -> Result<Catal
     let app = StoredApp::decode(&blob.read(&reader, tenant).await?)?;
     let files = Files::load(&reader, tenant, app.ids.version).await?;
     let builtins = aura.builtins();
-    let catalog = tokio::task::spawn_blocking(move || app.compile(&files.sources, builtins)).await.map_err(Error::internal)??;
+    let catalog = tokio::task::spawn_blocking(move || app.compile(&files.sources, builtins))
+        .await
+        .map_err(Error::internal)??;
 
     let mut transaction = Transaction::default();
     cache::write(&mut transaction, tenant, blob.id, &catalog, aura.now())?;

@@ -1,10 +1,10 @@
 //! Finds the derived data that a change of catalog leaves behind.
 
-use super::{STRAGGLERS};
-use aura_catalog::{Catalog};
+use super::STRAGGLERS;
+use crate::job::Chore;
+use aura_catalog::Catalog;
+use aura_store::Transaction;
 use aura_types::{DerivedId, Result, TenantId};
-use crate::job::{Chore};
-use aura_store::{Transaction};
 use jiff::Timestamp;
 use std::collections::BTreeSet;
 
@@ -16,7 +16,11 @@ pub fn dropped(from: &Catalog, to: &Catalog) -> Vec<DerivedId> {
 }
 
 fn in_use(catalog: &Catalog) -> BTreeSet<DerivedId> {
-    catalog.all_models().flat_map(|model| &model.derived).map(|derived| derived.id).collect()
+    catalog
+        .all_models()
+        .flat_map(|model| &model.derived)
+        .map(|derived| derived.id)
+        .collect()
 }
 
 /// Has that data deleted, once no call can still be reading it.
@@ -31,5 +35,10 @@ pub fn schedule(
     if dropped.is_empty() {
         return Ok(());
     }
-    Chore::Sweep { tenant: tenant.clone(), dropped, after: now + STRAGGLERS }.schedule(transaction)
+    Chore::Sweep {
+        tenant: tenant.clone(),
+        dropped,
+        after: now + STRAGGLERS,
+    }
+    .schedule(transaction)
 }

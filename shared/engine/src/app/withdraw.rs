@@ -1,9 +1,9 @@
 //! Gives up an unfinished apply, so that writes need satisfy only the current definitions again.
 
-use super::{epoch, stored, sweep, Published};
+use super::{Published, epoch, stored, sweep};
+use crate::instance::Instance;
 use aura_catalog::{Catalog, Model};
-use aura_store::{Try, retry, Transaction};
-use crate::instance::{Instance};
+use aura_store::{Transaction, Try, retry};
 use aura_types::{Id, Result, TenantId};
 
 /// Withdraws the tenant's unfinished apply, if it runs under `approval`.
@@ -13,7 +13,10 @@ pub async fn withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Resul
 
 async fn try_to_withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Result<Try<()>> {
     let (interim, published) = stored::current(aura, tenant).await?;
-    if interim.applying.is_none_or(|applying| applying.approval != approval) {
+    if interim
+        .applying
+        .is_none_or(|applying| applying.approval != approval)
+    {
         return Ok(Try::Done(()));
     }
     // The apply may have been cut off before it did this, and afterwards nothing would tell.
@@ -22,11 +25,25 @@ async fn try_to_withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Re
 }
 
 /// Publishes `interim` without its upcoming models, and tells whether that landed.
-async fn revert(aura: &Instance, tenant: &TenantId, interim: &Catalog, published: Published) -> Result<bool> {
-    let mut old = Catalog { upcoming: None, applying: None, abandoned: Vec::new(), ..interim.clone() };
+async fn revert(
+    aura: &Instance,
+    tenant: &TenantId,
+    interim: &Catalog,
+    published: Published,
+) -> Result<bool> {
+    let mut old = Catalog {
+        upcoming: None,
+        applying: None,
+        abandoned: Vec::new(),
+        ..interim.clone()
+    };
     // Records may have values in the slots that were handed out, so those are never used again.
     for model in &mut old.models {
-        if let Some(next) = interim.upcoming.as_deref().and_then(|upcoming| Model::among(upcoming, model.id)) {
+        if let Some(next) = interim
+            .upcoming
+            .as_deref()
+            .and_then(|upcoming| Model::among(upcoming, model.id))
+        {
             model.next_slot = next.next_slot;
         }
     }

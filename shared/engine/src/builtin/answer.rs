@@ -29,12 +29,22 @@ pub struct Page<T> {
 
 impl<A: Serialize> Planned<A> {
     pub fn read(summary: impl Into<String>, answer: &A) -> Result<Self> {
-        Ok(Self::assembled(Plan::Read(Read::new(Output::of(summary.into(), answer)?))))
+        Ok(Self::assembled(Plan::Read(Read::new(Output::of(
+            summary.into(),
+            answer,
+        )?))))
     }
 
-    pub fn write(summary: impl Into<String>, answer: &A, proposal: impl Into<Proposal>) -> Result<Self> {
+    pub fn write(
+        summary: impl Into<String>,
+        answer: &A,
+        proposal: impl Into<Proposal>,
+    ) -> Result<Self> {
         let outcome = Outcome::answer(summary.into(), answer)?;
-        Ok(Self::assembled(Plan::Write(Box::new(Write { outcome, proposal: proposal.into() }))))
+        Ok(Self::assembled(Plan::Write(Box::new(Write {
+            outcome,
+            proposal: proposal.into(),
+        }))))
     }
 
     /// A write whose answer also has a credential, as `member`. That is shown once, and never stored.
@@ -45,7 +55,10 @@ impl<A: Serialize> Planned<A> {
         proposal: impl Into<Proposal>,
     ) -> Result<Self> {
         let outcome = Outcome::answer(summary.into(), answer)?.with_secret(member, secret);
-        Ok(Self::assembled(Plan::Write(Box::new(Write { outcome, proposal: proposal.into() }))))
+        Ok(Self::assembled(Plan::Write(Box::new(Write {
+            outcome,
+            proposal: proposal.into(),
+        }))))
     }
 
     pub fn immediate(summary: impl Into<String>, answer: &A, effects: Effects) -> Result<Self> {
@@ -55,7 +68,10 @@ impl<A: Serialize> Planned<A> {
 
     /// For a plan that was put together by hand. Nothing checks that its answer is an `A`.
     pub fn assembled(plan: Plan) -> Self {
-        Self { plan, answer: PhantomData }
+        Self {
+            plan,
+            answer: PhantomData,
+        }
     }
 
     pub(super) fn into_plan(self) -> Plan {

@@ -30,7 +30,10 @@ pub trait BuiltinTool: Serialize + DeserializeOwned + JsonSchema + Send + 'stati
     /// What a call that runs gives. One that is previewed or held gives the gate's answer.
     type Answer: Serialize + DeserializeOwned;
 
-    fn plan(self, access: &Access<'_>) -> impl Future<Output = Result<Planned<Self::Answer>>> + Send;
+    fn plan(
+        self,
+        access: &Access<'_>,
+    ) -> impl Future<Output = Result<Planned<Self::Answer>>> + Send;
 
     /// The caller in the vault that the call is about, for a tool that names it by something other than `vault_id`.
     fn locate(_attempt: Attempt<'_>) -> impl Future<Output = Result<Option<Caller>>> + Send {

@@ -9,7 +9,10 @@ use schemars::generate::SchemaSettings;
 pub fn of<T: JsonSchema>() -> Result<(String, Vec<Param>)> {
     let mut settings = SchemaSettings::default();
     settings.inline_subschemas = true;
-    let schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     Ok((description(&schema), members(&schema)?))
 }
 
@@ -50,16 +53,22 @@ fn kind(schema: &Json) -> Result<Kind> {
         Some(single) => single.as_str(),
         None => return Ok(Kind::Json),
     };
-    Ok(match (json_type, schema.get("format").and_then(Json::as_str)) {
-        (Some("boolean"), _) => Kind::Boolean,
-        (Some("integer"), _) => Kind::Integer,
-        (Some("string"), None) => Kind::String,
-        (Some("string"), Some("text")) => Kind::Text,
-        (Some("string"), Some("email")) => Kind::Email,
-        (Some("string"), Some("uuid")) => Kind::Id,
-        (Some("string"), Some("date-time")) => Kind::Datetime,
-        (Some("array"), _) => Kind::List(Box::new(rule(json::at(schema, "items"))?)),
-        (Some("object"), _) => Kind::Object(members(schema)?),
-        _ => return Err(Error::internal(format!("no parameter has the schema {schema}"))),
-    })
+    Ok(
+        match (json_type, schema.get("format").and_then(Json::as_str)) {
+            (Some("boolean"), _) => Kind::Boolean,
+            (Some("integer"), _) => Kind::Integer,
+            (Some("string"), None) => Kind::String,
+            (Some("string"), Some("text")) => Kind::Text,
+            (Some("string"), Some("email")) => Kind::Email,
+            (Some("string"), Some("uuid")) => Kind::Id,
+            (Some("string"), Some("date-time")) => Kind::Datetime,
+            (Some("array"), _) => Kind::List(Box::new(rule(json::at(schema, "items"))?)),
+            (Some("object"), _) => Kind::Object(members(schema)?),
+            _ => {
+                return Err(Error::internal(format!(
+                    "no parameter has the schema {schema}"
+                )));
+            }
+        },
+    )
 }

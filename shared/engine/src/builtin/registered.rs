@@ -20,25 +20,40 @@ pub struct Registered {
 
 impl Registered {
     pub const fn of<T: BuiltinTool>() -> Self {
-        Self { code: T::CODE, describe: describe::<T>, locate: locate::<T>, plan: plan::<T> }
+        Self {
+            code: T::CODE,
+            describe: describe::<T>,
+            locate: locate::<T>,
+            plan: plan::<T>,
+        }
     }
 }
 
 fn describe<T: BuiltinTool>() -> Result<Tool> {
     let (description, inputs) = params::of::<T>()?;
-    let action = Action::Builtin(Builtin { trail: T::TRAIL, traits: T::TRAITS });
+    let action = Action::Builtin(Builtin {
+        trail: T::TRAIL,
+        traits: T::TRAITS,
+    });
     let permissions = T::PERMISSION.into_iter().collect();
-    Ok(Tool { inputs, ..Tool::new(T::CODE, description, T::RISK, permissions, action) })
+    Ok(Tool {
+        inputs,
+        ..Tool::new(T::CODE, description, T::RISK, permissions, action)
+    })
 }
 
 fn locate<T: BuiltinTool>(attempt: Attempt<'_>) -> BoxFuture<'_, Result<Option<Caller>>> {
     Box::pin(T::locate(attempt))
 }
 
-fn plan<'a, T: BuiltinTool>(access: &'a Access<'a>, arguments: &'a Value) -> BoxFuture<'a, Result<Plan>> {
+fn plan<'a, T: BuiltinTool>(
+    access: &'a Access<'a>,
+    arguments: &'a Value,
+) -> BoxFuture<'a, Result<Plan>> {
     Box::pin(async move {
         // The only numbers that built-in tools take are integers.
-        let json = serde_json::to_string(&arguments.shown(&Kind::Integer)).map_err(Error::internal)?;
+        let json =
+            serde_json::to_string(&arguments.shown(&Kind::Integer)).map_err(Error::internal)?;
         let tool: T = serde_json::from_str(&json).map_err(Error::internal)?;
         Ok(tool.plan(access).await?.into_plan())
     })

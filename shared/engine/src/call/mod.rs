@@ -4,9 +4,9 @@ mod reply;
 
 pub use reply::{Output, Reply};
 
+use crate::keyring::Secret;
 use async_trait::async_trait;
 use aura_catalog::{Catalog, Tool};
-use crate::keyring::{Secret};
 use aura_types::value::{Json, coerce};
 use aura_types::{Error, Result, suggest};
 use std::sync::Arc;
@@ -90,16 +90,26 @@ pub struct Narrowing {
 
 impl Narrowing {
     pub fn check(&self, catalog: &Catalog) -> Result<()> {
-        match self.models.iter().find(|code| catalog.model_named(code).is_none()) {
-            Some(code) => {
-                Err(Error::invalid(suggest::unknown("model", code, catalog.models.iter().map(|m| m.code.as_str()))))
-            }
+        match self
+            .models
+            .iter()
+            .find(|code| catalog.model_named(code).is_none())
+        {
+            Some(code) => Err(Error::invalid(suggest::unknown(
+                "model",
+                code,
+                catalog.models.iter().map(|m| m.code.as_str()),
+            ))),
             None => Ok(()),
         }
     }
 
     pub fn covers_model(&self, catalog: &Catalog, tool: &Tool) -> bool {
-        let is_named = |code: &String| catalog.model_named(code).is_some_and(|model| Some(model.id) == tool.model());
+        let is_named = |code: &String| {
+            catalog
+                .model_named(code)
+                .is_some_and(|model| Some(model.id) == tool.model())
+        };
         self.models.is_empty() || tool.traits().is_listed || self.models.iter().any(is_named)
     }
 }

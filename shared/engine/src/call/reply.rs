@@ -17,7 +17,11 @@ pub struct Output {
 
 impl Output {
     pub fn new(summary: String) -> Self {
-        Self { summary, members: Vec::with_capacity(512), ..Self::default() }
+        Self {
+            summary,
+            members: Vec::with_capacity(512),
+            ..Self::default()
+        }
     }
 
     /// With the members of `answer`, which is a struct.
@@ -55,7 +59,9 @@ impl Output {
     }
 
     fn named(mut self, name: &str) -> Self {
-        [b"\"", name.as_bytes(), b"\":"].iter().for_each(|part| self.members.extend_from_slice(part));
+        [b"\"", name.as_bytes(), b"\":"]
+            .iter()
+            .for_each(|part| self.members.extend_from_slice(part));
         self
     }
 
@@ -80,15 +86,23 @@ pub struct Reply {
 impl Reply {
     pub fn unaudited(error: Error) -> Self {
         tracing::warn!(code = ?error.code, reason = error.message, "refused without an audit row");
-        Self { call_id: None, outcome: Err(error) }
+        Self {
+            call_id: None,
+            outcome: Err(error),
+        }
     }
 
     /// A one-line summary, and the JSON object that every door returns.
     pub fn into_texts(self) -> (String, String) {
         let mut output = self.outcome.unwrap_or_else(|error| {
             let summary = error.message.lines().next().unwrap_or_default().to_owned();
-            Output::new(summary).with("error", &error).unwrap_or_default()
+            Output::new(summary)
+                .with("error", &error)
+                .unwrap_or_default()
         });
-        (std::mem::take(&mut output.summary), output.close(self.call_id))
+        (
+            std::mem::take(&mut output.summary),
+            output.close(self.call_id),
+        )
     }
 }

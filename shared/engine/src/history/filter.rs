@@ -51,11 +51,20 @@ struct WantedUser {
 
 impl<'a> Filter<'a> {
     pub fn new(access: &'a Access<'a>, criteria: &'a Criteria) -> Result<Self> {
-        let since = criteria.since.as_deref().map(str::parse).transpose().map_err(aura_types::Error::internal)?;
+        let since = criteria
+            .since
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(aura_types::Error::internal)?;
         Ok(Self {
             access,
             criteria,
-            user: criteria.user.as_deref().map(|user| WantedUser::new(access, user)).transpose()?,
+            user: criteria
+                .user
+                .as_deref()
+                .map(|user| WantedUser::new(access, user))
+                .transpose()?,
             since,
             until: until(access),
             record: None,
@@ -80,34 +89,62 @@ impl<'a> Filter<'a> {
 
     /// The first millisecond after `until`.
     fn end(&self) -> Option<Timestamp> {
-        let latest = self.until.as_ref()?.in_times(self.access.zone())?.operands.first()?.time()?;
+        let latest = self
+            .until
+            .as_ref()?
+            .in_times(self.access.zone())?
+            .operands
+            .first()?
+            .time()?;
         latest.checked_add(SignedDuration::from_millis(1)).ok()
     }
 
     /// All of the filter but `record`, of which it tests only what is quick to test.
     pub fn admits(&self, id: Id, row: &Packed<'_>) -> bool {
         let criteria = self.criteria;
-        let is_called = |code: &str| row.command_code == code || trail::tool_code(row.command_code) == code;
+        let is_called =
+            |code: &str| row.command_code == code || trail::tool_code(row.command_code) == code;
         (self.reads_all || row.user_id == self.access.caller().id())
-            && criteria.success.is_none_or(|success| success == row.success)
-            && criteria.mcp.is_none_or(|mcp| mcp == (row.phase_reached == Phase::McpTool))
-            && criteria.page_view.is_none_or(|page_view| page_view == row.page_view)
+            && criteria
+                .success
+                .is_none_or(|success| success == row.success)
+            && criteria
+                .mcp
+                .is_none_or(|mcp| mcp == (row.phase_reached == Phase::McpTool))
+            && criteria
+                .page_view
+                .is_none_or(|page_view| page_view == row.page_view)
             && criteria.command_code.as_deref().is_none_or(is_called)
-            && self.user.as_ref().is_none_or(|user| row.user_email == user.text || user.id == Some(row.user_id))
-            && criteria.token.as_deref().is_none_or(|name| row.token == Some(name))
+            && self
+                .user
+                .as_ref()
+                .is_none_or(|user| row.user_email == user.text || user.id == Some(row.user_id))
+            && criteria
+                .token
+                .as_deref()
+                .is_none_or(|name| row.token == Some(name))
             && self.call.is_none_or(|call| id == call)
             && self.since.is_none_or(|since| id.time() >= since)
-            && self.until.as_ref().is_none_or(|until| until.holds(&Value::Time(id.time()), self.access.zone()))
+            && self
+                .until
+                .as_ref()
+                .is_none_or(|until| until.holds(&Value::Time(id.time()), self.access.zone()))
             && self.record.is_none_or(|record| row.may_name(record))
     }
 
     /// The whole test of `record`.
     pub fn concerns(&self, row: &Row) -> bool {
-        let Some(record) = self.record else { return true };
+        let Some(record) = self.record else {
+            return true;
+        };
         let is_record = |text: &str| text.parse() == Ok(record);
         row.returned_ids.contains(&record)
             || row.changes.iter().any(|change| is_record(&change.id))
-            || row.arguments.get("id").and_then(Json::as_str).is_some_and(is_record)
+            || row
+                .arguments
+                .get("id")
+                .and_then(Json::as_str)
+                .is_some_and(is_record)
     }
 }
 
@@ -122,7 +159,10 @@ impl WantedUser {
         if text != caller.account.email && text != own_id {
             caller.require("Reading other people's calls", [&own::AUDIT_READ])?;
         }
-        Ok(Self { id: text.parse().ok(), text })
+        Ok(Self {
+            id: text.parse().ok(),
+            text,
+        })
     }
 }
 
@@ -130,5 +170,10 @@ impl WantedUser {
 fn until(access: &Access<'_>) -> Option<Condition> {
     let sent = access.call().arguments.get("until")?;
     let until = Kind::Datetime.parse_operand(sent, access.zone()).ok()?;
-    Some(Condition::new(Slot::CREATED_AT, &Kind::Datetime, Op::Lte, vec![until]))
+    Some(Condition::new(
+        Slot::CREATED_AT,
+        &Kind::Datetime,
+        Op::Lte,
+        vec![until],
+    ))
 }

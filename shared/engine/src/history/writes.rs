@@ -1,9 +1,9 @@
 //! Finds, in a range of the trail, the calls that changed records.
 
-use crate::trail::{Packed};
+use crate::access::Access;
+use crate::trail::Packed;
 use crate::trail::{Row, signed};
-use crate::access::{Access};
-use aura_store::{Range};
+use aura_store::Range;
 use aura_types::{Id, Result};
 
 const ROWS_AT_ONCE: usize = 200;
@@ -17,17 +17,29 @@ pub struct Committed {
 
 impl Committed {
     pub async fn load(access: &Access<'_>, call: Id) -> Result<Option<Self>> {
-        match access.reader().item(Row::key(access.tenant(), call)).await? {
+        match access
+            .reader()
+            .item(Row::key(access.tenant(), call))
+            .await?
+        {
             Some(item) => Self::open(access, call, &item.body).map(Some),
             None => Ok(None),
         }
     }
 
     fn open(access: &Access<'_>, call: Id, body: &[u8]) -> Result<Self> {
-        let signed = signed::Signed::genuine(&access.aura().keyring(), access.tenant(), call.bytes(), body);
+        let signed = signed::Signed::genuine(
+            &access.aura().keyring(),
+            access.tenant(),
+            call.bytes(),
+            body,
+        );
         let row = signed::peek(body).and_then(|packed| packed.unpack(access.tenant(), call));
         match (signed, row) {
-            (Some(signed), Some(row)) => Ok(Self { row, at: signed.written }),
+            (Some(signed), Some(row)) => Ok(Self {
+                row,
+                at: signed.written,
+            }),
             _ => Err(crate::trail::tampered(call)),
         }
     }
@@ -42,7 +54,9 @@ pub async fn next_writes(
     let entries = access.reader().advance(range, ROWS_AT_ONCE).await?.entries;
     let mut writes = Vec::new();
     for (sort, item) in &entries {
-        let (Some(id), Some(packed)) = (Id::ending(sort), signed::peek(&item.body)) else { continue };
+        let (Some(id), Some(packed)) = (Id::ending(sort), signed::peek(&item.body)) else {
+            continue;
+        };
         if packed.journal.is_none() || !is_wanted(id, &packed) {
             continue;
         }

@@ -55,16 +55,29 @@ impl Account {
         }
     }
 
-    pub async fn with_email(reader: &Reader<'_>, tenant: &TenantId, email: &str) -> Result<Option<(Self, Stamp)>> {
-        match reader.load::<Id>(layout::email(tenant, &normal(email))).await? {
+    pub async fn with_email(
+        reader: &Reader<'_>,
+        tenant: &TenantId,
+        email: &str,
+    ) -> Result<Option<(Self, Stamp)>> {
+        match reader
+            .load::<Id>(layout::email(tenant, &normal(email)))
+            .await?
+        {
             Some((id, _)) => reader.load(layout::account(tenant, id)).await,
             None => Ok(None),
         }
     }
 
-    pub async fn named(reader: &Reader<'_>, tenant: &TenantId, email: &str) -> Result<(Self, Stamp)> {
+    pub async fn named(
+        reader: &Reader<'_>,
+        tenant: &TenantId,
+        email: &str,
+    ) -> Result<(Self, Stamp)> {
         let unknown = || Code::NotFound.because("No account in this tenant has that email.");
-        Self::with_email(reader, tenant, email).await?.ok_or_else(unknown)
+        Self::with_email(reader, tenant, email)
+            .await?
+            .ok_or_else(unknown)
     }
 
     pub fn insert(&self, transaction: &mut Transaction, tenant: &TenantId) -> Result<()> {
@@ -79,9 +92,13 @@ impl Account {
     }
 
     pub fn admit(&self, catalog: &Catalog) -> Result<()> {
-        let unverified =
-            || Code::Unauthenticated.because("Verify your email first. The console's sign-in page can send a link.");
-        (self.verified || !catalog.settings.require_verified_email).then_some(()).ok_or_else(unverified)
+        let unverified = || {
+            Code::Unauthenticated
+                .because("Verify your email first. The console's sign-in page can send a link.")
+        };
+        (self.verified || !catalog.settings.require_verified_email)
+            .then_some(())
+            .ok_or_else(unverified)
     }
 
     pub fn is_invited(&self) -> bool {
@@ -90,7 +107,8 @@ impl Account {
 
     /// Also ends its connected clients, its held calls and its links.
     pub fn end_sign_ins(&mut self) {
-        (self.generation, self.connections, self.browsers) = (self.generation + 1, Vec::new(), Vec::new());
+        (self.generation, self.connections, self.browsers) =
+            (self.generation + 1, Vec::new(), Vec::new());
     }
 
     pub fn set_password(&mut self, hash: &str) {
@@ -99,7 +117,9 @@ impl Account {
     }
 
     pub fn connection(&self, id: Id) -> Option<&Connection> {
-        self.connections.iter().find(|connection| connection.id == id)
+        self.connections
+            .iter()
+            .find(|connection| connection.id == id)
     }
 
     pub fn disconnect(&mut self, id: Id) {
@@ -107,9 +127,9 @@ impl Account {
     }
 
     pub fn roles<'c>(&self, catalog: &'c Catalog) -> impl Iterator<Item = &'c Role> {
-        catalog
-            .roles()
-            .filter(|role| !role.is_in_vault && role.since <= self.roles_as_of && self.roles.contains(&role.code))
+        catalog.roles().filter(|role| {
+            !role.is_in_vault && role.since <= self.roles_as_of && self.roles.contains(&role.code)
+        })
     }
 
     pub fn shown(&self, catalog: &Catalog) -> User {

@@ -14,4 +14,3 @@ pub struct ApiToken {
     /// In any one hour.
     pub max_writes: Option<u64>,
 }
-

@@ -28,18 +28,23 @@ pub struct Connection {
 
 impl Connection {
     pub fn is_live(&self, now: Timestamp) -> bool {
-        now < self.renewed_at + if self.turn == CODE_TURN { limits::CODE_LIFE } else { limits::REFRESH_LIFE }
+        now < self.renewed_at
+            + if self.turn == CODE_TURN {
+                limits::CODE_LIFE
+            } else {
+                limits::REFRESH_LIFE
+            }
     }
 
     /// Many clients register anew each time, on a new loopback port, so their ids alone cannot tell.
     pub fn has_same_client(&self, other: &Self) -> bool {
         let has_same_id = self.client.is_some() && self.client == other.client;
-        let has_same_redirect = self.redirects_to == other.redirects_to || (self.is_local() && other.is_local());
+        let has_same_redirect =
+            self.redirects_to == other.redirects_to || (self.is_local() && other.is_local());
         has_same_id || (self.name == other.name && has_same_redirect)
     }
 
     fn is_local(&self) -> bool {
         Url::parse(&self.redirects_to).is_ok_and(|url| url.host_str().is_some_and(is_loopback))
     }
-
 }

@@ -3,8 +3,8 @@
 //! A client may refresh one token from several calls or processes at once, and keep any of the answers. So a token works
 //! for a short time after its first use, and each answer has a token of its own, which is good until it is used.
 
-use super::{Connection};
-use aura_types::{limits};
+use super::Connection;
+use aura_types::limits;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -36,7 +36,9 @@ impl Connection {
         }
         let mut earlier = self.earlier.clone();
         earlier.unused.insert(self.turn, self.renewed_at);
-        earlier.used.retain(|_, first_use| now < *first_use + limits::REFRESH_GRACE);
+        earlier
+            .used
+            .retain(|_, first_use| now < *first_use + limits::REFRESH_GRACE);
         match earlier.unused.remove(&presented) {
             Some(issued_at) if now >= issued_at + limits::REFRESH_LIFE => return Rotation::Expired,
             // A code works strictly once.

@@ -2,9 +2,9 @@
 //! permissions.
 
 use super::{Account, ApiToken, Connection};
+use crate::call::Door;
+use crate::instance::Instance;
 use crate::keyring::{Claims, Keyring, Secret};
-use crate::call::{Door};
-use crate::instance::{Instance};
 use aura_types::{Code, Error, Id, Name, Result, TenantId};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
@@ -28,7 +28,11 @@ pub struct Bearer {
 }
 
 enum Proof {
-    Signed { id: Id, generation: u32, bound_to: Option<Door> },
+    Signed {
+        id: Id,
+        generation: u32,
+        bound_to: Option<Door>,
+    },
     Api(blake3::Hash),
 }
 
@@ -61,16 +65,34 @@ impl Credential {
     }
 
     pub fn is_read_only(&self) -> bool {
-        matches!(self, Self::Api(ApiToken { read_only: true, .. }) | Self::Client(Connection { read_only: true, .. }))
+        matches!(
+            self,
+            Self::Api(ApiToken {
+                read_only: true,
+                ..
+            }) | Self::Client(Connection {
+                read_only: true,
+                ..
+            })
+        )
     }
 
     pub fn api_token(&self) -> Option<&ApiToken> {
-        if let Self::Api(token) = self { Some(token) } else { None }
+        if let Self::Api(token) = self {
+            Some(token)
+        } else {
+            None
+        }
     }
 
     pub fn permit_revoking(&self, target: Id) -> Result<()> {
-        let refusal = || Code::Forbidden.because("An agent's token can revoke only itself. Sign in to revoke another.");
-        (self.name().is_none() || self.id() == target).then_some(()).ok_or_else(refusal)
+        let refusal = || {
+            Code::Forbidden
+                .because("An agent's token can revoke only itself. Sign in to revoke another.")
+        };
+        (self.name().is_none() || self.id() == target)
+            .then_some(())
+            .ok_or_else(refusal)
     }
 }
 
@@ -78,16 +100,33 @@ impl Bearer {
     pub fn credential(&self, account: &Account, now: Timestamp) -> Result<Credential> {
         match self.proof {
             Proof::Signed { generation, .. } if !account.honours(generation) => {
-                Err(Code::Unauthenticated.because("The account is disabled, or this sign-in was ended. Sign in again."))
+                Err(Code::Unauthenticated
+                    .because("The account is disabled, or this sign-in was ended. Sign in again."))
             }
-            Proof::Signed { id, bound_to: None, .. } => Ok(Credential::SignIn(id)),
-            Proof::Signed { id, bound_to: Some(Door::Console), .. } => {
-                account.browsers.contains(&id).then_some(Credential::Console(id)).ok_or_else(unknown)
-            }
-            Proof::Signed { id, .. } => account.connection(id).cloned().map(Credential::Client).ok_or_else(unknown),
+            Proof::Signed {
+                id, bound_to: None, ..
+            } => Ok(Credential::SignIn(id)),
+            Proof::Signed {
+                id,
+                bound_to: Some(Door::Console),
+                ..
+            } => account
+                .browsers
+                .contains(&id)
+                .then_some(Credential::Console(id))
+                .ok_or_else(unknown),
+            Proof::Signed { id, .. } => account
+                .connection(id)
+                .cloned()
+                .map(Credential::Client)
+                .ok_or_else(unknown),
             Proof::Api(hash) => {
-                match account.tokens.iter().find(|token| token.hash.parse().is_ok_and(|own: blake3::Hash| own == hash))
-                {
+                match account.tokens.iter().find(|token| {
+                    token
+                        .hash
+                        .parse()
+                        .is_ok_and(|own: blake3::Hash| own == hash)
+                }) {
                     Some(token) if now >= token.expires_at => {
                         Err(Code::Unauthenticated.because("The API token has expired."))
                     }
@@ -100,14 +139,23 @@ impl Bearer {
 }
 
 pub fn unknown() -> Error {
-    Code::Unauthenticated.because("The token is not valid, or has been revoked. Sign in to get one.")
+    Code::Unauthenticated
+        .because("The token is not valid, or has been revoked. Sign in to get one.")
 }
 
 /// The prefix, then the account, 32 random characters and the tenant, encoded.
 pub fn mint_api(tenant: &TenantId, account: Id) -> Result<Secret> {
     let random = Secret::random(24)?;
-    let parts = [account.bytes().as_slice(), random.expose().as_bytes(), tenant.as_str().as_bytes()];
-    Ok(format!("{API_PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(parts.concat())).into())
+    let parts = [
+        account.bytes().as_slice(),
+        random.expose().as_bytes(),
+        tenant.as_str().as_bytes(),
+    ];
+    Ok(format!(
+        "{API_PREFIX}{}",
+        BASE64_URL_SAFE_NO_PAD.encode(parts.concat())
+    )
+    .into())
 }
 
 pub fn hash(token: &Secret) -> blake3::Hash {
@@ -117,7 +165,11 @@ pub fn hash(token: &Secret) -> blake3::Hash {
 fn read_api(token: &Secret, encoded: &str) -> Option<Bearer> {
     let parts = BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?;
     let tenant = str::from_utf8(parts.get(16 + 32..)?).ok()?.parse().ok()?;
-    Some(Bearer { tenant, account: Id::ending(parts.get(..16)?)?, proof: Proof::Api(hash(token)) })
+    Some(Bearer {
+        tenant,
+        account: Id::ending(parts.get(..16)?)?,
+        proof: Proof::Api(hash(token)),
+    })
 }
 
 pub fn issue(
@@ -130,25 +182,63 @@ pub fn issue(
 ) -> Result<Token> {
     let (iat, generation) = (aura.now().as_second(), account.generation);
     let exp = iat + life.as_secs();
-    let claims = Claims { sub: account.id, tenant: tenant.clone(), jti: id, generation, aud, iat, exp };
-    let token = jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &aura.keyring().signing)
-        .map_err(Error::internal)?;
-    Ok(Token { token: token.into(), expires_at: Timestamp::from_second(exp).map_err(Error::internal)? })
+    let claims = Claims {
+        sub: account.id,
+        tenant: tenant.clone(),
+        jti: id,
+        generation,
+        aud,
+        iat,
+        exp,
+    };
+    let token = jsonwebtoken::encode(
+        &Header::new(Algorithm::HS256),
+        &claims,
+        &aura.keyring().signing,
+    )
+    .map_err(Error::internal)?;
+    Ok(Token {
+        token: token.into(),
+        expires_at: Timestamp::from_second(exp).map_err(Error::internal)?,
+    })
 }
 
 /// No bearer token opens the console, and its cookie opens nothing else.
 pub fn verify(aura: &Instance, token: &Secret, door: Door, base_url: &str) -> Result<Bearer> {
     if let Some(encoded) = token.expose().strip_prefix(API_PREFIX) {
-        return read_api(token, encoded).filter(|_| door != Door::Console).ok_or_else(unknown);
+        return read_api(token, encoded)
+            .filter(|_| door != Door::Console)
+            .ok_or_else(unknown);
     }
-    let Claims { sub, tenant, jti, generation, aud, exp, .. } = claims(&aura.keyring(), token).ok_or_else(unknown)?;
+    let Claims {
+        sub,
+        tenant,
+        jti,
+        generation,
+        aud,
+        exp,
+        ..
+    } = claims(&aura.keyring(), token).ok_or_else(unknown)?;
     if exp <= aura.now().as_second() {
         return Err(Code::Unauthenticated.because("The token has expired. Sign in again."));
     }
-    if aud.as_ref().map_or(door == Door::Console, |audience| *audience != door.url(base_url)) {
-        return Err(Code::Unauthenticated.because(format!("The token was not issued for {}.", door.url(base_url))));
+    if aud.as_ref().map_or(door == Door::Console, |audience| {
+        *audience != door.url(base_url)
+    }) {
+        return Err(Code::Unauthenticated.because(format!(
+            "The token was not issued for {}.",
+            door.url(base_url)
+        )));
     }
-    Ok(Bearer { tenant, account: sub, proof: Proof::Signed { id: jti, generation, bound_to: aud.map(|_| door) } })
+    Ok(Bearer {
+        tenant,
+        account: sub,
+        proof: Proof::Signed {
+            id: jti,
+            generation,
+            bound_to: aud.map(|_| door),
+        },
+    })
 }
 
 /// What a token says, if its signature holds. Its expiry is left to be tested against Aura's own clock.

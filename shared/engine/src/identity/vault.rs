@@ -49,24 +49,45 @@ impl Vault {
     /// The vault that the call is in.
     pub async fn of(caller: &Caller, reader: &Reader<'_>) -> Result<(Self, Stamp)> {
         let id = caller.vault.ok_or_else(not_found)?;
-        reader.load(layout::vault(&caller.tenant, id)).await?.ok_or_else(not_found)
+        reader
+            .load(layout::vault(&caller.tenant, id))
+            .await?
+            .ok_or_else(not_found)
     }
 
     pub fn shown(&self) -> ShownVault {
-        let members = self.members.iter().map(|(email, grant)| Member { email: email.clone(), role: grant.role.clone() });
-        ShownVault { id: self.id, name: self.name.clone(), uri: uri("vault", self.id), members: members.collect() }
+        let members = self.members.iter().map(|(email, grant)| Member {
+            email: email.clone(),
+            role: grant.role.clone(),
+        });
+        ShownVault {
+            id: self.id,
+            name: self.name.clone(),
+            uri: uri("vault", self.id),
+            members: members.collect(),
+        }
     }
 }
 
 pub async fn memberships(caller: &Caller, reader: &Reader<'_>) -> Result<Vec<Membership>> {
     let grants = &caller.account.vaults;
-    let keys = grants.keys().map(|id| layout::vault(&caller.tenant, *id)).collect();
+    let keys = grants
+        .keys()
+        .map(|id| layout::vault(&caller.tenant, *id))
+        .collect();
     let mut memberships = Vec::new();
     for (item, grant) in reader.get(keys).await?.into_iter().zip(grants.values()) {
-        let (Some(item), Some(role)) = (item, caller.catalog.granted(grant)) else { continue };
+        let (Some(item), Some(role)) = (item, caller.catalog.granted(grant)) else {
+            continue;
+        };
         let vault = Vault::decode(&item.body)?;
         let permissions = role.permissions.iter().map(ToString::to_string).collect();
-        memberships.push(Membership { id: vault.id, name: vault.name, role: role.code.clone(), permissions });
+        memberships.push(Membership {
+            id: vault.id,
+            name: vault.name,
+            role: role.code.clone(),
+            permissions,
+        });
     }
     Ok(memberships)
 }

@@ -35,12 +35,19 @@ pub struct Effects {
 
 impl Effects {
     pub fn new(transaction: Transaction, changes: Vec<Change>) -> Self {
-        Self { transaction, changes, ..Self::default() }
+        Self {
+            transaction,
+            changes,
+            ..Self::default()
+        }
     }
 
     /// Whether carrying it out takes more than one commit.
     pub fn has_side_effects(&self) -> bool {
-        self.task.is_some() || self.request.is_some() || self.letter.is_some() || !self.chores.is_empty()
+        self.task.is_some()
+            || self.request.is_some()
+            || self.letter.is_some()
+            || !self.chores.is_empty()
     }
 
     /// Moves into `row` what the trail tells of it.
@@ -90,12 +97,19 @@ impl Commit {
 
     /// For a call that writes nothing but its audit row.
     pub fn answering(status: Status, output: Output) -> Self {
-        Self { status, ..Self::new(output, Effects::default()) }
+        Self {
+            status,
+            ..Self::new(output, Effects::default())
+        }
     }
 }
 
 impl From<Read> for Commit {
     fn from(read: Read) -> Self {
-        Self { returned: read.returned, approval: read.approval, ..Self::answering(Status::Executed, read.output) }
+        Self {
+            returned: read.returned,
+            approval: read.approval,
+            ..Self::answering(Status::Executed, read.output)
+        }
     }
 }

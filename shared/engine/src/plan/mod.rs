@@ -37,6 +37,10 @@ pub struct Read {
 
 impl Read {
     pub fn new(output: Output) -> Self {
-        Self { output, returned: Vec::new(), approval: None }
+        Self {
+            output,
+            returned: Vec::new(),
+            approval: None,
+        }
     }
 }

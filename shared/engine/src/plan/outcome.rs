@@ -21,7 +21,10 @@ pub struct Outcome {
 /// It is stored by position, so new variants go at the end.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Subject {
-    Record(ModelId, #[serde(with = "aura_store::records::nested")] Record),
+    Record(
+        ModelId,
+        #[serde(with = "aura_store::records::nested")] Record,
+    ),
     /// One member of the answer, and its JSON text. Only format 1 has it.
     Member(Name, String),
     /// A vault, and its JSON text.
@@ -38,7 +41,12 @@ impl Stored for Outcome {
 
 impl Outcome {
     fn new(summary: String, subject: Subject) -> Self {
-        Self { summary, subject, secret: None, is_fresh: true }
+        Self {
+            summary,
+            subject,
+            secret: None,
+            is_fresh: true,
+        }
     }
 
     pub fn record(summary: String, model: ModelId, record: Record) -> Self {
@@ -60,6 +68,9 @@ impl Outcome {
     }
 
     pub fn with_secret(self, member: &'static str, secret: Secret) -> Self {
-        Self { secret: Some((member, secret)), ..self }
+        Self {
+            secret: Some((member, secret)),
+            ..self
+        }
     }
 }

@@ -32,7 +32,10 @@ pub struct Proposal {
 
 impl From<Effects> for Proposal {
     fn from(effects: Effects) -> Self {
-        Self { effects, ..Self::default() }
+        Self {
+            effects,
+            ..Self::default()
+        }
     }
 }
 
@@ -46,7 +49,9 @@ pub struct Basis {
 impl Basis {
     /// For something that has no version of its own.
     pub fn digest(name: String, content: &impl Serialize) -> Result<Self> {
-        Ok(Self { name, version: codec::fingerprint(content)? })
+        Ok(Self {
+            name,
+            version: codec::fingerprint(content)?,
+        })
     }
 }
-

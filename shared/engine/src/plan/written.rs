@@ -31,4 +31,3 @@ impl Tested {
         self.records.is_empty() && self.parents.is_empty()
     }
 }
-

@@ -1,12 +1,12 @@
 //! Groups records, and counts, adds up and compares their values.
 
-use super::order::{Order};
+use super::order::Order;
 use super::{Selection, rollup, scan};
+use crate::record::derived;
 use aura_catalog::{Aggregate, Column, Grouping};
-use aura_types::{Slot, Code, Id, Result, limits};
-use aura_types::value::{Record, Kind, Value, number};
-use crate::record::{derived};
 use aura_store::{codec, counters};
+use aura_types::value::{Kind, Record, Value, number};
+use aura_types::{Code, Id, Result, Slot, limits};
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
@@ -23,9 +23,16 @@ struct Group {
 }
 
 /// One row for each group, laid out as [`Grouping`] says.
-pub async fn groups(selection: &Selection<'_>, grouping: &Grouping, columns: &[Column]) -> Result<Vec<Record>> {
+pub async fn groups(
+    selection: &Selection<'_>,
+    grouping: &Grouping,
+    columns: &[Column],
+) -> Result<Vec<Record>> {
     let Grouping { by, aggregates } = grouping;
-    let sums: Vec<_> = aggregates.iter().filter_map(|aggregate| aggregate.slot()).collect();
+    let sums: Vec<_> = aggregates
+        .iter()
+        .filter_map(|aggregate| aggregate.slot())
+        .collect();
     let mut groups: HashMap<Vec<u8>, Group> = HashMap::new();
     if by.is_empty() {
         groups.insert(codec::packed(&Vec::<Value>::new())?, Group::default());
@@ -33,7 +40,9 @@ pub async fn groups(selection: &Selection<'_>, grouping: &Grouping, columns: &[C
     let mut kept_bytes = groups.len() * GROUP_BYTES;
     let mut add = |record: &Record, amounts: &[i128]| {
         let value = |(slot, column): (&Slot, &Column)| match record.get(*slot) {
-            Value::Text(email) if column.kind == Kind::Email => Value::Text(email.to_lowercase().into()),
+            Value::Text(email) if column.kind == Kind::Email => {
+                Value::Text(email.to_lowercase().into())
+            }
             value => value.clone(),
         };
         let values: Vec<_> = by.iter().zip(columns).map(value).collect();
@@ -49,7 +58,9 @@ pub async fn groups(selection: &Selection<'_>, grouping: &Grouping, columns: &[C
         kept_bytes += group.extreme_bytes();
         if kept_bytes > limits::KEPT_BYTES {
             let megabytes = limits::KEPT_BYTES >> 20;
-            return Err(Code::TooLarge.because(format!("The groups take more than {megabytes} MB. Narrow the filter.")));
+            return Err(Code::TooLarge.because(format!(
+                "The groups take more than {megabytes} MB. Narrow the filter."
+            )));
         }
         Ok(())
     };
@@ -58,7 +69,10 @@ pub async fn groups(selection: &Selection<'_>, grouping: &Grouping, columns: &[C
         let mut visit = |_, record: Record| add(&record, &derived::counters(&record, &sums));
         scan::scan(selection, &Order::OLDEST_FIRST, None, &mut visit).await?;
     }
-    groups.into_iter().map(|(key, group)| group.row(&key, aggregates)).collect()
+    groups
+        .into_iter()
+        .map(|(key, group)| group.row(&key, aggregates))
+        .collect()
 }
 
 impl Group {
@@ -76,7 +90,9 @@ impl Group {
                 _ => continue,
             };
             // Texts that sort as equal are told apart, so that the order of reading does not matter.
-            let order = value.compare(extreme).map(|order| order.then_with(|| value.text().cmp(&extreme.text())));
+            let order = value
+                .compare(extreme)
+                .map(|order| order.then_with(|| value.text().cmp(&extreme.text())));
             if extreme.is_empty() || order == Some(better) {
                 *extreme = value.clone();
             }
@@ -90,13 +106,21 @@ impl Group {
         let mut next = || counters.next().unwrap_or(0);
         let records = next();
         let exact = |number: Option<_>| {
-            number.map(Value::Number).ok_or_else(|| Code::TooLarge.because("A sum needs more than 28 digits."))
+            number
+                .map(Value::Number)
+                .ok_or_else(|| Code::TooLarge.because("A sum needs more than 28 digits."))
         };
         for aggregate in aggregates {
-            let (filled, units) = if aggregate.slot().is_some() { (next(), next()) } else { (records, 0) };
+            let (filled, units) = if aggregate.slot().is_some() {
+                (next(), next())
+            } else {
+                (records, 0)
+            };
             let extreme = extremes.next().unwrap_or_default();
             row.push(match aggregate {
-                Aggregate::Count | Aggregate::CountOf(_) => u64::try_from(filled).unwrap_or(0).into(),
+                Aggregate::Count | Aggregate::CountOf(_) => {
+                    u64::try_from(filled).unwrap_or(0).into()
+                }
                 Aggregate::Sum(_) => exact(number::from_units(units))?,
                 Aggregate::Avg(_) if filled == 0 => Value::Empty,
                 Aggregate::Avg(_) => exact(number::average(units, filled))?,

@@ -1,7 +1,7 @@
 //! Cursors. One may hold the key of a hidden row, so it is encrypted, and opens only for the same caller and query.
 
-use crate::access::{Access};
-use crate::instance::{Instance};
+use crate::access::Access;
+use crate::instance::Instance;
 use aura_types::{Error, Result, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
@@ -28,8 +28,16 @@ impl<'a> Paging<'a> {
             })
         };
         let after = options.cursor.as_deref().map(open).transpose()?;
-        let limit = options.limit.and_then(|limit| limit.try_into().ok()).unwrap_or(limits::DEFAULT_PAGE_ROWS);
-        Ok(Self { access, query, limit, after })
+        let limit = options
+            .limit
+            .and_then(|limit| limit.try_into().ok())
+            .unwrap_or(limits::DEFAULT_PAGE_ROWS);
+        Ok(Self {
+            access,
+            query,
+            limit,
+            after,
+        })
     }
 
     pub fn is_late(&self) -> bool {

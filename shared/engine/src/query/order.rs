@@ -1,9 +1,9 @@
 //! The order of a query's results. It depends on the query alone, never on which index served it.
 
-use super::keyword::{Keyword};
-use aura_types::{Slot};
-use aura_catalog::{SortKey};
-use aura_types::value::{Record};
+use super::keyword::Keyword;
+use aura_catalog::SortKey;
+use aura_types::Slot;
+use aura_types::value::Record;
 
 pub enum Order<'a> {
     /// By id, which is by time of creation.
@@ -16,13 +16,25 @@ pub enum Order<'a> {
 }
 
 impl<'a> Order<'a> {
-    pub const OLDEST_FIRST: Self = Self::Age { newest_first: false };
+    pub const OLDEST_FIRST: Self = Self::Age {
+        newest_first: false,
+    };
 
     pub fn new(sort: &'a [SortKey], keyword: Option<&'a Keyword<'a>>) -> Self {
         match (sort, keyword) {
             ([], None) => Self::OLDEST_FIRST,
             ([], Some(keyword)) => Self::Words(keyword),
-            ([SortKey { slot: Slot::ID | Slot::CREATED_AT, descending }], _) => Self::Age { newest_first: *descending },
+            (
+                [
+                    SortKey {
+                        slot: Slot::ID | Slot::CREATED_AT,
+                        descending,
+                    },
+                ],
+                _,
+            ) => Self::Age {
+                newest_first: *descending,
+            },
             (keys, _) => Self::Fields(keys),
         }
     }
@@ -36,8 +48,15 @@ impl<'a> Order<'a> {
             Self::Fields(keys) => {
                 let mut position = Vec::new();
                 for (at, key) in keys.iter().enumerate() {
-                    let tie_break = if at + 1 == keys.len() { id.bytes().as_slice() } else { &[] };
-                    position.extend(directed([&record.get(key.slot).order_key(), tie_break].concat(), key.descending));
+                    let tie_break = if at + 1 == keys.len() {
+                        id.bytes().as_slice()
+                    } else {
+                        &[]
+                    };
+                    position.extend(directed(
+                        [&record.get(key.slot).order_key(), tie_break].concat(),
+                        key.descending,
+                    ));
                 }
                 position
             }

@@ -1,13 +1,13 @@
 //! One page of results, bounded by count and by size.
 
-use super::{SMALL_RECORD_BYTES};
-use super::cursor::{Paging};
-use aura_catalog::{Column};
-use crate::access::{Access};
-use crate::call::{Output};
-use crate::plan::{Read};
-use aura_types::value::{Record};
+use super::SMALL_RECORD_BYTES;
+use super::cursor::Paging;
+use crate::access::Access;
+use crate::call::Output;
+use crate::plan::Read;
 use crate::record::{join_next, with_titles};
+use aura_catalog::Column;
+use aura_types::value::Record;
 use aura_types::{Error, Result, limits};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -26,7 +26,14 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     pub fn new(access: &'a Access<'a>, columns: Vec<Column>) -> Result<Self> {
         let paging = Paging::new(access)?;
-        Ok(Self { paging, columns, kept: BTreeMap::new(), kept_bytes: 0, offered: 0, total: None })
+        Ok(Self {
+            paging,
+            columns,
+            kept: BTreeMap::new(),
+            kept_bytes: 0,
+            offered: 0,
+            total: None,
+        })
     }
 
     pub fn after(&self) -> Option<&[u8]> {
@@ -40,7 +47,10 @@ impl<'a> Page<'a> {
 
     pub fn offer(&mut self, position: Vec<u8>, mut record: Record) {
         self.offered += 1;
-        if self.after().is_some_and(|after| position.as_slice() <= after) {
+        if self
+            .after()
+            .is_some_and(|after| position.as_slice() <= after)
+        {
             return;
         }
         if record.all_text_bytes() > SMALL_RECORD_BYTES {
@@ -63,7 +73,10 @@ impl<'a> Page<'a> {
 
     /// Says that every match was offered.
     pub fn counted(self) -> Self {
-        Self { total: Some(self.offered), ..self }
+        Self {
+            total: Some(self.offered),
+            ..self
+        }
     }
 
     pub fn with_total(self, total: Option<u64>) -> Self {
@@ -72,7 +85,9 @@ impl<'a> Page<'a> {
 
     pub async fn finish(mut self) -> Result<Read> {
         let kept = std::mem::take(&mut self.kept).into_iter();
-        let (positions, mut records): (Vec<_>, Vec<_>) = kept.map(|(position, (record, _))| (position, record)).unzip();
+        let (positions, mut records): (Vec<_>, Vec<_>) = kept
+            .map(|(position, (record, _))| (position, record))
+            .unzip();
         let ids: Vec<_> = records.iter().map(Record::id).collect();
         let (columns, joins) = with_titles(self.paging.access, std::mem::take(&mut self.columns))?;
         let mut rows = Rows::new(self.paging.limit);
@@ -84,11 +99,24 @@ impl<'a> Page<'a> {
             }
         }
         let returned = ids.into_iter().take(rows.count).collect();
-        let last = positions.iter().take(rows.count).next_back().filter(|_| rows.count < positions.len());
-        let cursor = last.map(|position| self.paging.cursor(position)).transpose()?;
+        let last = positions
+            .iter()
+            .take(rows.count)
+            .next_back()
+            .filter(|_| rows.count < positions.len());
+        let cursor = last
+            .map(|position| self.paging.cursor(position))
+            .transpose()?;
         let is_whole = cursor.is_none() && self.after().is_none();
-        let total = if is_whole { Some(rows.count as u64) } else { self.total };
-        Ok(Read { returned, ..Read::new(rows.finish(cursor, total)?) })
+        let total = if is_whole {
+            Some(rows.count as u64)
+        } else {
+            self.total
+        };
+        Ok(Read {
+            returned,
+            ..Read::new(rows.finish(cursor, total)?)
+        })
     }
 }
 
@@ -103,7 +131,11 @@ impl Rows {
     pub fn new(limit: usize) -> Self {
         let mut json = Vec::with_capacity(8 * 1024);
         json.push(b'[');
-        Self { json, count: 0, limit }
+        Self {
+            json,
+            count: 0,
+            limit,
+        }
     }
 
     /// Whether the row fitted. The first always does.
@@ -124,11 +156,27 @@ impl Rows {
 
     pub fn finish(mut self, cursor: Option<String>, total: Option<u64>) -> Result<Output> {
         self.json.push(b']');
-        let of =
-            total.filter(|total| *total > self.count as u64).map(|total| format!(" of {total}")).unwrap_or_default();
-        let more = if cursor.is_some() { " For more, repeat the call with next_cursor as cursor." } else { "" };
-        let summary = format!("{} row{}{of}.{more}", self.count, if self.count == 1 { "" } else { "s" });
-        let output = Output::new(summary).with_raw("rows", &self.json).with("next_cursor", &cursor)?;
-        if total.is_some() { output.with("total", &total) } else { Ok(output) }
+        let of = total
+            .filter(|total| *total > self.count as u64)
+            .map(|total| format!(" of {total}"))
+            .unwrap_or_default();
+        let more = if cursor.is_some() {
+            " For more, repeat the call with next_cursor as cursor."
+        } else {
+            ""
+        };
+        let summary = format!(
+            "{} row{}{of}.{more}",
+            self.count,
+            if self.count == 1 { "" } else { "s" }
+        );
+        let output = Output::new(summary)
+            .with_raw("rows", &self.json)
+            .with("next_cursor", &cursor)?;
+        if total.is_some() {
+            output.with("total", &total)
+        } else {
+            Ok(output)
+        }
     }
 }

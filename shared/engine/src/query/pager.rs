@@ -1,14 +1,14 @@
 //! Pages through Aura's own stored items, such as audit rows and accounts, keeping those that a filter accepts.
 
-use std::marker::PhantomData;
-use super::cursor::{Paging};
-use super::page::{Rows};
-use crate::access::{Access};
+use super::cursor::Paging;
+use super::page::Rows;
+use crate::access::Access;
 use crate::call::Output;
-use aura_store::codec::{Stored};
+use aura_store::codec::Stored;
 use aura_store::{Item, Range, Reader};
 use aura_types::{Result, limits};
 use serde::Serialize;
+use std::marker::PhantomData;
 
 /// `T` is a row of the answer.
 pub struct Pager<'a, T> {
@@ -51,15 +51,26 @@ impl<'a, T: Serialize> Pager<'a, T> {
 
     /// The next item, until the page is full or has used its share of work.
     pub async fn next<S: Stored>(&mut self) -> Result<Option<S>> {
-        self.next_entry().await?.map(|(_, item)| S::decode(&item.body)).transpose()
+        self.next_entry()
+            .await?
+            .map(|(_, item)| S::decode(&item.body))
+            .transpose()
     }
 
     pub async fn next_entry(&mut self) -> Result<Option<(Vec<u8>, Item)>> {
         if self.read.len() == 0 && !self.is_full {
             let batch = (self.paging.limit + 1).max(self.examined).min(1000);
-            self.read = self.reader.advance(&mut self.range, batch).await?.entries.into_iter();
+            self.read = self
+                .reader
+                .advance(&mut self.range, batch)
+                .await?
+                .entries
+                .into_iter();
         }
-        Ok(self.read.next().filter(|(key, _)| self.step_to(key.clone())))
+        Ok(self
+            .read
+            .next()
+            .filter(|(key, _)| self.step_to(key.clone())))
     }
 
     /// The key that the page before ended at.
@@ -71,7 +82,8 @@ impl<'a, T: Serialize> Pager<'a, T> {
     pub fn step_to(&mut self, key: Vec<u8>) -> bool {
         if !self.is_full {
             self.passed = self.current.replace(key);
-            self.is_full = self.examined == limits::EXAMINED_ROWS || (self.examined > 0 && self.paging.is_late());
+            self.is_full = self.examined == limits::EXAMINED_ROWS
+                || (self.examined > 0 && self.paging.is_late());
             self.examined += 1;
         }
         !self.is_full
@@ -84,7 +96,11 @@ impl<'a, T: Serialize> Pager<'a, T> {
     }
 
     pub(crate) fn finish(self) -> Result<Output> {
-        let cursor = self.passed.filter(|_| self.is_full).map(|key| self.paging.cursor(&key)).transpose()?;
+        let cursor = self
+            .passed
+            .filter(|_| self.is_full)
+            .map(|key| self.paging.cursor(&key))
+            .transpose()?;
         self.rows.finish(cursor, None)
     }
 }

@@ -3,13 +3,13 @@
 //! It keeps no statistics. It reads records from the lead source while it reads only keys from the others, and
 //! switches to the first of them that runs out. So a query costs at most a few times its best plan.
 
+use super::Selection;
+use super::order::Order;
+use super::source::Source;
+use crate::record;
+use aura_store::layout;
 use aura_store::records;
-use super::{Selection};
-use super::order::{Order};
-use super::source::{Source};
-use crate::{record};
-use aura_types::value::{Record};
-use aura_store::{layout};
+use aura_types::value::Record;
 use aura_types::{Code, Id, Result, limits};
 use futures_util::future::{try_join_all, try_join3};
 use std::collections::{BTreeSet, HashSet};
@@ -44,14 +44,31 @@ pub async fn scan<'s>(
     first: Option<First<'_>>,
     visit: Visit<'s>,
 ) -> Result<()> {
-    let mut scan = Scan { selection, order, visit, visited: HashSet::new(), examined: 0 };
+    let mut scan = Scan {
+        selection,
+        order,
+        visit,
+        visited: HashSet::new(),
+        examined: 0,
+    };
     if let Some(ids) = selection.named_ids().await? {
         return scan.examine_all(ids).await;
     }
-    let (access, (mut lead, rivals)) = (selection.view.access, selection.sources(first.map(|_| order)));
-    let mut rivals: Vec<(Source, Vec<Id>)> = rivals.into_iter().map(|rival| (rival, Vec::new())).collect();
-    first.and_then(|first| first.after).into_iter().for_each(|position| lead.resume_after(position));
-    let mut missing = first.filter(|_| lead.ordered.is_some()).map_or(usize::MAX, |first| first.count);
+    let (access, (mut lead, rivals)) = (
+        selection.view.access,
+        selection.sources(first.map(|_| order)),
+    );
+    let mut rivals: Vec<(Source, Vec<Id>)> = rivals
+        .into_iter()
+        .map(|rival| (rival, Vec::new()))
+        .collect();
+    first
+        .and_then(|first| first.after)
+        .into_iter()
+        .for_each(|position| lead.resume_after(position));
+    let mut missing = first
+        .filter(|_| lead.ordered.is_some())
+        .map_or(usize::MAX, |first| first.count);
     let mut batch = missing.min(BATCH);
     let mut marks = selection
         .keyword
@@ -60,15 +77,37 @@ pub async fn scan<'s>(
 
     while missing > 0 && !lead.is_done() {
         let marked = marks.take();
-        let marked = async { if let Some(range) = marked { access.reader().all(range).await } else { Ok(Vec::new()) } };
-        let racing: Vec<_> =
-            rivals.iter_mut().map(|(rival, _)| rival.next(access.reader(), batch * KEYS_PER_RECORD)).collect();
-        let (marked, entries, pages) = try_join3(marked, lead.next(access.reader(), batch), try_join_all(racing)).await?;
+        let marked = async {
+            if let Some(range) = marked {
+                access.reader().all(range).await
+            } else {
+                Ok(Vec::new())
+            }
+        };
+        let racing: Vec<_> = rivals
+            .iter_mut()
+            .map(|(rival, _)| rival.next(access.reader(), batch * KEYS_PER_RECORD))
+            .collect();
+        let (marked, entries, pages) = try_join3(
+            marked,
+            lead.next(access.reader(), batch),
+            try_join_all(racing),
+        )
+        .await?;
         for ((_, ids), page) in rivals.iter_mut().zip(pages) {
             ids.extend(page.iter().filter_map(|(key, _)| Id::ending(key)));
         }
-        scan.examine_all(marked.iter().filter_map(|(key, _)| Id::ending(key)).collect()).await?;
-        let finished = rivals.iter_mut().filter(|(rival, _)| rival.is_done()).min_by_key(|(_, ids)| ids.len());
+        scan.examine_all(
+            marked
+                .iter()
+                .filter_map(|(key, _)| Id::ending(key))
+                .collect(),
+        )
+        .await?;
+        let finished = rivals
+            .iter_mut()
+            .filter(|(rival, _)| rival.is_done())
+            .min_by_key(|(_, ids)| ids.len());
         if let Some((_, ids)) = finished.filter(|_| !lead.is_done()) {
             let ids = std::mem::take(ids);
             return scan.examine_all(ids).await;
@@ -79,13 +118,23 @@ pub async fn scan<'s>(
         let listed: BTreeSet<&[u8]> = keys.iter().map(Vec::as_slice).collect();
         // A record can be listed under several words. It counts towards the page only where it sorts.
         let is_here = |position: &[u8]| {
-            lead.ordered.as_ref().is_none_or(|ordered| listed.contains(ordered.key_at(position).as_slice()))
+            lead.ordered
+                .as_ref()
+                .is_none_or(|ordered| listed.contains(ordered.key_at(position).as_slice()))
         };
         let found = if lead.has_records {
-            let stored = items.into_iter().map(|item| records::decode(&item.body)).collect::<Result<_>>()?;
-            scan.examine(selection.view.screen(stored).await?, &is_here).await?
+            let stored = items
+                .into_iter()
+                .map(|item| records::decode(&item.body))
+                .collect::<Result<_>>()?;
+            scan.examine(selection.view.screen(stored).await?, &is_here)
+                .await?
         } else {
-            scan.examine_ids(keys.iter().filter_map(|key| Id::ending(key)).collect(), &is_here).await?
+            scan.examine_ids(
+                keys.iter().filter_map(|key| Id::ending(key)).collect(),
+                &is_here,
+            )
+            .await?
         };
         missing = missing.saturating_sub(found);
         batch = (batch * 4).min(BATCH);
@@ -95,7 +144,10 @@ pub async fn scan<'s>(
 
 impl Scan<'_> {
     fn unvisited(&self, ids: impl IntoIterator<Item = Id>) -> Vec<Id> {
-        let mut ids: Vec<_> = ids.into_iter().filter(|id| !self.visited.contains(id)).collect();
+        let mut ids: Vec<_> = ids
+            .into_iter()
+            .filter(|id| !self.visited.contains(id))
+            .collect();
         ids.sort_unstable();
         ids.dedup();
         ids
@@ -106,7 +158,11 @@ impl Scan<'_> {
     }
 
     /// Fetches the records piece by piece, and examines each piece before it reads the next.
-    async fn examine_ids(&mut self, ids: Vec<Id>, wanted: &(dyn Fn(&[u8]) -> bool + Sync)) -> Result<usize> {
+    async fn examine_ids(
+        &mut self,
+        ids: Vec<Id>,
+        wanted: &(dyn Fn(&[u8]) -> bool + Sync),
+    ) -> Result<usize> {
         let view = &self.selection.view;
         let mut ids = self.unvisited(ids).into_iter();
         let mut found = 0;
@@ -119,8 +175,17 @@ impl Scan<'_> {
     }
 
     /// Visits the matches among `records` whose positions are `wanted`, and counts them.
-    async fn examine(&mut self, mut records: Vec<Record>, wanted: &(dyn Fn(&[u8]) -> bool + Sync)) -> Result<usize> {
-        let Selection { view, conditions, keyword, .. } = self.selection;
+    async fn examine(
+        &mut self,
+        mut records: Vec<Record>,
+        wanted: &(dyn Fn(&[u8]) -> bool + Sync),
+    ) -> Result<usize> {
+        let Selection {
+            view,
+            conditions,
+            keyword,
+            ..
+        } = self.selection;
         // Only visible records count, so that being refused tells nothing of the hidden ones.
         self.examined += records.len();
         if self.examined > limits::EXAMINED_RECORDS {
@@ -128,10 +193,16 @@ impl Scan<'_> {
         }
         let mut found = 0;
         while !records.is_empty() {
-            for record in record::join_next(view.access, self.selection.joins, &mut records).await? {
-                let holds =
-                    conditions.iter().all(|condition| condition.holds(record.get(condition.slot), view.access.zone()));
-                if holds && keyword.as_ref().is_none_or(|keyword| keyword.matches(&record)) {
+            for record in record::join_next(view.access, self.selection.joins, &mut records).await?
+            {
+                let holds = conditions.iter().all(|condition| {
+                    condition.holds(record.get(condition.slot), view.access.zone())
+                });
+                if holds
+                    && keyword
+                        .as_ref()
+                        .is_none_or(|keyword| keyword.matches(&record))
+                {
                     let position = self.order.position(&record);
                     if wanted(&position) && self.visited.insert(record.id()) {
                         found += 1;
@@ -144,13 +215,24 @@ impl Scan<'_> {
     }
 
     fn too_large(&self) -> aura_types::Error {
-        let Selection { view, conditions, .. } = self.selection;
-        let sorted = if let Order::Fields(keys) = self.order { *keys } else { &[] };
-        let used = sorted.iter().map(|key| key.slot).chain(conditions.iter().map(|condition| condition.slot));
+        let Selection {
+            view, conditions, ..
+        } = self.selection;
+        let sorted = if let Order::Fields(keys) = self.order {
+            *keys
+        } else {
+            &[]
+        };
+        let used = sorted
+            .iter()
+            .map(|key| key.slot)
+            .chain(conditions.iter().map(|condition| condition.slot));
         let mut unindexed = used
             .filter(|slot| slot.is_declared() && view.model.index(*slot).is_none())
             .filter_map(|s| view.model.field_at(s));
-        let advice = unindexed.next().map(|field| format!(", or have `indexed: true` added to `{}`", field.code()));
+        let advice = unindexed
+            .next()
+            .map(|field| format!(", or have `indexed: true` added to `{}`", field.code()));
         Code::TooLarge.because(format!(
             "Answering would mean reading more than {} {} records. Narrow the filter{}.",
             limits::EXAMINED_RECORDS,

@@ -1,13 +1,13 @@
 //! Writes that a preview takes as stored.
 
-use aura_store::layout;
-use crate::plan::Written;
-use super::write::{Edit};
+use super::write::Edit;
 use super::{Place, derived};
-use aura_types::value::{Record};
-use aura_catalog::{Catalog};
-use aura_types::{Result, TenantId};
+use crate::plan::Written;
+use aura_catalog::Catalog;
+use aura_store::layout;
 use aura_store::{Key, Stamp, Transaction};
+use aura_types::value::Record;
+use aura_types::{Result, TenantId};
 use std::collections::BTreeMap;
 
 /// Writes that are taken as stored, for a preview of what would follow them.
@@ -24,13 +24,18 @@ impl Assumed {
         for record in written.records {
             let model = catalog.model(record.model)?;
             let before = record.before.map(|before| (before, Stamp::default()));
-            let edit = Edit { model, before, after: record.after };
+            let edit = Edit {
+                model,
+                before,
+                after: record.after,
+            };
             let mut writes = Transaction::default();
             for derived in &model.derived {
                 derived::write(&mut writes, tenant, derived, &edit)?;
             }
             self.released.extend(writes.deleted());
-            self.released.push(layout::record(tenant, record.model, record.id));
+            self.released
+                .push(layout::record(tenant, record.model, record.id));
             self.records.insert((record.model, record.id), edit.after);
         }
         Ok(())

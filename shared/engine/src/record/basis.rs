@@ -3,23 +3,30 @@
 //! That is the fields which it changes, and those which its values and its risk are taken from. Its conditions are not
 //! part of it, as they are tested again. Nor is an amount that it adds to.
 
-use super::changeset::{Changeset};
-use super::{Place};
+use super::Place;
+use super::changeset::Changeset;
+use crate::plan::Basis;
+use aura_catalog::{FieldId, Model};
 use aura_types::value::{Record, number};
 use aura_types::{Result, Slot};
-use aura_catalog::{FieldId, Model};
-use crate::plan::{Basis};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Changeset<'_> {
     /// `whole` is a record of which every field counts. So does every field of a record that is deleted.
-    pub fn basis(&mut self, amounts: &BTreeSet<FieldId>, whole: Option<Place>) -> Result<Vec<Basis>> {
+    pub fn basis(
+        &mut self,
+        amounts: &BTreeSet<FieldId>,
+        whole: Option<Place>,
+    ) -> Result<Vec<Basis>> {
         let reads = std::mem::take(self.reads.get_mut());
         let mut basis = Vec::new();
         let mut involved = Vec::new();
         // In one order, whichever of them are abridged.
-        let mut records: BTreeMap<Place, &Record> =
-            self.abridged.iter().map(|(place, record)| (*place, record)).collect();
+        let mut records: BTreeMap<Place, &Record> = self
+            .abridged
+            .iter()
+            .map(|(place, record)| (*place, record))
+            .collect();
         records.extend(self.stored_records());
         for (place @ (model, id), before) in records {
             let model = self.access.catalog().model(model)?;
@@ -32,7 +39,10 @@ impl Changeset<'_> {
                         let is_changed = before.get(field.slot) != after.get(field.slot);
                         if is_changed && amounts.contains(&(model.id, field.slot)) {
                             slots.remove(&field.slot);
-                            added.push((field.slot, units(after, field.slot) - units(before, field.slot)));
+                            added.push((
+                                field.slot,
+                                units(after, field.slot) - units(before, field.slot),
+                            ));
                         } else if is_changed || whole == Some(place) {
                             slots.insert(field.slot);
                         }
@@ -43,13 +53,19 @@ impl Changeset<'_> {
             if slots.is_empty() && added.is_empty() {
                 continue;
             }
-            let values: Vec<_> = slots.into_iter().map(|slot| (slot, before.get(slot))).collect();
+            let values: Vec<_> = slots
+                .into_iter()
+                .map(|slot| (slot, before.get(slot)))
+                .collect();
             basis.push(Basis::digest(name(model), &(id, values, added))?);
             involved.push(id);
         }
         // Many counted records would not fit an approval, and the digest below covers them.
         let created: Vec<_> = self.created().into_iter().map(|(model, _)| model).collect();
-        let all = Basis::digest("which records it involves".into(), &(&basis, involved, created))?;
+        let all = Basis::digest(
+            "which records it involves".into(),
+            &(&basis, involved, created),
+        )?;
         basis.truncate(aura_store::limits::COMMIT_ITEMS);
         basis.push(all);
         if self.access.is_approved() {
@@ -63,7 +79,10 @@ impl Changeset<'_> {
         let mut basis = self.counted_basis();
         for (place @ (model, _), record) in self.stored_records() {
             if self.is_pinned(place) {
-                basis.push(Basis { name: name(self.access.catalog().model(model)?), version: record.version() });
+                basis.push(Basis {
+                    name: name(self.access.catalog().model(model)?),
+                    version: record.version(),
+                });
             }
         }
         Ok(basis)

@@ -1,20 +1,20 @@
 //! The records that one call reads and changes. It ends as a plan in which every field rule and reference holds.
 
-use aura_store::records;
-use super::marker::{Markers};
-use crate::lease::{Number};
+use super::marker::Markers;
 use super::write::{Edit, Writer};
-use aura_catalog::commit::{PIPELINE_ITEMS};
 use super::{Assumed, View, not_found, size};
-use aura_types::value::{Record, Value};
-use crate::plan::{Tested, Written, WrittenRecord, Effects, Proposal};
-use crate::trail::{Change};
-use aura_catalog::{Model};
-use aura_types::{ModelId, Slot, Code, Error, Id, Name, Result};
-use crate::access::{Access};
-use aura_store::limits::{COMMIT_ITEMS};
+use crate::access::Access;
+use crate::lease::Number;
+use crate::plan::{Effects, Proposal, Tested, Written, WrittenRecord};
+use crate::trail::Change;
+use aura_catalog::Model;
+use aura_catalog::commit::PIPELINE_ITEMS;
+use aura_store::limits::COMMIT_ITEMS;
+use aura_store::records;
 use aura_store::{Expect, Item, Key, Stamp, Transaction, Witness, layout};
 use aura_types::value::expression::{Lookup, Scope};
+use aura_types::value::{Record, Value};
+use aura_types::{Code, Error, Id, ModelId, Name, Result, Slot};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -65,8 +65,13 @@ impl Lookup for Changeset<'_> {
     fn referring(&self, model: ModelId, by: Slot, parent: Id) -> Vec<&Record> {
         self.counted.lock().entry((model, by, parent)).or_default();
         self.note_read(parent, Slot::ID);
-        let places = self.places_read().filter(|place| place.0 == model && Some(**place) != self.leaving);
-        places.filter_map(|place| self.as_read(*place)).filter(|record| *record.get(by) == Value::Id(parent)).collect()
+        let places = self
+            .places_read()
+            .filter(|place| place.0 == model && Some(**place) != self.leaving);
+        places
+            .filter_map(|place| self.as_read(*place))
+            .filter(|record| *record.get(by) == Value::Id(parent))
+            .collect()
     }
 
     fn note_read(&self, record: Id, slot: Slot) {
@@ -98,7 +103,10 @@ impl<'a> Changeset<'a> {
     pub fn assuming(access: &'a Access<'a>, assumed: &Assumed) -> Self {
         let mut changeset = Self::new(access);
         for (place, record) in &assumed.records {
-            changeset.stored.insert(*place, record.clone().map(|record| (record, Stamp::default())));
+            changeset.stored.insert(
+                *place,
+                record.clone().map(|record| (record, Stamp::default())),
+            );
         }
         changeset.released.clone_from(&assumed.released);
         changeset
@@ -124,12 +132,20 @@ impl<'a> Changeset<'a> {
         if places.is_empty() && others.is_empty() {
             return Ok(Vec::new());
         }
-        let keys = places.iter().map(|(model, id)| layout::record(self.access.tenant(), *model, *id));
-        let mut items = self.access.reader().get(keys.chain(others).collect()).await?.into_iter();
+        let keys = places
+            .iter()
+            .map(|(model, id)| layout::record(self.access.tenant(), *model, *id));
+        let mut items = self
+            .access
+            .reader()
+            .get(keys.chain(others).collect())
+            .await?
+            .into_iter();
         for (place, item) in places.into_iter().zip(&mut items) {
             self.stored.insert(
                 place,
-                item.map(|item| records::decode(&item.body).map(|record| (record, item.stamp))).transpose()?,
+                item.map(|item| records::decode(&item.body).map(|record| (record, item.stamp)))
+                    .transpose()?,
             );
         }
         Ok(items.collect())
@@ -137,9 +153,17 @@ impl<'a> Changeset<'a> {
 
     /// Reads the records that a caller named, each under its argument's name, and refuses any that they cannot see.
     pub async fn load_visible(&mut self, named: &[(Name, ModelId, Id)]) -> Result<()> {
-        let referred = named.iter().filter(|(argument, ..)| argument != "id").map(|(_, model, id)| (*model, *id));
+        let referred = named
+            .iter()
+            .filter(|(argument, ..)| argument != "id")
+            .map(|(_, model, id)| (*model, *id));
         let markers = Vec::from_iter(self.markers_of(referred));
-        let items = self.load_with(named.iter().map(|(_, model, id)| (*model, *id)).collect(), markers.clone()).await?;
+        let items = self
+            .load_with(
+                named.iter().map(|(_, model, id)| (*model, *id)).collect(),
+                markers.clone(),
+            )
+            .await?;
         for (key, item) in markers.into_iter().zip(items) {
             self.markers.keep(key, item)?;
         }
@@ -159,10 +183,23 @@ impl<'a> Changeset<'a> {
     }
 
     /// Runs `compute` until every record that its expressions follow a reference to has been read.
-    pub async fn evaluate<T>(&mut self, scope: Scope<'_>, compute: impl Fn(&Scope<'_>) -> Result<T>) -> Result<T> {
+    pub async fn evaluate<T>(
+        &mut self,
+        scope: Scope<'_>,
+        compute: impl Fn(&Scope<'_>) -> Result<T>,
+    ) -> Result<T> {
         loop {
-            let computed = compute(&Scope { lookup: Some(self), ..scope });
-            let wanted = self.pinned.lock().iter().filter(|place| !self.stored.contains_key(place)).copied().collect();
+            let computed = compute(&Scope {
+                lookup: Some(self),
+                ..scope
+            });
+            let wanted = self
+                .pinned
+                .lock()
+                .iter()
+                .filter(|place| !self.stored.contains_key(place))
+                .copied()
+                .collect();
             if !(self.load(wanted).await? | self.load_counted().await?) {
                 return computed;
             }
@@ -170,11 +207,16 @@ impl<'a> Changeset<'a> {
     }
 
     /// The same for conditions. What they read is kept apart from what values are taken from.
-    pub async fn test<T>(&mut self, scope: Scope<'_>, conditions: impl Fn(&Scope<'_>) -> Result<T>) -> Result<T> {
+    pub async fn test<T>(
+        &mut self,
+        scope: Scope<'_>,
+        conditions: impl Fn(&Scope<'_>) -> Result<T>,
+    ) -> Result<T> {
         let read_by_values = std::mem::take(self.reads.get_mut());
         let outcome = self.evaluate(scope, conditions).await;
         let read_by_conditions = std::mem::replace(self.reads.get_mut(), read_by_values);
-        self.tested.extend(read_by_conditions.into_iter().map(|(record, _)| record));
+        self.tested
+            .extend(read_by_conditions.into_iter().map(|(record, _)| record));
         outcome
     }
 
@@ -207,7 +249,13 @@ impl<'a> Changeset<'a> {
 
     /// Each edited record, as the store has it and as it would become.
     pub fn edits(&self) -> impl Iterator<Item = (Place, Option<&Record>, Option<&Record>)> {
-        self.edited.iter().map(|(place, after)| (*place, self.before(*place).map(|(record, _)| record), after.as_ref()))
+        self.edited.iter().map(|(place, after)| {
+            (
+                *place,
+                self.before(*place).map(|(record, _)| record),
+                after.as_ref(),
+            )
+        })
     }
 
     /// For conditions that were tested only to allow the call, so that it does not go on to rely on them.
@@ -217,7 +265,11 @@ impl<'a> Changeset<'a> {
 
     /// Marks each edited record as changed with a person's approval.
     pub(super) fn mark_approved(&mut self) {
-        for record in self.edited.iter_mut().filter_map(|(_, after)| after.as_mut()) {
+        for record in self
+            .edited
+            .iter_mut()
+            .filter_map(|(_, after)| after.as_mut())
+        {
             record.approved_call = Some(self.access.id());
         }
     }
@@ -227,13 +279,22 @@ impl<'a> Changeset<'a> {
         let mut changes = Vec::new();
         let mut edits = Vec::new();
         for (place, after) in &self.edited {
-            let (model, before) = (access.catalog().model(place.0)?, self.before(*place).cloned());
-            let mut edit = Edit { model, before, after: after.clone() };
+            let (model, before) = (
+                access.catalog().model(place.0)?,
+                self.before(*place).cloned(),
+            );
+            let mut edit = Edit {
+                model,
+                before,
+                after: after.clone(),
+            };
             let view = View::of(access, model)?;
             let seen = view.admits_all(edit.old().into_iter().chain(after)).await?;
             self.check_rules(&edit, edits.is_empty(), seen)?;
             changes.push(Change::of_record(model, edit.old(), after.as_ref(), seen));
-            edit.after.iter_mut().for_each(|record| record.last_call = access.id());
+            edit.after
+                .iter_mut()
+                .for_each(|record| record.last_call = access.id());
             edits.push(edit);
         }
         let journal_items = size::check(&edits)?;
@@ -243,43 +304,89 @@ impl<'a> Changeset<'a> {
         self.mark_reliance(&tested, &edits);
         // What could not be undone in one commit is not done either.
         let linked = self.transaction.len() - unlinked;
-        let spare = if self.is_undo() { 0 } else { (UNDO_MARKS + undo_overhead(&edits)).saturating_sub(linked) };
+        let spare = if self.is_undo() {
+            0
+        } else {
+            (UNDO_MARKS + undo_overhead(&edits)).saturating_sub(linked)
+        };
         let reliance_items = usize::from(!tested.is_empty());
         let spare = spare.max(reliance_items) + if self.is_undo() { 0 } else { journal_items };
         self.unlink(&edits).await?;
         for place @ (model, id) in std::mem::take(self.pinned.get_mut()) {
             if let Some(stamp) = self.before(place).map(|(_, stamp)| *stamp) {
-                self.transaction.check(layout::record(access.tenant(), model, id), Expect::Stamp(stamp));
+                self.transaction.check(
+                    layout::record(access.tenant(), model, id),
+                    Expect::Stamp(stamp),
+                );
             } else if self.stored.contains_key(&place) && self.current(place).is_none() {
                 // The store may have shown a reference before the record that it names.
-                self.transaction.check(layout::record(access.tenant(), model, id), Expect::Absent);
+                self.transaction
+                    .check(layout::record(access.tenant(), model, id), Expect::Absent);
             }
         }
-        let writer = Writer { aura: access.aura(), tenant: access.tenant(), catalog: access.catalog() };
-        let chores = writer.write(edits, &mut self.transaction, std::mem::take(&mut self.markers), spare).await?;
+        let writer = Writer {
+            aura: access.aura(),
+            tenant: access.tenant(),
+            catalog: access.catalog(),
+        };
+        let chores = writer
+            .write(
+                edits,
+                &mut self.transaction,
+                std::mem::take(&mut self.markers),
+                spare,
+            )
+            .await?;
         self.transaction.assume_absent(&self.released);
         if self.transaction.len() + PIPELINE_ITEMS + spare > COMMIT_ITEMS {
             return Err(self.too_many());
         }
         let mut records = Vec::new();
         for (place @ (model, id), after) in self.edited {
-            let before = self.stored.remove(&place).flatten().map(|(record, _)| record);
-            records.push(WrittenRecord { model, id, before, after });
+            let before = self
+                .stored
+                .remove(&place)
+                .flatten()
+                .map(|(record, _)| record);
+            records.push(WrittenRecord {
+                model,
+                id,
+                before,
+                after,
+            });
         }
         let written = Written { records, tested };
-        let effects = Effects { numbers: self.numbers, chores, ..Effects::new(self.transaction, changes) };
-        Ok(Proposal { written, ..effects.into() })
+        let effects = Effects {
+            numbers: self.numbers,
+            chores,
+            ..Effects::new(self.transaction, changes)
+        };
+        Ok(Proposal {
+            written,
+            ..effects.into()
+        })
     }
 
     /// Changes the guards of what the conditions read, so that an undo which looks for such calls cannot miss this one.
     /// The item that it looks for is written with the journal.
     fn mark_reliance(&mut self, tested: &Tested, edits: &[Edit<'_>]) {
-        let Some(own) = edits.first().filter(|_| !tested.is_empty()) else { return };
+        let Some(own) = edits.first().filter(|_| !tested.is_empty()) else {
+            return;
+        };
         let tenant = self.access.tenant();
         let reliance = layout::reliances(tenant, own.model.id).key(self.access.id().bytes());
-        for record in tested.records.iter().map(|(id, _)| id).chain(&tested.parents) {
+        for record in tested
+            .records
+            .iter()
+            .map(|(id, _)| id)
+            .chain(&tested.parents)
+        {
             let witness = Witness::new(reliance.clone(), None);
-            self.markers.touch(&mut self.transaction, layout::guard(tenant, *record), vec![witness]);
+            self.markers.touch(
+                &mut self.transaction,
+                layout::guard(tenant, *record),
+                vec![witness],
+            );
         }
     }
 
@@ -304,18 +411,24 @@ impl<'a> Changeset<'a> {
 
     /// The records that have been read, as the store had them.
     pub(super) fn stored_records(&self) -> impl Iterator<Item = (Place, &Record)> {
-        self.stored.iter().filter_map(|(place, found)| Some((*place, &found.as_ref()?.0)))
+        self.stored
+            .iter()
+            .filter_map(|(place, found)| Some((*place, &found.as_ref()?.0)))
     }
 
     /// The records that it creates.
     pub fn created(&self) -> Vec<Place> {
         let places = self.edited.iter().map(|(place, _)| *place);
-        places.filter(|place| self.before(*place).is_none()).collect()
+        places
+            .filter(|place| self.before(*place).is_none())
+            .collect()
     }
 
     fn check_rules(&self, edit: &Edit<'_>, is_target: bool, seen: bool) -> Result<()> {
         let faults = edit.after.iter().flat_map(|record| {
-            edit.model.declared().filter_map(|field| field.param.check(record.get(field.slot)).err())
+            edit.model
+                .declared()
+                .filter_map(|field| field.param.check(record.get(field.slot)).err())
         });
         let faults = faults.collect::<Vec<_>>().join("\n");
         if faults.is_empty() {
@@ -323,10 +436,18 @@ impl<'a> Changeset<'a> {
         } else if is_target {
             Err(Error::invalid(faults))
         } else {
-            let may_know = seen && edit.before.is_some() && self.access.caller().holds(&edit.model.read_permission);
-            let id = if may_know { format!(" {}", edit.id()) } else { String::new() };
-            Err(Code::PreconditionFailed
-                .because(format!("This would break a rule of the {} record{id}: {faults}", edit.model.code)))
+            let may_know = seen
+                && edit.before.is_some()
+                && self.access.caller().holds(&edit.model.read_permission);
+            let id = if may_know {
+                format!(" {}", edit.id())
+            } else {
+                String::new()
+            };
+            Err(Code::PreconditionFailed.because(format!(
+                "This would break a rule of the {} record{id}: {faults}",
+                edit.model.code
+            )))
         }
     }
 
@@ -336,14 +457,22 @@ impl<'a> Changeset<'a> {
             return Code::TooLarge.because("Undoing this call needs more than one commit can hold, as indexes or references have been added since.");
         }
         let first = self.edited.first().map(|((model, _), _)| *model);
-        let others: BTreeSet<_> =
-            self.stored.keys().map(|(model, _)| *model).filter(|model| Some(*model) != first).collect();
+        let others: BTreeSet<_> = self
+            .stored
+            .keys()
+            .map(|(model, _)| *model)
+            .filter(|model| Some(*model) != first)
+            .collect();
         let codes: Vec<_> = others
             .into_iter()
             .filter_map(|id| Model::among(&self.access.catalog().models, id))
             .map(|model| model.code.as_str())
             .collect();
-        let which = if codes.is_empty() { String::new() } else { format!(" ({})", codes.join(", ")) };
+        let which = if codes.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", codes.join(", "))
+        };
         Code::TooLarge.because(format!(
             "The call involves more records than one commit can hold, so nothing changed. \
              First delete or move some of the records that depend on this one{which}, in calls of their own."
@@ -374,7 +503,10 @@ impl<'a> Changeset<'a> {
     pub(super) fn ids_referring(&self, model: ModelId, slot: Slot, target: Id) -> Vec<Id> {
         let places = self.stored.keys().filter(|(own, _)| *own == model);
         places
-            .filter(|place| self.current(**place).is_some_and(|record| *record.get(slot) == Value::Id(target)))
+            .filter(|place| {
+                self.current(**place)
+                    .is_some_and(|record| *record.get(slot) == Value::Id(target))
+            })
             .map(|(_, id)| *id)
             .collect()
     }
@@ -387,7 +519,8 @@ impl<'a> Changeset<'a> {
         }
         // A record that the same call made and deleted was never there.
         if self.before(place).is_none() {
-            self.edited.retain(|(edited, after)| *edited != place || after.is_some());
+            self.edited
+                .retain(|(edited, after)| *edited != place || after.is_some());
         }
     }
 }
@@ -396,14 +529,27 @@ impl<'a> Changeset<'a> {
 /// record that it refers to again. It saves the guards of the records that it brings back, except those with children.
 fn undo_overhead(edits: &[Edit<'_>]) -> usize {
     let reversed = |edit: &Edit<'_>| -> Vec<Id> {
-        let old_ids = edit.model.declared().filter(|field| field.target().is_some()).filter_map(|field| {
-            let old = edit.old()?.get(field.slot);
-            old.id().filter(|_| edit.after.as_ref().is_none_or(|after| after.get(field.slot) != old))
-        });
+        let old_ids = edit
+            .model
+            .declared()
+            .filter(|field| field.target().is_some())
+            .filter_map(|field| {
+                let old = edit.old()?.get(field.slot);
+                old.id().filter(|_| {
+                    edit.after
+                        .as_ref()
+                        .is_none_or(|after| after.get(field.slot) != old)
+                })
+            });
         old_ids.collect()
     };
-    let is_deleted = |id: &Id| edits.iter().any(|edit| edit.after.is_none() && edit.id() == *id);
-    let (restored, referred): (BTreeSet<_>, BTreeSet<_>) = edits.iter().flat_map(reversed).partition(is_deleted);
+    let is_deleted = |id: &Id| {
+        edits
+            .iter()
+            .any(|edit| edit.after.is_none() && edit.id() == *id)
+    };
+    let (restored, referred): (BTreeSet<_>, BTreeSet<_>) =
+        edits.iter().flat_map(reversed).partition(is_deleted);
     let (made, deleted) = (
         edits.iter().filter(|edit| edit.before.is_none()).count(),
         edits.iter().filter(|edit| edit.after.is_none()).count(),

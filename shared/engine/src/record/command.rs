@@ -1,12 +1,12 @@
 //! Plans a command that creates, updates, deletes or moves a record.
 
-use aura_types::value::{Record, Kind, Param, Value};
 use super::changeset::{Changeset, Place};
-use aura_catalog::{Command, Model, Precondition, Risk, Verb};
-use aura_types::{ModelId, Code, Error, Id, Name, Result, suggest};
-use crate::access::{Access};
+use crate::access::Access;
 use crate::plan::{Basis, Outcome, Proposal, Write};
-use aura_types::value::expression::{Scope};
+use aura_catalog::{Command, Model, Precondition, Risk, Verb};
+use aura_types::value::expression::Scope;
+use aura_types::value::{Kind, Param, Record, Value};
+use aura_types::{Code, Error, Id, ModelId, Name, Result, suggest};
 
 pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> Result<Write> {
     let model = access.catalog().model(command.model)?;
@@ -23,10 +23,22 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
     }
     check_inputs(access, command, arguments)?;
 
-    let scope = Scope { input: arguments, ..access.scope() };
-    let Executed { found, conditions } = execute(&mut changeset, command, target, &access.options().clear, scope).await?;
+    let scope = Scope {
+        input: arguments,
+        ..access.scope()
+    };
+    let Executed { found, conditions } = execute(
+        &mut changeset,
+        command,
+        target,
+        &access.options().clear,
+        scope,
+    )
+    .await?;
     let place = (model.id, found.id());
-    let mut record = changeset.pin(model.id, found.id()).ok_or_else(|| Error::internal("a command lost its record"))?;
+    let mut record = changeset
+        .pin(model.id, found.id())
+        .ok_or_else(|| Error::internal("a command lost its record"))?;
     let risk = conditions.risk.max(access.tool().risk);
     let done = match command.verb {
         Verb::Create => "Created",
@@ -42,14 +54,26 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
     if access.involves_approval(risk) {
         let is_whole = command.acts_on_whole_record(!access.tool().inputs.is_empty());
         basis = changeset.basis(&command.amounts(), is_whole.then_some(place))?;
-        basis.push(Basis::digest("which of its effects apply".into(), &conditions.skipped)?);
+        basis.push(Basis::digest(
+            "which of its effects apply".into(),
+            &conditions.skipped,
+        )?);
     }
     if access.is_approved() {
         changeset.mark_approved();
     }
-    let outcome = Outcome::record(format!("{done} {} {}.", model.code, record.id()), model.id, record);
+    let outcome = Outcome::record(
+        format!("{done} {} {}.", model.code, record.id()),
+        model.id,
+        record,
+    );
     let approver_permission = command.approver_permission.clone();
-    let proposal = Proposal { risk, basis, approver_permission, ..changeset.propose().await? };
+    let proposal = Proposal {
+        risk,
+        basis,
+        approver_permission,
+        ..changeset.propose().await?
+    };
     Ok(Write { outcome, proposal })
 }
 
@@ -62,7 +86,9 @@ pub async fn try_out(
     scope: Scope<'_>,
 ) -> Result<Conditions> {
     changeset.is_trial = true;
-    Ok(execute(changeset, command, target, clear, scope).await?.conditions)
+    Ok(execute(changeset, command, target, clear, scope)
+        .await?
+        .conditions)
 }
 
 /// How the conditions of a call came out, apart from its preconditions.
@@ -89,7 +115,11 @@ async fn execute(
 ) -> Result<Executed> {
     let model = changeset.access.catalog().model(command.model)?;
     let before = match target {
-        Some(id) => Some(changeset.pin(model.id, id).ok_or_else(|| super::not_found(model, "id"))?),
+        Some(id) => Some(
+            changeset
+                .pin(model.id, id)
+                .ok_or_else(|| super::not_found(model, "id"))?,
+        ),
         None => None,
     };
     let mut record = match &before {
@@ -105,11 +135,21 @@ async fn execute(
 
     let place: Place = (model.id, record.id());
     let found = before.unwrap_or_else(|| record.clone());
-    let scope = Scope { record: Some(&found), before: Some(&found), ..scope };
+    let scope = Scope {
+        record: Some(&found),
+        before: Some(&found),
+        ..scope
+    };
     if !command.preconditions.is_empty() {
-        changeset.test(scope, |scope| check_preconditions(&command.preconditions, scope)).await?;
+        changeset
+            .test(scope, |scope| {
+                check_preconditions(&command.preconditions, scope)
+            })
+            .await?;
     }
-    changeset.assign(model, &command.set, scope, &mut record).await?;
+    changeset
+        .assign(model, &command.set, scope, &mut record)
+        .await?;
     if let Verb::Transition { slot, to, .. } = &command.verb {
         record.set(*slot, to.clone());
     }
@@ -124,18 +164,32 @@ async fn execute(
         }
     }
     let risk = rate(changeset, command, place, scope).await?;
-    Ok(Executed { found, conditions: Conditions { skipped, risk } })
+    Ok(Executed {
+        found,
+        conditions: Conditions { skipped, risk },
+    })
 }
 
 /// The risk of a call that has made its edits to the record at `place`.
-async fn rate(changeset: &mut Changeset<'_>, command: &Command, place: Place, scope: Scope<'_>) -> Result<Risk> {
+async fn rate(
+    changeset: &mut Changeset<'_>,
+    command: &Command,
+    place: Place,
+    scope: Scope<'_>,
+) -> Result<Risk> {
     if command.risk_when.is_empty() {
         return Ok(Risk::L1);
     }
-    let record = changeset.pin(place.0, place.1).ok_or_else(|| Error::internal("a command lost its record"))?;
+    let record = changeset
+        .pin(place.0, place.1)
+        .ok_or_else(|| Error::internal("a command lost its record"))?;
     // What the risk is taken from counts twice: a held call depends on it, and a call that runs relies on it.
-    changeset.test(scope, |scope| risk(command, &record, scope)).await?;
-    changeset.evaluate(scope, |scope| risk(command, &record, scope)).await
+    changeset
+        .test(scope, |scope| risk(command, &record, scope))
+        .await?;
+    changeset
+        .evaluate(scope, |scope| risk(command, &record, scope))
+        .await
 }
 
 /// Adds the records that the arguments refer to, each with its argument's name.
@@ -148,7 +202,9 @@ fn references(params: &[Param], object: &Value, found: &mut Vec<(Name, ModelId, 
         };
         for value in values {
             match (kind, value) {
-                (Kind::Reference(model), Value::Id(id)) => found.push((param.code.clone(), *model, *id)),
+                (Kind::Reference(model), Value::Id(id)) => {
+                    found.push((param.code.clone(), *model, *id))
+                }
                 (Kind::Object(members), _) => references(members, value, found),
                 _ => {}
             }
@@ -156,19 +212,41 @@ fn references(params: &[Param], object: &Value, found: &mut Vec<(Name, ModelId, 
     }
 }
 
-fn check_target(access: &Access<'_>, command: &Command, model: &Model, record: &Record) -> Result<()> {
-    if let Some(expected) = access.options().expected_version.filter(|expected| *expected != record.version()) {
+fn check_target(
+    access: &Access<'_>,
+    command: &Command,
+    model: &Model,
+    record: &Record,
+) -> Result<()> {
+    if let Some(expected) = access
+        .options()
+        .expected_version
+        .filter(|expected| *expected != record.version())
+    {
         let found = record.version();
-        return Err(
-            Code::Conflict.because(format!("The record is at version {found}, not {expected}. Read it again first."))
-        );
+        return Err(Code::Conflict.because(format!(
+            "The record is at version {found}, not {expected}. Read it again first."
+        )));
     }
-    let Verb::Transition { slot, from, .. } = &command.verb else { return Ok(()) };
-    let Some(field) = model.field_at(*slot).filter(|_| !from.contains(record.get(*slot))) else { return Ok(()) };
+    let Verb::Transition { slot, from, .. } = &command.verb else {
+        return Ok(());
+    };
+    let Some(field) = model
+        .field_at(*slot)
+        .filter(|_| !from.contains(record.get(*slot)))
+    else {
+        return Ok(());
+    };
     let shown = |value: &Value| value.shown(field.kind()).json().to_string();
-    let may_know =
-        !field.param.sensitive && access.caller().holds_all(field.needs.iter().chain([&model.read_permission]));
-    let actual = if may_know { format!(", and it is {}", shown(record.get(*slot))) } else { String::new() };
+    let may_know = !field.param.sensitive
+        && access
+            .caller()
+            .holds_all(field.needs.iter().chain([&model.read_permission]));
+    let actual = if may_know {
+        format!(", and it is {}", shown(record.get(*slot)))
+    } else {
+        String::new()
+    };
     let allowed = from.iter().map(shown).collect::<Vec<_>>().join(" or ");
     Err(Code::PreconditionFailed.because(format!("`{}` must be {allowed}{actual}.", field.code())))
 }
@@ -177,16 +255,29 @@ fn check_inputs(access: &Access<'_>, command: &Command, arguments: &Value) -> Re
     let names = || command.input_fields.iter().map(|(name, _)| name.as_str());
     for name in &access.options().clear {
         if names().all(|input| input != name) {
-            return Err(Error::invalid(suggest::unknown("field to clear", name, names())));
+            return Err(Error::invalid(suggest::unknown(
+                "field to clear",
+                name,
+                names(),
+            )));
         }
         if !arguments.get(name).is_empty() {
-            return Err(Error::invalid(format!("`{name}` is both given and cleared.")));
+            return Err(Error::invalid(format!(
+                "`{name}` is both given and cleared."
+            )));
         }
     }
-    let only_takes_inputs = command.verb == Verb::Update && command.set.is_empty() && command.effects.is_empty();
-    let has_none = access.options().clear.is_empty() && names().all(|name| arguments.get(name).is_empty());
+    let only_takes_inputs =
+        command.verb == Verb::Update && command.set.is_empty() && command.effects.is_empty();
+    let has_none =
+        access.options().clear.is_empty() && names().all(|name| arguments.get(name).is_empty());
     if only_takes_inputs && has_none {
-        let names: Vec<_> = access.tool().inputs.iter().map(|param| param.code.as_str()).collect();
+        let names: Vec<_> = access
+            .tool()
+            .inputs
+            .iter()
+            .map(|param| param.code.as_str())
+            .collect();
         return Err(Error::invalid(format!(
             "Nothing to change. Give one of: {}. To empty a field, use `clear`.",
             names.join(", ")
@@ -211,7 +302,10 @@ pub fn check_preconditions<'p>(
 pub fn risk(command: &Command, record: &Record, scope: &Scope<'_>) -> Result<Risk> {
     let mut risk = Risk::L1;
     for (condition, level) in &command.risk_when {
-        if condition.bind(scope)?.holds(scope.read(Some(record), condition.slot), scope.zone) {
+        if condition
+            .bind(scope)?
+            .holds(scope.read(Some(record), condition.slot), scope.zone)
+        {
             risk = risk.max(*level);
         }
     }

@@ -1,13 +1,18 @@
 //! The entries that a record has in indexes, uniqueness rules and rollups.
 
-use aura_types::value::{Record, Value, number};
-use super::write::{Edit};
+use super::write::Edit;
 use aura_catalog::{Derivation, Derived, UniquePart};
-use aura_types::{Slot, Code, Error, Id, Result, TenantId};
 use aura_store::{Expect, Transaction, codec, layout};
+use aura_types::value::{Record, Value, number};
+use aura_types::{Code, Error, Id, Result, Slot, TenantId};
 
 /// Replaces the record's old entries in `derived` with its new ones.
-pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived, edit: &Edit<'_>) -> Result<()> {
+pub fn write(
+    transaction: &mut Transaction,
+    tenant: &TenantId,
+    derived: &Derived,
+    edit: &Edit<'_>,
+) -> Result<()> {
     let (old, new) = (edit.old_in(derived.id), edit.after.as_ref());
     let key = |sort| layout::derived(tenant, derived.id).key(sort);
     match &derived.kind {
@@ -15,9 +20,11 @@ pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived
             let entry = |record: &Record| index_entry(record, *slot);
             let (old, new) = (old.map(entry), new.map(entry));
             if old != new {
-                old.into_iter().for_each(|sort| transaction.delete(key(sort), Expect::Anything));
-                new.into_iter()
-                    .for_each(|sort| _ = transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None));
+                old.into_iter()
+                    .for_each(|sort| transaction.delete(key(sort), Expect::Anything));
+                new.into_iter().for_each(|sort| {
+                    _ = transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None)
+                });
             }
         }
         Derivation::Unique(parts) => {
@@ -34,13 +41,17 @@ pub fn write(transaction: &mut Transaction, tenant: &TenantId, derived: &Derived
                         edit.model.names(parts)
                     ))
                 };
-                new.into_iter().try_for_each(|sort| transaction.claim(key(sort), &edit.id(), taken()))?;
+                new.into_iter()
+                    .try_for_each(|sort| transaction.claim(key(sort), &edit.id(), taken()))?;
             }
         }
         Derivation::Rollup { by, sums } => {
             for (record, sign) in [(old, -1), (new, 1)] {
                 let Some(record) = record else { continue };
-                let amounts = counters(record, sums).into_iter().map(|amount| amount * sign).collect();
+                let amounts = counters(record, sums)
+                    .into_iter()
+                    .map(|amount| amount * sign)
+                    .collect();
                 transaction.add(key(cell(by.iter().map(|slot| record.get(*slot)))?), amounts);
             }
         }
@@ -54,12 +65,20 @@ pub fn index_entry(record: &Record, slot: Slot) -> Vec<u8> {
 }
 
 pub fn claim_of(record: &Record, parts: &[UniquePart]) -> Option<Vec<u8>> {
-    claim(record.get(Slot::VAULT).id(), parts.iter().map(|part| (record.get(part.slot), part.caseless)))
+    claim(
+        record.get(Slot::VAULT).id(),
+        parts
+            .iter()
+            .map(|part| (record.get(part.slot), part.caseless)),
+    )
 }
 
 /// The sort key under which values are claimed in a vault, or outside all. Each comes with whether its case is
 /// ignored. Any number of records may have an empty one.
-pub fn claim<'v>(vault: Option<Id>, values: impl IntoIterator<Item = (&'v Value, bool)>) -> Option<Vec<u8>> {
+pub fn claim<'v>(
+    vault: Option<Id>,
+    values: impl IntoIterator<Item = (&'v Value, bool)>,
+) -> Option<Vec<u8>> {
     let mut hasher = blake3::Hasher::new();
     hasher.update(vault.unwrap_or_default().bytes());
     for (value, caseless) in values {
@@ -70,20 +89,31 @@ pub fn claim<'v>(vault: Option<Id>, values: impl IntoIterator<Item = (&'v Value,
             Value::Text(text) => text.as_bytes().to_vec(),
             other => other.order_key(),
         };
-        hasher.update(&(exact.len() as u64).to_be_bytes()).update(&exact);
+        hasher
+            .update(&(exact.len() as u64).to_be_bytes())
+            .update(&exact);
     }
     Some(hasher.finalize().as_bytes().to_vec())
 }
 
 /// What one record adds to its cell of a rollup: one, then for each of `sums` one if it has a value, and that value.
 pub fn counters(record: &Record, sums: &[Slot]) -> Vec<i128> {
-    let pair = |value: &Value| [i128::from(!value.is_empty()), value.number().map_or(0, number::to_units)];
-    [1].into_iter().chain(sums.iter().flat_map(|slot| pair(record.get(*slot)))).collect()
+    let pair = |value: &Value| {
+        [
+            i128::from(!value.is_empty()),
+            value.number().map_or(0, number::to_units),
+        ]
+    };
+    [1].into_iter()
+        .chain(sums.iter().flat_map(|slot| pair(record.get(*slot))))
+        .collect()
 }
 
 /// The sort key of a rollup's cell. That of its first few values is a prefix of it.
 pub fn cell<'v>(values: impl IntoIterator<Item = &'v Value>) -> Result<Vec<u8>> {
-    values.into_iter().try_fold(vec![0], |key, value| Ok([key, codec::packed(value)?].concat()))
+    values.into_iter().try_fold(vec![0], |key, value| {
+        Ok([key, codec::packed(value)?].concat())
+    })
 }
 
 /// A record that holds only the values of a cell.

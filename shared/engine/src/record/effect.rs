@@ -1,28 +1,53 @@
 //! What a command does beyond its own target, on the command's authority and in the same commit.
 
 use super::changeset::{Changeset, Place};
-use aura_types::value::{Record, Value};
-use super::{sequence};
+use super::sequence;
 use aura_catalog::{Assignment, Each, Effect, Model};
-use aura_types::{Slot, Code, Error, Id, Result};
-use aura_store::limits::{COMMIT_ITEMS};
+use aura_store::limits::COMMIT_ITEMS;
 use aura_types::value::expression::{Expression, Scope};
+use aura_types::value::{Record, Value};
+use aura_types::{Code, Error, Id, Result, Slot};
 
 impl Changeset<'_> {
     /// `own` is the command's record. It gives the items that `when` left out.
-    pub(super) async fn run(&mut self, effect: &Effect, own: Place, scope: Scope<'_>) -> Result<Vec<Value>> {
+    pub(super) async fn run(
+        &mut self,
+        effect: &Effect,
+        own: Place,
+        scope: Scope<'_>,
+    ) -> Result<Vec<Value>> {
         let model = self.access.catalog().model(effect.model)?;
         let own_record = self.pin(own.0, own.1);
-        let items = self.items(&effect.each, Scope { record: own_record.as_ref(), ..scope }).await?;
+        let items = self
+            .items(
+                &effect.each,
+                Scope {
+                    record: own_record.as_ref(),
+                    ..scope
+                },
+            )
+            .await?;
         if items.len() > 1 {
-            self.read_ahead(effect, &items, Scope { record: own_record.as_ref(), ..scope }).await?;
+            self.read_ahead(
+                effect,
+                &items,
+                Scope {
+                    record: own_record.as_ref(),
+                    ..scope
+                },
+            )
+            .await?;
         }
 
         let mut skipped = Vec::new();
         for item in &items {
             // Each item sees what the earlier ones did, to the command's own record too.
             let own_record = self.pin(own.0, own.1);
-            let scope = Scope { item, record: own_record.as_ref(), ..scope };
+            let scope = Scope {
+                item,
+                record: own_record.as_ref(),
+                ..scope
+            };
             if !effect.when.is_empty() && !self.test(scope, |scope| applies(effect, scope)).await? {
                 skipped.push(item.clone());
                 continue;
@@ -30,7 +55,13 @@ impl Changeset<'_> {
             let target = match &effect.update {
                 Some(path) => {
                     // An empty reference has nothing to update.
-                    let Some(id) = self.evaluate(scope, |scope| path.evaluate(scope)).await?.id() else { continue };
+                    let Some(id) = self
+                        .evaluate(scope, |scope| path.evaluate(scope))
+                        .await?
+                        .id()
+                    else {
+                        continue;
+                    };
                     Some(self.target(model, id).await?)
                 }
                 None => None,
@@ -39,14 +70,28 @@ impl Changeset<'_> {
                 Some(target) => target.clone(),
                 None => self.new_record(model, &scope)?,
             };
-            self.assign(model, &effect.set, Scope { target: target.as_ref(), ..scope }, &mut record).await?;
+            self.assign(
+                model,
+                &effect.set,
+                Scope {
+                    target: target.as_ref(),
+                    ..scope
+                },
+                &mut record,
+            )
+            .await?;
             self.put(model.id, record);
         }
         Ok(skipped)
     }
 
     /// Reads what the items will need in one round trip, and not in one for each.
-    async fn read_ahead(&mut self, effect: &Effect, items: &[Value], scope: Scope<'_>) -> Result<()> {
+    async fn read_ahead(
+        &mut self,
+        effect: &Effect,
+        items: &[Value],
+        scope: Scope<'_>,
+    ) -> Result<()> {
         if !effect.when.is_empty() {
             let try_all = |scope: &Scope<'_>| {
                 for item in items {
@@ -57,19 +102,34 @@ impl Changeset<'_> {
             };
             self.test(scope, try_all).await?;
         }
-        let Some(path) = &effect.update else { return Ok(()) };
+        let Some(path) = &effect.update else {
+            return Ok(());
+        };
         let find_all = |scope: &Scope<'_>| -> Result<Vec<Value>> {
-            items.iter().map(|item| path.evaluate(&Scope { item, ..*scope })).collect()
+            items
+                .iter()
+                .map(|item| path.evaluate(&Scope { item, ..*scope }))
+                .collect()
         };
         let targets = self.evaluate(scope, find_all).await?;
-        self.load(targets.iter().filter_map(Value::id).map(|id| (effect.model, id)).collect()).await?;
+        self.load(
+            targets
+                .iter()
+                .filter_map(Value::id)
+                .map(|id| (effect.model, id))
+                .collect(),
+        )
+        .await?;
         Ok(())
     }
 
     async fn target(&mut self, model: &Model, id: Id) -> Result<Record> {
         self.load([(model.id, id)].into()).await?;
         self.pin(model.id, id).ok_or_else(|| {
-            Code::Conflict.because(format!("The {} record that the command updates does not exist.", model.code))
+            Code::Conflict.because(format!(
+                "The {} record that the command updates does not exist.",
+                model.code
+            ))
         })
     }
 
@@ -79,9 +139,16 @@ impl Changeset<'_> {
             Each::Given(list) => Ok(list.evaluate(&scope)?.items().to_vec()),
             Each::Stored { model, by } => {
                 let model = self.access.catalog().model(*model)?;
-                let field =
-                    model.field_at(*by).ok_or_else(|| Error::internal("an effect loops by a field that is gone"))?;
-                let ids = self.referrers(model, field, scope.record.map(Record::id).unwrap_or_default()).await?;
+                let field = model
+                    .field_at(*by)
+                    .ok_or_else(|| Error::internal("an effect loops by a field that is gone"))?;
+                let ids = self
+                    .referrers(
+                        model,
+                        field,
+                        scope.record.map(Record::id).unwrap_or_default(),
+                    )
+                    .await?;
                 if ids.len() > COMMIT_ITEMS {
                     return Err(self.too_many());
                 }
@@ -96,7 +163,14 @@ impl Changeset<'_> {
 
     pub(super) fn new_record(&self, model: &Model, scope: &Scope<'_>) -> Result<Record> {
         let mut record = Record::new(self.access.aura().next_id(), scope.user);
-        record.set(Slot::VAULT, self.access.caller().vault.filter(|_| model.in_vault()).map_or(Value::Empty, Value::Id));
+        record.set(
+            Slot::VAULT,
+            self.access
+                .caller()
+                .vault
+                .filter(|_| model.in_vault())
+                .map_or(Value::Empty, Value::Id),
+        );
         for field in model.declared() {
             if let Some(default) = &field.param.default {
                 record.set(field.slot, default.evaluate(scope)?);
@@ -117,18 +191,23 @@ impl Changeset<'_> {
         for (slot, assignment) in set {
             match assignment {
                 Assignment::Value(expression) => {
-                    let value = self.evaluate(scope, |scope| expression.evaluate(scope)).await?;
+                    let value = self
+                        .evaluate(scope, |scope| expression.evaluate(scope))
+                        .await?;
                     // A new record keeps its default where there is no value, unless the definition says `null`.
-                    let keeps_default = is_new && value.is_empty() && !matches!(expression, Expression::Literal(_));
+                    let keeps_default =
+                        is_new && value.is_empty() && !matches!(expression, Expression::Literal(_));
                     if !keeps_default {
                         record.set(*slot, value);
                     }
                 }
                 Assignment::Sequence(_) if self.is_trial => {}
                 Assignment::Sequence(pattern) => {
-                    let field =
-                        model.field_at(*slot).ok_or_else(|| Error::internal("a command sets a field that is gone"))?;
-                    let (value, number) = sequence::next(self.access, model.id, field, pattern).await?;
+                    let field = model
+                        .field_at(*slot)
+                        .ok_or_else(|| Error::internal("a command sets a field that is gone"))?;
+                    let (value, number) =
+                        sequence::next(self.access, model.id, field, pattern).await?;
                     self.numbers.push(number);
                     record.set(*slot, value);
                 }

@@ -6,12 +6,12 @@
 //! it, which a reader waits for. Each writer carries the earlier witnesses forward, since an earlier commit can still
 //! be torn when a later one is whole. On other stores a marker is written blind, so writers of one parent never race.
 
-use aura_types::value::{Record};
-use super::write::{Edit};
+use super::write::Edit;
 use aura_catalog::{Derivation, Derived};
-use aura_types::{Slot, Error, Id, Result, TenantId};
 use aura_store::codec::{Encoding, Stored, unknown_version};
 use aura_store::{Expect, Item, Key, Reader, Stamp, Transaction, Witness, layout};
+use aura_types::value::Record;
+use aura_types::{Error, Id, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,7 +31,10 @@ impl Stored for Marker {
 
     fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
         match version {
-            1 => Ok(Self { deleted_by: Some(Encoding::Postcard.decode(body)?), witnesses: Vec::new() }),
+            1 => Ok(Self {
+                deleted_by: Some(Encoding::Postcard.decode(body)?),
+                witnesses: Vec::new(),
+            }),
             _ => Err(unknown_version::<Self>(version)),
         }
     }
@@ -40,11 +43,19 @@ impl Stored for Marker {
 impl Marker {
     /// A marker that has nothing to say is stored with no body.
     pub fn of(item: &Item) -> Result<Self> {
-        if item.body.is_empty() { Ok(Self::default()) } else { Self::decode(&item.body) }
+        if item.body.is_empty() {
+            Ok(Self::default())
+        } else {
+            Self::decode(&item.body)
+        }
     }
 
     fn body(&self) -> Result<Vec<u8>> {
-        if self.deleted_by.is_none() && self.witnesses.is_empty() { Ok(Vec::new()) } else { self.encode() }
+        if self.deleted_by.is_none() && self.witnesses.is_empty() {
+            Ok(Vec::new())
+        } else {
+            self.encode()
+        }
     }
 }
 
@@ -73,7 +84,10 @@ impl Markers {
     /// Keeps a marker that was fetched with other items, which saves a round trip later.
     pub fn keep(&mut self, key: Key, item: Option<Item>) -> Result<()> {
         let found = match item {
-            Some(item) => Found { stamp: Some(item.stamp), witnesses: Marker::of(&item)?.witnesses },
+            Some(item) => Found {
+                stamp: Some(item.stamp),
+                witnesses: Marker::of(&item)?.witnesses,
+            },
             None => Found::default(),
         };
         self.found.entry(key).or_insert(found);
@@ -81,16 +95,29 @@ impl Markers {
     }
 
     /// Has the commit check a marker. Once this returns, reads see what the commits that wrote the marker witnessed.
-    pub async fn read(&mut self, reader: &Reader<'_>, writes: &mut Transaction, key: Key) -> Result<Option<Stamp>> {
+    pub async fn read(
+        &mut self,
+        reader: &Reader<'_>,
+        writes: &mut Transaction,
+        key: Key,
+    ) -> Result<Option<Stamp>> {
         self.fetch(reader, vec![key.clone()]).await?;
-        let found = self.found.get_mut(&key).ok_or_else(|| Error::internal("a marker was not fetched"))?;
+        let found = self
+            .found
+            .get_mut(&key)
+            .ok_or_else(|| Error::internal("a marker was not fetched"))?;
         found.wait(reader).await?;
         writes.check(key, Expect::unchanged(found.stamp));
         Ok(found.stamp)
     }
 
     /// Changes a marker, so that whoever has read it must retry, and whoever reads it next finds the witnesses.
-    pub fn touch(&mut self, writes: &mut Transaction, key: Key, witnesses: Vec<Witness>) -> &mut Marker {
+    pub fn touch(
+        &mut self,
+        writes: &mut Transaction,
+        key: Key,
+        witnesses: Vec<Witness>,
+    ) -> &mut Marker {
         // This takes its room in the commit. `write` gives it its body.
         writes.put_bytes(key.clone(), Expect::Anything, Vec::new(), None);
         let marker = self.touched.entry(key).or_default();
@@ -103,9 +130,19 @@ impl Markers {
     }
 
     /// Changes the guard of the record that `slot` newly refers to.
-    pub(super) fn touch_guard(&mut self, writes: &mut Transaction, tenant: &TenantId, edit: &Edit<'_>, slot: Slot) {
+    pub(super) fn touch_guard(
+        &mut self,
+        writes: &mut Transaction,
+        tenant: &TenantId,
+        edit: &Edit<'_>,
+        slot: Slot,
+    ) {
         if let Some(parent) = edit.after.as_ref().and_then(|record| record.get(slot).id()) {
-            self.touch(writes, layout::guard(tenant, parent), witnesses(tenant, edit, slot));
+            self.touch(
+                writes,
+                layout::guard(tenant, parent),
+                witnesses(tenant, edit, slot),
+            );
         }
     }
 
@@ -117,14 +154,20 @@ impl Markers {
         derived: &Derived,
         edit: &Edit<'_>,
     ) {
-        let Derivation::Watch(slot) = derived.kind else { return };
+        let Derivation::Watch(slot) = derived.kind else {
+            return;
+        };
         // An apply that fits a record changes nothing that a command can count yet.
         if edit.old().map(Record::version) == edit.after.as_ref().map(Record::version) {
             return;
         }
         for record in edit.old().into_iter().chain(&edit.after) {
             if let Some(parent) = record.get(slot).id() {
-                self.touch(writes, layout::watch(tenant, derived.id, parent), witnesses(tenant, edit, slot));
+                self.touch(
+                    writes,
+                    layout::watch(tenant, derived.id, parent),
+                    witnesses(tenant, edit, slot),
+                );
             }
         }
     }
@@ -138,7 +181,8 @@ impl Markers {
     ) -> Result<()> {
         let tears = reader.tears_commits();
         if tears {
-            let has_past = |key: &&Key| Id::ending(&key.sort).is_none_or(|record| !created.contains(&record));
+            let has_past =
+                |key: &&Key| Id::ending(&key.sort).is_none_or(|record| !created.contains(&record));
             let keys = self.touched.keys().filter(has_past).cloned().collect();
             self.fetch(reader, keys).await?;
         }
@@ -150,7 +194,9 @@ impl Markers {
                     found.wait(reader).await?;
                 }
                 // This commit cannot land before an earlier one has let go of an item that both write.
-                found.witnesses.retain(|old| marker.witnesses.iter().all(|new| new.key() != old.key()));
+                found
+                    .witnesses
+                    .retain(|old| marker.witnesses.iter().all(|new| new.key() != old.key()));
                 marker.witnesses.append(&mut found.witnesses);
                 writes.check(key.clone(), Expect::unchanged(found.stamp));
             }
@@ -175,12 +221,20 @@ impl Markers {
 /// What a reader needs of an edit to find the record among the children by `slot`: the record, and its new index entry.
 fn witnesses(tenant: &TenantId, edit: &Edit<'_>, slot: Slot) -> Vec<Witness> {
     let replaced = edit.before.as_ref().map(|(_, stamp)| *stamp);
-    let mut witnesses = vec![Witness::new(layout::record(tenant, edit.model.id, edit.id()), replaced)];
+    let mut witnesses = vec![Witness::new(
+        layout::record(tenant, edit.model.id, edit.id()),
+        replaced,
+    )];
     if let (Some(index), Some(after)) = (edit.model.index(slot), &edit.after)
-        && edit.old_in(index).is_none_or(|old| old.get(slot) != after.get(slot))
+        && edit
+            .old_in(index)
+            .is_none_or(|old| old.get(slot) != after.get(slot))
     {
         let entry = super::derived::index_entry(after, slot);
-        witnesses.push(Witness::new(layout::derived(tenant, index).key(entry), None));
+        witnesses.push(Witness::new(
+            layout::derived(tenant, index).key(entry),
+            None,
+        ));
     }
     witnesses
 }

@@ -3,23 +3,25 @@
 //! Each new reference rewrites its target's guard item. A commit that relies on knowing all of a record's referrers
 //! expects that guard to be unchanged.
 
-use aura_types::value::{Kind, Value};
 use super::changeset::{Changeset, Counted, Place};
-use super::{not_found};
-use super::write::{Edit};
-use crate::identity::{Account};
+use super::not_found;
+use super::write::Edit;
+use crate::identity::Account;
 use aura_catalog::{Derivation, Field, Model};
-use aura_types::{ModelId, Slot, Code, Id, Result};
-use aura_store::codec::{Stored};
-use aura_store::limits::{COMMIT_ITEMS};
+use aura_store::codec::Stored;
+use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, Key, layout};
+use aura_types::value::{Kind, Value};
+use aura_types::{Code, Id, ModelId, Result, Slot};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl<'a> Changeset<'a> {
     /// Has the commit check a record's guard. Reads that follow see what the guard's writers have witnessed.
     pub async fn read_guard(&mut self, record: Id) -> Result<()> {
         let guard = layout::guard(self.access.tenant(), record);
-        self.markers.read(self.access.reader(), &mut self.transaction, guard).await?;
+        self.markers
+            .read(self.access.reader(), &mut self.transaction, guard)
+            .await?;
         Ok(())
     }
 
@@ -33,7 +35,10 @@ impl<'a> Changeset<'a> {
         for (parent, id) in places {
             keys.insert(layout::guard(tenant, id));
             for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
-                if let Some(watch) = model.derived.iter().find(|derived| derived.kind == Derivation::Watch(field.slot))
+                if let Some(watch) = model
+                    .derived
+                    .iter()
+                    .find(|derived| derived.kind == Derivation::Watch(field.slot))
                 {
                     keys.insert(layout::watch(tenant, watch.id, id));
                 }
@@ -44,32 +49,53 @@ impl<'a> Changeset<'a> {
 
     /// Reads the children that an index listed after their marker was read. The marker does not vouch for a child that
     /// was read before it, so such a child is read again, and the call starts over if it has changed.
-    pub(super) async fn load_children(&mut self, (model, by, parent): Counted, listed: Vec<Id>) -> Result<()> {
+    pub(super) async fn load_children(
+        &mut self,
+        (model, by, parent): Counted,
+        listed: Vec<Id>,
+    ) -> Result<()> {
         let mut children: BTreeSet<Place> = listed.into_iter().map(|id| (model, id)).collect();
-        children.extend(self.ids_referring(model, by, parent).into_iter().map(|id| (model, id)));
+        children.extend(
+            self.ids_referring(model, by, parent)
+                .into_iter()
+                .map(|id| (model, id)),
+        );
         let mut keys = Vec::new();
         let mut stamps = Vec::new();
         for place in &children {
             let key = layout::record(self.access.tenant(), model, place.1);
-            if self.stored.contains_key(place) && !self.is_pinned(*place) && !self.released.contains(&key) {
+            if self.stored.contains_key(place)
+                && !self.is_pinned(*place)
+                && !self.released.contains(&key)
+            {
                 keys.push(key);
                 stamps.push(self.before(*place).map(|(_, stamp)| *stamp));
             }
         }
         let items = self.load_with(children, keys).await?;
-        if items.into_iter().map(|item| item.map(|item| item.stamp)).ne(stamps) {
+        if items
+            .into_iter()
+            .map(|item| item.map(|item| item.stamp))
+            .ne(stamps)
+        {
             return Err(self.access.reader().went_stale());
         }
         Ok(())
     }
 
     /// The records of `model` whose `field` refers to `target`. The commit fails if another has joined them.
-    pub(super) async fn referrers(&mut self, model: &Model, field: &Field, target: Id) -> Result<Vec<Id>> {
+    pub(super) async fn referrers(
+        &mut self,
+        model: &Model,
+        field: &Field,
+        target: Id,
+    ) -> Result<Vec<Id>> {
         let (tenant, reader) = (self.access.tenant(), self.access.reader());
         self.read_guard(target).await?;
         let mut found = Vec::new();
         if let Some(index) = model.index(field.slot) {
-            let mut range = layout::derived(tenant, index).starting_with(Value::Id(target).order_key());
+            let mut range =
+                layout::derived(tenant, index).starting_with(Value::Id(target).order_key());
             // No commit could deal with more, so there is no need to know them all.
             while !range.is_empty() && found.len() <= COMMIT_ITEMS {
                 found.extend(
@@ -82,7 +108,8 @@ impl<'a> Changeset<'a> {
                 );
             }
         }
-        self.load_children((model.id, field.slot, target), found).await?;
+        self.load_children((model.id, field.slot, target), found)
+            .await?;
         Ok(self.ids_referring(model.id, field.slot, target))
     }
 
@@ -92,12 +119,18 @@ impl<'a> Changeset<'a> {
         let (mut deleted, mut count) = (vec![first], 1);
         while let Some((parent, id)) = deleted.pop() {
             for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
-                let children = if field.cascades { self.referrers(model, field, id).await? } else { Vec::new() };
+                let children = if field.cascades {
+                    self.referrers(model, field, id).await?
+                } else {
+                    Vec::new()
+                };
                 count += children.len();
                 if count > COMMIT_ITEMS {
                     return Err(self.too_many());
                 }
-                children.iter().for_each(|child| self.delete((model.id, *child)));
+                children
+                    .iter()
+                    .for_each(|child| self.delete((model.id, *child)));
                 deleted.extend(children.into_iter().map(|child| (model.id, child)));
             }
         }
@@ -114,33 +147,51 @@ impl<'a> Changeset<'a> {
                     Kind::Reference(model) => {
                         records.push((field.code(), (*model, id)));
                         // Even a record that is created here needs this, as the store may show it before its children.
-                        self.markers.touch_guard(&mut self.transaction, tenant, edit, field.slot);
+                        self.markers
+                            .touch_guard(&mut self.transaction, tenant, edit, field.slot);
                     }
-                    Kind::User if id != self.access.caller().id() => drop(accounts.insert(id, field.code())),
+                    Kind::User if id != self.access.caller().id() => {
+                        drop(accounts.insert(id, field.code()))
+                    }
                     _ => {}
                 }
             }
         }
-        self.load(records.iter().map(|(_, place)| *place).collect()).await?;
+        self.load(records.iter().map(|(_, place)| *place).collect())
+            .await?;
         for (field, place @ (model, id)) in records {
-            let vault = self.current(place).map(|target| target.get(Slot::VAULT).id());
+            let vault = self
+                .current(place)
+                .map(|target| target.get(Slot::VAULT).id());
             if vault.is_none_or(|vault| vault.is_some() && vault != self.access.caller().vault) {
                 return Err(not_found(self.access.catalog().model(model)?, field));
             }
             if !self.is_pinned(place) {
-                self.transaction.check(layout::record(tenant, model, id), Expect::Present);
+                self.transaction
+                    .check(layout::record(tenant, model, id), Expect::Present);
             }
         }
         if accounts.is_empty() {
             return Ok(());
         }
-        let found = self.access.reader().get(accounts.keys().map(|id| layout::account(tenant, *id)).collect()).await?;
+        let found = self
+            .access
+            .reader()
+            .get(
+                accounts
+                    .keys()
+                    .map(|id| layout::account(tenant, *id))
+                    .collect(),
+            )
+            .await?;
         for (field, item) in accounts.values().zip(found) {
-            let item =
-                item.ok_or_else(|| Code::NotFound.because(format!("No account has the id given as `{field}`.")))?;
+            let item = item.ok_or_else(|| {
+                Code::NotFound.because(format!("No account has the id given as `{field}`."))
+            })?;
             // An undo only puts back who was named before.
             if !self.is_undo() && Account::decode(&item.body)?.disabled {
-                return Err(Code::PreconditionFailed.because(format!("The account given as `{field}` is disabled.")));
+                return Err(Code::PreconditionFailed
+                    .because(format!("The account given as `{field}` is disabled.")));
             }
         }
         Ok(())
@@ -158,16 +209,24 @@ impl<'a> Changeset<'a> {
                 }
             }
             let guard = layout::guard(self.access.tenant(), edit.id());
-            self.markers.touch(&mut self.transaction, guard, Vec::new()).deleted_by = Some(self.access.id());
+            self.markers
+                .touch(&mut self.transaction, guard, Vec::new())
+                .deleted_by = Some(self.access.id());
         }
         Ok(())
     }
 }
 
-fn references_to<'m>(models: impl Iterator<Item = &'m Model>, target: ModelId) -> Vec<(&'m Model, &'m Field)> {
+fn references_to<'m>(
+    models: impl Iterator<Item = &'m Model>,
+    target: ModelId,
+) -> Vec<(&'m Model, &'m Field)> {
     models
         .flat_map(|model| {
-            model.declared().filter(move |field| field.target() == Some(target)).map(move |field| (model, field))
+            model
+                .declared()
+                .filter(move |field| field.target() == Some(target))
+                .map(move |field| (model, field))
         })
         .collect()
 }

@@ -15,9 +15,11 @@ struct Shown<'a> {
 
 impl Serialize for Shown<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(
-            self.columns.iter().map(|column| (&column.label, self.record.get(column.slot).shown(&column.kind))),
-        )
+        serializer.collect_map(self.columns.iter().map(|column| {
+            (
+                &column.label,
+                self.record.get(column.slot).shown(&column.kind),
+            )
+        }))
     }
 }
-

@@ -1,9 +1,9 @@
 //! Refuses early a change whose bytes would not fit a commit: its own, that of its approval, or that of its undo.
 
-use aura_types::value::{Record, Value};
-use super::write::{Edit};
-use aura_store::blob::{CHUNK_BYTES};
+use super::write::Edit;
+use aura_store::blob::CHUNK_BYTES;
 use aura_store::limits::{COMMIT_BYTES, ITEM_BYTES};
+use aura_types::value::{Record, Value};
 use aura_types::{Code, Result};
 
 /// For keys, index entries and an approval's result.
@@ -28,7 +28,9 @@ pub fn check(edits: &[Edit<'_>]) -> Result<usize> {
         gained += bytes_beyond(edit, edit.after.as_ref(), edit.old());
     }
     let records_and_journal = (after + lost).max(before + gained);
-    if records_and_journal + SPELT_OUT * (lost + gained).min(ITEM_BYTES) + OTHER_BYTES > COMMIT_BYTES {
+    if records_and_journal + SPELT_OUT * (lost + gained).min(ITEM_BYTES) + OTHER_BYTES
+        > COMMIT_BYTES
+    {
         let most = COMMIT_BYTES >> 20;
         return Err(Code::TooLarge.because(format!(
             "With its trail and its undo, the call needs more than the {most} MB of one commit, so nothing changed. \

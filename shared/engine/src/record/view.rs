@@ -1,14 +1,14 @@
 //! A model's records as one caller sees them. Filters, sorts and sums only ever get records from here,
 //! with what is hidden already gone, so they have nothing to leak.
 
-use aura_store::records;
-use aura_types::value::{Record, Kind, Value};
+use crate::access::Access;
+use crate::call::Output;
 use aura_catalog::{Column, Field, Model};
-use aura_types::{ModelId, Slot, Id, Result};
-use crate::access::{Access};
-use crate::call::{Output};
-use aura_store::{layout};
+use aura_store::layout;
+use aura_store::records;
 use aura_types::value::condition::{Condition, Op};
+use aura_types::value::{Kind, Record, Value};
+use aura_types::{Id, ModelId, Result, Slot};
 use futures_util::future::BoxFuture;
 use std::collections::BTreeSet;
 
@@ -27,16 +27,27 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn of(access: &'a Access<'a>, model: &'a Model) -> Result<Self> {
         let caller = access.caller();
-        let vault = model
-            .in_vault()
-            .then(|| Condition::new(Slot::VAULT, &Kind::Id, Op::Eq, vec![Value::Id(caller.vault.unwrap_or_default())]));
+        let vault = model.in_vault().then(|| {
+            Condition::new(
+                Slot::VAULT,
+                &Kind::Id,
+                Op::Eq,
+                vec![Value::Id(caller.vault.unwrap_or_default())],
+            )
+        });
         let rule = caller
             .row_rule(model)
             .into_iter()
             .flat_map(|rule| &rule.conditions)
             .map(|condition| condition.bind(&access.scope()));
-        let (row_rule, via) =
-            (vault.map(Ok).into_iter().chain(rule).collect::<Result<_>>()?, caller.hiding_parent(model));
+        let (row_rule, via) = (
+            vault
+                .map(Ok)
+                .into_iter()
+                .chain(rule)
+                .collect::<Result<_>>()?,
+            caller.hiding_parent(model),
+        );
         let (mut hidden, mut guarded) = (Vec::new(), Vec::new());
         for field in model.declared() {
             if !caller.holds_all(&field.needs) {
@@ -48,13 +59,22 @@ impl<'a> View<'a> {
                 guarded.push((field.slot, target));
             }
         }
-        Ok(Self { access, model, row_rule, via, hidden, guarded })
+        Ok(Self {
+            access,
+            model,
+            row_rule,
+            via,
+            hidden,
+            guarded,
+        })
     }
 
     /// For each of `records`, whether the caller may see it.
     pub async fn admits(&self, records: &[&Record]) -> Result<Vec<bool>> {
         let meets = |record: &&Record| self.meets_row_rule(record);
-        let Some((slot, parent)) = self.via else { return Ok(records.iter().map(meets).collect()) };
+        let Some((slot, parent)) = self.via else {
+            return Ok(records.iter().map(meets).collect());
+        };
         let is_readable = self.access.caller().holds(&parent.read_permission);
         let named: BTreeSet<_> = records
             .iter()
@@ -64,7 +84,9 @@ impl<'a> View<'a> {
         let parents = Self::of(self.access, parent)?.visible_boxed(named).await?;
         Ok(records
             .iter()
-            .map(|record| meets(record) && record.get(slot).id().is_none_or(|id| parents.contains(&id)))
+            .map(|record| {
+                meets(record) && record.get(slot).id().is_none_or(|id| parents.contains(&id))
+            })
             .collect())
     }
 
@@ -78,7 +100,9 @@ impl<'a> View<'a> {
     }
 
     fn meets_row_rule(&self, record: &Record) -> bool {
-        self.row_rule.iter().all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
+        self.row_rule
+            .iter()
+            .all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
     }
 
     pub async fn admits_all(&self, records: impl IntoIterator<Item = &Record>) -> Result<bool> {
@@ -90,7 +114,10 @@ impl<'a> View<'a> {
     pub async fn show(&self, record: Record, output: Output) -> Result<Output> {
         let (columns, joins) = super::with_titles(self.access, self.columns())?;
         let joined = super::join_next(self.access, &joins, &mut vec![record]).await?;
-        output.with("record", &joined.first().map(|record| super::shown(record, &columns)))
+        output.with(
+            "record",
+            &joined.first().map(|record| super::shown(record, &columns)),
+        )
     }
 
     /// Whether the caller sees this field as it is stored, in every record that they see.
@@ -101,20 +128,33 @@ impl<'a> View<'a> {
     /// A field that the caller names in a filter or a sort.
     pub fn field(&self, code: &str) -> Result<&'a Field> {
         let field = self.model.field(code)?;
-        self.access.caller().require(format_args!("The field `{code}`"), &field.needs)?;
+        self.access
+            .caller()
+            .require(format_args!("The field `{code}`"), &field.needs)?;
         Ok(field)
     }
 
     pub fn columns(&self) -> Vec<Column> {
-        let fields = self.model.fields.iter().filter(|field| !self.hidden.contains(&field.slot));
+        let fields = self
+            .model
+            .fields
+            .iter()
+            .filter(|field| !self.hidden.contains(&field.slot));
         fields
-            .map(|f| Column { label: f.param.code.clone(), slot: f.slot, kind: f.kind().clone(), needs: Vec::new() })
+            .map(|f| Column {
+                label: f.param.code.clone(),
+                slot: f.slot,
+                kind: f.kind().clone(),
+                needs: Vec::new(),
+            })
             .collect()
     }
 
     /// How many records to fetch at a time.
     pub fn piece_len(&self) -> usize {
-        self.access.reader().piece_len(&layout::records(self.access.tenant(), self.model.id))
+        self.access
+            .reader()
+            .piece_len(&layout::records(self.access.tenant(), self.model.id))
     }
 
     /// Those of the distinct `ids` that the caller may see. It takes at most `piece_len`.
@@ -139,7 +179,10 @@ impl<'a> View<'a> {
 
     async fn sift(&self, mut records: Vec<Record>) -> Result<Vec<Record>> {
         if !self.row_rule.is_empty() || self.via.is_some() {
-            let mut admitted = self.admits(&records.iter().collect::<Vec<_>>()).await?.into_iter();
+            let mut admitted = self
+                .admits(&records.iter().collect::<Vec<_>>())
+                .await?
+                .into_iter();
             records.retain(|_| admitted.next() == Some(true));
         }
         Ok(records)
@@ -149,14 +192,24 @@ impl<'a> View<'a> {
     pub async fn screen(&self, records: Vec<Record>) -> Result<Vec<Record>> {
         let mut records = self.sift(records).await?;
         for record in &mut records {
-            self.hidden.iter().for_each(|slot| record.set(*slot, Value::Empty));
+            self.hidden
+                .iter()
+                .for_each(|slot| record.set(*slot, Value::Empty));
         }
         for (slot, target) in &self.guarded {
-            let referenced: BTreeSet<_> = records.iter().filter_map(|record| record.get(*slot).id()).collect();
-            let visible = Self::of(self.access, self.access.catalog().model(*target)?)?.visible(referenced).await?;
-            for record in
-                records.iter_mut().filter(|record| record.get(*slot).id().is_some_and(|id| !visible.contains(&id)))
-            {
+            let referenced: BTreeSet<_> = records
+                .iter()
+                .filter_map(|record| record.get(*slot).id())
+                .collect();
+            let visible = Self::of(self.access, self.access.catalog().model(*target)?)?
+                .visible(referenced)
+                .await?;
+            for record in records.iter_mut().filter(|record| {
+                record
+                    .get(*slot)
+                    .id()
+                    .is_some_and(|id| !visible.contains(&id))
+            }) {
                 record.set(*slot, Value::Empty);
             }
         }
@@ -166,6 +219,10 @@ impl<'a> View<'a> {
     async fn stored(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Record>> {
         let partition = layout::records(self.access.tenant(), self.model.id);
         let items = self.access.reader().piece(&partition, ids).await?;
-        items.into_iter().flatten().map(|item| records::decode(&item.body)).collect()
+        items
+            .into_iter()
+            .flatten()
+            .map(|item| records::decode(&item.body))
+            .collect()
     }
 }

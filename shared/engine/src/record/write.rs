@@ -1,15 +1,15 @@
 //! Turns edits of records into writes: the records themselves, and all that is derived from them.
 
-use aura_store::records;
-use super::marker::{Markers};
-use aura_types::value::{Record};
+use super::marker::Markers;
 use super::{derived, words};
-use aura_catalog::{Catalog, Derivation, Derived, Field, Model};
-use aura_types::{DerivedId, Code, Id, Result, TenantId, limits};
-use crate::job::{Chore};
+use crate::instance::Instance;
+use crate::job::Chore;
 use aura_catalog::commit::PIPELINE_ITEMS;
+use aura_catalog::{Catalog, Derivation, Derived, Field, Model};
+use aura_store::records;
 use aura_store::{Expect, Stamp, Transaction, layout};
-use crate::instance::{Instance};
+use aura_types::value::Record;
+use aura_types::{Code, DerivedId, Id, Result, TenantId, limits};
 
 pub struct Edit<'a> {
     pub model: &'a Model,
@@ -19,7 +19,11 @@ pub struct Edit<'a> {
 
 impl<'a> Edit<'a> {
     pub fn id(&self) -> Id {
-        self.after.as_ref().or(self.old()).map(Record::id).unwrap_or_default()
+        self.after
+            .as_ref()
+            .or(self.old())
+            .map(Record::id)
+            .unwrap_or_default()
     }
 
     pub fn old(&self) -> Option<&Record> {
@@ -28,7 +32,11 @@ impl<'a> Edit<'a> {
 
     /// Whether it creates a record, rather than changing one or bringing one back.
     fn is_first_version(&self) -> bool {
-        self.before.is_none() && self.after.as_ref().is_some_and(|record| record.version() == 1)
+        self.before.is_none()
+            && self
+                .after
+                .as_ref()
+                .is_some_and(|record| record.version() == 1)
     }
 
     /// The record before the edit, if it had its entries in `derived`.
@@ -40,7 +48,12 @@ impl<'a> Edit<'a> {
     pub fn new_ids(&self) -> impl Iterator<Item = (&'a Field, Id)> {
         self.model.declared().filter_map(|field| {
             let value = self.after.as_ref()?.get(field.slot);
-            Some((field, value.id().filter(|_| self.old().is_none_or(|old| old.get(field.slot) != value))?))
+            Some((
+                field,
+                value
+                    .id()
+                    .filter(|_| self.old().is_none_or(|old| old.get(field.slot) != value))?,
+            ))
         })
     }
 }
@@ -61,8 +74,14 @@ impl Writer<'_> {
         spare: usize,
     ) -> Result<Vec<Chore>> {
         // An apply that changes the shape of records writes these markers, so no write planned before it lands after it.
-        transaction
-            .check(layout::fence(self.tenant, self.catalog.epoch, fastrand::u8(..layout::FENCES)), Expect::Absent);
+        transaction.check(
+            layout::fence(
+                self.tenant,
+                self.catalog.epoch,
+                fastrand::u8(..layout::FENCES),
+            ),
+            Expect::Absent,
+        );
         for edit in &mut edits {
             if let (Some(record), Some(upcoming)) = (&mut edit.after, &self.catalog.upcoming) {
                 upgrade(record, edit.model, Model::among(upcoming, edit.model.id)).map_err(|misfit| {
@@ -75,24 +94,40 @@ impl Writer<'_> {
                 markers.touch_watches(transaction, self.tenant, derived, edit);
             }
         }
-        let created = edits.iter().filter(|edit| edit.is_first_version()).map(Edit::id).collect();
-        markers.write(&self.aura.reader(), transaction, &created).await?;
+        let created = edits
+            .iter()
+            .filter(|edit| edit.is_first_version())
+            .map(Edit::id)
+            .collect();
+        markers
+            .write(&self.aura.reader(), transaction, &created)
+            .await?;
         // Words come last, and take the room that is left after new records and the marks of later edits.
         let mut chores = Vec::new();
-        let mut reserved = PIPELINE_ITEMS + spare + edits.iter().filter(|edit| edit.before.is_none()).count();
+        let mut reserved =
+            PIPELINE_ITEMS + spare + edits.iter().filter(|edit| edit.before.is_none()).count();
         let marks = |edit: &Edit<'_>| {
-            2 * usize::from(edit.model.words().is_some_and(|(list, slots)| words::differ(edit, list, slots)))
+            2 * usize::from(
+                edit.model
+                    .words()
+                    .is_some_and(|(list, slots)| words::differ(edit, list, slots)),
+            )
         };
         reserved += edits.iter().map(marks).sum::<usize>();
         for edit in &mut edits {
             reserved -= marks(edit);
             for derived in self.derived(edit.model) {
                 if let Derivation::Words(slots) = &derived.kind {
-                    chores.extend(words::write(self, transaction, (derived.id, slots), edit, reserved).await?);
+                    chores.extend(
+                        words::write(self, transaction, (derived.id, slots), edit, reserved)
+                            .await?,
+                    );
                 }
             }
         }
-        edits.into_iter().try_for_each(|edit| self.write_record(transaction, edit))?;
+        edits
+            .into_iter()
+            .try_for_each(|edit| self.write_record(transaction, edit))?;
         Ok(chores)
     }
 
@@ -107,9 +142,9 @@ impl Writer<'_> {
         let body = records::encode(&record)?;
         if body.len() > limits::RECORD_BYTES {
             let (size, most) = (body.len().div_ceil(1024), limits::RECORD_BYTES / 1024);
-            return Err(
-                Code::TooLarge.because(format!("The record would take {size} KB, and one holds at most {most} KB."))
-            );
+            return Err(Code::TooLarge.because(format!(
+                "The record would take {size} KB, and one holds at most {most} KB."
+            )));
         }
         transaction.put_bytes(key, expect, body, None);
         Ok(())
@@ -117,9 +152,15 @@ impl Writer<'_> {
 
     /// What is derived from a model now, and what will be once the apply in progress is done.
     fn derived<'m>(&'m self, model: &'m Model) -> Vec<&'m Derived> {
-        let upcoming = self.catalog.upcoming.as_ref().and_then(|models| Model::among(models, model.id));
-        let added =
-            upcoming.into_iter().flat_map(|next| &next.derived).filter(|derived| !model.derived.contains(derived));
+        let upcoming = self
+            .catalog
+            .upcoming
+            .as_ref()
+            .and_then(|models| Model::among(models, model.id));
+        let added = upcoming
+            .into_iter()
+            .flat_map(|next| &next.derived)
+            .filter(|derived| !model.derived.contains(derived));
         model.derived.iter().chain(added).collect()
     }
 }
@@ -137,10 +178,16 @@ pub fn upgrade(record: &mut Record, current: &Model, next: Option<&Model>) -> Re
             record.set(*slot, value.clone());
         }
     }
-    for old in current.declared().filter(|old| !record.get(old.slot).is_empty()) {
+    for old in current
+        .declared()
+        .filter(|old| !record.get(old.slot).is_empty())
+    {
         match next.field_at(old.slot) {
             None if next.field(old.code()).is_ok() => {
-                return Err(format!("another field is renamed to `{}`, whose own value would be lost", old.code()));
+                return Err(format!(
+                    "another field is renamed to `{}`, whose own value would be lost",
+                    old.code()
+                ));
             }
             None => {
                 return Err(format!(
@@ -148,9 +195,12 @@ pub fn upgrade(record: &mut Record, current: &Model, next: Option<&Model>) -> Re
                     old.code()
                 ));
             }
-            Some(new) if !new.kind().accepts(old.kind()) => return Err(format!("`{}` has another type", new.code())),
+            Some(new) if !new.kind().accepts(old.kind()) => {
+                return Err(format!("`{}` has another type", new.code()));
+            }
             Some(_) => {}
         }
     }
-    next.declared().try_for_each(|field| field.param.check(record.get(field.slot)))
+    next.declared()
+        .try_for_each(|field| field.param.check(record.get(field.slot)))
 }

@@ -1,10 +1,10 @@
 //! What a call did to one record, field by field.
 
+use super::redact::REDACTED;
+use aura_catalog::Model;
+use aura_types::value::{EMPTY, Json, Record, Value};
 use aura_types::{Error, Result};
-use super::redact::{REDACTED};
-use aura_catalog::{Model};
-use aura_types::{ModelId, Slot, Id, Name};
-use aura_types::value::{Record, EMPTY, Json, Value};
+use aura_types::{Id, ModelId, Name, Slot};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -62,10 +62,16 @@ impl Verb {
 }
 
 impl Change {
-    pub fn of_record(model: &Model, before: Option<&Record>, after: Option<&Record>, seen: bool) -> Self {
+    pub fn of_record(
+        model: &Model,
+        before: Option<&Record>,
+        after: Option<&Record>,
+        seen: bool,
+    ) -> Self {
         let mut fields = BTreeMap::new();
         for field in model.declared() {
-            let [from, to] = [before, after].map(|record| record.map_or(&EMPTY, |record| record.get(field.slot)));
+            let [from, to] = [before, after]
+                .map(|record| record.map_or(&EMPTY, |record| record.get(field.slot)));
             let shown = |value: &Value| {
                 if field.param.sensitive && !value.is_empty() {
                     REDACTED.into()
@@ -74,35 +80,92 @@ impl Change {
                 }
             };
             if from != to {
-                fields.insert(field.param.code.clone(), Difference { from: shown(from), to: shown(to) });
+                fields.insert(
+                    field.param.code.clone(),
+                    Difference {
+                        from: shown(from),
+                        to: shown(to),
+                    },
+                );
             }
         }
-        let id = after.or(before).map(Record::id).unwrap_or_default().to_string();
-        let slots = fields.keys().filter_map(|name| model.field(name).ok()).map(|field| field.slot).collect();
-        let previous = before.or(after).map(|record| record.last_call).filter(|call| *call != Id::default());
-        let origin = Some(Origin { model: model.id, slots, seen, previous });
-        Self { model: model.code.clone(), id, action: Verb::of(before, after), fields, origin }
+        let id = after
+            .or(before)
+            .map(Record::id)
+            .unwrap_or_default()
+            .to_string();
+        let slots = fields
+            .keys()
+            .filter_map(|name| model.field(name).ok())
+            .map(|field| field.slot)
+            .collect();
+        let previous = before
+            .or(after)
+            .map(|record| record.last_call)
+            .filter(|call| *call != Id::default());
+        let origin = Some(Origin {
+            model: model.id,
+            slots,
+            seen,
+            previous,
+        });
+        Self {
+            model: model.code.clone(),
+            id,
+            action: Verb::of(before, after),
+            fields,
+            origin,
+        }
     }
 
     /// The change to something of Aura's own, from the JSON objects that show it.
-    pub fn between(model: &str, id: impl ToString, before: Option<&Json>, after: Option<&Json>) -> Self {
-        let names = before.into_iter().chain(after).filter_map(Json::as_object).flat_map(|object| object.keys());
+    pub fn between(
+        model: &str,
+        id: impl ToString,
+        before: Option<&Json>,
+        after: Option<&Json>,
+    ) -> Self {
+        let names = before
+            .into_iter()
+            .chain(after)
+            .filter_map(Json::as_object)
+            .flat_map(|object| object.keys());
         let difference = |name: &String| {
-            let [from, to] =
-                [before, after].map(|object| object.and_then(|object| object.get(name)).cloned().unwrap_or_default());
+            let [from, to] = [before, after].map(|object| {
+                object
+                    .and_then(|object| object.get(name))
+                    .cloned()
+                    .unwrap_or_default()
+            });
             (from != to && !matches!(name.as_str(), "id" | "created_at"))
                 .then(|| (name.into(), Difference { from, to }))
         };
         let fields = names.filter_map(difference).collect();
-        Self { model: model.into(), id: id.to_string(), action: Verb::of(before, after), fields, origin: None }
+        Self {
+            model: model.into(),
+            id: id.to_string(),
+            action: Verb::of(before, after),
+            fields,
+            origin: None,
+        }
     }
 
     pub fn created(model: &str, id: impl ToString, after: &impl Serialize) -> Result<Self> {
         Ok(Self::between(model, id, None, Some(&to_json(after)?)))
     }
 
-    pub fn updated<T: Serialize>(model: &str, id: impl ToString, before: &T, after: &T) -> Result<Self> {
-        Ok(Self::between(model, id, Some(&to_json(before)?), Some(&to_json(after)?)))
+    pub fn updated<T: Serialize>(
+        model: &str,
+        id: impl ToString,
+        before: &T,
+        after: &T,
+    ) -> Result<Self> {
+        Ok(Self::between(
+            model,
+            id,
+            Some(&to_json(before)?),
+            Some(&to_json(after)?),
+        ))
     }
 
     pub fn deleted(model: &str, id: impl ToString, before: &impl Serialize) -> Result<Self> {
@@ -110,7 +173,9 @@ impl Change {
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
-        self.fields.values_mut().flat_map(|Difference { from, to }| [from, to])
+        self.fields
+            .values_mut()
+            .flat_map(|Difference { from, to }| [from, to])
     }
 }
 

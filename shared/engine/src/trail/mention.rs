@@ -1,8 +1,8 @@
 //! A call as an answer names it, for those who may read its row.
 
-use super::{Row};
+use super::Row;
+use crate::identity::Caller;
 use aura_types::{Id, own};
-use crate::identity::{Caller};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -32,5 +32,8 @@ impl Mention {
 }
 
 pub fn readable<'m>(caller: &Caller, calls: &'m [Mention]) -> Vec<&'m Mention> {
-    calls.iter().filter(|call| call.is_readable_by(caller)).collect()
+    calls
+        .iter()
+        .filter(|call| call.is_readable_by(caller))
+        .collect()
 }

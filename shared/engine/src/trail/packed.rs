@@ -1,9 +1,9 @@
 //! A row as it is stored. Reading one this far copies nothing, so a filter can pass over many rows quickly.
 
 use super::{Change, Phase, Row, Source, Status};
-use aura_types::{ModelId, Error, Id, Result, TenantId};
-use aura_store::blob::{Blob};
-use aura_types::value::{Json};
+use aura_store::blob::Blob;
+use aura_types::value::Json;
+use aura_types::{Error, Id, ModelId, Result, TenantId};
 use serde::{Deserialize, Serialize};
 
 /// Its key holds its tenant and its id, and the id tells its time.
@@ -55,14 +55,20 @@ impl Packed<'_> {
             duration_ms: row.duration_ms,
             defined_by: row.defined_by,
             journal: row.journal,
-            returned_ids: &row.returned_ids.iter().map(|id| *id.bytes()).collect::<Vec<_>>().into_flattened(),
+            returned_ids: &row
+                .returned_ids
+                .iter()
+                .map(|id| *id.bytes())
+                .collect::<Vec<_>>()
+                .into_flattened(),
             details: &details.map_err(Error::internal)?,
         };
         postcard::to_extend(&packed, bytes).map_err(Error::internal)
     }
 
     pub fn unpack(self, tenant: &TenantId, id: Id) -> Option<Row> {
-        let details: (Json, Json, Vec<Change>, Option<Error>) = serde_json::from_slice(self.details).ok()?;
+        let details: (Json, Json, Vec<Change>, Option<Error>) =
+            serde_json::from_slice(self.details).ok()?;
         let (arguments, output, changes, error) = details;
         Some(Row {
             id,
@@ -82,7 +88,11 @@ impl Packed<'_> {
             arguments,
             output,
             changes,
-            returned_ids: self.returned_ids.chunks(16).filter_map(Id::ending).collect(),
+            returned_ids: self
+                .returned_ids
+                .chunks(16)
+                .filter_map(Id::ending)
+                .collect(),
             approval_id: self.approval_id,
             error,
             outcome_of: self.outcome_of,
@@ -99,6 +109,9 @@ impl Packed<'_> {
     pub fn may_name(&self, record: Id) -> bool {
         let text = record.to_string();
         self.returned_ids.chunks(16).any(|id| id == record.bytes())
-            || self.details.windows(text.len()).any(|window| window.eq_ignore_ascii_case(text.as_bytes()))
+            || self
+                .details
+                .windows(text.len())
+                .any(|window| window.eq_ignore_ascii_case(text.as_bytes()))
     }
 }

@@ -19,14 +19,22 @@ pub async fn record(aura: &Instance, row: &Row) -> Result<Recorded> {
 }
 
 /// The same, with the writes that `also` adds. They expect nothing.
-pub async fn record_with(aura: &Instance, row: &Row, also: impl Fn(&mut Transaction) -> Result<()>) -> Result<Recorded> {
+pub async fn record_with(
+    aura: &Instance,
+    row: &Row,
+    also: impl Fn(&mut Transaction) -> Result<()>,
+) -> Result<Recorded> {
     match tokio::time::timeout(limits::CALL_TIME / 2, store(aura, row, also)).await {
         Ok(recorded) => recorded,
         Err(_) => Err(not_taken()),
     }
 }
 
-async fn store(aura: &Instance, row: &Row, also: impl Fn(&mut Transaction) -> Result<()>) -> Result<Recorded> {
+async fn store(
+    aura: &Instance,
+    row: &Row,
+    also: impl Fn(&mut Transaction) -> Result<()>,
+) -> Result<Recorded> {
     let mut backoff = Backoff::start();
     for _ in 0..TRIES {
         let mut transaction = Transaction::default();

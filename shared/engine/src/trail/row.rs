@@ -2,13 +2,13 @@
 
 use super::{Change, shorten, signed};
 use crate::identity::{Account, Caller};
-use aura_types::{ModelId, Error, Id, Name, Result, TenantId, suggest};
-use aura_store::codec::{Stored};
-use aura_store::limits::{ITEM_BYTES};
+use crate::instance::Instance;
+use aura_store::blob::Blob;
+use aura_store::codec::Stored;
+use aura_store::limits::ITEM_BYTES;
 use aura_store::{Expect, Item, Key, Reader, Transaction, layout};
-use aura_store::blob::{Blob};
-use aura_types::value::{Json};
-use crate::instance::{Instance};
+use aura_types::value::Json;
+use aura_types::{Error, Id, ModelId, Name, Result, TenantId, suggest};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -112,13 +112,32 @@ pub struct Actor<'a> {
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(tenant: &'a TenantId, account: &'a Account, credential: Id, client: Option<&'a str>) -> Self {
-        Self { tenant, account, credential, token: None, client }
+    pub fn new(
+        tenant: &'a TenantId,
+        account: &'a Account,
+        credential: Id,
+        client: Option<&'a str>,
+    ) -> Self {
+        Self {
+            tenant,
+            account,
+            credential,
+            token: None,
+            client,
+        }
     }
 
     pub fn of(caller: &'a Caller, client: Option<&'a str>) -> Self {
         let token = caller.credential.name();
-        Self { token, ..Self::new(&caller.tenant, &caller.account, caller.credential.id(), client) }
+        Self {
+            token,
+            ..Self::new(
+                &caller.tenant,
+                &caller.account,
+                caller.credential.id(),
+                client,
+            )
+        }
     }
 }
 
@@ -157,12 +176,26 @@ impl Row {
 
     pub fn through_mcp(mut self) -> Self {
         self.command_code.insert_str(0, MCP_PREFIX);
-        Self { phase_reached: Phase::McpTool, ..self }
+        Self {
+            phase_reached: Phase::McpTool,
+            ..self
+        }
     }
 
     pub fn failed(self, phase: Phase, error: Error) -> Self {
-        let phase_reached = if self.phase_reached == Phase::McpTool { Phase::McpTool } else { phase };
-        Self { phase_reached, page_view: false, success: false, status: Status::Failed, error: Some(error), ..self }
+        let phase_reached = if self.phase_reached == Phase::McpTool {
+            Phase::McpTool
+        } else {
+            phase
+        };
+        Self {
+            phase_reached,
+            page_view: false,
+            success: false,
+            status: Status::Failed,
+            error: Some(error),
+            ..self
+        }
     }
 
     pub fn tool_code(&self) -> &str {
@@ -178,14 +211,30 @@ impl Row {
         } else if body.len() > ROW_BYTES {
             body = sign(&self.clone().fitted()?)?;
         }
-        transaction.put_bytes(Self::key(&self.tenant_id, self.id), Expect::Absent, body, None);
+        transaction.put_bytes(
+            Self::key(&self.tenant_id, self.id),
+            Expect::Absent,
+            body,
+            None,
+        );
         Ok(())
     }
 
-    pub async fn load(aura: &Instance, reader: &Reader<'_>, tenant: &TenantId, id: Id) -> Result<Option<Self>> {
-        let open =
-            |item: Item| signed::open(&aura.keyring(), tenant, id.bytes(), &item.body).ok_or_else(|| tampered(id));
-        reader.item(Self::key(tenant, id)).await?.map(open).transpose()
+    pub async fn load(
+        aura: &Instance,
+        reader: &Reader<'_>,
+        tenant: &TenantId,
+        id: Id,
+    ) -> Result<Option<Self>> {
+        let open = |item: Item| {
+            signed::open(&aura.keyring(), tenant, id.bytes(), &item.body)
+                .ok_or_else(|| tampered(id))
+        };
+        reader
+            .item(Self::key(tenant, id))
+            .await?
+            .map(open)
+            .transpose()
     }
 
     /// The row with its largest values replaced by their sizes, as far as that is needed for it to fit an item.
@@ -200,10 +249,15 @@ impl Row {
                 whole => cut(whole),
             }
             cut(&mut self.output);
-            self.changes.iter_mut().flat_map(|change| change.values_mut()).for_each(cut);
-            self.error
+            self.changes
                 .iter_mut()
-                .for_each(|error| error.message.truncate(error.message.floor_char_boundary(longest.max(4096))));
+                .flat_map(|change| change.values_mut())
+                .for_each(cut);
+            self.error.iter_mut().for_each(|error| {
+                error
+                    .message
+                    .truncate(error.message.floor_char_boundary(longest.max(4096)))
+            });
         }
         Ok(self)
     }
@@ -218,6 +272,7 @@ pub(crate) fn tampered(row: Id) -> Error {
 }
 
 pub(crate) fn tool_code(command_code: &str) -> &str {
-    command_code.strip_prefix(MCP_PREFIX).unwrap_or(command_code)
+    command_code
+        .strip_prefix(MCP_PREFIX)
+        .unwrap_or(command_code)
 }
-

@@ -26,7 +26,11 @@ impl CurrentRun {
     pub fn next(&self, now: i64) -> (Run, i64) {
         let mut current = self.0.lock();
         let (run, last) = *current;
-        *current = if now + JITTER_MS < last { (new_run(), now) } else { (run, now.max(last)) };
+        *current = if now + JITTER_MS < last {
+            (new_run(), now)
+        } else {
+            (run, now.max(last))
+        };
         *current
     }
 }

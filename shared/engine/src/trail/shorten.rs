@@ -2,7 +2,7 @@
 
 use super::{Row, Status};
 use aura_types::limits::{SHORT_ERROR_BYTES, SHORT_PART_BYTES, SHORT_VALUE_BYTES};
-use aura_types::value::{Json};
+use aura_types::value::Json;
 
 impl Row {
     /// Whether nothing rests on its whole arguments: it is of a read, a refusal, a preview, a replay or a report.
@@ -17,13 +17,19 @@ impl Row {
     pub(super) fn shortened(mut self) -> Self {
         shorten(&mut self.arguments);
         shorten(&mut self.output);
-        for value in self.changes.iter_mut().flat_map(|change| change.values_mut()) {
+        for value in self
+            .changes
+            .iter_mut()
+            .flat_map(|change| change.values_mut())
+        {
             cut(value, SHORT_VALUE_BYTES);
         }
         if let Some(error) = &mut self.error
             && error.message.len() > SHORT_ERROR_BYTES
         {
-            error.message.truncate(error.message.floor_char_boundary(SHORT_ERROR_BYTES));
+            error
+                .message
+                .truncate(error.message.floor_char_boundary(SHORT_ERROR_BYTES));
             error.message += " [cut]";
         }
         self

@@ -3,14 +3,14 @@
 //!
 //! The signature covers the row's key too. So no row can be edited, moved or added without the instance's key.
 
+use super::Row;
+use super::packed::Packed;
 use super::run::CurrentRun;
-use super::{Row};
-use super::packed::{Packed};
 use super::run::{NO_RUN, Run};
+use crate::instance::Instance;
 use crate::keyring::{KeyId, Keyring};
-use aura_store::codec::{Stored};
-use aura_store::{layout};
-use crate::instance::{Instance};
+use aura_store::codec::Stored;
+use aura_store::layout;
 use aura_types::{Id, Result, TenantId};
 
 const FORMAT: u8 = 2;
@@ -32,11 +32,25 @@ impl Stored for Row {}
 pub fn sign(aura: &Instance, row: &Row) -> Result<Vec<u8>> {
     let keyring = aura.keyring();
     let packed = Packed::write(row, Vec::with_capacity(512))?;
-    let (run, written) = aura.state::<CurrentRun>().next(aura.now().max(row.time).as_millisecond());
+    let (run, written) = aura
+        .state::<CurrentRun>()
+        .next(aura.now().max(row.time).as_millisecond());
     let head = [&[FORMAT], keyring.data_key.0.as_slice(), &run.to_be_bytes()].concat();
-    let unsigned = Signed { head: &head, run, written, signature: 0, packed: &packed };
+    let unsigned = Signed {
+        head: &head,
+        run,
+        written,
+        signature: 0,
+        packed: &packed,
+    };
     let signature = unsigned.expected(&keyring, &row.tenant_id, row.id.bytes());
-    Ok([head.as_slice(), &written.to_be_bytes(), &signature.to_be_bytes(), &packed].concat())
+    Ok([
+        head.as_slice(),
+        &written.to_be_bytes(),
+        &signature.to_be_bytes(),
+        &packed,
+    ]
+    .concat())
 }
 
 impl<'b> Signed<'b> {
@@ -47,7 +61,8 @@ impl<'b> Signed<'b> {
                 (head, rest, NO_RUN)
             }
             FORMAT => {
-                let (head, rest) = body.split_at_checked(1 + size_of::<KeyId>() + size_of::<Run>())?;
+                let (head, rest) =
+                    body.split_at_checked(1 + size_of::<KeyId>() + size_of::<Run>())?;
                 (head, rest, Run::from_be_bytes(*head.last_chunk()?))
             }
             _ => return None,
@@ -64,7 +79,12 @@ impl<'b> Signed<'b> {
     }
 
     /// The row under `sort`, if Aura wrote it there as it stands.
-    pub fn genuine(keyring: &Keyring, tenant: &TenantId, sort: &[u8], body: &'b [u8]) -> Option<Self> {
+    pub fn genuine(
+        keyring: &Keyring,
+        tenant: &TenantId,
+        sort: &[u8],
+        body: &'b [u8],
+    ) -> Option<Self> {
         Self::split(body).filter(|row| row.signature == row.expected(keyring, tenant, sort))
     }
 
@@ -77,7 +97,10 @@ impl<'b> Signed<'b> {
             &self.written.to_be_bytes(),
             self.packed,
         ]);
-        signature.as_bytes().first_chunk().map_or(0, |half| u128::from_be_bytes(*half))
+        signature
+            .as_bytes()
+            .first_chunk()
+            .map_or(0, |half| u128::from_be_bytes(*half))
     }
 }
 
@@ -88,7 +111,9 @@ pub fn peek(body: &[u8]) -> Option<Packed<'_>> {
 
 /// The row under `sort`, unless it has been damaged or forged.
 pub fn open(keyring: &Keyring, tenant: &TenantId, sort: &[u8], body: &[u8]) -> Option<Row> {
-    Signed::genuine(keyring, tenant, sort, body).and(peek(body))?.unpack(tenant, Id::ending(sort)?)
+    Signed::genuine(keyring, tenant, sort, body)
+        .and(peek(body))?
+        .unpack(tenant, Id::ending(sort)?)
 }
 
 /// Whether the data key signed at least half of a trail's oldest rows.
@@ -97,8 +122,15 @@ pub async fn key_fits_oldest_rows(aura: &Instance, tenant: &TenantId) -> Result<
     let mut range = layout::audit(tenant).all();
     let mut rows = Vec::new();
     while rows.len() < OLDEST_ROWS && !range.is_empty() {
-        rows.extend(aura.reader().advance(&mut range, OLDEST_ROWS - rows.len()).await?.entries);
+        rows.extend(
+            aura.reader()
+                .advance(&mut range, OLDEST_ROWS - rows.len())
+                .await?
+                .entries,
+        );
     }
-    let genuine = rows.iter().filter(|(sort, item)| Signed::genuine(&keyring, tenant, sort, &item.body).is_some());
+    let genuine = rows
+        .iter()
+        .filter(|(sort, item)| Signed::genuine(&keyring, tenant, sort, &item.body).is_some());
     Ok(2 * genuine.count() >= rows.len())
 }

@@ -2,13 +2,13 @@
 //!
 //! A copy has its original's email and password hash, salt included, which no other account can have.
 
-use aura_engine::identity::{Account};
-use aura_engine::amendment::{Amendment};
-use super::{password};
-use aura_engine::app::{Pointer};
-use aura_store::codec::{Stored};
-use aura_store::{layout};
-use aura_engine::instance::{Instance};
+use super::password;
+use aura_engine::amendment::Amendment;
+use aura_engine::app::Pointer;
+use aura_engine::identity::Account;
+use aura_engine::instance::Instance;
+use aura_store::codec::Stored;
+use aura_store::layout;
 use aura_types::{Id, Result, TenantId};
 use futures_util::future::try_join_all;
 
@@ -52,7 +52,12 @@ impl PasswordChange<'_> {
     async fn change_copies(&self, aura: &Instance) -> Result<Vec<TenantId>> {
         let copies = self.find_copies(aura).await?;
         for batch in copies.chunks(PARALLEL_COMMITS) {
-            try_join_all(batch.iter().map(|(tenant, account)| self.change_copy(aura, tenant, *account))).await?;
+            try_join_all(
+                batch
+                    .iter()
+                    .map(|(tenant, account)| self.change_copy(aura, tenant, *account)),
+            )
+            .await?;
         }
         Ok(copies.into_iter().map(|(tenant, _)| tenant).collect())
     }
@@ -63,9 +68,14 @@ impl PasswordChange<'_> {
             copy.set_password(self.hash);
             Ok(())
         };
-        Amendment { tenant, account, credential: id, client: self.amendment.client }
-            .commit(aura, id, self.code, set)
-            .await?;
+        Amendment {
+            tenant,
+            account,
+            credential: id,
+            client: self.amendment.client,
+        }
+        .commit(aura, id, self.code, set)
+        .await?;
         password::forgive(aura, tenant, &self.account.email).await
     }
 
@@ -82,15 +92,28 @@ impl PasswordChange<'_> {
                 tenants.push(tenant);
             }
         }
-        let claims =
-            reader.get(tenants.iter().map(|tenant| layout::email(tenant, &self.account.email)).collect()).await?;
+        let claims = reader
+            .get(
+                tenants
+                    .iter()
+                    .map(|tenant| layout::email(tenant, &self.account.email))
+                    .collect(),
+            )
+            .await?;
         let mut namesakes = Vec::new();
         for (tenant, claim) in tenants.into_iter().zip(claims) {
             if let Some(claim) = claim {
                 namesakes.push((tenant, Id::decode(&claim.body)?));
             }
         }
-        let items = reader.get(namesakes.iter().map(|(tenant, id)| layout::account(tenant, *id)).collect()).await?;
+        let items = reader
+            .get(
+                namesakes
+                    .iter()
+                    .map(|(tenant, id)| layout::account(tenant, *id))
+                    .collect(),
+            )
+            .await?;
         let mut copies = Vec::new();
         for (namesake, item) in namesakes.into_iter().zip(items) {
             if let Some(item) = item

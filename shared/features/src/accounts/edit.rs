@@ -17,7 +17,10 @@ pub fn grantable(caller: &Caller, names: &[String]) -> Result<Vec<Name>> {
     let mut roles = Vec::new();
     for name in names {
         let role = caller.catalog.role(name, false)?;
-        caller.require(format_args!("Granting the role `{name}`"), &role.permissions)?;
+        caller.require(
+            format_args!("Granting the role `{name}`"),
+            &role.permissions,
+        )?;
         if !roles.contains(&role.code) {
             roles.push(role.code.clone());
         }
@@ -26,12 +29,21 @@ pub fn grantable(caller: &Caller, names: &[String]) -> Result<Vec<Name>> {
 }
 
 /// An empty `password_hash` makes it an invited one.
-pub fn add(access: &Access<'_>, email: &str, password_hash: String, roles: Vec<Name>) -> Result<(Account, Proposal)> {
+pub fn add(
+    access: &Access<'_>,
+    email: &str,
+    password_hash: String,
+    roles: Vec<Name>,
+) -> Result<(Account, Proposal)> {
     let mut account = Account::new(access.aura().next_id(), email, password_hash, roles);
     account.roles_as_of = access.catalog().version;
     let mut transaction = Transaction::default();
     account.insert(&mut transaction, access.tenant())?;
-    let changes = vec![Change::created(USER, account.id, &account.shown(access.catalog()))?];
+    let changes = vec![Change::created(
+        USER,
+        account.id,
+        &account.shown(access.catalog()),
+    )?];
     Ok((account, Effects::new(transaction, changes).into()))
 }
 
@@ -46,12 +58,25 @@ impl AccountEdit {
     pub async fn open(access: &Access<'_>, email: &str) -> Result<Self> {
         let caller = access.caller();
         let (before, stamp) = Account::named(access.reader(), access.tenant(), email).await?;
-        caller.require("Changing this account", before.roles(&caller.catalog).flat_map(|role| &role.permissions))?;
+        caller.require(
+            "Changing this account",
+            before
+                .roles(&caller.catalog)
+                .flat_map(|role| &role.permissions),
+        )?;
         if before.instance_admin && !caller.account.instance_admin {
-            return Err(Code::Forbidden.because("Only the instance admin can change the instance admin's account."));
+            return Err(Code::Forbidden
+                .because("Only the instance admin can change the instance admin's account."));
         }
-        let after = Account { version: before.version + 1, ..before.clone() };
-        Ok(Self { before, after, stamp })
+        let after = Account {
+            version: before.version + 1,
+            ..before.clone()
+        };
+        Ok(Self {
+            before,
+            after,
+            stamp,
+        })
     }
 
     pub fn set_roles(&mut self, access: &Access<'_>, roles: Vec<Name>) {
@@ -60,27 +85,50 @@ impl AccountEdit {
     }
 
     pub async fn propose(&self, access: &Access<'_>) -> Result<Proposal> {
-        let Self { before, after, stamp } = self;
+        let Self {
+            before,
+            after,
+            stamp,
+        } = self;
         let catalog = access.catalog();
         if self.locks_out(access.caller()) {
-            return Err(Code::PreconditionFailed.because("That would lock you out. Have another admin do it."));
+            return Err(Code::PreconditionFailed
+                .because("That would lock you out. Have another admin do it."));
         }
         let mut transaction = Transaction::default();
-        transaction.put(layout::account(access.tenant(), after.id), Expect::Stamp(*stamp), after)?;
+        transaction.put(
+            layout::account(access.tenant(), after.id),
+            Expect::Stamp(*stamp),
+            after,
+        )?;
         // Two admins who remove each other at once must not both succeed.
         access.guard_caller(&mut transaction).await?;
 
-        let changes = vec![Change::updated(USER, after.id, &before.shown(catalog), &after.shown(catalog))?];
-        let gains_role = after.roles(catalog).any(|role| before.roles(catalog).all(|held| held.code != role.code));
+        let changes = vec![Change::updated(
+            USER,
+            after.id,
+            &before.shown(catalog),
+            &after.shown(catalog),
+        )?];
+        let gains_role = after
+            .roles(catalog)
+            .any(|role| before.roles(catalog).all(|held| held.code != role.code));
         Ok(Proposal {
             risk: if gains_role { Risk::L3 } else { Risk::L1 },
-            basis: vec![Basis { name: format!("the account {}", before.email), version: before.version }],
+            basis: vec![Basis {
+                name: format!("the account {}", before.email),
+                version: before.version,
+            }],
             ..Effects::new(transaction, changes).into()
         })
     }
 
     fn locks_out(&self, caller: &Caller) -> bool {
-        let afterwards = Caller { account: Arc::new(self.after.clone()), ..caller.clone() };
-        self.after.id == caller.id() && (self.after.disabled || !afterwards.holds(&own::USER_MANAGE))
+        let afterwards = Caller {
+            account: Arc::new(self.after.clone()),
+            ..caller.clone()
+        };
+        self.after.id == caller.id()
+            && (self.after.disabled || !afterwards.holds(&own::USER_MANAGE))
     }
 }

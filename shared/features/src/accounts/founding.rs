@@ -1,17 +1,17 @@
 //! The instance's own item, which every process checks before it serves: the format of its data, and its data key.
 
+use super::Login;
 use super::password;
 use super::tenants::new_tenant;
-use super::Login;
 use aura_catalog::ADMIN;
+use aura_engine::app::Pointer;
 use aura_engine::identity::Account;
+use aura_engine::instance::Instance;
+use aura_engine::keyring::KeyId;
 use aura_engine::trail::{Actor, Row, signed};
-use aura_types::value::{Kind, Rule, Value};
-use aura_engine::app::{Pointer};
-use aura_engine::keyring::{KeyId};
 use aura_store::codec::{Stored, unknown_version};
 use aura_store::{Backoff, Expect, Transaction, layout};
-use aura_engine::instance::{Instance};
+use aura_types::value::{Kind, Rule, Value};
 use aura_types::{Code, Error, Id, Result};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,10 @@ impl Stored for Founding {
 
     fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
         match version {
-            1 => Ok(Self { admin: Id::decode_version(1, body)?, data_key: None }),
+            1 => Ok(Self {
+                admin: Id::decode_version(1, body)?,
+                data_key: None,
+            }),
             _ => Err(unknown_version::<Self>(version)),
         }
     }
@@ -59,7 +62,10 @@ pub async fn is_founded(aura: &Instance) -> Result<bool> {
         if format == Some(Founding::VERSION) {
             return Ok(true);
         }
-        let upgraded = Founding { data_key: Some(data_key), ..founding };
+        let upgraded = Founding {
+            data_key: Some(data_key),
+            ..founding
+        };
         let mut transaction = Transaction::default();
         transaction.put(layout::founded(), Expect::Stamp(item.stamp), &upgraded)?;
         if aura.lands(transaction).await? {
@@ -77,8 +83,19 @@ async fn key_fits_first_trail(aura: &Instance, admin: Id) -> Result<bool> {
     for (_, item) in reader.all(layout::tenants().all()).await? {
         tenants.push(Pointer::decode(&item.body)?.tenant);
     }
-    let accounts = reader.get(tenants.iter().map(|tenant| layout::account(tenant, admin)).collect()).await?;
-    match tenants.iter().zip(accounts).find(|(_, account)| account.is_some()) {
+    let accounts = reader
+        .get(
+            tenants
+                .iter()
+                .map(|tenant| layout::account(tenant, admin))
+                .collect(),
+        )
+        .await?;
+    match tenants
+        .iter()
+        .zip(accounts)
+        .find(|(_, account)| account.is_some())
+    {
         Some((tenant, _)) => signed::key_fits_oldest_rows(aura, tenant).await,
         None => Err(Error::internal("no tenant has the instance's first admin")),
     }
@@ -90,15 +107,26 @@ pub async fn found(aura: &Instance, admin: &Login) -> Result<()> {
     email.map_err(|fault| Error::invalid(format!("The first admin's name {fault}.")))?;
     let hash = password::hash(aura, &admin.password).await?;
     let account = Account::new(aura.next_id(), &admin.email, hash, vec![ADMIN.code.clone()]);
-    let account = Account { instance_admin: true, verified: true, ..account };
+    let account = Account {
+        instance_admin: true,
+        verified: true,
+        ..account
+    };
     let mut backoff = Backoff::start();
     while !is_founded(aura).await? {
         let mut transaction = new_tenant(&admin.tenant, &account)?;
-        let founding = Founding { admin: account.id, data_key: Some(aura.keyring().data_key) };
+        let founding = Founding {
+            admin: account.id,
+            data_key: Some(aura.keyring().data_key),
+        };
         transaction.put(layout::founded(), aura_store::Expect::Absent, &founding)?;
         let id = aura.next_id();
-        Row::new(id, Actor::new(&admin.tenant, &account, id, None), "instance.found")
-            .write(aura, &mut transaction)?;
+        Row::new(
+            id,
+            Actor::new(&admin.tenant, &account, id, None),
+            "instance.found",
+        )
+        .write(aura, &mut transaction)?;
         match aura.lands(transaction).await {
             Err(error) if error.code != Code::Conflict => return Err(error),
             Ok(true) => break,
@@ -107,4 +135,3 @@ pub async fn found(aura: &Instance, admin: &Login) -> Result<()> {
     }
     Ok(())
 }
-

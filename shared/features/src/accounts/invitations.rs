@@ -2,6 +2,9 @@
 
 use super::edit::{self, AccountEdit, MOST_ROLES};
 use super::{Link, Purpose};
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::vault::Vault;
 use aura_engine::identity::{Account, User};
 use aura_engine::keyring::Secret;
@@ -10,13 +13,10 @@ use aura_engine::trail::{Change, INVITATION};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
 use aura_types::{Error, Id, Name, own};
-use serde_json::json;
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// Invite someone to the tenant by email.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -32,31 +32,47 @@ impl BuiltinTool for InviteUser {
     const RISK: Risk = Risk::L3;
     const PERMISSION: Option<Permission> = Some(own::USER_MANAGE);
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_personal: true, ..Traits::NONE };
+    const TRAITS: Traits = Traits {
+        is_personal: true,
+        ..Traits::NONE
+    };
     type Answer = Invited;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let aura = access.aura();
-let existing = Account::with_email(access.reader(), access.tenant(), &self.email).await?;
-let roles = edit::grantable(access.caller(), &self.roles.unwrap_or_default())?;
-let (account, mut proposal) = match &existing {
-Some((before, _)) if before.is_invited() => invite_again(access, &self.email, roles).await?,
-_ => edit::add(access, &self.email, String::new(), roles)?,
-};
-let link = Link::new(aura, Purpose::Invitation, access.tenant(), &account);
-let base_url = &access.call().base_url;
-let answer = Invited { link: None, user: account.shown(access.catalog()) };
-if aura.sends_mail() {
-proposal.effects.letter = Some(link.letter(aura, base_url)?);
-// This is stored before the mail leaves, so it cannot tell what came of it.
-return Planned::write(format!("Invited {}.", account.email), &answer, proposal);
-}
+        let existing = Account::with_email(access.reader(), access.tenant(), &self.email).await?;
+        let roles = edit::grantable(access.caller(), &self.roles.unwrap_or_default())?;
+        let (account, mut proposal) = match &existing {
+            Some((before, _)) if before.is_invited() => {
+                invite_again(access, &self.email, roles).await?
+            }
+            _ => edit::add(access, &self.email, String::new(), roles)?,
+        };
+        let link = Link::new(aura, Purpose::Invitation, access.tenant(), &account);
+        let base_url = &access.call().base_url;
+        let answer = Invited {
+            link: None,
+            user: account.shown(access.catalog()),
+        };
+        if aura.sends_mail() {
+            proposal.effects.letter = Some(link.letter(aura, base_url)?);
+            // This is stored before the mail leaves, so it cannot tell what came of it.
+            return Planned::write(format!("Invited {}.", account.email), &answer, proposal);
+        }
 
-let mut summary = format!("No mail server is set, so give {} this link yourself.", account.email);
-if existing.is_some_and(|(before, _)| account.vaults.len() < before.vaults.len()) {
-summary += " They have lost their vault memberships, which each vault's manager can give again.";
-}
-Planned::write_with_secret(summary, &answer, ("link", link.url(aura, base_url)?), proposal)
+        let mut summary = format!(
+            "No mail server is set, so give {} this link yourself.",
+            account.email
+        );
+        if existing.is_some_and(|(before, _)| account.vaults.len() < before.vaults.len()) {
+            summary += " They have lost their vault memberships, which each vault's manager can give again.";
+        }
+        Planned::write_with_secret(
+            summary,
+            &answer,
+            ("link", link.url(aura, base_url)?),
+            proposal,
+        )
     }
 }
 
@@ -72,7 +88,11 @@ pub struct Invited {
 ///
 /// With no mail server the caller gets the link, and could use it. The account then leaves its vaults, as managing
 /// users opens none.
-async fn invite_again(access: &Access<'_>, email: &str, roles: Vec<Name>) -> Result<(Account, Proposal)> {
+async fn invite_again(
+    access: &Access<'_>,
+    email: &str,
+    roles: Vec<Name>,
+) -> Result<(Account, Proposal)> {
     let mut edit = AccountEdit::open(access, email).await?;
     edit.set_roles(access, roles);
     edit.after.disabled = false;
@@ -83,20 +103,40 @@ async fn invite_again(access: &Access<'_>, email: &str, roles: Vec<Name>) -> Res
     }
     let mut proposal = edit.propose(access).await?;
     let account = edit.after;
-    leave_vaults(access, &left, &account.email, &mut proposal.effects.transaction).await?;
+    leave_vaults(
+        access,
+        &left,
+        &account.email,
+        &mut proposal.effects.transaction,
+    )
+    .await?;
 
     let before = json!({ "earlier_link": "valid", "vault_memberships": left.len() });
     let after = json!({ "earlier_link": "replaced", "vault_memberships": 0 });
-    proposal.effects.changes.push(Change::updated(INVITATION, &account.email, &before, &after)?);
+    proposal.effects.changes.push(Change::updated(
+        INVITATION,
+        &account.email,
+        &before,
+        &after,
+    )?);
     Ok((account, proposal))
 }
 
 /// Removes a member from these vaults' lists. The caller, who need not be in them, stores the account.
-async fn leave_vaults(access: &Access<'_>, vaults: &[Id], email: &str, transaction: &mut Transaction) -> Result<()> {
-    let keys: Vec<_> = vaults.iter().map(|id| layout::vault(access.tenant(), *id)).collect();
+async fn leave_vaults(
+    access: &Access<'_>,
+    vaults: &[Id],
+    email: &str,
+    transaction: &mut Transaction,
+) -> Result<()> {
+    let keys: Vec<_> = vaults
+        .iter()
+        .map(|id| layout::vault(access.tenant(), *id))
+        .collect();
     let items = access.reader().get(keys.clone()).await?;
     for (key, item) in keys.into_iter().zip(items) {
-        let item = item.ok_or_else(|| Error::internal("an account is in a vault that does not exist"))?;
+        let item =
+            item.ok_or_else(|| Error::internal("an account is in a vault that does not exist"))?;
         let mut vault = Vault::decode(&item.body)?;
         vault.members.remove(email);
         vault.version += 1;
@@ -104,4 +144,3 @@ async fn leave_vaults(access: &Access<'_>, vaults: &[Id], email: &str, transacti
     }
     Ok(())
 }
-

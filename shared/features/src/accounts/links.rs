@@ -2,15 +2,15 @@
 //!
 //! None is stored. Each holds the state of the account that it was made for, and using it changes that state.
 
-use aura_engine::amendment::{Amendment};
-use super::copies::{PasswordChange};
-use aura_engine::identity::{Account};
-use super::{password};
+use super::copies::PasswordChange;
+use super::password;
+use aura_engine::amendment::Amendment;
+use aura_engine::identity::Account;
+use aura_engine::instance::Instance;
 use aura_engine::keyring::{Secret, Ticket};
-use aura_engine::outbound::{Letter};
+use aura_engine::outbound::Letter;
 use aura_store::codec::{Encoding, Stored};
-use aura_store::{layout};
-use aura_engine::instance::{Instance};
+use aura_store::layout;
 use aura_types::{Code, Id, Result, TenantId, limits};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,12 @@ impl Purpose {
 }
 
 impl Link {
-    pub(super) fn new(aura: &Instance, purpose: Purpose, tenant: &TenantId, account: &Account) -> Self {
+    pub(super) fn new(
+        aura: &Instance,
+        purpose: Purpose,
+        tenant: &TenantId,
+        account: &Account,
+    ) -> Self {
         Self {
             purpose,
             tenant: tenant.clone(),
@@ -74,29 +79,52 @@ impl Link {
 
     pub(super) fn url(&self, aura: &Instance, base_url: &str) -> Result<Secret> {
         // Gateways log paths, and not queries.
-        Ok(format!("{base_url}/console/link?key={}", self.seal(&aura.keyring())?.expose()).into())
+        Ok(format!(
+            "{base_url}/console/link?key={}",
+            self.seal(&aura.keyring())?.expose()
+        )
+        .into())
     }
 
     pub(super) fn letter(&self, aura: &Instance, base_url: &str) -> Result<Letter> {
-        let (tenant, url, until) =
-            (&self.tenant, self.url(aura, base_url)?, self.expires_at.strftime("%-d %B %Y, %H:%M UTC"));
+        let (tenant, url, until) = (
+            &self.tenant,
+            self.url(aura, base_url)?,
+            self.expires_at.strftime("%-d %B %Y, %H:%M UTC"),
+        );
         let (subject, action) = match self.purpose {
-            Purpose::Invitation => (format!("You are invited to {tenant} on Aura"), "Choose a password to join"),
-            Purpose::Verification => {
-                (format!("Verify your email for {tenant} on Aura"), "Confirm that this address is yours")
-            }
-            Purpose::Reset => (format!("Reset your password for {tenant} on Aura"), "Choose a new password"),
+            Purpose::Invitation => (
+                format!("You are invited to {tenant} on Aura"),
+                "Choose a password to join",
+            ),
+            Purpose::Verification => (
+                format!("Verify your email for {tenant} on Aura"),
+                "Confirm that this address is yours",
+            ),
+            Purpose::Reset => (
+                format!("Reset your password for {tenant} on Aura"),
+                "Choose a new password",
+            ),
         };
         let body = format!(
             "{action}:\n\n{}\n\nThe link works once, until {until}.\nIf you did not expect this mail, you can ignore it.\n",
             url.expose()
         );
-        Ok(Letter { to: self.email.clone(), subject, body })
+        Ok(Letter {
+            to: self.email.clone(),
+            subject,
+            body,
+        })
     }
 
     fn check(&self, account: &Account) -> Result<()> {
-        let used = || Code::Conflict.because("This link has been used, or is no longer valid. Ask for a new one.");
-        (account.honours(self.generation) && self.purpose.suits(account)).then_some(()).ok_or_else(used)
+        let used = || {
+            Code::Conflict
+                .because("This link has been used, or is no longer valid. Ask for a new one.")
+        };
+        (account.honours(self.generation) && self.purpose.suits(account))
+            .then_some(())
+            .ok_or_else(used)
     }
 }
 
@@ -109,7 +137,8 @@ pub async fn mail_link(
     base_url: &str,
 ) -> Result<()> {
     if !aura.sends_mail() {
-        return Err(Code::PreconditionFailed.because("This server sends no mail. Ask its operator for help."));
+        return Err(Code::PreconditionFailed
+            .because("This server sends no mail. Ask its operator for help."));
     }
     let key = layout::link_requests(tenant, &aura_engine::identity::normal(email));
     password::count_attempt(aura, &key, "links asked for").await?;
@@ -139,12 +168,17 @@ pub async fn read_link(aura: &Instance, key: &Secret) -> Result<Link> {
 }
 
 async fn open_link(aura: &Instance, key: &Secret) -> Result<(Link, Account)> {
-    let broken = || Code::NotFound.because("This link is not valid. Check that it was copied whole.");
+    let broken =
+        || Code::NotFound.because("This link is not valid. Check that it was copied whole.");
     let link = Link::open(&aura.keyring(), key.expose()).ok_or_else(broken)?;
     if aura.now() >= link.expires_at {
         return Err(Code::Conflict.because("This link has expired. Ask for a new one."));
     }
-    let (account, _) = aura.reader().load(layout::account(&link.tenant, link.account)).await?.ok_or_else(broken)?;
+    let (account, _) = aura
+        .reader()
+        .load(layout::account(&link.tenant, link.account))
+        .await?
+        .ok_or_else(broken)?;
     link.check(&account)?;
     Ok((link, account))
 }
@@ -158,7 +192,12 @@ pub async fn use_link(
 ) -> Result<(Link, Vec<TenantId>)> {
     let (link, account) = open_link(aura, key).await?;
     let id = aura.next_id();
-    let amendment = &Amendment { tenant: &link.tenant, account: link.account, credential: id, client };
+    let amendment = &Amendment {
+        tenant: &link.tenant,
+        account: link.account,
+        credential: id,
+        client,
+    };
     let verify = |account: &mut Account| {
         link.check(account)?;
         account.verified |= link.is_mailed;
@@ -168,11 +207,20 @@ pub async fn use_link(
         Purpose::Invitation => "auth.invitation.accept",
         Purpose::Reset => "auth.password.reset",
         Purpose::Verification => {
-            amendment.commit(aura, id, "auth.email.verify", verify).await?;
+            amendment
+                .commit(aura, id, "auth.email.verify", verify)
+                .await?;
             return Ok((link, Vec::new()));
         }
     };
     let hash = &password::hash(aura, password).await?;
-    let tenants = PasswordChange { amendment, account: &account, hash, code }.commit(aura, id, verify).await?;
+    let tenants = PasswordChange {
+        amendment,
+        account: &account,
+        hash,
+        code,
+    }
+    .commit(aura, id, verify)
+    .await?;
     Ok((link, tenants))
 }

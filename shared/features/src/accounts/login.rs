@@ -1,15 +1,15 @@
 //! Exchanges a password for a token or a console sign-in, ends a sign-in, and changes a password.
 
+use super::copies::PasswordChange;
+use super::password;
+use aura_engine::amendment::Amendment;
+use aura_engine::call::Door;
 use aura_engine::identity::Caller;
-use aura_engine::amendment::{Amendment};
-use super::copies::{PasswordChange};
 use aura_engine::identity::{Account, Token, token};
-use super::{password};
-use aura_engine::{trail as audit};
+use aura_engine::instance::Instance;
+use aura_engine::keyring::Secret;
+use aura_engine::trail as audit;
 use aura_engine::trail::{Actor, Row};
-use aura_engine::keyring::{Secret};
-use aura_engine::call::{Door};
-use aura_engine::instance::{Instance};
 use aura_types::{Code, Result, TenantId, limits};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -22,24 +22,54 @@ pub struct Login {
     pub password: Secret,
 }
 
-pub async fn login(aura: &Instance, login: &Login, life: SignedDuration, client: Option<&str>) -> Result<Token> {
+pub async fn login(
+    aura: &Instance,
+    login: &Login,
+    life: SignedDuration,
+    client: Option<&str>,
+) -> Result<Token> {
     // The token's id is that of this row, so the trail shows when each credential was made.
     let (account, id) = (authenticate(aura, login).await?, aura.next_id());
-    audit::record(aura, &Row::new(id, Actor::new(&login.tenant, &account, id, client), "auth.login")).await?;
+    audit::record(
+        aura,
+        &Row::new(
+            id,
+            Actor::new(&login.tenant, &account, id, client),
+            "auth.login",
+        ),
+    )
+    .await?;
     token::issue(aura, &login.tenant, &account, id, life, None)
 }
 
 /// Gives the value of the console's cookie.
-pub async fn enter_console(aura: &Instance, login: &Login, base_url: &str, client: Option<&str>) -> Result<Token> {
+pub async fn enter_console(
+    aura: &Instance,
+    login: &Login,
+    base_url: &str,
+    client: Option<&str>,
+) -> Result<Token> {
     let (account, id) = (authenticate(aura, login).await?, aura.next_id());
     let enter = |account: &mut Account| {
         account.browsers.insert(0, id);
         account.browsers.truncate(limits::BROWSERS);
         Ok(())
     };
-    let amendment = Amendment { tenant: &login.tenant, account: account.id, credential: id, client };
+    let amendment = Amendment {
+        tenant: &login.tenant,
+        account: account.id,
+        credential: id,
+        client,
+    };
     amendment.commit(aura, id, "auth.login", enter).await?;
-    token::issue(aura, &login.tenant, &account, id, limits::CONSOLE_LIFE, Some(Door::Console.url(base_url)))
+    token::issue(
+        aura,
+        &login.tenant,
+        &account,
+        id,
+        limits::CONSOLE_LIFE,
+        Some(Door::Console.url(base_url)),
+    )
 }
 
 pub async fn leave_console(aura: &Instance, caller: &Caller) -> Result<()> {
@@ -47,15 +77,28 @@ pub async fn leave_console(aura: &Instance, caller: &Caller) -> Result<()> {
         account.browsers.retain(|id| *id != caller.credential.id());
         Ok(())
     };
-    Amendment::in_person(caller)?.commit(aura, aura.next_id(), "auth.logout", leave).await.map(drop)
+    Amendment::in_person(caller)?
+        .commit(aura, aura.next_id(), "auth.logout", leave)
+        .await
+        .map(drop)
 }
 
 /// Ends every sign-in of the account, this one too. Gives the tenants in which the password changed.
-pub async fn change_password(aura: &Instance, caller: &Caller, current: &Secret, new: &Secret) -> Result<Vec<TenantId>> {
+pub async fn change_password(
+    aura: &Instance,
+    caller: &Caller,
+    current: &Secret,
+    new: &Secret,
+) -> Result<Vec<TenantId>> {
     let amendment = &Amendment::in_person(caller)?;
     password::confirm(aura, caller, current).await?;
     let hash = &password::hash(aura, new).await?;
-    let change = PasswordChange { amendment, account: &caller.account, hash, code: "auth.password.change" };
+    let change = PasswordChange {
+        amendment,
+        account: &caller.account,
+        hash,
+        code: "auth.password.change",
+    };
     change.commit(aura, aura.next_id(), |_| Ok(())).await
 }
 
@@ -63,17 +106,36 @@ pub async fn change_password(aura: &Instance, caller: &Caller, current: &Secret,
 pub async fn restore_password(aura: &Instance, login: &Login) -> Result<()> {
     let (account, _) = Account::named(&aura.reader(), &login.tenant, &login.email).await?;
     let id = aura.next_id();
-    let amendment = &Amendment { tenant: &login.tenant, account: account.id, credential: id, client: None };
+    let amendment = &Amendment {
+        tenant: &login.tenant,
+        account: account.id,
+        credential: id,
+        client: None,
+    };
     let hash = &password::hash(aura, &login.password).await?;
-    let change = PasswordChange { amendment, account: &account, hash, code: "instance.password.restore" };
+    let change = PasswordChange {
+        amendment,
+        account: &account,
+        hash,
+        code: "instance.password.restore",
+    };
     change.commit(aura, id, |_| Ok(())).await?;
     Ok(())
 }
 
-async fn authenticate(aura: &Instance, Login { tenant, email, password }: &Login) -> Result<Account> {
+async fn authenticate(
+    aura: &Instance,
+    Login {
+        tenant,
+        email,
+        password,
+    }: &Login,
+) -> Result<Account> {
     let _permit = password::admit_sign_in(aura, tenant).await?;
     let reader = aura.reader();
-    let account = Account::with_email(&reader, tenant, email).await?.map(|(account, _)| account);
+    let account = Account::with_email(&reader, tenant, email)
+        .await?
+        .map(|(account, _)| account);
     let account = account.filter(|account| !account.disabled);
     let right = password::matches(aura, tenant, email, account.as_ref(), password).await;
     if !matches!(right, Ok(true)) {
@@ -81,8 +143,10 @@ async fn authenticate(aura: &Instance, Login { tenant, email, password }: &Login
         tracing::warn!(%tenant, account = account.as_ref().map(|account| &*account.email), "a sign-in failed");
     }
     let right = right?;
-    let wrong =
-        || Code::Unauthenticated.because("The tenant, email or password is wrong, or the account is disabled.");
+    let wrong = || {
+        Code::Unauthenticated
+            .because("The tenant, email or password is wrong, or the account is disabled.")
+    };
     let account = account.filter(|_| right).ok_or_else(wrong)?;
     if !account.verified {
         let (catalog, _) = aura_engine::app::current(aura, tenant).await?;

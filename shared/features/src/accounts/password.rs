@@ -1,13 +1,13 @@
 //! Hashes and checks passwords with Argon2id, and throttles guesses across instances.
 
-use aura_engine::identity::{Account, Caller, normal};
-use aura_engine::keyring::{Secret};
-use aura_types::shares::{Permit, Shares};
-use aura_store::codec::{Stored};
-use aura_store::{Backoff, Expect, Key, Transaction, layout};
-use aura_engine::instance::{Instance};
-use aura_types::{Code, Error, Result, TenantId, limits};
 use argon2::{Argon2, Params, PasswordHasher, PasswordVerifier, password_hash::phc::PasswordHash};
+use aura_engine::identity::{Account, Caller, normal};
+use aura_engine::instance::Instance;
+use aura_engine::keyring::Secret;
+use aura_store::codec::Stored;
+use aura_store::{Backoff, Expect, Key, Transaction, layout};
+use aura_types::shares::{Permit, Shares};
+use aura_types::{Code, Error, Result, TenantId, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -59,15 +59,25 @@ impl Hasher {
             )));
         }
         let (turn, password) = (self.turn().await?, password.clone());
-        let hashed = work(turn, move || argon2id().hash_password(password.expose().as_bytes()));
+        let hashed = work(turn, move || {
+            argon2id().hash_password(password.expose().as_bytes())
+        });
         Ok(hashed.await?.map_err(Error::internal)?.to_string())
     }
 
     /// Queues someone who has not proved who they are. A tenant that does not exist is treated like one that does.
     async fn admit_sign_in(&self, tenant: &TenantId) -> Result<SignInPermit> {
-        let waiting = self.waiting.try_take(tenant.clone(), 1).ok_or_else(crowded)?;
-        let next = tokio::time::timeout(PATIENCE, self.next.take(tenant.clone())).await.map_err(|_| crowded())??;
-        Ok(SignInPermit { _waiting: waiting, _next: next })
+        let waiting = self
+            .waiting
+            .try_take(tenant.clone(), 1)
+            .ok_or_else(crowded)?;
+        let next = tokio::time::timeout(PATIENCE, self.next.take(tenant.clone()))
+            .await
+            .map_err(|_| crowded())??;
+        Ok(SignInPermit {
+            _waiting: waiting,
+            _next: next,
+        })
     }
 
     async fn turn(&self) -> Result<OwnedSemaphorePermit> {
@@ -85,8 +95,13 @@ pub(super) async fn admit_sign_in(aura: &Instance, tenant: &TenantId) -> Result<
 }
 
 /// The turn lasts as long as the work, even if the caller hangs up.
-async fn work<T: Send + 'static>(turn: OwnedSemaphorePermit, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(move || (work(), drop(turn)).0).await.map_err(Error::internal)
+async fn work<T: Send + 'static>(
+    turn: OwnedSemaphorePermit,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(move || (work(), drop(turn)).0)
+        .await
+        .map_err(Error::internal)
 }
 
 /// OWASP lists 9 MiB with four passes as equal in strength to 19 MiB with two.
@@ -113,11 +128,20 @@ pub async fn matches(
     let turn = aura.state::<Hasher>().turn().await?;
     let key = layout::password_attempts(tenant, &normal(email));
     count_attempt(aura, &key, "wrong passwords").await?;
-    let (hash, password) = (account.map(|account| account.password_hash.clone()), password.clone());
+    let (hash, password) = (
+        account.map(|account| account.password_hash.clone()),
+        password.clone(),
+    );
     let verify = move || match hash.and_then(|hash| PasswordHash::new(&hash).ok()) {
-        Some(hash) => argon2id().verify_password(password.expose().as_bytes(), &hash).is_ok(),
+        Some(hash) => argon2id()
+            .verify_password(password.expose().as_bytes(), &hash)
+            .is_ok(),
         None => {
-            std::hint::black_box(argon2id().hash_password(password.expose().as_bytes()).is_ok());
+            std::hint::black_box(
+                argon2id()
+                    .hash_password(password.expose().as_bytes())
+                    .is_ok(),
+            );
             false
         }
     };
@@ -131,14 +155,26 @@ pub async fn matches(
 /// Forgets the wrong passwords that were tried.
 pub async fn forgive(aura: &Instance, tenant: &TenantId, email: &str) -> Result<()> {
     let mut transaction = Transaction::default();
-    transaction.delete(layout::password_attempts(tenant, &normal(email)), Expect::Anything);
+    transaction.delete(
+        layout::password_attempts(tenant, &normal(email)),
+        Expect::Anything,
+    );
     aura.lands(transaction).await.map(drop)
 }
 
 /// Refuses unless `password` is the caller's.
 pub async fn confirm(aura: &Instance, caller: &Caller, password: &Secret) -> Result<()> {
-    let is_right = matches(aura, &caller.tenant, &caller.account.email, Some(&caller.account), password).await?;
-    is_right.then_some(()).ok_or_else(|| Code::Forbidden.because("The password is wrong."))
+    let is_right = matches(
+        aura,
+        &caller.tenant,
+        &caller.account.email,
+        Some(&caller.account),
+        password,
+    )
+    .await?;
+    is_right
+        .then_some(())
+        .ok_or_else(|| Code::Forbidden.because("The password is wrong."))
 }
 
 /// Counts the attempt before it is made, so that guesses sent at once cannot outrun the limit.
@@ -147,14 +183,28 @@ pub async fn count_attempt(aura: &Instance, key: &Key, what: &str) -> Result<()>
     loop {
         let now = aura.now();
         let (attempts, stamp) = aura.reader().load::<Attempts>(key.clone()).await?.unzip();
-        let fresh = Attempts { count: 0, until: now + limits::PASSWORD_WINDOW };
-        let Attempts { count, until } = attempts.filter(|attempts| attempts.until > now).unwrap_or(fresh);
+        let fresh = Attempts {
+            count: 0,
+            until: now + limits::PASSWORD_WINDOW,
+        };
+        let Attempts { count, until } = attempts
+            .filter(|attempts| attempts.until > now)
+            .unwrap_or(fresh);
         if count >= limits::PASSWORD_ATTEMPTS {
             let minutes = until.duration_since(now).as_mins() + 1;
-            return Err(Code::RateLimited.because(format!("Too many {what}. Try again in {minutes} minutes.")));
+            return Err(Code::RateLimited
+                .because(format!("Too many {what}. Try again in {minutes} minutes.")));
         }
         let mut transaction = Transaction::default();
-        transaction.put_until(key.clone(), Expect::unchanged(stamp), &Attempts { count: count + 1, until }, until)?;
+        transaction.put_until(
+            key.clone(),
+            Expect::unchanged(stamp),
+            &Attempts {
+                count: count + 1,
+                until,
+            },
+            until,
+        )?;
         if aura.lands(transaction).await? {
             return Ok(());
         }

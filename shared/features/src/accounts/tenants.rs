@@ -1,8 +1,11 @@
 //! Creates and lists tenants.
 
 use aura_catalog::ADMIN;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::app::Pointer;
 use aura_engine::builtin::Page;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::Account;
 use aura_engine::instance::Instance;
 use aura_engine::plan::Effects;
@@ -11,9 +14,6 @@ use aura_engine::trail::Change;
 use aura_store::codec::Stored;
 use aura_store::{Transaction, layout};
 use aura_types::{Code, TenantId};
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,23 +29,38 @@ impl BuiltinTool for CreateTenant {
     const RISK: Risk = Risk::L3;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_for_instance_admin: true, ..Traits::NONE };
+    const TRAITS: Traits = Traits {
+        is_for_instance_admin: true,
+        ..Traits::NONE
+    };
     type Answer = CreatedTenant;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let name: TenantId = self.name.parse()?;
-let creator = &access.caller().account;
-let roles = vec![ADMIN.code.clone()];
-let mut admin = Account::new(access.aura().next_id(), &creator.email, creator.password_hash.clone(), roles);
-admin.verified = creator.verified;
-let mut transaction = new_tenant(&name, &admin)?;
-// Otherwise it could copy a password that has just been changed.
-access.guard_caller(&mut transaction).await?;
+        let creator = &access.caller().account;
+        let roles = vec![ADMIN.code.clone()];
+        let mut admin = Account::new(
+            access.aura().next_id(),
+            &creator.email,
+            creator.password_hash.clone(),
+            roles,
+        );
+        admin.verified = creator.verified;
+        let mut transaction = new_tenant(&name, &admin)?;
+        // Otherwise it could copy a password that has just been changed.
+        access.guard_caller(&mut transaction).await?;
 
-let summary = format!("Created the tenant {name}.");
-let tenant = NewTenant { name, admin: admin.email };
-let changes = vec![Change::created("aura.tenant", &tenant.name, &tenant)?];
-Planned::write(summary, &CreatedTenant { tenant }, Effects::new(transaction, changes))
+        let summary = format!("Created the tenant {name}.");
+        let tenant = NewTenant {
+            name,
+            admin: admin.email,
+        };
+        let changes = vec![Change::created("aura.tenant", &tenant.name, &tenant)?];
+        Planned::write(
+            summary,
+            &CreatedTenant { tenant },
+            Effects::new(transaction, changes),
+        )
     }
 }
 
@@ -69,17 +84,23 @@ impl BuiltinTool for ListTenants {
     const RISK: Risk = Risk::L0;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_for_instance_admin: true, ..Traits::PAGED };
+    const TRAITS: Traits = Traits {
+        is_for_instance_admin: true,
+        ..Traits::PAGED
+    };
     type Answer = Page<ShownTenant>;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let whole = access.whole_instance()?;
-let reader = whole.reader();
-let mut pager = Pager::new(access, layout::tenants().all())?.read_with(&reader);
-while let Some(pointer) = pager.next::<Pointer>().await? {
-pager.keep(&ShownTenant { name: pointer.tenant, version: pointer.version })?;
-}
-Planned::page(pager)
+        let reader = whole.reader();
+        let mut pager = Pager::new(access, layout::tenants().all())?.read_with(&reader);
+        while let Some(pointer) = pager.next::<Pointer>().await? {
+            pager.keep(&ShownTenant {
+                name: pointer.tenant,
+                version: pointer.version,
+            })?;
+        }
+        Planned::page(pager)
     }
 }
 
@@ -96,14 +117,21 @@ pub async fn only_tenant(aura: &Instance) -> Result<Option<TenantId>> {
     while found.len() < 2 && !range.is_empty() {
         found.extend(reader.advance(&mut range, 2).await?.entries);
     }
-    if let [(_, item)] = found.as_slice() { Ok(Some(Pointer::decode(&item.body)?.tenant)) } else { Ok(None) }
+    if let [(_, item)] = found.as_slice() {
+        Ok(Some(Pointer::decode(&item.body)?.tenant))
+    } else {
+        Ok(None)
+    }
 }
 
 pub(super) fn new_tenant(tenant: &TenantId, admin: &Account) -> Result<Transaction> {
     let mut transaction = Transaction::default();
     let taken = Code::Conflict.because(format!("The tenant `{tenant}` already exists."));
-    transaction.claim(layout::tenant(tenant), &Pointer::first(tenant.clone()), taken)?;
+    transaction.claim(
+        layout::tenant(tenant),
+        &Pointer::first(tenant.clone()),
+        taken,
+    )?;
     admin.insert(&mut transaction, tenant)?;
     Ok(transaction)
 }
-

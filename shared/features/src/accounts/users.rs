@@ -2,21 +2,21 @@
 
 use super::edit::{self, AccountEdit, MOST_ROLES};
 use super::password;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::builtin::Page;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::{Account, User};
 use aura_engine::keyring::Secret;
 use aura_engine::plan::Proposal;
 use aura_engine::query::Pager;
 use aura_engine::trail::{Change, USER};
 use aura_store::layout;
-use aura_types::{limits, own};
-use serde_json::json;
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use aura_types::{limits, own};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct OneUser {
@@ -41,15 +41,22 @@ impl BuiltinTool for CreateUser {
     const PERMISSION: Option<Permission> = Some(own::USER_MANAGE);
     const TRAIL: Disclosure = Disclosure::Everything;
     /// Whoever creates an account knows its password, which can approve calls.
-    const TRAITS: Traits = Traits { takes_person: true, ..Traits::NONE };
+    const TRAITS: Traits = Traits {
+        takes_person: true,
+        ..Traits::NONE
+    };
     type Answer = OneUser;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let hash = password::hash(access.aura(), &self.password).await?;
-let roles = edit::grantable(access.caller(), &self.roles.unwrap_or_default())?;
-let (account, proposal) = edit::add(access, &self.email, hash, roles)?;
-let user = account.shown(access.catalog());
-Planned::write(format!("Created the account {}.", user.email), &OneUser { user }, proposal)
+        let roles = edit::grantable(access.caller(), &self.roles.unwrap_or_default())?;
+        let (account, proposal) = edit::add(access, &self.email, hash, roles)?;
+        let user = account.shown(access.catalog());
+        Planned::write(
+            format!("Created the account {}.", user.email),
+            &OneUser { user },
+            proposal,
+        )
     }
 }
 
@@ -71,9 +78,9 @@ impl BuiltinTool for SetRoles {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let roles = edit::grantable(access.caller(), &self.roles)?;
-let mut edit = AccountEdit::open(access, &self.email).await?;
-edit.set_roles(access, roles);
-updated(access, &edit.after, edit.propose(access).await?)
+        let mut edit = AccountEdit::open(access, &self.email).await?;
+        edit.set_roles(access, roles);
+        updated(access, &edit.after, edit.propose(access).await?)
     }
 }
 
@@ -93,10 +100,10 @@ impl BuiltinTool for DisableUser {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut edit = AccountEdit::open(access, &self.email).await?;
-edit.after.disabled = true;
-edit.after.tokens.clear();
-edit.after.end_sign_ins();
-updated(access, &edit.after, edit.propose(access).await?)
+        edit.after.disabled = true;
+        edit.after.tokens.clear();
+        edit.after.end_sign_ins();
+        updated(access, &edit.after, edit.propose(access).await?)
     }
 }
 
@@ -116,15 +123,18 @@ impl BuiltinTool for EnableUser {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut edit = AccountEdit::open(access, &self.email).await?;
-edit.after.disabled = false;
-let mut proposal = edit.propose(access).await?;
-let memberships = edit.after.vaults.len();
-if edit.before.disabled && memberships > 0 {
-let before = json!({ "usable_vault_memberships": 0 });
-let after = json!({ "usable_vault_memberships": memberships });
-proposal.effects.changes.push(Change::updated(USER, edit.after.id, &before, &after)?);
-}
-updated(access, &edit.after, proposal)
+        edit.after.disabled = false;
+        let mut proposal = edit.propose(access).await?;
+        let memberships = edit.after.vaults.len();
+        if edit.before.disabled && memberships > 0 {
+            let before = json!({ "usable_vault_memberships": 0 });
+            let after = json!({ "usable_vault_memberships": memberships });
+            proposal
+                .effects
+                .changes
+                .push(Change::updated(USER, edit.after.id, &before, &after)?);
+        }
+        updated(access, &edit.after, proposal)
     }
 }
 
@@ -142,14 +152,18 @@ impl BuiltinTool for ListUsers {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut pager = Pager::new(access, layout::accounts(access.tenant()).all())?;
-while let Some(account) = pager.next::<Account>().await? {
-pager.keep(&account.shown(access.catalog()))?;
-}
-Planned::page(pager)
+        while let Some(account) = pager.next::<Account>().await? {
+            pager.keep(&account.shown(access.catalog()))?;
+        }
+        Planned::page(pager)
     }
 }
 
 fn updated(access: &Access<'_>, account: &Account, proposal: Proposal) -> Result<Planned<OneUser>> {
     let user = account.shown(access.catalog());
-    Planned::write(format!("Updated the account {}.", user.email), &OneUser { user }, proposal)
+    Planned::write(
+        format!("Updated the account {}.", user.email),
+        &OneUser { user },
+        proposal,
+    )
 }

@@ -1,17 +1,17 @@
 //! Lists the versions of a tenant's app, and of each definition in it.
 
 use super::release::Manifest;
+use aura_catalog::{Disclosure, Risk, Traits};
 use aura_compiler::{DefinitionKind, Status};
+use aura_engine::access::Access;
 use aura_engine::app::Release;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::builtin::{Page, Rows};
 use aura_engine::query::Pager;
 use aura_store::layout;
 use aura_types::{Id, Name, own};
-use jiff::Timestamp;
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,10 +29,15 @@ impl BuiltinTool for ListReleases {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut pager = Pager::new(access, layout::releases(access.tenant()).all().reversed())?;
-while let Some(release) = pager.next::<Release>().await? {
-pager.keep(&ShownRelease { version: release.version, applied_at: release.call.time(), applied_by: release.by, call_id: release.call })?;
-}
-Planned::page(pager)
+        while let Some(release) = pager.next::<Release>().await? {
+            pager.keep(&ShownRelease {
+                version: release.version,
+                applied_at: release.call.time(),
+                applied_by: release.by,
+                call_id: release.call,
+            })?;
+        }
+        Planned::page(pager)
     }
 }
 
@@ -60,15 +65,23 @@ impl BuiltinTool for ListDefinitions {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let Manifest(versions) = Manifest::current(access).await?;
-let mut rows = Vec::new();
-for version in versions {
-let is_in_force = version.is_current && !version.deleted_flag;
-if is_in_force || self.history == Some(true) {
-rows.push(ShownDefinition { kind: version.definition.kind, code: version.definition.code, version: version.version, release: version.release, status: version.definition.status, is_current: version.is_current, deleted_flag: version.deleted_flag });
-}
-}
-rows.sort_by(|a, b| (a.kind, &a.code).cmp(&(b.kind, &b.code)));
-Planned::rows("definitions", rows)
+        let mut rows = Vec::new();
+        for version in versions {
+            let is_in_force = version.is_current && !version.deleted_flag;
+            if is_in_force || self.history == Some(true) {
+                rows.push(ShownDefinition {
+                    kind: version.definition.kind,
+                    code: version.definition.code,
+                    version: version.version,
+                    release: version.release,
+                    status: version.definition.status,
+                    is_current: version.is_current,
+                    deleted_flag: version.deleted_flag,
+                });
+            }
+        }
+        rows.sort_by(|a, b| (a.kind, &a.code).cmp(&(b.kind, &b.code)));
+        Planned::rows("definitions", rows)
     }
 }
 
@@ -83,4 +96,3 @@ pub struct ShownDefinition {
     pub is_current: bool,
     pub deleted_flag: bool,
 }
-

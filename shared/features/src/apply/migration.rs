@@ -6,21 +6,21 @@
 //! 3. Check every record, and give it its new entries. A call does a slice of this, and the next goes on from there.
 //! 4. Publish the new catalog, in the apply's own commit.
 
-use aura_store::records;
+use super::progress::Progress;
+use super::survey::{self, Misfits};
 use async_trait::async_trait;
-use aura_engine::plan::{Approved, Finished, Task, TaskContext};
-use aura_engine::worker;
-use super::progress::{Progress};
-use aura_engine::app::{epoch, sweep, self, UnfinishedApply, Published};
-use super::survey::{Misfits, self};
-use aura_engine::identity::{Caller};
 use aura_catalog::{Applying, Catalog, Model};
-use aura_compiler::{Source};
-use aura_engine::call::{Output};
-use aura_engine::record::marker::{Markers};
+use aura_compiler::Source;
+use aura_engine::app::{self, Published, UnfinishedApply, epoch, sweep};
+use aura_engine::call::Output;
+use aura_engine::identity::Caller;
+use aura_engine::instance::Instance;
+use aura_engine::plan::{Approved, Finished, Task, TaskContext};
+use aura_engine::record::marker::Markers;
 use aura_engine::record::write::{Edit, Writer, upgrade};
+use aura_engine::worker;
+use aura_store::records;
 use aura_store::{Backoff, Expect, Item, Range, Transaction, layout};
-use aura_engine::instance::{Instance};
 use aura_types::{Code, Error, Id, Result, TenantId};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
@@ -41,8 +41,16 @@ pub struct Migration {
 }
 
 impl Migration {
-    pub fn new(caller: &Caller, next: Catalog, sources: Vec<Source>, progress: Option<Progress>) -> Self {
-        let next = Catalog { epoch: next.epoch + u32::from(progress.is_none()), ..next };
+    pub fn new(
+        caller: &Caller,
+        next: Catalog,
+        sources: Vec<Source>,
+        progress: Option<Progress>,
+    ) -> Self {
+        let next = Catalog {
+            epoch: next.epoch + u32::from(progress.is_none()),
+            ..next
+        };
         Self {
             tenant: caller.tenant.clone(),
             current: caller.catalog.clone(),
@@ -58,7 +66,12 @@ impl Migration {
 impl Task for Migration {
     /// It runs under an approval, and is withdrawn if that ends.
     async fn run(mut self: Box<Self>, context: TaskContext<'_>) -> Result<Finished> {
-        let TaskContext { aura, mut pause, approved, .. } = context;
+        let TaskContext {
+            aura,
+            mut pause,
+            approved,
+            ..
+        } = context;
         let approved = approved.ok_or_else(|| Error::internal("an apply runs with no approval"))?;
         let interim = self.interim(approved.under);
         // An apply that goes on under a new approval now ends with that one.
@@ -69,11 +82,16 @@ impl Task for Migration {
             Some(progress) => progress,
             None => {
                 pause += self.close_epochs(aura).await?;
-                Progress { epoch: interim.epoch, ..Progress::default() }
+                Progress {
+                    epoch: interim.epoch,
+                    ..Progress::default()
+                }
             }
         };
         let mut misfits = Misfits::default();
-        let is_done = self.fit_records(aura, &interim, &mut progress, &mut misfits, pause).await?;
+        let is_done = self
+            .fit_records(aura, &interim, &mut progress, &mut misfits, pause)
+            .await?;
         if let Err(error) = misfits.verdict() {
             app::withdraw(aura, &self.tenant, approved.under.approval).await?;
             return Err(error);
@@ -90,7 +108,14 @@ impl Task for Migration {
                 .map(Finished::Partly);
         }
         let mut transaction = Transaction::default();
-        app::publish(aura, &mut transaction, &self.tenant, &self.next, None, self.published)?;
+        app::publish(
+            aura,
+            &mut transaction,
+            &self.tenant,
+            &self.next,
+            None,
+            self.published,
+        )?;
         Ok(Finished::Commit(transaction))
     }
 }
@@ -109,15 +134,34 @@ impl Migration {
     }
 
     /// Step 1.
-    async fn publish_interim(&self, aura: &Instance, interim: &Catalog, approved: &Approved) -> Result<Published> {
+    async fn publish_interim(
+        &self,
+        aura: &Instance,
+        interim: &Catalog,
+        approved: &Approved,
+    ) -> Result<Published> {
         let applying = approved.under;
         let mut transaction = Transaction::default();
         // A rejection that came first has found nothing to withdraw.
-        transaction.check(layout::approvals(&self.tenant).key(applying.approval.bytes()), Expect::Stamp(approved.stamp));
-        let unfinished = Some(UnfinishedApply { sources: self.sources.clone(), applying });
-        let published = app::publish(aura, &mut transaction, &self.tenant, interim, unfinished, self.published)?;
+        transaction.check(
+            layout::approvals(&self.tenant).key(applying.approval.bytes()),
+            Expect::Stamp(approved.stamp),
+        );
+        let unfinished = Some(UnfinishedApply {
+            sources: self.sources.clone(),
+            applying,
+        });
+        let published = app::publish(
+            aura,
+            &mut transaction,
+            &self.tenant,
+            interim,
+            unfinished,
+            self.published,
+        )?;
         if !aura.lands(transaction).await? {
-            return Err(Code::Unavailable.because("The apply was interrupted, perhaps by another. Apply again."));
+            return Err(Code::Unavailable
+                .because("The apply was interrupted, perhaps by another. Apply again."));
         }
         Ok(published)
     }
@@ -131,18 +175,36 @@ impl Migration {
         misfits: &mut Misfits,
         pause: Timestamp,
     ) -> Result<bool> {
-        let writer = Writer { aura, tenant: &self.tenant, catalog: interim };
+        let writer = Writer {
+            aura,
+            tenant: &self.tenant,
+            catalog: interim,
+        };
         let (resumed, start) = progress.next.take().unzip();
-        for (old, new) in
-            survey::affected(interim, &self.next.models).into_iter().filter(|(old, _)| Some(old.id) >= resumed)
+        for (old, new) in survey::affected(interim, &self.next.models)
+            .into_iter()
+            .filter(|(old, _)| Some(old.id) >= resumed)
         {
-            let start = start.clone().filter(|_| Some(old.id) == resumed).unwrap_or_default();
-            let mut range = Range { start, ..layout::records(&self.tenant, old.id).all() };
+            let start = start
+                .clone()
+                .filter(|_| Some(old.id) == resumed)
+                .unwrap_or_default();
+            let mut range = Range {
+                start,
+                ..layout::records(&self.tenant, old.id).all()
+            };
             while !range.is_empty() && !misfits.is_full() {
                 let entries = aura.reader().advance(&mut range, PARALLEL).await?.entries;
                 progress.checked += entries.len() as u64;
-                let fitting: Vec<_> = entries.into_iter().map(|(_, item)| fit(&writer, old, new, item)).collect();
-                try_join_all(fitting).await?.into_iter().flatten().for_each(|(id, why)| misfits.add(old, id, &why));
+                let fitting: Vec<_> = entries
+                    .into_iter()
+                    .map(|(_, item)| fit(&writer, old, new, item))
+                    .collect();
+                try_join_all(fitting)
+                    .await?
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(id, why)| misfits.add(old, id, &why));
                 if aura.now() > pause && !range.is_empty() {
                     progress.next = Some((old.id, range.start));
                     return Ok(false);
@@ -169,7 +231,12 @@ impl Migration {
 }
 
 /// Gives one record its new entries, or tells why it does not fit.
-async fn fit(writer: &Writer<'_>, old: &Model, new: Option<&Model>, mut item: Item) -> Result<Option<(Id, String)>> {
+async fn fit(
+    writer: &Writer<'_>,
+    old: &Model,
+    new: Option<&Model>,
+    mut item: Item,
+) -> Result<Option<(Id, String)>> {
     let mut backoff = Backoff::start();
     loop {
         let before = records::decode(&item.body)?;
@@ -177,12 +244,22 @@ async fn fit(writer: &Writer<'_>, old: &Model, new: Option<&Model>, mut item: It
         if let Err(why) = upgrade(&mut after, old, new) {
             return Ok(Some((id, why)));
         }
-        if new.iter().flat_map(|new| &new.derived).all(|derived| before.has_entries_in(derived.id)) {
+        if new
+            .iter()
+            .flat_map(|new| &new.derived)
+            .all(|derived| before.has_entries_in(derived.id))
+        {
             return Ok(None);
         }
         let mut transaction = Transaction::default();
-        let edit = Edit { model: old, before: Some((before, item.stamp)), after: Some(after) };
-        let chores = writer.write(vec![edit], &mut transaction, Markers::default(), 0).await?;
+        let edit = Edit {
+            model: old,
+            before: Some((before, item.stamp)),
+            after: Some(after),
+        };
+        let chores = writer
+            .write(vec![edit], &mut transaction, Markers::default(), 0)
+            .await?;
         match writer.aura.lands(transaction).await {
             Ok(true) => {
                 for chore in chores {
@@ -191,10 +268,18 @@ async fn fit(writer: &Writer<'_>, old: &Model, new: Option<&Model>, mut item: It
                 return Ok(None);
             }
             Ok(false) => backoff.wait().await?,
-            Err(Error { code: Code::Conflict, message }) => return Ok(Some((id, message))),
+            Err(Error {
+                code: Code::Conflict,
+                message,
+            }) => return Ok(Some((id, message))),
             Err(error) => return Err(error),
         }
-        let Some(fresh) = writer.aura.reader().item(layout::record(writer.tenant, old.id, id)).await? else {
+        let Some(fresh) = writer
+            .aura
+            .reader()
+            .item(layout::record(writer.tenant, old.id, id))
+            .await?
+        else {
             return Ok(None);
         };
         item = fresh;

@@ -1,10 +1,10 @@
 //! How far a migration has come, so that a later call can take it up.
 
-use aura_catalog::{Catalog};
-use aura_types::{ModelId, Result, TenantId};
-use aura_store::codec::{Stored};
+use aura_catalog::Catalog;
+use aura_engine::instance::Instance;
+use aura_store::codec::Stored;
 use aura_store::{Expect, Reader, Transaction, layout};
-use aura_engine::instance::{Instance};
+use aura_types::{ModelId, Result, TenantId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -30,7 +30,9 @@ impl Progress {
             return Ok(None);
         }
         let stored = reader.load::<Self>(layout::migration(tenant)).await?;
-        Ok(stored.map(|(progress, _)| progress).filter(|progress| progress.epoch == current.epoch))
+        Ok(stored
+            .map(|(progress, _)| progress)
+            .filter(|progress| progress.epoch == current.epoch))
     }
 
     pub async fn save(&self, aura: &Instance, tenant: &TenantId) -> Result<()> {

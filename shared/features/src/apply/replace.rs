@@ -4,13 +4,13 @@ use super::migration::Migration;
 use super::progress::Progress;
 use super::release::Manifest;
 use super::{steps, summary, survey};
+use aura_catalog::{Disclosure, Risk, Traits};
 use aura_compiler::{App, AppIds, Occasion, Source};
+use aura_engine::access::Access;
 use aura_engine::app::{self, Files, sweep};
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::plan::{Basis, Effects, Proposal};
 use aura_types::{Code, Error, own};
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,12 +31,24 @@ impl BuiltinTool for Apply {
     const RISK: Risk = Risk::L1;
     const PERMISSION: Option<Permission> = Some(own::DEFINITION_MANAGE);
     const TRAIL: Disclosure = Disclosure::Arguments;
-    const TRAITS: Traits = Traits { migrates: true, ..Traits::NONE };
+    const TRAITS: Traits = Traits {
+        migrates: true,
+        ..Traits::NONE
+    };
     type Answer = Applied;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        let sources = self.files.into_iter().map(|file| Source { path: file.path, text: file.text });
-replace(access, sources.collect(), AppIds::of(access.catalog()), Occasion::Apply).await
+        let sources = self.files.into_iter().map(|file| Source {
+            path: file.path,
+            text: file.text,
+        });
+        replace(
+            access,
+            sources.collect(),
+            AppIds::of(access.catalog()),
+            Occasion::Apply,
+        )
+        .await
     }
 }
 
@@ -60,17 +72,20 @@ impl BuiltinTool for Restore {
     const RISK: Risk = Risk::L1;
     const PERMISSION: Option<Permission> = Some(own::DEFINITION_MANAGE);
     const TRAIL: Disclosure = Disclosure::Arguments;
-    const TRAITS: Traits = Traits { migrates: true, ..Traits::NONE };
+    const TRAITS: Traits = Traits {
+        migrates: true,
+        ..Traits::NONE
+    };
     type Answer = Applied;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let newest = access.catalog().version;
-if self.version > newest {
-return Err(Code::NotFound.because(format!("The app has versions 1 to {newest}.")));
-}
-let files = Files::load(access.reader(), access.tenant(), self.version).await?;
-let ids = files.named_as_then(AppIds::of(access.catalog()));
-replace(access, files.sources, ids, Occasion::Restore).await
+        if self.version > newest {
+            return Err(Code::NotFound.because(format!("The app has versions 1 to {newest}.")));
+        }
+        let files = Files::load(access.reader(), access.tenant(), self.version).await?;
+        let ids = files.named_as_then(AppIds::of(access.catalog()));
+        replace(access, files.sources, ids, Occasion::Restore).await
     }
 }
 
@@ -87,18 +102,40 @@ pub struct NewRelease {
 }
 
 /// `ids` is what the new definitions' codes are matched with, to keep their stored data.
-async fn replace(access: &Access<'_>, sources: Vec<Source>, ids: AppIds, occasion: Occasion) -> Result<Planned<Applied>> {
-    let App { catalog: next, definitions } = compile(access, sources.clone(), ids, occasion).await?;
+async fn replace(
+    access: &Access<'_>,
+    sources: Vec<Source>,
+    ids: AppIds,
+    occasion: Occasion,
+) -> Result<Planned<Applied>> {
+    let App {
+        catalog: next,
+        definitions,
+    } = compile(access, sources.clone(), ids, occasion).await?;
     let current = access.catalog();
     if access.caller().account.admit(&next).is_err() {
-        return Err(Code::PreconditionFailed.because("That would lock you out. Verify your email first."));
+        return Err(
+            Code::PreconditionFailed.because("That would lock you out. Verify your email first.")
+        );
     }
     let mut manifest = Manifest::current(access).await?;
-    let mut effects = Effects { changes: manifest.advance(definitions, next.version), ..Effects::default() };
+    let mut effects = Effects {
+        changes: manifest.advance(definitions, next.version),
+        ..Effects::default()
+    };
     let changed = effects.changes.len();
     if changed == 0 && current.upcoming.is_none() {
-        let answer = Applied { release: NewRelease { version: current.version, changed } };
-        return Planned::write(format!("Nothing differs from version {}.", current.version), &answer, effects);
+        let answer = Applied {
+            release: NewRelease {
+                version: current.version,
+                changed,
+            },
+        };
+        return Planned::write(
+            format!("Nothing differs from version {}.", current.version),
+            &answer,
+            effects,
+        );
     }
 
     let version = next.version;
@@ -113,21 +150,57 @@ async fn replace(access: &Access<'_>, sources: Vec<Source>, ids: AppIds, occasio
     sweep::schedule(transaction, access.tenant(), current, &next, access.now())?;
     // An unfinished apply may have left the epoch before it open, which only a migration closes.
     if survey::reshapes(current, &next) || current.upcoming.is_some() {
-        effects.task = Some(Box::new(Migration::new(access.caller(), next, sources, progress)));
+        effects.task = Some(Box::new(Migration::new(
+            access.caller(),
+            next,
+            sources,
+            progress,
+        )));
     } else {
-        app::publish(access.aura(), transaction, access.tenant(), &next, None, access.caller().published)?;
+        app::publish(
+            access.aura(),
+            transaction,
+            access.tenant(),
+            &next,
+            None,
+            access.caller().published,
+        )?;
     }
 
-    let basis = vec![Basis { name: "the tenant's app".into(), version: current.version }];
-    let proposal = Proposal { risk: Risk::L3, basis, summary, ..effects.into() };
-    Planned::write(format!("Applied version {version}."), &Applied { release: NewRelease { version, changed } }, proposal)
+    let basis = vec![Basis {
+        name: "the tenant's app".into(),
+        version: current.version,
+    }];
+    let proposal = Proposal {
+        risk: Risk::L3,
+        basis,
+        summary,
+        ..effects.into()
+    };
+    Planned::write(
+        format!("Applied version {version}."),
+        &Applied {
+            release: NewRelease { version, changed },
+        },
+        proposal,
+    )
 }
 
-async fn compile(access: &Access<'_>, sources: Vec<Source>, ids: AppIds, occasion: Occasion) -> Result<App> {
+async fn compile(
+    access: &Access<'_>,
+    sources: Vec<Source>,
+    ids: AppIds,
+    occasion: Occasion,
+) -> Result<App> {
     let builtins = access.aura().builtins();
-    let compiling = tokio::task::spawn_blocking(move || aura_compiler::compile(&sources, &ids, occasion, builtins));
-    compiling.await.map_err(Error::internal)?.map_err(|problems| {
-        let lines: Vec<_> = problems.iter().map(ToString::to_string).collect();
-        Error::invalid(lines.join("\n"))
-    })
+    let compiling = tokio::task::spawn_blocking(move || {
+        aura_compiler::compile(&sources, &ids, occasion, builtins)
+    });
+    compiling
+        .await
+        .map_err(Error::internal)?
+        .map_err(|problems| {
+            let lines: Vec<_> = problems.iter().map(ToString::to_string).collect();
+            Error::invalid(lines.join("\n"))
+        })
 }

@@ -1,12 +1,12 @@
 //! Finds the stored records that new definitions would lose or invalidate.
 
-use aura_store::records;
 use aura_catalog::{Catalog, Derivation, Model};
-use aura_engine::access::{Access};
-use aura_engine::record::write::{upgrade};
-use aura_types::value::{Record};
-use aura_engine::record::{derived};
-use aura_store::{layout};
+use aura_engine::access::Access;
+use aura_engine::record::derived;
+use aura_engine::record::write::upgrade;
+use aura_store::layout;
+use aura_store::records;
+use aura_types::value::Record;
 use aura_types::{Code, Id, Result};
 use std::collections::HashMap;
 
@@ -15,10 +15,15 @@ const SAMPLE: usize = 10_000;
 const NAMED: usize = 10;
 
 /// The current models whose records must be looked at, each with what it becomes.
-pub fn affected<'c>(current: &'c Catalog, next: &'c [Model]) -> Vec<(&'c Model, Option<&'c Model>)> {
+pub fn affected<'c>(
+    current: &'c Catalog,
+    next: &'c [Model],
+) -> Vec<(&'c Model, Option<&'c Model>)> {
     let is_settled = |old: &Model, new: &Model| {
         let keeps_rules = new.declared().all(|field| match old.field_at(field.slot) {
-            Some(was) => was.param.rule == field.param.rule && was.param.required >= field.param.required,
+            Some(was) => {
+                was.param.rule == field.param.rule && was.param.required >= field.param.required
+            }
             None => !field.param.required,
         });
         keeps_rules
@@ -26,22 +31,36 @@ pub fn affected<'c>(current: &'c Catalog, next: &'c [Model]) -> Vec<(&'c Model, 
             && old.declared().all(|was| new.field_at(was.slot).is_some())
             && new.derived.iter().all(|d| old.derived.contains(d))
     };
-    let pairs = current.models.iter().map(|old| (old, Model::among(next, old.id)));
-    pairs.filter(|(old, new)| !new.is_some_and(|new| is_settled(old, new))).collect()
+    let pairs = current
+        .models
+        .iter()
+        .map(|old| (old, Model::among(next, old.id)));
+    pairs
+        .filter(|(old, new)| !new.is_some_and(|new| is_settled(old, new)))
+        .collect()
 }
 
 /// Whether a write planned under `current` could break a rule of `next`.
 pub fn reshapes(current: &Catalog, next: &Catalog) -> bool {
     let is_current = |id| Model::among(&current.models, id).is_some();
-    let mut added = next.models.iter().filter(|model| !is_current(model.id)).flat_map(Model::declared);
-    !affected(current, &next.models).is_empty() || added.any(|field| field.target().is_some_and(is_current))
+    let mut added = next
+        .models
+        .iter()
+        .filter(|model| !is_current(model.id))
+        .flat_map(Model::declared);
+    !affected(current, &next.models).is_empty()
+        || added.any(|field| field.target().is_some_and(is_current))
 }
 
 /// Refuses early, and without writing, most applies that a migration would refuse.
 pub async fn sample(access: &Access<'_>, next: &Catalog) -> Result<()> {
     let mut misfits = Misfits::default();
     for (old, new) in affected(access.catalog(), &next.models) {
-        let (mut range, mut seen, mut owners) = (layout::records(access.tenant(), old.id).all(), 0, HashMap::new());
+        let (mut range, mut seen, mut owners) = (
+            layout::records(access.tenant(), old.id).all(),
+            0,
+            HashMap::new(),
+        );
         while !range.is_empty() && seen < SAMPLE && !misfits.is_full() {
             for (_, item) in access.reader().advance(&mut range, 500).await?.entries {
                 let mut record = records::decode(&item.body)?;
@@ -55,10 +74,18 @@ pub async fn sample(access: &Access<'_>, next: &Catalog) -> Result<()> {
     misfits.verdict()
 }
 
-fn claim(owners: &mut HashMap<(u32, Vec<u8>), Id>, model: &Model, record: &Record) -> Result<(), String> {
+fn claim(
+    owners: &mut HashMap<(u32, Vec<u8>), Id>,
+    model: &Model,
+    record: &Record,
+) -> Result<(), String> {
     for rule in &model.derived {
-        let Derivation::Unique(parts) = &rule.kind else { continue };
-        let Some(value) = derived::claim_of(record, parts) else { continue };
+        let Derivation::Unique(parts) = &rule.kind else {
+            continue;
+        };
+        let Some(value) = derived::claim_of(record, parts) else {
+            continue;
+        };
         if let Some(other) = owners.insert((rule.id.0, value), record.id()) {
             return Err(format!("{other} has the same {}", model.names(parts)));
         }
@@ -84,7 +111,11 @@ impl Misfits {
         if self.0.is_empty() {
             return Ok(());
         }
-        let more = if self.is_full() { "\nThere may be more." } else { "" };
+        let more = if self.is_full() {
+            "\nThere may be more."
+        } else {
+            ""
+        };
         let lead = "Nothing was applied, as these records would not fit the new definitions. Change them first:";
         Err(Code::Conflict.because(format!("{lead}\n{}{more}", self.0.join("\n"))))
     }

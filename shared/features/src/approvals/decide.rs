@@ -3,6 +3,9 @@
 use super::review::{Obstacle, Review};
 use super::stored::{Approval, ApprovalStatus, Decision, Verdict};
 use aura_catalog::Applying;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::call::Output;
 use aura_engine::job::Chore;
 use aura_engine::plan::{Approved, Commit, Effects, Plan, Write};
@@ -13,15 +16,17 @@ use aura_store::codec::Stored;
 use aura_store::{Expect, Stamp};
 use aura_types::value::Json;
 use aura_types::{Code, Error, Id, limits};
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const REASON_CHARS: usize = 2000;
-const DECIDES: Traits = Traits { decides: true, takes_person: true, is_immediate: true, ..Traits::NONE };
+const DECIDES: Traits = Traits {
+    decides: true,
+    takes_person: true,
+    is_immediate: true,
+    ..Traits::NONE
+};
 
 /// Run a held call.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -42,16 +47,24 @@ impl BuiltinTool for Approve {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let (mut approval, stamp) = pending(access, self.id).await?;
-approval.require_standing(access)?;
-let run = access.aura().next_id();
-let (mut commit, row, verdict) = match approval.review(access, run).await? {
-Review::Runs(write) => approval.run(access, run, *write).await?,
-Review::CannotRun(obstacle) => approval.fail(run, obstacle),
-};
-let under = Applying { approval: self.id, expires_at: approval.expires_at() };
-commit.approved = Some(Box::new(Approved { row, under, stamp }));
-approval.decide(access, Decision::by_caller(access, self.reason, verdict), stamp, &mut commit.effects)?;
-Ok(planned(self.id, commit))
+        approval.require_standing(access)?;
+        let run = access.aura().next_id();
+        let (mut commit, row, verdict) = match approval.review(access, run).await? {
+            Review::Runs(write) => approval.run(access, run, *write).await?,
+            Review::CannotRun(obstacle) => approval.fail(run, obstacle),
+        };
+        let under = Applying {
+            approval: self.id,
+            expires_at: approval.expires_at(),
+        };
+        commit.approved = Some(Box::new(Approved { row, under, stamp }));
+        approval.decide(
+            access,
+            Decision::by_caller(access, self.reason, verdict),
+            stamp,
+            &mut commit.effects,
+        )?;
+        Ok(planned(self.id, commit))
     }
 }
 
@@ -74,15 +87,24 @@ impl BuiltinTool for Reject {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let (mut approval, stamp) = pending(access, self.id).await?;
-// A requester may always withdraw.
-if !approval.is_from(access.caller()) {
-approval.require_approver(access.caller(), "Rejecting this call")?;
-}
-let mut effects = Effects::default();
-approval.decide(access, Decision::by_caller(access, self.reason, Verdict::Rejected), stamp, &mut effects)?;
-let answer = Decided { status: ApprovalStatus::Rejected, id: self.id, result: None };
-let output = Output::of("Rejected. Nothing has changed.".into(), &answer)?;
-Ok(planned(self.id, Commit::new(output, effects)))
+        // A requester may always withdraw.
+        if !approval.is_from(access.caller()) {
+            approval.require_approver(access.caller(), "Rejecting this call")?;
+        }
+        let mut effects = Effects::default();
+        approval.decide(
+            access,
+            Decision::by_caller(access, self.reason, Verdict::Rejected),
+            stamp,
+            &mut effects,
+        )?;
+        let answer = Decided {
+            status: ApprovalStatus::Rejected,
+            id: self.id,
+            result: None,
+        };
+        let output = Output::of("Rejected. Nothing has changed.".into(), &answer)?;
+        Ok(planned(self.id, Commit::new(output, effects)))
     }
 }
 
@@ -98,33 +120,52 @@ pub struct Decided {
 
 /// The answer to approving `approval`, whose call ran as `call`.
 pub fn executed(approval: Id, call: Id, result: Output) -> Result<Output> {
-    let answer = Decided { status: ApprovalStatus::Executed, id: approval, result: None };
+    let answer = Decided {
+        status: ApprovalStatus::Executed,
+        id: approval,
+        result: None,
+    };
     let output = Output::of(format!("Approved. {}", result.summary), &answer)?;
     Ok(output.with_raw("result", result.close(Some(call)).as_bytes()))
 }
 
 fn planned(approval: Id, commit: Commit) -> Planned<Decided> {
-    Planned::assembled(Plan::Immediate(Box::new(Commit { approval: Some(approval), ..commit })))
+    Planned::assembled(Plan::Immediate(Box::new(Commit {
+        approval: Some(approval),
+        ..commit
+    })))
 }
 
 async fn pending(access: &Access<'_>, id: Id) -> Result<(Approval, Stamp)> {
     let (approval, stamp) = Approval::load(access, id).await?;
     if !approval.is_pending(access.now()) {
         let status = approval.status(access.now());
-        return Err(Code::Conflict.because(format!("This approval is no longer pending: it is {status}.")));
+        return Err(Code::Conflict.because(format!(
+            "This approval is no longer pending: it is {status}."
+        )));
     }
     Ok((approval, stamp))
 }
 
 impl Decision {
     fn by_caller(access: &Access<'_>, reason: Option<String>, verdict: Verdict) -> Self {
-        Self { by: Some(access.caller().account.email.clone()), at: access.now(), reason, verdict }
+        Self {
+            by: Some(access.caller().account.email.clone()),
+            at: access.now(),
+            reason,
+            verdict,
+        }
     }
 }
 
 impl Approval {
     /// Gives the commit that runs the held call as `run`, the audit row of that run, and the verdict to store.
-    async fn run(&mut self, access: &Access<'_>, run: Id, write: Write) -> Result<(Commit, Row, Verdict)> {
+    async fn run(
+        &mut self,
+        access: &Access<'_>,
+        run: Id,
+        write: Write,
+    ) -> Result<(Commit, Row, Verdict)> {
         let Write { outcome, proposal } = write;
         let screened = self.screen(access, &proposal).await?;
         if let Err(refusal) = self.require_sight(access, &proposal, &screened) {
@@ -133,34 +174,71 @@ impl Approval {
         }
         let mut effects = proposal.effects;
         // An amount may have moved since the call was held.
-        self.request = Row { changes: effects.changes.clone(), ..self.request.clone() }.fitted()?;
+        self.request = Row {
+            changes: effects.changes.clone(),
+            ..self.request.clone()
+        }
+        .fitted()?;
         let mut row = self.row_of_run(run);
         effects.describe_in(&mut row);
-        let stored = access.seal(&mut effects.transaction, &outcome.encode()?, limits::APPROVAL_KEPT)?;
+        let stored = access.seal(
+            &mut effects.transaction,
+            &outcome.encode()?,
+            limits::APPROVAL_KEPT,
+        )?;
         let output = executed(self.id(), run, show(access, outcome).await?)?;
-        Ok((Commit::new(output, effects), row, Verdict::Executed(run, stored)))
+        Ok((
+            Commit::new(output, effects),
+            row,
+            Verdict::Executed(run, stored),
+        ))
     }
 
     /// The same for a held call that cannot run.
     fn fail(&self, run: Id, Obstacle { error, is_public }: Obstacle) -> (Commit, Row, Verdict) {
         // The requester's error may tell of values that the approver, or a reader of this call's row, cannot see.
-        let why = if is_public { &error.message } else { "What it acts on has changed, as `get_approval` tells." };
-        let failure = error.code.because(format!("The call was approved but could not run, and nothing changed. {why}"));
-        let commit = Commit { answer: Err(failure), ..Commit::new(Output::default(), Effects::default()) };
-        (commit, self.row_of_run(run).failed(Phase::Plan, error.clone()), Verdict::Failed(error))
+        let why = if is_public {
+            &error.message
+        } else {
+            "What it acts on has changed, as `get_approval` tells."
+        };
+        let failure = error.code.because(format!(
+            "The call was approved but could not run, and nothing changed. {why}"
+        ));
+        let commit = Commit {
+            answer: Err(failure),
+            ..Commit::new(Output::default(), Effects::default())
+        };
+        (
+            commit,
+            self.row_of_run(run).failed(Phase::Plan, error.clone()),
+            Verdict::Failed(error),
+        )
     }
 
     /// Ends a held call that can no longer run, so that it does not come back if things change again.
     ///
     /// It commits by itself, with an audit row, and tells whether that landed. A decision may have come first.
-    pub(super) async fn end(&mut self, access: &Access<'_>, stamp: Stamp, error: Error) -> Result<bool> {
+    pub(super) async fn end(
+        &mut self,
+        access: &Access<'_>,
+        stamp: Stamp,
+        error: Error,
+    ) -> Result<bool> {
         let aura = access.aura();
         // The obstacle may have come from an account or an app that is out of date.
         if !access.reader().confirm().await? {
             return Ok(false);
         }
-        let row = self.row_of_run(aura.next_id()).failed(Phase::Plan, error.clone());
-        let decision = Decision { by: None, at: access.now(), reason: None, verdict: Verdict::Failed(error) };
+        let row = self
+            .row_of_run(aura.next_id())
+            .failed(Phase::Plan, error.clone());
+        let decision = Decision {
+            by: None,
+            at: access.now(),
+            reason: None,
+            verdict: Verdict::Failed(error),
+        };
         let mut effects = Effects::default();
         self.decide(access, decision, stamp, &mut effects)?;
         row.write(aura, &mut effects.transaction)?;
@@ -176,13 +254,31 @@ impl Approval {
 
     /// The audit row of the held call's own run, under its requester's name.
     fn row_of_run(&self, id: Id) -> Row {
-        Row { id, time: id.time(), approval_id: Some(self.id()), changes: Vec::new(), ..self.request.clone() }
+        Row {
+            id,
+            time: id.time(),
+            approval_id: Some(self.id()),
+            changes: Vec::new(),
+            ..self.request.clone()
+        }
     }
 
-    fn decide(&mut self, access: &Access<'_>, decision: Decision, stamp: Stamp, effects: &mut Effects) -> Result<()> {
-        let migrates = access.catalog().tool(self.request.tool_code()).is_some_and(|tool| tool.traits().migrates);
+    fn decide(
+        &mut self,
+        access: &Access<'_>,
+        decision: Decision,
+        stamp: Stamp,
+        effects: &mut Effects,
+    ) -> Result<()> {
+        let migrates = access
+            .catalog()
+            .tool(self.request.tool_code())
+            .is_some_and(|tool| tool.traits().migrates);
         if migrates && !matches!(decision.verdict, Verdict::Executed(..)) {
-            let job = Chore::WithdrawApply { tenant: access.tenant().clone(), approval: self.id() };
+            let job = Chore::WithdrawApply {
+                tenant: access.tenant().clone(),
+                approval: self.id(),
+            };
             job.schedule(&mut effects.transaction)?;
             effects.chores.push(job);
         }

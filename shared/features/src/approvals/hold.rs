@@ -1,10 +1,10 @@
 //! Stores a planned call in place of running it.
 
-use super::review::{Review};
+use super::review::Review;
 use super::stored::{Approval, fingerprint};
-use aura_engine::trail::{Row, Status};
-use aura_engine::access::{Access};
+use aura_engine::access::Access;
 use aura_engine::plan::{Commit, Proposal};
+use aura_engine::trail::{Row, Status};
 use aura_store::{Expect, Transaction, layout};
 use aura_types::{Code, Id, Result, limits};
 
@@ -22,14 +22,27 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
             return Ok(waiting);
         }
         let expect = Expect::unchanged(earlier.map(|(_, stamp)| stamp));
-        transaction.put_until(key, expect, &access.id(), access.now() + limits::APPROVAL_LIFE)?;
+        transaction.put_until(
+            key,
+            expect,
+            &access.id(),
+            access.now() + limits::APPROVAL_LIFE,
+        )?;
     }
 
     let arguments = access.call().arguments.to_string();
     let approval = Approval {
-        request: Row { changes: planned.effects.changes, ..request }.fitted()?,
+        request: Row {
+            changes: planned.effects.changes,
+            ..request
+        }
+        .fitted()?,
         generation: access.caller().account.generation,
-        arguments: access.seal(&mut transaction, arguments.as_bytes(), limits::APPROVAL_KEPT)?,
+        arguments: access.seal(
+            &mut transaction,
+            arguments.as_bytes(),
+            limits::APPROVAL_KEPT,
+        )?,
         risk: planned.risk,
         approver_permission: planned.approver_permission,
         definition: fingerprint(access.catalog(), access.tool())?,
@@ -45,21 +58,31 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
 
 /// The answer for an undo that is already waiting as the approval `id`, if that can still run.
 async fn join(access: &Access<'_>, id: Id) -> Result<Option<Commit>> {
-    let Some((approval, _)) = access.reader().load::<Approval>(Approval::key(access.tenant(), id)).await? else {
+    let Some((approval, _)) = access
+        .reader()
+        .load::<Approval>(Approval::key(access.tenant(), id))
+        .await?
+    else {
         return Ok(None);
     };
-    if !approval.is_pending(access.now()) || matches!(approval.preview(access).await?, Review::CannotRun(_)) {
+    if !approval.is_pending(access.now())
+        || matches!(approval.preview(access).await?, Review::CannotRun(_))
+    {
         return Ok(None);
     }
     if !approval.is_visible_to(access.caller()) {
-        return Err(Code::Conflict.because("Someone else's undo of this call is already waiting for a person."));
+        return Err(Code::Conflict
+            .because("Someone else's undo of this call is already waiting for a person."));
     }
     approval.holding(access).map(Some)
 }
 
 impl Approval {
     fn holding(&self, access: &Access<'_>) -> Result<Commit> {
-        Ok(Commit { approval: Some(self.id()), ..Commit::answering(Status::Held, self.waiting(access)?) })
+        Ok(Commit {
+            approval: Some(self.id()),
+            ..Commit::answering(Status::Held, self.waiting(access)?)
+        })
     }
 }
 

@@ -3,7 +3,10 @@
 use super::review::Review;
 use super::shown::ShownApproval;
 use super::stored::{Approval, ApprovalStatus, Decision, Verdict};
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::builtin::Page;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::call::Output;
 use aura_engine::plan::{Outcome, Plan, Read, Write};
 use aura_engine::query::Pager;
@@ -11,9 +14,6 @@ use aura_engine::show::show;
 use aura_store::codec::Stored;
 use aura_store::{Range, Stamp, layout};
 use aura_types::{Code, Id, limits};
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,19 +35,29 @@ impl BuiltinTool for GetApproval {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let (mut approval, stamp) = Approval::load(access, self.id).await?;
-let planned = approval.bring_up_to_date(access, stamp).await?;
-let (approval, result) = settled(access, approval).await?;
-let is_unsent = approval.error().is_some_and(|error| matches!(error.code, Code::OutcomeUnknown | Code::UpstreamFailed));
-let summary = match approval.status(access.now()) {
-ApprovalStatus::Executed => "The call was approved, and has run.".to_owned(),
-_ if is_unsent => "The call was approved, but its request to the service did not succeed.".to_owned(),
-status => format!("The approval is {status}, and the call has changed nothing."),
-};
-let mut output = Output::of(summary, &ShownApproval::of(access, &approval, planned).await?)?;
-if let Some((call, result)) = result {
-output = output.with_raw("result", result.close(Some(call)).as_bytes());
-}
-Ok(Planned::assembled(Plan::Read(Read { approval: Some(self.id), ..Read::new(output) })))
+        let planned = approval.bring_up_to_date(access, stamp).await?;
+        let (approval, result) = settled(access, approval).await?;
+        let is_unsent = approval
+            .error()
+            .is_some_and(|error| matches!(error.code, Code::OutcomeUnknown | Code::UpstreamFailed));
+        let summary = match approval.status(access.now()) {
+            ApprovalStatus::Executed => "The call was approved, and has run.".to_owned(),
+            _ if is_unsent => {
+                "The call was approved, but its request to the service did not succeed.".to_owned()
+            }
+            status => format!("The approval is {status}, and the call has changed nothing."),
+        };
+        let mut output = Output::of(
+            summary,
+            &ShownApproval::of(access, &approval, planned).await?,
+        )?;
+        if let Some((call, result)) = result {
+            output = output.with_raw("result", result.close(Some(call)).as_bytes());
+        }
+        Ok(Planned::assembled(Plan::Read(Read {
+            approval: Some(self.id),
+            ..Read::new(output)
+        })))
     }
 }
 
@@ -68,22 +78,29 @@ impl BuiltinTool for ListApprovals {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let wants_all = self.all == Some(true);
-let age = if wants_all { limits::APPROVAL_KEPT } else { limits::APPROVAL_LIFE };
-let start = Id::first_at(access.now() - age).bytes().to_vec();
-let range = Range { start, ..layout::approvals(access.tenant()).all() };
-let mut pager = Pager::new(access, range.reversed())?;
-while let Some((_, item)) = pager.next_entry().await? {
-let mut approval = Approval::decode(&item.body)?;
-if !approval.is_visible_to(access.caller()) {
-continue;
-}
-let planned = approval.bring_up_to_date(access, item.stamp).await?;
-if wants_all || approval.is_pending(access.now()) {
-let (approval, _) = settled(access, approval).await?;
-pager.keep(&ShownApproval::of(access, &approval, planned).await?)?;
-}
-}
-Planned::page(pager)
+        let age = if wants_all {
+            limits::APPROVAL_KEPT
+        } else {
+            limits::APPROVAL_LIFE
+        };
+        let start = Id::first_at(access.now() - age).bytes().to_vec();
+        let range = Range {
+            start,
+            ..layout::approvals(access.tenant()).all()
+        };
+        let mut pager = Pager::new(access, range.reversed())?;
+        while let Some((_, item)) = pager.next_entry().await? {
+            let mut approval = Approval::decode(&item.body)?;
+            if !approval.is_visible_to(access.caller()) {
+                continue;
+            }
+            let planned = approval.bring_up_to_date(access, item.stamp).await?;
+            if wants_all || approval.is_pending(access.now()) {
+                let (approval, _) = settled(access, approval).await?;
+                pager.keep(&ShownApproval::of(access, &approval, planned).await?)?;
+            }
+        }
+        Planned::page(pager)
     }
 }
 
@@ -99,7 +116,10 @@ pub async fn fate(access: &Access<'_>, id: Id) -> Result<Fate> {
     let (mut approval, stamp) = Approval::load(access, id).await?;
     approval.bring_up_to_date(access, stamp).await?;
     Ok(match approval.decision {
-        Some(Decision { verdict: Verdict::Executed(..), .. }) => Fate::Ran,
+        Some(Decision {
+            verdict: Verdict::Executed(..),
+            ..
+        }) => Fate::Ran,
         _ if approval.is_pending(access.now()) => Fate::Waiting,
         _ => Fate::NeverRan,
     })
@@ -114,15 +134,23 @@ pub async fn replay(access: &Access<'_>, id: Id) -> Result<Output> {
     }
     let status = approval.status(access.now());
     let closed = || {
-        Code::Conflict
-            .because(format!("The first call with this key was held, and its approval is {status}. Use a new key."))
+        Code::Conflict.because(format!(
+            "The first call with this key was held, and its approval is {status}. Use a new key."
+        ))
     };
-    result(access, &approval).await?.map(|(_, output)| output).ok_or_else(closed)
+    result(access, &approval)
+        .await?
+        .map(|(_, output)| output)
+        .ok_or_else(closed)
 }
 
 impl Approval {
     /// Gives what a pending call would do now, or ends it if it can no longer run.
-    async fn bring_up_to_date(&mut self, access: &Access<'_>, stamp: Stamp) -> Result<Option<Box<Write>>> {
+    async fn bring_up_to_date(
+        &mut self,
+        access: &Access<'_>,
+        stamp: Stamp,
+    ) -> Result<Option<Box<Write>>> {
         if !self.is_pending(access.now()) {
             return Ok(None);
         }
@@ -142,18 +170,31 @@ impl Approval {
 
 /// The id and the answer of the call that ran, if one did.
 async fn result(access: &Access<'_>, approval: &Approval) -> Result<Option<(Id, Output)>> {
-    let Some(Decision { verdict: Verdict::Executed(call, sealed), .. }) = &approval.decision else { return Ok(None) };
-    Ok(Some((*call, show(access, Outcome::decode(&access.unseal(sealed).await?)?).await?)))
+    let Some(Decision {
+        verdict: Verdict::Executed(call, sealed),
+        ..
+    }) = &approval.decision
+    else {
+        return Ok(None);
+    };
+    Ok(Some((
+        *call,
+        show(access, Outcome::decode(&access.unseal(sealed).await?)?).await?,
+    )))
 }
 
 /// The approval with its result. A request to a service is sent after the approval is stored, and may fail then.
-async fn settled(access: &Access<'_>, mut approval: Approval) -> Result<(Approval, Option<(Id, Output)>)> {
+async fn settled(
+    access: &Access<'_>,
+    mut approval: Approval,
+) -> Result<(Approval, Option<(Id, Output)>)> {
     match (result(access, &approval).await, &mut approval.decision) {
-        (Err(error), Some(decision)) if matches!(error.code, Code::UpstreamFailed | Code::OutcomeUnknown) => {
+        (Err(error), Some(decision))
+            if matches!(error.code, Code::UpstreamFailed | Code::OutcomeUnknown) =>
+        {
             decision.verdict = Verdict::Failed(error);
             Ok((approval, None))
         }
         (result, _) => Ok((approval, result?)),
     }
 }
-

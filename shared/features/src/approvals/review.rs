@@ -1,12 +1,12 @@
 //! Works out whether a held call could run now, and what it would do.
 
-use aura_engine::lease;
 use super::stored::{Approval, fingerprint};
+use aura_engine::access::Access;
+use aura_engine::identity::token::Credential;
 use aura_engine::identity::{Account, Caller};
-use aura_engine::identity::token::{Credential};
-use aura_engine::access::{Access};
+use aura_engine::lease;
 use aura_engine::plan::{Basis, Write};
-use aura_store::{layout};
+use aura_store::layout;
 use aura_types::{Code, Error, Id, Result};
 use std::sync::Arc;
 
@@ -24,7 +24,10 @@ pub struct Obstacle {
 
 impl From<Error> for Obstacle {
     fn from(error: Error) -> Self {
-        Self { error, is_public: true }
+        Self {
+            error,
+            is_public: true,
+        }
     }
 }
 
@@ -42,7 +45,10 @@ impl Approval {
     pub(super) async fn preview(&self, access: &Access<'_>) -> Result<Review> {
         let mut review = self.review(access, access.aura().next_id()).await?;
         if let Review::Runs(write) = &mut review {
-            lease::give_back(access.aura(), std::mem::take(&mut write.proposal.effects.numbers));
+            lease::give_back(
+                access.aura(),
+                std::mem::take(&mut write.proposal.effects.numbers),
+            );
         }
         Ok(review)
     }
@@ -52,9 +58,16 @@ impl Approval {
         if !self.has_same_definition(access)? {
             return Err(changed("the command's definition").into());
         }
-        let arguments = serde_json::from_slice(&access.unseal(&self.arguments).await?).map_err(Error::internal)?;
-        let planned = access.pipeline().replan(access, &requester, id, self.request.tool_code(), arguments).await;
-        let write = planned.map_err(|error| Obstacle { is_public: error.code == Code::Forbidden, error })?;
+        let arguments = serde_json::from_slice(&access.unseal(&self.arguments).await?)
+            .map_err(Error::internal)?;
+        let planned = access
+            .pipeline()
+            .replan(access, &requester, id, self.request.tool_code(), arguments)
+            .await;
+        let write = planned.map_err(|error| Obstacle {
+            is_public: error.code == Code::Forbidden,
+            error,
+        })?;
         let moved = match moved(&self.basis, &write.proposal.basis) {
             Some(basis) => changed(&basis.name),
             None if write.proposal.risk > self.risk => changed("its risk level"),
@@ -67,33 +80,51 @@ impl Approval {
     /// The requester as they stand now, with the credential that they asked with.
     async fn requester(&self, access: &Access<'_>) -> Result<Caller> {
         let request = &self.request;
-        let account = match access.reader().load::<Account>(layout::account(access.tenant(), request.user_id)).await? {
+        let account = match access
+            .reader()
+            .load::<Account>(layout::account(access.tenant(), request.user_id))
+            .await?
+        {
             Some((account, _)) if account.honours(self.generation) => account,
             _ => {
-                let ended = "The requester's account has been disabled, or its password has changed.";
+                let ended =
+                    "The requester's account has been disabled, or its password has changed.";
                 return Err(Code::Forbidden.because(ended));
             }
         };
         account
             .admit(access.catalog())
             .map_err(|_| Code::Forbidden.because("The requester's email is not verified."))?;
-        let token =
-            account.tokens.iter().find(|token| token.id == request.credential && access.now() < token.expires_at);
+        let token = account
+            .tokens
+            .iter()
+            .find(|token| token.id == request.credential && access.now() < token.expires_at);
         let credential = match (token, account.connection(request.credential)) {
             (Some(token), _) => Credential::Api(token.clone()),
             (None, Some(connection)) => Credential::Client(connection.clone()),
             (None, None) if request.token.is_none() => Credential::SignIn(request.credential),
             (None, None) => {
-                return Err(Code::Forbidden.because("The token that asked for it has been revoked, or has expired."));
+                return Err(Code::Forbidden
+                    .because("The token that asked for it has been revoked, or has expired."));
             }
         };
-        Ok(Caller { account: Arc::new(account), credential, vault: None, ..access.caller().clone() })
+        Ok(Caller {
+            account: Arc::new(account),
+            credential,
+            vault: None,
+            ..access.caller().clone()
+        })
     }
 
     fn has_same_definition(&self, access: &Access<'_>) -> Result<bool> {
         let catalog = access.catalog();
-        let Some(tool) = catalog.tool(self.request.tool_code()) else { return Ok(false) };
-        let is_same_app = self.request.defined_by.is_some_and(|(version, _)| version == catalog.version);
+        let Some(tool) = catalog.tool(self.request.tool_code()) else {
+            return Ok(false);
+        };
+        let is_same_app = self
+            .request
+            .defined_by
+            .is_some_and(|(version, _)| version == catalog.version);
         Ok(is_same_app || fingerprint(catalog, tool)? == self.definition)
     }
 }
@@ -111,5 +142,7 @@ fn moved<'b>(held: &'b [Basis], planned: &[Basis]) -> Option<&'b Basis> {
 }
 
 fn changed(what: &str) -> Error {
-    Code::Conflict.because(format!("Since it was asked for, {what} has changed. Make the call again."))
+    Code::Conflict.because(format!(
+        "Since it was asked for, {what} has changed. Make the call again."
+    ))
 }

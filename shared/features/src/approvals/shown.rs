@@ -41,17 +41,35 @@ pub struct ShownApproval {
 
 impl ShownApproval {
     /// `planned` is what a pending call would do now.
-    pub(super) async fn of(access: &Access<'_>, approval: &Approval, planned: Option<Box<Write>>) -> Result<Self> {
-        let mut request = Row { error: approval.error().cloned(), ..approval.request.clone() };
+    pub(super) async fn of(
+        access: &Access<'_>,
+        approval: &Approval,
+        planned: Option<Box<Write>>,
+    ) -> Result<Self> {
+        let mut request = Row {
+            error: approval.error().cloned(),
+            ..approval.request.clone()
+        };
         let Some(write) = planned else {
-            return Ok(Self::stored(access, approval, screen(access, request).await?));
+            return Ok(Self::stored(
+                access,
+                approval,
+                screen(access, request).await?,
+            ));
         };
         let proposal = write.proposal;
         let (changes, refusal) = planned_changes(access, approval, &proposal).await?;
         request.changes.clear();
-        let request = Row { changes, ..screen(access, request).await? }.fitted()?;
+        let request = Row {
+            changes,
+            ..screen(access, request).await?
+        }
+        .fitted()?;
         Ok(Self {
-            later_calls: trail::readable(access.caller(), &proposal.later_calls).into_iter().cloned().collect(),
+            later_calls: trail::readable(access.caller(), &proposal.later_calls)
+                .into_iter()
+                .cloned()
+                .collect(),
             summary: proposal.summary,
             cannot_approve: refusal.map(|refusal| refusal.message),
             ..Self::stored(access, approval, request)
@@ -88,7 +106,11 @@ impl ShownApproval {
 }
 
 /// The changes as the reader may see them, and why they cannot approve, if they cannot.
-async fn planned_changes(access: &Access<'_>, approval: &Approval, proposal: &Proposal) -> Result<(Vec<Change>, Option<Error>)> {
+async fn planned_changes(
+    access: &Access<'_>,
+    approval: &Approval,
+    proposal: &Proposal,
+) -> Result<(Vec<Change>, Option<Error>)> {
     let mut screened = approval.screen(access, proposal).await?;
     let sight = approval.require_sight(access, proposal, &screened);
     let refusal = approval.require_standing(access).and(sight).err();

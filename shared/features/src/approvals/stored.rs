@@ -1,18 +1,18 @@
 //! An approval as it is stored.
 
-use std::fmt;
-use aura_engine::identity::{Caller};
-use aura_engine::trail::{Row};
 use aura_catalog::{Action, Catalog, Risk, Tool, Verb};
-use aura_types::{Permission, own, Code, Error, Id, Result, TenantId, limits};
-use aura_engine::access::{Access};
-use aura_engine::plan::{Basis};
-use aura_engine::call::{Output};
-use aura_store::blob::{Blob};
+use aura_engine::access::Access;
+use aura_engine::call::Output;
+use aura_engine::identity::Caller;
+use aura_engine::plan::Basis;
+use aura_engine::trail::Row;
+use aura_store::blob::Blob;
+use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Stamp, Transaction, layout};
-use aura_store::codec::{Stored, self};
+use aura_types::{Code, Error, Id, Permission, Result, TenantId, limits, own};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
 #[derive(Serialize, Deserialize)]
 pub struct Approval {
@@ -96,7 +96,11 @@ impl Approval {
     }
 
     pub fn error(&self) -> Option<&Error> {
-        if let Verdict::Failed(error) = &self.decision.as_ref()?.verdict { Some(error) } else { None }
+        if let Verdict::Failed(error) = &self.decision.as_ref()?.verdict {
+            Some(error)
+        } else {
+            None
+        }
     }
 
     pub fn is_pending(&self, now: Timestamp) -> bool {
@@ -109,9 +113,14 @@ impl Approval {
 
     pub fn is_visible_to(&self, caller: &Caller) -> bool {
         let decides = |member: &Caller| {
-            [false, true].iter().any(|in_vault| member.holds(&own::APPROVAL_DECIDE.in_vault(*in_vault)))
+            [false, true]
+                .iter()
+                .any(|in_vault| member.holds(&own::APPROVAL_DECIDE.in_vault(*in_vault)))
         };
-        self.is_from(caller) || caller.at(self.request.vault_id).is_some_and(|member| decides(&member))
+        self.is_from(caller)
+            || caller
+                .at(self.request.vault_id)
+                .is_some_and(|member| decides(&member))
     }
 
     pub fn key(tenant: &TenantId, id: Id) -> Key {
@@ -122,14 +131,24 @@ impl Approval {
     pub async fn load(access: &Access<'_>, id: Id) -> Result<(Self, Stamp)> {
         let unknown = || Code::NotFound.because("No approval that you can see has this id.");
         let key = Self::key(access.tenant(), id);
-        let (approval, stamp) = access.reader().load::<Self>(key).await?.ok_or_else(unknown)?;
+        let (approval, stamp) = access
+            .reader()
+            .load::<Self>(key)
+            .await?
+            .ok_or_else(unknown)?;
         let is_kept = access.now() < approval.request.time + limits::APPROVAL_KEPT;
-        if is_kept && approval.is_visible_to(access.caller()) { Ok((approval, stamp)) } else { Err(unknown()) }
+        if is_kept && approval.is_visible_to(access.caller()) {
+            Ok((approval, stamp))
+        } else {
+            Err(unknown())
+        }
     }
 
     pub fn write(&self, transaction: &mut Transaction, expect: Expect) -> Result<()> {
         let key = Self::key(&self.request.tenant_id, self.id());
-        transaction.put_until(key, expect, self, self.request.time + limits::APPROVAL_KEPT).map(drop)
+        transaction
+            .put_until(key, expect, self, self.request.time + limits::APPROVAL_KEPT)
+            .map(drop)
     }
 
     pub fn url(&self, access: &Access<'_>) -> String {
@@ -138,14 +157,22 @@ impl Approval {
 
     /// The answer to the held call.
     pub fn waiting(&self, access: &Access<'_>) -> Result<Output> {
-        let (url, who) = (self.url(access), if self.risk == Risk::L4 { "Someone other than you" } else { "A person" });
+        let (url, who) = (
+            self.url(access),
+            if self.risk == Risk::L4 {
+                "Someone other than you"
+            } else {
+                "A person"
+            },
+        );
         let mut output = Output::new(format!(
             "Nothing has changed yet. {who} must approve this call at {url}. Follow it with get_approval."
         ));
         output.held = Some(self.id());
-        let approval =
-            serde_json::json!({ "id": self.id(), "url": url, "risk": self.risk, "expires_at": self.expires_at() });
-        output.with("status", "approval_required")?.with("approval", &approval)
+        let approval = serde_json::json!({ "id": self.id(), "url": url, "risk": self.risk, "expires_at": self.expires_at() });
+        output
+            .with("status", "approval_required")?
+            .with("approval", &approval)
     }
 }
 
@@ -158,14 +185,28 @@ pub fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
         if command.verb == Verb::Create {
             created.push(command.model);
         }
-        created.extend(command.effects.iter().filter(|effect| effect.update.is_none()).map(|effect| effect.model));
+        created.extend(
+            command
+                .effects
+                .iter()
+                .filter(|effect| effect.update.is_none())
+                .map(|effect| effect.model),
+        );
     }
     let mut defaults = Vec::new();
     for model in created {
         let fields = catalog.model(model)?.declared();
-        defaults.extend(fields.filter_map(|field| Some((field.slot, field.param.default.as_ref()?))));
+        defaults
+            .extend(fields.filter_map(|field| Some((field.slot, field.param.default.as_ref()?))));
     }
-    let inputs: Vec<_> = tool.inputs.iter().map(|input| (&input.code, input.kind(), &input.default)).collect();
-    let service = tool.http().map(|http| catalog.service(&http.service)).transpose()?;
+    let inputs: Vec<_> = tool
+        .inputs
+        .iter()
+        .map(|input| (&input.code, input.kind(), &input.default))
+        .collect();
+    let service = tool
+        .http()
+        .map(|http| catalog.service(&http.service))
+        .transpose()?;
     Ok(blake3::hash(&codec::packed(&(&tool.action, inputs, defaults, service))?).to_string())
 }

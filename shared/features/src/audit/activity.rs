@@ -1,20 +1,30 @@
 //! Counts the newest calls and refusals over time, and tells how far the trail is sealed.
 
 use super::seal;
-use aura_engine::history::{Criteria, Filter};
-use aura_engine::trail::signed;
-use aura_types::{Error, Id, limits};
-use jiff::{SignedDuration, Timestamp};
 use aura_catalog::{Disclosure, Risk};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_engine::history::{Criteria, Filter};
+use aura_engine::trail::signed;
+use aura_types::{Error, Id, limits};
 use aura_types::{Permission, Result};
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const PERIODS: i64 = 48;
 /// The lengths that a period can have, in seconds.
-const STEPS: [i64; 9] = [1, 10, 60, 300, 900, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600];
+const STEPS: [i64; 9] = [
+    1,
+    10,
+    60,
+    300,
+    900,
+    3600,
+    6 * 3600,
+    24 * 3600,
+    7 * 24 * 3600,
+];
 
 /// Count the newest calls and refusals over time.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -32,25 +42,35 @@ impl BuiltinTool for AuditActivity {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let filter = Filter::new(access, &self.criteria)?;
-let mut range = filter.range();
-let mut left = limits::EXAMINED_ROWS;
-let mut calls = Vec::new();
-while left > 0 && !range.is_empty() {
-let entries = access.reader().advance(&mut range, left).await?.entries;
-left = left.saturating_sub(entries.len());
-for (sort, item) in &entries {
-if let Some(id) = Id::ending(sort) && let Some(row) = signed::peek(&item.body) && filter.admits(id, &row) {
-calls.push((id.time().as_second(), row.success));
-}
-}
-}
-let mut seals = None;
-if filter.reads_all {
-let last = seal::last(access.reader(), access.tenant()).await?;
-seals = Some(Seals { count: last.number, until: (last.number > 0).then_some(last.until) });
-}
-let activity = Activity { periods: periods(&calls)?, complete: range.is_empty(), seals };
-Planned::read(format!("{} calls.", calls.len()), &activity)
+        let mut range = filter.range();
+        let mut left = limits::EXAMINED_ROWS;
+        let mut calls = Vec::new();
+        while left > 0 && !range.is_empty() {
+            let entries = access.reader().advance(&mut range, left).await?.entries;
+            left = left.saturating_sub(entries.len());
+            for (sort, item) in &entries {
+                if let Some(id) = Id::ending(sort)
+                    && let Some(row) = signed::peek(&item.body)
+                    && filter.admits(id, &row)
+                {
+                    calls.push((id.time().as_second(), row.success));
+                }
+            }
+        }
+        let mut seals = None;
+        if filter.reads_all {
+            let last = seal::last(access.reader(), access.tenant()).await?;
+            seals = Some(Seals {
+                count: last.number,
+                until: (last.number > 0).then_some(last.until),
+            });
+        }
+        let activity = Activity {
+            periods: periods(&calls)?,
+            complete: range.is_empty(),
+            seals,
+        };
+        Planned::read(format!("{} calls.", calls.len()), &activity)
     }
 }
 
@@ -78,11 +98,21 @@ pub struct Seals {
 
 /// `calls` are each one's second and success, newest first.
 fn periods(calls: &[(i64, bool)]) -> Result<Vec<Period>> {
-    let (Some((newest, _)), Some((oldest, _))) = (calls.first(), calls.last()) else { return Ok(Vec::new()) };
+    let (Some((newest, _)), Some((oldest, _))) = (calls.first(), calls.last()) else {
+        return Ok(Vec::new());
+    };
     let least = (newest - oldest) / (PERIODS - 1) + 1;
-    let step = STEPS.into_iter().find(|step| *step >= least).unwrap_or(least);
-    let start = Timestamp::from_second((newest / step + 1 - PERIODS) * step).map_err(Error::internal)?;
-    let empty = |at| Period { from: start + SignedDuration::from_secs(at * step), calls: 0, refused: 0 };
+    let step = STEPS
+        .into_iter()
+        .find(|step| *step >= least)
+        .unwrap_or(least);
+    let start =
+        Timestamp::from_second((newest / step + 1 - PERIODS) * step).map_err(Error::internal)?;
+    let empty = |at| Period {
+        from: start + SignedDuration::from_secs(at * step),
+        calls: 0,
+        refused: 0,
+    };
     let mut periods: Vec<_> = (0..PERIODS).map(empty).collect();
     for (second, success) in calls {
         if let Some(period) = periods.get_mut(((second - start.as_second()) / step) as usize) {

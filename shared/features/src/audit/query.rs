@@ -1,17 +1,17 @@
 //! Reads the trail, newest first.
 
 use super::history;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::builtin::Page;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::history::{Criteria, Filter, screen};
 use aura_engine::query::Pager;
 use aura_engine::trail::{Row, signed};
 use aura_store::Item;
 use aura_types::{Error, Id};
-use jiff::Timestamp;
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -36,15 +36,19 @@ impl BuiltinTool for QueryAudit {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut filter = Filter::new(access, &self.criteria)?;
-filter.record = self.record;
-filter.call = self.call;
-let mut reading = Reading { access, pager: Pager::new(access, filter.range())?, filter };
-match self.record {
-// Reads are not indexed by record, so they are found only within a range of time.
-Some(record) if self.criteria.since.is_none() => reading.follow_history(record).await?,
-_ => reading.scan().await?,
-}
-Planned::page(reading.pager)
+        filter.record = self.record;
+        filter.call = self.call;
+        let mut reading = Reading {
+            access,
+            pager: Pager::new(access, filter.range())?,
+            filter,
+        };
+        match self.record {
+            // Reads are not indexed by record, so they are found only within a range of time.
+            Some(record) if self.criteria.since.is_none() => reading.follow_history(record).await?,
+            _ => reading.scan().await?,
+        }
+        Planned::page(reading.pager)
     }
 }
 
@@ -53,7 +57,11 @@ Planned::page(reading.pager)
 pub enum TrailEntry {
     Call(Box<Row>),
     /// Its signature does not hold, so nothing in it can be trusted. Its `status` is "tampered".
-    Tampered { id: Id, time: Timestamp, status: String },
+    Tampered {
+        id: Id,
+        time: Timestamp,
+        status: String,
+    },
 }
 
 struct Reading<'a> {
@@ -67,7 +75,9 @@ impl Reading<'_> {
         while let Some((sort, item)) = self.pager.next_entry().await? {
             // A forged row can have any key.
             let id = Id::ending(&sort).unwrap_or_default();
-            if self.is_wanted(id, &item) && let Some(row) = self.open(&sort, id, &item)? {
+            if self.is_wanted(id, &item)
+                && let Some(row) = self.open(&sort, id, &item)?
+            {
                 self.keep(row).await?;
             }
         }
@@ -78,9 +88,19 @@ impl Reading<'_> {
     async fn follow_history(&mut self, record: Id) -> Result<()> {
         let access = self.access;
         let mut next = self.first_in_history(record).await?;
-        while let Some(call) = next && self.pager.step_to(call.bytes().to_vec()) {
-            let Some(item) = access.reader().item(Row::key(access.tenant(), call)).await? else { break };
-            let Some(row) = self.open(call.bytes(), call, &item)? else { break };
+        while let Some(call) = next
+            && self.pager.step_to(call.bytes().to_vec())
+        {
+            let Some(item) = access
+                .reader()
+                .item(Row::key(access.tenant(), call))
+                .await?
+            else {
+                break;
+            };
+            let Some(row) = self.open(call.bytes(), call, &item)? else {
+                break;
+            };
             next = history::call_before(&row, record);
             if self.is_wanted(call, &item) {
                 self.keep(row).await?;
@@ -92,8 +112,11 @@ impl Reading<'_> {
     /// The call that this page starts with.
     async fn first_in_history(&self, record: Id) -> Result<Option<Id>> {
         let access = self.access;
-        let Some(position) = self.pager.resumed_after() else { return history::last_call(access, record).await };
-        let last_shown = Id::ending(position).ok_or_else(|| Error::internal("a cursor names no call"))?;
+        let Some(position) = self.pager.resumed_after() else {
+            return history::last_call(access, record).await;
+        };
+        let last_shown =
+            Id::ending(position).ok_or_else(|| Error::internal("a cursor names no call"))?;
         let row = Row::load(access.aura(), access.reader(), access.tenant(), last_shown).await?;
         Ok(row.and_then(|row| history::call_before(&row, record)))
     }
@@ -105,9 +128,18 @@ impl Reading<'_> {
 
     /// `None` for a row that has been tampered with. Those who read the whole trail are told of it.
     fn open(&mut self, sort: &[u8], id: Id, item: &Item) -> Result<Option<Row>> {
-        let row = signed::open(&self.access.aura().keyring(), self.access.tenant(), sort, &item.body);
+        let row = signed::open(
+            &self.access.aura().keyring(),
+            self.access.tenant(),
+            sort,
+            &item.body,
+        );
         if row.is_none() && self.filter.reads_all {
-            self.pager.keep(&TrailEntry::Tampered { id, time: id.time(), status: "tampered".into() })?;
+            self.pager.keep(&TrailEntry::Tampered {
+                id,
+                time: id.time(),
+                status: "tampered".into(),
+            })?;
         }
         Ok(row)
     }

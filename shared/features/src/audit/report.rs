@@ -1,9 +1,9 @@
 //! Stores a call that a client says it made. Aura did not see it, and the row says so.
 
 use aura_engine::identity::Caller;
+use aura_engine::instance::Instance;
 use aura_engine::trail::{Actor, Phase, Row, Source, record, redact};
-use aura_types::value::{Json};
-use aura_engine::instance::{Instance};
+use aura_types::value::Json;
 use aura_types::{Code, Error, Id, Result};
 use serde::Deserialize;
 
@@ -20,7 +20,12 @@ pub struct Report {
     duration_ms: Option<f64>,
 }
 
-pub async fn report(aura: &Instance, caller: &Caller, mut report: Report, client: Option<&str>) -> Result<Id> {
+pub async fn report(
+    aura: &Instance,
+    caller: &Caller,
+    mut report: Report,
+    client: Option<&str>,
+) -> Result<Id> {
     if !(1..=128).contains(&report.tool_name.len()) {
         return Err(Error::invalid("`toolName` must have 1 to 128 characters."));
     }
@@ -35,9 +40,15 @@ pub async fn report(aura: &Instance, caller: &Caller, mut report: Report, client
     let code = tool.map_or(report.tool_name.as_str(), |tool| &tool.code);
     let mut row = Row::new(aura.next_id(), Actor::of(caller, client), code).through_mcp();
     if !report.success {
-        row = row.failed(Phase::McpTool, Code::UpstreamFailed.because(report.error_message.unwrap_or_default()));
+        row = row.failed(
+            Phase::McpTool,
+            Code::UpstreamFailed.because(report.error_message.unwrap_or_default()),
+        );
     }
-    let duration_ms = report.duration_ms.filter(|duration| duration.is_finite()).unwrap_or(0.0);
+    let duration_ms = report
+        .duration_ms
+        .filter(|duration| duration.is_finite())
+        .unwrap_or(0.0);
     let row = Row {
         source: Source::Reported,
         arguments: report.input,

@@ -3,13 +3,13 @@
 //! Windows go by when a row was written and not by when its call began, so one can close as soon as the commits in
 //! flight have settled.
 
+use aura_engine::instance::Instance;
+use aura_engine::keyring::{KeyId, Keyring};
 use aura_engine::trail::LONGEST_CALL;
 use aura_engine::trail::run::{NO_RUN, Run};
-use aura_engine::trail::signed::{Signed};
-use aura_engine::keyring::{KeyId, Keyring};
+use aura_engine::trail::signed::Signed;
+use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Range, Reader, Transaction, layout};
-use aura_store::codec::{Stored, self};
-use aura_engine::instance::{Instance};
 use aura_types::{Code, Id, Result, TenantId};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -78,18 +78,32 @@ pub struct Tally {
 
 impl Tally {
     pub fn of(sort: &[u8], row: &Signed<'_>) -> Self {
-        Self { count: 1, sum: row.signature, earliest: Id::ending(sort) }
+        Self {
+            count: 1,
+            sum: row.signature,
+            earliest: Id::ending(sort),
+        }
     }
 
     pub fn add(&mut self, other: Self) {
         let earliest = self.earliest.into_iter().chain(other.earliest).min();
-        *self = Self { count: self.count + other.count, sum: self.sum.wrapping_add(other.sum), earliest };
+        *self = Self {
+            count: self.count + other.count,
+            sum: self.sum.wrapping_add(other.sum),
+            earliest,
+        };
     }
 }
 
 impl Seal {
     pub fn signature(&self, keyring: &Keyring, tenant: &TenantId) -> Result<String> {
-        let content = codec::packed(&(self.number, self.from, self.until, self.rows, &self.previous))?;
+        let content = codec::packed(&(
+            self.number,
+            self.from,
+            self.until,
+            self.rows,
+            &self.previous,
+        ))?;
         let tenant = tenant.as_str().as_bytes();
         let signature = match &self.scope {
             Some(scope) => keyring.sign(&[b"seal", tenant, &content, &codec::packed(scope)?]),
@@ -105,7 +119,10 @@ impl Seal {
     /// Whether a row of its window was there when it was made.
     pub fn has_seen(&self, row: &Signed<'_>) -> bool {
         match &self.scope {
-            Some(scope) => scope.runs.get(&row.run).is_some_and(|last| row.written <= *last),
+            Some(scope) => scope
+                .runs
+                .get(&row.run)
+                .is_some_and(|last| row.written <= *last),
             None => row.run == NO_RUN,
         }
     }
@@ -113,18 +130,31 @@ impl Seal {
 
 pub fn rows_between(tenant: &TenantId, from: Timestamp, until: Option<Timestamp>) -> Range {
     let key = |time| Id::first_at(time).bytes().to_vec();
-    Range { start: key(from), end: until.map(key), ..layout::audit(tenant).all() }
+    Range {
+        start: key(from),
+        end: until.map(key),
+        ..layout::audit(tenant).all()
+    }
 }
 
 /// The newest seal. Its number is zero if there is none.
 pub async fn last(reader: &Reader<'_>, tenant: &TenantId) -> Result<Seal> {
-    let newest = reader.advance(&mut layout::seals(tenant).all().reversed(), 1).await?.entries.pop();
+    let newest = reader
+        .advance(&mut layout::seals(tenant).all().reversed(), 1)
+        .await?
+        .entries
+        .pop();
     newest.map_or(Ok(Seal::default()), |(_, item)| Seal::decode(&item.body))
 }
 
 /// Where the next seal starts. If the last one ends in the future, a clock was ahead, and rows have since been written
 /// into sealed windows. Those windows are then sealed once more.
-async fn next_start(reader: &Reader<'_>, tenant: &TenantId, last: &Seal, now: Timestamp) -> Result<Timestamp> {
+async fn next_start(
+    reader: &Reader<'_>,
+    tenant: &TenantId,
+    last: &Seal,
+    now: Timestamp,
+) -> Result<Timestamp> {
     let mut start = last.until;
     if start <= now + CLOCK_SKEW {
         return Ok(start);
@@ -143,32 +173,43 @@ async fn next_start(reader: &Reader<'_>, tenant: &TenantId, last: &Seal, now: Ti
 }
 
 /// Adds seals towards `until`. Gives the last seal, and whether no earlier row is left unsealed.
-pub async fn extend(aura: &Instance, tenant: &TenantId, mut until: Timestamp, pause: Timestamp) -> Result<(Seal, bool)> {
+pub async fn extend(
+    aura: &Instance,
+    tenant: &TenantId,
+    mut until: Timestamp,
+    pause: Timestamp,
+) -> Result<(Seal, bool)> {
     let (reader, keyring) = (aura.reader(), aura.keyring());
     let mut last = last(&reader, tenant).await?;
     let mut from = next_start(&reader, tenant, &last, aura.now()).await?;
     until = Timestamp::from_millisecond(until.as_millisecond()).unwrap_or(until);
 
-    let (mut range, mut is_complete) = (rows_between(tenant, from - LONGEST_CALL, Some(until)), true);
+    let (mut range, mut is_complete) =
+        (rows_between(tenant, from - LONGEST_CALL, Some(until)), true);
     let mut seconds: BTreeMap<i64, Gathered> = BTreeMap::new();
     while !range.is_empty() && is_complete {
         let entries = reader.advance(&mut range, 2000).await?.entries;
         // A forged row is left out, so that a seal never vouches for it.
-        let genuine = entries
-            .iter()
-            .filter_map(|(sort, item)| Some((sort, Signed::genuine(&keyring, tenant, sort, &item.body)?)));
-        for (sort, row) in
-            genuine.filter(|(_, row)| (from.as_millisecond()..until.as_millisecond()).contains(&row.written))
-        {
+        let genuine = entries.iter().filter_map(|(sort, item)| {
+            Some((sort, Signed::genuine(&keyring, tenant, sort, &item.body)?))
+        });
+        for (sort, row) in genuine.filter(|(_, row)| {
+            (from.as_millisecond()..until.as_millisecond()).contains(&row.written)
+        }) {
             seconds
                 .entry(row.written.div_euclid(1000))
                 .or_default()
                 .add(Tally::of(sort, &row), [(row.run, row.written)]);
         }
-        let reached = entries.last().and_then(|(sort, _)| Id::ending(sort)).map_or(0, |id| id.time().as_second());
+        let reached = entries
+            .last()
+            .and_then(|(sort, _)| Id::ending(sort))
+            .map_or(0, |id| id.time().as_second());
         if !range.is_empty()
             && aura.now() > pause
-            && seconds.first_key_value().is_some_and(|(first, _)| *first < reached)
+            && seconds
+                .first_key_value()
+                .is_some_and(|(first, _)| *first < reached)
         {
             seconds.retain(|second, _| *second < reached);
             (until, is_complete) = (Timestamp::from_second(reached).unwrap_or(until), false);
@@ -192,14 +233,23 @@ pub async fn extend(aura: &Instance, tenant: &TenantId, mut until: Timestamp, pa
             rows,
             previous: last.hash,
             hash: String::new(),
-            scope: Some(Scope { data_key: keyring.data_key, runs }),
+            scope: Some(Scope {
+                data_key: keyring.data_key,
+                runs,
+            }),
         };
         from = end;
         last.hash = last.signature(&keyring, tenant)?;
         let mut transaction = Transaction::default();
-        transaction.put(layout::seals(tenant).key(last.number.to_be_bytes()), Expect::Absent, &last)?;
+        transaction.put(
+            layout::seals(tenant).key(last.number.to_be_bytes()),
+            Expect::Absent,
+            &last,
+        )?;
         if !aura.lands(transaction).await? {
-            return Err(Code::Unavailable.because("The trail is being sealed elsewhere. Try again."));
+            return Err(
+                Code::Unavailable.because("The trail is being sealed elsewhere. Try again.")
+            );
         }
         // The log is the copy outside the table, which shows if the newest seals are cut off.
         tracing::info!(%tenant, seal = last.number, until = %last.until, hash = last.hash, "sealed the audit trail");

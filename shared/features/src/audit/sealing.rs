@@ -1,16 +1,16 @@
 //! When the trail is sealed: every few minutes, and when someone asks.
 
 use super::seal;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::app::Pointer;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::instance::Instance;
 use aura_store::codec::Stored;
 use aura_store::layout;
 use aura_types::{Code, TenantId, limits, own};
-use jiff::{SignedDuration, Timestamp};
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +36,8 @@ pub async fn seal_trails(aura: &Instance) -> Result<()> {
 
 async fn seal_until(aura: &Instance, tenant: &TenantId, until: Timestamp) -> Result<()> {
     loop {
-        let (_, is_complete) = seal::extend(aura, tenant, until, aura.now() + limits::WORK_SLICE).await?;
+        let (_, is_complete) =
+            seal::extend(aura, tenant, until, aura.now() + limits::WORK_SLICE).await?;
         if is_complete {
             return Ok(());
         }
@@ -52,21 +53,32 @@ impl BuiltinTool for SealAudit {
     const RISK: Risk = Risk::L1;
     const PERMISSION: Option<Permission> = Some(own::AUDIT_READ);
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_immediate: true, ..Traits::NONE };
+    const TRAITS: Traits = Traits {
+        is_immediate: true,
+        ..Traits::NONE
+    };
     type Answer = Sealed;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let aura = access.aura();
-let until = access.now() + SignedDuration::from_millis(1);
-// Seals are written here, ahead of the call's own commit, so the caller must be known to stand.
-if !access.reader().confirm().await? {
-return Err(Code::Unavailable.because("The account or the app has just changed."));
-}
-aura.settle().await?;
-let pause = (access.now() + limits::WORK_SLICE).max(aura.now() + LEAST_WORK);
-let (last, complete) = seal::extend(aura, access.tenant(), until, pause).await?;
-let sealed = Sealed { complete, seals: last.number, sealed_until: last.until, hash: last.hash };
-Planned::read(format!("The trail is sealed up to {}.", last.until), &sealed)
+        let until = access.now() + SignedDuration::from_millis(1);
+        // Seals are written here, ahead of the call's own commit, so the caller must be known to stand.
+        if !access.reader().confirm().await? {
+            return Err(Code::Unavailable.because("The account or the app has just changed."));
+        }
+        aura.settle().await?;
+        let pause = (access.now() + limits::WORK_SLICE).max(aura.now() + LEAST_WORK);
+        let (last, complete) = seal::extend(aura, access.tenant(), until, pause).await?;
+        let sealed = Sealed {
+            complete,
+            seals: last.number,
+            sealed_until: last.until,
+            hash: last.hash,
+        };
+        Planned::read(
+            format!("The trail is sealed up to {}.", last.until),
+            &sealed,
+        )
     }
 }
 
@@ -78,4 +90,3 @@ pub struct Sealed {
     pub sealed_until: Timestamp,
     pub hash: String,
 }
-

@@ -1,18 +1,18 @@
 //! Checks the trail against its signatures and seals, in flat memory, a slice of it in each call.
 
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::builtin::{BuiltinTool, Planned};
-use aura_types::Permission;
-use schemars::JsonSchema;
-use aura_types::own;
 use super::seal::{Seal, Tally, rows_between};
-use aura_engine::trail::signed::{Signed};
-use aura_engine::access::{Access};
-use aura_engine::query::{Paging};
-use aura_store::codec::{Stored};
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_engine::query::Paging;
+use aura_engine::trail::signed::Signed;
+use aura_store::codec::Stored;
 use aura_store::{Range, layout};
+use aura_types::Permission;
+use aura_types::own;
 use aura_types::{Id, Result, limits};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const FAULTS: usize = 100;
@@ -69,31 +69,46 @@ impl BuiltinTool for VerifyAudit {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let paging = Paging::new(access)?;
-let progress = match &paging.after {
-Some(position) => Progress::decode(position)?,
-None => Progress::default(),
-};
-let mut check = Check { access, progress, faults: Vec::new(), pause: access.now() + limits::WORK_SLICE };
-let is_done = check.seals(self.expect.as_deref()).await? && check.tail().await?;
-if is_done && self.expect.is_some() && !check.progress.has_expected {
-let problem = "the expected seal is missing, so the newest seals and their rows may have been removed";
-check.fault(None, problem.into());
-}
+        let progress = match &paging.after {
+            Some(position) => Progress::decode(position)?,
+            None => Progress::default(),
+        };
+        let mut check = Check {
+            access,
+            progress,
+            faults: Vec::new(),
+            pause: access.now() + limits::WORK_SLICE,
+        };
+        let is_done = check.seals(self.expect.as_deref()).await? && check.tail().await?;
+        if is_done && self.expect.is_some() && !check.progress.has_expected {
+            let problem = "the expected seal is missing, so the newest seals and their rows may have been removed";
+            check.fault(None, problem.into());
+        }
 
-let Check { progress, faults, .. } = check;
-let has_seal = progress.last.number > 0;
-let verified = Verified {
-ok: !progress.is_faulty,
-faults,
-seals: progress.last.number,
-sealed_rows: progress.sealed_rows,
-unsealed_rows: progress.unsealed_rows + progress.late_rows,
-sealed_until: has_seal.then_some(progress.last.until),
-hash: has_seal.then(|| progress.last.hash.clone()),
-next_cursor: if is_done { None } else { Some(paging.cursor(&progress.encode()?)?) },
-};
-let summary = if verified.ok { "The trail is intact so far as it was checked." } else { "The trail has been changed." };
-Planned::read(summary, &verified)
+        let Check {
+            progress, faults, ..
+        } = check;
+        let has_seal = progress.last.number > 0;
+        let verified = Verified {
+            ok: !progress.is_faulty,
+            faults,
+            seals: progress.last.number,
+            sealed_rows: progress.sealed_rows,
+            unsealed_rows: progress.unsealed_rows + progress.late_rows,
+            sealed_until: has_seal.then_some(progress.last.until),
+            hash: has_seal.then(|| progress.last.hash.clone()),
+            next_cursor: if is_done {
+                None
+            } else {
+                Some(paging.cursor(&progress.encode()?)?)
+            },
+        };
+        let summary = if verified.ok {
+            "The trail is intact so far as it was checked."
+        } else {
+            "The trail has been changed."
+        };
+        Planned::read(summary, &verified)
     }
 }
 
@@ -114,12 +129,17 @@ impl Check<'_> {
     async fn seals(&mut self, expected: Option<&str>) -> Result<bool> {
         let (tenant, keyring) = (self.access.tenant(), self.access.aura().keyring());
         let mut range = layout::seals(tenant).all();
-        self.progress.last_key.iter().for_each(|key| range.resume_after(key));
+        self.progress
+            .last_key
+            .iter()
+            .for_each(|key| range.resume_after(key));
         while !range.is_empty() && self.progress.tail_key.is_none() {
             for (key, item) in self.access.reader().advance(&mut range, 200).await?.entries {
                 self.progress.last_key = Some(key);
-                let is_genuine =
-                    |seal: &Seal| seal.signature(&keyring, tenant).is_ok_and(|signature| signature == seal.hash);
+                let is_genuine = |seal: &Seal| {
+                    seal.signature(&keyring, tenant)
+                        .is_ok_and(|signature| signature == seal.hash)
+                };
                 match Seal::decode(&item.body).ok().filter(is_genuine) {
                     Some(seal) => {
                         self.progress.has_expected |= expected == Some(&seal.hash);
@@ -148,24 +168,37 @@ impl Check<'_> {
         if seal.from < self.progress.last.until {
             self.progress.late_rows = 0;
         }
-        let from = seal.rows.earliest.map_or(seal.from, |earliest| earliest.time().min(seal.from));
-        let (mut range, mut found, mut forged) =
-            (rows_between(self.access.tenant(), from, Some(seal.until)), Tally::default(), 0);
+        let from = seal
+            .rows
+            .earliest
+            .map_or(seal.from, |earliest| earliest.time().min(seal.from));
+        let (mut range, mut found, mut forged) = (
+            rows_between(self.access.tenant(), from, Some(seal.until)),
+            Tally::default(),
+            0,
+        );
         while !range.is_empty() {
             forged += self.rows(&mut range, Some(&seal), &mut found).await?;
         }
         match seal.rows.count.checked_sub(found.count) {
             // An edited row has been named, and is missing from the tally for that reason.
             _ if found == seal.rows => {}
-            Some(missing) if missing > forged => {
-                self.fault(Some(&seal), format!("rows were removed: {}", missing - forged))
-            }
+            Some(missing) if missing > forged => self.fault(
+                Some(&seal),
+                format!("rows were removed: {}", missing - forged),
+            ),
             Some(missing) if missing > 0 => {}
-            _ => self.fault(Some(&seal), "it holds rows that it was not sealed with".into()),
+            _ => self.fault(
+                Some(&seal),
+                "it holds rows that it was not sealed with".into(),
+            ),
         }
         self.progress.sealed_rows += found.count;
         // A cursor holds it, and must stay short.
-        self.progress.last = Seal { scope: None, ..seal };
+        self.progress.last = Seal {
+            scope: None,
+            ..seal
+        };
         Ok(())
     }
 
@@ -186,7 +219,12 @@ impl Check<'_> {
     }
 
     /// Checks the next rows of `range`, tallies those written in the window, and gives how many were not genuine.
-    async fn rows(&mut self, range: &mut Range, window: Option<&Seal>, found: &mut Tally) -> Result<u64> {
+    async fn rows(
+        &mut self,
+        range: &mut Range,
+        window: Option<&Seal>,
+        found: &mut Tally,
+    ) -> Result<u64> {
         let (keyring, mut forged) = (self.access.aura().keyring(), 0);
         for (sort, item) in self.access.reader().advance(range, 2000).await?.entries {
             match Signed::genuine(&keyring, self.access.tenant(), &sort, &item.body) {
@@ -199,7 +237,10 @@ impl Check<'_> {
                     forged += 1;
                     self.fault(
                         window,
-                        format!("the row {} was edited or added", Id::ending(&sort).unwrap_or_default()),
+                        format!(
+                            "the row {} was edited or added",
+                            Id::ending(&sort).unwrap_or_default()
+                        ),
                     );
                 }
             }
@@ -214,13 +255,23 @@ impl Check<'_> {
     fn fault(&mut self, window: Option<&Seal>, problem: String) {
         self.progress.is_faulty = true;
         // The first window is open towards the past, and starts for a reader at its first row.
-        let start =
-            |seal: &Seal| seal.rows.earliest.filter(|_| seal.number == 1).map_or(seal.from, |first| first.time());
+        let start = |seal: &Seal| {
+            seal.rows
+                .earliest
+                .filter(|_| seal.number == 1)
+                .map_or(seal.from, |first| first.time())
+        };
         let (seal, from, until) = (
             window.map(|seal| seal.number),
             window.map_or(self.progress.last.until, start),
             window.map(|seal| seal.until),
         );
-        self.faults.extend((self.faults.len() < FAULTS).then_some(Fault { seal, from, until, problem }));
+        self.faults
+            .extend((self.faults.len() < FAULTS).then_some(Fault {
+                seal,
+                from,
+                until,
+                problem,
+            }));
     }
 }

@@ -1,14 +1,14 @@
 //! Finds what would become of each row of a file, and changes nothing.
 
 use super::command;
+use aura_catalog::{Disclosure, Risk};
+use aura_engine::access::Access;
 use aura_engine::access::Rehearsal;
 use aura_engine::builtin::Rows;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::plan::Proposal;
 use aura_types::value::Json;
 use aura_types::{Error, limits};
-use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,17 +31,31 @@ impl BuiltinTool for CheckImport {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let tool = command::named(access.catalog(), &self.action_id)?;
-let mut rows = Vec::new();
-for arguments in self.rows {
-let checked = match access.pipeline().rehearse(access, &tool.code, arguments).await {
-Ok(Rehearsal::Planned(write)) => Checked::of(access, &write.proposal),
-Ok(Rehearsal::Repeat { is_held }) => Checked { is_done: true, needs_approval: is_held, ..Checked::default() },
-Err(error) if error.is_transient() => return Err(error),
-Err(error) => Checked { error: Some(error), ..Checked::default() },
-};
-rows.push(checked);
-}
-Planned::read(format!("Checked {} rows. Nothing has changed.", rows.len()), &Rows { rows })
+        let mut rows = Vec::new();
+        for arguments in self.rows {
+            let checked = match access
+                .pipeline()
+                .rehearse(access, &tool.code, arguments)
+                .await
+            {
+                Ok(Rehearsal::Planned(write)) => Checked::of(access, &write.proposal),
+                Ok(Rehearsal::Repeat { is_held }) => Checked {
+                    is_done: true,
+                    needs_approval: is_held,
+                    ..Checked::default()
+                },
+                Err(error) if error.is_transient() => return Err(error),
+                Err(error) => Checked {
+                    error: Some(error),
+                    ..Checked::default()
+                },
+            };
+            rows.push(checked);
+        }
+        Planned::read(
+            format!("Checked {} rows. Nothing has changed.", rows.len()),
+            &Rows { rows },
+        )
     }
 }
 
@@ -67,8 +81,15 @@ impl Checked {
         let mut claims = Vec::new();
         for (key, taken) in proposal.effects.transaction.claims() {
             let digest = keyring.digest(&[key.partition.name.as_bytes(), &key.sort].concat());
-            claims.push((format!("{:.24}", blake3::Hash::from(digest).to_hex()), taken.message.clone()));
+            claims.push((
+                format!("{:.24}", blake3::Hash::from(digest).to_hex()),
+                taken.message.clone(),
+            ));
         }
-        Self { needs_approval: access.catalog().settings.holds(proposal.risk), claims, ..Self::default() }
+        Self {
+            needs_approval: access.catalog().settings.holds(proposal.risk),
+            claims,
+            ..Self::default()
+        }
     }
 }

@@ -2,18 +2,18 @@
 
 use super::command;
 use aura_catalog::{Derivation, Model, Tool};
+use aura_catalog::{Disclosure, Risk};
+use aura_engine::access::Access;
 use aura_engine::access::permit_somewhere;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::Caller;
 use aura_types::value::{Kind, Param};
 use aura_types::{Code, Error, Name, suggest};
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 /// Get the columns for importing or exporting a file.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,11 +30,16 @@ impl BuiltinTool for DescribeImport {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let catalog = access.catalog();
-let Some(model) = catalog.model_named(&self.model) else {
-let codes = catalog.models.iter().map(|model| model.code.as_str());
-return Err(Code::NotFound.because(suggest::unknown("model", &self.model, codes)));
-};
-Planned::read(format!("The columns of {}.", self.model), &Described { layout: layout(access, model)? })
+        let Some(model) = catalog.model_named(&self.model) else {
+            let codes = catalog.models.iter().map(|model| model.code.as_str());
+            return Err(Code::NotFound.because(suggest::unknown("model", &self.model, codes)));
+        };
+        Planned::read(
+            format!("The columns of {}.", self.model),
+            &Described {
+                layout: layout(access, model)?,
+            },
+        )
     }
 }
 
@@ -80,7 +85,12 @@ pub struct Target {
 }
 
 fn layout(access: &Access<'_>, model: &Model) -> Result<Layout> {
-    let mut layout = Layout { fields: Vec::new(), commands: BTreeMap::new(), refusal: None, in_vault: model.in_vault() };
+    let mut layout = Layout {
+        fields: Vec::new(),
+        commands: BTreeMap::new(),
+        refusal: None,
+        in_vault: model.in_vault(),
+    };
     for tool in &access.catalog().tools {
         if tool.model() != Some(model.id) || !command::creates(tool) {
             continue;
@@ -100,8 +110,15 @@ fn layout(access: &Access<'_>, model: &Model) -> Result<Layout> {
     };
     for field in &model.fields {
         let is_own = !field.slot.is_declared();
-        if is_own || reader.as_ref().is_some_and(|reader| reader.holds_all(&field.needs)) {
-            layout.fields.push(Column { is_own, ..column(access, &field.param) });
+        if is_own
+            || reader
+                .as_ref()
+                .is_some_and(|reader| reader.holds_all(&field.needs))
+        {
+            layout.fields.push(Column {
+                is_own,
+                ..column(access, &field.param)
+            });
         }
     }
     Ok(layout)
@@ -130,7 +147,10 @@ fn column(access: &Access<'_>, param: &Param) -> Column {
     match param.kind() {
         Kind::Enum(choices) => column.choices.clone_from(choices),
         Kind::Decimal { scale } => column.scale = *scale,
-        Kind::Reference(id) => column.target = Model::among(&access.catalog().models, *id).map(|model| target(access, model)),
+        Kind::Reference(id) => {
+            column.target =
+                Model::among(&access.catalog().models, *id).map(|model| target(access, model))
+        }
         _ => {}
     }
     column
@@ -149,5 +169,9 @@ fn target(access: &Access<'_>, model: &Model) -> Target {
             }
         }
     }
-    Target { model: model.code.clone(), in_vault: model.in_vault(), unique }
+    Target {
+        model: model.code.clone(),
+        in_vault: model.in_vault(),
+        unique,
+    }
 }

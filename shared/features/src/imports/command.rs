@@ -10,6 +10,8 @@ pub fn creates(tool: &Tool) -> bool {
 pub fn named<'c>(catalog: &'c Catalog, action_id: &str) -> Result<&'c Tool> {
     match catalog.tool(action_id) {
         Some(tool) if creates(tool) => Ok(tool),
-        _ => Err(Error::invalid("`action_id` must be a command that creates a record.")),
+        _ => Err(Error::invalid(
+            "`action_id` must be a command that creates a record.",
+        )),
     }
 }

@@ -1,16 +1,16 @@
 //! The files of one name that an account has imported lately, by which a client tells a new file from a mended one.
 
 use super::command;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::access::permit_somewhere;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::plan::Effects;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Stamp, layout};
 use aura_types::limits;
-use jiff::Timestamp;
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +56,10 @@ impl BuiltinTool for ImportHistory {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let (files, _) = load(access, key(access, &self.action_id, &self.name)?).await?;
-Planned::read(format!("{} files of this name.", files.len()), &ImportedFiles { files })
+        Planned::read(
+            format!("{} files of this name.", files.len()),
+            &ImportedFiles { files },
+        )
     }
 }
 
@@ -84,21 +87,47 @@ impl BuiltinTool for NoteImport {
     const RISK: Risk = Risk::L1;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_immediate: true, ..Traits::NONE };
+    const TRAITS: Traits = Traits {
+        is_immediate: true,
+        ..Traits::NONE
+    };
     type Answer = Noted;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        let Self { action_id, name, digest, label, rows, taken, held } = self;
-let key = key(access, &action_id, &name)?;
-let (mut files, stamp) = load(access, key.clone()).await?;
-files.retain(|other| other.digest != digest);
-files.insert(0, ImportedFile { digest, label, rows, taken, held, at: access.now() });
-files.truncate(limits::IMPORTED_FILES);
+        let Self {
+            action_id,
+            name,
+            digest,
+            label,
+            rows,
+            taken,
+            held,
+        } = self;
+        let key = key(access, &action_id, &name)?;
+        let (mut files, stamp) = load(access, key.clone()).await?;
+        files.retain(|other| other.digest != digest);
+        files.insert(
+            0,
+            ImportedFile {
+                digest,
+                label,
+                rows,
+                taken,
+                held,
+                at: access.now(),
+            },
+        );
+        files.truncate(limits::IMPORTED_FILES);
 
-let mut effects = Effects::default();
-let expires = access.now() + limits::IMPORT_LIFE;
-effects.transaction.put_until(key, Expect::unchanged(stamp), &ImportedFiles { files }, expires)?;
-Planned::immediate("Noted. No record has changed.", &Noted {}, effects)
+        let mut effects = Effects::default();
+        let expires = access.now() + limits::IMPORT_LIFE;
+        effects.transaction.put_until(
+            key,
+            Expect::unchanged(stamp),
+            &ImportedFiles { files },
+            expires,
+        )?;
+        Planned::immediate("Noted. No record has changed.", &Noted {}, effects)
     }
 }
 
@@ -110,11 +139,16 @@ fn key(access: &Access<'_>, action_id: &str, name: &str) -> Result<Key> {
     let command = command::named(access.catalog(), action_id)?;
     permit_somewhere(access.caller(), command, &access.call().narrowing)?;
     let owner = codec::packed(&(access.caller().id(), &command.code, name))?;
-    Ok(layout::import_history(access.tenant(), access.aura().keyring().digest(&owner)))
+    Ok(layout::import_history(
+        access.tenant(),
+        access.aura().keyring().digest(&owner),
+    ))
 }
 
 async fn load(access: &Access<'_>, key: Key) -> Result<(Vec<ImportedFile>, Option<Stamp>)> {
-    let Some((ImportedFiles { mut files }, stamp)) = access.reader().load(key).await? else { return Ok((Vec::new(), None)) };
+    let Some((ImportedFiles { mut files }, stamp)) = access.reader().load(key).await? else {
+        return Ok((Vec::new(), None));
+    };
     files.retain(|file| access.now() < file.at + limits::IMPORT_LIFE);
     Ok((files, Some(stamp)))
 }

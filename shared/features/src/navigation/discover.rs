@@ -2,19 +2,19 @@
 
 use super::index::Index;
 use super::listing;
-use aura_catalog::{Tool};
+use aura_catalog::Tool;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::access::permit_somewhere;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::query::Paging;
 use aura_types::value::Json;
 use aura_types::{Code, Name, TenantId, suggest};
-use quick_cache::sync::Cache;
-use std::sync::Arc;
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use quick_cache::sync::Cache;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 pub const QUERY_CHARS: usize = 1000;
 const CACHED_INDEXES: usize = 200;
@@ -34,27 +34,40 @@ impl BuiltinTool for Discover {
     const RISK: Risk = Risk::L0;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_listed: true, ..Traits::PAGED };
+    const TRAITS: Traits = Traits {
+        is_listed: true,
+        ..Traits::PAGED
+    };
     type Answer = Capabilities;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let paging = Paging::new(access)?;
-let position = paging.after.as_ref().and_then(|after| after.first_chunk());
-let skipped = position.map_or(0, |count| usize::from_be_bytes(*count));
-let shown = ranked(access, self.query.as_deref())?
-.into_iter()
-.map(|tool| Capability::of(access, tool))
-.filter(|action| action.allowed || self.include_forbidden == Some(true));
-let mut actions: Vec<_> = shown.skip(skipped).take(paging.limit + 1).collect();
+        let position = paging.after.as_ref().and_then(|after| after.first_chunk());
+        let skipped = position.map_or(0, |count| usize::from_be_bytes(*count));
+        let shown = ranked(access, self.query.as_deref())?
+            .into_iter()
+            .map(|tool| Capability::of(access, tool))
+            .filter(|action| action.allowed || self.include_forbidden == Some(true));
+        let mut actions: Vec<_> = shown.skip(skipped).take(paging.limit + 1).collect();
 
-let mut next_cursor = None;
-if actions.len() > paging.limit {
-actions.truncate(paging.limit);
-next_cursor = Some(paging.cursor(&(skipped + paging.limit).to_be_bytes())?);
-}
-let advice = if actions.is_empty() { "Try other words, or no query." } else { "`describe_capability` gives an action's arguments." };
-let summary = format!("{} actions, best first. {advice}", actions.len());
-Planned::read(summary, &Capabilities { actions, next_cursor })
+        let mut next_cursor = None;
+        if actions.len() > paging.limit {
+            actions.truncate(paging.limit);
+            next_cursor = Some(paging.cursor(&(skipped + paging.limit).to_be_bytes())?);
+        }
+        let advice = if actions.is_empty() {
+            "Try other words, or no query."
+        } else {
+            "`describe_capability` gives an action's arguments."
+        };
+        let summary = format!("{} actions, best first. {advice}", actions.len());
+        Planned::read(
+            summary,
+            &Capabilities {
+                actions,
+                next_cursor,
+            },
+        )
     }
 }
 
@@ -74,9 +87,16 @@ fn ranked<'a>(access: &Access<'a>, query: Option<&str>) -> Result<Vec<&'a Tool>>
     if let Some(query) = query {
         let key = (access.tenant().clone(), catalog.version);
         let indexes = access.aura().state::<Indexes>();
-        let index = indexes.0.get(&key).unwrap_or_else(|| Arc::new(Index::of(catalog)));
+        let index = indexes
+            .0
+            .get(&key)
+            .unwrap_or_else(|| Arc::new(Index::of(catalog)));
         indexes.0.insert(key, index.clone());
-        tools = index.rank(query)?.into_iter().filter_map(|at| tools.get(at).copied()).collect();
+        tools = index
+            .rank(query)?
+            .into_iter()
+            .filter_map(|at| tools.get(at).copied())
+            .collect();
     }
     tools.retain(|tool| !tool.traits().is_indirect && !tool.traits().decides);
     Ok(tools)
@@ -99,22 +119,29 @@ impl BuiltinTool for Describe {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let caller = access.caller();
-let Some(tool) = caller.catalog.tool(&self.action_id) else {
-let codes = caller.catalog.all_tools().map(|tool| tool.code.as_str());
-return Err(Code::NotFound.because(suggest::unknown("action", &self.action_id, codes)));
-};
-let permitted = permit_somewhere(caller, tool, &access.call().narrowing);
-let listed = listing::describe(permitted.as_deref().unwrap_or(caller), tool)?;
-let description = Description {
-action: Capability { description: listed.description, ..Capability::of(access, tool) },
-input_schema: listed.input_schema,
-method: "POST".into(),
-path: format!("/api/tools/{}", tool.code),
-risk: tool.risk,
-permissions: tool.permissions.iter().map(ToString::to_string).collect(),
-};
-let runner = if tool.writes() { "execute_action" } else { "query_action" };
-Planned::read(format!("Run it with `{runner}`."), &description)
+        let Some(tool) = caller.catalog.tool(&self.action_id) else {
+            let codes = caller.catalog.all_tools().map(|tool| tool.code.as_str());
+            return Err(Code::NotFound.because(suggest::unknown("action", &self.action_id, codes)));
+        };
+        let permitted = permit_somewhere(caller, tool, &access.call().narrowing);
+        let listed = listing::describe(permitted.as_deref().unwrap_or(caller), tool)?;
+        let description = Description {
+            action: Capability {
+                description: listed.description,
+                ..Capability::of(access, tool)
+            },
+            input_schema: listed.input_schema,
+            method: "POST".into(),
+            path: format!("/api/tools/{}", tool.code),
+            risk: tool.risk,
+            permissions: tool.permissions.iter().map(ToString::to_string).collect(),
+        };
+        let runner = if tool.writes() {
+            "execute_action"
+        } else {
+            "query_action"
+        };
+        Planned::read(format!("Run it with `{runner}`."), &description)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Ranks tools for a request in plain words, by BM25 over their codes, hints, models and arguments.
 
 use aura_catalog::{Action, Catalog, Tool, Verb};
-use aura_types::value::{text};
+use aura_types::value::text;
 use aura_types::{Error, Result};
 use rust_stemmers::{Algorithm, Stemmer};
 use std::collections::{BTreeMap, HashMap};
@@ -37,7 +37,9 @@ impl Index {
             let mut weights: BTreeMap<String, f32> = BTreeMap::new();
             for (text, weight) in texts(catalog, tool) {
                 for term in terms(&text::fold(text)) {
-                    let stem = stems.entry(term.to_owned()).or_insert_with(|| stemmer.stem(term).into_owned());
+                    let stem = stems
+                        .entry(term.to_owned())
+                        .or_insert_with(|| stemmer.stem(term).into_owned());
                     *weights.entry(stem.clone()).or_default() += weight;
                 }
             }
@@ -48,10 +50,14 @@ impl Index {
         let (count, mut index) = (documents.len(), HashMap::<String, Vec<(usize, f32)>>::new());
         let usual = documents.iter().map(length).sum::<f32>() / count as f32;
         for (at, weights) in documents.into_iter().enumerate() {
-            let damping = SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length(&weights) / usual);
-            weights
-                .into_iter()
-                .for_each(|(stem, weight)| index.entry(stem).or_default().push((at, weight / (weight + damping))));
+            let damping =
+                SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length(&weights) / usual);
+            weights.into_iter().for_each(|(stem, weight)| {
+                index
+                    .entry(stem)
+                    .or_default()
+                    .push((at, weight / (weight + damping)))
+            });
         }
         for tools in index.values_mut() {
             let rarity = (1.0 + count as f32 / tools.len() as f32).ln();
@@ -62,29 +68,46 @@ impl Index {
 
     /// The tools that match at all, best first.
     pub fn rank(&self, request: &str) -> Result<Vec<usize>> {
-        let (stemmer, folded, mut scores) =
-            (Stemmer::create(Algorithm::English), text::fold(request), vec![0.0_f32; self.1]);
+        let (stemmer, folded, mut scores) = (
+            Stemmer::create(Algorithm::English),
+            text::fold(request),
+            vec![0.0_f32; self.1],
+        );
         if text::words(&folded).next().is_none() {
-            return Err(Error::invalid("`query` has no word to search for. Leave it out to list every action."));
+            return Err(Error::invalid(
+                "`query` has no word to search for. Leave it out to list every action.",
+            ));
         }
         for term in terms(&folded) {
             let stem = stemmer.stem(term);
-            let rows = SYNONYMS
-                .iter()
-                .filter(|row| row.split(' ').any(|word| word.get(..2) == stem.get(..2) && stemmer.stem(word) == stem));
-            let synonyms =
-                rows.filter_map(|row| row.split(' ').next()).map(|first| (stemmer.stem(first), SYNONYM_WEIGHT));
+            let rows = SYNONYMS.iter().filter(|row| {
+                row.split(' ')
+                    .any(|word| word.get(..2) == stem.get(..2) && stemmer.stem(word) == stem)
+            });
+            let synonyms = rows
+                .filter_map(|row| row.split(' ').next())
+                .map(|first| (stemmer.stem(first), SYNONYM_WEIGHT));
             // A word counts once for a tool, by the best of its readings.
             let mut best: HashMap<usize, f32> = HashMap::new();
             for (stem, weight) in synonyms.chain([(stem.clone(), 1.0)]) {
                 for (tool, score) in self.0.get(&*stem).into_iter().flatten() {
-                    best.entry(*tool).and_modify(|known| *known = known.max(score * weight)).or_insert(score * weight);
+                    best.entry(*tool)
+                        .and_modify(|known| *known = known.max(score * weight))
+                        .or_insert(score * weight);
                 }
             }
-            best.into_iter()
-                .for_each(|(tool, score)| scores.get_mut(tool).into_iter().for_each(|total| *total += score));
+            best.into_iter().for_each(|(tool, score)| {
+                scores
+                    .get_mut(tool)
+                    .into_iter()
+                    .for_each(|total| *total += score)
+            });
         }
-        let mut ranked: Vec<_> = scores.into_iter().enumerate().filter(|(_, score)| *score > 0.0).collect();
+        let mut ranked: Vec<_> = scores
+            .into_iter()
+            .enumerate()
+            .filter(|(_, score)| *score > 0.0)
+            .collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         Ok(ranked.into_iter().map(|(tool, _)| tool).collect())
     }
@@ -113,15 +136,24 @@ fn texts<'c>(catalog: &'c Catalog, tool: &'c Tool) -> Vec<(&'c str, f32)> {
         },
         Action::List(_) | Action::Get(_) | Action::Builtin(_) => "",
     };
-    let code = tool.code.strip_prefix("cmd:").or(tool.code.strip_prefix("nq:")).unwrap_or(&tool.code);
+    let code = tool
+        .code
+        .strip_prefix("cmd:")
+        .or(tool.code.strip_prefix("nq:"))
+        .unwrap_or(&tool.code);
     let mut texts = vec![(code, 2.0), (&tool.description, 1.0), (verb, 1.0)];
     texts.extend(tool.inputs.iter().map(|param| (param.code.as_str(), 0.5)));
     if let Action::Query(query) = &tool.action {
         texts.extend(query.phrases.iter().map(|phrase| (phrase.as_str(), 0.5)));
     }
     if let Some(model) = tool.model().and_then(|id| catalog.model(id).ok()) {
-        texts.extend([(model.code.as_str(), 1.0), (model.description.as_deref().unwrap_or_default(), 0.3)]);
-        let listed = model.declared().filter(|field| matches!(tool.action, Action::List(_)) && field.needs.is_empty());
+        texts.extend([
+            (model.code.as_str(), 1.0),
+            (model.description.as_deref().unwrap_or_default(), 0.3),
+        ]);
+        let listed = model
+            .declared()
+            .filter(|field| matches!(tool.action, Action::List(_)) && field.needs.is_empty());
         texts.extend(listed.map(|field| (field.code(), 0.3)));
     }
     texts

@@ -1,17 +1,17 @@
 //! `execute_action` and `query_action`, which are just another way to spell a call.
 
 use aura_catalog::{Catalog, Http};
-use aura_engine::call::Call;
-use aura_types::value::{Json, coerce};
-use aura_types::{Error, json, suggest};
-use serde_json::Map;
-use std::borrow::Cow;
 use aura_catalog::{Disclosure, Risk, Traits};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_engine::call::Call;
+use aura_types::value::{Json, coerce};
+use aura_types::{Error, json, suggest};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Map;
+use std::borrow::Cow;
 
 const ARGUMENTS: &str = "arguments";
 const PARTS: [&str; 4] = [ARGUMENTS, Http::PATH, Http::QUERY, Http::BODY];
@@ -21,20 +21,20 @@ const LONGEST_CODE: usize = 160;
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(description = "")]
 pub struct ActionCall {
-/// A code from discover_capabilities, such as cmd:customer.create.
-pub action_id: String,
-/// As the action's input_schema says.
-#[schemars(extend("writeOnly" = true))]
-pub arguments: Option<Json>,
-/// Merged into arguments.
-#[schemars(extend("writeOnly" = true))]
-pub path_params: Option<Json>,
-/// Merged into arguments.
-#[schemars(extend("writeOnly" = true))]
-pub query_params: Option<Json>,
-/// Merged into arguments.
-#[schemars(extend("writeOnly" = true))]
-pub body: Option<Json>,
+    /// A code from discover_capabilities, such as cmd:customer.create.
+    pub action_id: String,
+    /// As the action's input_schema says.
+    #[schemars(extend("writeOnly" = true))]
+    pub arguments: Option<Json>,
+    /// Merged into arguments.
+    #[schemars(extend("writeOnly" = true))]
+    pub path_params: Option<Json>,
+    /// Merged into arguments.
+    #[schemars(extend("writeOnly" = true))]
+    pub query_params: Option<Json>,
+    /// Merged into arguments.
+    #[schemars(extend("writeOnly" = true))]
+    pub body: Option<Json>,
 }
 
 /// Run any action by its id.
@@ -49,7 +49,11 @@ impl BuiltinTool for ExecuteAction {
     const RISK: Risk = Risk::L2;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_indirect: true, is_immediate: true, ..Traits::LISTED };
+    const TRAITS: Traits = Traits {
+        is_indirect: true,
+        is_immediate: true,
+        ..Traits::LISTED
+    };
     type Answer = Json;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
@@ -69,7 +73,10 @@ impl BuiltinTool for QueryAction {
     const RISK: Risk = Risk::L0;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_indirect: true, ..Traits::LISTED };
+    const TRAITS: Traits = Traits {
+        is_indirect: true,
+        ..Traits::LISTED
+    };
     type Answer = Json;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
@@ -94,7 +101,9 @@ pub fn direct<'c>(call: &'c Call, catalog: &Catalog) -> Cow<'c, Call> {
     if !is_indirect(&call.tool) {
         return Cow::Borrowed(call);
     }
-    let Ok((tool, arguments)) = unwrap(catalog, &call.arguments) else { return Cow::Borrowed(call) };
+    let Ok((tool, arguments)) = unwrap(catalog, &call.arguments) else {
+        return Cow::Borrowed(call);
+    };
     let mut direct = call.followed_by(tool, arguments);
     direct.narrowing.read_only |= call.tool == QueryAction::CODE;
     Cow::Owned(direct)
@@ -112,7 +121,9 @@ fn unwrap<'j>(catalog: &Catalog, given: &'j Json) -> Result<(&'j str, Json)> {
         }
         if !PARTS.contains(&name.as_str()) {
             let unknown = suggest::unknown("argument", name, PARTS);
-            return Err(Error::invalid(format!("{unknown}. The action's own arguments go in `arguments`.")));
+            return Err(Error::invalid(format!(
+                "{unknown}. The action's own arguments go in `arguments`."
+            )));
         }
         let mut part = coerce(part, "object").unwrap_or_else(|| part.clone());
         if keeps_parts && name != ARGUMENTS {
@@ -128,9 +139,14 @@ fn unwrap<'j>(catalog: &Catalog, given: &'j Json) -> Result<(&'j str, Json)> {
 
 fn action_id(given: &Json) -> Result<&str> {
     let code = json::text(given, "action_id");
-    let is_code = (1..=LONGEST_CODE).contains(&code.len()) && code.chars().all(|c| c.is_ascii_alphanumeric() || "_.:-".contains(c));
+    let is_code = (1..=LONGEST_CODE).contains(&code.len())
+        && code
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_.:-".contains(c));
     if !is_code {
-        return Err(Error::invalid("`action_id` is a code from `discover_capabilities`, such as cmd:customer.create. It is never a URL or SQL."));
+        return Err(Error::invalid(
+            "`action_id` is a code from `discover_capabilities`, such as cmd:customer.create. It is never a URL or SQL.",
+        ));
     }
     if is_indirect(code) {
         return Err(Error::invalid("`action_id` must name the action itself."));
@@ -151,7 +167,10 @@ fn is_padding(name: &str, part: &Json) -> bool {
 fn merge(merged: &mut Map<String, Json>, members: Map<String, Json>) -> Result<()> {
     for (name, value) in members {
         if merged.get(&name).is_some_and(|other| *other != value) {
-            return Err(Error::invalid(format!("`{}` is given twice, with different values.", suggest::shown(&name))));
+            return Err(Error::invalid(format!(
+                "`{}` is given twice, with different values.",
+                suggest::shown(&name)
+            )));
         }
         merged.insert(name, value);
     }

@@ -1,9 +1,9 @@
 //! Describes, for one caller, the tools that they can run.
 
-use aura_engine::identity::{Caller};
 use aura_catalog::{Action, Catalog, Field, Model, Risk, Tool, schema};
-use aura_engine::call::{Narrowing};
 use aura_engine::access::permit_somewhere;
+use aura_engine::call::Narrowing;
+use aura_engine::identity::Caller;
 use aura_types::value::{Json, Kind, Param};
 use aura_types::{Name, Result, limits};
 
@@ -35,14 +35,31 @@ impl Listing {
     pub fn of(self, caller: &Caller, narrowing: &Narrowing) -> Result<Vec<Listed>> {
         narrowing.check(&caller.catalog)?;
         let permitted = |tool| Some((permit_somewhere(caller, tool, narrowing).ok()?, tool));
-        let most = if self == Self::All { usize::MAX } else { limits::LISTED_TOOLS + 1 };
-        let mut tools: Vec<_> = caller.catalog.tools.iter().filter_map(permitted).take(most).collect();
+        let most = if self == Self::All {
+            usize::MAX
+        } else {
+            limits::LISTED_TOOLS + 1
+        };
+        let mut tools: Vec<_> = caller
+            .catalog
+            .tools
+            .iter()
+            .filter_map(permitted)
+            .take(most)
+            .collect();
         if self == Self::Compact || tools.len() == most {
             tools.clear();
         }
         let builtins = caller.catalog.builtins.tools().iter();
-        tools.extend(builtins.filter(|tool| tool.traits().is_listed).filter_map(permitted));
-        tools.iter().map(|(caller, tool)| describe(caller, tool)).collect()
+        tools.extend(
+            builtins
+                .filter(|tool| tool.traits().is_listed)
+                .filter_map(permitted),
+        );
+        tools
+            .iter()
+            .map(|(caller, tool)| describe(caller, tool))
+            .collect()
     }
 }
 
@@ -55,11 +72,20 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     }
     match &tool.action {
         Action::List(model) => {
-            description += &describe_fields(caller, caller.catalog.model(*model)?, &mut input_schema)
+            description +=
+                &describe_fields(caller, caller.catalog.model(*model)?, &mut input_schema)
         }
         Action::Write(_) => {
-            let clearable = tool.inputs.iter().filter(givable).filter(|param| !param.required);
-            offer(&mut input_schema, "/properties/clear/items", clearable.map(|param| param.code.to_string()));
+            let clearable = tool
+                .inputs
+                .iter()
+                .filter(givable)
+                .filter(|param| !param.required);
+            offer(
+                &mut input_schema,
+                "/properties/clear/items",
+                clearable.map(|param| param.code.to_string()),
+            );
         }
         _ => {}
     }
@@ -80,7 +106,12 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
 
 /// Offers a list tool's fields in its schema, and gives a sentence on their types.
 fn describe_fields(caller: &Caller, model: &Model, schema: &mut Json) -> String {
-    let fields = || model.fields.iter().filter(|field| caller.holds_all(&field.needs));
+    let fields = || {
+        model
+            .fields
+            .iter()
+            .filter(|field| caller.holds_all(&field.needs))
+    };
     let codes = || fields().map(|field| field.code().to_owned());
     let sortable = fields().filter(|field| field.kind().is_ordered());
     offer(schema, "/properties/where/items/properties/field", codes());
@@ -93,15 +124,20 @@ fn describe_fields(caller: &Caller, model: &Model, schema: &mut Json) -> String 
     if let (None, Some(Json::Object(properties))) = (model.words(), schema.get_mut("properties")) {
         properties.shift_remove("keyword");
     }
-    let typed: Vec<_> =
-        fields().filter(|field| field.slot.is_declared()).map(|field| typed(&caller.catalog, field)).collect();
+    let typed: Vec<_> = fields()
+        .filter(|field| field.slot.is_declared())
+        .map(|field| typed(&caller.catalog, field))
+        .collect();
     format!(" Fields: {}.", typed.join(", "))
 }
 
 fn typed(catalog: &Catalog, field: &Field) -> String {
     let kind = match field.kind() {
         Kind::Enum(choices) => choices.join(" | "),
-        Kind::Reference(model) => format!("id of a {}", catalog.model(*model).map_or("record", |model| &model.code)),
+        Kind::Reference(model) => format!(
+            "id of a {}",
+            catalog.model(*model).map_or("record", |model| &model.code)
+        ),
         kind => kind.name().to_owned(),
     };
     format!("{} ({kind})", field.code())
@@ -109,7 +145,9 @@ fn typed(catalog: &Catalog, field: &Field) -> String {
 
 fn offer(schema: &mut Json, pointer: &str, choices: impl Iterator<Item = String>) {
     let choices: Vec<_> = choices.collect();
-    if let Some(Json::Object(property)) = schema.pointer_mut(pointer).filter(|_| !choices.is_empty()) {
+    if let Some(Json::Object(property)) =
+        schema.pointer_mut(pointer).filter(|_| !choices.is_empty())
+    {
         property.insert("enum".into(), choices.into());
     }
 }

@@ -1,16 +1,16 @@
 //! `fetch_resource`: records and vaults by their URIs.
 
 use aura_catalog::{Catalog, Model};
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
 use aura_engine::access::Attempt;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::Caller;
 use aura_engine::identity::vault::Vault;
 use aura_engine::plan::Plan;
 use aura_engine::{locate, query};
 use aura_types::value::Json;
 use aura_types::{Code, Error, Id, suggest};
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,23 +32,31 @@ impl BuiltinTool for FetchResource {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         match Uri::parse(access.catalog(), &self.uri)? {
-Uri::Vault(_) => {
-let (vault, _) = Vault::of(access.caller(), access.reader()).await?;
-let record = serde_json::to_value(vault.shown()).map_err(Error::internal)?;
-Planned::read("Found the vault.", &Resource { record })
-}
-Uri::Record(model, id) => {
-access.permit_reading(model)?;
-Ok(Planned::assembled(Plan::Read(query::get(access, model.id, Some(id)).await?)))
-}
-}
+            Uri::Vault(_) => {
+                let (vault, _) = Vault::of(access.caller(), access.reader()).await?;
+                let record = serde_json::to_value(vault.shown()).map_err(Error::internal)?;
+                Planned::read("Found the vault.", &Resource { record })
+            }
+            Uri::Record(model, id) => {
+                access.permit_reading(model)?;
+                Ok(Planned::assembled(Plan::Read(
+                    query::get(access, model.id, Some(id)).await?,
+                )))
+            }
+        }
     }
 
     async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
-        let Some(uri) = locate::unchecked(&attempt.call.arguments, "uri") else { return Ok(None) };
+        let Some(uri) = locate::unchecked(&attempt.call.arguments, "uri") else {
+            return Ok(None);
+        };
         match Uri::parse(&attempt.caller.catalog, uri) {
             Ok(Uri::Vault(id)) => locate::enter_vault(attempt.caller, Some(id)).map(Some),
-            Ok(Uri::Record(model, id)) if model.in_vault() => locate::enter_vault_of(attempt, model, Some(id)).await.map(Some),
+            Ok(Uri::Record(model, id)) if model.in_vault() => {
+                locate::enter_vault_of(attempt, model, Some(id))
+                    .await
+                    .map(Some)
+            }
             _ => Ok(None),
         }
     }
@@ -67,10 +75,16 @@ enum Uri<'c> {
 
 impl<'c> Uri<'c> {
     fn parse(catalog: &'c Catalog, uri: &str) -> Result<Self> {
-        let parts = uri.strip_prefix("aura://").and_then(|rest| rest.split_once('/'));
-        let (code, id) = parts.and_then(|(code, id)| Some((code, id.parse().ok()?))).ok_or_else(|| {
-            Error::invalid("`uri` must be aura://<model>/<id> or aura://vault/<id>, as `search` gives it.")
-        })?;
+        let parts = uri
+            .strip_prefix("aura://")
+            .and_then(|rest| rest.split_once('/'));
+        let (code, id) = parts
+            .and_then(|(code, id)| Some((code, id.parse().ok()?)))
+            .ok_or_else(|| {
+                Error::invalid(
+                    "`uri` must be aura://<model>/<id> or aura://vault/<id>, as `search` gives it.",
+                )
+            })?;
         match catalog.model_named(code) {
             Some(model) => Ok(Self::Record(model, id)),
             None if code == "vault" => Ok(Self::Vault(id)),
@@ -82,4 +96,3 @@ impl<'c> Uri<'c> {
         }
     }
 }
-

@@ -1,12 +1,12 @@
 //! `search`.
 
 use super::discover::QUERY_CHARS;
-use aura_engine::plan::Plan;
-use aura_engine::query::{self, Found};
-use aura_types::{Id, limits};
 use aura_catalog::{Disclosure, Risk, Traits};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_engine::plan::Plan;
+use aura_engine::query::{self, Found};
+use aura_types::{Id, limits};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,8 @@ impl BuiltinTool for Search {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let limit = self.limit.unwrap_or(limits::SEARCH_RESULTS);
-Ok(Planned::assembled(Plan::Read(query::search(access, &self.query, limit).await?)))
+        Ok(Planned::assembled(Plan::Read(
+            query::search(access, &self.query, limit).await?,
+        )))
     }
 }
-

@@ -1,7 +1,7 @@
 //! Who a client says it is, and where it may be sent.
 
 use super::{document, registration};
-use aura_engine::instance::{Instance};
+use aura_engine::instance::Instance;
 use aura_types::{Error, Name, Result, TenantId, suggest};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -27,7 +27,9 @@ pub(super) async fn client(aura: &Instance, tenant: &TenantId, id: &str) -> Resu
         return registration::client(aura, id);
     };
     if url.scheme() != "https" || url.path() == "/" || !is_plain(&url) || url.as_str() != id {
-        return Err(Error::invalid("A `client_id` that is a URL must be HTTPS, with a path and no fragment."));
+        return Err(Error::invalid(
+            "A `client_id` that is a URL must be HTTPS, with a path and no fragment.",
+        ));
     }
     let metadata = document::load(aura, tenant, &url).await?;
     Client::new(&metadata, url.host_str())
@@ -38,9 +40,20 @@ impl Client {
         if metadata.redirect_uris.is_empty() {
             return Err(Error::invalid("`redirect_uris` must name at least one."));
         }
-        metadata.redirect_uris.iter().try_for_each(|uri| redirect_url(uri).map(drop))?;
-        let words: Vec<_> = metadata.client_name.iter().flat_map(|name| name.split_whitespace()).collect();
-        let name = if words.is_empty() { "An unnamed client".into() } else { suggest::shown(&words.join(" ")).into() };
+        metadata
+            .redirect_uris
+            .iter()
+            .try_for_each(|uri| redirect_url(uri).map(drop))?;
+        let words: Vec<_> = metadata
+            .client_name
+            .iter()
+            .flat_map(|name| name.split_whitespace())
+            .collect();
+        let name = if words.is_empty() {
+            "An unnamed client".into()
+        } else {
+            suggest::shown(&words.join(" ")).into()
+        };
         Ok(Self {
             name,
             publisher: publisher.map(str::to_owned),
@@ -53,19 +66,26 @@ impl Client {
     pub(super) fn redirect(&self, uri: &str) -> Result<Url> {
         let asked = redirect_url(uri)?;
         let differs_in_port = |registered: &str| {
-            Url::parse(registered)
-                .is_ok_and(|mut url| is_loopback(&url) && url.set_port(asked.port()).is_ok() && url == asked)
+            Url::parse(registered).is_ok_and(|mut url| {
+                is_loopback(&url) && url.set_port(asked.port()).is_ok() && url == asked
+            })
         };
-        let is_registered =
-            self.redirect_uris.iter().any(|registered| registered == uri || differs_in_port(registered));
-        is_registered.then_some(asked).ok_or_else(|| Error::invalid("The client did not register this `redirect_uri`."))
+        let is_registered = self
+            .redirect_uris
+            .iter()
+            .any(|registered| registered == uri || differs_in_port(registered));
+        is_registered
+            .then_some(asked)
+            .ok_or_else(|| Error::invalid("The client did not register this `redirect_uri`."))
     }
 }
 
 fn redirect_url(uri: &str) -> Result<Url> {
     let is_safe = |url: &Url| match url.scheme() {
         "http" => is_loopback(url),
-        "javascript" | "vbscript" | "data" | "blob" | "file" | "about" | "ftp" | "ws" | "wss" => false,
+        "javascript" | "vbscript" | "data" | "blob" | "file" | "about" | "ftp" | "ws" | "wss" => {
+            false
+        }
         _ => !url.cannot_be_a_base(),
     };
     Url::parse(uri).ok().filter(|url| is_plain(url) && is_safe(url)).ok_or_else(|| {
@@ -81,5 +101,6 @@ fn is_plain(url: &Url) -> bool {
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {
-    url.host_str().is_some_and(aura_engine::outbound::is_loopback)
+    url.host_str()
+        .is_some_and(aura_engine::outbound::is_loopback)
 }

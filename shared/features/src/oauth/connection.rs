@@ -1,15 +1,15 @@
 //! Lists and disconnects the caller's own clients.
 
+use aura_catalog::{Disclosure, Risk};
+use aura_engine::access::Access;
 use aura_engine::builtin::Rows;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::{Account, Connection};
 use aura_engine::plan::Effects;
 use aura_engine::trail::Change;
 use aura_types::{Code, Id, Name};
-use jiff::Timestamp;
-use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,8 +26,10 @@ impl BuiltinTool for ListClients {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let connections = &access.caller().account.connections;
-let live = connections.iter().filter(|connection| connection.is_live(access.now()));
-Planned::rows("clients", live.map(ShownClient::of).collect())
+        let live = connections
+            .iter()
+            .filter(|connection| connection.is_live(access.now()));
+        Planned::rows("clients", live.map(ShownClient::of).collect())
     }
 }
 
@@ -46,17 +48,21 @@ impl BuiltinTool for RevokeClient {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let Some(connection) = access.caller().account.connection(self.id) else {
-return Err(Code::NotFound.because("No client of yours has this id."));
-};
-access.caller().credential.permit_revoking(self.id)?;
-let disconnect = |account: &mut Account| {
-account.disconnect(self.id);
-Ok(())
-};
-let transaction = access.change_own_account(disconnect).await?;
-let client = ShownClient::of(connection);
-let changes = vec![Change::deleted("aura.client", self.id, &client)?];
-Planned::write("Revoked the client.", &OneClient { client }, Effects::new(transaction, changes))
+            return Err(Code::NotFound.because("No client of yours has this id."));
+        };
+        access.caller().credential.permit_revoking(self.id)?;
+        let disconnect = |account: &mut Account| {
+            account.disconnect(self.id);
+            Ok(())
+        };
+        let transaction = access.change_own_account(disconnect).await?;
+        let client = ShownClient::of(connection);
+        let changes = vec![Change::deleted("aura.client", self.id, &client)?];
+        Planned::write(
+            "Revoked the client.",
+            &OneClient { client },
+            Effects::new(transaction, changes),
+        )
     }
 }
 
@@ -77,6 +83,13 @@ pub struct ShownClient {
 
 impl ShownClient {
     fn of(connection: &Connection) -> Self {
-        Self { id: connection.id, name: connection.name.clone(), redirects_to: connection.redirects_to.clone(), read_only: connection.read_only, created_at: connection.id.time(), renewed_at: connection.renewed_at }
+        Self {
+            id: connection.id,
+            name: connection.name.clone(),
+            redirects_to: connection.redirects_to.clone(),
+            read_only: connection.read_only,
+            created_at: connection.id.time(),
+            renewed_at: connection.renewed_at,
+        }
     }
 }

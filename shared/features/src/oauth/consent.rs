@@ -1,14 +1,14 @@
 //! The authorization request, and the person's answer to it.
 
-use aura_engine::identity::Caller;
 use super::exchange::{Pass, Verification};
-use aura_engine::identity::rotation::{CODE_TURN, EarlierTokens};
 use super::{Client, READ, WRITE};
-use aura_engine::identity::{Connection, Account};
-use aura_engine::amendment::{Amendment};
-use aura_engine::keyring::{Ticket};
-use aura_engine::call::{Door};
-use aura_engine::instance::{Instance};
+use aura_engine::amendment::Amendment;
+use aura_engine::call::Door;
+use aura_engine::identity::Caller;
+use aura_engine::identity::rotation::{CODE_TURN, EarlierTokens};
+use aura_engine::identity::{Account, Connection};
+use aura_engine::instance::Instance;
+use aura_engine::keyring::Ticket;
 use aura_types::{Code, Error, Result, limits};
 use serde::Deserialize;
 use url::{Position, Url};
@@ -50,24 +50,47 @@ pub async fn consent<'a>(
         return Err(Error::invalid("`response_type` must be `code`."));
     }
     if request.code_challenge_method != "S256" || request.code_challenge.len() != 43 {
-        return Err(Error::invalid("The client must use PKCE, with an `S256` challenge."));
+        return Err(Error::invalid(
+            "The client must use PKCE, with an `S256` challenge.",
+        ));
     }
     require_resource(request.resource.as_deref(), base_url)?;
     let client = super::client::client(aura, &caller.tenant, &request.client_id).await?;
-    if let ("", [only]) = (request.redirect_uri.as_str(), client.redirect_uris.as_slice()) {
+    if let ("", [only]) = (
+        request.redirect_uri.as_str(),
+        client.redirect_uris.as_slice(),
+    ) {
         request.redirect_uri = only.clone();
     }
     let redirect = client.redirect(&request.redirect_uri)?;
-    let asks = |scope| request.scope.iter().flat_map(|scopes| scopes.split(' ')).any(|asked| asked == scope);
+    let asks = |scope| {
+        request
+            .scope
+            .iter()
+            .flat_map(|scopes| scopes.split(' '))
+            .any(|asked| asked == scope)
+    };
     let asks_to_write = asks(WRITE) || !asks(READ);
-    Ok(Consent { client, asks_to_write, request, redirect, aura, caller, base_url })
+    Ok(Consent {
+        client,
+        asks_to_write,
+        request,
+        redirect,
+        aura,
+        caller,
+        base_url,
+    })
 }
 
 /// Clients name the site or its `/mcp`, which may have options.
 pub(super) fn require_resource(resource: Option<&str>, base_url: &str) -> Result<()> {
     let mcp = Door::Mcp.url(base_url);
     let is_ours = |resource: &str| {
-        let plain = resource.split('?').next().unwrap_or_default().trim_end_matches('/');
+        let plain = resource
+            .split('?')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('/');
         plain.eq_ignore_ascii_case(&mcp) || plain.eq_ignore_ascii_case(base_url)
     };
     resource
@@ -104,16 +127,28 @@ impl Consent<'_> {
         let connect = |account: &mut Account| {
             account.connections.retain(|other| other.is_live(id.time()));
             if connection.read_only {
-                account.connections.retain(|other| other.read_only || !other.has_same_client(&connection));
+                account
+                    .connections
+                    .retain(|other| other.read_only || !other.has_same_client(&connection));
             }
-            account.connections.sort_by_key(|other| std::cmp::Reverse(other.renewed_at));
+            account
+                .connections
+                .sort_by_key(|other| std::cmp::Reverse(other.renewed_at));
             account.connections.truncate(limits::CONNECTIONS - 1);
             account.connections.insert(0, connection.clone());
             Ok(())
         };
-        let amendment = Amendment { client: Some(&connection.name), ..Amendment::in_person(self.caller)? };
+        let amendment = Amendment {
+            client: Some(&connection.name),
+            ..Amendment::in_person(self.caller)?
+        };
         amendment.commit(aura, id, "oauth.consent", connect).await?;
-        let Authorization { client_id, redirect_uri, code_challenge, .. } = &self.request;
+        let Authorization {
+            client_id,
+            redirect_uri,
+            code_challenge,
+            ..
+        } = &self.request;
         let code = Pass {
             tenant: caller.tenant.clone(),
             account: caller.id(),
@@ -135,8 +170,14 @@ impl Consent<'_> {
     }
 
     fn answer(&self, name: &str, value: &str) -> String {
-        let (mut url, state) = (self.redirect.clone(), self.request.state.iter().map(|state| ("state", state)));
-        url.query_pairs_mut().append_pair(name, value).extend_pairs(state).append_pair("iss", self.base_url);
+        let (mut url, state) = (
+            self.redirect.clone(),
+            self.request.state.iter().map(|state| ("state", state)),
+        );
+        url.query_pairs_mut()
+            .append_pair(name, value)
+            .extend_pairs(state)
+            .append_pair("iss", self.base_url);
         url.into()
     }
 }

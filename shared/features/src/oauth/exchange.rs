@@ -1,16 +1,16 @@
 //! Exchanges a code or a refresh token for new tokens, and revokes them.
 
-use aura_engine::identity::rotation::{Rotation};
-use aura_engine::identity::{Connection, Account};
 use super::{READ, WRITE, consent, registration};
-use aura_engine::identity::token::{Credential, self};
-use aura_engine::amendment::{Amendment};
-use aura_engine::trail::{Phase, Row};
+use aura_engine::amendment::Amendment;
+use aura_engine::call::Door;
+use aura_engine::identity::rotation::Rotation;
+use aura_engine::identity::token::{self, Credential};
+use aura_engine::identity::{Account, Connection};
+use aura_engine::instance::Instance;
 use aura_engine::keyring::{Secret, Ticket};
-use aura_engine::call::{Door};
+use aura_engine::trail::{Phase, Row};
 use aura_store::codec::{Encoding, Stored};
-use aura_store::{layout};
-use aura_engine::instance::{Instance};
+use aura_store::layout;
 use aura_types::{Code, Error, Id, Result, TenantId, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
@@ -78,21 +78,41 @@ impl Pass {
     /// The pass in `grant`, if whoever sent it is the client that it was given to.
     fn proven(aura: &Instance, grant: &Grant, base_url: &str) -> Result<Self> {
         let is_code = grant.grant_type == "authorization_code";
-        let (name, given) = if is_code { ("code", &grant.code) } else { ("refresh_token", &grant.refresh_token) };
-        let given = given.as_ref().ok_or_else(|| Error::invalid(format!("`{name}` is missing.")))?;
-        let pass = Self::open(&aura.keyring(), given.expose()).filter(|pass| pass.verification.is_some() == is_code);
+        let (name, given) = if is_code {
+            ("code", &grant.code)
+        } else {
+            ("refresh_token", &grant.refresh_token)
+        };
+        let given = given
+            .as_ref()
+            .ok_or_else(|| Error::invalid(format!("`{name}` is missing.")))?;
+        let pass = Self::open(&aura.keyring(), given.expose())
+            .filter(|pass| pass.verification.is_some() == is_code);
         let pass = pass.filter(|pass| pass.audience == Door::Mcp.url(base_url));
-        let pass = pass.ok_or_else(|| refused(&format!("The `{name}` is not one that this server gave.")))?;
+        let pass = pass
+            .ok_or_else(|| refused(&format!("The `{name}` is not one that this server gave.")))?;
         consent::require_resource(grant.resource.as_deref(), base_url)?;
-        if grant.client_id.as_deref().is_some_and(|id| Self::digest(id) != pass.client) {
+        if grant
+            .client_id
+            .as_deref()
+            .is_some_and(|id| Self::digest(id) != pass.client)
+        {
             return Err(refused("It was given to another client."));
         }
-        if let Some(Verification { challenge, redirect }) = &pass.verification {
+        if let Some(Verification {
+            challenge,
+            redirect,
+        }) = &pass.verification
+        {
             let verifier = grant.code_verifier.as_ref().map_or("", Secret::expose);
             if BASE64_URL_SAFE_NO_PAD.encode(Self::digest(verifier)) != *challenge {
                 return Err(refused("The `code_verifier` does not match the challenge."));
             }
-            if grant.redirect_uri.as_deref().is_some_and(|uri| Self::digest(uri) != *redirect) {
+            if grant
+                .redirect_uri
+                .as_deref()
+                .is_some_and(|uri| Self::digest(uri) != *redirect)
+            {
                 return Err(refused("The code was sent to another `redirect_uri`."));
             }
         }
@@ -100,7 +120,12 @@ impl Pass {
     }
 
     fn amendment<'a>(&'a self, client: Option<&'a str>) -> Amendment<'a> {
-        Amendment { tenant: &self.tenant, account: self.account, credential: self.connection, client }
+        Amendment {
+            tenant: &self.tenant,
+            account: self.account,
+            credential: self.connection,
+            client,
+        }
     }
 }
 
@@ -118,23 +143,39 @@ impl Exchanged {
     fn describe(&self, row: Row) -> Row {
         match self {
             Self::Renewed(_) => row,
-            Self::RevokedForReuse => {
-                Row { command_code: "oauth.reuse".into(), ..row }.failed(Phase::Commit, replayed())
+            Self::RevokedForReuse => Row {
+                command_code: "oauth.reuse".into(),
+                ..row
             }
+            .failed(Phase::Commit, replayed()),
         }
     }
 }
 
-pub async fn exchange(aura: &Instance, grant: &Grant, base_url: &str, client: Option<&str>) -> Result<Tokens> {
-    let gave_secret = registration::authenticate(aura, grant.client_id.as_deref(), grant.client_secret.as_ref())?;
+pub async fn exchange(
+    aura: &Instance,
+    grant: &Grant,
+    base_url: &str,
+    client: Option<&str>,
+) -> Result<Tokens> {
+    let gave_secret = registration::authenticate(
+        aura,
+        grant.client_id.as_deref(),
+        grant.client_secret.as_ref(),
+    )?;
     let pass = Pass::proven(aura, grant, base_url)?;
     let id = aura.next_id();
     let rotate = |account: &mut Account| {
         let is_honoured = account.honours(pass.generation);
-        let connection = account.connections.iter_mut().find(|it| it.id == pass.connection && is_honoured);
-        let connection = connection.ok_or_else(|| refused("The connection was revoked. Sign in again."))?;
+        let connection = account
+            .connections
+            .iter_mut()
+            .find(|it| it.id == pass.connection && is_honoured);
+        let connection =
+            connection.ok_or_else(|| refused("The connection was revoked. Sign in again."))?;
         if connection.needs_secret && !gave_secret {
-            return Err(Code::Forbidden.because("This client must give its `client_id` and `client_secret`."));
+            return Err(Code::Forbidden
+                .because("This client must give its `client_id` and `client_secret`."));
         }
         match connection.rotate(pass.turn, id.time()) {
             Rotation::Renewed => Ok(Exchanged::Renewed(connection.clone())),
@@ -146,24 +187,50 @@ pub async fn exchange(aura: &Instance, grant: &Grant, base_url: &str, client: Op
         }
     };
     let amendment = pass.amendment(client);
-    let (account, exchanged) =
-        amendment.commit_described(aura, id, "oauth.token", rotate, Exchanged::describe).await?;
-    let Exchanged::Renewed(connection) = exchanged else { return Err(replayed()) };
+    let (account, exchanged) = amendment
+        .commit_described(aura, id, "oauth.token", rotate, Exchanged::describe)
+        .await?;
+    let Exchanged::Renewed(connection) = exchanged else {
+        return Err(replayed());
+    };
 
     let audience = Some(pass.audience.clone());
-    let access = token::issue(aura, &pass.tenant, &account, pass.connection, limits::ACCESS_LIFE, audience)?;
+    let access = token::issue(
+        aura,
+        &pass.tenant,
+        &account,
+        pass.connection,
+        limits::ACCESS_LIFE,
+        audience,
+    )?;
     Ok(Tokens {
         access_token: access.token,
         token_type: "Bearer",
         expires_in: limits::ACCESS_LIFE.as_secs(),
-        refresh_token: Pass { turn: connection.turn, verification: None, ..pass }.seal(&aura.keyring())?,
-        scope: if connection.read_only { READ.into() } else { format!("{READ} {WRITE}") },
+        refresh_token: Pass {
+            turn: connection.turn,
+            verification: None,
+            ..pass
+        }
+        .seal(&aura.keyring())?,
+        scope: if connection.read_only {
+            READ.into()
+        } else {
+            format!("{READ} {WRITE}")
+        },
     })
 }
 
 /// Ends an API token, or the connection of a refresh token or an access token.
-pub async fn revoke(aura: &Instance, token: &Secret, base_url: &str, client: Option<&str>) -> Result<()> {
-    let revoked = match Pass::open(&aura.keyring(), token.expose()).filter(|pass| pass.verification.is_none()) {
+pub async fn revoke(
+    aura: &Instance,
+    token: &Secret,
+    base_url: &str,
+    client: Option<&str>,
+) -> Result<()> {
+    let revoked = match Pass::open(&aura.keyring(), token.expose())
+        .filter(|pass| pass.verification.is_none())
+    {
         Some(pass) => end_credential(aura, &pass.amendment(client)).await,
         None => revoke_bearer(aura, token, base_url, client).await,
     };
@@ -175,18 +242,36 @@ pub async fn revoke(aura: &Instance, token: &Secret, base_url: &str, client: Opt
 }
 
 /// It starts no session, since a token must be revocable while its account is kept out for an unverified email.
-async fn revoke_bearer(aura: &Instance, token: &Secret, base_url: &str, client: Option<&str>) -> Result<()> {
+async fn revoke_bearer(
+    aura: &Instance,
+    token: &Secret,
+    base_url: &str,
+    client: Option<&str>,
+) -> Result<()> {
     let bearer = token::verify(aura, token, Door::Mcp, base_url)?;
-    let stored = aura.reader().load::<Account>(layout::account(&bearer.tenant, bearer.account)).await?;
+    let stored = aura
+        .reader()
+        .load::<Account>(layout::account(&bearer.tenant, bearer.account))
+        .await?;
     let (account, _) = stored.ok_or_else(token::unknown)?;
     let credential = match bearer.credential(&account, aura.now())? {
         Credential::Api(token) => token.id,
         Credential::Client(connection) => connection.id,
         Credential::SignIn(_) | Credential::Console(_) => {
-            return Err(Code::PreconditionFailed.because("This token is a sign-in, which a new password ends."));
+            return Err(Code::PreconditionFailed
+                .because("This token is a sign-in, which a new password ends."));
         }
     };
-    end_credential(aura, &Amendment { tenant: &bearer.tenant, account: account.id, credential, client }).await
+    end_credential(
+        aura,
+        &Amendment {
+            tenant: &bearer.tenant,
+            account: account.id,
+            credential,
+            client,
+        },
+    )
+    .await
 }
 
 async fn end_credential(aura: &Instance, amendment: &Amendment<'_>) -> Result<()> {
@@ -199,6 +284,8 @@ async fn end_credential(aura: &Instance, amendment: &Amendment<'_>) -> Result<()
         account.tokens.retain(|token| token.id != id);
         Ok(())
     };
-    amendment.commit(aura, aura.next_id(), "oauth.revoke", end).await?;
+    amendment
+        .commit(aura, aura.next_id(), "oauth.revoke", end)
+        .await?;
     Ok(())
 }

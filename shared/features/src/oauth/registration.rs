@@ -1,10 +1,10 @@
 //! Dynamic registration, by RFC 7591. A client's id is its registration, encrypted, so that strangers can store nothing.
 
 use super::{Client, Metadata};
-use aura_engine::identity::{token};
+use aura_engine::identity::token;
+use aura_engine::instance::Instance;
 use aura_engine::keyring::{Secret, Ticket};
 use aura_store::codec::{Encoding, Stored};
-use aura_engine::instance::{Instance};
 use aura_types::{Code, Error, Result, limits};
 use serde::{Deserialize, Serialize};
 
@@ -59,8 +59,19 @@ struct Public {
 
 impl Public {
     fn client(self) -> Result<Client> {
-        let Self { client_id, client_name, redirect_uris } = self;
-        Client::new(&Metadata { client_id, client_name, redirect_uris }, None)
+        let Self {
+            client_id,
+            client_name,
+            redirect_uris,
+        } = self;
+        Client::new(
+            &Metadata {
+                client_id,
+                client_name,
+                redirect_uris,
+            },
+            None,
+        )
     }
 }
 
@@ -95,41 +106,80 @@ pub fn register(aura: &Instance, registration: &Registration) -> Result<Register
         client_name: registration.client_name.clone(),
         redirect_uris: registration.redirect_uris.clone(),
     };
-    let Client { name, redirect_uris, .. } = Client::new(&metadata, None)?;
+    let Client {
+        name,
+        redirect_uris,
+        ..
+    } = Client::new(&metadata, None)?;
     if redirect_uris.iter().map(|uri| uri.len() + 2).sum::<usize>() > limits::REDIRECT_BYTES {
-        return Err(Error::invalid(format!("`redirect_uris` may have {} bytes in all.", limits::REDIRECT_BYTES)));
+        return Err(Error::invalid(format!(
+            "`redirect_uris` may have {} bytes in all.",
+            limits::REDIRECT_BYTES
+        )));
     }
 
-    let public = Public { client_id: None, client_name: Some(name.into()), redirect_uris };
+    let public = Public {
+        client_id: None,
+        client_name: Some(name.into()),
+        redirect_uris,
+    };
     let asked = registration.token_endpoint_auth_method;
     let method = asked.unwrap_or(AuthMethod::ClientSecretBasic);
     if method == AuthMethod::None {
         let client_id = public.seal(&aura.keyring())?;
-        return Ok(Registered { client_id, token_endpoint_auth_method: method, secret: None });
+        return Ok(Registered {
+            client_id,
+            token_endpoint_auth_method: method,
+            secret: None,
+        });
     }
     let client_secret = Secret::random(SECRET_BYTES)?;
     let secret_hash = token::hash(&client_secret).into();
     Ok(Registered {
-        client_id: Confidential { public, secret_hash, needs_secret: asked.is_some() }.seal(&aura.keyring())?,
+        client_id: Confidential {
+            public,
+            secret_hash,
+            needs_secret: asked.is_some(),
+        }
+        .seal(&aura.keyring())?,
         token_endpoint_auth_method: method,
-        secret: Some(IssuedSecret { client_secret, client_secret_expires_at: 0 }),
+        secret: Some(IssuedSecret {
+            client_secret,
+            client_secret_expires_at: 0,
+        }),
     })
 }
 
 /// The client that was registered as `id`.
 pub(super) fn client(aura: &Instance, id: &str) -> Result<Client> {
-    if let Some(Confidential { public, needs_secret, .. }) = Confidential::open(&aura.keyring(), id) {
-        return Ok(Client { needs_secret, ..public.client()? });
+    if let Some(Confidential {
+        public,
+        needs_secret,
+        ..
+    }) = Confidential::open(&aura.keyring(), id)
+    {
+        return Ok(Client {
+            needs_secret,
+            ..public.client()?
+        });
     }
     match Public::open(&aura.keyring(), id) {
         Some(public) => public.client(),
-        None => Err(Error::invalid("This client is not registered here. Remove Aura from it, and add it again.")),
+        None => Err(Error::invalid(
+            "This client is not registered here. Remove Aura from it, and add it again.",
+        )),
     }
 }
 
 /// Whether the client has given the secret that it was issued. A wrong one is refused.
-pub(super) fn authenticate(aura: &Instance, id: Option<&str>, secret: Option<&Secret>) -> Result<bool> {
-    let (Some(id), Some(secret)) = (id, secret) else { return Ok(false) };
+pub(super) fn authenticate(
+    aura: &Instance,
+    id: Option<&str>,
+    secret: Option<&Secret>,
+) -> Result<bool> {
+    let (Some(id), Some(secret)) = (id, secret) else {
+        return Ok(false);
+    };
     if secret.expose().is_empty() {
         return Ok(false);
     }

@@ -1,13 +1,13 @@
 //! Stores a service's credential, for one tenant and for the hosts that the service had when it was set.
 
-use quick_cache::sync::Cache;
-use aura_catalog::{is_header_value, Auth, Service};
-use aura_engine::keyring::{Secret};
-use aura_engine::access::{Access};
+use aura_catalog::{Auth, Service, is_header_value};
+use aura_engine::access::Access;
+use aura_engine::instance::Instance;
+use aura_engine::keyring::Secret;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
-use aura_engine::instance::{Instance};
 use aura_types::{Code, Error, Id, Result};
+use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -38,7 +38,10 @@ impl Default for Fetched {
 }
 
 pub fn safe(aura: &Instance) -> Result<&dyn aura_engine::outbound::Safe> {
-    aura.outbound().safe.as_deref().ok_or_else(|| Error::internal("a credential is in a safe that this instance lacks"))
+    aura.outbound()
+        .safe
+        .as_deref()
+        .ok_or_else(|| Error::internal("a credential is in a safe that this instance lacks"))
 }
 
 pub fn name(access: &Access<'_>, service: &Service) -> String {
@@ -46,8 +49,15 @@ pub fn name(access: &Access<'_>, service: &Service) -> String {
 }
 
 pub fn origins(service: &Service) -> Vec<String> {
-    let token_url = if let Auth::ClientCredentials { token_url, .. } = &service.auth { Some(token_url) } else { None };
-    let urls = [&service.base_url].into_iter().chain(token_url).filter_map(|url| Url::parse(url).ok());
+    let token_url = if let Auth::ClientCredentials { token_url, .. } = &service.auth {
+        Some(token_url)
+    } else {
+        None
+    };
+    let urls = [&service.base_url]
+        .into_iter()
+        .chain(token_url)
+        .filter_map(|url| Url::parse(url).ok());
     urls.map(|url| url.origin().ascii_serialization()).collect()
 }
 
@@ -69,25 +79,41 @@ pub fn misfit(auth: &Auth, secret: &str) -> Option<&'static str> {
 pub async fn load(access: &Access<'_>, service: &Service) -> Result<(Secret, Id)> {
     let (aura, code, name) = (access.aura(), &service.code, name(access, service));
     let unset = |why: &str| {
-        Code::PreconditionFailed.because(format!("{why}. An admin sets it with `aura secrets set {code}`."))
+        Code::PreconditionFailed.because(format!(
+            "{why}. An admin sets it with `aura secrets set {code}`."
+        ))
     };
-    let kept = access.reader().load::<Kept>(layout::credential(access.tenant(), code)).await?;
+    let kept = access
+        .reader()
+        .load::<Kept>(layout::credential(access.tenant(), code))
+        .await?;
     let (kept, _) = kept.ok_or_else(|| unset(&format!("The service {code} has no credential")))?;
-    let secret = match (&kept.encrypted, aura.state::<Fetched>().0.get(&kept.version)) {
+    let secret = match (
+        &kept.encrypted,
+        aura.state::<Fetched>().0.get(&kept.version),
+    ) {
         (Some(encrypted), _) => {
-            let plain =
-                aura.keyring().decrypt(name.as_bytes(), encrypted).and_then(|bytes| String::from_utf8(bytes).ok());
-            plain.ok_or_else(|| Error::internal("a credential does not decrypt"))?.into()
+            let plain = aura
+                .keyring()
+                .decrypt(name.as_bytes(), encrypted)
+                .and_then(|bytes| String::from_utf8(bytes).ok());
+            plain
+                .ok_or_else(|| Error::internal("a credential does not decrypt"))?
+                .into()
         }
         (None, Some(known)) => known,
         (None, None) => {
             let secret = safe(aura)?.get(&name, kept.version).await?;
-            aura.state::<Fetched>().0.insert(kept.version, secret.clone());
+            aura.state::<Fetched>()
+                .0
+                .insert(kept.version, secret.clone());
             secret
         }
     };
     match kept.origins == origins(service) && misfit(&service.auth, secret.expose()).is_none() {
         true => Ok((secret, kept.version)),
-        false => Err(unset(&format!("The credential of {code} was set for another host or `auth`"))),
+        false => Err(unset(&format!(
+            "The credential of {code} was set for another host or `auth`"
+        ))),
     }
 }

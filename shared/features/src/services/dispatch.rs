@@ -33,7 +33,10 @@ struct Waiting(Shares<(TenantId, Name)>);
 
 impl Default for Waiting {
     fn default() -> Self {
-        Self(Shares::new(limits::SERVICE_CALLS, limits::SERVICE_CALLS_EACH))
+        Self(Shares::new(
+            limits::SERVICE_CALLS,
+            limits::SERVICE_CALLS_EACH,
+        ))
     }
 }
 
@@ -53,11 +56,22 @@ pub async fn plan(access: &Access<'_>, http: &Http, arguments: &Value) -> Result
     if !access.tool().writes() {
         return Ok(Plan::Fetch(dispatch));
     }
-    let shown = json!({ "method": http.method, "url": format!("{}{}", service.base_url, http.path) });
+    let shown =
+        json!({ "method": http.method, "url": format!("{}{}", service.base_url, http.path) });
     let changes = vec![Change::created("aura.request", &service.code, &shown)?];
-    let effects = Effects { request: Some(dispatch), changes, ..Effects::default() };
-    let proposal = Proposal { approver_permission: http.approver_permission.clone(), ..effects.into() };
-    Ok(Plan::Write(Box::new(Write { outcome: Outcome::sent(access.id()), proposal })))
+    let effects = Effects {
+        request: Some(dispatch),
+        changes,
+        ..Effects::default()
+    };
+    let proposal = Proposal {
+        approver_permission: http.approver_permission.clone(),
+        ..effects.into()
+    };
+    Ok(Plan::Write(Box::new(Write {
+        outcome: Outcome::sent(access.id()),
+        proposal,
+    })))
 }
 
 #[async_trait]
@@ -69,7 +83,10 @@ impl ServiceRequest for Dispatch {
     /// Takes a place among the calls that wait on the service, and attaches the credential.
     async fn prepare(&mut self, aura: &Instance, deadline: Timestamp) -> Result<()> {
         let service = &self.http.service;
-        self.permit = aura.state::<Waiting>().0.try_take((self.tenant.clone(), service.clone()), 1);
+        self.permit = aura
+            .state::<Waiting>()
+            .0
+            .try_take((self.tenant.clone(), service.clone()), 1);
         if self.permit.is_none() {
             return Err(Code::Unavailable.because(format!(
                 "Nothing was sent to {service}: at most {} calls can wait on one service, and {} on all. \
@@ -84,7 +101,9 @@ impl ServiceRequest for Dispatch {
     async fn send(mut self: Box<Self>, aura: &Instance, deadline: Timestamp) -> Receipt {
         let service = &self.http.service;
         let sent = deadline::send_by(aura, &mut self.request, deadline).await;
-        let has_left = sent.as_ref().map_or_else(|unanswered| unanswered.has_left, |_| true);
+        let has_left = sent
+            .as_ref()
+            .map_or_else(|unanswered| unanswered.has_left, |_| true);
         let answer = match sent {
             Ok(response) => {
                 if response.status == 401 {
@@ -102,6 +121,11 @@ impl ServiceRequest for Dispatch {
                 Err(Code::UpstreamFailed.because(format!("The request went to {service}, but {reason}.")))
             }
         };
-        Receipt { requester: self.requester, permissions: self.permissions, has_left, answer }
+        Receipt {
+            requester: self.requester,
+            permissions: self.permissions,
+            has_left,
+            answer,
+        }
     }
 }

@@ -9,4 +9,6 @@ mod response;
 mod secrets;
 
 pub use dispatch::plan;
-pub use secrets::{CredentialState, ListSecrets, OneSecret, ServiceSecret, SetSecret, StoredSecret};
+pub use secrets::{
+    CredentialState, ListSecrets, OneSecret, ServiceSecret, SetSecret, StoredSecret,
+};

@@ -3,7 +3,10 @@
 use super::credential::{self, Kept};
 use async_trait::async_trait;
 use aura_catalog::Auth;
+use aura_catalog::{Disclosure, Risk};
+use aura_engine::access::Access;
 use aura_engine::builtin::Rows;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::keyring::Secret;
 use aura_engine::plan::{Basis, Effects, Finished, Proposal, Task, TaskContext};
 use aura_engine::trail::Change;
@@ -11,14 +14,11 @@ use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
 use aura_types::value::Json;
 use aura_types::{Error, Id, Name, own};
-use jiff::Timestamp;
-use serde_json::json;
-use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 const CREDENTIAL_CHARS: usize = 16 * 1024;
 
@@ -39,29 +39,60 @@ impl BuiltinTool for SetSecret {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let service = access.catalog().service(&self.service)?;
-if let Some(shape) = credential::misfit(&service.auth, self.credential.expose()) {
-return Err(Error::invalid(format!("The credential that {} takes is {shape}.", service.code)));
-}
-let key = layout::credential(access.tenant(), &service.code);
-let (old, stamp) = access.reader().load::<Kept>(key.clone()).await?.unzip();
+        if let Some(shape) = credential::misfit(&service.auth, self.credential.expose()) {
+            return Err(Error::invalid(format!(
+                "The credential that {} takes is {shape}.",
+                service.code
+            )));
+        }
+        let key = layout::credential(access.tenant(), &service.code);
+        let (old, stamp) = access.reader().load::<Kept>(key.clone()).await?.unzip();
 
-let name = credential::name(access, service);
-let mut new = Kept { version: access.id(), origins: credential::origins(service), encrypted: None };
-let mut effects = Effects::default();
-if access.aura().outbound().safe.is_some() {
-effects.task = Some(Box::new(SecretWrite { name, version: new.version, secret: self.credential }));
-} else {
-let plain = self.credential.expose().as_bytes();
-new.encrypted = Some(access.aura().keyring().encrypt(name.as_bytes(), plain)?);
-}
-effects.transaction.put(key, Expect::unchanged(stamp), &new)?;
-let before = old.as_ref().map(in_trail);
-effects.changes.push(Change::between("aura.secret", &service.code, before.as_ref(), Some(&in_trail(&new))));
+        let name = credential::name(access, service);
+        let mut new = Kept {
+            version: access.id(),
+            origins: credential::origins(service),
+            encrypted: None,
+        };
+        let mut effects = Effects::default();
+        if access.aura().outbound().safe.is_some() {
+            effects.task = Some(Box::new(SecretWrite {
+                name,
+                version: new.version,
+                secret: self.credential,
+            }));
+        } else {
+            let plain = self.credential.expose().as_bytes();
+            new.encrypted = Some(access.aura().keyring().encrypt(name.as_bytes(), plain)?);
+        }
+        effects
+            .transaction
+            .put(key, Expect::unchanged(stamp), &new)?;
+        let before = old.as_ref().map(in_trail);
+        effects.changes.push(Change::between(
+            "aura.secret",
+            &service.code,
+            before.as_ref(),
+            Some(&in_trail(&new)),
+        ));
 
-let basis = vec![Basis { name: "the tenant's app".into(), version: access.catalog().version }];
-let secret = StoredSecret { service: service.code.clone(), origins: new.origins };
-let summary = format!("Stored the credential of {}.", service.code);
-Planned::write(summary, &OneSecret { secret }, Proposal { basis, ..effects.into() })
+        let basis = vec![Basis {
+            name: "the tenant's app".into(),
+            version: access.catalog().version,
+        }];
+        let secret = StoredSecret {
+            service: service.code.clone(),
+            origins: new.origins,
+        };
+        let summary = format!("Stored the credential of {}.", service.code);
+        Planned::write(
+            summary,
+            &OneSecret { secret },
+            Proposal {
+                basis,
+                ..effects.into()
+            },
+        )
     }
 }
 
@@ -92,7 +123,9 @@ struct SecretWrite {
 #[async_trait]
 impl Task for SecretWrite {
     async fn run(self: Box<Self>, context: TaskContext<'_>) -> Result<Finished> {
-        credential::safe(context.aura)?.put(&self.name, self.version, &self.secret).await?;
+        credential::safe(context.aura)?
+            .put(&self.name, self.version, &self.secret)
+            .await?;
         Ok(Finished::Commit(Transaction::default()))
     }
 }
@@ -110,19 +143,27 @@ impl BuiltinTool for ListSecrets {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let services = &access.catalog().services;
-let keys = services.iter().map(|service| layout::credential(access.tenant(), &service.code)).collect();
-let mut rows = Vec::new();
-for (service, item) in services.iter().zip(access.reader().get(keys).await?) {
-let kept = item.map(|item| Kept::decode(&item.body)).transpose()?;
-let credential = match &kept {
-_ if service.auth == Auth::None => CredentialState::NotNeeded,
-Some(kept) if kept.origins == credential::origins(service) => CredentialState::Set,
-Some(_) => CredentialState::SetForAnotherHost,
-None => CredentialState::Missing,
-};
-rows.push(ServiceSecret { service: service.code.clone(), base_url: service.base_url.to_string(), credential, set_at: kept.map(|kept| kept.version.time()) });
-}
-Planned::rows("services", rows)
+        let keys = services
+            .iter()
+            .map(|service| layout::credential(access.tenant(), &service.code))
+            .collect();
+        let mut rows = Vec::new();
+        for (service, item) in services.iter().zip(access.reader().get(keys).await?) {
+            let kept = item.map(|item| Kept::decode(&item.body)).transpose()?;
+            let credential = match &kept {
+                _ if service.auth == Auth::None => CredentialState::NotNeeded,
+                Some(kept) if kept.origins == credential::origins(service) => CredentialState::Set,
+                Some(_) => CredentialState::SetForAnotherHost,
+                None => CredentialState::Missing,
+            };
+            rows.push(ServiceSecret {
+                service: service.code.clone(),
+                base_url: service.base_url.to_string(),
+                credential,
+                set_at: kept.map(|kept| kept.version.time()),
+            });
+        }
+        Planned::rows("services", rows)
     }
 }
 

@@ -26,15 +26,26 @@ impl Default for NotedUses {
 
 /// Stores that the caller's API token was used, unless they have none or this instance has just done so.
 pub async fn note_use(aura: &Instance, caller: &Caller) -> Result<()> {
-    let Some(token) = caller.credential.api_token() else { return Ok(()) };
+    let Some(token) = caller.credential.api_token() else {
+        return Ok(());
+    };
     let now = aura.now();
     let noted = aura.state::<NotedUses>();
-    if noted.0.get(&token.id).is_some_and(|last| now < last + USE_NOTED_EVERY) {
+    if noted
+        .0
+        .get(&token.id)
+        .is_some_and(|last| now < last + USE_NOTED_EVERY)
+    {
         return Ok(());
     }
     noted.0.insert(token.id, now);
     let mut transaction = Transaction::default();
-    transaction.put_until(layout::token_use(&caller.tenant, token.id), Expect::Anything, &now, token.expires_at)?;
+    transaction.put_until(
+        layout::token_use(&caller.tenant, token.id),
+        Expect::Anything,
+        &now,
+        token.expires_at,
+    )?;
     aura.lands(transaction).await?;
     Ok(())
 }
@@ -71,19 +82,29 @@ impl RecentWrites {
 
 /// Counts a write against the caller's token in that write's own commit, so that racing calls cannot pass the limit.
 pub async fn count_write(access: &Access<'_>, transaction: &mut Transaction) -> Result<()> {
-    let Some(token) = access.caller().credential.api_token() else { return Ok(()) };
-    let Some(most) = token.max_writes else { return Ok(()) };
+    let Some(token) = access.caller().credential.api_token() else {
+        return Ok(());
+    };
+    let Some(most) = token.max_writes else {
+        return Ok(());
+    };
     if access.tool().traits().is_unmetered {
         return Ok(());
     }
     let key = layout::token_writes(access.tenant(), token.id);
     let now = access.now();
-    let (recent, stamp) = access.reader().load::<RecentWrites>(key.clone()).await?.unzip();
+    let (recent, stamp) = access
+        .reader()
+        .load::<RecentWrites>(key.clone())
+        .await?
+        .unzip();
     let mut recent = recent.unwrap_or_default();
     recent.0.retain(|(latest, _)| *latest + HOUR > now);
     if recent.count() >= most {
         let wait = recent.minutes_until_room(now);
-        return Err(Code::RateLimited.because(format!("This token may write {most} times an hour. It can write again in {wait} minutes.")));
+        return Err(Code::RateLimited.because(format!(
+            "This token may write {most} times an hour. It can write again in {wait} minutes."
+        )));
     }
     recent.add(now);
     transaction.put_until(key, Expect::unchanged(stamp), &recent, now + HOUR)?;

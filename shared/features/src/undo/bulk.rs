@@ -3,31 +3,31 @@
 //! The trail is in the order in which calls began, so it is taken a window at a time, and each window is put in the
 //! order of its commits. A call that is refused may be waiting for one in the next window, and is tried once more there.
 
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::builtin::{BuiltinTool, Planned};
-use aura_types::Permission;
-use schemars::JsonSchema;
 use super::Undo;
-use async_trait::async_trait;
-use aura_engine::history::Criteria;
-use aura_engine::plan::{Commit, Effects, Finished, Task, TaskContext};
-use aura_engine::trail::Status;
-use aura_engine::history::next_writes;
-use super::planner::is_marked_undone;
 use super::errors::unknown;
-use super::order::{Entry, self};
-use super::preview::{Previews};
-use aura_engine::history::{Committed, Filter};
-use aura_engine::trail::{Row};
-use aura_engine::access::{Access};
+use super::order::{self, Entry};
+use super::planner::is_marked_undone;
+use super::preview::Previews;
+use async_trait::async_trait;
+use aura_catalog::{Disclosure, Risk, Traits};
+use aura_engine::access::Access;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::call::{Call, Output};
-use aura_engine::plan::{Plan};
-use aura_engine::query::{Paging};
+use aura_engine::history::Criteria;
+use aura_engine::history::next_writes;
+use aura_engine::history::{Committed, Filter};
+use aura_engine::instance::Instance;
+use aura_engine::plan::Plan;
+use aura_engine::plan::{Commit, Effects, Finished, Task, TaskContext};
+use aura_engine::query::Paging;
+use aura_engine::trail::Row;
+use aura_engine::trail::Status;
 use aura_store::codec::{Encoding, Stored};
-use aura_store::{layout};
-use aura_engine::instance::{Instance};
+use aura_store::layout;
+use aura_types::Permission;
 use aura_types::{Code, Error, Id, Result, TenantId, limits};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::VecDeque;
@@ -98,19 +98,33 @@ impl BuiltinTool for UndoAll {
     const RISK: Risk = Risk::L1;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Everything;
-    const TRAITS: Traits = Traits { is_immediate: true, ..Traits::RESUMABLE };
+    const TRAITS: Traits = Traits {
+        is_immediate: true,
+        ..Traits::RESUMABLE
+    };
     type Answer = UndoReport;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        let criteria = Criteria { user: Some(self.user.unwrap_or_else(|| "me".into())), token: Some(self.token), since: Some(self.since), ..Criteria::default() };
-let filter = Filter::new(access, &criteria)?;
-let commit = if self.dry_run == Some(true) {
-Commit::answering(Status::Previewed, preview(access, &filter).await?)
-} else {
-let task = Box::new(Queue::next(access, &filter).await?);
-Commit::new(Output::default(), Effects { task: Some(task), ..Effects::default() })
-};
-Ok(Planned::assembled(Plan::Immediate(Box::new(commit))))
+        let criteria = Criteria {
+            user: Some(self.user.unwrap_or_else(|| "me".into())),
+            token: Some(self.token),
+            since: Some(self.since),
+            ..Criteria::default()
+        };
+        let filter = Filter::new(access, &criteria)?;
+        let commit = if self.dry_run == Some(true) {
+            Commit::answering(Status::Previewed, preview(access, &filter).await?)
+        } else {
+            let task = Box::new(Queue::next(access, &filter).await?);
+            Commit::new(
+                Output::default(),
+                Effects {
+                    task: Some(task),
+                    ..Effects::default()
+                },
+            )
+        };
+        Ok(Planned::assembled(Plan::Immediate(Box::new(commit))))
     }
 }
 
@@ -121,12 +135,18 @@ async fn preview(access: &Access<'_>, filter: &Filter<'_>) -> Result<Output> {
     let mut report = UndoReport::default();
     let mut need_approval = Vec::new();
     let pause = access.now() + limits::WORK_SLICE;
-    while !progress.is_done() && report.count() < limits::PREVIEWED_UNDOS && access.aura().now() < pause {
+    while !progress.is_done()
+        && report.count() < limits::PREVIEWED_UNDOS
+        && access.aura().now() < pause
+    {
         let Some(call) = progress.waiting.pop_front() else {
             progress.open_window(access, filter).await?;
             continue;
         };
-        if previews.is_undone(call).unwrap_or(is_marked_undone(access, call).await?) {
+        if previews
+            .is_undone(call)
+            .unwrap_or(is_marked_undone(access, call).await?)
+        {
             continue;
         }
         let row = row(access.aura(), access.tenant(), call).await?;
@@ -145,7 +165,10 @@ async fn preview(access: &Access<'_>, filter: &Filter<'_>) -> Result<Output> {
             Err(error) => report.refuse(&mut progress, &row, error),
         }
     }
-    report.output("Would undo")?.with("need_approval", &need_approval)?.with("complete", &progress.is_done())
+    report
+        .output("Would undo")?
+        .with("need_approval", &need_approval)?
+        .with("complete", &progress.is_done())
 }
 
 /// The undos that one call makes.
@@ -163,8 +186,11 @@ impl Task for Queue {
     /// It stops at an undo that is held, as the earlier calls may have to wait for it.
     async fn run(mut self: Box<Self>, context: TaskContext<'_>) -> Result<Finished> {
         let mut report = UndoReport::default();
-        while report.held.is_empty() && (report.count() == 0 || context.aura.now() < context.pause) {
-            let Some(call) = self.progress.waiting.pop_front() else { break };
+        while report.held.is_empty() && (report.count() == 0 || context.aura.now() < context.pause)
+        {
+            let Some(call) = self.progress.waiting.pop_front() else {
+                break;
+            };
             match self.undo(&context, call, &mut report).await {
                 Ok(()) => {}
                 Err(error) if report.count() == 0 => return Err(error),
@@ -177,9 +203,15 @@ impl Task for Queue {
         }
         let mut cursor = None;
         if !self.progress.is_done() {
-            cursor = Some(Paging::seal(context.aura, &self.selection, &self.progress.encode()?)?);
+            cursor = Some(Paging::seal(
+                context.aura,
+                &self.selection,
+                &self.progress.encode()?,
+            )?);
         }
-        Ok(Finished::Answer(report.output("Undid")?.with("next_cursor", &cursor)?))
+        Ok(Finished::Answer(
+            report.output("Undid")?.with("next_cursor", &cursor)?,
+        ))
     }
 }
 
@@ -193,20 +225,45 @@ impl Queue {
         if progress.waiting.is_empty() {
             progress.open_window(access, filter).await?;
         }
-        Ok(Self { call: access.call().clone(), tenant: access.tenant().clone(), selection: access.options().page.selection.clone(), progress })
+        Ok(Self {
+            call: access.call().clone(),
+            tenant: access.tenant().clone(),
+            selection: access.options().page.selection.clone(),
+            progress,
+        })
     }
 
     /// An error is one that would meet the other undos too.
-    async fn undo(&mut self, context: &TaskContext<'_>, call: Id, report: &mut UndoReport) -> Result<()> {
-        if context.aura.reader().item(layout::undone(&self.tenant, call)).await?.is_some() {
+    async fn undo(
+        &mut self,
+        context: &TaskContext<'_>,
+        call: Id,
+        report: &mut UndoReport,
+    ) -> Result<()> {
+        if context
+            .aura
+            .reader()
+            .item(layout::undone(&self.tenant, call))
+            .await?
+            .is_some()
+        {
             return Ok(());
         }
         let row = row(context.aura, &self.tenant, call).await?;
-        let undo = self.call.followed_by(Undo::CODE, json!({ "call_id": call }));
+        let undo = self
+            .call
+            .followed_by(Undo::CODE, json!({ "call_id": call }));
         match context.calls.call(undo).await.outcome {
             Ok(Output { held: None, .. }) => report.undone.push(Line::of(&row)),
-            Ok(Output { held: approval_id, .. }) => report.held.push(Line { approval_id, ..Line::of(&row) }),
-            Err(error) if error.is_transient() || error.code == Code::Unauthenticated => return Err(error),
+            Ok(Output {
+                held: approval_id, ..
+            }) => report.held.push(Line {
+                approval_id,
+                ..Line::of(&row)
+            }),
+            Err(error) if error.is_transient() || error.code == Code::Unauthenticated => {
+                return Err(error);
+            }
             Err(error) => report.refuse(&mut self.progress, &row, error),
         }
         Ok(())
@@ -227,8 +284,10 @@ impl Progress {
         range.start = range.start.max(Id::first_at(oldest).bytes().to_vec());
         let mut entries = Vec::new();
         let mut examined = 0;
-        while !range.is_empty() && entries.len() < WINDOW_CALLS && examined < limits::EXAMINED_ROWS {
-            let (writes, rows) = next_writes(access, &mut range, |id, row| filter.admits(id, row)).await?;
+        while !range.is_empty() && entries.len() < WINDOW_CALLS && examined < limits::EXAMINED_ROWS
+        {
+            let (writes, rows) =
+                next_writes(access, &mut range, |id, row| filter.admits(id, row)).await?;
             entries.extend(writes.iter().map(Entry::of));
             examined += rows;
         }
@@ -240,7 +299,12 @@ impl Progress {
         }
         self.second_tries = std::mem::take(&mut self.deferred);
         for call in &self.second_tries {
-            entries.extend(Committed::load(access, *call).await?.as_ref().map(Entry::of));
+            entries.extend(
+                Committed::load(access, *call)
+                    .await?
+                    .as_ref()
+                    .map(Entry::of),
+            );
         }
         self.waiting = order::last_first(entries).into();
         Ok(())
@@ -254,15 +318,27 @@ impl UndoReport {
 
     fn refuse(&mut self, progress: &mut Progress, row: &Row, error: Error) {
         if progress.is_last_window || progress.second_tries.contains(&row.id) {
-            self.skipped.push(Line { reason: Some(error.message), ..Line::of(row) });
+            self.skipped.push(Line {
+                reason: Some(error.message),
+                ..Line::of(row)
+            });
         } else {
             progress.deferred.push(row.id);
         }
     }
 
     fn output(&self, did: &str) -> Result<Output> {
-        let Self { undone, held, skipped, .. } = self;
-        let mut summary = format!("{did} {} calls, and not {} others.", undone.len(), skipped.len());
+        let Self {
+            undone,
+            held,
+            skipped,
+            ..
+        } = self;
+        let mut summary = format!(
+            "{did} {} calls, and not {} others.",
+            undone.len(),
+            skipped.len()
+        );
         if !held.is_empty() {
             summary += " The next one waits for a person.";
         }
@@ -272,7 +348,13 @@ impl UndoReport {
 
 impl Line {
     fn of(row: &Row) -> Self {
-        Self { call_id: row.id, time: row.time, tool: row.command_code.clone(), approval_id: None, reason: None }
+        Self {
+            call_id: row.id,
+            time: row.time,
+            tool: row.command_code.clone(),
+            approval_id: None,
+            reason: None,
+        }
     }
 }
 

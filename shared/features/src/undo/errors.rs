@@ -15,5 +15,7 @@ pub fn refusal(why: impl std::fmt::Display) -> Error {
 }
 
 pub fn refused_today(why: impl std::fmt::Display) -> Error {
-    Code::PreconditionFailed.because(format!("The call cannot be undone, as its command would now be refused: {why}"))
+    Code::PreconditionFailed.because(format!(
+        "The call cannot be undone, as its command would now be refused: {why}"
+    ))
 }

@@ -4,24 +4,24 @@
 //! approved. The trail stands in for both.
 
 use super::Undo;
-use aura_engine::builtin::BuiltinTool;
-use aura_engine::trail::redact::REDACTED;
-use aura_engine::history::next_writes;
-use super::planner::is_marked_undone;
 use super::errors::refusal;
-use super::planner::row;
-use super::journal::{Origin, self};
+use super::journal::{self, Origin};
 use super::later::{Exposure, Reader, Readers};
-use super::preview::{Previews};
-use super::step::{FieldChange, self};
-use aura_engine::history::{Committed};
-use aura_engine::trail::{Row};
-use aura_types::{ModelId, Slot, Error, Id, Name, Result, limits};
-use aura_catalog::{Risk};
-use aura_engine::access::{Access};
-use aura_types::value::{Record, Value, parse_object};
+use super::planner::is_marked_undone;
+use super::planner::row;
+use super::preview::Previews;
+use super::step::{self, FieldChange};
+use aura_catalog::Risk;
+use aura_engine::access::Access;
+use aura_engine::builtin::BuiltinTool;
+use aura_engine::history::Committed;
+use aura_engine::history::next_writes;
+use aura_engine::trail::Row;
+use aura_engine::trail::redact::REDACTED;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::{Range, layout};
+use aura_types::value::{Record, Value, parse_object};
+use aura_types::{Error, Id, ModelId, Name, Result, Slot, limits};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -66,8 +66,15 @@ pub async fn journal(access: &Access<'_>, call: Id, bytes: &[u8]) -> Result<jour
     let mut first = row(access, call).await?;
     let mut is_reversal = false;
     while first.tool_code() == Undo::CODE {
-        let undone = first.arguments.get("call_id").and_then(|id| id.as_str()?.parse().ok());
-        first = row(access, undone.ok_or_else(|| Error::internal("the row of an undo names no call"))?).await?;
+        let undone = first
+            .arguments
+            .get("call_id")
+            .and_then(|id| id.as_str()?.parse().ok());
+        first = row(
+            access,
+            undone.ok_or_else(|| Error::internal("the row of an undo names no call"))?,
+        )
+        .await?;
         is_reversal = !is_reversal;
     }
     let origin = Origin {
@@ -78,21 +85,46 @@ pub async fn journal(access: &Access<'_>, call: Id, bytes: &[u8]) -> Result<jour
         time: first.time,
         risk: old.risk,
     };
-    let steps = old.steps.into_iter().map(|step| upgraded(call, step)).collect::<Result<_>>()?;
-    Ok(journal::Journal { origin, is_reversal, steps, undid: old.undid, has_reliance: false, is_format_1: true })
+    let steps = old
+        .steps
+        .into_iter()
+        .map(|step| upgraded(call, step))
+        .collect::<Result<_>>()?;
+    Ok(journal::Journal {
+        origin,
+        is_reversal,
+        steps,
+        undid: old.undid,
+        has_reliance: false,
+        is_format_1: true,
+    })
 }
 
 /// The call's arguments, as far as its row has them and they fit today's command.
 fn arguments(access: &Access<'_>, row: &Row) -> Value {
     let mut known = Vec::new();
-    for input in access.catalog().tool(row.tool_code()).iter().flat_map(|tool| &tool.inputs) {
+    for input in access
+        .catalog()
+        .tool(row.tool_code())
+        .iter()
+        .flat_map(|tool| &tool.inputs)
+    {
         let given = row.arguments.get(input.code.as_str());
         if given.is_some_and(|json| json.to_string().contains(REDACTED)) {
             continue;
         }
-        let members = given.map(|json| (input.code.to_string(), json.clone())).into_iter().collect();
+        let members = given
+            .map(|json| (input.code.to_string(), json.clone()))
+            .into_iter()
+            .collect();
         let mut faults = Vec::new();
-        let parsed = parse_object([input].into_iter(), &members, "", access.zone(), &mut faults);
+        let parsed = parse_object(
+            [input].into_iter(),
+            &members,
+            "",
+            access.zone(),
+            &mut faults,
+        );
         let value = parsed.get(&input.code);
         if faults.is_empty() && !(value.is_empty() && input.default.is_some()) {
             known.push((input.code.clone(), value.clone()));
@@ -101,7 +133,15 @@ fn arguments(access: &Access<'_>, row: &Row) -> Value {
     Value::Object(known)
 }
 
-fn upgraded(call: Id, Step { model, id, next_slot, kind }: Step) -> Result<step::Step> {
+fn upgraded(
+    call: Id,
+    Step {
+        model,
+        id,
+        next_slot,
+        kind,
+    }: Step,
+) -> Result<step::Step> {
     let mut version = 0;
     let mut changes = Vec::new();
     let kind = match kind {
@@ -122,7 +162,15 @@ fn upgraded(call: Id, Step { model, id, next_slot, kind }: Step) -> Result<step:
         }
         Kind::Deleted(record) => step::Kind::deleted(call, record),
     };
-    Ok(step::Step { model, id, version, next_slot, approved_before: None, approved_after: None, kind })
+    Ok(step::Step {
+        model,
+        id,
+        version,
+        next_slot,
+        approved_before: None,
+        approved_after: None,
+        kind,
+    })
 }
 
 /// The later calls whose commands have a condition on what the call changed. It refuses if a later call was approved
@@ -142,18 +190,36 @@ pub async fn readers(
         let (writes, rows) = next_writes(access, &mut range, |_, _| true).await?;
         examined += rows;
         for Committed { row: other, .. } in writes {
-            let changes_same_record =
-                journal.steps.iter().any(|step| other.changes.iter().any(|change| change.id.parse() == Ok(step.id)));
-            let is_approved = other.approval_id.is_some() && changes_same_record && other.tool_code() != Undo::CODE;
-            let has_condition = exposure.commands.values().flatten().any(|tool| tool == other.tool_code());
-            if !(is_approved || has_condition) || !stands_in_format_1(access, &other, previews).await? {
+            let changes_same_record = journal.steps.iter().any(|step| {
+                other
+                    .changes
+                    .iter()
+                    .any(|change| change.id.parse() == Ok(step.id))
+            });
+            let is_approved = other.approval_id.is_some()
+                && changes_same_record
+                && other.tool_code() != Undo::CODE;
+            let has_condition = exposure
+                .commands
+                .values()
+                .flatten()
+                .any(|tool| tool == other.tool_code());
+            if !(is_approved || has_condition)
+                || !stands_in_format_1(access, &other, previews).await?
+            {
                 continue;
             }
             if is_approved {
-                return Err(refusal("a person has since approved a change to one of its records"));
+                return Err(refusal(
+                    "a person has since approved a change to one of its records",
+                ));
             }
             if let Some(journal) = other.journal {
-                readers.add(Reader { call: other.id, journal, is_surely_later: true });
+                readers.add(Reader {
+                    call: other.id,
+                    journal,
+                    is_surely_later: true,
+                });
             }
         }
     }
@@ -163,7 +229,9 @@ pub async fn readers(
 
 /// Whether a call is of format 1 too, and has not been undone.
 async fn stands_in_format_1(access: &Access<'_>, row: &Row, previews: &Previews) -> Result<bool> {
-    let Some(blob) = &row.journal else { return Ok(false) };
+    let Some(blob) = &row.journal else {
+        return Ok(false);
+    };
     let is_undone = match previews.is_undone(row.id) {
         Some(is_undone) => is_undone,
         None => is_marked_undone(access, row.id).await?,

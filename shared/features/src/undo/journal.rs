@@ -3,21 +3,21 @@
 //!
 //! These types are a stored layout, in which members go by position. A change to one needs a new version.
 
-use super::{format1};
-use super::reliance::{Reliance};
-use super::step::{Step};
+use super::format1;
+use super::reliance::Reliance;
+use super::step::Step;
+use aura_catalog::commit::APPROVAL_ITEMS;
 use aura_catalog::{Command, FieldId, Risk};
-use aura_types::{ModelId, Code, Error, Id, Name, Result, limits};
-use aura_engine::access::{Access};
-use aura_engine::plan::{Proposal};
-use aura_engine::record::{Place};
-use aura_catalog::commit::{APPROVAL_ITEMS};
-use aura_store::blob::{Blob};
+use aura_engine::access::Access;
+use aura_engine::plan::Proposal;
+use aura_engine::record::Place;
+use aura_store::blob::Blob;
 use aura_store::codec::{Encoding, Stored};
-use aura_store::limits::{COMMIT_ITEMS};
+use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, layout};
-use aura_types::value::{Value};
+use aura_types::value::Value;
 use aura_types::value::expression::{Expression, Root, Scope};
+use aura_types::{Code, Error, Id, ModelId, Name, Result, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -57,24 +57,42 @@ pub struct Origin {
 impl Origin {
     /// `None` if the command had no such input, or if its arguments were not kept.
     pub fn argument(&self, name: &str) -> Option<&Value> {
-        let Value::Object(members) = &self.arguments else { return None };
-        members.iter().find(|(member, _)| member == name).map(|(_, value)| value)
+        let Value::Object(members) = &self.arguments else {
+            return None;
+        };
+        members
+            .iter()
+            .find(|(member, _)| member == name)
+            .map(|(_, value)| value)
     }
 
     /// Whether every argument that `expression` reads is known.
     pub fn can_evaluate(&self, expression: &Expression) -> bool {
-        !expression.reads(&|root, _| matches!(root, Root::Input(name) if self.argument(name).is_none()))
+        !expression
+            .reads(&|root, _| matches!(root, Root::Input(name) if self.argument(name).is_none()))
     }
 
     /// What the call's expressions saw of the call itself.
     pub fn scope<'a>(&'a self, access: &Access<'a>) -> Scope<'a> {
-        Scope { input: &self.arguments, ..Scope::new(self.user, &self.email, self.time, access.zone()) }
+        Scope {
+            input: &self.arguments,
+            ..Scope::new(self.user, &self.email, self.time, access.zone())
+        }
     }
 }
 
 /// Adds to the plan of a command what it takes to undo it.
-pub fn keep(access: &Access<'_>, command: &Command, arguments: &Value, proposal: &mut Proposal) -> Result<()> {
-    let inputs = access.tool().inputs.iter().map(|input| (input.code.clone(), arguments.get(&input.code).clone()));
+pub fn keep(
+    access: &Access<'_>,
+    command: &Command,
+    arguments: &Value,
+    proposal: &mut Proposal,
+) -> Result<()> {
+    let inputs = access
+        .tool()
+        .inputs
+        .iter()
+        .map(|input| (input.code.clone(), arguments.get(&input.code).clone()));
     let origin = Origin {
         tool: access.tool().code.clone(),
         user: access.caller().id(),
@@ -87,33 +105,67 @@ pub fn keep(access: &Access<'_>, command: &Command, arguments: &Value, proposal:
 }
 
 impl Journal {
-    fn of(access: &Access<'_>, origin: Origin, amounts: &BTreeSet<FieldId>, proposal: &Proposal) -> Result<Self> {
+    fn of(
+        access: &Access<'_>,
+        origin: Origin,
+        amounts: &BTreeSet<FieldId>,
+        proposal: &Proposal,
+    ) -> Result<Self> {
         let mut steps = Vec::new();
         for record in &proposal.written.records {
-            steps.push(Step::of(access.id(), access.catalog().model(record.model)?, record, amounts)?);
+            steps.push(Step::of(
+                access.id(),
+                access.catalog().model(record.model)?,
+                record,
+                amounts,
+            )?);
         }
         let has_reliance = !proposal.written.tested.is_empty();
-        Ok(Self { origin, is_reversal: false, steps, undid: None, has_reliance, is_format_1: false })
+        Ok(Self {
+            origin,
+            is_reversal: false,
+            steps,
+            undid: None,
+            has_reliance,
+            is_format_1: false,
+        })
     }
 
     /// Adds to the plan that undoes `call`, whose journal this is, what it takes to undo that in turn.
     pub fn keep_undo(&self, access: &Access<'_>, call: Id, proposal: &mut Proposal) -> Result<()> {
         if self.has_reliance {
-            proposal.effects.transaction
-                .delete(layout::reliances(access.tenant(), self.model()?).key(call.bytes()), Expect::Anything);
+            proposal.effects.transaction.delete(
+                layout::reliances(access.tenant(), self.model()?).key(call.bytes()),
+                Expect::Anything,
+            );
         }
         let journal = Self::of(access, self.origin.clone(), &self.amounts(), proposal)?;
-        Self { is_reversal: !self.is_reversal, undid: Some(call), ..journal }.store(access, proposal)
+        Self {
+            is_reversal: !self.is_reversal,
+            undid: Some(call),
+            ..journal
+        }
+        .store(access, proposal)
     }
 
     fn store(&self, access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
-        let blob = access.seal(&mut proposal.effects.transaction, &self.encode()?, limits::UNDO_LIFE)?;
+        let blob = access.seal(
+            &mut proposal.effects.transaction,
+            &self.encode()?,
+            limits::UNDO_LIFE,
+        )?;
         proposal.effects.journal = Some(blob);
         if self.has_reliance {
-            Reliance::new(access, blob, &proposal.written.tested).write(access, self.model()?, &mut proposal.effects.transaction)?;
+            Reliance::new(access, blob, &proposal.written.tested).write(
+                access,
+                self.model()?,
+                &mut proposal.effects.transaction,
+            )?;
         }
         // Long arguments can lengthen a journal. A call that is held must be known to fit once it is approved.
-        if access.involves_approval(proposal.risk) && proposal.effects.transaction.len() + APPROVAL_ITEMS > COMMIT_ITEMS {
+        if access.involves_approval(proposal.risk)
+            && proposal.effects.transaction.len() + APPROVAL_ITEMS > COMMIT_ITEMS
+        {
             return Err(Code::TooLarge.because(format!(
                 "With what it takes to undo it, the call needs more than the {COMMIT_ITEMS} stored items of one commit."
             )));
@@ -124,12 +176,18 @@ impl Journal {
     /// The journal of `call`, which is stored as `blob`.
     pub async fn load(access: &Access<'_>, call: Id, blob: &Blob) -> Result<Self> {
         let bytes = access.unseal(blob).await?;
-        if format1::is_journal(&bytes) { format1::journal(access, call, &bytes).await } else { Self::decode(&bytes) }
+        if format1::is_journal(&bytes) {
+            format1::journal(access, call, &bytes).await
+        } else {
+            Self::decode(&bytes)
+        }
     }
 
     /// The step of the command's own record.
     pub fn first_step(&self) -> Result<&Step> {
-        self.steps.first().ok_or_else(|| Error::internal("a journal has no step"))
+        self.steps
+            .first()
+            .ok_or_else(|| Error::internal("a journal has no step"))
     }
 
     pub fn model(&self) -> Result<ModelId> {

@@ -7,22 +7,22 @@
 //! An amount that it found may have included calls that are undone by now. So a later call that changed amounts must
 //! also pass on today's amounts, less its own change and this call's. If it does not, that too cannot be told.
 
-use super::journal::{Journal};
-use super::preview::{Previews};
-use super::reliance::{Reliance};
-use super::format1;
 use super::errors::refusal;
+use super::format1;
+use super::journal::Journal;
 use super::planner::row;
+use super::preview::Previews;
+use super::reliance::Reliance;
 use super::rules;
-use aura_engine::trail::{Mention, Row};
 use aura_catalog::{Action, Command, Derivation, Verb};
-use aura_types::{ModelId, Code, Error, Id, Name, Result, limits};
-use aura_engine::access::{Access};
-use aura_engine::plan::{Basis};
-use aura_engine::record::{Changeset, Conditions, self};
-use aura_store::blob::{Blob};
-use aura_store::codec::{Stored};
+use aura_engine::access::Access;
+use aura_engine::plan::Basis;
+use aura_engine::record::{self, Changeset, Conditions};
+use aura_engine::trail::{Mention, Row};
+use aura_store::blob::Blob;
+use aura_store::codec::Stored;
 use aura_store::{Range, layout};
+use aura_types::{Code, Error, Id, ModelId, Name, Result, limits};
 use futures_util::future::try_join_all;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -54,7 +54,10 @@ impl Later {
 
     pub fn basis(&self) -> Result<Basis> {
         let calls: Vec<_> = self.doubtful.iter().map(|call| call.call_id).collect();
-        Basis::digest("which later calls may depend on it".into(), &(calls, self.is_incomplete))
+        Basis::digest(
+            "which later calls may depend on it".into(),
+            &(calls, self.is_incomplete),
+        )
     }
 }
 
@@ -74,22 +77,38 @@ impl Exposure {
         let mut exposure = Self::default();
         let mut exposed = BTreeMap::new();
         for tool in &changeset.access.catalog().tools {
-            let Action::Write(command) = &tool.action else { continue };
+            let Action::Write(command) = &tool.action else {
+                continue;
+            };
             let tested = command.tested_fields();
-            let steps = journal.steps.iter().filter(|step| tested.iter().any(|field| step.affects(*field)));
+            let steps = journal
+                .steps
+                .iter()
+                .filter(|step| tested.iter().any(|field| step.affects(*field)));
             let steps: Vec<_> = steps.map(|step| (step.id, step)).collect();
             if !steps.is_empty() {
-                exposure.commands.entry(command.model).or_default().push(tool.code.clone());
+                exposure
+                    .commands
+                    .entry(command.model)
+                    .or_default()
+                    .push(tool.code.clone());
                 exposed.extend(steps);
             }
         }
         for step in exposed.into_values() {
             exposure.records.insert(step.id, step.version);
             for derived in &step.model(changeset.access)?.derived {
-                let Derivation::Watch(by) = derived.kind else { continue };
-                exposure.parents.extend(step.record(changeset).and_then(|record| record.get(by).id()));
+                let Derivation::Watch(by) = derived.kind else {
+                    continue;
+                };
+                exposure.parents.extend(
+                    step.record(changeset)
+                        .and_then(|record| record.get(by).id()),
+                );
                 let moved = step.updates().iter().filter(|change| change.slot == by);
-                exposure.parents.extend(moved.filter_map(|change| change.before.id()));
+                exposure
+                    .parents
+                    .extend(moved.filter_map(|change| change.before.id()));
             }
         }
         Ok(exposure)
@@ -97,11 +116,17 @@ impl Exposure {
 
     /// Whether a call read one of the records as the call that is being undone left it, or later.
     fn was_read_by(&self, reliance: &Reliance) -> bool {
-        reliance.records.iter().any(|(id, read)| self.records.get(id).is_some_and(|left| read >= left))
+        reliance
+            .records
+            .iter()
+            .any(|(id, read)| self.records.get(id).is_some_and(|left| read >= left))
     }
 
     fn was_counted_by(&self, reliance: &Reliance) -> bool {
-        reliance.parents.iter().any(|parent| self.parents.contains(parent))
+        reliance
+            .parents
+            .iter()
+            .any(|parent| self.parents.contains(parent))
     }
 }
 
@@ -155,21 +180,43 @@ pub async fn check(
     }
     find_readers(access, undone, &exposure, previews, &mut readers).await?;
 
-    let mut later = Later { doubtful: Vec::new(), is_incomplete: readers.is_incomplete };
+    let mut later = Later {
+        doubtful: Vec::new(),
+        is_incomplete: readers.is_incomplete,
+    };
     if readers.calls.is_empty() {
         return Ok(later);
     }
     let mut trial = Changeset::assuming(access, &previews.records);
     for readers in readers.calls.chunks(JOURNALS_AT_ONCE) {
-        let loading: Vec<_> =
-            readers.iter().map(|reader| Journal::load(access, reader.call, &reader.journal)).collect();
+        let loading: Vec<_> = readers
+            .iter()
+            .map(|reader| Journal::load(access, reader.call, &reader.journal))
+            .collect();
         let journals = try_join_all(loading).await?;
-        trial.load(journals.iter().chain([journal]).flat_map(Journal::places).collect()).await?;
+        trial
+            .load(
+                journals
+                    .iter()
+                    .chain([journal])
+                    .flat_map(Journal::places)
+                    .collect(),
+            )
+            .await?;
         for (reader, readers_journal) in readers.iter().zip(&journals) {
             match examine(&mut trial, readers_journal, journal).await? {
-                Finding::Relied => return Err(relied_on(access, &Mention::of(&row(access, reader.call).await?))),
-                Finding::Unknown if reader.is_surely_later && later.doubtful.len() < SHOWN_CALLS => {
-                    later.doubtful.push(Mention::of(&row(access, reader.call).await?));
+                Finding::Relied => {
+                    return Err(relied_on(
+                        access,
+                        &Mention::of(&row(access, reader.call).await?),
+                    ));
+                }
+                Finding::Unknown
+                    if reader.is_surely_later && later.doubtful.len() < SHOWN_CALLS =>
+                {
+                    later
+                        .doubtful
+                        .push(Mention::of(&row(access, reader.call).await?));
                 }
                 Finding::Unknown | Finding::Independent => {}
             }
@@ -185,21 +232,35 @@ async fn find_readers(
     previews: &Previews,
     readers: &mut Readers,
 ) -> Result<()> {
-    let oldest = (undone.time - aura_engine::trail::LONGEST_CALL).max(access.now() - limits::UNDO_LIFE);
+    let oldest =
+        (undone.time - aura_engine::trail::LONGEST_CALL).max(access.now() - limits::UNDO_LIFE);
     let mut examined = 0;
     for model in exposure.commands.keys() {
         let start = Id::first_at(oldest).bytes().to_vec();
-        let mut range = Range { start, ..layout::reliances(access.tenant(), *model).all() };
+        let mut range = Range {
+            start,
+            ..layout::reliances(access.tenant(), *model).all()
+        };
         while !range.is_empty() && !readers.is_incomplete {
-            for (key, item) in access.reader().advance(&mut range, RELIANCES_AT_ONCE).await?.entries {
+            for (key, item) in access
+                .reader()
+                .advance(&mut range, RELIANCES_AT_ONCE)
+                .await?
+                .entries
+            {
                 examined += 1;
-                let call = Id::ending(&key).ok_or_else(|| Error::internal("a reliance names no call"))?;
+                let call =
+                    Id::ending(&key).ok_or_else(|| Error::internal("a reliance names no call"))?;
                 let reliance = Reliance::decode(&item.body)?;
                 let has_read = exposure.was_read_by(&reliance);
                 let stands = call != undone.id && previews.is_undone(call) != Some(true);
                 if stands && (has_read || exposure.was_counted_by(&reliance)) {
                     let is_surely_later = has_read || reliance.planned_at >= undone.time;
-                    readers.add(Reader { call, journal: reliance.journal, is_surely_later });
+                    readers.add(Reader {
+                        call,
+                        journal: reliance.journal,
+                        is_surely_later,
+                    });
                 }
             }
             readers.is_incomplete |= examined > limits::EXAMINED_ROWS;
@@ -212,7 +273,11 @@ async fn examine(trial: &mut Changeset<'_>, reader: &Journal, undone: &Journal) 
     let Some((tool, command)) = rules::command_of(trial.access.catalog(), reader) else {
         return Ok(Finding::Unknown);
     };
-    if tool.inputs.iter().any(|input| input.required && reader.origin.argument(&input.code).is_none()) {
+    if tool
+        .inputs
+        .iter()
+        .any(|input| input.required && reader.origin.argument(&input.code).is_none())
+    {
         return Ok(Finding::Unknown);
     }
     let Some(with) = try_again(trial, command, reader, Amounts::AsFound, None).await? else {
@@ -234,8 +299,13 @@ async fn examine(trial: &mut Changeset<'_>, reader: &Journal, undone: &Journal) 
 /// Whether a try passed every condition that `original` did, and needs no more of an approval.
 fn fares_as_well(access: &Access<'_>, tried: Option<Conditions>, original: &Conditions) -> bool {
     let Some(tried) = tried else { return false };
-    let escaped_approval = tried.risk > original.risk && access.catalog().settings.holds(tried.risk);
-    !escaped_approval && tried.skipped.iter().all(|skipped| original.skipped.contains(skipped))
+    let escaped_approval =
+        tried.risk > original.risk && access.catalog().settings.holds(tried.risk);
+    !escaped_approval
+        && tried
+            .skipped
+            .iter()
+            .all(|skipped| original.skipped.contains(skipped))
 }
 
 /// Where a try takes the amounts from that the later call changed.
@@ -275,7 +345,9 @@ async fn try_again(
 fn relied_on(access: &Access<'_>, later: &Mention) -> Error {
     if later.is_readable_by(access.caller()) {
         let Mention { call_id, tool, .. } = later;
-        refusal(format!("the later call {call_id} ({tool}) passed a condition only because of it. Undo that one first"))
+        refusal(format!(
+            "the later call {call_id} ({tool}) passed a condition only because of it. Undo that one first"
+        ))
     } else {
         refusal("someone else's later call passed a condition only because of it")
     }

@@ -3,9 +3,9 @@
 //! Times alone cannot tell, as they are equal within a millisecond and differ between instances. So a call also comes
 //! before the one that changed its records before it, and before the one that created what it refers to.
 
-use aura_types::{Id};
-use aura_engine::history::{Committed};
-use aura_engine::trail::{Verb};
+use aura_engine::history::Committed;
+use aura_engine::trail::Verb;
+use aura_types::Id;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the order needs of a call.
@@ -30,12 +30,19 @@ impl Entry {
             referred_to: Vec::new(),
         };
         for change in &row.changes {
-            entry.previous.extend(change.origin.as_ref().and_then(|origin| origin.previous));
+            entry
+                .previous
+                .extend(change.origin.as_ref().and_then(|origin| origin.previous));
             if matches!(change.action, Verb::Created) {
                 entry.created.extend(change.id.parse::<Id>());
             }
-            let texts = change.fields.values().filter_map(|difference| difference.to.as_str());
-            entry.referred_to.extend(texts.filter_map(|text| text.parse::<Id>().ok()));
+            let texts = change
+                .fields
+                .values()
+                .filter_map(|difference| difference.to.as_str());
+            entry
+                .referred_to
+                .extend(texts.filter_map(|text| text.parse::<Id>().ok()));
         }
         entry
     }
@@ -60,8 +67,15 @@ pub fn last_first(mut entries: Vec<Entry>) -> Vec<Id> {
         }
         let mut path = vec![entry];
         while let Some(last) = path.last() {
-            let creating = last.referred_to.iter().filter_map(|record| creators.get(record));
-            let mut earlier = last.previous.iter().chain(creating).filter_map(|call| by_call.get(call));
+            let creating = last
+                .referred_to
+                .iter()
+                .filter_map(|record| creators.get(record));
+            let mut earlier = last
+                .previous
+                .iter()
+                .chain(creating)
+                .filter_map(|call| by_call.get(call));
             match earlier.find(|other| !entered.contains(&other.call)) {
                 Some(other) => {
                     entered.insert(other.call);

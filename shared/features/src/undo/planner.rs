@@ -49,7 +49,11 @@ pub async fn undo(access: &Access<'_>, call: Id, previews: &mut Previews) -> Res
         step.reverse(&mut changeset)?;
     }
 
-    let risk = if verdict.doubts.is_empty() { verdict.risk } else { verdict.risk.max(Risk::L3) };
+    let risk = if verdict.doubts.is_empty() {
+        verdict.risk
+    } else {
+        verdict.risk.max(Risk::L3)
+    };
     let mut basis = Vec::new();
     if access.involves_approval(risk) {
         basis = changeset.basis(&journal.amounts(), None)?;
@@ -66,20 +70,35 @@ pub async fn undo(access: &Access<'_>, call: Id, previews: &mut Previews) -> Res
     };
     previews.screen(&mut proposal);
     if !is_marked {
-        proposal.effects.transaction.claim(layout::undone(access.tenant(), call), &access.id(), already_undone())?;
+        proposal.effects.transaction.claim(
+            layout::undone(access.tenant(), call),
+            &access.id(),
+            already_undone(),
+        )?;
     }
     if let Some(original) = journal.undid {
-        proposal.effects.transaction.delete(layout::undone(access.tenant(), original), Expect::Anything);
+        proposal
+            .effects
+            .transaction
+            .delete(layout::undone(access.tenant(), original), Expect::Anything);
     }
     journal.keep_undo(access, call, &mut proposal)?;
-    Ok(PlannedUndo { proposal, row, journal })
+    Ok(PlannedUndo {
+        proposal,
+        row,
+        journal,
+    })
 }
 
 /// A call that the caller may know of, with its journal.
 async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
     let caller = access.caller();
-    let row = Row::load(access.aura(), access.reader(), access.tenant(), call).await?.ok_or_else(unknown)?;
-    if row.vault_id != caller.vault || (row.user_id != caller.id() && !caller.holds(&own::AUDIT_READ)) {
+    let row = Row::load(access.aura(), access.reader(), access.tenant(), call)
+        .await?
+        .ok_or_else(unknown)?;
+    if row.vault_id != caller.vault
+        || (row.user_id != caller.id() && !caller.holds(&own::AUDIT_READ))
+    {
         return Err(unknown());
     }
     let why_not = match (&row.journal, row.approval_id) {
@@ -97,7 +116,11 @@ async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
 }
 
 pub async fn is_marked_undone(access: &Access<'_>, call: Id) -> Result<bool> {
-    Ok(access.reader().item(layout::undone(access.tenant(), call)).await?.is_some())
+    Ok(access
+        .reader()
+        .item(layout::undone(access.tenant(), call))
+        .await?
+        .is_some())
 }
 
 /// The row of a call that is known to have committed.
@@ -105,4 +128,3 @@ pub async fn row(access: &Access<'_>, call: Id) -> Result<Row> {
     let row = Row::load(access.aura(), access.reader(), access.tenant(), call).await?;
     row.ok_or_else(|| Error::internal("a call that has committed has no audit row"))
 }
-

@@ -1,9 +1,9 @@
 //! Previews several undos in turn. Nothing is stored, so each takes the earlier ones as done.
 
 use super::planner::{self, PlannedUndo};
-use aura_engine::access::{Access};
-use aura_engine::plan::{Proposal};
-use aura_engine::record::{Assumed};
+use aura_engine::access::Access;
+use aura_engine::plan::Proposal;
+use aura_engine::record::Assumed;
 use aura_types::{Id, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,9 +19,16 @@ pub struct Previews {
 impl Previews {
     /// Takes `call` as undone, if it could be. It tells whether its undo would wait for a person.
     pub async fn add(&mut self, access: &Access<'_>, call: Id) -> Result<bool> {
-        let PlannedUndo { proposal, journal, .. } = Box::pin(planner::undo(access, call, self)).await?;
-        proposal.effects.transaction.rehearse(access.reader()).await?;
-        self.records.add(access.tenant(), access.catalog(), proposal.written)?;
+        let PlannedUndo {
+            proposal, journal, ..
+        } = Box::pin(planner::undo(access, call, self)).await?;
+        proposal
+            .effects
+            .transaction
+            .rehearse(access.reader())
+            .await?;
+        self.records
+            .add(access.tenant(), access.catalog(), proposal.written)?;
         self.undone.insert(call, true);
         if let Some(original) = journal.undid {
             self.undone.insert(original, false);
@@ -44,7 +51,12 @@ impl Previews {
 
     /// Marks the changes to hidden records as ones that the caller has not seen.
     pub fn screen(&self, proposal: &mut Proposal) {
-        for (change, record) in proposal.effects.changes.iter_mut().zip(&proposal.written.records) {
+        for (change, record) in proposal
+            .effects
+            .changes
+            .iter_mut()
+            .zip(&proposal.written.records)
+        {
             if let Some(origin) = &mut change.origin {
                 origin.seen &= !self.is_hidden(record.id);
             }

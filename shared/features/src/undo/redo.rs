@@ -1,11 +1,11 @@
 //! To undo an undo is to make the first call again. So today's command must accept it, and do the same.
 
-use super::journal::{Journal};
 use super::errors::refused_today;
+use super::journal::Journal;
 use aura_catalog::{Command, Tool, Verb};
-use aura_types::{ModelId, Slot, Code, Id, Name, Result};
-use aura_engine::record::{Changeset, self};
-use aura_types::value::{Value};
+use aura_engine::record::{self, Changeset};
+use aura_types::value::Value;
+use aura_types::{Code, Id, ModelId, Name, Result, Slot};
 
 /// What a call does to one record, without the ids and numbers that each run picks anew.
 #[derive(PartialEq)]
@@ -29,15 +29,24 @@ pub async fn check(
     for input in &tool.inputs {
         match origin.argument(&input.code) {
             Some(argument) => input.check(argument).map_err(refused_today)?,
-            None if input.required => return Ok(Some(format!("The call's arguments have no `{}`.", input.code))),
+            None if input.required => {
+                return Ok(Some(format!(
+                    "The call's arguments have no `{}`.",
+                    input.code
+                )));
+            }
             None => {}
         }
     }
     let own = journal.first_step()?;
     if let Verb::Transition { slot, from, .. } = &command.verb
-        && own.record(changeset).is_some_and(|record| !from.contains(record.get(*slot)))
+        && own
+            .record(changeset)
+            .is_some_and(|record| !from.contains(record.get(*slot)))
     {
-        return Err(refused_today("The record is in a state that the command does not start from."));
+        return Err(refused_today(
+            "The record is in a state that the command does not start from.",
+        ));
     }
 
     for step in &journal.steps {
@@ -48,7 +57,15 @@ pub async fn check(
 
     let target = (command.verb != Verb::Create).then_some(own.id);
     let scope = origin.scope(changeset.access);
-    match record::try_out(changeset, command, target, &cleared(journal, command)?, scope).await {
+    match record::try_out(
+        changeset,
+        command,
+        target,
+        &cleared(journal, command)?,
+        scope,
+    )
+    .await
+    {
         Ok(_) => {}
         Err(error) if error.is_transient() || error.code == Code::TooLarge => return Err(error),
         Err(error) => return Err(refused_today(error.message)),
@@ -62,14 +79,20 @@ pub async fn check(
     if is_same {
         return Ok(None);
     }
-    Ok(Some(format!("`{}` would now do something else than what this undo brings back.", tool.code)))
+    Ok(Some(format!(
+        "`{}` would now do something else than what this undo brings back.",
+        tool.code
+    )))
 }
 
 /// The inputs whose fields the call emptied. A journal keeps no options, so this follows from what changed.
 fn cleared(journal: &Journal, command: &Command) -> Result<Vec<Name>> {
     let mut names = Vec::new();
     for change in journal.first_step()?.updates() {
-        let input = command.input_fields.iter().find(|(_, slot)| *slot == change.slot);
+        let input = command
+            .input_fields
+            .iter()
+            .find(|(_, slot)| *slot == change.slot);
         if let Some((name, _)) = input
             && change.before.is_empty()
         {
@@ -82,7 +105,11 @@ fn cleared(journal: &Journal, command: &Command) -> Result<Vec<Name>> {
 /// Deletes are left out, as a trial makes none.
 fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<Change>> {
     let numbered = command.numbered_fields();
-    let created: Vec<_> = changeset.created().into_iter().map(|(_, id)| Value::Id(id)).collect();
+    let created: Vec<_> = changeset
+        .created()
+        .into_iter()
+        .map(|(_, id)| Value::Id(id))
+        .collect();
     let mut changes = Vec::new();
     for ((model, id), before, after) in changeset.edits() {
         let Some(after) = after else { continue };
@@ -96,9 +123,17 @@ fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<Change>> 
             }
         }
         match before {
-            None => changes.push(Change { model, id: None, values }),
+            None => changes.push(Change {
+                model,
+                id: None,
+                values,
+            }),
             Some(_) if values.is_empty() => {}
-            Some(_) => changes.push(Change { model, id: Some(id), values }),
+            Some(_) => changes.push(Change {
+                model,
+                id: Some(id),
+                values,
+            }),
         }
     }
     Ok(changes)

@@ -3,12 +3,12 @@
 //! It is one item in the call's commit, and only a call whose conditions read stored data has one. Undoing the call
 //! removes it.
 
-use aura_types::{ModelId, Id, Result, limits};
-use aura_engine::access::{Access};
-use aura_engine::plan::{Tested};
-use aura_store::blob::{Blob};
-use aura_store::codec::{Stored};
+use aura_engine::access::Access;
+use aura_engine::plan::Tested;
+use aura_store::blob::Blob;
+use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
+use aura_types::{Id, ModelId, Result, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -28,12 +28,27 @@ impl Stored for Reliance {}
 impl Reliance {
     pub fn new(access: &Access<'_>, journal: Blob, tested: &Tested) -> Self {
         let planned_at = access.aura().now();
-        Self { journal, planned_at, records: tested.records.clone(), parents: tested.parents.clone() }
+        Self {
+            journal,
+            planned_at,
+            records: tested.records.clone(),
+            parents: tested.parents.clone(),
+        }
     }
 
-    pub fn write(&self, access: &Access<'_>, model: ModelId, transaction: &mut Transaction) -> Result<()> {
+    pub fn write(
+        &self,
+        access: &Access<'_>,
+        model: ModelId,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
         let key = layout::reliances(access.tenant(), model).key(access.id().bytes());
-        transaction.put_until(key, Expect::Anything, self, access.now() + limits::UNDO_LIFE)?;
+        transaction.put_until(
+            key,
+            Expect::Anything,
+            self,
+            access.now() + limits::UNDO_LIFE,
+        )?;
         Ok(())
     }
 }

@@ -1,15 +1,15 @@
 //! Holds an undo to its command as that is defined today: its permissions, its preconditions and its risk.
 
-use super::journal::{Journal};
-use super::redo;
 use super::errors::refused_today;
+use super::journal::Journal;
+use super::redo;
 use super::step::{Kind, Step};
 use aura_catalog::{Action, Catalog, Command, Risk, Tool, Verb};
-use aura_types::{Permission, own, Code, Error, Result};
-use aura_engine::access::{Access};
-use aura_engine::record::{Changeset, self};
-use aura_types::value::{Record, Param, Value};
+use aura_engine::access::Access;
+use aura_engine::record::{self, Changeset};
 use aura_types::value::expression::{Expression, Scope};
+use aura_types::value::{Param, Record, Value};
+use aura_types::{Code, Error, Permission, Result, own};
 
 pub struct Rules<'a> {
     journal: &'a Journal,
@@ -26,7 +26,9 @@ pub struct Verdict {
 /// Today's definition of the command that a journal goes back to, if it still does what the call did.
 pub fn command_of<'c>(catalog: &'c Catalog, journal: &Journal) -> Option<(&'c Tool, &'c Command)> {
     let tool = catalog.tool(&journal.origin.tool)?;
-    let Action::Write(command) = &tool.action else { return None };
+    let Action::Write(command) = &tool.action else {
+        return None;
+    };
     let own = journal.steps.first()?;
     let has_same_verb = match (&own.kind, journal.is_reversal) {
         (Kind::Created(_), false) | (Kind::Deleted(_), true) => command.verb == Verb::Create,
@@ -34,8 +36,13 @@ pub fn command_of<'c>(catalog: &'c Catalog, journal: &Journal) -> Option<(&'c To
         (Kind::Updated(_), _) => matches!(command.verb, Verb::Update | Verb::Transition { .. }),
     };
     let updated = command.updated_fields();
-    let still_updates = |step: &Step| step.updates().iter().all(|change| updated.contains(&(step.model, change.slot)));
-    (command.model == own.model && has_same_verb && journal.steps.iter().all(still_updates)).then_some((tool, command))
+    let still_updates = |step: &Step| {
+        step.updates()
+            .iter()
+            .all(|change| updated.contains(&(step.model, change.slot)))
+    };
+    (command.model == own.model && has_same_verb && journal.steps.iter().all(still_updates))
+        .then_some((tool, command))
 }
 
 impl<'a> Rules<'a> {
@@ -45,13 +52,21 @@ impl<'a> Rules<'a> {
         match command {
             Some((tool, command)) => {
                 let own = journal.first_step()?;
-                let used = tool.inputs.iter().filter(|input| is_used(journal, own, command, input));
+                let used = tool
+                    .inputs
+                    .iter()
+                    .filter(|input| is_used(journal, own, command, input));
                 let guards = used.filter_map(|input| input.permission.as_ref());
-                access.caller().require("Undoing this call", tool.permissions.iter().chain(guards))?;
+                access
+                    .caller()
+                    .require("Undoing this call", tool.permissions.iter().chain(guards))?;
             }
             // Whoever may define commands could define it again.
             None => {
-                let what = format!("`{}` is gone, or no longer makes this change, so undoing it", journal.origin.tool);
+                let what = format!(
+                    "`{}` is gone, or no longer makes this change, so undoing it",
+                    journal.origin.tool
+                );
                 access.caller().require(what, [&own::DEFINITION_MANAGE])?;
             }
         }
@@ -59,7 +74,8 @@ impl<'a> Rules<'a> {
     }
 
     pub fn approver_permission(&self) -> Option<Permission> {
-        self.command.and_then(|(_, command)| command.approver_permission.clone())
+        self.command
+            .and_then(|(_, command)| command.approver_permission.clone())
     }
 
     /// Tests the preconditions, and works out the risk. `changeset` has the call's records, and is left with no edits.
@@ -68,8 +84,14 @@ impl<'a> Rules<'a> {
     pub async fn test(&self, changeset: &mut Changeset<'_>) -> Result<Verdict> {
         let origin = &self.journal.origin;
         let Some((tool, command)) = self.command else {
-            let doubt = format!("`{}` is gone, or no longer makes this change, so no rule was tested.", origin.tool);
-            return Ok(Verdict { risk: origin.risk, doubts: vec![doubt] });
+            let doubt = format!(
+                "`{}` is gone, or no longer makes this change, so no rule was tested.",
+                origin.tool
+            );
+            return Ok(Verdict {
+                risk: origin.risk,
+                doubts: vec![doubt],
+            });
         };
         let own = self.journal.first_step()?;
         let as_it_is = own_record(own, changeset)?;
@@ -86,19 +108,33 @@ impl<'a> Rules<'a> {
         }
 
         let access = changeset.access;
-        let scope = Scope { input: &origin.arguments, record: Some(&found), before: Some(&found), ..access.scope() };
+        let scope = Scope {
+            input: &origin.arguments,
+            record: Some(&found),
+            before: Some(&found),
+            ..access.scope()
+        };
         let mut doubts = Vec::new();
         let mut testable = Vec::new();
         for precondition in &command.preconditions {
-            if precondition.expressions().all(|expression| origin.can_evaluate(expression)) {
+            if precondition
+                .expressions()
+                .all(|expression| origin.can_evaluate(expression))
+            {
                 testable.push(precondition);
             } else {
-                doubts.push(format!("The call's arguments do not tell whether this holds: {}", precondition.message));
+                doubts.push(format!(
+                    "The call's arguments do not tell whether this holds: {}",
+                    precondition.message
+                ));
             }
         }
-        let check = |scope: &Scope<'_>| record::check_preconditions(testable.iter().copied(), scope);
+        let check =
+            |scope: &Scope<'_>| record::check_preconditions(testable.iter().copied(), scope);
         match changeset.test(scope, check).await {
-            Err(error) if error.code == Code::PreconditionFailed => return Err(refused_today(error.message)),
+            Err(error) if error.code == Code::PreconditionFailed => {
+                return Err(refused_today(error.message));
+            }
             tested => tested?,
         }
         if !self.journal.is_reversal {
@@ -107,7 +143,11 @@ impl<'a> Rules<'a> {
 
         let mut risk = tool.risk;
         for record in [&as_it_is, &as_it_was] {
-            risk = risk.max(changeset.evaluate(scope, |scope| record::risk(command, record, scope)).await?);
+            risk = risk.max(
+                changeset
+                    .evaluate(scope, |scope| record::risk(command, record, scope))
+                    .await?,
+            );
         }
         changeset.discard_edits();
         // Where an amount is taken back, the result is neither of those.
@@ -115,11 +155,19 @@ impl<'a> Rules<'a> {
             step.reverse(changeset)?;
         }
         if let Some(result) = changeset.current(own.place()).cloned() {
-            risk = risk.max(changeset.evaluate(scope, |scope| record::risk(command, &result, scope)).await?);
+            risk = risk.max(
+                changeset
+                    .evaluate(scope, |scope| record::risk(command, &result, scope))
+                    .await?,
+            );
         }
         changeset.discard_edits();
         for (condition, level) in &command.risk_when {
-            if !condition.operands.iter().all(|operand| origin.can_evaluate(operand)) {
+            if !condition
+                .operands
+                .iter()
+                .all(|operand| origin.can_evaluate(operand))
+            {
                 risk = risk.max(*level);
             }
         }
@@ -131,13 +179,23 @@ impl<'a> Rules<'a> {
 }
 
 fn own_record(own: &Step, changeset: &Changeset<'_>) -> Result<Record> {
-    own.record(changeset).cloned().ok_or_else(|| Error::internal("an undo has not read its record"))
+    own.record(changeset)
+        .cloned()
+        .ok_or_else(|| Error::internal("an undo has not read its record"))
 }
 
 /// Whether the call wrote the field of this input on its caller's authority.
 fn is_used(journal: &Journal, own: &Step, command: &Command, input: &Param) -> bool {
-    let Some((_, slot)) = command.input_fields.iter().find(|(name, _)| *name == input.code) else { return false };
-    let was_given = |value: &Value| !value.is_empty() && input.default != Some(Expression::Literal(value.clone()));
+    let Some((_, slot)) = command
+        .input_fields
+        .iter()
+        .find(|(name, _)| *name == input.code)
+    else {
+        return false;
+    };
+    let was_given = |value: &Value| {
+        !value.is_empty() && input.default != Some(Expression::Literal(value.clone()))
+    };
     match &own.kind {
         Kind::Updated(changes) => changes.iter().any(|change| change.slot == *slot),
         Kind::Created(changes) => match journal.origin.argument(&input.code) {

@@ -4,13 +4,13 @@
 
 use super::errors::refusal;
 use aura_catalog::{Field, FieldId, Model};
-use aura_types::{ModelId, Slot, Error, Id, Result};
-use aura_engine::access::{Access};
+use aura_engine::access::Access;
+use aura_engine::plan::WrittenRecord;
 use aura_engine::record::{Changeset, Place, View};
+use aura_store::codec;
+use aura_types::value::expression::Expression;
 use aura_types::value::{Record, Value, number};
-use aura_engine::plan::{WrittenRecord};
-use aura_store::{codec};
-use aura_types::value::expression::{Expression};
+use aura_types::{Error, Id, ModelId, Result, Slot};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -61,37 +61,62 @@ impl Kind {
 
 impl FieldChange {
     pub fn set(slot: Slot, before: Value, after: &Value) -> Result<Self> {
-        Ok(Self { slot, before, after: After::Set(codec::fingerprint(after)?) })
+        Ok(Self {
+            slot,
+            before,
+            after: After::Set(codec::fingerprint(after)?),
+        })
     }
 
     /// What the field would hold without this change, or `None` if that would lose a later one.
     fn reversed(&self, current: &Value) -> Result<Option<Value>> {
         match self.after {
-            After::Set(fingerprint) if fingerprint == codec::fingerprint(current)? => Ok(Some(self.before.clone())),
+            After::Set(fingerprint) if fingerprint == codec::fingerprint(current)? => {
+                Ok(Some(self.before.clone()))
+            }
             After::Set(_) => Ok(None),
             After::Added(amount) => {
-                let Some(rest) = current.number().and_then(|total| number::add(total, -amount)) else {
+                let Some(rest) = current
+                    .number()
+                    .and_then(|total| number::add(total, -amount))
+                else {
                     return Ok(None);
                 };
-                Ok(Some(if rest.is_zero() && self.before.is_empty() { Value::Empty } else { Value::Number(rest) }))
+                Ok(Some(if rest.is_zero() && self.before.is_empty() {
+                    Value::Empty
+                } else {
+                    Value::Number(rest)
+                }))
             }
         }
     }
 }
 
 impl Step {
-    pub fn of(call: Id, model: &Model, written: &WrittenRecord, amounts: &BTreeSet<FieldId>) -> Result<Self> {
+    pub fn of(
+        call: Id,
+        model: &Model,
+        written: &WrittenRecord,
+        amounts: &BTreeSet<FieldId>,
+    ) -> Result<Self> {
         let WrittenRecord { before, after, .. } = written;
         let kind = match (before, after) {
             (Some(before), Some(after)) => Kind::Updated(changes(model, before, after, amounts)?),
-            (None, Some(after)) => Kind::Created(changes(model, &Record::default(), after, &BTreeSet::new())?),
+            (None, Some(after)) => {
+                Kind::Created(changes(model, &Record::default(), after, &BTreeSet::new())?)
+            }
             (Some(before), None) => Kind::deleted(call, before.clone()),
-            (None, None) => return Err(Error::internal("a call wrote a record that never existed")),
+            (None, None) => {
+                return Err(Error::internal("a call wrote a record that never existed"));
+            }
         };
         Ok(Self {
             model: model.id,
             id: written.id,
-            version: after.as_ref().or(before.as_ref()).map_or(0, Record::version),
+            version: after
+                .as_ref()
+                .or(before.as_ref())
+                .map_or(0, Record::version),
             next_slot: model.next_slot,
             approved_before: before.as_ref().and_then(|record| record.approved_call),
             approved_after: after.as_ref().and_then(|record| record.approved_call),
@@ -125,7 +150,10 @@ impl Step {
     }
 
     pub fn amounts(&self) -> impl Iterator<Item = FieldId> {
-        let added = self.updates().iter().filter(|change| matches!(change.after, After::Added(_)));
+        let added = self
+            .updates()
+            .iter()
+            .filter(|change| matches!(change.after, After::Added(_)));
         added.map(|change| (self.model, change.slot))
     }
 
@@ -142,35 +170,56 @@ impl Step {
         let model = view.model;
         let caller = view.access.caller();
         let may_know = is_seen && caller.holds(&model.read_permission);
-        let record = if may_know { format!("{} {}", model.code, self.id) } else { format!("a {} record", model.code) };
+        let record = if may_know {
+            format!("{} {}", model.code, self.id)
+        } else {
+            format!("a {} record", model.code)
+        };
         if self.restores_removed_field(model) {
-            return Err(refusal(format!("{record} had a value in a field that has been removed")));
+            return Err(refusal(format!(
+                "{record} had a value in a field that has been removed"
+            )));
         }
         let Some(current) = changeset.current(self.place()) else {
             return match self.kind {
                 Kind::Deleted(_) => Ok(()),
-                Kind::Created(_) | Kind::Updated(_) => Err(refusal(format!("{record} has since been deleted"))),
+                Kind::Created(_) | Kind::Updated(_) => {
+                    Err(refusal(format!("{record} has since been deleted")))
+                }
             };
         };
         for field in model.declared() {
             if self.would_lose(field, current)? {
                 let is_shown = is_seen && caller.holds_all(&field.needs);
-                let name = if is_shown { format!("`{}`", field.code()) } else { "a field".into() };
-                return Err(refusal(format!("{name} of {record} has changed since, and that change would be lost")));
+                let name = if is_shown {
+                    format!("`{}`", field.code())
+                } else {
+                    "a field".into()
+                };
+                return Err(refusal(format!(
+                    "{name} of {record} has changed since, and that change would be lost"
+                )));
             }
         }
         if current.approved_call != self.approved_after {
-            return Err(refusal(format!("a person has since approved a change to {record}")));
+            return Err(refusal(format!(
+                "a person has since approved a change to {record}"
+            )));
         }
         Ok(())
     }
 
     fn restores_removed_field(&self, model: &Model) -> bool {
-        let is_lost = |slot: Slot, value: &Value| !value.is_empty() && model.field_at(slot).is_none();
+        let is_lost =
+            |slot: Slot, value: &Value| !value.is_empty() && model.field_at(slot).is_none();
         match &self.kind {
             Kind::Created(_) => false,
-            Kind::Updated(changes) => changes.iter().any(|change| is_lost(change.slot, &change.before)),
-            Kind::Deleted(record) => (0..self.next_slot.0).map(Slot).any(|slot| is_lost(slot, record.get(slot))),
+            Kind::Updated(changes) => changes
+                .iter()
+                .any(|change| is_lost(change.slot, &change.before)),
+            Kind::Deleted(record) => (0..self.next_slot.0)
+                .map(Slot)
+                .any(|slot| is_lost(slot, record.get(slot))),
         }
     }
 
@@ -187,14 +236,16 @@ impl Step {
             return Ok(false);
         }
         // An apply gives the default of a new field to the records that exist, which is nobody's change.
-        let is_backfilled =
-            current.version() == self.version || field.param.default == Some(Expression::Literal(value.clone()));
+        let is_backfilled = current.version() == self.version
+            || field.param.default == Some(Expression::Literal(value.clone()));
         Ok(field.slot < self.next_slot || !is_backfilled)
     }
 
     /// Takes the step back. An amount is subtracted, so what others have added since stays.
     pub fn reverse(&self, changeset: &mut Changeset<'_>) -> Result<()> {
-        self.take_back(changeset, |change, current| Ok(change.reversed(current)?.unwrap_or(change.before.clone())))
+        self.take_back(changeset, |change, current| {
+            Ok(change.reversed(current)?.unwrap_or(change.before.clone()))
+        })
     }
 
     /// Puts back the very values that the call found.
@@ -213,7 +264,9 @@ impl Step {
                 return Ok(());
             }
             Kind::Updated(changes) => {
-                let Some(mut record) = changeset.pin(self.model, self.id) else { return Ok(()) };
+                let Some(mut record) = changeset.pin(self.model, self.id) else {
+                    return Ok(());
+                };
                 for change in changes {
                     record.set(change.slot, old_value(change, record.get(change.slot))?);
                 }
@@ -227,7 +280,11 @@ impl Step {
     }
 
     fn brought_back(&self, access: &Access<'_>, mut record: Record) -> Result<Record> {
-        for field in self.model(access)?.declared().filter(|field| field.slot >= self.next_slot) {
+        for field in self
+            .model(access)?
+            .declared()
+            .filter(|field| field.slot >= self.next_slot)
+        {
             if let Some(Expression::Literal(default)) = &field.param.default {
                 record.set(field.slot, default.clone());
             }
@@ -237,7 +294,12 @@ impl Step {
     }
 }
 
-fn changes(model: &Model, before: &Record, after: &Record, amounts: &BTreeSet<FieldId>) -> Result<Vec<FieldChange>> {
+fn changes(
+    model: &Model,
+    before: &Record,
+    after: &Record,
+    amounts: &BTreeSet<FieldId>,
+) -> Result<Vec<FieldChange>> {
     let mut changes = Vec::new();
     for slot in model.declared().map(|field| field.slot) {
         let old = before.get(slot);
@@ -245,11 +307,15 @@ fn changes(model: &Model, before: &Record, after: &Record, amounts: &BTreeSet<Fi
         if old == new {
             continue;
         }
-        let difference = new.number().and_then(|new| number::add(new, -old.number().unwrap_or(Decimal::ZERO)));
+        let difference = new
+            .number()
+            .and_then(|new| number::add(new, -old.number().unwrap_or(Decimal::ZERO)));
         changes.push(match difference {
-            Some(amount) if amounts.contains(&(model.id, slot)) => {
-                FieldChange { slot, before: old.clone(), after: After::Added(amount) }
-            }
+            Some(amount) if amounts.contains(&(model.id, slot)) => FieldChange {
+                slot,
+                before: old.clone(),
+                after: After::Added(amount),
+            },
             _ => FieldChange::set(slot, old.clone(), new)?,
         });
     }

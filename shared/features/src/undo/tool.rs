@@ -2,14 +2,14 @@
 
 use super::planner::{self, PlannedUndo};
 use super::preview::Previews;
+use aura_catalog::{Disclosure, Risk};
+use aura_engine::access::Access;
 use aura_engine::access::Attempt;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::Caller;
 use aura_engine::locate::unchecked;
 use aura_engine::trail::Row;
 use aura_types::{Error, Id, limits};
-use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,20 +33,30 @@ impl BuiltinTool for Undo {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut previews = Previews::default();
-for earlier in self.after.unwrap_or_default() {
-if !access.options().dry_run {
-return Err(Error::invalid("`after` is only for a dry run."));
-}
-previews.add(access, earlier).await?;
-}
-let PlannedUndo { proposal, row, .. } = planner::undo(access, self.call_id, &mut previews).await?;
-let undone = UndoneCall { call_id: row.id, tool: row.tool_code().to_owned() };
-Planned::write(format!("Undid the call {}.", row.id), &Undone { undone }, proposal)
+        for earlier in self.after.unwrap_or_default() {
+            if !access.options().dry_run {
+                return Err(Error::invalid("`after` is only for a dry run."));
+            }
+            previews.add(access, earlier).await?;
+        }
+        let PlannedUndo { proposal, row, .. } =
+            planner::undo(access, self.call_id, &mut previews).await?;
+        let undone = UndoneCall {
+            call_id: row.id,
+            tool: row.tool_code().to_owned(),
+        };
+        Planned::write(
+            format!("Undid the call {}.", row.id),
+            &Undone { undone },
+            proposal,
+        )
     }
 
     /// An undo is in the vault of the call that it undoes.
     async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
-        let Some(Ok(call)) = unchecked(&attempt.call.arguments, "call_id").map(str::parse) else { return Ok(None) };
+        let Some(Ok(call)) = unchecked(&attempt.call.arguments, "call_id").map(str::parse) else {
+            return Ok(None);
+        };
         let row = Row::load(attempt.aura, attempt.reader, &attempt.caller.tenant, call).await?;
         Ok(row.and_then(|row| attempt.caller.within(row.vault_id?)))
     }
@@ -62,4 +72,3 @@ pub struct UndoneCall {
     pub call_id: Id,
     pub tool: String,
 }
-

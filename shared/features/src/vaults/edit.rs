@@ -21,27 +21,50 @@ pub struct VaultEdit {
 
 impl VaultEdit {
     pub fn create(access: &Access<'_>, name: String) -> Self {
-        let vault = Vault { id: access.aura().next_id(), name, members: BTreeMap::new(), version: 0 };
-        Self { before: None, vault, transaction: Transaction::default() }
+        let vault = Vault {
+            id: access.aura().next_id(),
+            name,
+            members: BTreeMap::new(),
+            version: 0,
+        };
+        Self {
+            before: None,
+            vault,
+            transaction: Transaction::default(),
+        }
     }
 
     /// For the vault that the call is in.
     pub async fn open(access: &Access<'_>) -> Result<Self> {
         let (vault, stamp) = Vault::of(access.caller(), access.reader()).await?;
-        Ok(Self { before: Some((vault.clone(), stamp)), vault, transaction: Transaction::default() })
+        Ok(Self {
+            before: Some((vault.clone(), stamp)),
+            vault,
+            transaction: Transaction::default(),
+        })
     }
 
     pub fn role_of<'c>(&self, caller: &'c Caller, email: &str) -> Option<&'c Role> {
-        caller.catalog.granted(self.vault.members.get(&normal(email))?)
+        caller
+            .catalog
+            .granted(self.vault.members.get(&normal(email))?)
     }
 
     /// Gives an account a role here, or with `None` removes it. It gives that account.
-    pub async fn set_role(&mut self, access: &Access<'_>, email: &str, role: Option<&Role>) -> Result<Account> {
+    pub async fn set_role(
+        &mut self,
+        access: &Access<'_>,
+        email: &str,
+        role: Option<&Role>,
+    ) -> Result<Account> {
         let vault = &mut self.vault;
         let (mut account, stamp) = Account::named(access.reader(), access.tenant(), email).await?;
         match role {
             Some(role) => {
-                let grant = Grant { role: role.code.clone(), as_of: access.catalog().version };
+                let grant = Grant {
+                    role: role.code.clone(),
+                    as_of: access.catalog().version,
+                };
                 vault.members.insert(account.email.clone(), grant.clone());
                 account.vaults.insert(vault.id, grant);
             }
@@ -59,45 +82,83 @@ impl VaultEdit {
                 limits::VAULT_MEMBERS
             )));
         }
-        self.transaction.put(layout::account(access.tenant(), account.id), Expect::Stamp(stamp), &account)?;
+        self.transaction.put(
+            layout::account(access.tenant(), account.id),
+            Expect::Stamp(stamp),
+            &account,
+        )?;
         Ok(account)
     }
 
     /// Refuses unless some member who can sign in manages it.
     pub async fn require_manager(&self, access: &Access<'_>) -> Result<()> {
         for (email, grant) in &self.vault.members {
-            let manages = access.catalog().granted(grant).is_some_and(|role| role.holds(&own::VAULT_MANAGE));
+            let manages = access
+                .catalog()
+                .granted(grant)
+                .is_some_and(|role| role.holds(&own::VAULT_MANAGE));
             if manages
-                && let Some((account, _)) = Account::with_email(access.reader(), access.tenant(), email).await?
+                && let Some((account, _)) =
+                    Account::with_email(access.reader(), access.tenant(), email).await?
                 && !account.disabled
                 && !account.is_invited()
             {
                 return Ok(());
             }
         }
-        Err(Code::PreconditionFailed.because("A vault keeps at least one manager. Make someone else one first."))
+        Err(Code::PreconditionFailed
+            .because("A vault keeps at least one manager. Make someone else one first."))
     }
 
     /// `done` is the verb of its summary.
     pub fn into_write(self, access: &Access<'_>, done: &str) -> Result<Write> {
-        let Self { before, mut vault, mut transaction } = self;
+        let Self {
+            before,
+            mut vault,
+            mut transaction,
+        } = self;
         let (before, stamp) = before.unzip();
         vault.version += 1;
-        transaction.put(layout::vault(access.tenant(), vault.id), Expect::unchanged(stamp), &vault)?;
+        transaction.put(
+            layout::vault(access.tenant(), vault.id),
+            Expect::unchanged(stamp),
+            &vault,
+        )?;
 
-        let change = Change::between("aura.vault", vault.id, before.as_ref().map(flat).as_ref(), Some(&flat(&vault)));
-        let effects = Effects { vault: Some(vault.id), ..Effects::new(transaction, vec![change]) };
+        let change = Change::between(
+            "aura.vault",
+            vault.id,
+            before.as_ref().map(flat).as_ref(),
+            Some(&flat(&vault)),
+        );
+        let effects = Effects {
+            vault: Some(vault.id),
+            ..Effects::new(transaction, vec![change])
+        };
         let mut proposal = Proposal::from(effects);
         if let Some(before) = before {
-            proposal.basis.push(Basis { name: "the vault".into(), version: before.version });
+            proposal.basis.push(Basis {
+                name: "the vault".into(),
+                version: before.version,
+            });
         }
-        let outcome = Outcome::in_vault(format!("{done} the vault {}.", vault.id), vault.id, &vault.shown())?;
+        let outcome = Outcome::in_vault(
+            format!("{done} the vault {}.", vault.id),
+            vault.id,
+            &vault.shown(),
+        )?;
         Ok(Write { outcome, proposal })
     }
 }
 
 /// As one flat object, so that a change shows which member it was to.
 fn flat(vault: &Vault) -> Json {
-    let members = vault.members.iter().map(|(email, grant)| (email.as_str(), json!(grant.role)));
-    [("name", json!(vault.name))].into_iter().chain(members).collect()
+    let members = vault
+        .members
+        .iter()
+        .map(|(email, grant)| (email.as_str(), json!(grant.role)));
+    [("name", json!(vault.name))]
+        .into_iter()
+        .chain(members)
+        .collect()
 }

@@ -3,4 +3,6 @@
 mod edit;
 mod tools;
 
-pub use tools::{CreateVault, ListVaults, OneVault, RemoveMember, RenameVault, SetMember, VaultOrId};
+pub use tools::{
+    CreateVault, ListVaults, OneVault, RemoveMember, RenameVault, SetMember, VaultOrId,
+};

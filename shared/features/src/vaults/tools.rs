@@ -1,19 +1,19 @@
 //! The tools for vaults. The pipeline has entered the vault that `vault_id` names before any of them is planned.
 
 use super::edit::VaultEdit;
+use aura_catalog::{Disclosure, Risk};
+use aura_engine::access::Access;
 use aura_engine::builtin::Rows;
+use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::normal;
 use aura_engine::identity::vault::{self, Membership, ShownVault};
 use aura_engine::plan::{Plan, Write};
 use aura_engine::trail::{Change, INVITATION};
 use aura_types::{Code, Id, own};
-use serde_json::json;
-use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 const NAME_CHARS: usize = 200;
 
@@ -45,12 +45,19 @@ impl BuiltinTool for CreateVault {
     type Answer = OneVault;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        let Some(role) = access.catalog().roles.iter().find(|role| role.given_to_creator) else {
-return Err(Code::PreconditionFailed.because("This app has no vaults: no role is `given_to_creator`."));
-};
-let mut edit = VaultEdit::create(access, self.name);
-edit.set_role(access, &access.caller().account.email, Some(role)).await?;
-Ok(planned(edit.into_write(access, "Created")?))
+        let Some(role) = access
+            .catalog()
+            .roles
+            .iter()
+            .find(|role| role.given_to_creator)
+        else {
+            return Err(Code::PreconditionFailed
+                .because("This app has no vaults: no role is `given_to_creator`."));
+        };
+        let mut edit = VaultEdit::create(access, self.name);
+        edit.set_role(access, &access.caller().account.email, Some(role))
+            .await?;
+        Ok(planned(edit.into_write(access, "Created")?))
     }
 }
 
@@ -71,8 +78,8 @@ impl BuiltinTool for RenameVault {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut edit = VaultEdit::open(access).await?;
-edit.vault.name = self.name;
-Ok(planned(edit.into_write(access, "Renamed")?))
+        edit.vault.name = self.name;
+        Ok(planned(edit.into_write(access, "Renamed")?))
     }
 }
 
@@ -130,20 +137,35 @@ impl BuiltinTool for ListVaults {
     type Answer = Rows<Membership>;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        Planned::rows("vaults", vault::memberships(access.caller(), access.reader()).await?)
+        Planned::rows(
+            "vaults",
+            vault::memberships(access.caller(), access.reader()).await?,
+        )
     }
 }
 
 /// With no `role`, removes the member.
-async fn change_member(access: &Access<'_>, email: &str, role: Option<&str>) -> Result<Planned<OneVault>> {
+async fn change_member(
+    access: &Access<'_>,
+    email: &str,
+    role: Option<&str>,
+) -> Result<Planned<OneVault>> {
     let caller = access.caller();
     let mut edit = VaultEdit::open(access).await?;
     let old = edit.role_of(caller, email);
-    let new = role.map(|code| caller.catalog.role(code, true)).transpose()?;
+    let new = role
+        .map(|code| caller.catalog.role(code, true))
+        .transpose()?;
     let is_leaving = new.is_none() && normal(email) == caller.account.email;
     if !is_leaving {
-        let concerned = old.into_iter().chain(new).flat_map(|role| &role.permissions);
-        caller.require("Changing this membership", concerned.chain([&own::VAULT_MANAGE_IN_VAULT]))?;
+        let concerned = old
+            .into_iter()
+            .chain(new)
+            .flat_map(|role| &role.permissions);
+        caller.require(
+            "Changing this membership",
+            concerned.chain([&own::VAULT_MANAGE_IN_VAULT]),
+        )?;
     }
     let member = edit.set_role(access, email, new).await?;
     edit.require_manager(access).await?;
@@ -152,13 +174,20 @@ async fn change_member(access: &Access<'_>, email: &str, role: Option<&str>) -> 
     let widens = match (old, new) {
         (_, None) => false,
         (None, Some(_)) => true,
-        (Some(old), Some(new)) => !new.permissions.iter().all(|permission| old.holds(permission)),
+        (Some(old), Some(new)) => !new
+            .permissions
+            .iter()
+            .all(|permission| old.holds(permission)),
     };
     if widens {
         write.proposal.risk = Risk::L3;
         if member.is_invited() {
             let warning = json!({ "warning": "Still invited. Whoever holds the invitation's link gets this membership." });
-            write.proposal.effects.changes.push(Change::created(INVITATION, &member.email, &warning)?);
+            write.proposal.effects.changes.push(Change::created(
+                INVITATION,
+                &member.email,
+                &warning,
+            )?);
         }
     }
     Ok(planned(write))

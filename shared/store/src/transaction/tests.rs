@@ -1,6 +1,6 @@
 //! Holds the one write that several writes of an item become against a model that takes them one by one.
 
-use super::{Transaction};
+use super::Transaction;
 use crate::{Action, Expect, Key, Stamp, layout};
 use aura_types::{Code, Result};
 use proptest::prelude::*;
@@ -30,7 +30,12 @@ enum End {
 }
 
 fn step() -> impl Strategy<Value = Step> {
-    let expectations = [Expect::Absent, Expect::Present, Expect::Stamp(STORED), Expect::Stamp(OTHER)];
+    let expectations = [
+        Expect::Absent,
+        Expect::Present,
+        Expect::Stamp(STORED),
+        Expect::Stamp(OTHER),
+    ];
     let condition = proptest::sample::select(expectations.to_vec());
     let expect = prop_oneof![Just(Expect::Anything), condition.clone()];
     prop_oneof![
@@ -68,8 +73,13 @@ fn merged(steps: &[Step], stored: Option<Stamp>) -> Result<End> {
     if transaction.stale_item()?.is_some() {
         return Ok(End::Failed);
     }
-    let Some(write) = transaction.writes.get(&key()) else { return Ok(End::Unchanged) };
-    if !write.condition().is_ok_and(|(expect, _)| expect.holds(stored)) {
+    let Some(write) = transaction.writes.get(&key()) else {
+        return Ok(End::Unchanged);
+    };
+    if !write
+        .condition()
+        .is_ok_and(|(expect, _)| expect.holds(stored))
+    {
         return Ok(End::Failed);
     }
     Ok(match &write.action {
@@ -99,7 +109,9 @@ fn one_by_one(steps: &[Step], stored: Option<Stamp>) -> End {
             (Step::Add(amount), End::Added(sum)) if sum + amount != 0 => End::Added(sum + amount),
             (Step::Add(_), End::Added(_)) => End::Unchanged,
             (Step::Add(amount), End::Unchanged) => End::Added(amount),
-            (Step::Add(_), _) | (_, End::Added(_)) | (Step::Claim, End::Written(_)) => return End::Failed,
+            (Step::Add(_), _) | (_, End::Added(_)) | (Step::Claim, End::Written(_)) => {
+                return End::Failed;
+            }
             (Step::Check(_), end) => end,
             (Step::Release, end) if is_claimed_before => {
                 awaits_release = false;
@@ -118,8 +130,14 @@ fn one_by_one(steps: &[Step], stored: Option<Stamp>) -> End {
 
 /// Whether the steps may be refused outright: they put twice, or use a counter as an item.
 fn may_be_refused(steps: &[Step]) -> bool {
-    let puts = steps.iter().filter(|step| matches!(step, Step::Put(_) | Step::Claim)).count();
-    let adds = steps.iter().filter(|step| matches!(step, Step::Add(_))).count();
+    let puts = steps
+        .iter()
+        .filter(|step| matches!(step, Step::Put(_) | Step::Claim))
+        .count();
+    let adds = steps
+        .iter()
+        .filter(|step| matches!(step, Step::Add(_)))
+        .count();
     puts > 1 || (adds > 0 && adds < steps.len())
 }
 
@@ -145,7 +163,13 @@ proptest! {
 
 #[test]
 fn a_delete_after_a_put_deletes() {
-    assert_eq!(merged(&[Step::Put(Expect::Anything), Step::Delete(Expect::Anything)], None), Ok(End::Deleted));
+    assert_eq!(
+        merged(
+            &[Step::Put(Expect::Anything), Step::Delete(Expect::Anything)],
+            None
+        ),
+        Ok(End::Deleted)
+    );
 }
 
 #[test]
@@ -156,6 +180,12 @@ fn a_second_conditional_put_is_an_error() {
 
 #[test]
 fn a_unique_value_passes_to_another_owner_in_either_order() {
-    assert_eq!(merged(&[Step::Release, Step::Claim], Some(STORED)), Ok(End::Written(1)));
-    assert_eq!(merged(&[Step::Claim, Step::Release], Some(STORED)), Ok(End::Written(0)));
+    assert_eq!(
+        merged(&[Step::Release, Step::Claim], Some(STORED)),
+        Ok(End::Written(1))
+    );
+    assert_eq!(
+        merged(&[Step::Claim, Step::Release], Some(STORED)),
+        Ok(End::Written(0))
+    );
 }

@@ -2,7 +2,7 @@
 
 use super::expression::{Expression, Scope};
 use super::{Kind, Value, parse, text};
-use crate::{Slot, Result, limits};
+use crate::{Result, Slot, limits};
 use jiff::{Span, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
@@ -44,11 +44,17 @@ impl Op {
     ];
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(known, _)| *known == name).map(|(_, op)| *op)
+        Self::ALL
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, op)| *op)
     }
 
     pub fn name(self) -> &'static str {
-        Self::ALL.iter().find(|(_, op)| *op == self).map_or("", |(name, _)| name)
+        Self::ALL
+            .iter()
+            .find(|(_, op)| *op == self)
+            .map_or("", |(name, _)| name)
     }
 
     pub fn takes_list(self) -> bool {
@@ -61,9 +67,10 @@ impl Op {
         let (counts, needs) = match self {
             Self::IsNull | Self::NotNull => (0..=0, "no value".into()),
             Self::Between => (2..=2, "two `values`".into()),
-            Self::In | Self::NotIn => {
-                (1..=limits::CONDITION_VALUES, format!("1 to {} `values`", limits::CONDITION_VALUES))
-            }
+            Self::In | Self::NotIn => (
+                1..=limits::CONDITION_VALUES,
+                format!("1 to {} `values`", limits::CONDITION_VALUES),
+            ),
             _ => (1..=1, "one `value`".into()),
         };
         let suits = match self {
@@ -74,7 +81,10 @@ impl Op {
             Self::SameMonth => kind.is_time(),
         };
         if !suits {
-            return Err(format!("`{name}` does not apply to a field of type {}", kind.name()));
+            return Err(format!(
+                "`{name}` does not apply to a field of type {}",
+                kind.name()
+            ));
         }
         if !counts.contains(&operands) {
             return Err(format!("`{name}` takes {needs}"));
@@ -98,7 +108,12 @@ pub struct Condition<Operand = Value> {
 
 impl<Operand> Condition<Operand> {
     pub fn new(slot: Slot, kind: &Kind, op: Op, operands: Vec<Operand>) -> Self {
-        Self { slot, op, operands, caseless: *kind == Kind::Email }
+        Self {
+            slot,
+            op,
+            operands,
+            caseless: *kind == Kind::Email,
+        }
     }
 }
 
@@ -111,7 +126,12 @@ impl Condition<Expression> {
                 value => operands.push(value),
             }
         }
-        Ok(Condition { slot: self.slot, op: self.op, operands, caseless: self.caseless })
+        Ok(Condition {
+            slot: self.slot,
+            op: self.op,
+            operands,
+            caseless: self.caseless,
+        })
     }
 }
 
@@ -119,17 +139,27 @@ impl Condition {
     /// A condition with times in place of days, which holds wherever this one does on a datetime field.
     pub fn in_times(&self, zone: &TimeZone) -> Option<Self> {
         let time = |operand: &Value, days: i32| match operand {
-            Value::Date(day) => parse::start_of(day.checked_add(Span::new().days(days)).ok()?, zone).map(Value::Time),
+            Value::Date(day) => {
+                parse::start_of(day.checked_add(Span::new().days(days)).ok()?, zone)
+                    .map(Value::Time)
+            }
             time => Some(time.clone()),
         };
-        let (low, high) = (time(self.operands.first()?, 0)?, time(self.operands.last()?, 1)?);
+        let (low, high) = (
+            time(self.operands.first()?, 0)?,
+            time(self.operands.last()?, 1)?,
+        );
         let (op, operands) = match self.op {
             Op::Eq | Op::Between => (Op::Between, vec![low, high]),
             Op::Lt | Op::Lte => (Op::Lte, vec![high]),
             Op::Gt | Op::Gte => (Op::Gte, vec![low]),
             _ => return None,
         };
-        Some(Self { op, operands, ..*self })
+        Some(Self {
+            op,
+            operands,
+            ..*self
+        })
     }
 
     pub fn holds(&self, value: &Value, zone: &TimeZone) -> bool {
@@ -138,12 +168,21 @@ impl Condition {
             _ => value.compare(operand),
         };
         let equal = |operand: &Value| match (value, operand) {
-            (Value::Text(a), Value::Text(b)) if self.caseless => a.to_lowercase() == b.to_lowercase(),
+            (Value::Text(a), Value::Text(b)) if self.caseless => {
+                a.to_lowercase() == b.to_lowercase()
+            }
             (Value::Time(_), Value::Date(_)) => compare(operand).is_some_and(Ordering::is_eq),
             _ => !value.is_empty() && value == operand,
         };
-        let versus = |at: usize, test: fn(Ordering) -> bool| self.operands.get(at).and_then(compare).is_some_and(test);
-        let folded = || Some((text::fold(value.text()?), text::fold(self.operands.first()?.text()?)));
+        let versus = |at: usize, test: fn(Ordering) -> bool| {
+            self.operands.get(at).and_then(compare).is_some_and(test)
+        };
+        let folded = || {
+            Some((
+                text::fold(value.text()?),
+                text::fold(self.operands.first()?.text()?),
+            ))
+        };
         let month = |value: &Value| match value {
             Value::Date(date) => Some(date.month()),
             Value::Time(time) => Some(zone.to_datetime(*time).month()),
@@ -161,7 +200,9 @@ impl Condition {
             Op::StartsWith => folded().is_some_and(|(whole, part)| whole.starts_with(&part)),
             Op::IsNull => value.is_empty(),
             Op::NotNull => !value.is_empty(),
-            Op::SameMonth => month(value).is_some_and(|own| self.operands.first().and_then(month) == Some(own)),
+            Op::SameMonth => {
+                month(value).is_some_and(|own| self.operands.first().and_then(month) == Some(own))
+            }
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Values that a definition computes when it is called: `$user`, `$today+7d`, paths and arithmetic.
 
-use super::condition::{Condition};
-use super::{EMPTY, Kind, Value, number, parse, Record};
-use crate::{ModelId, Slot, Code, Error, Id, Name, Result, limits};
+use super::condition::Condition;
+use super::{EMPTY, Kind, Record, Value, number, parse};
+use crate::{Code, Error, Id, ModelId, Name, Result, Slot, limits};
 use jiff::{Span, Timestamp, tz::TimeZone};
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
@@ -141,13 +141,18 @@ impl Expression {
     pub fn evaluate(&self, scope: &Scope<'_>) -> Result<Value> {
         const STEP_BYTES: usize = 16;
         let Some(steps) = scope.steps else {
-            return self.evaluate(&Scope { steps: Some(&AtomicUsize::new(0)), ..*scope });
+            return self.evaluate(&Scope {
+                steps: Some(&AtomicUsize::new(0)),
+                ..*scope
+            });
         };
         let value = self.compute(scope)?;
         let taken = 1 + value.weight() / STEP_BYTES;
         if steps.fetch_add(taken, Ordering::Relaxed) + taken > limits::EXPRESSION_STEPS {
             let most = limits::EXPRESSION_STEPS;
-            return Err(Code::TooLarge.because(format!("A computed value would take more than {most} steps.")));
+            return Err(Code::TooLarge.because(format!(
+                "A computed value would take more than {most} steps."
+            )));
         }
         Ok(value)
     }
@@ -159,17 +164,26 @@ impl Expression {
             Self::UserEmail => Value::Text(scope.email.into()),
             Self::Now => Value::Time(scope.now),
             Self::Today { months, days } => {
-                let offset = Span::new().try_months(*months).and_then(|span| span.try_days(*days));
-                let date = offset.and_then(|offset| scope.zone.to_datetime(scope.now).date().checked_add(offset));
+                let offset = Span::new()
+                    .try_months(*months)
+                    .and_then(|span| span.try_days(*days));
+                let date = offset.and_then(|offset| {
+                    scope.zone.to_datetime(scope.now).date().checked_add(offset)
+                });
                 Value::Date(date.map_err(|_| Error::invalid("A computed date is out of range."))?)
             }
             Self::StartOf(date) => match date.evaluate(scope)? {
-                Value::Date(day) => parse::start_of(day, scope.zone).map_or(Value::Empty, Value::Time),
+                Value::Date(day) => {
+                    parse::start_of(day, scope.zone).map_or(Value::Empty, Value::Time)
+                }
                 other => other,
             },
             Self::Path { root, through } => {
                 let follow = |value: &Value, (model, slot): &(ModelId, Slot)| {
-                    scope.read(value.id().and_then(|id| scope.lookup?.record(*model, id)), *slot)
+                    scope.read(
+                        value.id().and_then(|id| scope.lookup?.record(*model, id)),
+                        *slot,
+                    )
                 };
                 through.iter().fold(scope.root(root), follow).clone()
             }
@@ -178,28 +192,58 @@ impl Expression {
             }
             Self::Total { operator, of, over } => {
                 let list = over.evaluate(scope)?;
-                operator.fold(list.items().iter().map(|item| of.evaluate(&Scope { item, ..*scope })))?
+                operator.fold(
+                    list.items()
+                        .iter()
+                        .map(|item| of.evaluate(&Scope { item, ..*scope })),
+                )?
             }
-            Self::Round(inner, places) => inner.evaluate(scope)?.number().map_or(Value::Empty, |number| {
-                Value::Number(
-                    number.round_dp_with_strategy(*places, RoundingStrategy::MidpointAwayFromZero).normalize(),
-                )
-            }),
+            Self::Round(inner, places) => {
+                inner
+                    .evaluate(scope)?
+                    .number()
+                    .map_or(Value::Empty, |number| {
+                        Value::Number(
+                            number
+                                .round_dp_with_strategy(
+                                    *places,
+                                    RoundingStrategy::MidpointAwayFromZero,
+                                )
+                                .normalize(),
+                        )
+                    })
+            }
             Self::Referrers(referrers) => {
-                let Referrers { model, by, parent, conditions } = &**referrers;
-                let conditions: Vec<_> =
-                    conditions.iter().map(|condition| condition.bind(scope)).collect::<Result<_>>()?;
+                let Referrers {
+                    model,
+                    by,
+                    parent,
+                    conditions,
+                } = &**referrers;
+                let conditions: Vec<_> = conditions
+                    .iter()
+                    .map(|condition| condition.bind(scope))
+                    .collect::<Result<_>>()?;
                 let found = scope
                     .lookup
                     .zip(parent.evaluate(scope)?.id())
                     .map(|(lookup, id)| lookup.referring(*model, *by, id));
-                let meets =
-                    |record: &&Record| conditions.iter().all(|test| test.holds(record.get(test.slot), scope.zone));
+                let meets = |record: &&Record| {
+                    conditions
+                        .iter()
+                        .all(|test| test.holds(record.get(test.slot), scope.zone))
+                };
                 let matching = found.into_iter().flatten().filter(meets);
-                Value::List(matching.map(|record| scope.read(Some(record), Slot::ID).clone()).collect())
+                Value::List(
+                    matching
+                        .map(|record| scope.read(Some(record), Slot::ID).clone())
+                        .collect(),
+                )
             }
             Self::Join(parts) => {
-                let texts = parts.iter().map(|(part, kind)| Ok(part.evaluate(scope)?.shown(kind).text()));
+                let texts = parts
+                    .iter()
+                    .map(|(part, kind)| Ok(part.evaluate(scope)?.shown(kind).text()));
                 Value::Text(texts.collect::<Result<String>>()?.into())
             }
         })
@@ -214,8 +258,9 @@ impl Expression {
         let reads_itself = match self {
             Self::Path { root, through } => test(root, through),
             Self::Referrers(referrers) => {
-                let compares =
-                    |condition: &Condition<Self>| test(&Root::Item(None), &[(referrers.model, condition.slot)]);
+                let compares = |condition: &Condition<Self>| {
+                    test(&Root::Item(None), &[(referrers.model, condition.slot)])
+                };
                 referrers.conditions.iter().any(compares)
             }
             _ => false,
@@ -230,13 +275,19 @@ impl Expression {
             Self::Arithmetic(_, operands) => operands.iter().collect(),
             Self::Total { of, over, .. } => vec![of, over],
             Self::Referrers(referrers) => {
-                let operands = referrers.conditions.iter().flat_map(|condition| &condition.operands);
+                let operands = referrers
+                    .conditions
+                    .iter()
+                    .flat_map(|condition| &condition.operands);
                 operands.chain([&referrers.parent]).collect()
             }
             Self::Join(parts) => parts.iter().map(|(part, _)| part).collect(),
-            Self::Path { .. } | Self::Literal(_) | Self::User | Self::UserEmail | Self::Now | Self::Today { .. } => {
-                Vec::new()
-            }
+            Self::Path { .. }
+            | Self::Literal(_)
+            | Self::User
+            | Self::UserEmail
+            | Self::Now
+            | Self::Today { .. } => Vec::new(),
         }
     }
 }
@@ -244,20 +295,30 @@ impl Expression {
 impl Operator {
     /// An empty operand counts as zero, but is neither the least nor the greatest.
     fn fold(self, operands: impl Iterator<Item = Result<Value>>) -> Result<Value> {
-        let (mut total, empty) = (None, (!matches!(self, Self::Min | Self::Max)).then_some(Decimal::ZERO));
+        let (mut total, empty) = (
+            None,
+            (!matches!(self, Self::Min | Self::Max)).then_some(Decimal::ZERO),
+        );
         for operand in operands {
-            let Some(next) = operand?.number().or(empty) else { continue };
+            let Some(next) = operand?.number().or(empty) else {
+                continue;
+            };
             let exact = match (total, self) {
                 (None, _) => Some(next),
                 (Some(total), Self::Add) => number::add(total, next),
                 (Some(total), Self::Subtract) => number::add(total, -next),
                 (Some(_), Self::Divide) if next.is_zero() => return Ok(Value::Empty),
-                (Some(total), Self::Divide) => total.checked_div(next).map(|quotient| quotient.normalize()),
+                (Some(total), Self::Divide) => {
+                    total.checked_div(next).map(|quotient| quotient.normalize())
+                }
                 (Some(total), Self::Min) => Some(next.min(total)),
                 (Some(total), Self::Max) => Some(next.max(total)),
                 (Some(total), Self::Multiply) => number::multiply(total, next),
             };
-            total = Some(exact.ok_or_else(|| Error::invalid("A computed number needs more than 28 digits."))?);
+            total =
+                Some(exact.ok_or_else(|| {
+                    Error::invalid("A computed number needs more than 28 digits.")
+                })?);
         }
         Ok(total.or(empty).map_or(Value::Empty, Value::Number))
     }

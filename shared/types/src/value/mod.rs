@@ -50,7 +50,10 @@ impl Value {
     /// A member of an object; empty if there is none.
     pub fn get(&self, name: &str) -> &Self {
         match self {
-            Self::Object(members) => members.iter().find(|(key, _)| key == name).map_or(&EMPTY, |(_, value)| value),
+            Self::Object(members) => members
+                .iter()
+                .find(|(key, _)| key == name)
+                .map_or(&EMPTY, |(_, value)| value),
             _ => &EMPTY,
         }
     }
@@ -65,15 +68,27 @@ impl Value {
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn id(&self) -> Option<Id> {
-        if let Self::Id(id) = self { Some(*id) } else { None }
+        if let Self::Id(id) = self {
+            Some(*id)
+        } else {
+            None
+        }
     }
 
     pub fn number(&self) -> Option<Decimal> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        if let Self::Number(number) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     pub fn count(&self) -> Option<u64> {
@@ -81,7 +96,11 @@ impl Value {
     }
 
     pub fn time(&self) -> Option<Timestamp> {
-        if let Self::Time(time) = self { Some(*time) } else { None }
+        if let Self::Time(time) = self {
+            Some(*time)
+        } else {
+            None
+        }
     }
 
     pub fn is_true(&self) -> bool {
@@ -89,7 +108,11 @@ impl Value {
     }
 
     pub fn items(&self) -> &[Self] {
-        if let Self::List(items) = self { items } else { &[] }
+        if let Self::List(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {
@@ -103,7 +126,10 @@ impl Value {
             Self::Text(text) => text.len(),
             Self::Json(text) => text.len(),
             Self::List(items) => items.iter().map(|item| ITEM_BYTES + item.weight()).sum(),
-            Self::Object(members) => members.iter().map(|(_, member)| ITEM_BYTES + member.weight()).sum(),
+            Self::Object(members) => members
+                .iter()
+                .map(|(_, member)| ITEM_BYTES + member.weight())
+                .sum(),
             _ => 0,
         }
     }
@@ -139,8 +165,12 @@ impl Serialize for Shown<'_> {
         match (self.value, self.kind) {
             (Value::Empty, _) => serializer.serialize_none(),
             (Value::Bool(flag), _) => flag.serialize(serializer),
-            (Value::Number(number), Kind::Integer) if number.scale() == 0 => number.mantissa().serialize(serializer),
-            (Value::Number(number), Kind::Decimal { scale: Some(scale) }) if number.scale() < *scale => {
+            (Value::Number(number), Kind::Integer) if number.scale() == 0 => {
+                number.mantissa().serialize(serializer)
+            }
+            (Value::Number(number), Kind::Decimal { scale: Some(scale) })
+                if number.scale() < *scale =>
+            {
                 // `Decimal`'s own padding panics past 32 characters.
                 let point = if number.scale() == 0 { "." } else { "" };
                 let zeros = (*scale - number.scale()) as usize;
@@ -151,13 +181,17 @@ impl Serialize for Shown<'_> {
             (Value::Date(date), _) => date.serialize(serializer),
             (Value::Time(time), _) => time.serialize(serializer),
             (Value::Id(id), _) => id.serialize(serializer),
-            (Value::Json(text), _) => {
-                serde_json::from_str::<&RawValue>(text).map_err(serde::ser::Error::custom)?.serialize(serializer)
+            (Value::Json(text), _) => serde_json::from_str::<&RawValue>(text)
+                .map_err(serde::ser::Error::custom)?
+                .serialize(serializer),
+            (Value::List(items), kind) => {
+                serializer.collect_seq(items.iter().map(|item| item.shown(kind)))
             }
-            (Value::List(items), kind) => serializer.collect_seq(items.iter().map(|item| item.shown(kind))),
-            (Value::Object(members), kind) => {
-                serializer.collect_map(members.iter().map(|(name, member)| (name, member.shown(kind))))
-            }
+            (Value::Object(members), kind) => serializer.collect_map(
+                members
+                    .iter()
+                    .map(|(name, member)| (name, member.shown(kind))),
+            ),
         }
     }
 }

@@ -15,7 +15,10 @@ pub fn parse(text: &str) -> Option<Decimal> {
         Ok(up) => Decimal::try_from_i128_with_scale(10_i128.checked_pow(up)?, 0),
         Err(_) => Decimal::try_new(1, exponent.unsigned_abs()),
     };
-    multiply(Decimal::from_str_exact(digits).ok()?.normalize(), power.ok()?)
+    multiply(
+        Decimal::from_str_exact(digits).ok()?.normalize(),
+        power.ok()?,
+    )
 }
 
 pub fn add(a: Decimal, b: Decimal) -> Option<Decimal> {
@@ -25,14 +28,17 @@ pub fn add(a: Decimal, b: Decimal) -> Option<Decimal> {
 
 pub fn multiply(a: Decimal, b: Decimal) -> Option<Decimal> {
     let product = a.checked_mul(b)?;
-    (a.is_zero() || b.is_zero() || product.scale() == a.scale() + b.scale()).then(|| product.normalize())
+    (a.is_zero() || b.is_zero() || product.scale() == a.scale() + b.scale())
+        .then(|| product.normalize())
 }
 
 /// A stored value as a whole number of its smallest steps, for keys and counters.
 pub fn to_units(number: Decimal) -> i128 {
     match PLACES.checked_sub(number.scale()) {
         Some(missing) => number.mantissa().saturating_mul(10_i128.pow(missing)),
-        None => number.mantissa().div_euclid(10_i128.pow(number.scale() - PLACES)),
+        None => number
+            .mantissa()
+            .div_euclid(10_i128.pow(number.scale() - PLACES)),
     }
 }
 
@@ -43,7 +49,10 @@ pub fn from_units(units: i128) -> Option<Decimal> {
 /// The mean of `count` values that add up to `units`, rounded half to even.
 pub fn average(units: i128, count: i128) -> Option<Decimal> {
     let divisor = count.checked_mul(10_i128.pow(PLACES - AVERAGE_PLACES))?;
-    let (floor, twice_rest) = (units.checked_div_euclid(divisor)?, units.rem_euclid(divisor) * 2);
+    let (floor, twice_rest) = (
+        units.checked_div_euclid(divisor)?,
+        units.rem_euclid(divisor) * 2,
+    );
     let up = twice_rest > divisor || (twice_rest == divisor && floor % 2 != 0);
     scaled(floor + i128::from(up), AVERAGE_PLACES)
 }
@@ -78,8 +87,14 @@ mod tests {
         assert_eq!(number("-0.0").to_string(), "0");
         assert_eq!(parse("0.12345678901234567890123456789012"), None);
         assert_eq!(parse("1e999999999"), None);
-        assert_eq!(multiply(number("0.00000000000000001"), number("0.00000000000000001")), None);
-        assert_eq!(add(number("9999999999999999999999999999"), number("0.01")), None);
+        assert_eq!(
+            multiply(number("0.00000000000000001"), number("0.00000000000000001")),
+            None
+        );
+        assert_eq!(
+            add(number("9999999999999999999999999999"), number("0.01")),
+            None
+        );
     }
 
     #[test]

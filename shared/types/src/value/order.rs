@@ -27,7 +27,12 @@ impl Value {
             Self::Empty => return vec![EMPTY_KEY],
             Self::Bool(flag) => key.push(u8::from(*flag)),
             Self::Number(value) => key.extend(signed(number::to_units(*value))),
-            Self::Text(value) => key.extend(text::fold(value).bytes().take(TEXT_BYTES).map(|byte| byte.max(1))),
+            Self::Text(value) => key.extend(
+                text::fold(value)
+                    .bytes()
+                    .take(TEXT_BYTES)
+                    .map(|byte| byte.max(1)),
+            ),
             Self::Date(date) => {
                 key.extend((date.year() ^ i16::MIN).to_be_bytes());
                 key.extend([date.month().unsigned_abs(), date.day().unsigned_abs()]);

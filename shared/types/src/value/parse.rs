@@ -32,17 +32,32 @@ pub fn parse_object<'p>(
     faults: &mut Vec<String>,
 ) -> Value {
     let names = || params.clone().map(|param| param.code.as_str());
-    for name in given.keys().filter(|name| !names().any(|known| known == *name)) {
+    for name in given
+        .keys()
+        .filter(|name| !names().any(|known| known == *name))
+    {
         if faults.len() < FAULTS {
-            faults.push(suggest::unknown(if path.is_empty() { "argument" } else { "key" }, name, names()));
+            faults.push(suggest::unknown(
+                if path.is_empty() { "argument" } else { "key" },
+                name,
+                names(),
+            ));
         }
     }
     let mut members = Vec::with_capacity(given.len());
     for param in params.clone() {
         let name = || format!("{path}{}", param.code);
-        match given.get(param.code.as_str()).filter(|json| !param.rule.means_absent(json)) {
-            Some(json) => members.push((param.code.clone(), param.rule.parse_nested(json, &name, zone, faults))),
-            None if param.required && param.default.is_none() => faults.push(format!("`{}` is required", name())),
+        match given
+            .get(param.code.as_str())
+            .filter(|json| !param.rule.means_absent(json))
+        {
+            Some(json) => members.push((
+                param.code.clone(),
+                param.rule.parse_nested(json, &name, zone, faults),
+            )),
+            None if param.required && param.default.is_none() => {
+                faults.push(format!("`{}` is required", name()))
+            }
             None => {}
         }
     }
@@ -55,27 +70,43 @@ impl Rule {
         json.is_null() || (json.as_str() == Some("") && self.kind != Kind::Operand)
     }
 
-    fn parse_nested(&self, json: &Json, name: &dyn Fn() -> String, zone: &TimeZone, faults: &mut Vec<String>) -> Value {
+    fn parse_nested(
+        &self,
+        json: &Json,
+        name: &dyn Fn() -> String,
+        zone: &TimeZone,
+        faults: &mut Vec<String>,
+    ) -> Value {
         let coerced = coerce(json, self.kind.json_type());
         let parsed = match (&self.kind, coerced.as_ref().unwrap_or(json)) {
-            (Kind::Object(params), Json::Object(given)) => {
-                Ok(parse_object(params.iter(), given, &format!("{}.", name()), zone, faults))
-            }
-            (Kind::List(_), Json::Array(items)) if self.max_length.is_some_and(|most| items.len() > most) => {
+            (Kind::Object(params), Json::Object(given)) => Ok(parse_object(
+                params.iter(),
+                given,
+                &format!("{}.", name()),
+                zone,
+                faults,
+            )),
+            (Kind::List(_), Json::Array(items))
+                if self.max_length.is_some_and(|most| items.len() > most) =>
+            {
                 Ok(Value::List(vec![Value::Empty; items.len()]))
             }
             (Kind::List(rule), Json::Array(items)) => {
-                let item = |(at, json)| rule.parse_nested(json, &|| format!("{}[{at}]", name()), zone, faults);
+                let item = |(at, json)| {
+                    rule.parse_nested(json, &|| format!("{}[{at}]", name()), zone, faults)
+                };
                 Ok(Value::List(items.iter().enumerate().map(item).collect()))
             }
             (kind, json) => kind.parse(json, zone),
         };
-        parsed.and_then(|value| self.check(&value).map(|()| value)).unwrap_or_else(|fault| {
-            if faults.len() < FAULTS {
-                faults.push(format!("`{}` {fault}", name()));
-            }
-            Value::Empty
-        })
+        parsed
+            .and_then(|value| self.check(&value).map(|()| value))
+            .unwrap_or_else(|fault| {
+                if faults.len() < FAULTS {
+                    faults.push(format!("`{}` {fault}", name()));
+                }
+                Value::Empty
+            })
     }
 }
 
@@ -84,17 +115,26 @@ impl Kind {
     pub fn parse(&self, json: &Json, zone: &TimeZone) -> Result<Value, String> {
         let parsed = match (self, json) {
             (Self::Json | Self::Operand, json) if depth(json) > limits::JSON_DEPTH => {
-                return Err(format!("must nest at most {} levels deep", limits::JSON_DEPTH));
+                return Err(format!(
+                    "must nest at most {} levels deep",
+                    limits::JSON_DEPTH
+                ));
             }
             (Self::Json | Self::Operand, json) => Some(Value::Json(json.to_string())),
             (kind, Json::String(text)) if kind.is_text() => Some(Value::Text(text.into())),
-            (kind, Json::String(text)) if kind.is_number() => number::parse(text.trim()).map(Value::Number),
-            (kind, Json::Number(digits)) if kind.is_number() => number::parse(digits.as_str()).map(Value::Number),
+            (kind, Json::String(text)) if kind.is_number() => {
+                number::parse(text.trim()).map(Value::Number)
+            }
+            (kind, Json::Number(digits)) if kind.is_number() => {
+                number::parse(digits.as_str()).map(Value::Number)
+            }
             (Self::Boolean, Json::Bool(flag)) => Some(Value::Bool(*flag)),
             (Self::Boolean, Json::String(text)) => text.parse().ok().map(Value::Bool),
             (Self::Date, Json::String(text)) => date(text.trim()).map(Value::Date),
             (Self::Datetime, Json::String(text)) => time(text.trim(), zone)?.map(Value::Time),
-            (Self::Reference(_) | Self::User, Json::String(text)) => text.parse().ok().map(Value::Id),
+            (Self::Reference(_) | Self::User, Json::String(text)) => {
+                text.parse().ok().map(Value::Id)
+            }
             (Self::Id, Json::String(text)) => Some(Value::Id(text.parse().unwrap_or_default())),
             _ => None,
         };
@@ -103,7 +143,10 @@ impl Kind {
 
     /// Reads what a value of this kind is compared with. Against a time, a date stands for its whole day.
     pub fn parse_operand(&self, json: &Json, zone: &TimeZone) -> Result<Value, String> {
-        let day = json.as_str().filter(|_| *self == Self::Datetime).and_then(|text| date(text.trim()));
+        let day = json
+            .as_str()
+            .filter(|_| *self == Self::Datetime)
+            .and_then(|text| date(text.trim()));
         day.map_or_else(|| self.parse(json, zone), |day| Ok(Value::Date(day)))
     }
 
@@ -125,7 +168,9 @@ impl Kind {
 
 /// Refuses a time of day, which `Date`'s own parser would drop.
 fn date(text: &str) -> Option<Date> {
-    text.parse().ok().filter(|_| text.len() <= "YYYY-MM-DD".len())
+    text.parse()
+        .ok()
+        .filter(|_| text.len() <= "YYYY-MM-DD".len())
 }
 
 fn time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
@@ -135,10 +180,17 @@ fn time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
     if let Some(day) = date(text) {
         return Ok(start_of(day, zone));
     }
-    let Ok(local) = text.parse::<DateTime>() else { return Ok(None) };
-    let unclear =
-        |_| "needs an offset such as +01:00, since a change of the clocks skips or repeats that time".to_owned();
-    zone.to_ambiguous_timestamp(local).unambiguous().map(Some).map_err(unclear)
+    let Ok(local) = text.parse::<DateTime>() else {
+        return Ok(None);
+    };
+    let unclear = |_| {
+        "needs an offset such as +01:00, since a change of the clocks skips or repeats that time"
+            .to_owned()
+    };
+    zone.to_ambiguous_timestamp(local)
+        .unambiguous()
+        .map(Some)
+        .map_err(unclear)
 }
 
 pub(super) fn start_of(day: Date, zone: &TimeZone) -> Option<Timestamp> {

@@ -1,6 +1,6 @@
 //! Patterns, with a bound on the memory and the time that each can take.
 
-use crate::{limits};
+use crate::limits;
 use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
@@ -25,14 +25,19 @@ pub struct PatternSize {
 impl Pattern {
     pub fn compile(source: &str) -> Result<Self, String> {
         let positions = PatternSize::of(source)?.positions;
-        Ok(Self { regex: Regex::new(source).map_err(invalid)?, positions })
+        Ok(Self {
+            regex: Regex::new(source).map_err(invalid)?,
+            positions,
+        })
     }
 
     /// The error completes a sentence that starts with the text's name.
     pub fn check(&self, text: &str) -> Result<(), String> {
         let longest = limits::PATTERN_STEPS / self.positions.max(1);
         if text.len() > longest {
-            Err(format!("must have at most {longest} bytes, to be tested against so large a pattern"))
+            Err(format!(
+                "must have at most {longest} bytes, to be tested against so large a pattern"
+            ))
         } else if self.regex.is_match(text) {
             Ok(())
         } else {
@@ -49,26 +54,45 @@ impl PatternSize {
 
     /// For a pattern whose length was checked before it was translated from another syntax.
     pub fn of_translated(source: &str) -> Result<Self, String> {
-        regex_syntax::parse(source).map(|parsed| Self::measure(&parsed)).map_err(invalid)
+        regex_syntax::parse(source)
+            .map(|parsed| Self::measure(&parsed))
+            .map_err(invalid)
     }
 
     /// About how much memory it takes when compiled.
     pub fn bytes(self) -> usize {
-        self.ranges.saturating_mul(RANGE_BYTES).saturating_add(BASE_BYTES)
+        self.ranges
+            .saturating_mul(RANGE_BYTES)
+            .saturating_add(BASE_BYTES)
     }
 
     // The parser limits the nesting.
     fn measure(parsed: &Hir) -> Self {
         match parsed.kind() {
-            HirKind::Empty | HirKind::Look(_) => Self { positions: 1, ranges: 1 },
-            HirKind::Literal(literal) => Self { positions: literal.0.len(), ranges: literal.0.len() },
-            HirKind::Class(Class::Unicode(class)) => Self { positions: 1, ranges: class.ranges().len() },
-            HirKind::Class(Class::Bytes(class)) => Self { positions: 1, ranges: class.ranges().len() },
+            HirKind::Empty | HirKind::Look(_) => Self {
+                positions: 1,
+                ranges: 1,
+            },
+            HirKind::Literal(literal) => Self {
+                positions: literal.0.len(),
+                ranges: literal.0.len(),
+            },
+            HirKind::Class(Class::Unicode(class)) => Self {
+                positions: 1,
+                ranges: class.ranges().len(),
+            },
+            HirKind::Class(Class::Bytes(class)) => Self {
+                positions: 1,
+                ranges: class.ranges().len(),
+            },
             HirKind::Capture(capture) => Self::measure(&capture.sub),
             HirKind::Repetition(repetition) => {
                 let once = Self::measure(&repetition.sub);
                 let times = repetition.max.unwrap_or(repetition.min).max(1) as usize;
-                Self { positions: once.positions.saturating_mul(times), ranges: once.ranges.saturating_mul(times) }
+                Self {
+                    positions: once.positions.saturating_mul(times),
+                    ranges: once.ranges.saturating_mul(times),
+                }
             }
             HirKind::Concat(parts) | HirKind::Alternation(parts) => {
                 let mut total = Self::default();
@@ -84,7 +108,10 @@ impl PatternSize {
 
 pub fn check_length(source: &str) -> Result<(), String> {
     if source.len() > limits::PATTERN_BYTES {
-        return Err(format!("a pattern has at most {} bytes", limits::PATTERN_BYTES));
+        return Err(format!(
+            "a pattern has at most {} bytes",
+            limits::PATTERN_BYTES
+        ));
     }
     Ok(())
 }
@@ -92,6 +119,8 @@ pub fn check_length(source: &str) -> Result<(), String> {
 /// The engine's message draws the whole pattern before it gives the cause.
 fn invalid(error: impl ToString) -> String {
     let message = error.to_string();
-    let cause = message.rsplit_once("error: ").map_or(message.as_str(), |(_, cause)| cause);
+    let cause = message
+        .rsplit_once("error: ")
+        .map_or(message.as_str(), |(_, cause)| cause);
     format!("this is not a valid pattern: {cause}")
 }

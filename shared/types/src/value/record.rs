@@ -20,14 +20,24 @@ pub struct Record {
 
 impl From<Vec<Value>> for Record {
     fn from(values: Vec<Value>) -> Self {
-        Self { values, ..Self::default() }
+        Self {
+            values,
+            ..Self::default()
+        }
     }
 }
 
 impl Record {
     pub fn new(id: Id, creator: Id) -> Self {
         let made = Value::Time(id.time());
-        vec![Value::Id(id), 1.into(), made.clone(), made, Value::Id(creator)].into()
+        vec![
+            Value::Id(id),
+            1.into(),
+            made.clone(),
+            made,
+            Value::Id(creator),
+        ]
+        .into()
     }
 
     pub fn id(&self) -> Id {
@@ -60,7 +70,10 @@ impl Record {
 
     /// The bytes of text in `slots`. They take at least as many to show.
     pub fn text_bytes(&self, slots: impl IntoIterator<Item = Slot>) -> usize {
-        slots.into_iter().map(|slot| self.get(slot).text_bytes()).sum()
+        slots
+            .into_iter()
+            .map(|slot| self.get(slot).text_bytes())
+            .sum()
     }
 
     pub fn all_text_bytes(&self) -> usize {

@@ -1,9 +1,9 @@
 //! What a field or argument accepts.
 
-use super::expression::{Expression};
-use super::pattern::{Pattern};
+use super::expression::Expression;
+use super::pattern::Pattern;
 use super::{Value, number};
-use crate::{ModelId, Permission, Name, suggest};
+use crate::{ModelId, Name, Permission, suggest};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering::{Greater, Less};
@@ -70,13 +70,19 @@ impl Kind {
         match self {
             Self::Reference(model) => vec![*model],
             Self::List(item) => item.kind.references(),
-            Self::Object(members) => members.iter().flat_map(|member| member.kind().references()).collect(),
+            Self::Object(members) => members
+                .iter()
+                .flat_map(|member| member.kind().references())
+                .collect(),
             _ => Vec::new(),
         }
     }
 
     pub fn is_text(&self) -> bool {
-        matches!(self, Self::String | Self::Text | Self::Email | Self::Enum(_))
+        matches!(
+            self,
+            Self::String | Self::Text | Self::Email | Self::Enum(_)
+        )
     }
 
     pub fn is_number(&self) -> bool {
@@ -88,7 +94,10 @@ impl Kind {
     }
 
     pub fn is_ordered(&self) -> bool {
-        !matches!(self, Self::Text | Self::Json | Self::List(_) | Self::Object(_))
+        !matches!(
+            self,
+            Self::Text | Self::Json | Self::List(_) | Self::Object(_)
+        )
     }
 
     /// Whether values of `other` are stored as this kind's are, and so can be assigned and compared.
@@ -96,7 +105,10 @@ impl Kind {
         self == other
             || (self.is_text() && other.is_text())
             || (self.is_number() && other.is_number())
-            || matches!((self, other), (Self::Reference(_), Self::Id) | (Self::Id, Self::Reference(_)))
+            || matches!(
+                (self, other),
+                (Self::Reference(_), Self::Id) | (Self::Id, Self::Reference(_))
+            )
     }
 }
 
@@ -113,17 +125,31 @@ pub struct Rule {
 
 impl From<Kind> for Rule {
     fn from(kind: Kind) -> Self {
-        Self { kind, min: None, max: None, min_length: None, max_length: None, pattern: None }
+        Self {
+            kind,
+            min: None,
+            max: None,
+            min_length: None,
+            max_length: None,
+            pattern: None,
+        }
     }
 }
 
 impl Rule {
     pub fn list_of(item: impl Into<Self>, most: usize) -> Self {
-        Self { max_length: Some(most), ..Kind::List(Box::new(item.into())).into() }
+        Self {
+            max_length: Some(most),
+            ..Kind::List(Box::new(item.into())).into()
+        }
     }
 
     pub fn integer(min: u64, max: Option<u64>) -> Self {
-        Self { min: Some(min.into()), max: max.map(Value::from), ..Kind::Integer.into() }
+        Self {
+            min: Some(min.into()),
+            max: max.map(Value::from),
+            ..Kind::Integer.into()
+        }
     }
 
     /// Tests a typed value. The error completes a sentence that starts with the value's name.
@@ -132,9 +158,18 @@ impl Rule {
             return Ok(());
         }
         self.check_kind(value)?;
-        for (bound, outside, words) in [(&self.min, Less, "at least"), (&self.max, Greater, "at most")] {
-            if let Some(bound) = bound.as_ref().filter(|bound| value.compare(bound) == Some(outside)) {
-                return Err(format!("must be {words} {}", bound.shown(&self.kind).text()));
+        for (bound, outside, words) in [
+            (&self.min, Less, "at least"),
+            (&self.max, Greater, "at most"),
+        ] {
+            if let Some(bound) = bound
+                .as_ref()
+                .filter(|bound| value.compare(bound) == Some(outside))
+            {
+                return Err(format!(
+                    "must be {words} {}",
+                    bound.shown(&self.kind).text()
+                ));
             }
         }
         let (length, unit) = match value {
@@ -150,7 +185,9 @@ impl Rule {
         match (&self.pattern, value) {
             (Some(pattern), Value::Text(text)) => match pattern.get(Pattern::compile) {
                 Ok(pattern) => pattern.check(text),
-                Err(fault) => Err(format!("cannot be checked until its definition is mended: {fault}")),
+                Err(fault) => Err(format!(
+                    "cannot be checked until its definition is mended: {fault}"
+                )),
             },
             _ => Ok(()),
         }
@@ -160,15 +197,21 @@ impl Rule {
         match (&self.kind, value) {
             (Kind::Enum(choices), Value::Text(text)) if !choices.contains(text) => {
                 let nearest = suggest::nearest(text, choices.iter().map(Name::as_str));
-                let hint = nearest.map(|choice| format!(" (did you mean `{choice}`?)")).unwrap_or_default();
+                let hint = nearest
+                    .map(|choice| format!(" (did you mean `{choice}`?)"))
+                    .unwrap_or_default();
                 Err(format!("must be one of: {}{hint}", choices.join(", ")))
             }
             (Kind::Email, Value::Text(text)) => {
                 let options = email_address::Options::default().without_display_text();
                 let parsed = email_address::EmailAddress::parse_with_options(text, options);
-                parsed.map(drop).map_err(|_| "must be an email address".into())
+                parsed
+                    .map(drop)
+                    .map_err(|_| "must be an email address".into())
             }
-            (Kind::Integer, Value::Number(value)) if value.scale() > 0 => Err("must be a whole number".into()),
+            (Kind::Integer, Value::Number(value)) if value.scale() > 0 => {
+                Err("must be a whole number".into())
+            }
             (Kind::Integer, Value::Number(value)) if i64::try_from(*value).is_err() => {
                 Err("must fit in 64 bits".into())
             }
@@ -177,7 +220,10 @@ impl Rule {
                 if value.scale() > places {
                     Err(format!("must have at most {places} decimal places"))
                 } else if value.abs() >= Decimal::from(10_u64.pow(number::WHOLE_DIGITS)) {
-                    Err(format!("must have at most {} digits before the point", number::WHOLE_DIGITS))
+                    Err(format!(
+                        "must have at most {} digits before the point",
+                        number::WHOLE_DIGITS
+                    ))
                 } else {
                     Ok(())
                 }
@@ -212,7 +258,9 @@ pub struct Param {
 
 impl Param {
     pub fn optional(code: &str, rule: impl Into<Rule>, description: &str) -> Self {
-        let description = Some(description).filter(|text| !text.is_empty()).map(Name::from);
+        let description = Some(description)
+            .filter(|text| !text.is_empty())
+            .map(Name::from);
         Self {
             code: code.into(),
             description,
@@ -225,11 +273,17 @@ impl Param {
     }
 
     pub fn required(code: &str, rule: impl Into<Rule>, description: &str) -> Self {
-        Self { required: true, ..Self::optional(code, rule, description) }
+        Self {
+            required: true,
+            ..Self::optional(code, rule, description)
+        }
     }
 
     pub fn sensitive(self) -> Self {
-        Self { sensitive: true, ..self }
+        Self {
+            sensitive: true,
+            ..self
+        }
     }
 
     pub fn kind(&self) -> &Kind {
@@ -238,14 +292,26 @@ impl Param {
 
     /// Itself and, if it is a list of objects, their members.
     pub fn with_members(&self) -> impl Iterator<Item = &Self> {
-        let item = if let Kind::List(item) = self.kind() { &item.kind } else { self.kind() };
-        std::iter::once(self).chain(if let Kind::Object(members) = item { members.as_slice() } else { &[] })
+        let item = if let Kind::List(item) = self.kind() {
+            &item.kind
+        } else {
+            self.kind()
+        };
+        std::iter::once(self).chain(if let Kind::Object(members) = item {
+            members.as_slice()
+        } else {
+            &[]
+        })
     }
 
     /// Tests the value that it ends up with.
     pub fn check(&self, value: &Value) -> Result<(), String> {
         let blank = value.is_empty() || value.text().is_some_and(|text| text.trim().is_empty());
-        let checked = if self.required && blank { Err("is required".into()) } else { self.rule.check(value) };
+        let checked = if self.required && blank {
+            Err("is required".into())
+        } else {
+            self.rule.check(value)
+        };
         checked.map_err(|fault| format!("`{}` {fault}", self.code))
     }
 }
@@ -261,17 +327,26 @@ pub struct Lazy<T> {
 
 impl<T> Lazy<T> {
     pub fn new(source: &str) -> Self {
-        Self { source: source.into(), compiled: Arc::default() }
+        Self {
+            source: source.into(),
+            compiled: Arc::default(),
+        }
     }
 
     pub fn get(&self, compile: impl FnOnce(&str) -> Result<T, String>) -> Result<&T, String> {
-        self.compiled.get_or_init(|| compile(&self.source)).as_ref().map_err(String::clone)
+        self.compiled
+            .get_or_init(|| compile(&self.source))
+            .as_ref()
+            .map_err(String::clone)
     }
 }
 
 impl<T> Clone for Lazy<T> {
     fn clone(&self) -> Self {
-        Self { source: self.source.clone(), compiled: self.compiled.clone() }
+        Self {
+            source: self.source.clone(),
+            compiled: self.compiled.clone(),
+        }
     }
 }
 

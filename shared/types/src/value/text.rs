@@ -2,7 +2,9 @@
 
 use icu_casemap::CaseMapper;
 use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
-use icu_properties::props::{ExtendedPictographic, GeneralCategory, GeneralCategoryGroup, LineBreak, Script};
+use icu_properties::props::{
+    ExtendedPictographic, GeneralCategory, GeneralCategoryGroup, LineBreak, Script,
+};
 use icu_properties::{CodePointMapData, CodePointSetData};
 
 /// Removes differences of case, accents and width.
@@ -11,15 +13,23 @@ pub fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let decomposed = DecomposingNormalizer::new_nfkd().normalize(text);
-    let plain: String =
-        CaseMapper::new().fold_string(&decomposed).chars().filter(|c| !is_optional(*c)).map(unstroked).collect();
-    ComposingNormalizer::new_nfc().normalize(&plain).into_owned()
+    let plain: String = CaseMapper::new()
+        .fold_string(&decomposed)
+        .chars()
+        .filter(|c| !is_optional(*c))
+        .map(unstroked)
+        .collect();
+    ComposingNormalizer::new_nfc()
+        .normalize(&plain)
+        .into_owned()
 }
 
 /// Folded text, followed by the ends of each phone number in it. So any part of one is found, however it is spaced.
 pub fn searchable(text: &str) -> String {
     let mut folded = fold(text);
-    let runs = folded.split(|c: char| !(c.is_alphanumeric() || " -.()/".contains(c))).flat_map(|run| run.split("  "));
+    let runs = folded
+        .split(|c: char| !(c.is_alphanumeric() || " -.()/".contains(c)))
+        .flat_map(|run| run.split("  "));
     let mut ends = String::new();
     for run in runs.filter(|run| run.bytes().filter(u8::is_ascii_digit).count() >= 7) {
         let words: Vec<_> = words(run).collect();
@@ -29,7 +39,11 @@ pub fn searchable(text: &str) -> String {
             .filter(|group| group.iter().all(is_digits))
             .map(<[&str]>::concat);
         for digits in numbers.filter(|digits| (7..=15).contains(&digits.len())) {
-            ends.extend((0..digits.len() - 2).filter_map(|start| digits.get(start..)).flat_map(|end| [" ", end]));
+            ends.extend(
+                (0..digits.len() - 2)
+                    .filter_map(|start| digits.get(start..))
+                    .flat_map(|end| [" ", end]),
+            );
         }
     }
     folded += &ends;
@@ -48,7 +62,9 @@ pub fn without_possessives(folded: &str) -> String {
     let mut parts = folded.split(['\'', '’']);
     let mut plain = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let rest = part.strip_prefix('s').filter(|rest| !rest.starts_with(char::is_alphanumeric));
+        let rest = part
+            .strip_prefix('s')
+            .filter(|rest| !rest.starts_with(char::is_alphanumeric));
         plain.extend([" ", rest.unwrap_or(part)]);
     }
     plain
@@ -61,20 +77,33 @@ pub fn telling_words(folded: &str) -> Vec<String> {
         .fold(folded.to_owned(), |text, filler| text.replace(filler, " "));
     let is_owner = |word: &str| {
         !matches!(word, "what" | "who" | "it" | "that" | "there" | "s")
-            && ["'s", "’s"].iter().any(|mark| spaced.contains(&format!("{word}{mark}")))
+            && ["'s", "’s"]
+                .iter()
+                .any(|mark| spaced.contains(&format!("{word}{mark}")))
     };
     let is_empty = |word: &str| is_filler(word) || matches!(word, "list" | "find" | "get" | "give");
-    words(&spaced).filter(|word| !is_empty(word) || is_owner(word)).map(str::to_owned).collect()
+    words(&spaced)
+        .filter(|word| !is_empty(word) || is_owner(word))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// A whole word or, in a script without spaces, its first character.
 pub fn first_piece(word: &str) -> &str {
-    word.chars().next().filter(|_| is_unspaced(word)).and_then(|first| word.get(..first.len_utf8())).unwrap_or(word)
+    word.chars()
+        .next()
+        .filter(|_| is_unspaced(word))
+        .and_then(|first| word.get(..first.len_utf8()))
+        .unwrap_or(word)
 }
 
 /// Unicode does not decompose these letters, but people type them without their strokes.
 fn unstroked(c: char) -> char {
-    "łøđħŧı".chars().zip("lodhti".chars()).find(|(stroked, _)| *stroked == c).map_or(c, |(_, plain)| plain)
+    "łøđħŧı"
+        .chars()
+        .zip("lodhti".chars())
+        .find(|(stroked, _)| *stroked == c)
+        .map_or(c, |(_, plain)| plain)
 }
 
 /// Marks that people leave out when they type. The vowel signs of Indic scripts and kana's voicing marks are not.
@@ -95,9 +124,15 @@ enum Class {
 
 fn class(c: char) -> Class {
     if c.is_ascii() {
-        return if c.is_ascii_alphanumeric() { Class::Spaced } else { Class::Separator };
+        return if c.is_ascii_alphanumeric() {
+            Class::Spaced
+        } else {
+            Class::Separator
+        };
     }
-    let wordy = GeneralCategoryGroup::Letter.union(GeneralCategoryGroup::Mark).union(GeneralCategoryGroup::Number);
+    let wordy = GeneralCategoryGroup::Letter
+        .union(GeneralCategoryGroup::Mark)
+        .union(GeneralCategoryGroup::Number);
     if CodePointSetData::new::<ExtendedPictographic>().contains(c) {
         return Class::Unspaced;
     }
@@ -132,16 +167,23 @@ pub fn words(folded: &str) -> impl Iterator<Item = &str> {
 pub fn beginnings(folded: &str) -> impl Iterator<Item = &str> {
     words(folded).flat_map(|word| {
         let places = if is_unspaced(word) { usize::MAX } else { 1 };
-        word.char_indices().take(places).filter_map(|(at, _)| word.get(at..))
+        word.char_indices()
+            .take(places)
+            .filter_map(|(at, _)| word.get(at..))
     })
 }
 
 /// As much of a word's beginning as the word list holds.
 pub fn term(word: &str) -> &str {
     let chars = if is_unspaced(word) { 2 } else { 32 };
-    word.char_indices().nth(chars).and_then(|(at, _)| word.get(..at)).unwrap_or(word)
+    word.char_indices()
+        .nth(chars)
+        .and_then(|(at, _)| word.get(..at))
+        .unwrap_or(word)
 }
 
 fn is_unspaced(word: &str) -> bool {
-    word.chars().next().is_some_and(|c| class(c) == Class::Unspaced)
+    word.chars()
+        .next()
+        .is_some_and(|c| class(c) == Class::Unspaced)
 }

@@ -5,8 +5,8 @@
 mod facts;
 mod wording;
 
-use aura_types::{Result};
 use aura_catalog::{Catalog, Risk, Role};
+use aura_types::Result;
 use facts::{Bearing, Fact, Part};
 
 /// In the order in which they are told.
@@ -37,23 +37,45 @@ impl Summary {
     }
 
     fn say_widening_if(&mut self, widens: bool, sentence: String) {
-        self.say(if widens { Weight::WidensAccess } else { Weight::Other }, sentence);
+        self.say(
+            if widens {
+                Weight::WidensAccess
+            } else {
+                Weight::Other
+            },
+            sentence,
+        );
     }
 
     fn compare_settings(&mut self, current: &Catalog, next: &Catalog) {
         let old = &current.settings;
         let new = &next.settings;
         if old.approval_from != new.approval_from {
-            let sentence =
-                format!("Calls wait for a person from {:?}, not from {:?}.", new.approval_from, old.approval_from);
+            let sentence = format!(
+                "Calls wait for a person from {:?}, not from {:?}.",
+                new.approval_from, old.approval_from
+            );
             self.say_widening_if(new.approval_from > old.approval_from, sentence);
         }
         if old.require_verified_email != new.require_verified_email {
-            let need = if new.require_verified_email { "now need" } else { "no longer need" };
-            self.say_widening_if(old.require_verified_email, format!("Accounts {need} a verified email."));
+            let need = if new.require_verified_email {
+                "now need"
+            } else {
+                "no longer need"
+            };
+            self.say_widening_if(
+                old.require_verified_email,
+                format!("Accounts {need} a verified email."),
+            );
         }
         if old.zone != new.zone {
-            self.say(Weight::Other, format!("The time zone becomes {}.", new.zone.iana_name().unwrap_or("another")));
+            self.say(
+                Weight::Other,
+                format!(
+                    "The time zone becomes {}.",
+                    new.zone.iana_name().unwrap_or("another")
+                ),
+            );
         }
     }
 
@@ -63,10 +85,16 @@ impl Summary {
             let name = role_name(new);
             let old = current.roles.iter().find(|old| is_same(old, new));
             if new.given_to_creator && !old.is_some_and(|old| old.given_to_creator) {
-                self.say(Weight::WidensAccess, format!("Whoever creates a vault now gets the {name}."));
+                self.say(
+                    Weight::WidensAccess,
+                    format!("Whoever creates a vault now gets the {name}."),
+                );
             }
             let Some(old) = old else {
-                self.say(Weight::NewAccess, format!("Adds the {name}, with {}.", permissions_beyond(new, None)));
+                self.say(
+                    Weight::NewAccess,
+                    format!("Adds the {name}, with {}.", permissions_beyond(new, None)),
+                );
                 continue;
             };
             let gained = permissions_beyond(new, Some(old));
@@ -78,22 +106,39 @@ impl Summary {
                 self.say(Weight::Other, format!("The {name} loses {lost}."));
             }
         }
-        for old in current.roles.iter().filter(|old| !next.roles.iter().any(|new| is_same(old, new))) {
-            self.say(Weight::RemovesData, format!("The {} is taken from all its holders, for good.", role_name(old)));
+        for old in current
+            .roles
+            .iter()
+            .filter(|old| !next.roles.iter().any(|new| is_same(old, new)))
+        {
+            self.say(
+                Weight::RemovesData,
+                format!(
+                    "The {} is taken from all its holders, for good.",
+                    role_name(old)
+                ),
+            );
         }
     }
 
     fn compare_risks(&mut self, current: &Catalog, next: &Catalog) {
         for new in &next.tools {
-            let Some(old) = current.tool(&new.code).filter(|old| old.risk != new.risk) else { continue };
-            let consequence = match (current.settings.holds(old.risk), next.settings.holds(new.risk)) {
+            let Some(old) = current.tool(&new.code).filter(|old| old.risk != new.risk) else {
+                continue;
+            };
+            let consequence = match (
+                current.settings.holds(old.risk),
+                next.settings.holds(new.risk),
+            ) {
                 (true, false) => ", and no longer waits for a person",
                 (false, true) => ", and now waits for a person",
                 (true, true) if old.risk == Risk::L4 => ", so its requester can approve it",
                 _ => "",
             };
-            let sentence =
-                format!("The command `{}` goes from {:?} to {:?}{consequence}.", new.code, old.risk, new.risk);
+            let sentence = format!(
+                "The command `{}` goes from {:?} to {:?}{consequence}.",
+                new.code, old.risk, new.risk
+            );
             self.say_widening_if(new.risk < old.risk, sentence);
         }
     }
@@ -107,9 +152,15 @@ impl Summary {
         }
         for (id, old) in current {
             // A field goes without saying when its model does.
-            let goes_with_model = old.model.is_some_and(|model| !next.contains_key(&facts::PartId::Model(model)));
+            let goes_with_model = old
+                .model
+                .is_some_and(|model| !next.contains_key(&facts::PartId::Model(model)));
             if !next.contains_key(id) && !goes_with_model {
-                let weight = if old.holds_data { Weight::RemovesData } else { Weight::Other };
+                let weight = if old.holds_data {
+                    Weight::RemovesData
+                } else {
+                    Weight::Other
+                };
                 self.say(weight, format!("The {} is removed.", old.name));
             }
         }
@@ -118,21 +169,34 @@ impl Summary {
     fn introduce(&mut self, part: &Part) {
         let facts: Vec<_> = part.facts.iter().map(|fact| fact.text.as_str()).collect();
         let opens_access = part.facts.iter().any(|fact| fact.bearing == Bearing::Grant);
-        let deletes = part.facts.iter().any(|fact| fact.bearing == Bearing::Deletion);
+        let deletes = part
+            .facts
+            .iter()
+            .any(|fact| fact.bearing == Bearing::Deletion);
         let weight = match (deletes, opens_access) {
             (true, _) => Weight::RemovesData,
             (false, true) => Weight::NewAccess,
             (false, false) => Weight::Other,
         };
-        self.say(weight, format!("Adds the {}. It {}.", part.name, facts.join("; ")));
+        self.say(
+            weight,
+            format!("Adds the {}. It {}.", part.name, facts.join("; ")),
+        );
     }
 
     fn compare_facts(&mut self, old: &Part, new: &Part) {
         let name = &new.name;
         if old.name != *name {
-            self.say(Weight::Other, format!("The {} becomes the {name}.", old.name));
+            self.say(
+                Weight::Other,
+                format!("The {} becomes the {name}.", old.name),
+            );
         }
-        let lacks = |part: &Part, fact: &Fact| part.facts.iter().all(|other| other.identity != fact.identity);
+        let lacks = |part: &Part, fact: &Fact| {
+            part.facts
+                .iter()
+                .all(|other| other.identity != fact.identity)
+        };
         for fact in old.facts.iter().filter(|fact| lacks(new, fact)) {
             let weight = match fact.bearing {
                 Bearing::Guard => Weight::WidensAccess,
@@ -155,7 +219,11 @@ impl Summary {
     fn into_lines(mut self) -> Vec<String> {
         self.0.sort_by_key(|(weight, _)| *weight);
         let mut lines = Vec::new();
-        if self.0.first().is_none_or(|(weight, _)| *weight == Weight::Other) {
+        if self
+            .0
+            .first()
+            .is_none_or(|(weight, _)| *weight == Weight::Other)
+        {
             lines.push("Nothing widens access, and no data is removed.".to_owned());
         }
         for (weight, sentence) in self.0 {
@@ -172,11 +240,25 @@ impl Summary {
 }
 
 fn role_name(role: &Role) -> String {
-    format!("{} `{}`", if role.is_in_vault { "vault role" } else { "role" }, role.code)
+    format!(
+        "{} `{}`",
+        if role.is_in_vault {
+            "vault role"
+        } else {
+            "role"
+        },
+        role.code
+    )
 }
 
 /// The permissions of `role` that `other` does not cover, as a list for a sentence.
 fn permissions_beyond(role: &Role, other: Option<&Role>) -> String {
-    let beyond = role.permissions.iter().filter(|permission| !other.is_some_and(|other| other.holds(permission)));
-    beyond.map(|permission| format!("`{permission}`")).collect::<Vec<_>>().join(", ")
+    let beyond = role
+        .permissions
+        .iter()
+        .filter(|permission| !other.is_some_and(|other| other.holds(permission)));
+    beyond
+        .map(|permission| format!("`{permission}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -1,10 +1,10 @@
 //! Puts compiled values, conditions and field rules into words, with the names that their catalog gives them.
 
 use aura_catalog::{Catalog, Model, Precondition};
-use aura_types::{ModelId, Slot};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::{Expression, Operator, Root};
 use aura_types::value::{Kind, Param, Value};
+use aura_types::{ModelId, Slot};
 
 /// A query has a slot of its own for a field that it takes through a reference.
 const UNKNOWN: &str = "a joined field";
@@ -19,15 +19,25 @@ pub struct Wording<'a> {
 
 impl<'a> Wording<'a> {
     pub fn new(catalog: &'a Catalog, record: ModelId) -> Self {
-        Self { record: Some(record), ..Self::without_record(catalog) }
+        Self {
+            record: Some(record),
+            ..Self::without_record(catalog)
+        }
     }
 
     pub fn without_record(catalog: &'a Catalog) -> Self {
-        Self { catalog, record: None, target: None }
+        Self {
+            catalog,
+            record: None,
+            target: None,
+        }
     }
 
     pub fn in_effect(&self, target: ModelId) -> Self {
-        Self { target: Some(target), ..*self }
+        Self {
+            target: Some(target),
+            ..*self
+        }
     }
 
     pub fn model(&self, id: ModelId) -> &'a str {
@@ -35,7 +45,8 @@ impl<'a> Wording<'a> {
     }
 
     pub fn field(&self, model: ModelId, slot: Slot) -> &'a str {
-        let field = Model::among(&self.catalog.models, model).and_then(|model| model.field_at(slot));
+        let field =
+            Model::among(&self.catalog.models, model).and_then(|model| model.field_at(slot));
         field.map_or(UNKNOWN, |field| field.code())
     }
 
@@ -57,22 +68,60 @@ impl<'a> Wording<'a> {
             Kind::Decimal { scale: Some(scale) } => limits.push(format!("{scale} places")),
             _ => {}
         }
-        limits.extend(rule.min.as_ref().map(|min| format!("at least {}", Self::literal(min))));
-        limits.extend(rule.max.as_ref().map(|max| format!("at most {}", Self::literal(max))));
-        limits.extend(rule.min_length.map(|least| format!("at least {least} long")));
+        limits.extend(
+            rule.min
+                .as_ref()
+                .map(|min| format!("at least {}", Self::literal(min))),
+        );
+        limits.extend(
+            rule.max
+                .as_ref()
+                .map(|max| format!("at most {}", Self::literal(max))),
+        );
+        limits.extend(
+            rule.min_length
+                .map(|least| format!("at least {least} long")),
+        );
         limits.extend(rule.max_length.map(|most| format!("at most {most} long")));
-        limits.extend(rule.pattern.as_ref().map(|pattern| format!("matching {}", pattern.source)));
-        limits.extend(param.default.as_ref().map(|default| format!("{} by default", self.expression(default))));
-        let kind = format!("{} {}", if param.required { "a required" } else { "an optional" }, rule.kind.name());
-        if limits.is_empty() { kind } else { format!("{kind} ({})", limits.join(", ")) }
+        limits.extend(
+            rule.pattern
+                .as_ref()
+                .map(|pattern| format!("matching {}", pattern.source)),
+        );
+        limits.extend(
+            param
+                .default
+                .as_ref()
+                .map(|default| format!("{} by default", self.expression(default))),
+        );
+        let kind = format!(
+            "{} {}",
+            if param.required {
+                "a required"
+            } else {
+                "an optional"
+            },
+            rule.kind.name()
+        );
+        if limits.is_empty() {
+            kind
+        } else {
+            format!("{kind} ({})", limits.join(", "))
+        }
     }
 
     pub fn precondition(&self, precondition: &Precondition) -> String {
-        self.condition(&self.expression(&precondition.subject), &precondition.condition)
+        self.condition(
+            &self.expression(&precondition.subject),
+            &precondition.condition,
+        )
     }
 
     pub fn field_condition(&self, model: ModelId, condition: &Condition<Expression>) -> String {
-        self.condition(&format!("`{}`", self.field(model, condition.slot)), condition)
+        self.condition(
+            &format!("`{}`", self.field(model, condition.slot)),
+            condition,
+        )
     }
 
     fn condition(&self, subject: &str, condition: &Condition<Expression>) -> String {
@@ -92,8 +141,17 @@ impl<'a> Wording<'a> {
             Op::NotNull => "is not empty",
             Op::SameMonth => "is in the month of",
         };
-        let separator = if condition.op == Op::Between { " and " } else { ", " };
-        format!("{subject} {verb} {}", self.list(&condition.operands, separator)).trim_end().to_owned()
+        let separator = if condition.op == Op::Between {
+            " and "
+        } else {
+            ", "
+        };
+        format!(
+            "{subject} {verb} {}",
+            self.list(&condition.operands, separator)
+        )
+        .trim_end()
+        .to_owned()
     }
 
     pub fn expression(&self, expression: &Expression) -> String {
@@ -107,37 +165,61 @@ impl<'a> Wording<'a> {
             Expression::Today { months, .. } => format!("today {months:+} months"),
             Expression::StartOf(day) => self.expression(day),
             Expression::Path { root, through } => self.path(root, through),
-            Expression::Arithmetic(operator, operands) => format!("({})", self.list(operands, sign(*operator))),
+            Expression::Arithmetic(operator, operands) => {
+                format!("({})", self.list(operands, sign(*operator)))
+            }
             Expression::Total { operator, of, over } => {
                 let over = self.expression(over);
                 match operator {
-                    Operator::Add if **of == Expression::Literal(1.into()) => format!("the count of {over}"),
+                    Operator::Add if **of == Expression::Literal(1.into()) => {
+                        format!("the count of {over}")
+                    }
                     Operator::Min => format!("the least {} of {over}", self.expression(of)),
                     Operator::Max => format!("the greatest {} of {over}", self.expression(of)),
                     _ => format!("the sum of {} over {over}", self.expression(of)),
                 }
             }
-            Expression::Round(inner, places) => format!("{} rounded to {places} places", self.expression(inner)),
+            Expression::Round(inner, places) => {
+                format!("{} rounded to {places} places", self.expression(inner))
+            }
             Expression::Referrers(referrers) => {
                 let model = referrers.model;
                 let by = self.field(model, referrers.by);
                 let mut tests = vec![format!("`{by}` is {}", self.expression(&referrers.parent))];
-                tests.extend(referrers.conditions.iter().map(|condition| self.field_condition(model, condition)));
-                format!("each `{}` (where {})", self.model(model), tests.join(" and "))
+                tests.extend(
+                    referrers
+                        .conditions
+                        .iter()
+                        .map(|condition| self.field_condition(model, condition)),
+                );
+                format!(
+                    "each `{}` (where {})",
+                    self.model(model),
+                    tests.join(" and ")
+                )
             }
             Expression::Join(parts) => {
-                let parts: Vec<_> = parts.iter().map(|(part, _)| self.expression(part)).collect();
+                let parts: Vec<_> = parts
+                    .iter()
+                    .map(|(part, _)| self.expression(part))
+                    .collect();
                 format!("the text ({})", parts.join(", "))
             }
         }
     }
 
     fn list(&self, expressions: &[Expression], separator: &str) -> String {
-        expressions.iter().map(|expression| self.expression(expression)).collect::<Vec<_>>().join(separator)
+        expressions
+            .iter()
+            .map(|expression| self.expression(expression))
+            .collect::<Vec<_>>()
+            .join(separator)
     }
 
     fn path(&self, root: &Root, through: &[(ModelId, Slot)]) -> String {
-        let field = |model: Option<ModelId>, slot: &Slot| model.map_or(UNKNOWN, |model| self.field(model, *slot));
+        let field = |model: Option<ModelId>, slot: &Slot| {
+            model.map_or(UNKNOWN, |model| self.field(model, *slot))
+        };
         let mut path = match root {
             Root::Input(name) => format!("$input.{name}"),
             Root::Record(slot) => field(self.record, slot).to_owned(),
