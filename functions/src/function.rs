@@ -123,7 +123,7 @@ fn outbound(sdk: &SdkConfig) -> Result<Outbound> {
     let hosts = settings::allowed_hosts()?;
     let mut outbound = aura_outbound::outbound(hosts, mail::mailer(sdk));
     if let Some(prefix) = settings::optional("AURA_SECRET_PREFIX") {
-        outbound.safe = Some(Box::new(secret_store::SecretsManager {
+        outbound.secret_store = Some(Box::new(secret_store::SecretsManager {
             sdk: sdk.clone(),
             prefix,
         }));

@@ -2,7 +2,7 @@
 
 use crate::settings::{Source, optional};
 use async_trait::async_trait;
-use aura_core::outbound::{Letter, Mailer};
+use aura_core::outbound::{Email, Mailer};
 use aura_core::{Code, Result};
 use aura_outbound::Smtp;
 use aws_config::SdkConfig;
@@ -33,7 +33,7 @@ impl LazyMailer {
 
 #[async_trait]
 impl Mailer for LazyMailer {
-    async fn send(&self, email: &Letter) -> Result<()> {
+    async fn send(&self, email: &Email) -> Result<()> {
         match self.smtp.get_or_try_init(|| self.set_up()).await {
             Ok(smtp) => smtp.send(email).await,
             Err(cause) => {

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use aura_core::keyring::Secret;
-use aura_core::outbound::Safe;
+use aura_core::outbound::SecretStore;
 use aura_core::{Error, Id, Result};
 use aws_config::SdkConfig;
 use aws_sdk_secretsmanager::Client;
@@ -33,7 +33,7 @@ impl SecretsManager {
 }
 
 #[async_trait]
-impl Safe for SecretsManager {
+impl SecretStore for SecretsManager {
     async fn put(&self, name: &str, version: Id, secret: &Secret) -> Result<()> {
         // A request's token becomes the id of the version that it makes.
         let request = Client::new(&self.sdk)

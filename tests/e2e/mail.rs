@@ -2,7 +2,7 @@
 
 use crate::harness::{Backend, Browser, CRM, TestApp, serve};
 use async_trait::async_trait;
-use aura_core::outbound::{Letter, Mailer, Outbound};
+use aura_core::outbound::{Email, Mailer, Outbound};
 use aura_core::{Aura, Code, Result};
 use aura_outbound::Smtp;
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -100,7 +100,7 @@ struct Hanging;
 
 #[async_trait]
 impl Mailer for Hanging {
-    async fn send(&self, _: &Letter) -> Result<()> {
+    async fn send(&self, _: &Email) -> Result<()> {
         std::future::pending().await
     }
 }
@@ -128,7 +128,7 @@ struct Refusing;
 
 #[async_trait]
 impl Mailer for Refusing {
-    async fn send(&self, _: &Letter) -> Result<()> {
+    async fn send(&self, _: &Email) -> Result<()> {
         Err(Code::UpstreamFailed.because("The mail server did not take the mail."))
     }
 }

@@ -4,7 +4,7 @@ use crate::home::variable;
 use crate::print::harmless;
 use async_trait::async_trait;
 use aura_core::Result;
-use aura_core::outbound::{Letter, Mailer};
+use aura_core::outbound::{Email, Mailer};
 use aura_outbound::Smtp;
 
 pub fn from_environment() -> Result<Option<Box<dyn Mailer>>> {
@@ -20,7 +20,7 @@ pub struct Printed;
 
 #[async_trait]
 impl Mailer for Printed {
-    async fn send(&self, Letter { to, subject, body }: &Letter) -> Result<()> {
+    async fn send(&self, Email { to, subject, body }: &Email) -> Result<()> {
         eprintln!("\nTo: {}\nSubject: {subject}\n\n{body}", harmless(to));
         Ok(())
     }

@@ -326,7 +326,7 @@ impl Tally<'_> {
             Derivation::Unique(parts) => entries(&UniquePart::slots(parts)),
             Derivation::Watch(slot) => entries(&[*slot]).max(1),
             Derivation::Rollup { by, sums } => entries(&[by.as_slice(), sums].concat()),
-            // Words that do not fit follow later, behind a mark and a chore.
+            // Words that do not fit follow later, behind a mark and a job.
             Derivation::Words(slots) => 2 * usize::from(touches(slots)),
             Derivation::Initial(..) => 0,
         });

@@ -36,19 +36,19 @@ impl<'a> Amendment<'a> {
     /// Stores the account as `edit` leaves it, with the row `id`. `edit` runs again if another change came first.
     pub async fn commit<T>(
         &self,
-        aura: &Instance,
+        instance: &Instance,
         id: Id,
         code: &str,
         edit: impl Fn(&mut Account) -> Result<T>,
     ) -> Result<(Account, T)> {
-        self.commit_described(aura, id, code, edit, |_, row| row)
+        self.commit_described(instance, id, code, edit, |_, row| row)
             .await
     }
 
     /// The same, where the row depends on what `edit` found.
     pub async fn commit_described<T>(
         &self,
-        aura: &Instance,
+        instance: &Instance,
         id: Id,
         code: &str,
         edit: impl Fn(&mut Account) -> Result<T>,
@@ -65,7 +65,7 @@ impl<'a> Amendment<'a> {
             json!({ "verified": account.verified, "clients": clients, "api_tokens": tokens })
         };
         loop {
-            let (mut account, stamp) = aura
+            let (mut account, stamp) = instance
                 .reader()
                 .load::<Account>(key.clone())
                 .await?
@@ -86,16 +86,16 @@ impl<'a> Amendment<'a> {
             };
             let mut transaction = Transaction::default();
             transaction.put(key.clone(), Expect::Stamp(stamp), &account)?;
-            describe(&result, row).write(aura, &mut transaction)?;
-            if aura.lands(transaction).await? {
+            describe(&result, row).write(instance, &mut transaction)?;
+            if instance.lands(transaction).await? {
                 return Ok((account, result));
             }
             // A commit whose reply was lost has left its row, which the store may show before the account.
-            if Row::load(aura, &aura.reader(), self.tenant, id)
+            if Row::load(instance, &instance.reader(), self.tenant, id)
                 .await?
                 .is_some()
             {
-                while aura
+                while instance
                     .reader()
                     .item(key.clone())
                     .await?

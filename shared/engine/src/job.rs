@@ -7,9 +7,9 @@ use aura_types::{DerivedId, Id, ModelId, Result, TenantId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// A chore's key is a hash of its positional encoding, so new variants go at the end.
+/// A job's key is a hash of its positional encoding, so new variants go at the end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Chore {
+pub enum Job {
     /// Writes the words of a text that had more than its commit could hold.
     ListWords {
         tenant: TenantId,
@@ -33,11 +33,11 @@ pub enum Chore {
     WithdrawApply { tenant: TenantId, approval: Id },
 }
 
-impl Stored for Chore {}
+impl Stored for Job {}
 
-impl Chore {
+impl Job {
     pub fn key(&self) -> Result<Key> {
-        Ok(layout::chores().key(blake3::hash(&codec::packed(self)?).as_bytes()))
+        Ok(layout::jobs().key(blake3::hash(&codec::packed(self)?).as_bytes()))
     }
 
     pub fn schedule(&self, transaction: &mut Transaction) -> Result<()> {

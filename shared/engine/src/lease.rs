@@ -42,17 +42,17 @@ impl Number {
 }
 
 /// Returns numbers that are known not to have been stored.
-pub fn give_back(aura: &Instance, numbers: Vec<Number>) {
+pub fn give_back(instance: &Instance, numbers: Vec<Number>) {
     for number in numbers {
-        lease(aura, number.sequence)
+        lease(instance, number.sequence)
             .free
             .lock()
             .insert(number.value);
     }
 }
 
-pub async fn take(aura: &Instance, reader: &Reader<'_>, sequence: Key) -> Result<Number> {
-    let lease = lease(aura, sequence.clone());
+pub async fn take(instance: &Instance, reader: &Reader<'_>, sequence: Key) -> Result<Number> {
+    let lease = lease(instance, sequence.clone());
     let mut last_block = lease.last_block.lock().await;
     loop {
         if let Some(value) = lease.free.lock().pop_first() {
@@ -62,7 +62,7 @@ pub async fn take(aura: &Instance, reader: &Reader<'_>, sequence: Key) -> Result
             Some(block) if block.taken_at.elapsed() < BUSY => (block.size * 2).min(LARGEST_BLOCK),
             _ => 1,
         };
-        let numbers = retry(|| reserve(aura, reader, &sequence, size)).await?;
+        let numbers = retry(|| reserve(instance, reader, &sequence, size)).await?;
         lease.free.lock().extend(numbers);
         *last_block = Some(Block {
             taken_at: Instant::now(),
@@ -72,7 +72,7 @@ pub async fn take(aura: &Instance, reader: &Reader<'_>, sequence: Key) -> Result
 }
 
 async fn reserve(
-    aura: &Instance,
+    instance: &Instance,
     reader: &Reader<'_>,
     sequence: &Key,
     size: u64,
@@ -81,15 +81,16 @@ async fn reserve(
     let leased = leased.unwrap_or(0);
     let mut transaction = Transaction::default();
     transaction.put(sequence.clone(), Expect::unchanged(stamp), &(leased + size))?;
-    if aura.lands(transaction).await? {
+    if instance.lands(transaction).await? {
         Ok(Try::Done(leased + 1..=leased + size))
     } else {
         Ok(Try::Again)
     }
 }
 
-fn lease(aura: &Instance, sequence: Key) -> Arc<Lease> {
-    aura.state::<Leases>()
+fn lease(instance: &Instance, sequence: Key) -> Arc<Lease> {
+    instance
+        .state::<Leases>()
         .0
         .lock()
         .entry(sequence)

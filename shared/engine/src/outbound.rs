@@ -8,7 +8,7 @@ use url::Url;
 
 /// A mail in plain text.
 #[derive(Clone, Debug)]
-pub struct Letter {
+pub struct Email {
     pub to: String,
     pub subject: String,
     pub body: String,
@@ -17,7 +17,7 @@ pub struct Letter {
 #[async_trait]
 pub trait Mailer: Send + Sync {
     /// Returns once a mail server has taken it.
-    async fn send(&self, letter: &Letter) -> Result<()>;
+    async fn send(&self, email: &Email) -> Result<()>;
 }
 
 #[async_trait]
@@ -66,7 +66,7 @@ pub trait Services: Send + Sync {
 
 /// Keeps services' credentials outside the store. A version never changes.
 #[async_trait]
-pub trait Safe: Send + Sync {
+pub trait SecretStore: Send + Sync {
     async fn put(&self, name: &str, version: Id, secret: &Secret) -> Result<()>;
 
     async fn get(&self, name: &str, version: Id) -> Result<Secret>;
@@ -75,7 +75,7 @@ pub trait Safe: Send + Sync {
 pub struct Outbound {
     pub services: Box<dyn Services>,
     /// Without one, credentials are kept in the store, encrypted.
-    pub safe: Option<Box<dyn Safe>>,
+    pub secret_store: Option<Box<dyn SecretStore>>,
     pub web: Box<dyn Web>,
     /// None if the operator has set no mail server.
     pub mailer: Option<Box<dyn Mailer>>,

@@ -35,12 +35,12 @@ impl Receipt {
 
     pub fn write(
         &self,
-        aura: &Instance,
+        instance: &Instance,
         transaction: &mut Transaction,
         tenant: &TenantId,
         call: Id,
     ) -> Result<()> {
-        let body = aura.keyring().encrypt(call.bytes(), &self.encode()?)?;
+        let body = instance.keyring().encrypt(call.bytes(), &self.encode()?)?;
         transaction.put_bytes(
             layout::receipt(tenant, call),
             Expect::Anything,

@@ -78,7 +78,10 @@ async fn show_receipt(access: &Access<'_>, call: Id) -> Result<Output> {
             .item(layout::receipt(access.tenant(), call))
             .await?
         {
-            let plain = access.aura().keyring().decrypt(call.bytes(), &item.body);
+            let plain = access
+                .instance()
+                .keyring()
+                .decrypt(call.bytes(), &item.body);
             let receipt = Receipt::decode(
                 &plain.ok_or_else(|| Error::internal("a receipt does not decrypt"))?,
             )?;

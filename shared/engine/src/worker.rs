@@ -2,7 +2,7 @@
 
 use crate::app;
 use crate::instance::Instance;
-use crate::job::Chore;
+use crate::job::Job;
 use crate::record::words;
 use aura_store::codec::Stored;
 use aura_store::limits::COMMIT_ITEMS;
@@ -10,14 +10,14 @@ use aura_store::{Expect, Key, Transaction, layout};
 use aura_types::{DerivedId, Result, TenantId, limits};
 
 /// Does the work that earlier calls left, for as long as a call may take. It gives the first error, if there was one.
-pub async fn run_pending(aura: &Instance) -> Result<()> {
-    let mut stored = aura.reader().all(layout::chores().all()).await?;
+pub async fn run_pending(instance: &Instance) -> Result<()> {
+    let mut stored = instance.reader().all(layout::jobs().all()).await?;
     // One that fails or runs long must not keep the same others waiting each time.
     fastrand::shuffle(&mut stored);
     let mut outcome = Ok(());
     let work = async {
         for (_, item) in stored {
-            let result = run_stored(aura, &item.body).await;
+            let result = run_stored(instance, &item.body).await;
             if outcome.is_ok() {
                 outcome = result;
             }
@@ -27,35 +27,35 @@ pub async fn run_pending(aura: &Instance) -> Result<()> {
     outcome
 }
 
-async fn run_stored(aura: &Instance, body: &[u8]) -> Result<()> {
-    run(aura, &Chore::decode(body)?).await
+async fn run_stored(instance: &Instance, body: &[u8]) -> Result<()> {
+    run(instance, &Job::decode(body)?).await
 }
 
 /// Safe to repeat, to interrupt, and to run on several instances at once.
-pub async fn run(aura: &Instance, job: &Chore) -> Result<()> {
+pub async fn run(instance: &Instance, job: &Job) -> Result<()> {
     match job {
         // It deletes its job together with its mark.
-        Chore::ListWords {
+        Job::ListWords {
             tenant,
             model,
             list,
             record,
-        } => words::settle(aura, tenant, *model, *list, *record).await?,
-        Chore::WithdrawApply { tenant, approval } => {
-            Box::pin(app::withdraw(aura, tenant, *approval)).await?;
-            delete(aura, vec![job.key()?]).await?;
+        } => words::settle(instance, tenant, *model, *list, *record).await?,
+        Job::WithdrawApply { tenant, approval } => {
+            Box::pin(app::withdraw(instance, tenant, *approval)).await?;
+            delete(instance, vec![job.key()?]).await?;
         }
-        Chore::Sweep { after, .. } | Chore::Discard { after, .. } if aura.now() < *after => {}
-        Chore::Discard { tenant, blob, .. } => {
+        Job::Sweep { after, .. } | Job::Discard { after, .. } if instance.now() < *after => {}
+        Job::Discard { tenant, blob, .. } => {
             let mut keys = blob.keys(tenant);
             keys.push(job.key()?);
-            delete(aura, keys).await?;
+            delete(instance, keys).await?;
         }
-        Chore::Sweep {
+        Job::Sweep {
             tenant, dropped, ..
         } => {
-            if sweep(aura, tenant, dropped).await? {
-                delete(aura, vec![job.key()?]).await?;
+            if sweep(instance, tenant, dropped).await? {
+                delete(instance, vec![job.key()?]).await?;
             }
         }
     }
@@ -63,12 +63,12 @@ pub async fn run(aura: &Instance, job: &Chore) -> Result<()> {
 }
 
 /// Tells whether all of the derived data is known to be gone.
-async fn sweep(aura: &Instance, tenant: &TenantId, dropped: &[DerivedId]) -> Result<bool> {
+async fn sweep(instance: &Instance, tenant: &TenantId, dropped: &[DerivedId]) -> Result<bool> {
     for id in dropped {
         let partition = layout::derived(tenant, *id);
         let mut range = partition.all();
         while !range.is_empty() {
-            let entries = aura
+            let entries = instance
                 .reader()
                 .advance(&mut range, COMMIT_ITEMS)
                 .await?
@@ -77,7 +77,7 @@ async fn sweep(aura: &Instance, tenant: &TenantId, dropped: &[DerivedId]) -> Res
                 .into_iter()
                 .map(|(sort, _)| partition.key(sort))
                 .collect();
-            if !delete(aura, keys).await? {
+            if !delete(instance, keys).await? {
                 return Ok(false);
             }
         }
@@ -85,10 +85,10 @@ async fn sweep(aura: &Instance, tenant: &TenantId, dropped: &[DerivedId]) -> Res
     Ok(true)
 }
 
-async fn delete(aura: &Instance, keys: Vec<Key>) -> Result<bool> {
+async fn delete(instance: &Instance, keys: Vec<Key>) -> Result<bool> {
     let mut transaction = Transaction::default();
     for key in keys {
         transaction.delete(key, Expect::Anything);
     }
-    aura.lands(transaction).await
+    instance.lands(transaction).await
 }

@@ -18,7 +18,7 @@ use aura_core::outbound::{Mailer, Outbound};
 pub fn outbound(hosts: Hosts, mailer: Option<Box<dyn Mailer>>) -> Outbound {
     Outbound {
         services: Box::new(ListedServices::new(hosts)),
-        safe: None,
+        secret_store: None,
         web: Box::new(PublicWeb),
         mailer,
     }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use aura_core::keyring::Secret;
-use aura_core::outbound::{Letter, Mailer, is_loopback};
+use aura_core::outbound::{Email, Mailer, is_loopback};
 use aura_core::{Code, Error, Result, limits};
 use lettre::message::{Mailbox, header::ContentType};
 use lettre::transport::smtp::extension::ClientId;
@@ -39,10 +39,7 @@ impl Smtp {
         }))
     }
 
-    async fn deliver(
-        &self,
-        email: &Letter,
-    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    async fn deliver(&self, email: &Email) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         let message = Message::builder()
             .from(self.from.clone())
             .to(email.to.parse()?)
@@ -88,7 +85,7 @@ fn with_credentials_escaped(url: &str) -> String {
 
 #[async_trait]
 impl Mailer for Smtp {
-    async fn send(&self, email: &Letter) -> Result<()> {
+    async fn send(&self, email: &Email) -> Result<()> {
         if let Err(cause) = self.deliver(email).await {
             tracing::error!(%cause, "mail was not sent");
             return Err(Code::UpstreamFailed

@@ -56,7 +56,7 @@ pub fn tenant(tenant: &TenantId) -> Key {
     tenants().key(tenant.as_str())
 }
 
-pub fn chores() -> Partition {
+pub fn jobs() -> Partition {
     Partition {
         spread: false,
         ..instance("chores")

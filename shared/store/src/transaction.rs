@@ -75,7 +75,7 @@ pub enum Committed {
     /// Another commit came first, to this item if the store says which. Read again, and retry.
     Raced(Option<Key>),
     /// The reply to these writes was lost.
-    Perhaps(Arc<[Write]>),
+    Unknown(Arc<[Write]>),
 }
 
 impl Transaction {
@@ -310,7 +310,7 @@ impl Transaction {
             }
             Err(StoreError::Unknown(cause)) => {
                 tracing::warn!(cause, "the reply to a commit was lost");
-                Ok(Committed::Perhaps(writes))
+                Ok(Committed::Unknown(writes))
             }
             Err(error) => Err(error.into()),
         }

@@ -54,7 +54,7 @@ impl Error {
     }
 
     /// Whether the same call could succeed if it were repeated.
-    pub fn is_transient(&self) -> bool {
+    pub fn is_inconclusive(&self) -> bool {
         matches!(
             self.code,
             Code::Unavailable | Code::OutcomeUnknown | Code::RateLimited

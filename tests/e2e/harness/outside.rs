@@ -1,14 +1,14 @@
 //! Stand-ins for a mail server and for the public web.
 
 use async_trait::async_trait;
-use aura_core::outbound::{Letter, Mailer, Outbound, Web};
+use aura_core::outbound::{Email, Mailer, Outbound, Web};
 use aura_core::{Code, Result};
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Default)]
 pub struct Outside {
-    pub letters: Arc<Mutex<Vec<Letter>>>,
+    pub letters: Arc<Mutex<Vec<Email>>>,
     /// What every URL serves.
     pub document: Arc<Mutex<Option<Value>>>,
 }
@@ -32,7 +32,7 @@ impl Outside {
 
 #[async_trait]
 impl Mailer for Outside {
-    async fn send(&self, letter: &Letter) -> Result<()> {
+    async fn send(&self, letter: &Email) -> Result<()> {
         self.letters.lock().unwrap().push(letter.clone());
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::{dispatch, mail};
 use aura_engine::access::Attempt;
 use aura_engine::call::{Calls, Output, Reply};
 use aura_engine::instance::Instance;
-use aura_engine::job::Chore;
+use aura_engine::job::Job;
 use aura_engine::plan::{Commit, Finished, Task, TaskContext};
 use aura_engine::trail::{self, Phase, Recorded, Row, Status};
 use aura_engine::{lease, worker};
@@ -21,7 +21,7 @@ pub(super) enum Committing {
 #[derive(Clone, Copy)]
 pub(super) struct Committer<'a> {
     /// It is not confined, since a commit also has items that are the instance's.
-    pub aura: &'a Instance,
+    pub instance: &'a Instance,
     pub calls: &'a dyn Calls,
     pub attempt: Attempt<'a>,
     /// The vault that the call has entered.
@@ -41,13 +41,13 @@ impl Committer<'_> {
     }
 
     pub async fn refuse(self, phase: Phase, error: Error) -> Result<Reply> {
-        trail::record(self.aura, &self.bare_row().failed(phase, error.clone())).await?;
+        trail::record(self.instance, &self.bare_row().failed(phase, error.clone())).await?;
         Ok(self.reply(Err(error)))
     }
 
     async fn run_task(self, task: Box<dyn Task>, commit: &mut Commit) -> Result<()> {
         let context = TaskContext {
-            aura: self.attempt.aura,
+            instance: self.attempt.instance,
             calls: self.calls,
             pause: self.attempt.id.time() + limits::WORK_SLICE,
             approved: commit.approved.as_deref(),
@@ -75,29 +75,31 @@ impl Committer<'_> {
         } = commit;
         let has_writes = !effects.transaction.is_empty();
         if let Some(approved) = &approved {
-            approved.row.write(self.aura, &mut effects.transaction)?;
+            approved
+                .row
+                .write(self.instance, &mut effects.transaction)?;
         }
-        row.write(self.aura, &mut effects.transaction)?;
+        row.write(self.instance, &mut effects.transaction)?;
 
-        match self.aura.commit(effects.transaction).await? {
+        match self.instance.commit(effects.transaction).await? {
             Committed::Yes => {}
             Committed::Raced(item) => {
-                lease::give_back(self.aura, effects.numbers);
+                lease::give_back(self.instance, effects.numbers);
                 return Ok(Committing::Raced(item));
             }
-            Committed::Perhaps(sent) => {
+            Committed::Unknown(sent) => {
                 if let Some(failure) = Box::pin(self.recover(&sent, has_writes)).await {
                     return Ok(Committing::Done(failure));
                 }
             }
         }
 
-        for job in &effects.chores {
+        for job in &effects.jobs {
             Box::pin(self.run_job(job)).await;
         }
-        if let (Some(letter), Ok(output)) = (&effects.letter, &mut answer) {
+        if let (Some(email), Ok(output)) = (&effects.email, &mut answer) {
             let call = approved.as_ref().map_or(&row, |approved| &approved.row);
-            if let Err(error) = Box::pin(mail::send(self.attempt, letter, call, output)).await {
+            if let Err(error) = Box::pin(mail::send(self.attempt, email, call, output)).await {
                 answer = Err(error);
             }
         }
@@ -105,9 +107,9 @@ impl Committer<'_> {
     }
 
     /// The write stands whether or not a job finishes, and the worker takes up what is left.
-    async fn run_job(self, job: &Chore) {
+    async fn run_job(self, job: &Job) {
         let deadline = self.attempt.started + limits::CALL_TIME;
-        _ = timeout_at(deadline.into(), worker::run(self.aura, job)).await;
+        _ = timeout_at(deadline.into(), worker::run(self.instance, job)).await;
     }
 
     /// For a commit whose reply was lost. It gives `None` if the commit landed, and otherwise the call's reply.
@@ -132,9 +134,9 @@ impl Committer<'_> {
 
     /// Tries to store the failure row. If the commit landed instead, it waits until all of that shows.
     async fn learn_outcome(self, failure: &Row, sent: &[Write]) -> Result<Recorded> {
-        let recorded = trail::record(self.aura, failure).await?;
+        let recorded = trail::record(self.instance, failure).await?;
         if matches!(recorded, Recorded::Another) {
-            Witness::wait_for_commit(&self.aura.reader(), sent).await?;
+            Witness::wait_for_commit(&self.instance.reader(), sent).await?;
         }
         Ok(recorded)
     }

@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 /// After this, a call tries again out of turn.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub struct Turns(Cache<Key, Arc<Mutex<()>>>);
+pub struct ContentionQueue(Cache<Key, Arc<Mutex<()>>>);
 
 /// The next in line goes when it is dropped. The default one keeps nobody waiting.
 #[derive(Default)]
@@ -20,13 +20,13 @@ pub struct Turn {
     _held: Option<OwnedMutexGuard<()>>,
 }
 
-impl Default for Turns {
+impl Default for ContentionQueue {
     fn default() -> Self {
         Self(Cache::new(1000))
     }
 }
 
-impl Turns {
+impl ContentionQueue {
     pub async fn wait(&self, item: &Key) -> Turn {
         let Ok(line) = self
             .0

@@ -18,9 +18,9 @@ pub(super) async fn dispatch(
 ) -> Result<Committing> {
     let attempt = committer.attempt;
     let deadline = attempt.id.time() + limits::SERVICE_DEADLINE;
-    request.prepare(attempt.aura, deadline).await?;
+    request.prepare(attempt.instance, deadline).await?;
     if !request.is_write() {
-        commit.answer = Ok(request.send(attempt.aura, deadline).await.show(true)?);
+        commit.answer = Ok(request.send(attempt.instance, deadline).await.show(true)?);
         return committer.store(commit).await;
     }
 
@@ -29,7 +29,7 @@ pub(super) async fn dispatch(
         Committing::Done(Reply { outcome: Ok(_), .. }) => {}
         unsent => return Ok(unsent),
     }
-    let receipt = request.send(attempt.aura, deadline).await;
+    let receipt = request.send(attempt.instance, deadline).await;
     Ok(Committing::Done(sending.finish(attempt, receipt).await))
 }
 
@@ -91,11 +91,11 @@ impl Sending {
                 transaction.delete(key.clone(), Expect::Anything);
             }
             if self.idempotency_key.is_some() || self.approval.is_some() {
-                receipt.write(attempt.aura, transaction, &row.tenant_id, call)?;
+                receipt.write(attempt.instance, transaction, &row.tenant_id, call)?;
             }
             Ok(())
         };
-        match trail::record_with(attempt.aura, &row, also).await {
+        match trail::record_with(attempt.instance, &row, also).await {
             Ok(_) => row.id,
             Err(_) => call,
         }

@@ -64,7 +64,10 @@ async fn gate_write(
 /// Nobody should be asked to approve, or be shown as fine, a write that is bound to fail.
 async fn rehearse(access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
     let rehearsed = proposal.effects.transaction.rehearse(access.reader()).await;
-    lease::give_back(access.aura(), std::mem::take(&mut proposal.effects.numbers));
+    lease::give_back(
+        access.instance(),
+        std::mem::take(&mut proposal.effects.numbers),
+    );
     rehearsed
 }
 

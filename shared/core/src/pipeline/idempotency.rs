@@ -22,11 +22,11 @@ pub(super) fn key_of(access: &Access<'_>, key: &str, arguments: &Value) -> Resul
             sent.push((&param.code, value));
         }
     }
-    let digest =
-        access
-            .aura()
-            .keyring()
-            .digest(&codec::packed(&(access.caller().id(), &tool.code, sent))?);
+    let digest = access.instance().keyring().digest(&codec::packed(&(
+        access.caller().id(),
+        &tool.code,
+        sent,
+    ))?);
     Ok(IdempotencyKey {
         key: key.into(),
         digest,
@@ -63,7 +63,7 @@ impl Key {
             Some(request) if !access.options().dry_run => (request.key.as_str(), request.digest),
             _ => return Ok(None),
         };
-        let keyring = access.aura().keyring();
+        let keyring = access.instance().keyring();
         // A service gets the key as it is, and would give one person the result of another who chose the same.
         let owner = access.tool().http().map_or_else(
             || access.caller().id().to_string(),
@@ -146,7 +146,7 @@ impl Key {
             outcome,
         };
         let body = access
-            .aura()
+            .instance()
             .keyring()
             .encrypt(&self.stored_at.sort, &first.encode()?)?;
         commit.remembered = Some(self.stored_at.clone());

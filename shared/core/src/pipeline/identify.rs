@@ -30,31 +30,31 @@ impl Default for Accounts {
 
 /// The caller may come from a cache. The reader then checks it, and must confirm it before any answer leaves.
 pub(super) async fn identify<'a>(
-    aura: &'a Instance,
+    instance: &'a Instance,
     bearer: &Bearer,
     cache: Cache,
 ) -> Result<(Caller, Reader<'a>)> {
     let cached = match cache {
-        Cache::Use => recall(aura, bearer),
+        Cache::Use => recall(instance, bearer),
         Cache::Bypass => None,
     };
     let (caller, reader) = match cached {
         Some(cached) => cached,
-        None => (Box::pin(load(aura, bearer)).await?, aura.reader()),
+        None => (Box::pin(load(instance, bearer)).await?, instance.reader()),
     };
-    tokens::note_use(aura, &caller).await?;
+    tokens::note_use(instance, &caller).await?;
     Ok((caller, reader))
 }
 
 /// `None` if the caches lack the caller, or would refuse them. Only the store can refuse.
-fn recall<'a>(aura: &'a Instance, bearer: &Bearer) -> Option<(Caller, Reader<'a>)> {
+fn recall<'a>(instance: &'a Instance, bearer: &Bearer) -> Option<(Caller, Reader<'a>)> {
     let tenant = &bearer.tenant;
-    let now = aura.now();
-    let (account, stamp) = aura
+    let now = instance.now();
+    let (account, stamp) = instance
         .state::<Accounts>()
         .0
         .get(&(tenant.clone(), bearer.account))?;
-    let (catalog, published) = app::cached(aura, tenant)?;
+    let (catalog, published) = app::cached(instance, tenant)?;
     let credential = bearer.credential(&account, now).ok()?;
     if account.admit(&catalog).is_err() || catalog.expired_apply(now).is_some() {
         return None;
@@ -71,12 +71,12 @@ fn recall<'a>(aura: &'a Instance, bearer: &Bearer) -> Option<(Caller, Reader<'a>
         credential,
         vault: None,
     };
-    Some((caller, aura.reader().assuming(assumed)))
+    Some((caller, instance.reader().assuming(assumed)))
 }
 
-async fn load(aura: &Instance, bearer: &Bearer) -> Result<Caller> {
+async fn load(instance: &Instance, bearer: &Bearer) -> Result<Caller> {
     let tenant = &bearer.tenant;
-    let items = aura
+    let items = instance
         .reader()
         .get(vec![
             layout::account(tenant, bearer.account),
@@ -87,12 +87,12 @@ async fn load(aura: &Instance, bearer: &Bearer) -> Result<Caller> {
         return Err(token::unknown());
     };
     let account = Arc::new(Account::decode(&item.body)?);
-    aura.state::<Accounts>().0.insert(
+    instance.state::<Accounts>().0.insert(
         (tenant.clone(), bearer.account),
         (account.clone(), item.stamp),
     );
-    let credential = bearer.credential(&account, aura.now())?;
-    let (catalog, published) = load_app(aura, tenant, pointer).await?;
+    let credential = bearer.credential(&account, instance.now())?;
+    let (catalog, published) = load_app(instance, tenant, pointer).await?;
     account.admit(&catalog)?;
     Ok(Caller {
         tenant: tenant.clone(),
@@ -106,17 +106,17 @@ async fn load(aura: &Instance, bearer: &Bearer) -> Result<Caller> {
 
 /// It first withdraws an unfinished apply whose approval has expired.
 async fn load_app(
-    aura: &Instance,
+    instance: &Instance,
     tenant: &TenantId,
     pointer: &Item,
 ) -> Result<(Arc<Catalog>, Published)> {
-    let (catalog, published) = app::follow(aura, tenant, pointer).await?;
-    let Some(approval) = catalog.expired_apply(aura.now()) else {
+    let (catalog, published) = app::follow(instance, tenant, pointer).await?;
+    let Some(approval) = catalog.expired_apply(instance.now()) else {
         return Ok((catalog, published));
     };
     // The call can do without, and the next one tries again.
-    if let Err(error) = app::withdraw(aura, tenant, approval).await {
+    if let Err(error) = app::withdraw(instance, tenant, approval).await {
         tracing::warn!(%tenant, %error, "an expired apply was not withdrawn");
     }
-    app::current(aura, tenant).await
+    app::current(instance, tenant).await
 }

@@ -14,7 +14,7 @@ use aura_types::value::{Json, Value};
 use aura_types::{Error, Id, Result};
 
 pub(super) struct Inner<'a> {
-    pub aura: &'a Instance,
+    pub instance: &'a Instance,
 }
 
 #[async_trait]
@@ -40,7 +40,7 @@ impl Pipeline for Inner<'_> {
         };
         let mut frame = Frame::default();
         let (access, arguments) =
-            steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
+            steps::admit(self.instance, attempt, &mut frame, &mut Reached::default()).await?;
         plan_write(&access, &arguments).await
     }
 
@@ -55,7 +55,7 @@ impl Pipeline for Inner<'_> {
         };
         let mut frame = Frame::default();
         let (access, arguments) =
-            steps::admit(self.aura, attempt, &mut frame, &mut Reached::default()).await?;
+            steps::admit(self.instance, attempt, &mut frame, &mut Reached::default()).await?;
         if let Some(key) = Key::read(&access).await?
             && key.first().is_some()
         {
@@ -65,7 +65,7 @@ impl Pipeline for Inner<'_> {
         }
         let mut write = plan_write(&access, &arguments).await?;
         lease::give_back(
-            self.aura,
+            self.instance,
             std::mem::take(&mut write.proposal.effects.numbers),
         );
         Ok(Rehearsal::Planned(write))
@@ -88,7 +88,7 @@ async fn plan_write(access: &Access<'_>, arguments: &Value) -> Result<Box<Write>
     {
         Ok(()) => Ok(write),
         Err(refusal) => {
-            lease::give_back(access.aura(), write.proposal.effects.numbers);
+            lease::give_back(access.instance(), write.proposal.effects.numbers);
             Err(refusal)
         }
     }

@@ -2,21 +2,21 @@
 
 use aura_engine::access::Attempt;
 use aura_engine::call::Output;
-use aura_engine::outbound::Letter;
+use aura_engine::outbound::Email;
 use aura_engine::trail::{self, Phase, Row};
 use aura_types::{Error, Result};
 
 /// `call` is the row of the call that made the invitation.
 pub(super) async fn send(
     attempt: Attempt<'_>,
-    letter: &Letter,
+    email: &Email,
     call: &Row,
     output: &mut Output,
 ) -> Result<()> {
-    let Some(mailer) = &attempt.aura.outbound().mailer else {
+    let Some(mailer) = &attempt.instance.outbound().mailer else {
         return Err(Error::internal("a mail was planned with no mail server"));
     };
-    let Err(cause) = mailer.send(letter).await else {
+    let Err(cause) = mailer.send(email).await else {
         output.summary.push_str(" Sent an invitation by mail.");
         return Ok(());
     };
@@ -27,6 +27,6 @@ pub(super) async fn send(
         .outcome_row(call)
         .failed(Phase::Commit, error.clone());
     // If the store does not take the row, that is logged, and the caller must still hear of the mail.
-    _ = trail::record(attempt.aura, &row).await;
+    _ = trail::record(attempt.instance, &row).await;
     Err(error)
 }

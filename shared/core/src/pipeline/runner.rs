@@ -1,7 +1,7 @@
 //! Makes attempts at a call until one is answered or refused.
 
 use super::commit::{Committer, Committing};
-use super::contention::{Turn, Turns};
+use super::contention::{ContentionQueue, Turn};
 use super::identify::{Cache, identify};
 use super::inner::Inner;
 use super::steps::{self, Reached};
@@ -20,9 +20,9 @@ use std::time::Instant;
 use tokio::time::timeout_at;
 
 pub(crate) struct Runner {
-    aura: Instance,
+    instance: Instance,
     budget: Budget,
-    contention: Turns,
+    contention: ContentionQueue,
 }
 
 /// What one attempt at a call leaves to the next.
@@ -34,11 +34,11 @@ struct Retries {
 }
 
 impl Runner {
-    pub fn new(aura: Instance) -> Self {
+    pub fn new(instance: Instance) -> Self {
         Self {
-            aura,
+            instance,
             budget: Budget::default(),
-            contention: Turns::default(),
+            contention: ContentionQueue::default(),
         }
     }
 
@@ -60,10 +60,10 @@ impl Runner {
 
     /// An error means that the call has no audit row.
     async fn attempt_until_done(&self, call: &Call) -> Result<Reply> {
-        let id = self.aura.next_id();
+        let id = self.instance.next_id();
         let started = Instant::now();
-        let bearer = token::verify(&self.aura, &call.token, call.door, &call.base_url)?;
-        let confined = self.aura.confined_to(&bearer.tenant);
+        let bearer = token::verify(&self.instance, &call.token, call.door, &call.base_url)?;
+        let confined = self.instance.confined_to(&bearer.tenant);
         let mut retries = Retries {
             backoff: Backoff::start(),
             cache: Cache::Use,
@@ -76,8 +76,10 @@ impl Runner {
             )
             .await?;
             let attempt = Attempt {
-                aura: &confined,
-                pipeline: &Inner { aura: &self.aura },
+                instance: &confined,
+                pipeline: &Inner {
+                    instance: &self.instance,
+                },
                 call: &navigation::direct(call, &caller.catalog),
                 id,
                 started,
@@ -96,7 +98,7 @@ impl Runner {
         let mut reached = Reached::default();
         let prepared = in_time(
             &retries.backoff,
-            pin!(steps::prepare(&self.aura, attempt, &mut reached)),
+            pin!(steps::prepare(&self.instance, attempt, &mut reached)),
         )
         .await;
         if !attempt.reader.confirm().await? {
@@ -104,7 +106,7 @@ impl Runner {
             return Ok(None);
         }
         let committer = Committer {
-            aura: &self.aura,
+            instance: &self.instance,
             calls: self,
             attempt,
             vault: reached.vault,
@@ -153,7 +155,7 @@ impl Runner {
         let Some(check) = reached.key_is_free.take() else {
             return Err(refusal);
         };
-        if refusal.is_transient() || Box::pin(self.aura.lands(check)).await? {
+        if refusal.is_inconclusive() || Box::pin(self.instance.lands(check)).await? {
             return Err(refusal);
         }
         retries.backoff.wait().await

@@ -25,14 +25,18 @@ pub struct Readable {
 
 impl Session {
     pub(crate) async fn open(
-        aura: &Instance,
+        instance: &Instance,
         token: &Secret,
         door: Door,
         base_url: &str,
     ) -> Result<Self> {
-        let bearer = token::verify(aura, token, door, base_url)?;
-        let (caller, _) =
-            identify(&aura.confined_to(&bearer.tenant), &bearer, Cache::Bypass).await?;
+        let bearer = token::verify(instance, token, door, base_url)?;
+        let (caller, _) = identify(
+            &instance.confined_to(&bearer.tenant),
+            &bearer,
+            Cache::Bypass,
+        )
+        .await?;
         Ok(Self(caller))
     }
 

@@ -39,12 +39,12 @@ pub(super) struct Frame {
 
 /// All that comes before the commit. Nothing is changed yet.
 pub(super) async fn prepare(
-    aura: &Instance,
+    instance: &Instance,
     attempt: Attempt<'_>,
     reached: &mut Reached,
 ) -> Result<Commit> {
     let mut frame = Frame::default();
-    let (access, arguments) = admit(aura, attempt, &mut frame, reached).await?;
+    let (access, arguments) = admit(instance, attempt, &mut frame, reached).await?;
 
     reached.phase = Phase::Plan;
     let key = Key::read(&access).await?;
@@ -62,7 +62,7 @@ pub(super) async fn prepare(
 
 /// The steps before the plan, which an approved call and a rehearsal pass too. It gives the checked arguments.
 pub(super) async fn admit<'a>(
-    aura: &Instance,
+    instance: &Instance,
     attempt: Attempt<'a>,
     frame: &'a mut Frame,
     reached: &mut Reached,
@@ -74,7 +74,7 @@ pub(super) async fn admit<'a>(
     let caller = frame.member.as_ref().unwrap_or(attempt.caller);
     reached.vault = caller.vault;
     let access = authorize(Attempt { caller, ..attempt }, tool).await?;
-    person::require(aura, &access).await?;
+    person::require(instance, &access).await?;
 
     reached.phase = Phase::Validate;
     let (arguments, options) = validate::validate(&access)?;

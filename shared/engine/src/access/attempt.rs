@@ -18,7 +18,7 @@ use std::time::Instant;
 #[derive(Clone, Copy)]
 pub struct Attempt<'a> {
     /// Confined to the caller's tenant, as `reader` is.
-    pub aura: &'a Instance,
+    pub instance: &'a Instance,
     pub pipeline: &'a dyn Pipeline,
     pub call: &'a Call,
     pub id: Id,
@@ -36,7 +36,7 @@ impl Attempt<'_> {
 
     /// A second row, for what came of the call of `first` after its commit.
     pub fn outcome_row(&self, first: &Row) -> Row {
-        let id = self.aura.next_id();
+        let id = self.instance.next_id();
         Row {
             id,
             time: id.time(),

@@ -61,8 +61,8 @@ impl<'a> Access<'a> {
         self.attempt
     }
 
-    pub fn aura(&self) -> &'a Instance {
-        self.attempt.aura
+    pub fn instance(&self) -> &'a Instance {
+        self.attempt.instance
     }
 
     /// The one way to read beyond the caller's tenant. Only the instance admin has it, in a tool that is for them.
@@ -70,7 +70,7 @@ impl<'a> Access<'a> {
         if !self.tool.traits().is_for_instance_admin || !self.caller().account.instance_admin {
             return Err(Error::internal("a tool asked for the whole instance"));
         }
-        Ok(self.attempt.aura.unconfined())
+        Ok(self.attempt.instance.unconfined())
     }
 
     pub fn pipeline(&self) -> &'a dyn Pipeline {

@@ -13,9 +13,9 @@ impl Access<'_> {
         bytes: &[u8],
         life: SignedDuration,
     ) -> Result<Blob> {
-        let id = self.aura().next_id();
+        let id = self.instance().next_id();
         let sealed = self
-            .aura()
+            .instance()
             .keyring()
             .encrypt(id.bytes(), &lz4_flex::compress_prepend_size(bytes))?;
         Blob::put(
@@ -28,7 +28,7 @@ impl Access<'_> {
     }
 
     pub async fn unseal(&self, blob: &Blob) -> Result<Vec<u8>> {
-        let compressed = self.aura().keyring().decrypt(
+        let compressed = self.instance().keyring().decrypt(
             blob.id.bytes(),
             &blob.get(self.reader(), self.tenant()).await?,
         );

@@ -2,7 +2,7 @@
 
 use super::{Files, Pointer, Published, STRAGGLERS, cache, format_1};
 use crate::instance::Instance;
-use crate::job::Chore;
+use crate::job::Job;
 use aura_catalog::Builtins;
 use aura_catalog::{Applying, Catalog};
 use aura_compiler::{AppIds, Source};
@@ -61,16 +61,16 @@ impl StoredApp {
 
 /// Makes `catalog` current, if the one that it `replaces` still is.
 pub fn publish(
-    aura: &Instance,
+    instance: &Instance,
     transaction: &mut Transaction,
     tenant: &TenantId,
     catalog: &Catalog,
     unfinished: Option<UnfinishedApply>,
     replaces: Published,
 ) -> Result<Published> {
-    let now = aura.now();
+    let now = instance.now();
     if let Some(blob) = replaces.app {
-        Chore::Discard {
+        Job::Discard {
             tenant: tenant.clone(),
             blob,
             after: now + STRAGGLERS,
@@ -81,7 +81,7 @@ pub fn publish(
         ids: AppIds::of(catalog),
         unfinished,
     };
-    let blob = Blob::write(transaction, tenant, aura.next_id(), &app.encode()?)?;
+    let blob = Blob::write(transaction, tenant, instance.next_id(), &app.encode()?)?;
     cache::write(transaction, tenant, blob.id, catalog, now)?;
     let pointer = Pointer {
         tenant: tenant.clone(),
@@ -117,15 +117,15 @@ impl Default for Catalogs {
 }
 
 /// The catalog that was loaded last. Whoever uses it must check that its pointer still has that stamp.
-pub fn cached(aura: &Instance, tenant: &TenantId) -> Option<(Arc<Catalog>, Published)> {
-    aura.state::<Catalogs>().by_tenant.get(tenant)
+pub fn cached(instance: &Instance, tenant: &TenantId) -> Option<(Arc<Catalog>, Published)> {
+    instance.state::<Catalogs>().by_tenant.get(tenant)
 }
 
 /// The tenant's catalog as it is now.
-pub async fn current(aura: &Instance, tenant: &TenantId) -> Result<(Arc<Catalog>, Published)> {
-    let pointer = aura.reader().item(layout::tenant(tenant)).await?;
+pub async fn current(instance: &Instance, tenant: &TenantId) -> Result<(Arc<Catalog>, Published)> {
+    let pointer = instance.reader().item(layout::tenant(tenant)).await?;
     follow(
-        aura,
+        instance,
         tenant,
         &pointer.ok_or_else(|| Error::internal("a tenant has no pointer"))?,
     )
@@ -134,11 +134,11 @@ pub async fn current(aura: &Instance, tenant: &TenantId) -> Result<(Arc<Catalog>
 
 /// The catalog that a tenant's `pointer` names: from memory, from the store's cache, or compiled again.
 pub async fn follow(
-    aura: &Instance,
+    instance: &Instance,
     tenant: &TenantId,
     pointer: &Item,
 ) -> Result<(Arc<Catalog>, Published)> {
-    if let Some((catalog, published)) = cached(aura, tenant)
+    if let Some((catalog, published)) = cached(instance, tenant)
         && published.stamp == pointer.stamp
     {
         return Ok((catalog, published));
@@ -149,42 +149,43 @@ pub async fn follow(
     };
     let catalog = match published.app {
         None => Catalog::default(),
-        Some(blob) => match cache::read(&aura.reader(), tenant, blob.id).await? {
+        Some(blob) => match cache::read(&instance.reader(), tenant, blob.id).await? {
             Some(catalog) => catalog,
-            None => Box::pin(rebuild(aura, tenant, blob)).await?,
+            None => Box::pin(rebuild(instance, tenant, blob)).await?,
         },
     };
     let current = (
         Arc::new(Catalog {
-            builtins: aura.builtins(),
+            builtins: instance.builtins(),
             ..catalog
         }),
         published,
     );
-    aura.state::<Catalogs>()
+    instance
+        .state::<Catalogs>()
         .by_tenant
         .insert(tenant.clone(), current.clone());
     Ok(current)
 }
 
-async fn rebuild(aura: &Instance, tenant: &TenantId, blob: Blob) -> Result<Catalog> {
-    let reader = aura.reader();
+async fn rebuild(instance: &Instance, tenant: &TenantId, blob: Blob) -> Result<Catalog> {
+    let reader = instance.reader();
     // After an upgrade every call misses at once. The first compiles, and the others find its result.
-    let catalogs = aura.state::<Catalogs>();
+    let catalogs = instance.state::<Catalogs>();
     let _compiling = catalogs.compiling.lock().await;
     if let Some(catalog) = cache::read(&reader, tenant, blob.id).await? {
         return Ok(catalog);
     }
     let app = StoredApp::decode(&blob.read(&reader, tenant).await?)?;
     let files = Files::load(&reader, tenant, app.ids.version).await?;
-    let builtins = aura.builtins();
+    let builtins = instance.builtins();
     let catalog = tokio::task::spawn_blocking(move || app.compile(&files.sources, builtins))
         .await
         .map_err(Error::internal)??;
 
     let mut transaction = Transaction::default();
-    cache::write(&mut transaction, tenant, blob.id, &catalog, aura.now())?;
-    if let Err(error) = aura.lands(transaction).await {
+    cache::write(&mut transaction, tenant, blob.id, &catalog, instance.now())?;
+    if let Err(error) = instance.lands(transaction).await {
         tracing::warn!(%tenant, %error, "a compiled catalog was not cached");
     }
     Ok(catalog)

@@ -1,7 +1,7 @@
 //! Finds the derived data that a change of catalog leaves behind.
 
 use super::STRAGGLERS;
-use crate::job::Chore;
+use crate::job::Job;
 use aura_catalog::Catalog;
 use aura_store::Transaction;
 use aura_types::{DerivedId, Result, TenantId};
@@ -35,7 +35,7 @@ pub fn schedule(
     if dropped.is_empty() {
         return Ok(());
     }
-    Chore::Sweep {
+    Job::Sweep {
         tenant: tenant.clone(),
         dropped,
         after: now + STRAGGLERS,

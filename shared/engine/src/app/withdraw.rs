@@ -7,12 +7,12 @@ use aura_store::{Transaction, Try, retry};
 use aura_types::{Id, Result, TenantId};
 
 /// Withdraws the tenant's unfinished apply, if it runs under `approval`.
-pub async fn withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Result<()> {
-    retry(|| try_to_withdraw(aura, tenant, approval)).await
+pub async fn withdraw(instance: &Instance, tenant: &TenantId, approval: Id) -> Result<()> {
+    retry(|| try_to_withdraw(instance, tenant, approval)).await
 }
 
-async fn try_to_withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Result<Try<()>> {
-    let (interim, published) = stored::current(aura, tenant).await?;
+async fn try_to_withdraw(instance: &Instance, tenant: &TenantId, approval: Id) -> Result<Try<()>> {
+    let (interim, published) = stored::current(instance, tenant).await?;
     if interim
         .applying
         .is_none_or(|applying| applying.approval != approval)
@@ -20,13 +20,15 @@ async fn try_to_withdraw(aura: &Instance, tenant: &TenantId, approval: Id) -> Re
         return Ok(Try::Done(()));
     }
     // The apply may have been cut off before it did this, and afterwards nothing would tell.
-    epoch::close(aura, tenant, interim.epoch - 1).await?;
-    Ok(Try::until(revert(aura, tenant, &interim, published).await?))
+    epoch::close(instance, tenant, interim.epoch - 1).await?;
+    Ok(Try::until(
+        revert(instance, tenant, &interim, published).await?,
+    ))
 }
 
 /// Publishes `interim` without its upcoming models, and tells whether that landed.
 async fn revert(
-    aura: &Instance,
+    instance: &Instance,
     tenant: &TenantId,
     interim: &Catalog,
     published: Published,
@@ -48,7 +50,7 @@ async fn revert(
         }
     }
     let mut transaction = Transaction::default();
-    sweep::schedule(&mut transaction, tenant, interim, &old, aura.now())?;
-    stored::publish(aura, &mut transaction, tenant, &old, None, published)?;
-    aura.lands(transaction).await
+    sweep::schedule(&mut transaction, tenant, interim, &old, instance.now())?;
+    stored::publish(instance, &mut transaction, tenant, &old, None, published)?;
+    instance.lands(transaction).await
 }

@@ -29,7 +29,7 @@ impl Committed {
 
     fn open(access: &Access<'_>, call: Id, body: &[u8]) -> Result<Self> {
         let signed = signed::Signed::genuine(
-            &access.aura().keyring(),
+            &access.instance().keyring(),
             access.tenant(),
             call.bytes(),
             body,

@@ -173,14 +173,14 @@ fn read_api(token: &Secret, encoded: &str) -> Option<Bearer> {
 }
 
 pub fn issue(
-    aura: &Instance,
+    instance: &Instance,
     tenant: &TenantId,
     account: &Account,
     id: Id,
     life: SignedDuration,
     aud: Option<String>,
 ) -> Result<Token> {
-    let (iat, generation) = (aura.now().as_second(), account.generation);
+    let (iat, generation) = (instance.now().as_second(), account.generation);
     let exp = iat + life.as_secs();
     let claims = Claims {
         sub: account.id,
@@ -194,7 +194,7 @@ pub fn issue(
     let token = jsonwebtoken::encode(
         &Header::new(Algorithm::HS256),
         &claims,
-        &aura.keyring().signing,
+        &instance.keyring().signing,
     )
     .map_err(Error::internal)?;
     Ok(Token {
@@ -204,7 +204,7 @@ pub fn issue(
 }
 
 /// No bearer token opens the console, and its cookie opens nothing else.
-pub fn verify(aura: &Instance, token: &Secret, door: Door, base_url: &str) -> Result<Bearer> {
+pub fn verify(instance: &Instance, token: &Secret, door: Door, base_url: &str) -> Result<Bearer> {
     if let Some(encoded) = token.expose().strip_prefix(API_PREFIX) {
         return read_api(token, encoded)
             .filter(|_| door != Door::Console)
@@ -218,8 +218,8 @@ pub fn verify(aura: &Instance, token: &Secret, door: Door, base_url: &str) -> Re
         aud,
         exp,
         ..
-    } = claims(&aura.keyring(), token).ok_or_else(unknown)?;
-    if exp <= aura.now().as_second() {
+    } = claims(&instance.keyring(), token).ok_or_else(unknown)?;
+    if exp <= instance.now().as_second() {
         return Err(Code::Unauthenticated.because("The token has expired. Sign in again."));
     }
     if aud.as_ref().map_or(door == Door::Console, |audience| {

@@ -2,9 +2,9 @@
 
 use super::{Read, ServiceRequest, Task};
 use crate::call::Output;
-use crate::job::Chore;
+use crate::job::Job;
 use crate::lease::Number;
-use crate::outbound::Letter;
+use crate::outbound::Email;
 use crate::trail::{Change, Row, Status};
 use aura_catalog::Applying;
 use aura_store::blob::Blob;
@@ -28,9 +28,9 @@ pub struct Effects {
     /// Sent after the commit. Its answer is the call's.
     pub request: Option<Box<dyn ServiceRequest>>,
     /// Run after the commit.
-    pub chores: Vec<Chore>,
+    pub jobs: Vec<Job>,
     /// Sent after the commit.
-    pub letter: Option<Letter>,
+    pub email: Option<Email>,
 }
 
 impl Effects {
@@ -46,8 +46,8 @@ impl Effects {
     pub fn has_side_effects(&self) -> bool {
         self.task.is_some()
             || self.request.is_some()
-            || self.letter.is_some()
-            || !self.chores.is_empty()
+            || self.email.is_some()
+            || !self.jobs.is_empty()
     }
 
     /// Moves into `row` what the trail tells of it.

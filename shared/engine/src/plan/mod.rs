@@ -10,7 +10,7 @@ pub use commit::{Approved, Commit, Effects};
 pub use outcome::Outcome;
 pub(crate) use outcome::Subject;
 pub use task::{Finished, ServiceRequest, Task, TaskContext};
-pub use write::{Basis, Proposal, Write};
+pub use write::{Proposal, ReadVersion, Write};
 pub use written::{Tested, Written, WrittenRecord};
 
 use crate::call::Output;

@@ -16,7 +16,7 @@ pub trait Task: Send + Sync {
 }
 
 pub struct TaskContext<'a> {
-    pub aura: &'a Instance,
+    pub instance: &'a Instance,
     pub calls: &'a dyn Calls,
     /// When to stop, and leave the rest to another call.
     pub pause: Timestamp,
@@ -38,7 +38,7 @@ pub trait ServiceRequest: Send + Sync {
     fn is_write(&self) -> bool;
 
     /// All that can fail before the request leaves, so that a write is refused before its audit row says "sending".
-    async fn prepare(&mut self, aura: &Instance, deadline: Timestamp) -> Result<()>;
+    async fn prepare(&mut self, instance: &Instance, deadline: Timestamp) -> Result<()>;
 
-    async fn send(self: Box<Self>, aura: &Instance, deadline: Timestamp) -> Receipt;
+    async fn send(self: Box<Self>, instance: &Instance, deadline: Timestamp) -> Receipt;
 }

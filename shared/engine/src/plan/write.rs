@@ -22,7 +22,7 @@ pub struct Proposal {
     pub approver_permission: Option<Permission>,
     /// What it does in plain words, for whoever previews or approves it.
     pub summary: Vec<String>,
-    pub basis: Vec<Basis>,
+    pub read_versions: Vec<ReadVersion>,
     pub written: Written,
     /// The call that it undoes.
     pub undid: Option<Id>,
@@ -41,12 +41,12 @@ impl From<Effects> for Proposal {
 
 /// Something that a plan was worked out from. An approval holds only while none of them changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Basis {
+pub struct ReadVersion {
     pub name: String,
     pub version: u64,
 }
 
-impl Basis {
+impl ReadVersion {
     /// For something that has no version of its own.
     pub fn digest(name: String, content: &impl Serialize) -> Result<Self> {
         Ok(Self {

@@ -325,11 +325,11 @@ impl<'a> Changeset<'a> {
             }
         }
         let writer = Writer {
-            aura: access.aura(),
+            instance: access.instance(),
             tenant: access.tenant(),
             catalog: access.catalog(),
         };
-        let chores = writer
+        let jobs = writer
             .write(
                 edits,
                 &mut self.transaction,
@@ -358,7 +358,7 @@ impl<'a> Changeset<'a> {
         let written = Written { records, tested };
         let effects = Effects {
             numbers: self.numbers,
-            chores,
+            jobs,
             ..Effects::new(self.transaction, changes)
         };
         Ok(Proposal {

@@ -2,7 +2,7 @@
 
 use super::changeset::{Changeset, Place};
 use crate::access::Access;
-use crate::plan::{Basis, Outcome, Proposal, Write};
+use crate::plan::{Outcome, Proposal, ReadVersion, Write};
 use aura_catalog::{Command, Model, Precondition, Risk, Verb};
 use aura_types::value::expression::Scope;
 use aura_types::value::{Kind, Param, Record, Value};
@@ -50,11 +50,11 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
         }
     };
 
-    let mut basis = Vec::new();
+    let mut read_versions = Vec::new();
     if access.involves_approval(risk) {
         let is_whole = command.acts_on_whole_record(!access.tool().inputs.is_empty());
-        basis = changeset.basis(&command.amounts(), is_whole.then_some(place))?;
-        basis.push(Basis::digest(
+        read_versions = changeset.read_versions(&command.amounts(), is_whole.then_some(place))?;
+        read_versions.push(ReadVersion::digest(
             "which of its effects apply".into(),
             &conditions.skipped,
         )?);
@@ -70,7 +70,7 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
     let approver_permission = command.approver_permission.clone();
     let proposal = Proposal {
         risk,
-        basis,
+        read_versions,
         approver_permission,
         ..changeset.propose().await?
     };

@@ -4,7 +4,7 @@
 //! to, and the commit checks that item alone.
 
 use super::changeset::{Changeset, Place};
-use crate::plan::Basis;
+use crate::plan::ReadVersion;
 use aura_catalog::{Action, Catalog, Derivation, Model};
 use aura_store::layout;
 use aura_store::records;
@@ -157,10 +157,10 @@ impl Changeset<'_> {
         })
     }
 
-    pub(super) fn counted_basis(&mut self) -> Vec<Basis> {
+    pub(super) fn counted_versions(&mut self) -> Vec<ReadVersion> {
         let stamps = self.counted.get_mut().values().flatten().flatten();
         stamps
-            .map(|stamp| Basis {
+            .map(|stamp| ReadVersion {
                 name: "a record that it counts".into(),
                 version: stamp.0.unsigned_abs(),
             })

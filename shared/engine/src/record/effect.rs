@@ -162,7 +162,7 @@ impl Changeset<'_> {
     }
 
     pub(super) fn new_record(&self, model: &Model, scope: &Scope<'_>) -> Result<Record> {
-        let mut record = Record::new(self.access.aura().next_id(), scope.user);
+        let mut record = Record::new(self.access.instance().next_id(), scope.user);
         record.set(
             Slot::VAULT,
             self.access

@@ -1,7 +1,6 @@
 //! Records: how a caller sees them, and how a command changes them.
 
 mod assumed;
-mod basis;
 mod changeset;
 mod command;
 mod counted;
@@ -9,6 +8,7 @@ pub mod derived;
 mod effect;
 mod join;
 pub mod marker;
+mod read_versions;
 mod references;
 mod sequence;
 mod shown;

@@ -14,7 +14,7 @@ pub async fn next(
     pattern: &str,
 ) -> Result<(Value, Number)> {
     let key = layout::sequence(access.tenant(), model, field.slot);
-    let number = lease::take(access.aura(), access.reader(), key).await?;
+    let number = lease::take(access.instance(), access.reader(), key).await?;
     let today = access.zone().to_datetime(access.now()).date();
     let text = sequence::format(pattern, number.value(), today).map_err(Error::internal)?;
     let value = field

@@ -5,7 +5,7 @@
 
 use super::write::{Edit, Writer};
 use crate::instance::Instance;
-use crate::job::Chore;
+use crate::job::Job;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::limits::COMMIT_ITEMS;
 use aura_store::records;
@@ -61,7 +61,7 @@ pub async fn write(
     (list, slots): (DerivedId, &[Slot]),
     edit: &mut Edit<'_>,
     reserved: usize,
-) -> Result<Option<Chore>> {
+) -> Result<Option<Job>> {
     if !differ(edit, list, slots) {
         return Ok(None);
     }
@@ -70,7 +70,7 @@ pub async fn write(
         texts(edit.after.as_ref(), slots),
     );
     let (tenant, id) = (writer.tenant, edit.id());
-    let chore = Chore::ListWords {
+    let job = Job::ListWords {
         tenant: tenant.clone(),
         model: edit.model.id,
         list,
@@ -83,7 +83,7 @@ pub async fn write(
         .is_some_and(|record| record.long_text);
     if may_be_marked {
         // The difference below is only right against a list that is up to date.
-        Box::pin(settle(writer.aura, tenant, edit.model.id, list, id)).await?;
+        Box::pin(settle(writer.instance, tenant, edit.model.id, list, id)).await?;
     }
     let changes = difference(id, &old, &new);
     if changes.len()
@@ -103,16 +103,16 @@ pub async fn write(
         listed: old,
     };
     transaction.put(mark_key, Expect::Absent, &mark)?;
-    chore.schedule(transaction)?;
+    job.schedule(transaction)?;
     edit.after
         .iter_mut()
         .for_each(|record| record.long_text = true);
-    Ok(Some(chore))
+    Ok(Some(job))
 }
 
 /// Brings a marked record's entries up to date, and removes the mark. No write changes its text meanwhile.
 pub async fn settle(
-    aura: &Instance,
+    instance: &Instance,
     tenant: &TenantId,
     model: ModelId,
     list: DerivedId,
@@ -120,7 +120,7 @@ pub async fn settle(
 ) -> Result<()> {
     let (key, reader, mut backoff) = (
         layout::unlisted_words(tenant, list).key(id.bytes()),
-        aura.reader(),
+        instance.reader(),
         Backoff::start(),
     );
     'marked: while let Some((mark, stamp)) = reader.load::<Mark>(key.clone()).await? {
@@ -135,14 +135,14 @@ pub async fn settle(
         for changes in changes.chunks(COMMIT_ITEMS - SETTLING_CHECKS) {
             transaction.check(key.clone(), Expect::Stamp(stamp));
             write_entries(&mut transaction, &layout::derived(tenant, list), changes);
-            if !aura.lands(std::mem::take(&mut transaction)).await? {
+            if !instance.lands(std::mem::take(&mut transaction)).await? {
                 backoff.wait().await?;
                 continue 'marked;
             }
         }
         transaction.delete(key.clone(), Expect::Stamp(stamp));
         transaction.delete(
-            Chore::ListWords {
+            Job::ListWords {
                 tenant: tenant.clone(),
                 model,
                 list,
@@ -151,7 +151,7 @@ pub async fn settle(
             .key()?,
             Expect::Anything,
         );
-        if aura.lands(transaction).await? {
+        if instance.lands(transaction).await? {
             break;
         }
         backoff.wait().await?;

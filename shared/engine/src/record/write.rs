@@ -3,7 +3,7 @@
 use super::marker::Markers;
 use super::{derived, words};
 use crate::instance::Instance;
-use crate::job::Chore;
+use crate::job::Job;
 use aura_catalog::commit::PIPELINE_ITEMS;
 use aura_catalog::{Catalog, Derivation, Derived, Field, Model};
 use aura_store::records;
@@ -59,20 +59,20 @@ impl<'a> Edit<'a> {
 }
 
 pub struct Writer<'a> {
-    pub aura: &'a Instance,
+    pub instance: &'a Instance,
     pub tenant: &'a TenantId,
     pub catalog: &'a Catalog,
 }
 
 impl Writer<'_> {
-    /// Leaves room for `spare` more items if it can, and gives the chores that must follow the commit.
+    /// Leaves room for `spare` more items if it can, and gives the jobs that must follow the commit.
     pub async fn write(
         &self,
         mut edits: Vec<Edit<'_>>,
         transaction: &mut Transaction,
         mut markers: Markers,
         spare: usize,
-    ) -> Result<Vec<Chore>> {
+    ) -> Result<Vec<Job>> {
         // An apply that changes the shape of records writes these markers, so no write planned before it lands after it.
         transaction.check(
             layout::fence(
@@ -100,10 +100,10 @@ impl Writer<'_> {
             .map(Edit::id)
             .collect();
         markers
-            .write(&self.aura.reader(), transaction, &created)
+            .write(&self.instance.reader(), transaction, &created)
             .await?;
         // Words come last, and take the room that is left after new records and the marks of later edits.
-        let mut chores = Vec::new();
+        let mut jobs = Vec::new();
         let mut reserved =
             PIPELINE_ITEMS + spare + edits.iter().filter(|edit| edit.before.is_none()).count();
         let marks = |edit: &Edit<'_>| {
@@ -118,7 +118,7 @@ impl Writer<'_> {
             reserved -= marks(edit);
             for derived in self.derived(edit.model) {
                 if let Derivation::Words(slots) = &derived.kind {
-                    chores.extend(
+                    jobs.extend(
                         words::write(self, transaction, (derived.id, slots), edit, reserved)
                             .await?,
                     );
@@ -128,7 +128,7 @@ impl Writer<'_> {
         edits
             .into_iter()
             .try_for_each(|edit| self.write_record(transaction, edit))?;
-        Ok(chores)
+        Ok(jobs)
     }
 
     fn write_record(&self, transaction: &mut Transaction, edit: Edit<'_>) -> Result<()> {

@@ -14,24 +14,24 @@ pub enum Recorded {
     Another,
 }
 
-pub async fn record(aura: &Instance, row: &Row) -> Result<Recorded> {
-    record_with(aura, row, |_| Ok(())).await
+pub async fn record(instance: &Instance, row: &Row) -> Result<Recorded> {
+    record_with(instance, row, |_| Ok(())).await
 }
 
 /// The same, with the writes that `also` adds. They expect nothing.
 pub async fn record_with(
-    aura: &Instance,
+    instance: &Instance,
     row: &Row,
     also: impl Fn(&mut Transaction) -> Result<()>,
 ) -> Result<Recorded> {
-    match tokio::time::timeout(limits::CALL_TIME / 2, store(aura, row, also)).await {
+    match tokio::time::timeout(limits::CALL_TIME / 2, store(instance, row, also)).await {
         Ok(recorded) => recorded,
         Err(_) => Err(not_taken()),
     }
 }
 
 async fn store(
-    aura: &Instance,
+    instance: &Instance,
     row: &Row,
     also: impl Fn(&mut Transaction) -> Result<()>,
 ) -> Result<Recorded> {
@@ -39,11 +39,11 @@ async fn store(
     for _ in 0..TRIES {
         let mut transaction = Transaction::default();
         also(&mut transaction)?;
-        row.write(aura, &mut transaction)?;
-        if aura.lands(transaction).await? {
+        row.write(instance, &mut transaction)?;
+        if instance.lands(transaction).await? {
             return Ok(Recorded::This);
         }
-        match Row::load(aura, &aura.reader(), &row.tenant_id, row.id).await? {
+        match Row::load(instance, &instance.reader(), &row.tenant_id, row.id).await? {
             Some(stored) if stored.error == row.error => return Ok(Recorded::This),
             Some(_) => return Ok(Recorded::Another),
             None => backoff.wait().await?,

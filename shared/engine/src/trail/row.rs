@@ -203,8 +203,8 @@ impl Row {
     }
 
     /// Call it just before the commit: seals go by the time that this stamps on the row.
-    pub fn write(&self, aura: &Instance, transaction: &mut Transaction) -> Result<()> {
-        let sign = |row: &Self| signed::sign(aura, row);
+    pub fn write(&self, instance: &Instance, transaction: &mut Transaction) -> Result<()> {
+        let sign = |row: &Self| signed::sign(instance, row);
         let mut body = sign(self)?;
         if body.len() > aura_types::limits::SHORT_PART_BYTES && self.changes_nothing() {
             body = sign(&self.clone().shortened().fitted()?)?;
@@ -221,13 +221,13 @@ impl Row {
     }
 
     pub async fn load(
-        aura: &Instance,
+        instance: &Instance,
         reader: &Reader<'_>,
         tenant: &TenantId,
         id: Id,
     ) -> Result<Option<Self>> {
         let open = |item: Item| {
-            signed::open(&aura.keyring(), tenant, id.bytes(), &item.body)
+            signed::open(&instance.keyring(), tenant, id.bytes(), &item.body)
                 .ok_or_else(|| tampered(id))
         };
         reader

@@ -29,12 +29,12 @@ pub struct Signed<'b> {
 
 impl Stored for Row {}
 
-pub fn sign(aura: &Instance, row: &Row) -> Result<Vec<u8>> {
-    let keyring = aura.keyring();
+pub fn sign(instance: &Instance, row: &Row) -> Result<Vec<u8>> {
+    let keyring = instance.keyring();
     let packed = Packed::write(row, Vec::with_capacity(512))?;
-    let (run, written) = aura
+    let (run, written) = instance
         .state::<CurrentRun>()
-        .next(aura.now().max(row.time).as_millisecond());
+        .next(instance.now().max(row.time).as_millisecond());
     let head = [&[FORMAT], keyring.data_key.0.as_slice(), &run.to_be_bytes()].concat();
     let unsigned = Signed {
         head: &head,
@@ -117,13 +117,14 @@ pub fn open(keyring: &Keyring, tenant: &TenantId, sort: &[u8], body: &[u8]) -> O
 }
 
 /// Whether the data key signed at least half of a trail's oldest rows.
-pub async fn key_fits_oldest_rows(aura: &Instance, tenant: &TenantId) -> Result<bool> {
-    let keyring = aura.keyring();
+pub async fn key_fits_oldest_rows(instance: &Instance, tenant: &TenantId) -> Result<bool> {
+    let keyring = instance.keyring();
     let mut range = layout::audit(tenant).all();
     let mut rows = Vec::new();
     while rows.len() < OLDEST_ROWS && !range.is_empty() {
         rows.extend(
-            aura.reader()
+            instance
+                .reader()
                 .advance(&mut range, OLDEST_ROWS - rows.len())
                 .await?
                 .entries,

@@ -28,42 +28,42 @@ impl PasswordChange<'_> {
     /// Gives the tenants in which the password changed. `also` checks and edits the account itself, in its commit.
     pub async fn commit(
         &self,
-        aura: &Instance,
+        instance: &Instance,
         id: Id,
         also: impl Fn(&mut Account) -> Result<()>,
     ) -> Result<Vec<TenantId>> {
         // The copies go first, so that a change which breaks off still finds the rest when it is repeated.
-        let mut tenants = self.change_copies(aura).await?;
+        let mut tenants = self.change_copies(instance).await?;
         let set = |account: &mut Account| {
             also(account)?;
             account.set_password(self.hash);
             Ok(())
         };
-        self.amendment.commit(aura, id, self.code, set).await?;
-        password::forgive(aura, self.amendment.tenant, &self.account.email).await?;
+        self.amendment.commit(instance, id, self.code, set).await?;
+        password::forgive(instance, self.amendment.tenant, &self.account.email).await?;
         tenants.insert(0, self.amendment.tenant.clone());
         if self.account.instance_admin {
             // They may have created a tenant meanwhile.
-            tenants.extend(self.change_copies(aura).await?);
+            tenants.extend(self.change_copies(instance).await?);
         }
         Ok(tenants)
     }
 
-    async fn change_copies(&self, aura: &Instance) -> Result<Vec<TenantId>> {
-        let copies = self.find_copies(aura).await?;
+    async fn change_copies(&self, instance: &Instance) -> Result<Vec<TenantId>> {
+        let copies = self.find_copies(instance).await?;
         for batch in copies.chunks(PARALLEL_COMMITS) {
             try_join_all(
                 batch
                     .iter()
-                    .map(|(tenant, account)| self.change_copy(aura, tenant, *account)),
+                    .map(|(tenant, account)| self.change_copy(instance, tenant, *account)),
             )
             .await?;
         }
         Ok(copies.into_iter().map(|(tenant, _)| tenant).collect())
     }
 
-    async fn change_copy(&self, aura: &Instance, tenant: &TenantId, account: Id) -> Result<()> {
-        let id = aura.next_id();
+    async fn change_copy(&self, instance: &Instance, tenant: &TenantId, account: Id) -> Result<()> {
+        let id = instance.next_id();
         let set = |copy: &mut Account| {
             copy.set_password(self.hash);
             Ok(())
@@ -74,17 +74,17 @@ impl PasswordChange<'_> {
             credential: id,
             client: self.amendment.client,
         }
-        .commit(aura, id, self.code, set)
+        .commit(instance, id, self.code, set)
         .await?;
-        password::forgive(aura, tenant, &self.account.email).await
+        password::forgive(instance, tenant, &self.account.email).await
     }
 
-    async fn find_copies(&self, aura: &Instance) -> Result<Vec<(TenantId, Id)>> {
+    async fn find_copies(&self, instance: &Instance) -> Result<Vec<(TenantId, Id)>> {
         // Every invited account has the same empty hash.
         if self.account.is_invited() {
             return Ok(Vec::new());
         }
-        let reader = aura.reader();
+        let reader = instance.reader();
         let mut tenants = Vec::new();
         for (_, item) in reader.all(layout::tenants().all()).await? {
             let tenant = Pointer::decode(&item.body)?.tenant;

@@ -3,7 +3,7 @@
 use aura_catalog::Risk;
 use aura_engine::access::Access;
 use aura_engine::identity::{Account, Caller};
-use aura_engine::plan::{Basis, Effects, Proposal};
+use aura_engine::plan::{Effects, Proposal, ReadVersion};
 use aura_engine::trail::{Change, USER};
 use aura_store::{Expect, Stamp, Transaction, layout};
 use aura_types::{Code, Name, Result, own};
@@ -35,7 +35,7 @@ pub fn add(
     password_hash: String,
     roles: Vec<Name>,
 ) -> Result<(Account, Proposal)> {
-    let mut account = Account::new(access.aura().next_id(), email, password_hash, roles);
+    let mut account = Account::new(access.instance().next_id(), email, password_hash, roles);
     account.roles_as_of = access.catalog().version;
     let mut transaction = Transaction::default();
     account.insert(&mut transaction, access.tenant())?;
@@ -115,7 +115,7 @@ impl AccountEdit {
             .any(|role| before.roles(catalog).all(|held| held.code != role.code));
         Ok(Proposal {
             risk: if gains_role { Risk::L3 } else { Risk::L1 },
-            basis: vec![Basis {
+            read_versions: vec![ReadVersion {
                 name: format!("the account {}", before.email),
                 version: before.version,
             }],

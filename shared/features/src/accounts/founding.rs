@@ -39,10 +39,10 @@ impl Stored for Founding {
 
 /// Whether the instance has its first admin. Ask before serving: it refuses data of a newer format or of another
 /// data key, and marks older data so that the builds which wrote it no longer start on it.
-pub async fn is_founded(aura: &Instance) -> Result<bool> {
-    let data_key = aura.keyring().data_key;
+pub async fn is_founded(instance: &Instance) -> Result<bool> {
+    let data_key = instance.keyring().data_key;
     let mut backoff = Backoff::start();
-    while let Some(item) = aura.reader().item(layout::founded()).await? {
+    while let Some(item) = instance.reader().item(layout::founded()).await? {
         let format = item.body.first().copied();
         if let Some(format) = format.filter(|format| *format > Founding::VERSION) {
             return Err(Code::PreconditionFailed.because(format!(
@@ -52,7 +52,7 @@ pub async fn is_founded(aura: &Instance) -> Result<bool> {
         let founding = Founding::decode(&item.body)?;
         let is_right_key = match founding.data_key {
             Some(recorded) => recorded == data_key,
-            None => key_fits_first_trail(aura, founding.admin).await?,
+            None => key_fits_first_trail(instance, founding.admin).await?,
         };
         if !is_right_key {
             return Err(Code::PreconditionFailed.because(
@@ -68,7 +68,7 @@ pub async fn is_founded(aura: &Instance) -> Result<bool> {
         };
         let mut transaction = Transaction::default();
         transaction.put(layout::founded(), Expect::Stamp(item.stamp), &upgraded)?;
-        if aura.lands(transaction).await? {
+        if instance.lands(transaction).await? {
             return Ok(true);
         }
         backoff.wait().await?;
@@ -77,8 +77,8 @@ pub async fn is_founded(aura: &Instance) -> Result<bool> {
 }
 
 /// Whether this data key signed the trail of the tenant that `admin` founded.
-async fn key_fits_first_trail(aura: &Instance, admin: Id) -> Result<bool> {
-    let reader = aura.reader();
+async fn key_fits_first_trail(instance: &Instance, admin: Id) -> Result<bool> {
+    let reader = instance.reader();
     let mut tenants = Vec::new();
     for (_, item) in reader.all(layout::tenants().all()).await? {
         tenants.push(Pointer::decode(&item.body)?.tenant);
@@ -96,38 +96,43 @@ async fn key_fits_first_trail(aura: &Instance, admin: Id) -> Result<bool> {
         .zip(accounts)
         .find(|(_, account)| account.is_some())
     {
-        Some((tenant, _)) => signed::key_fits_oldest_rows(aura, tenant).await,
+        Some((tenant, _)) => signed::key_fits_oldest_rows(instance, tenant).await,
         None => Err(Error::internal("no tenant has the instance's first admin")),
     }
 }
 
 /// Creates the first tenant and the instance admin, unless they exist. No door leads here: only the operator does.
-pub async fn found(aura: &Instance, admin: &Login) -> Result<()> {
+pub async fn found(instance: &Instance, admin: &Login) -> Result<()> {
     let email = Rule::from(Kind::Email).check(&Value::Text(admin.email.as_str().into()));
     email.map_err(|fault| Error::invalid(format!("The first admin's name {fault}.")))?;
-    let hash = password::hash(aura, &admin.password).await?;
-    let account = Account::new(aura.next_id(), &admin.email, hash, vec![ADMIN.code.clone()]);
+    let hash = password::hash(instance, &admin.password).await?;
+    let account = Account::new(
+        instance.next_id(),
+        &admin.email,
+        hash,
+        vec![ADMIN.code.clone()],
+    );
     let account = Account {
         instance_admin: true,
         verified: true,
         ..account
     };
     let mut backoff = Backoff::start();
-    while !is_founded(aura).await? {
+    while !is_founded(instance).await? {
         let mut transaction = new_tenant(&admin.tenant, &account)?;
         let founding = Founding {
             admin: account.id,
-            data_key: Some(aura.keyring().data_key),
+            data_key: Some(instance.keyring().data_key),
         };
         transaction.put(layout::founded(), aura_store::Expect::Absent, &founding)?;
-        let id = aura.next_id();
+        let id = instance.next_id();
         Row::new(
             id,
             Actor::new(&admin.tenant, &account, id, None),
             "instance.found",
         )
-        .write(aura, &mut transaction)?;
-        match aura.lands(transaction).await {
+        .write(instance, &mut transaction)?;
+        match instance.lands(transaction).await {
             Err(error) if error.code != Code::Conflict => return Err(error),
             Ok(true) => break,
             _ => backoff.wait().await?,

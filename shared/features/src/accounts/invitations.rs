@@ -39,7 +39,7 @@ impl BuiltinTool for InviteUser {
     type Answer = Invited;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        let aura = access.aura();
+        let instance = access.instance();
         let existing = Account::with_email(access.reader(), access.tenant(), &self.email).await?;
         let roles = edit::grantable(access.caller(), &self.roles.unwrap_or_default())?;
         let (account, mut proposal) = match &existing {
@@ -48,14 +48,14 @@ impl BuiltinTool for InviteUser {
             }
             _ => edit::add(access, &self.email, String::new(), roles)?,
         };
-        let link = Link::new(aura, Purpose::Invitation, access.tenant(), &account);
+        let link = Link::new(instance, Purpose::Invitation, access.tenant(), &account);
         let base_url = &access.call().base_url;
         let answer = Invited {
             link: None,
             user: account.shown(access.catalog()),
         };
-        if aura.sends_mail() {
-            proposal.effects.letter = Some(link.letter(aura, base_url)?);
+        if instance.sends_mail() {
+            proposal.effects.email = Some(link.email(instance, base_url)?);
             // This is stored before the mail leaves, so it cannot tell what came of it.
             return Planned::write(format!("Invited {}.", account.email), &answer, proposal);
         }
@@ -70,7 +70,7 @@ impl BuiltinTool for InviteUser {
         Planned::write_with_secret(
             summary,
             &answer,
-            ("link", link.url(aura, base_url)?),
+            ("link", link.url(instance, base_url)?),
             proposal,
         )
     }
@@ -98,7 +98,7 @@ async fn invite_again(
     edit.after.disabled = false;
     edit.after.end_sign_ins();
     let mut left = Vec::new();
-    if !access.aura().sends_mail() {
+    if !access.instance().sends_mail() {
         left = std::mem::take(&mut edit.after.vaults).into_keys().collect();
     }
     let mut proposal = edit.propose(access).await?;

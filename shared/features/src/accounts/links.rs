@@ -8,7 +8,7 @@ use aura_engine::amendment::Amendment;
 use aura_engine::identity::Account;
 use aura_engine::instance::Instance;
 use aura_engine::keyring::{Secret, Ticket};
-use aura_engine::outbound::Letter;
+use aura_engine::outbound::Email;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
 use aura_types::{Code, Id, Result, TenantId, limits};
@@ -61,7 +61,7 @@ impl Purpose {
 
 impl Link {
     pub(super) fn new(
-        aura: &Instance,
+        instance: &Instance,
         purpose: Purpose,
         tenant: &TenantId,
         account: &Account,
@@ -72,24 +72,24 @@ impl Link {
             email: account.email.clone(),
             account: account.id,
             generation: account.generation,
-            expires_at: aura.now() + purpose.life(),
-            is_mailed: aura.sends_mail(),
+            expires_at: instance.now() + purpose.life(),
+            is_mailed: instance.sends_mail(),
         }
     }
 
-    pub(super) fn url(&self, aura: &Instance, base_url: &str) -> Result<Secret> {
+    pub(super) fn url(&self, instance: &Instance, base_url: &str) -> Result<Secret> {
         // Gateways log paths, and not queries.
         Ok(format!(
             "{base_url}/console/link?key={}",
-            self.seal(&aura.keyring())?.expose()
+            self.seal(&instance.keyring())?.expose()
         )
         .into())
     }
 
-    pub(super) fn letter(&self, aura: &Instance, base_url: &str) -> Result<Letter> {
+    pub(super) fn email(&self, instance: &Instance, base_url: &str) -> Result<Email> {
         let (tenant, url, until) = (
             &self.tenant,
-            self.url(aura, base_url)?,
+            self.url(instance, base_url)?,
             self.expires_at.strftime("%-d %B %Y, %H:%M UTC"),
         );
         let (subject, action) = match self.purpose {
@@ -110,7 +110,7 @@ impl Link {
             "{action}:\n\n{}\n\nThe link works once, until {until}.\nIf you did not expect this mail, you can ignore it.\n",
             url.expose()
         );
-        Ok(Letter {
+        Ok(Email {
             to: self.email.clone(),
             subject,
             body,
@@ -130,30 +130,30 @@ impl Link {
 
 /// Mails a link to verify an email or reset a password. The answer does not tell whether the account exists.
 pub async fn mail_link(
-    aura: &Instance,
+    instance: &Instance,
     purpose: Purpose,
     tenant: &TenantId,
     email: &str,
     base_url: &str,
 ) -> Result<()> {
-    if !aura.sends_mail() {
+    if !instance.sends_mail() {
         return Err(Code::PreconditionFailed
             .because("This server sends no mail. Ask its operator for help."));
     }
     let key = layout::link_requests(tenant, &aura_engine::identity::normal(email));
-    password::count_attempt(aura, &key, "links asked for").await?;
+    password::count_attempt(instance, &key, "links asked for").await?;
     let pause = tokio::time::sleep(limits::LINK_PAUSE);
-    if let Some((account, _)) = Account::with_email(&aura.reader(), tenant, email).await?
+    if let Some((account, _)) = Account::with_email(&instance.reader(), tenant, email).await?
         && purpose != Purpose::Invitation
         && purpose.suits(&account)
     {
-        let letter = Link::new(aura, purpose, tenant, &account).letter(aura, base_url)?;
-        let aura = aura.clone();
+        let email = Link::new(instance, purpose, tenant, &account).email(instance, base_url)?;
+        let instance = instance.clone();
         // Waiting for the mail server, or showing its failure, would tell that the account exists.
         tokio::spawn(async move {
-            if let Some(mailer) = &aura.outbound().mailer {
+            if let Some(mailer) = &instance.outbound().mailer {
                 // A failure has been logged.
-                _ = mailer.send(&letter).await;
+                _ = mailer.send(&email).await;
             }
         });
     }
@@ -162,19 +162,19 @@ pub async fn mail_link(
 }
 
 /// What a link is for. It changes nothing, since mail scanners open links too.
-pub async fn read_link(aura: &Instance, key: &Secret) -> Result<Link> {
-    let (link, _) = open_link(aura, key).await?;
+pub async fn read_link(instance: &Instance, key: &Secret) -> Result<Link> {
+    let (link, _) = open_link(instance, key).await?;
     Ok(link)
 }
 
-async fn open_link(aura: &Instance, key: &Secret) -> Result<(Link, Account)> {
+async fn open_link(instance: &Instance, key: &Secret) -> Result<(Link, Account)> {
     let broken =
         || Code::NotFound.because("This link is not valid. Check that it was copied whole.");
-    let link = Link::open(&aura.keyring(), key.expose()).ok_or_else(broken)?;
-    if aura.now() >= link.expires_at {
+    let link = Link::open(&instance.keyring(), key.expose()).ok_or_else(broken)?;
+    if instance.now() >= link.expires_at {
         return Err(Code::Conflict.because("This link has expired. Ask for a new one."));
     }
-    let (account, _) = aura
+    let (account, _) = instance
         .reader()
         .load(layout::account(&link.tenant, link.account))
         .await?
@@ -185,13 +185,13 @@ async fn open_link(aura: &Instance, key: &Secret) -> Result<(Link, Account)> {
 
 /// Gives the link, and the tenants in which it set the password. A verification takes no password.
 pub async fn use_link(
-    aura: &Instance,
+    instance: &Instance,
     key: &Secret,
     password: &Secret,
     client: Option<&str>,
 ) -> Result<(Link, Vec<TenantId>)> {
-    let (link, account) = open_link(aura, key).await?;
-    let id = aura.next_id();
+    let (link, account) = open_link(instance, key).await?;
+    let id = instance.next_id();
     let amendment = &Amendment {
         tenant: &link.tenant,
         account: link.account,
@@ -208,19 +208,19 @@ pub async fn use_link(
         Purpose::Reset => "auth.password.reset",
         Purpose::Verification => {
             amendment
-                .commit(aura, id, "auth.email.verify", verify)
+                .commit(instance, id, "auth.email.verify", verify)
                 .await?;
             return Ok((link, Vec::new()));
         }
     };
-    let hash = &password::hash(aura, password).await?;
+    let hash = &password::hash(instance, password).await?;
     let tenants = PasswordChange {
         amendment,
         account: &account,
         hash,
         code,
     }
-    .commit(aura, id, verify)
+    .commit(instance, id, verify)
     .await?;
     Ok((link, tenants))
 }

@@ -23,15 +23,15 @@ pub struct Login {
 }
 
 pub async fn login(
-    aura: &Instance,
+    instance: &Instance,
     login: &Login,
     life: SignedDuration,
     client: Option<&str>,
 ) -> Result<Token> {
     // The token's id is that of this row, so the trail shows when each credential was made.
-    let (account, id) = (authenticate(aura, login).await?, aura.next_id());
+    let (account, id) = (authenticate(instance, login).await?, instance.next_id());
     audit::record(
-        aura,
+        instance,
         &Row::new(
             id,
             Actor::new(&login.tenant, &account, id, client),
@@ -39,17 +39,17 @@ pub async fn login(
         ),
     )
     .await?;
-    token::issue(aura, &login.tenant, &account, id, life, None)
+    token::issue(instance, &login.tenant, &account, id, life, None)
 }
 
 /// Gives the value of the console's cookie.
 pub async fn enter_console(
-    aura: &Instance,
+    instance: &Instance,
     login: &Login,
     base_url: &str,
     client: Option<&str>,
 ) -> Result<Token> {
-    let (account, id) = (authenticate(aura, login).await?, aura.next_id());
+    let (account, id) = (authenticate(instance, login).await?, instance.next_id());
     let enter = |account: &mut Account| {
         account.browsers.insert(0, id);
         account.browsers.truncate(limits::BROWSERS);
@@ -61,9 +61,9 @@ pub async fn enter_console(
         credential: id,
         client,
     };
-    amendment.commit(aura, id, "auth.login", enter).await?;
+    amendment.commit(instance, id, "auth.login", enter).await?;
     token::issue(
-        aura,
+        instance,
         &login.tenant,
         &account,
         id,
@@ -72,72 +72,74 @@ pub async fn enter_console(
     )
 }
 
-pub async fn leave_console(aura: &Instance, caller: &Caller) -> Result<()> {
+pub async fn leave_console(instance: &Instance, caller: &Caller) -> Result<()> {
     let leave = |account: &mut Account| {
         account.browsers.retain(|id| *id != caller.credential.id());
         Ok(())
     };
     Amendment::in_person(caller)?
-        .commit(aura, aura.next_id(), "auth.logout", leave)
+        .commit(instance, instance.next_id(), "auth.logout", leave)
         .await
         .map(drop)
 }
 
 /// Ends every sign-in of the account, this one too. Gives the tenants in which the password changed.
 pub async fn change_password(
-    aura: &Instance,
+    instance: &Instance,
     caller: &Caller,
     current: &Secret,
     new: &Secret,
 ) -> Result<Vec<TenantId>> {
     let amendment = &Amendment::in_person(caller)?;
-    password::confirm(aura, caller, current).await?;
-    let hash = &password::hash(aura, new).await?;
+    password::confirm(instance, caller, current).await?;
+    let hash = &password::hash(instance, new).await?;
     let change = PasswordChange {
         amendment,
         account: &caller.account,
         hash,
         code: "auth.password.change",
     };
-    change.commit(aura, aura.next_id(), |_| Ok(())).await
+    change
+        .commit(instance, instance.next_id(), |_| Ok(()))
+        .await
 }
 
 /// Sets an account's password with no proof. No door leads here: only the operator does.
-pub async fn restore_password(aura: &Instance, login: &Login) -> Result<()> {
-    let (account, _) = Account::named(&aura.reader(), &login.tenant, &login.email).await?;
-    let id = aura.next_id();
+pub async fn restore_password(instance: &Instance, login: &Login) -> Result<()> {
+    let (account, _) = Account::named(&instance.reader(), &login.tenant, &login.email).await?;
+    let id = instance.next_id();
     let amendment = &Amendment {
         tenant: &login.tenant,
         account: account.id,
         credential: id,
         client: None,
     };
-    let hash = &password::hash(aura, &login.password).await?;
+    let hash = &password::hash(instance, &login.password).await?;
     let change = PasswordChange {
         amendment,
         account: &account,
         hash,
         code: "instance.password.restore",
     };
-    change.commit(aura, id, |_| Ok(())).await?;
+    change.commit(instance, id, |_| Ok(())).await?;
     Ok(())
 }
 
 async fn authenticate(
-    aura: &Instance,
+    instance: &Instance,
     Login {
         tenant,
         email,
         password,
     }: &Login,
 ) -> Result<Account> {
-    let _permit = password::admit_sign_in(aura, tenant).await?;
-    let reader = aura.reader();
+    let _permit = password::admit_sign_in(instance, tenant).await?;
+    let reader = instance.reader();
     let account = Account::with_email(&reader, tenant, email)
         .await?
         .map(|(account, _)| account);
     let account = account.filter(|account| !account.disabled);
-    let right = password::matches(aura, tenant, email, account.as_ref(), password).await;
+    let right = password::matches(instance, tenant, email, account.as_ref(), password).await;
     if !matches!(right, Ok(true)) {
         // What was typed as an email may be a password, so only a real account's is logged.
         tracing::warn!(%tenant, account = account.as_ref().map(|account| &*account.email), "a sign-in failed");
@@ -149,7 +151,7 @@ async fn authenticate(
     };
     let account = account.filter(|_| right).ok_or_else(wrong)?;
     if !account.verified {
-        let (catalog, _) = aura_engine::app::current(aura, tenant).await?;
+        let (catalog, _) = aura_engine::app::current(instance, tenant).await?;
         account.admit(&catalog)?;
     }
     Ok(account)

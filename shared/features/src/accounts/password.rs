@@ -86,12 +86,12 @@ impl Hasher {
     }
 }
 
-pub async fn hash(aura: &Instance, password: &Secret) -> Result<String> {
-    aura.state::<Hasher>().hash(password).await
+pub async fn hash(instance: &Instance, password: &Secret) -> Result<String> {
+    instance.state::<Hasher>().hash(password).await
 }
 
-pub(super) async fn admit_sign_in(aura: &Instance, tenant: &TenantId) -> Result<SignInPermit> {
-    aura.state::<Hasher>().admit_sign_in(tenant).await
+pub(super) async fn admit_sign_in(instance: &Instance, tenant: &TenantId) -> Result<SignInPermit> {
+    instance.state::<Hasher>().admit_sign_in(tenant).await
 }
 
 /// The turn lasts as long as the work, even if the caller hangs up.
@@ -119,15 +119,15 @@ impl Stored for Attempts {}
 
 /// Whether `password` is the account's. An email with no account takes the same steps and the same time.
 pub async fn matches(
-    aura: &Instance,
+    instance: &Instance,
     tenant: &TenantId,
     email: &str,
     account: Option<&Account>,
     password: &Secret,
 ) -> Result<bool> {
-    let turn = aura.state::<Hasher>().turn().await?;
+    let turn = instance.state::<Hasher>().turn().await?;
     let key = layout::password_attempts(tenant, &normal(email));
-    count_attempt(aura, &key, "wrong passwords").await?;
+    count_attempt(instance, &key, "wrong passwords").await?;
     let (hash, password) = (
         account.map(|account| account.password_hash.clone()),
         password.clone(),
@@ -147,25 +147,25 @@ pub async fn matches(
     };
     let right = work(turn, verify).await?;
     if right {
-        forgive(aura, tenant, email).await?;
+        forgive(instance, tenant, email).await?;
     }
     Ok(right)
 }
 
 /// Forgets the wrong passwords that were tried.
-pub async fn forgive(aura: &Instance, tenant: &TenantId, email: &str) -> Result<()> {
+pub async fn forgive(instance: &Instance, tenant: &TenantId, email: &str) -> Result<()> {
     let mut transaction = Transaction::default();
     transaction.delete(
         layout::password_attempts(tenant, &normal(email)),
         Expect::Anything,
     );
-    aura.lands(transaction).await.map(drop)
+    instance.lands(transaction).await.map(drop)
 }
 
 /// Refuses unless `password` is the caller's.
-pub async fn confirm(aura: &Instance, caller: &Caller, password: &Secret) -> Result<()> {
+pub async fn confirm(instance: &Instance, caller: &Caller, password: &Secret) -> Result<()> {
     let is_right = matches(
-        aura,
+        instance,
         &caller.tenant,
         &caller.account.email,
         Some(&caller.account),
@@ -178,11 +178,15 @@ pub async fn confirm(aura: &Instance, caller: &Caller, password: &Secret) -> Res
 }
 
 /// Counts the attempt before it is made, so that guesses sent at once cannot outrun the limit.
-pub async fn count_attempt(aura: &Instance, key: &Key, what: &str) -> Result<()> {
+pub async fn count_attempt(instance: &Instance, key: &Key, what: &str) -> Result<()> {
     let mut backoff = Backoff::start();
     loop {
-        let now = aura.now();
-        let (attempts, stamp) = aura.reader().load::<Attempts>(key.clone()).await?.unzip();
+        let now = instance.now();
+        let (attempts, stamp) = instance
+            .reader()
+            .load::<Attempts>(key.clone())
+            .await?
+            .unzip();
         let fresh = Attempts {
             count: 0,
             until: now + limits::PASSWORD_WINDOW,
@@ -205,7 +209,7 @@ pub async fn count_attempt(aura: &Instance, key: &Key, what: &str) -> Result<()>
             },
             until,
         )?;
-        if aura.lands(transaction).await? {
+        if instance.lands(transaction).await? {
             return Ok(());
         }
         backoff.wait().await?;

@@ -40,7 +40,7 @@ impl BuiltinTool for CreateTenant {
         let creator = &access.caller().account;
         let roles = vec![ADMIN.code.clone()];
         let mut admin = Account::new(
-            access.aura().next_id(),
+            access.instance().next_id(),
             &creator.email,
             creator.password_hash.clone(),
             roles,
@@ -112,8 +112,8 @@ pub struct ShownTenant {
 }
 
 /// If the instance has just one, nobody needs to know its name.
-pub async fn only_tenant(aura: &Instance) -> Result<Option<TenantId>> {
-    let (reader, mut range, mut found) = (aura.reader(), layout::tenants().all(), Vec::new());
+pub async fn only_tenant(instance: &Instance) -> Result<Option<TenantId>> {
+    let (reader, mut range, mut found) = (instance.reader(), layout::tenants().all(), Vec::new());
     while found.len() < 2 && !range.is_empty() {
         found.extend(reader.advance(&mut range, 2).await?.entries);
     }

@@ -48,7 +48,7 @@ impl BuiltinTool for CreateUser {
     type Answer = OneUser;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        let hash = password::hash(access.aura(), &self.password).await?;
+        let hash = password::hash(access.instance(), &self.password).await?;
         let roles = edit::grantable(access.caller(), &self.roles.unwrap_or_default())?;
         let (account, proposal) = edit::add(access, &self.email, hash, roles)?;
         let user = account.shown(access.catalog());

@@ -67,7 +67,7 @@ impl Task for Migration {
     /// It runs under an approval, and is withdrawn if that ends.
     async fn run(mut self: Box<Self>, context: TaskContext<'_>) -> Result<Finished> {
         let TaskContext {
-            aura,
+            instance,
             mut pause,
             approved,
             ..
@@ -76,12 +76,12 @@ impl Task for Migration {
         let interim = self.interim(approved.under);
         // An apply that goes on under a new approval now ends with that one.
         if self.progress.is_none() || self.current.applying != interim.applying {
-            self.published = self.publish_interim(aura, &interim, approved).await?;
+            self.published = self.publish_interim(instance, &interim, approved).await?;
         }
         let mut progress = match self.progress.take() {
             Some(progress) => progress,
             None => {
-                pause += self.close_epochs(aura).await?;
+                pause += self.close_epochs(instance).await?;
                 Progress {
                     epoch: interim.epoch,
                     ..Progress::default()
@@ -90,14 +90,14 @@ impl Task for Migration {
         };
         let mut misfits = Misfits::default();
         let is_done = self
-            .fit_records(aura, &interim, &mut progress, &mut misfits, pause)
+            .fit_records(instance, &interim, &mut progress, &mut misfits, pause)
             .await?;
         if let Err(error) = misfits.verdict() {
-            app::withdraw(aura, &self.tenant, approved.under.approval).await?;
+            app::withdraw(instance, &self.tenant, approved.under.approval).await?;
             return Err(error);
         }
         if !is_done {
-            progress.save(aura, &self.tenant).await?;
+            progress.save(instance, &self.tenant).await?;
             let summary = format!(
                 "The apply has checked {} records, and is not live yet. Approve it again to go on.",
                 progress.checked
@@ -109,7 +109,7 @@ impl Task for Migration {
         }
         let mut transaction = Transaction::default();
         app::publish(
-            aura,
+            instance,
             &mut transaction,
             &self.tenant,
             &self.next,
@@ -136,7 +136,7 @@ impl Migration {
     /// Step 1.
     async fn publish_interim(
         &self,
-        aura: &Instance,
+        instance: &Instance,
         interim: &Catalog,
         approved: &Approved,
     ) -> Result<Published> {
@@ -152,14 +152,14 @@ impl Migration {
             applying,
         });
         let published = app::publish(
-            aura,
+            instance,
             &mut transaction,
             &self.tenant,
             interim,
             unfinished,
             self.published,
         )?;
-        if !aura.lands(transaction).await? {
+        if !instance.lands(transaction).await? {
             return Err(Code::Unavailable
                 .because("The apply was interrupted, perhaps by another. Apply again."));
         }
@@ -169,14 +169,14 @@ impl Migration {
     /// Whether it got through them all.
     async fn fit_records(
         &self,
-        aura: &Instance,
+        instance: &Instance,
         interim: &Catalog,
         progress: &mut Progress,
         misfits: &mut Misfits,
         pause: Timestamp,
     ) -> Result<bool> {
         let writer = Writer {
-            aura,
+            instance,
             tenant: &self.tenant,
             catalog: interim,
         };
@@ -194,7 +194,11 @@ impl Migration {
                 ..layout::records(&self.tenant, old.id).all()
             };
             while !range.is_empty() && !misfits.is_full() {
-                let entries = aura.reader().advance(&mut range, PARALLEL).await?.entries;
+                let entries = instance
+                    .reader()
+                    .advance(&mut range, PARALLEL)
+                    .await?
+                    .entries;
                 progress.checked += entries.len() as u64;
                 let fitting: Vec<_> = entries
                     .into_iter()
@@ -205,7 +209,7 @@ impl Migration {
                     .into_iter()
                     .flatten()
                     .for_each(|(id, why)| misfits.add(old, id, &why));
-                if aura.now() > pause && !range.is_empty() {
+                if instance.now() > pause && !range.is_empty() {
                     progress.next = Some((old.id, range.start));
                     return Ok(false);
                 }
@@ -215,16 +219,16 @@ impl Migration {
     }
 
     /// Step 2. Gives the time that it spent waiting.
-    async fn close_epochs(&self, aura: &Instance) -> Result<Duration> {
+    async fn close_epochs(&self, instance: &Instance) -> Result<Duration> {
         // The epoch before may have been left open by a migration that was cut off.
         if self.current.upcoming.is_some() {
-            epoch::close(aura, &self.tenant, self.current.epoch - 1).await?;
+            epoch::close(instance, &self.tenant, self.current.epoch - 1).await?;
         }
-        epoch::close(aura, &self.tenant, self.current.epoch).await?;
+        epoch::close(instance, &self.tenant, self.current.epoch).await?;
         // A write that passed its marker just before may not show all of its records yet.
         let started = Instant::now();
         if !survey::affected(&self.current, &self.next.models).is_empty() {
-            aura.settle().await?;
+            instance.settle().await?;
         }
         Ok(started.elapsed())
     }
@@ -257,13 +261,13 @@ async fn fit(
             before: Some((before, item.stamp)),
             after: Some(after),
         };
-        let chores = writer
+        let jobs = writer
             .write(vec![edit], &mut transaction, Markers::default(), 0)
             .await?;
-        match writer.aura.lands(transaction).await {
+        match writer.instance.lands(transaction).await {
             Ok(true) => {
-                for chore in chores {
-                    worker::run(writer.aura, &chore).await?;
+                for job in jobs {
+                    worker::run(writer.instance, &job).await?;
                 }
                 return Ok(None);
             }
@@ -275,7 +279,7 @@ async fn fit(
             Err(error) => return Err(error),
         }
         let Some(fresh) = writer
-            .aura
+            .instance
             .reader()
             .item(layout::record(writer.tenant, old.id, id))
             .await?

@@ -35,9 +35,9 @@ impl Progress {
             .filter(|progress| progress.epoch == current.epoch))
     }
 
-    pub async fn save(&self, aura: &Instance, tenant: &TenantId) -> Result<()> {
+    pub async fn save(&self, instance: &Instance, tenant: &TenantId) -> Result<()> {
         let mut transaction = Transaction::default();
         transaction.put(layout::migration(tenant), Expect::Anything, self)?;
-        aura.lands(transaction).await.map(drop)
+        instance.lands(transaction).await.map(drop)
     }
 }

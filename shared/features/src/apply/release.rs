@@ -106,7 +106,7 @@ impl Manifest {
             Blob::write(
                 transaction,
                 access.tenant(),
-                access.aura().next_id(),
+                access.instance().next_id(),
                 &bytes,
             )
         };

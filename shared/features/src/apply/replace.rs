@@ -9,7 +9,7 @@ use aura_compiler::{App, AppIds, Occasion, Source};
 use aura_engine::access::Access;
 use aura_engine::app::{self, Files, sweep};
 use aura_engine::builtin::{BuiltinTool, Planned};
-use aura_engine::plan::{Basis, Effects, Proposal};
+use aura_engine::plan::{Effects, Proposal, ReadVersion};
 use aura_types::{Code, Error, own};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
@@ -158,7 +158,7 @@ async fn replace(
         )));
     } else {
         app::publish(
-            access.aura(),
+            access.instance(),
             transaction,
             access.tenant(),
             &next,
@@ -167,13 +167,13 @@ async fn replace(
         )?;
     }
 
-    let basis = vec![Basis {
+    let read_versions = vec![ReadVersion {
         name: "the tenant's app".into(),
         version: current.version,
     }];
     let proposal = Proposal {
         risk: Risk::L3,
-        basis,
+        read_versions,
         summary,
         ..effects.into()
     };
@@ -192,7 +192,7 @@ async fn compile(
     ids: AppIds,
     occasion: Occasion,
 ) -> Result<App> {
-    let builtins = access.aura().builtins();
+    let builtins = access.instance().builtins();
     let compiling = tokio::task::spawn_blocking(move || {
         aura_compiler::compile(&sources, &ids, occasion, builtins)
     });

@@ -7,7 +7,7 @@ use aura_catalog::{Disclosure, Risk, Traits};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::call::Output;
-use aura_engine::job::Chore;
+use aura_engine::job::Job;
 use aura_engine::plan::{Approved, Commit, Effects, Plan, Write};
 use aura_engine::show::show;
 use aura_engine::trail::{Phase, Row};
@@ -48,7 +48,7 @@ impl BuiltinTool for Approve {
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let (mut approval, stamp) = pending(access, self.id).await?;
         approval.require_standing(access)?;
-        let run = access.aura().next_id();
+        let run = access.instance().next_id();
         let (mut commit, row, verdict) = match approval.review(access, run).await? {
             Review::Runs(write) => approval.run(access, run, *write).await?,
             Review::CannotRun(obstacle) => approval.fail(run, obstacle),
@@ -169,7 +169,7 @@ impl Approval {
         let Write { outcome, proposal } = write;
         let screened = self.screen(access, &proposal).await?;
         if let Err(refusal) = self.require_sight(access, &proposal, &screened) {
-            lease::give_back(access.aura(), proposal.effects.numbers);
+            lease::give_back(access.instance(), proposal.effects.numbers);
             return Err(refusal);
         }
         let mut effects = proposal.effects;
@@ -225,13 +225,13 @@ impl Approval {
         stamp: Stamp,
         error: Error,
     ) -> Result<bool> {
-        let aura = access.aura();
+        let instance = access.instance();
         // The obstacle may have come from an account or an app that is out of date.
         if !access.reader().confirm().await? {
             return Ok(false);
         }
         let row = self
-            .row_of_run(aura.next_id())
+            .row_of_run(instance.next_id())
             .failed(Phase::Plan, error.clone());
         let decision = Decision {
             by: None,
@@ -241,13 +241,13 @@ impl Approval {
         };
         let mut effects = Effects::default();
         self.decide(access, decision, stamp, &mut effects)?;
-        row.write(aura, &mut effects.transaction)?;
-        if !aura.lands(effects.transaction).await? {
+        row.write(instance, &mut effects.transaction)?;
+        if !instance.lands(effects.transaction).await? {
             self.decision = None;
             return Ok(false);
         }
-        for job in &effects.chores {
-            worker::run(aura, job).await?;
+        for job in &effects.jobs {
+            worker::run(instance, job).await?;
         }
         Ok(true)
     }
@@ -275,12 +275,12 @@ impl Approval {
             .tool(self.request.tool_code())
             .is_some_and(|tool| tool.traits().migrates);
         if migrates && !matches!(decision.verdict, Verdict::Executed(..)) {
-            let job = Chore::WithdrawApply {
+            let job = Job::WithdrawApply {
                 tenant: access.tenant().clone(),
                 approval: self.id(),
             };
             job.schedule(&mut effects.transaction)?;
-            effects.chores.push(job);
+            effects.jobs.push(job);
         }
         self.decision = Some(decision);
         self.write(&mut effects.transaction, Expect::Stamp(stamp))

@@ -46,7 +46,7 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
         risk: planned.risk,
         approver_permission: planned.approver_permission,
         definition: fingerprint(access.catalog(), access.tool())?,
-        basis: planned.basis,
+        read_versions: planned.read_versions,
         summary: shortened(planned.summary),
         decision: None,
     };

@@ -5,7 +5,7 @@ use aura_engine::access::Access;
 use aura_engine::identity::token::Credential;
 use aura_engine::identity::{Account, Caller};
 use aura_engine::lease;
-use aura_engine::plan::{Basis, Write};
+use aura_engine::plan::{ReadVersion, Write};
 use aura_store::layout;
 use aura_types::{Code, Error, Id, Result};
 use std::sync::Arc;
@@ -36,17 +36,17 @@ impl Approval {
     pub(super) async fn review(&self, access: &Access<'_>, id: Id) -> Result<Review> {
         match Box::pin(self.plan_again(access, id)).await {
             Ok(write) => Ok(Review::Runs(write)),
-            Err(obstacle) if obstacle.error.is_transient() => Err(obstacle.error),
+            Err(obstacle) if obstacle.error.is_inconclusive() => Err(obstacle.error),
             Err(obstacle) => Ok(Review::CannotRun(obstacle)),
         }
     }
 
     /// The same, for a plan that is only looked at.
     pub(super) async fn preview(&self, access: &Access<'_>) -> Result<Review> {
-        let mut review = self.review(access, access.aura().next_id()).await?;
+        let mut review = self.review(access, access.instance().next_id()).await?;
         if let Review::Runs(write) = &mut review {
             lease::give_back(
-                access.aura(),
+                access.instance(),
                 std::mem::take(&mut write.proposal.effects.numbers),
             );
         }
@@ -68,12 +68,12 @@ impl Approval {
             is_public: error.code == Code::Forbidden,
             error,
         })?;
-        let moved = match moved(&self.basis, &write.proposal.basis) {
-            Some(basis) => changed(&basis.name),
+        let moved = match moved(&self.read_versions, &write.proposal.read_versions) {
+            Some(read_versions) => changed(&read_versions.name),
             None if write.proposal.risk > self.risk => changed("its risk level"),
             None => return Ok(write),
         };
-        lease::give_back(access.aura(), write.proposal.effects.numbers);
+        lease::give_back(access.instance(), write.proposal.effects.numbers);
         Err(moved.into())
     }
 
@@ -130,12 +130,12 @@ impl Approval {
 }
 
 /// The first thing that a call was held with and that its new plan lacks.
-fn moved<'b>(held: &'b [Basis], planned: &[Basis]) -> Option<&'b Basis> {
+fn moved<'b>(held: &'b [ReadVersion], planned: &[ReadVersion]) -> Option<&'b ReadVersion> {
     let mut unmatched: Vec<_> = planned.iter().collect();
-    for basis in held {
-        match unmatched.iter().position(|other| *other == basis) {
+    for read_versions in held {
+        match unmatched.iter().position(|other| *other == read_versions) {
             Some(at) => unmatched.swap_remove(at),
-            None => return Some(basis),
+            None => return Some(read_versions),
         };
     }
     None

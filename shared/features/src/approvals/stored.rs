@@ -4,7 +4,7 @@ use aura_catalog::{Action, Catalog, Risk, Tool, Verb};
 use aura_engine::access::Access;
 use aura_engine::call::Output;
 use aura_engine::identity::Caller;
-use aura_engine::plan::Basis;
+use aura_engine::plan::ReadVersion;
 use aura_engine::trail::Row;
 use aura_store::blob::Blob;
 use aura_store::codec::{self, Stored};
@@ -25,7 +25,8 @@ pub struct Approval {
     pub risk: Risk,
     pub approver_permission: Option<Permission>,
     pub definition: String,
-    pub basis: Vec<Basis>,
+    #[serde(rename = "basis")]
+    pub read_versions: Vec<ReadVersion>,
     #[serde(default)]
     pub summary: Vec<String>,
     pub decision: Option<Decision>,

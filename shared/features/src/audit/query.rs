@@ -117,7 +117,13 @@ impl Reading<'_> {
         };
         let last_shown =
             Id::ending(position).ok_or_else(|| Error::internal("a cursor names no call"))?;
-        let row = Row::load(access.aura(), access.reader(), access.tenant(), last_shown).await?;
+        let row = Row::load(
+            access.instance(),
+            access.reader(),
+            access.tenant(),
+            last_shown,
+        )
+        .await?;
         Ok(row.and_then(|row| history::call_before(&row, record)))
     }
 
@@ -129,7 +135,7 @@ impl Reading<'_> {
     /// `None` for a row that has been tampered with. Those who read the whole trail are told of it.
     fn open(&mut self, sort: &[u8], id: Id, item: &Item) -> Result<Option<Row>> {
         let row = signed::open(
-            &self.access.aura().keyring(),
+            &self.access.instance().keyring(),
             self.access.tenant(),
             sort,
             &item.body,

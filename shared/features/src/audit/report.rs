@@ -21,7 +21,7 @@ pub struct Report {
 }
 
 pub async fn report(
-    aura: &Instance,
+    instance: &Instance,
     caller: &Caller,
     mut report: Report,
     client: Option<&str>,
@@ -38,7 +38,7 @@ pub async fn report(
     let tool = caller.catalog.tool(&report.tool_name);
     let defined_by = Some((caller.catalog.version, tool.and_then(|tool| tool.model())));
     let code = tool.map_or(report.tool_name.as_str(), |tool| &tool.code);
-    let mut row = Row::new(aura.next_id(), Actor::of(caller, client), code).through_mcp();
+    let mut row = Row::new(instance.next_id(), Actor::of(caller, client), code).through_mcp();
     if !report.success {
         row = row.failed(
             Phase::McpTool,
@@ -57,5 +57,5 @@ pub async fn report(
         defined_by,
         ..row
     };
-    record(aura, &row).await.map(|_| row.id)
+    record(instance, &row).await.map(|_| row.id)
 }

@@ -174,14 +174,14 @@ async fn next_start(
 
 /// Adds seals towards `until`. Gives the last seal, and whether no earlier row is left unsealed.
 pub async fn extend(
-    aura: &Instance,
+    instance: &Instance,
     tenant: &TenantId,
     mut until: Timestamp,
     pause: Timestamp,
 ) -> Result<(Seal, bool)> {
-    let (reader, keyring) = (aura.reader(), aura.keyring());
+    let (reader, keyring) = (instance.reader(), instance.keyring());
     let mut last = last(&reader, tenant).await?;
-    let mut from = next_start(&reader, tenant, &last, aura.now()).await?;
+    let mut from = next_start(&reader, tenant, &last, instance.now()).await?;
     until = Timestamp::from_millisecond(until.as_millisecond()).unwrap_or(until);
 
     let (mut range, mut is_complete) =
@@ -206,7 +206,7 @@ pub async fn extend(
             .and_then(|(sort, _)| Id::ending(sort))
             .map_or(0, |id| id.time().as_second());
         if !range.is_empty()
-            && aura.now() > pause
+            && instance.now() > pause
             && seconds
                 .first_key_value()
                 .is_some_and(|(first, _)| *first < reached)
@@ -246,7 +246,7 @@ pub async fn extend(
             Expect::Absent,
             &last,
         )?;
-        if !aura.lands(transaction).await? {
+        if !instance.lands(transaction).await? {
             return Err(
                 Code::Unavailable.because("The trail is being sealed elsewhere. Try again.")
             );

@@ -20,24 +20,24 @@ const SETTLED_AFTER: SignedDuration = SignedDuration::from_mins(1);
 const LEAST_WORK: SignedDuration = SignedDuration::from_secs(1);
 
 /// Seals every tenant's trail up to a minute ago. It gives the first error, if there was one.
-pub async fn seal_trails(aura: &Instance) -> Result<()> {
-    let until = aura.now() - SETTLED_AFTER;
-    let mut tenants = aura.reader().all(layout::tenants().all()).await?;
+pub async fn seal_trails(instance: &Instance) -> Result<()> {
+    let until = instance.now() - SETTLED_AFTER;
+    let mut tenants = instance.reader().all(layout::tenants().all()).await?;
     // If a run is cut short, the next does not miss the same tenants.
     fastrand::shuffle(&mut tenants);
     let mut outcome = Ok(());
     for (_, item) in tenants {
         let tenant = Pointer::decode(&item.body)?.tenant;
-        let sealed = seal_until(aura, &tenant, until).await;
+        let sealed = seal_until(instance, &tenant, until).await;
         outcome = outcome.and(sealed);
     }
     outcome
 }
 
-async fn seal_until(aura: &Instance, tenant: &TenantId, until: Timestamp) -> Result<()> {
+async fn seal_until(instance: &Instance, tenant: &TenantId, until: Timestamp) -> Result<()> {
     loop {
         let (_, is_complete) =
-            seal::extend(aura, tenant, until, aura.now() + limits::WORK_SLICE).await?;
+            seal::extend(instance, tenant, until, instance.now() + limits::WORK_SLICE).await?;
         if is_complete {
             return Ok(());
         }
@@ -60,15 +60,15 @@ impl BuiltinTool for SealAudit {
     type Answer = Sealed;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
-        let aura = access.aura();
+        let instance = access.instance();
         let until = access.now() + SignedDuration::from_millis(1);
         // Seals are written here, ahead of the call's own commit, so the caller must be known to stand.
         if !access.reader().confirm().await? {
             return Err(Code::Unavailable.because("The account or the app has just changed."));
         }
-        aura.settle().await?;
-        let pause = (access.now() + limits::WORK_SLICE).max(aura.now() + LEAST_WORK);
-        let (last, complete) = seal::extend(aura, access.tenant(), until, pause).await?;
+        instance.settle().await?;
+        let pause = (access.now() + limits::WORK_SLICE).max(instance.now() + LEAST_WORK);
+        let (last, complete) = seal::extend(instance, access.tenant(), until, pause).await?;
         let sealed = Sealed {
             complete,
             seals: last.number,

@@ -127,7 +127,7 @@ pub struct Verified {
 impl Check<'_> {
     /// Whether it reached the last seal.
     async fn seals(&mut self, expected: Option<&str>) -> Result<bool> {
-        let (tenant, keyring) = (self.access.tenant(), self.access.aura().keyring());
+        let (tenant, keyring) = (self.access.tenant(), self.access.instance().keyring());
         let mut range = layout::seals(tenant).all();
         self.progress
             .last_key
@@ -225,7 +225,7 @@ impl Check<'_> {
         window: Option<&Seal>,
         found: &mut Tally,
     ) -> Result<u64> {
-        let (keyring, mut forged) = (self.access.aura().keyring(), 0);
+        let (keyring, mut forged) = (self.access.instance().keyring(), 0);
         for (sort, item) in self.access.reader().advance(range, 2000).await?.entries {
             match Signed::genuine(&keyring, self.access.tenant(), &sort, &item.body) {
                 Some(row) => match window {
@@ -249,7 +249,7 @@ impl Check<'_> {
     }
 
     fn is_due(&self) -> bool {
-        self.access.aura().now() > self.pause
+        self.access.instance().now() > self.pause
     }
 
     fn fault(&mut self, window: Option<&Seal>, problem: String) {

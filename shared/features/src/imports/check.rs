@@ -44,7 +44,7 @@ impl BuiltinTool for CheckImport {
                     needs_approval: is_held,
                     ..Checked::default()
                 },
-                Err(error) if error.is_transient() => return Err(error),
+                Err(error) if error.is_inconclusive() => return Err(error),
                 Err(error) => Checked {
                     error: Some(error),
                     ..Checked::default()
@@ -77,7 +77,7 @@ pub struct Checked {
 
 impl Checked {
     fn of(access: &Access<'_>, proposal: &Proposal) -> Self {
-        let keyring = access.aura().keyring();
+        let keyring = access.instance().keyring();
         let mut claims = Vec::new();
         for (key, taken) in proposal.effects.transaction.claims() {
             let digest = keyring.digest(&[key.partition.name.as_bytes(), &key.sort].concat());

@@ -141,7 +141,7 @@ fn key(access: &Access<'_>, action_id: &str, name: &str) -> Result<Key> {
     let owner = codec::packed(&(access.caller().id(), &command.code, name))?;
     Ok(layout::import_history(
         access.tenant(),
-        access.aura().keyring().digest(&owner),
+        access.instance().keyring().digest(&owner),
     ))
 }
 

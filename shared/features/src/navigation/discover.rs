@@ -86,7 +86,7 @@ fn ranked<'a>(access: &Access<'a>, query: Option<&str>) -> Result<Vec<&'a Tool>>
     let mut tools: Vec<_> = catalog.all_tools().collect();
     if let Some(query) = query {
         let key = (access.tenant().clone(), catalog.version);
-        let indexes = access.aura().state::<Indexes>();
+        let indexes = access.instance().state::<Indexes>();
         let index = indexes
             .0
             .get(&key)

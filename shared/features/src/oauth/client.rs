@@ -22,16 +22,16 @@ pub struct Client {
     pub(super) needs_secret: bool,
 }
 
-pub(super) async fn client(aura: &Instance, tenant: &TenantId, id: &str) -> Result<Client> {
+pub(super) async fn client(instance: &Instance, tenant: &TenantId, id: &str) -> Result<Client> {
     let Ok(url) = Url::parse(id) else {
-        return registration::client(aura, id);
+        return registration::client(instance, id);
     };
     if url.scheme() != "https" || url.path() == "/" || !is_plain(&url) || url.as_str() != id {
         return Err(Error::invalid(
             "A `client_id` that is a URL must be HTTPS, with a path and no fragment.",
         ));
     }
-    let metadata = document::load(aura, tenant, &url).await?;
+    let metadata = document::load(instance, tenant, &url).await?;
     Client::new(&metadata, url.host_str())
 }
 

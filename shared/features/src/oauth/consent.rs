@@ -34,14 +34,14 @@ pub struct Consent<'a> {
     pub asks_to_write: bool,
     request: Authorization,
     redirect: Url,
-    aura: &'a Instance,
+    instance: &'a Instance,
     caller: &'a Caller,
     base_url: &'a str,
 }
 
 /// A fault is never sent to the redirect, which anyone can register. It takes a caller, as it may fetch a URL.
 pub async fn consent<'a>(
-    aura: &'a Instance,
+    instance: &'a Instance,
     caller: &'a Caller,
     mut request: Authorization,
     base_url: &'a str,
@@ -55,7 +55,7 @@ pub async fn consent<'a>(
         ));
     }
     require_resource(request.resource.as_deref(), base_url)?;
-    let client = super::client::client(aura, &caller.tenant, &request.client_id).await?;
+    let client = super::client::client(instance, &caller.tenant, &request.client_id).await?;
     if let ("", [only]) = (
         request.redirect_uri.as_str(),
         client.redirect_uris.as_slice(),
@@ -76,7 +76,7 @@ pub async fn consent<'a>(
         asks_to_write,
         request,
         redirect,
-        aura,
+        instance,
         caller,
         base_url,
     })
@@ -112,7 +112,7 @@ impl Consent<'_> {
 
     /// Connects the client, and gives the URL that takes its code to it. Read-only access ends its earlier write access.
     pub async fn allow(&self, read_only: bool) -> Result<String> {
-        let (aura, caller, id) = (self.aura, &self.caller, self.aura.next_id());
+        let (instance, caller, id) = (self.instance, &self.caller, self.instance.next_id());
         let connection = Connection {
             id,
             name: self.client.name.clone(),
@@ -142,7 +142,9 @@ impl Consent<'_> {
             client: Some(&connection.name),
             ..Amendment::in_person(self.caller)?
         };
-        amendment.commit(aura, id, "oauth.consent", connect).await?;
+        amendment
+            .commit(instance, id, "oauth.consent", connect)
+            .await?;
         let Authorization {
             client_id,
             redirect_uri,
@@ -162,7 +164,7 @@ impl Consent<'_> {
                 redirect: Pass::digest(redirect_uri),
             }),
         };
-        Ok(self.answer("code", code.seal(&aura.keyring())?.expose()))
+        Ok(self.answer("code", code.seal(&instance.keyring())?.expose()))
     }
 
     pub fn deny(&self) -> String {

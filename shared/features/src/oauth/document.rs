@@ -18,17 +18,17 @@ struct Fetched {
 
 impl Stored for Fetched {}
 
-pub(super) async fn load(aura: &Instance, tenant: &TenantId, url: &Url) -> Result<Metadata> {
+pub(super) async fn load(instance: &Instance, tenant: &TenantId, url: &Url) -> Result<Metadata> {
     let key = layout::client_document(tenant, url.as_str());
-    let now = aura.now();
-    let fallback = match aura.reader().load::<Fetched>(key.clone()).await? {
+    let now = instance.now();
+    let fallback = match instance.reader().load::<Fetched>(key.clone()).await? {
         Some((last, _)) if now < last.fetched_at + limits::DOCUMENT_FRESH => {
             return Ok(last.metadata);
         }
         Some((last, _)) if now < last.fetched_at + limits::DOCUMENT_KEPT => Some(last.metadata),
         _ => built_in(url),
     };
-    match fetch(aura, url).await {
+    match fetch(instance, url).await {
         Ok(metadata) => {
             let fetched = Fetched {
                 metadata,
@@ -36,7 +36,7 @@ pub(super) async fn load(aura: &Instance, tenant: &TenantId, url: &Url) -> Resul
             };
             let mut transaction = Transaction::default();
             transaction.put_until(key, Expect::Anything, &fetched, now + limits::DOCUMENT_KEPT)?;
-            aura.lands(transaction).await?;
+            instance.lands(transaction).await?;
             Ok(fetched.metadata)
         }
         Err(error) if error.code == Code::UpstreamFailed => fallback.ok_or(error),
@@ -45,8 +45,8 @@ pub(super) async fn load(aura: &Instance, tenant: &TenantId, url: &Url) -> Resul
     }
 }
 
-async fn fetch(aura: &Instance, url: &Url) -> Result<Metadata> {
-    let body = aura.outbound().web.document(url).await?;
+async fn fetch(instance: &Instance, url: &Url) -> Result<Metadata> {
+    let body = instance.outbound().web.document(url).await?;
     // A host that challenges robots may serve a page in its place.
     let document: serde_json::Value = serde_json::from_slice(&body)
         .map_err(|_| Code::UpstreamFailed.because("The client's metadata document is not JSON."))?;

@@ -76,7 +76,7 @@ impl Pass {
     }
 
     /// The pass in `grant`, if whoever sent it is the client that it was given to.
-    fn proven(aura: &Instance, grant: &Grant, base_url: &str) -> Result<Self> {
+    fn proven(instance: &Instance, grant: &Grant, base_url: &str) -> Result<Self> {
         let is_code = grant.grant_type == "authorization_code";
         let (name, given) = if is_code {
             ("code", &grant.code)
@@ -86,7 +86,7 @@ impl Pass {
         let given = given
             .as_ref()
             .ok_or_else(|| Error::invalid(format!("`{name}` is missing.")))?;
-        let pass = Self::open(&aura.keyring(), given.expose())
+        let pass = Self::open(&instance.keyring(), given.expose())
             .filter(|pass| pass.verification.is_some() == is_code);
         let pass = pass.filter(|pass| pass.audience == Door::Mcp.url(base_url));
         let pass = pass
@@ -153,18 +153,18 @@ impl Exchanged {
 }
 
 pub async fn exchange(
-    aura: &Instance,
+    instance: &Instance,
     grant: &Grant,
     base_url: &str,
     client: Option<&str>,
 ) -> Result<Tokens> {
     let gave_secret = registration::authenticate(
-        aura,
+        instance,
         grant.client_id.as_deref(),
         grant.client_secret.as_ref(),
     )?;
-    let pass = Pass::proven(aura, grant, base_url)?;
-    let id = aura.next_id();
+    let pass = Pass::proven(instance, grant, base_url)?;
+    let id = instance.next_id();
     let rotate = |account: &mut Account| {
         let is_honoured = account.honours(pass.generation);
         let connection = account
@@ -188,7 +188,7 @@ pub async fn exchange(
     };
     let amendment = pass.amendment(client);
     let (account, exchanged) = amendment
-        .commit_described(aura, id, "oauth.token", rotate, Exchanged::describe)
+        .commit_described(instance, id, "oauth.token", rotate, Exchanged::describe)
         .await?;
     let Exchanged::Renewed(connection) = exchanged else {
         return Err(replayed());
@@ -196,7 +196,7 @@ pub async fn exchange(
 
     let audience = Some(pass.audience.clone());
     let access = token::issue(
-        aura,
+        instance,
         &pass.tenant,
         &account,
         pass.connection,
@@ -212,7 +212,7 @@ pub async fn exchange(
             verification: None,
             ..pass
         }
-        .seal(&aura.keyring())?,
+        .seal(&instance.keyring())?,
         scope: if connection.read_only {
             READ.into()
         } else {
@@ -223,16 +223,16 @@ pub async fn exchange(
 
 /// Ends an API token, or the connection of a refresh token or an access token.
 pub async fn revoke(
-    aura: &Instance,
+    instance: &Instance,
     token: &Secret,
     base_url: &str,
     client: Option<&str>,
 ) -> Result<()> {
-    let revoked = match Pass::open(&aura.keyring(), token.expose())
+    let revoked = match Pass::open(&instance.keyring(), token.expose())
         .filter(|pass| pass.verification.is_none())
     {
-        Some(pass) => end_credential(aura, &pass.amendment(client)).await,
-        None => revoke_bearer(aura, token, base_url, client).await,
+        Some(pass) => end_credential(instance, &pass.amendment(client)).await,
+        None => revoke_bearer(instance, token, base_url, client).await,
     };
     match revoked {
         // By RFC 7009, a token that is unknown or has ended is no fault.
@@ -243,18 +243,18 @@ pub async fn revoke(
 
 /// It starts no session, since a token must be revocable while its account is kept out for an unverified email.
 async fn revoke_bearer(
-    aura: &Instance,
+    instance: &Instance,
     token: &Secret,
     base_url: &str,
     client: Option<&str>,
 ) -> Result<()> {
-    let bearer = token::verify(aura, token, Door::Mcp, base_url)?;
-    let stored = aura
+    let bearer = token::verify(instance, token, Door::Mcp, base_url)?;
+    let stored = instance
         .reader()
         .load::<Account>(layout::account(&bearer.tenant, bearer.account))
         .await?;
     let (account, _) = stored.ok_or_else(token::unknown)?;
-    let credential = match bearer.credential(&account, aura.now())? {
+    let credential = match bearer.credential(&account, instance.now())? {
         Credential::Api(token) => token.id,
         Credential::Client(connection) => connection.id,
         Credential::SignIn(_) | Credential::Console(_) => {
@@ -263,7 +263,7 @@ async fn revoke_bearer(
         }
     };
     end_credential(
-        aura,
+        instance,
         &Amendment {
             tenant: &bearer.tenant,
             account: account.id,
@@ -274,7 +274,7 @@ async fn revoke_bearer(
     .await
 }
 
-async fn end_credential(aura: &Instance, amendment: &Amendment<'_>) -> Result<()> {
+async fn end_credential(instance: &Instance, amendment: &Amendment<'_>) -> Result<()> {
     let id = amendment.credential;
     let end = |account: &mut Account| {
         if account.connection(id).is_none() && account.tokens.iter().all(|token| token.id != id) {
@@ -285,7 +285,7 @@ async fn end_credential(aura: &Instance, amendment: &Amendment<'_>) -> Result<()
         Ok(())
     };
     amendment
-        .commit(aura, aura.next_id(), "oauth.revoke", end)
+        .commit(instance, instance.next_id(), "oauth.revoke", end)
         .await?;
     Ok(())
 }

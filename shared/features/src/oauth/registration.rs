@@ -100,7 +100,7 @@ impl Ticket for Confidential {
     const KIND: &str = "confidential client";
 }
 
-pub fn register(aura: &Instance, registration: &Registration) -> Result<Registered> {
+pub fn register(instance: &Instance, registration: &Registration) -> Result<Registered> {
     let metadata = Metadata {
         client_id: None,
         client_name: registration.client_name.clone(),
@@ -126,7 +126,7 @@ pub fn register(aura: &Instance, registration: &Registration) -> Result<Register
     let asked = registration.token_endpoint_auth_method;
     let method = asked.unwrap_or(AuthMethod::ClientSecretBasic);
     if method == AuthMethod::None {
-        let client_id = public.seal(&aura.keyring())?;
+        let client_id = public.seal(&instance.keyring())?;
         return Ok(Registered {
             client_id,
             token_endpoint_auth_method: method,
@@ -141,7 +141,7 @@ pub fn register(aura: &Instance, registration: &Registration) -> Result<Register
             secret_hash,
             needs_secret: asked.is_some(),
         }
-        .seal(&aura.keyring())?,
+        .seal(&instance.keyring())?,
         token_endpoint_auth_method: method,
         secret: Some(IssuedSecret {
             client_secret,
@@ -151,19 +151,19 @@ pub fn register(aura: &Instance, registration: &Registration) -> Result<Register
 }
 
 /// The client that was registered as `id`.
-pub(super) fn client(aura: &Instance, id: &str) -> Result<Client> {
+pub(super) fn client(instance: &Instance, id: &str) -> Result<Client> {
     if let Some(Confidential {
         public,
         needs_secret,
         ..
-    }) = Confidential::open(&aura.keyring(), id)
+    }) = Confidential::open(&instance.keyring(), id)
     {
         return Ok(Client {
             needs_secret,
             ..public.client()?
         });
     }
-    match Public::open(&aura.keyring(), id) {
+    match Public::open(&instance.keyring(), id) {
         Some(public) => public.client(),
         None => Err(Error::invalid(
             "This client is not registered here. Remove Aura from it, and add it again.",
@@ -173,7 +173,7 @@ pub(super) fn client(aura: &Instance, id: &str) -> Result<Client> {
 
 /// Whether the client has given the secret that it was issued. A wrong one is refused.
 pub(super) fn authenticate(
-    aura: &Instance,
+    instance: &Instance,
     id: Option<&str>,
     secret: Option<&Secret>,
 ) -> Result<bool> {
@@ -183,7 +183,7 @@ pub(super) fn authenticate(
     if secret.expose().is_empty() {
         return Ok(false);
     }
-    match Confidential::open(&aura.keyring(), id) {
+    match Confidential::open(&instance.keyring(), id) {
         // Hashes compare in constant time.
         Some(client) if token::hash(secret) == client.secret_hash => Ok(true),
         Some(_) => Err(Code::Forbidden.because("The `client_secret` is wrong.")),

@@ -44,7 +44,7 @@ impl Proof {
         let auth = service.auth.clone();
         if let Auth::ClientCredentials { token_url, .. } = &auth {
             access
-                .aura()
+                .instance()
                 .outbound()
                 .services
                 .permit(&Url::parse(token_url).map_err(Error::internal)?)?;
@@ -67,7 +67,7 @@ impl Proof {
 
     pub async fn attach(
         &mut self,
-        aura: &Instance,
+        instance: &Instance,
         request: &mut Request,
         deadline: Timestamp,
     ) -> Result<()> {
@@ -97,7 +97,7 @@ impl Proof {
             } => {
                 self.derived.push(
                     access_token(
-                        aura,
+                        instance,
                         (secret, *version),
                         token_url,
                         scope.as_ref(),
@@ -120,11 +120,12 @@ impl Proof {
     }
 
     /// The service has refused the access token, so the next call gets another.
-    pub fn forget(&self, aura: &Instance) {
+    pub fn forget(&self, instance: &Instance) {
         if let (Auth::ClientCredentials { scope, .. }, Some((_, version))) =
             (&self.auth, &self.credential)
         {
-            aura.state::<AccessTokens>()
+            instance
+                .state::<AccessTokens>()
                 .0
                 .remove(&(*version, scope.clone()));
         }
@@ -179,15 +180,15 @@ fn caller_token(access: &Access<'_>, service: &Service, key: &Secret) -> Result<
 
 /// RFC 6749, section 4.4.
 async fn access_token(
-    aura: &Instance,
+    instance: &Instance,
     (secret, version): (&Secret, Id),
     url: &str,
     scope: Option<&Name>,
     in_body: bool,
     deadline: Timestamp,
 ) -> Result<Secret> {
-    let (key, now) = ((version, scope.cloned()), aura.now());
-    if let Some((token, _)) = aura
+    let (key, now) = ((version, scope.cloned()), instance.now());
+    if let Some((token, _)) = instance
         .state::<AccessTokens>()
         .0
         .get(&key)
@@ -228,7 +229,7 @@ async fn access_token(
             "Nothing was sent, as the service's token endpoint gave no token: {why}."
         ))
     };
-    let response = send_by(aura, &mut request, deadline)
+    let response = send_by(instance, &mut request, deadline)
         .await
         .map_err(|unanswered| failed(&unanswered.reason))?;
     let answer: Json = serde_json::from_str(&response.body).unwrap_or_default();
@@ -244,7 +245,8 @@ async fn access_token(
         .map_or(MARGIN, |seconds| {
             SignedDuration::from_secs(seconds.clamp(0, 86_400)) - MARGIN
         });
-    aura.state::<AccessTokens>()
+    instance
+        .state::<AccessTokens>()
         .0
         .insert(key, (token.clone(), now + life));
     Ok(token)

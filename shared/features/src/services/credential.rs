@@ -18,7 +18,7 @@ pub struct Kept {
     /// The call that set it.
     pub version: Id,
     pub origins: Vec<String>,
-    /// None if it is in the safe.
+    /// None if it is in the secret store.
     pub encrypted: Option<Vec<u8>>,
 }
 
@@ -37,9 +37,10 @@ impl Default for Fetched {
     }
 }
 
-pub fn safe(aura: &Instance) -> Result<&dyn aura_engine::outbound::Safe> {
-    aura.outbound()
-        .safe
+pub fn secret_store(instance: &Instance) -> Result<&dyn aura_engine::outbound::SecretStore> {
+    instance
+        .outbound()
+        .secret_store
         .as_deref()
         .ok_or_else(|| Error::internal("a credential is in a safe that this instance lacks"))
 }
@@ -77,7 +78,7 @@ pub fn misfit(auth: &Auth, secret: &str) -> Option<&'static str> {
 
 /// The service's credential, and its version.
 pub async fn load(access: &Access<'_>, service: &Service) -> Result<(Secret, Id)> {
-    let (aura, code, name) = (access.aura(), &service.code, name(access, service));
+    let (instance, code, name) = (access.instance(), &service.code, name(access, service));
     let unset = |why: &str| {
         Code::PreconditionFailed.because(format!(
             "{why}. An admin sets it with `aura secrets set {code}`."
@@ -90,10 +91,10 @@ pub async fn load(access: &Access<'_>, service: &Service) -> Result<(Secret, Id)
     let (kept, _) = kept.ok_or_else(|| unset(&format!("The service {code} has no credential")))?;
     let secret = match (
         &kept.encrypted,
-        aura.state::<Fetched>().0.get(&kept.version),
+        instance.state::<Fetched>().0.get(&kept.version),
     ) {
         (Some(encrypted), _) => {
-            let plain = aura
+            let plain = instance
                 .keyring()
                 .decrypt(name.as_bytes(), encrypted)
                 .and_then(|bytes| String::from_utf8(bytes).ok());
@@ -103,8 +104,9 @@ pub async fn load(access: &Access<'_>, service: &Service) -> Result<(Secret, Id)
         }
         (None, Some(known)) => known,
         (None, None) => {
-            let secret = safe(aura)?.get(&name, kept.version).await?;
-            aura.state::<Fetched>()
+            let secret = secret_store(instance)?.get(&name, kept.version).await?;
+            instance
+                .state::<Fetched>()
                 .0
                 .insert(kept.version, secret.clone());
             secret

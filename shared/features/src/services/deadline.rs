@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use std::time::Duration;
 
 pub async fn send_by(
-    aura: &Instance,
+    instance: &Instance,
     request: &mut Request,
     deadline: Timestamp,
 ) -> Result<Response, Unanswered> {
-    let Ok(left) = Duration::try_from(deadline.duration_since(aura.now())) else {
+    let Ok(left) = Duration::try_from(deadline.duration_since(instance.now())) else {
         let reason = format!(
             "the call had used up its {} seconds",
             limits::SERVICE_DEADLINE.as_secs()
@@ -22,5 +22,5 @@ pub async fn send_by(
         });
     };
     request.timeout = request.timeout.min(left);
-    aura.outbound().services.send(request).await
+    instance.outbound().services.send(request).await
 }

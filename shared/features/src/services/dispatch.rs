@@ -43,7 +43,7 @@ impl Default for Waiting {
 pub async fn plan(access: &Access<'_>, http: &Http, arguments: &Value) -> Result<Plan> {
     let service = access.catalog().service(&http.service)?;
     let request = request::build(access, service, http, arguments)?;
-    access.aura().outbound().services.permit(&request.url)?;
+    access.instance().outbound().services.permit(&request.url)?;
     let dispatch = Box::new(Dispatch {
         http: http.clone(),
         request,
@@ -81,9 +81,9 @@ impl ServiceRequest for Dispatch {
     }
 
     /// Takes a place among the calls that wait on the service, and attaches the credential.
-    async fn prepare(&mut self, aura: &Instance, deadline: Timestamp) -> Result<()> {
+    async fn prepare(&mut self, instance: &Instance, deadline: Timestamp) -> Result<()> {
         let service = &self.http.service;
-        self.permit = aura
+        self.permit = instance
             .state::<Waiting>()
             .0
             .try_take((self.tenant.clone(), service.clone()), 1);
@@ -95,19 +95,21 @@ impl ServiceRequest for Dispatch {
                 limits::SERVICE_CALLS
             )));
         }
-        self.proof.attach(aura, &mut self.request, deadline).await
+        self.proof
+            .attach(instance, &mut self.request, deadline)
+            .await
     }
 
-    async fn send(mut self: Box<Self>, aura: &Instance, deadline: Timestamp) -> Receipt {
+    async fn send(mut self: Box<Self>, instance: &Instance, deadline: Timestamp) -> Receipt {
         let service = &self.http.service;
-        let sent = deadline::send_by(aura, &mut self.request, deadline).await;
+        let sent = deadline::send_by(instance, &mut self.request, deadline).await;
         let has_left = sent
             .as_ref()
             .map_or_else(|unanswered| unanswered.has_left, |_| true);
         let answer = match sent {
             Ok(response) => {
                 if response.status == 401 {
-                    self.proof.forget(aura);
+                    self.proof.forget(instance);
                 }
                 response::read(&self.http, self.request.is_write, response, &self.proof.secrets())
             }

@@ -8,7 +8,7 @@ use aura_engine::access::Access;
 use aura_engine::builtin::Rows;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::keyring::Secret;
-use aura_engine::plan::{Basis, Effects, Finished, Proposal, Task, TaskContext};
+use aura_engine::plan::{Effects, Finished, Proposal, ReadVersion, Task, TaskContext};
 use aura_engine::trail::Change;
 use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
@@ -55,7 +55,7 @@ impl BuiltinTool for SetSecret {
             encrypted: None,
         };
         let mut effects = Effects::default();
-        if access.aura().outbound().safe.is_some() {
+        if access.instance().outbound().secret_store.is_some() {
             effects.task = Some(Box::new(SecretWrite {
                 name,
                 version: new.version,
@@ -63,7 +63,12 @@ impl BuiltinTool for SetSecret {
             }));
         } else {
             let plain = self.credential.expose().as_bytes();
-            new.encrypted = Some(access.aura().keyring().encrypt(name.as_bytes(), plain)?);
+            new.encrypted = Some(
+                access
+                    .instance()
+                    .keyring()
+                    .encrypt(name.as_bytes(), plain)?,
+            );
         }
         effects
             .transaction
@@ -76,7 +81,7 @@ impl BuiltinTool for SetSecret {
             Some(&in_trail(&new)),
         ));
 
-        let basis = vec![Basis {
+        let read_versions = vec![ReadVersion {
             name: "the tenant's app".into(),
             version: access.catalog().version,
         }];
@@ -89,7 +94,7 @@ impl BuiltinTool for SetSecret {
             summary,
             &OneSecret { secret },
             Proposal {
-                basis,
+                read_versions,
                 ..effects.into()
             },
         )
@@ -123,7 +128,7 @@ struct SecretWrite {
 #[async_trait]
 impl Task for SecretWrite {
     async fn run(self: Box<Self>, context: TaskContext<'_>) -> Result<Finished> {
-        credential::safe(context.aura)?
+        credential::secret_store(context.instance)?
             .put(&self.name, self.version, &self.secret)
             .await?;
         Ok(Finished::Commit(Transaction::default()))

@@ -25,12 +25,12 @@ impl Default for NotedUses {
 }
 
 /// Stores that the caller's API token was used, unless they have none or this instance has just done so.
-pub async fn note_use(aura: &Instance, caller: &Caller) -> Result<()> {
+pub async fn note_use(instance: &Instance, caller: &Caller) -> Result<()> {
     let Some(token) = caller.credential.api_token() else {
         return Ok(());
     };
-    let now = aura.now();
-    let noted = aura.state::<NotedUses>();
+    let now = instance.now();
+    let noted = instance.state::<NotedUses>();
     if noted
         .0
         .get(&token.id)
@@ -46,7 +46,7 @@ pub async fn note_use(aura: &Instance, caller: &Caller) -> Result<()> {
         &now,
         token.expires_at,
     )?;
-    aura.lands(transaction).await?;
+    instance.lands(transaction).await?;
     Ok(())
 }
 

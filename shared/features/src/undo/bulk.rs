@@ -137,7 +137,7 @@ async fn preview(access: &Access<'_>, filter: &Filter<'_>) -> Result<Output> {
     let pause = access.now() + limits::WORK_SLICE;
     while !progress.is_done()
         && report.count() < limits::PREVIEWED_UNDOS
-        && access.aura().now() < pause
+        && access.instance().now() < pause
     {
         let Some(call) = progress.waiting.pop_front() else {
             progress.open_window(access, filter).await?;
@@ -149,7 +149,7 @@ async fn preview(access: &Access<'_>, filter: &Filter<'_>) -> Result<Output> {
         {
             continue;
         }
-        let row = row(access.aura(), access.tenant(), call).await?;
+        let row = row(access.instance(), access.tenant(), call).await?;
         let outcome = match access.caller().at(row.vault_id) {
             Some(member) => previews.add(&access.as_member(&member), call).await,
             None => Err(unknown()),
@@ -161,7 +161,7 @@ async fn preview(access: &Access<'_>, filter: &Filter<'_>) -> Result<Output> {
                     need_approval.push(call);
                 }
             }
-            Err(error) if error.is_transient() => return Err(error),
+            Err(error) if error.is_inconclusive() => return Err(error),
             Err(error) => report.refuse(&mut progress, &row, error),
         }
     }
@@ -186,7 +186,8 @@ impl Task for Queue {
     /// It stops at an undo that is held, as the earlier calls may have to wait for it.
     async fn run(mut self: Box<Self>, context: TaskContext<'_>) -> Result<Finished> {
         let mut report = UndoReport::default();
-        while report.held.is_empty() && (report.count() == 0 || context.aura.now() < context.pause)
+        while report.held.is_empty()
+            && (report.count() == 0 || context.instance.now() < context.pause)
         {
             let Some(call) = self.progress.waiting.pop_front() else {
                 break;
@@ -204,7 +205,7 @@ impl Task for Queue {
         let mut cursor = None;
         if !self.progress.is_done() {
             cursor = Some(Paging::seal(
-                context.aura,
+                context.instance,
                 &self.selection,
                 &self.progress.encode()?,
             )?);
@@ -241,7 +242,7 @@ impl Queue {
         report: &mut UndoReport,
     ) -> Result<()> {
         if context
-            .aura
+            .instance
             .reader()
             .item(layout::undone(&self.tenant, call))
             .await?
@@ -249,7 +250,7 @@ impl Queue {
         {
             return Ok(());
         }
-        let row = row(context.aura, &self.tenant, call).await?;
+        let row = row(context.instance, &self.tenant, call).await?;
         let undo = self
             .call
             .followed_by(Undo::CODE, json!({ "call_id": call }));
@@ -261,7 +262,7 @@ impl Queue {
                 approval_id,
                 ..Line::of(&row)
             }),
-            Err(error) if error.is_transient() || error.code == Code::Unauthenticated => {
+            Err(error) if error.is_inconclusive() || error.code == Code::Unauthenticated => {
                 return Err(error);
             }
             Err(error) => report.refuse(&mut self.progress, &row, error),
@@ -358,7 +359,7 @@ impl Line {
     }
 }
 
-async fn row(aura: &Instance, tenant: &TenantId, call: Id) -> Result<Row> {
-    let row = Row::load(aura, &aura.reader(), tenant, call).await?;
+async fn row(instance: &Instance, tenant: &TenantId, call: Id) -> Result<Row> {
+    let row = Row::load(instance, &instance.reader(), tenant, call).await?;
     row.ok_or_else(|| Error::internal("a call that was found in the trail has no row"))
 }

@@ -16,7 +16,7 @@ use super::reliance::Reliance;
 use super::rules;
 use aura_catalog::{Action, Command, Derivation, Verb};
 use aura_engine::access::Access;
-use aura_engine::plan::Basis;
+use aura_engine::plan::ReadVersion;
 use aura_engine::record::{self, Changeset, Conditions};
 use aura_engine::trail::{Mention, Row};
 use aura_store::blob::Blob;
@@ -52,9 +52,9 @@ impl Later {
         }
     }
 
-    pub fn basis(&self) -> Result<Basis> {
+    pub fn read_versions(&self) -> Result<ReadVersion> {
         let calls: Vec<_> = self.doubtful.iter().map(|call| call.call_id).collect();
-        Basis::digest(
+        ReadVersion::digest(
             "which later calls may depend on it".into(),
             &(calls, self.is_incomplete),
         )
@@ -337,7 +337,7 @@ async fn try_again(
     let scope = reader.origin.scope(trial.access);
     match record::try_out(trial, command, target, &[], scope).await {
         Ok(conditions) => Ok(Some(conditions)),
-        Err(error) if error.is_transient() || error.code == Code::TooLarge => Err(error),
+        Err(error) if error.is_inconclusive() || error.code == Code::TooLarge => Err(error),
         Err(_) => Ok(None),
     }
 }

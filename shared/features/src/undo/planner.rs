@@ -54,14 +54,14 @@ pub async fn undo(access: &Access<'_>, call: Id, previews: &mut Previews) -> Res
     } else {
         verdict.risk.max(Risk::L3)
     };
-    let mut basis = Vec::new();
+    let mut read_versions = Vec::new();
     if access.involves_approval(risk) {
-        basis = changeset.basis(&journal.amounts(), None)?;
-        basis.push(later.basis()?);
+        read_versions = changeset.read_versions(&journal.amounts(), None)?;
+        read_versions.push(later.read_versions()?);
     }
     let mut proposal = Proposal {
         risk,
-        basis,
+        read_versions,
         approver_permission: rules.approver_permission(),
         summary: verdict.doubts,
         later_calls: later.doubtful,
@@ -93,7 +93,7 @@ pub async fn undo(access: &Access<'_>, call: Id, previews: &mut Previews) -> Res
 /// A call that the caller may know of, with its journal.
 async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
     let caller = access.caller();
-    let row = Row::load(access.aura(), access.reader(), access.tenant(), call)
+    let row = Row::load(access.instance(), access.reader(), access.tenant(), call)
         .await?
         .ok_or_else(unknown)?;
     if row.vault_id != caller.vault
@@ -125,6 +125,6 @@ pub async fn is_marked_undone(access: &Access<'_>, call: Id) -> Result<bool> {
 
 /// The row of a call that is known to have committed.
 pub async fn row(access: &Access<'_>, call: Id) -> Result<Row> {
-    let row = Row::load(access.aura(), access.reader(), access.tenant(), call).await?;
+    let row = Row::load(access.instance(), access.reader(), access.tenant(), call).await?;
     row.ok_or_else(|| Error::internal("a call that has committed has no audit row"))
 }

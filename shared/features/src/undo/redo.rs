@@ -67,7 +67,7 @@ pub async fn check(
     .await
     {
         Ok(_) => {}
-        Err(error) if error.is_transient() || error.code == Code::TooLarge => return Err(error),
+        Err(error) if error.is_inconclusive() || error.code == Code::TooLarge => return Err(error),
         Err(error) => return Err(refused_today(error.message)),
     }
     let today = changes(changeset, command)?;

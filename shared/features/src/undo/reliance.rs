@@ -27,7 +27,7 @@ impl Stored for Reliance {}
 
 impl Reliance {
     pub fn new(access: &Access<'_>, journal: Blob, tested: &Tested) -> Self {
-        let planned_at = access.aura().now();
+        let planned_at = access.instance().now();
         Self {
             journal,
             planned_at,

@@ -57,7 +57,13 @@ impl BuiltinTool for Undo {
         let Some(Ok(call)) = unchecked(&attempt.call.arguments, "call_id").map(str::parse) else {
             return Ok(None);
         };
-        let row = Row::load(attempt.aura, attempt.reader, &attempt.caller.tenant, call).await?;
+        let row = Row::load(
+            attempt.instance,
+            attempt.reader,
+            &attempt.caller.tenant,
+            call,
+        )
+        .await?;
         Ok(row.and_then(|row| attempt.caller.within(row.vault_id?)))
     }
 }

@@ -4,7 +4,7 @@ use aura_catalog::{Grant, Role};
 use aura_engine::access::Access;
 use aura_engine::identity::vault::Vault;
 use aura_engine::identity::{Account, Caller, normal};
-use aura_engine::plan::{Basis, Effects, Outcome, Proposal, Write};
+use aura_engine::plan::{Effects, Outcome, Proposal, ReadVersion, Write};
 use aura_engine::trail::Change;
 use aura_store::{Expect, Stamp, Transaction, layout};
 use aura_types::value::Json;
@@ -22,7 +22,7 @@ pub struct VaultEdit {
 impl VaultEdit {
     pub fn create(access: &Access<'_>, name: String) -> Self {
         let vault = Vault {
-            id: access.aura().next_id(),
+            id: access.instance().next_id(),
             name,
             members: BTreeMap::new(),
             version: 0,
@@ -137,7 +137,7 @@ impl VaultEdit {
         };
         let mut proposal = Proposal::from(effects);
         if let Some(before) = before {
-            proposal.basis.push(Basis {
+            proposal.read_versions.push(ReadVersion {
                 name: "the vault".into(),
                 version: before.version,
             });

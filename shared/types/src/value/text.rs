@@ -130,7 +130,7 @@ fn class(c: char) -> Class {
             Class::Separator
         };
     }
-    let wordy = GeneralCategoryGroup::Letter
+    let wordy = GeneralCategoryGroup::Email
         .union(GeneralCategoryGroup::Mark)
         .union(GeneralCategoryGroup::Number);
     if CodePointSetData::new::<ExtendedPictographic>().contains(c) {

@@ -5,7 +5,7 @@
 
 use super::Place;
 use super::changeset::Changeset;
-use crate::plan::Basis;
+use crate::plan::ReadVersion;
 use aura_catalog::{FieldId, Model};
 use aura_types::value::{Record, number};
 use aura_types::{Result, Slot};
@@ -13,13 +13,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 impl Changeset<'_> {
     /// `whole` is a record of which every field counts. So does every field of a record that is deleted.
-    pub fn basis(
+    pub fn read_versions(
         &mut self,
         amounts: &BTreeSet<FieldId>,
         whole: Option<Place>,
-    ) -> Result<Vec<Basis>> {
+    ) -> Result<Vec<ReadVersion>> {
         let reads = std::mem::take(self.reads.get_mut());
-        let mut basis = Vec::new();
+        let mut read_versions = Vec::new();
         let mut involved = Vec::new();
         // In one order, whichever of them are abridged.
         let mut records: BTreeMap<Place, &Record> = self
@@ -57,35 +57,35 @@ impl Changeset<'_> {
                 .into_iter()
                 .map(|slot| (slot, before.get(slot)))
                 .collect();
-            basis.push(Basis::digest(name(model), &(id, values, added))?);
+            read_versions.push(ReadVersion::digest(name(model), &(id, values, added))?);
             involved.push(id);
         }
         // Many counted records would not fit an approval, and the digest below covers them.
         let created: Vec<_> = self.created().into_iter().map(|(model, _)| model).collect();
-        let all = Basis::digest(
+        let all = ReadVersion::digest(
             "which records it involves".into(),
-            &(&basis, involved, created),
+            &(&read_versions, involved, created),
         )?;
-        basis.truncate(aura_store::limits::COMMIT_ITEMS);
-        basis.push(all);
+        read_versions.truncate(aura_store::limits::COMMIT_ITEMS);
+        read_versions.push(all);
         if self.access.is_approved() {
-            basis.extend(self.versions_read()?);
+            read_versions.extend(self.versions_read()?);
         }
-        Ok(basis)
+        Ok(read_versions)
     }
 
     /// What a call that is held in format 1 was worked out from: the version of each record that it read.
-    fn versions_read(&mut self) -> Result<Vec<Basis>> {
-        let mut basis = self.counted_basis();
+    fn versions_read(&mut self) -> Result<Vec<ReadVersion>> {
+        let mut read_versions = self.counted_versions();
         for (place @ (model, _), record) in self.stored_records() {
             if self.is_pinned(place) {
-                basis.push(Basis {
+                read_versions.push(ReadVersion {
                     name: name(self.access.catalog().model(model)?),
                     version: record.version(),
                 });
             }
         }
-        Ok(basis)
+        Ok(read_versions)
     }
 }
 
