@@ -61,7 +61,7 @@ fn as_json(error: &anyhow::Error) -> Json {
 
 fn exit_code(code: Option<Code>) -> ExitCode {
     ExitCode::from(match code {
-        None | Some(Code::UpstreamFailed | Code::OutcomeUnknown) => 1,
+        None | Some(Code::UpstreamFailed | Code::Internal | Code::OutcomeUnknown) => 1,
         Some(Code::InvalidArguments | Code::TooLarge) => 2,
         Some(Code::Unauthenticated | Code::Forbidden) => 3,
         Some(Code::NotFound | Code::UnknownTool) => 4,

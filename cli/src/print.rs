@@ -136,14 +136,14 @@ pub fn on_one_line(json: &str) -> String {
 
 /// Spells out the characters with which stored text could control a terminal or reorder its lines.
 pub fn harmless(text: &str) -> String {
-    let mut secret_store = String::new();
+    let mut safe = String::new();
     for c in text.chars() {
         let sets_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         if sets_direction || (c.is_control() && c != '\n') {
-            secret_store.extend(c.escape_default());
+            safe.extend(c.escape_default());
         } else {
-            secret_store.push(c);
+            safe.push(c);
         }
     }
-    secret_store
+    safe
 }

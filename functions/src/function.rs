@@ -73,7 +73,7 @@ impl Function {
 
     /// Runs the job that a scheduled event names.
     pub async fn run_job(&self, job: Option<&str>) -> Result<(), lambda_http::Error> {
-        self.ensure_founded().await.map_err(Error::internal)?;
+        self.ensure_founded().await.map_err(Error::unavailable)?;
         match (self.routes, job) {
             (Routes::Api, Some("maintain")) => self.aura.maintain().await?,
             (Routes::Audit, Some("seal")) => self.aura.seal_trails().await?,
@@ -88,7 +88,7 @@ impl Function {
 
     async fn get_ready(&self) -> Result<(), Error> {
         // The keys are refreshed even while the store cannot be reached.
-        let founded = self.ensure_founded().await.map_err(Error::internal);
+        let founded = self.ensure_founded().await.map_err(Error::unavailable);
         let refreshed = self.keys.refresh(&self.aura).await;
         founded?;
         refreshed

@@ -65,7 +65,7 @@ impl Keys {
                 tracing::warn!(cause = format!("{error:#}"), "the keys were not refreshed");
                 Ok(())
             }
-            Err(error) => Err(Error::internal(format!("{error:#}"))),
+            Err(error) => Err(Error::unavailable(format!("{error:#}"))),
         }
     }
 

@@ -64,7 +64,11 @@ impl RequestLine {
 
     /// Over MCP a call that failed still has status 200, so API Gateway's own metrics miss it.
     fn faults(&self) -> usize {
-        match self.calls_that_failed_with(&[Code::Unavailable, Code::OutcomeUnknown]) {
+        match self.calls_that_failed_with(&[
+            Code::Unavailable,
+            Code::Internal,
+            Code::OutcomeUnknown,
+        ]) {
             0 if self.status.is_server_error() => 1,
             calls => calls,
         }

@@ -64,5 +64,5 @@ impl SecretStore for SecretsManager {
 }
 
 fn failed(error: impl std::error::Error) -> Error {
-    Error::internal(DisplayErrorContext(error))
+    Error::unavailable(DisplayErrorContext(error))
 }

@@ -1,6 +1,5 @@
 //! What the catalog knows of Aura's own tools. The tools themselves are in the features, each one a type.
 
-use crate::Tool;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,25 +76,4 @@ impl Traits {
         paging: Paging::Rows,
         ..Self::NONE
     };
-}
-
-/// Gives the list of built-in tools. It is a function, so that a cold start does not pay for the list.
-#[derive(Clone, Copy, Debug)]
-pub struct Builtins(pub fn() -> &'static [Tool]);
-
-impl Builtins {
-    pub fn tools(self) -> &'static [Tool] {
-        self.0()
-    }
-
-    /// By its portable name.
-    pub fn named(self, name: &str) -> Option<&'static Tool> {
-        self.tools().iter().find(|tool| tool.name == name)
-    }
-}
-
-impl Default for Builtins {
-    fn default() -> Self {
-        Self(|| &[])
-    }
 }

@@ -18,7 +18,7 @@ mod tool;
 
 pub use action::*;
 pub use added::Added;
-pub use builtin::{Builtin, Builtins, Disclosure, Paging, Traits};
+pub use builtin::{Builtin, Disclosure, Paging, Traits};
 pub use catalog::{Applying, Catalog, Rename, Settings};
 pub use footprint::FieldId;
 pub use model::*;
@@ -27,4 +27,4 @@ pub use risk::Risk;
 pub use role::{ADMIN, Grant, Role};
 pub use schema::Declared;
 pub use service::{Auth, Encoding, Http, Service, Style, is_header_value};
-pub use tool::{Tool, portable_name};
+pub use tool::{Builtins, Tool, portable_name};

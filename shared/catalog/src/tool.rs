@@ -173,3 +173,24 @@ pub fn portable_name(code: &str) -> Name {
         .chain(hash.chars().take(HASH))
         .collect()
 }
+
+/// Gives the list of built-in tools. It is a function, so that a cold start does not pay for the list.
+#[derive(Clone, Copy, Debug)]
+pub struct Builtins(pub fn() -> &'static [Tool]);
+
+impl Builtins {
+    pub fn tools(self) -> &'static [Tool] {
+        self.0()
+    }
+
+    /// By its portable name.
+    pub fn named(self, name: &str) -> Option<&'static Tool> {
+        self.tools().iter().find(|tool| tool.name == name)
+    }
+}
+
+impl Default for Builtins {
+    fn default() -> Self {
+        Self(|| &[])
+    }
+}

@@ -65,6 +65,7 @@ impl IntoResponse for OAuthError {
             Code::Forbidden => (StatusCode::UNAUTHORIZED, "invalid_client"),
             Code::PreconditionFailed => (StatusCode::BAD_REQUEST, "unsupported_token_type"),
             Code::NotFound => (StatusCode::BAD_REQUEST, "invalid_target"),
+            Code::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "server_error"),
             Code::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "temporarily_unavailable"),
             _ => (StatusCode::BAD_REQUEST, self.default_name),
         };

@@ -81,7 +81,7 @@ pub async fn committed(reader: &Reader<'_>, keys: &[Key]) -> Result<Vec<Item>> {
             return Ok(items);
         }
         if !reader.store().tears_commits() || Instant::now() > give_up {
-            return Err(Error::internal(format!(
+            return Err(Error::unavailable(format!(
                 "a stored item is missing, of {keys:?}"
             )));
         }

@@ -217,7 +217,7 @@ impl From<StoreError> for aura_types::Error {
             StoreError::Limit(limit) => {
                 aura_types::Code::TooLarge.because(format!("The call is too large: {limit}."))
             }
-            other => Self::internal(other),
+            other => Self::unavailable(other),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Audit rows store it by position, so new variants go at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
@@ -22,6 +23,8 @@ pub enum Code {
     UpstreamFailed,
     OutcomeUnknown,
     Unavailable,
+    /// A bug in Aura, or damaged data. The same call would fail again.
+    Internal,
 }
 
 /// A refusal or failure, worded for the caller. It repeats no value that could be sensitive.
@@ -46,18 +49,24 @@ impl Error {
         Code::InvalidArguments.because(message)
     }
 
-    /// A fault of Aura or its store. The cause goes to the log, and never to the caller.
+    /// A bug, or damaged data. The cause goes to the log, and never to the caller.
     pub fn internal(cause: impl Display) -> Self {
+        tracing::error!(%cause, "call failed");
+        Code::Internal.because("Aura met a fault of its own, and nothing changed. Its operator finds the cause in the log.")
+    }
+
+    /// The store, or something else that Aura runs on, is busy or down. The cause goes to the log.
+    pub fn unavailable(cause: impl Display) -> Self {
         tracing::error!(%cause, "call failed");
         Code::Unavailable
             .because("Aura could not complete the call, and nothing changed. Try again shortly.")
     }
 
-    /// Whether the same call could succeed if it were repeated.
+    /// Whether it is no verdict on the call, which may well be allowed.
     pub fn is_inconclusive(&self) -> bool {
         matches!(
             self.code,
-            Code::Unavailable | Code::OutcomeUnknown | Code::RateLimited
+            Code::Unavailable | Code::Internal | Code::OutcomeUnknown | Code::RateLimited
         )
     }
 }

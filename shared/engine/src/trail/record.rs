@@ -53,5 +53,5 @@ async fn store(
 }
 
 fn not_taken() -> Error {
-    Error::internal("the store did not take an audit row")
+    Error::unavailable("the store did not take an audit row")
 }

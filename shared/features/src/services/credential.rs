@@ -38,11 +38,9 @@ impl Default for Fetched {
 }
 
 pub fn secret_store(instance: &Instance) -> Result<&dyn aura_engine::outbound::SecretStore> {
-    instance
-        .outbound()
-        .secret_store
-        .as_deref()
-        .ok_or_else(|| Error::internal("a credential is in a safe that this instance lacks"))
+    instance.outbound().secret_store.as_deref().ok_or_else(|| {
+        Error::internal("a credential is in a secret store that this instance lacks")
+    })
 }
 
 pub fn name(access: &Access<'_>, service: &Service) -> String {

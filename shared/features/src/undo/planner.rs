@@ -126,5 +126,5 @@ pub async fn is_marked_undone(access: &Access<'_>, call: Id) -> Result<bool> {
 /// The row of a call that is known to have committed.
 pub async fn row(access: &Access<'_>, call: Id) -> Result<Row> {
     let row = Row::load(access.instance(), access.reader(), access.tenant(), call).await?;
-    row.ok_or_else(|| Error::internal("a call that has committed has no audit row"))
+    row.ok_or_else(|| Error::unavailable("a call that has committed has no audit row"))
 }

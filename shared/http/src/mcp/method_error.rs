@@ -22,7 +22,7 @@ impl From<RpcError> for MethodError {
 impl From<Error> for MethodError {
     fn from(error: Error) -> Self {
         match error.code {
-            Code::Unauthenticated | Code::Unavailable => Self::Http(error),
+            Code::Unauthenticated | Code::Unavailable | Code::Internal => Self::Http(error),
             _ => Self::Rpc(RpcError::new(rpc::INVALID_PARAMS, error.message)),
         }
     }

@@ -130,7 +130,7 @@ fn class(c: char) -> Class {
             Class::Separator
         };
     }
-    let wordy = GeneralCategoryGroup::Email
+    let wordy = GeneralCategoryGroup::Letter
         .union(GeneralCategoryGroup::Mark)
         .union(GeneralCategoryGroup::Number);
     if CodePointSetData::new::<ExtendedPictographic>().contains(c) {
