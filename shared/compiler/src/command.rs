@@ -1,11 +1,12 @@
 //! Compiles commands.
 
+use crate::compiler::Compiler;
+use crate::definition::{Entry, Status};
 use crate::expression::Context;
 use crate::input::{Inputs, Use};
 use crate::node::Node;
 use crate::service::Call;
 use crate::table::Table;
-use crate::{Compiler, Entry, Status};
 use aura_catalog::sequence;
 use aura_catalog::{
     Action, Assignment, Command, Derivation, Each, Model, Precondition, Query, Risk, Tool, Verb,
@@ -267,9 +268,8 @@ impl<'a> Compiler<'a> {
         inputs: &mut Inputs,
     ) -> Option<Command> {
         let (table, config) = tables;
-        let approver_permission = table
-            .take("approver_permission")
-            .and_then(|node| self.permission(node, model.in_vault()));
+        let approver_permission =
+            self.permission_under(table, "approver_permission", model.in_vault());
         let context = Context {
             inputs: Some(&inputs.params),
             record: Some(model),

@@ -1,6 +1,6 @@
 //! Compiles values that are worked out from others: arithmetic, totals over lists and stored records, and joined text.
 
-use crate::Compiler;
+use crate::compiler::Compiler;
 use crate::expression::Context;
 use crate::node::Node;
 use crate::table::Table;
@@ -171,10 +171,9 @@ impl<'a> Compiler<'a> {
         };
         let conditions = table.list("where").iter().filter_map(condition).collect();
         table.finish();
-        let in_vault = |id| Model::among(&self.models, id).is_some_and(Model::in_vault);
         self.problems.require(
             node,
-            model.in_vault() == by.target().is_some_and(in_vault),
+            model.in_vault() == by.target().is_some_and(|id| self.is_in_vault(id)),
             "this would count across vaults",
         )?;
         self.counted.borrow_mut().insert((model.id, by.slot));

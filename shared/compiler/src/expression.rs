@@ -1,6 +1,6 @@
 //! Compiles values and conditions, checking their types.
 
-use crate::Compiler;
+use crate::compiler::Compiler;
 use crate::node::{Node, Shape};
 use crate::table::Table;
 use aura_catalog::Model;

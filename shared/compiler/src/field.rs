@@ -1,6 +1,6 @@
 //! Compiles what a field or parameter accepts: its type, bounds and default.
 
-use crate::Compiler;
+use crate::compiler::Compiler;
 use crate::expression::Context;
 use crate::node::Node;
 use crate::table::Table;

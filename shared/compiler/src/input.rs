@@ -1,6 +1,6 @@
 //! Works out a command's arguments from `input_fields`, `parameters` and `input_schema`.
 
-use crate::Compiler;
+use crate::compiler::Compiler;
 use crate::node::Node;
 use crate::table::Table;
 use aura_catalog::{Declared, Field, Model, Tool};

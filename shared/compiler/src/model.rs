@@ -1,10 +1,11 @@
 //! Compiles models, with the data to derive from their records and their `list:` and `get:` tools.
 
+use crate::compiler::Compiler;
+use crate::definition::Entry;
 use crate::expression::Context;
 use crate::field::Place;
 use crate::node::Node;
 use crate::table::Table;
-use crate::{Compiler, Entry};
 use aura_catalog::{
     Action, Derivation, Derived, Field, Model, Rename, Risk, RowRule, Tool, UniquePart,
 };
@@ -196,12 +197,9 @@ impl<'a> Compiler<'a> {
     ) -> Option<()> {
         let mut table = Table::of(node, self.problems)?;
         let mut param = self.param(&mut table, Place::Field, codes)?;
-        param.permission = table
-            .take("write_permission")
-            .and_then(|node| self.permission(node, model.in_vault()));
-        let needs: Vec<Permission> = table
-            .take("read_permission")
-            .and_then(|node| self.permission(node, model.in_vault()))
+        param.permission = self.permission_under(&mut table, "write_permission", model.in_vault());
+        let needs: Vec<Permission> = self
+            .permission_under(&mut table, "read_permission", model.in_vault())
             .into_iter()
             .collect();
         let (unique, indexed, searched) = (
@@ -295,9 +293,7 @@ impl<'a> Compiler<'a> {
 
     fn row_rule(&mut self, node: &'a Node, model: &Model) -> Option<RowRule> {
         let mut table = Table::of(node, self.problems)?;
-        let unless = table
-            .take("unless_permission")
-            .and_then(|node| self.permission(node, model.in_vault()));
+        let unless = self.permission_under(&mut table, "unless_permission", model.in_vault());
         let via = table.take("via").and_then(|node| {
             let field = self.field(node, model)?;
             self.problems

@@ -1,15 +1,18 @@
 //! What is wrong with an app, and where. Reading a value reports its own problem.
 
-use crate::Source;
 use crate::node::Node;
+use crate::source::Source;
 use aura_types::{Name, suggest};
 use serde::Serialize;
 use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
+use std::str::FromStr;
 
 /// Past this many, further problems are of no help, and finding their lines would be slow.
 const REPORTED: usize = 500;
+const LONGEST_IDENTIFIER: usize = 64;
+const LONGEST_DOTTED_CODE: usize = 120;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
@@ -23,6 +26,13 @@ pub struct Problem {
     pub help: Option<String>,
 }
 
+impl Problem {
+    /// A problem that has no place of its own is reported at the start of the first file.
+    pub(super) fn of_whole_app(sources: &[Source], message: String) -> Self {
+        Problems::new(sources).locate(&Node::place(0, 0..0), message, None)
+    }
+}
+
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
@@ -30,9 +40,10 @@ impl fmt::Display for Problem {
             "{}:{}:{}: {}",
             self.file, self.line, self.column, self.message
         )?;
-        self.help
-            .iter()
-            .try_for_each(|help| write!(formatter, "; {help}"))
+        if let Some(help) = &self.help {
+            write!(formatter, "; {help}")?;
+        }
+        Ok(())
     }
 }
 
@@ -82,14 +93,27 @@ impl<'a> Problems<'a> {
         );
     }
 
+    /// Reports `message`, and gives the `None` with which the caller gives up.
+    pub fn refuse<T>(&self, at: &Node, message: impl Into<String>) -> Option<T> {
+        self.add(at, message);
+        None
+    }
+
     /// Reports the error of `result`, if it has one.
     pub fn at<T>(&self, at: &Node, result: Result<T, impl Into<String>>) -> Option<T> {
-        result.map_err(|message| self.add(at, message)).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(message) => self.refuse(at, message),
+        }
     }
 
     /// Reports `message` unless `holds`.
     pub fn require(&self, at: &Node, holds: bool, message: impl Into<String>) -> Option<()> {
-        self.at(at, holds.then_some(()).ok_or(message))
+        if holds {
+            Some(())
+        } else {
+            self.refuse(at, message)
+        }
     }
 
     pub fn place(&self, node: &Node) -> String {
@@ -102,21 +126,18 @@ impl<'a> Problems<'a> {
     }
 
     pub fn flag(&self, node: &Node) -> Option<bool> {
-        let flag = match self.text(node)?.to_lowercase().as_str() {
+        match self.text(node)?.to_lowercase().as_str() {
             "true" | "yes" | "on" => Some(true),
             "false" | "no" | "off" => Some(false),
-            _ => None,
-        };
-        self.at(node, flag.ok_or("expected true or false"))
+            _ => self.refuse(node, "expected true or false"),
+        }
     }
 
-    pub fn count<T: std::str::FromStr>(&self, node: &Node) -> Option<T> {
-        self.at(
-            node,
-            self.text(node)?
-                .parse()
-                .map_err(|_| "expected a whole number, zero or more"),
-        )
+    pub fn count<T: FromStr>(&self, node: &Node) -> Option<T> {
+        match self.text(node)?.parse() {
+            Ok(count) => Some(count),
+            Err(_) => self.refuse(node, "expected a whole number, zero or more"),
+        }
     }
 
     /// One of a fixed set of words, in any letter case.
@@ -133,12 +154,12 @@ impl<'a> Problems<'a> {
 
     /// The code of a model, field or parameter.
     pub fn identifier(&self, node: &Node) -> Option<Name> {
-        self.code(node, "_", 64)
+        self.code(node, "_", LONGEST_IDENTIFIER)
     }
 
     /// The code of a command, query or role.
     pub fn dotted_code(&self, node: &Node) -> Option<Name> {
-        self.code(node, "_.:-", 120)
+        self.code(node, "_.:-", LONGEST_DOTTED_CODE)
     }
 
     fn code(&self, node: &Node, marks: &str, longest: usize) -> Option<Name> {

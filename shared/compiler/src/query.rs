@@ -1,9 +1,10 @@
 //! Compiles named queries, and the rollups that answer their aggregates without a scan.
 
+use crate::compiler::Compiler;
+use crate::definition::{Entry, Status};
 use crate::expression::Context;
 use crate::node::Node;
 use crate::table::Table;
-use crate::{Compiler, Entry, Status};
 use aura_catalog::{
     Action, Aggregate, Column, Derivation, Grouping, Join, Model, Query, Risk, SortKey, Tool,
 };

@@ -1,6 +1,7 @@
 //! Compiles roles.
 
-use crate::{Compiler, Entry};
+use crate::compiler::Compiler;
+use crate::definition::Entry;
 use aura_catalog::{ADMIN, Model, Role};
 use aura_types::{Permission, own};
 

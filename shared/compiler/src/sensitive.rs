@@ -1,6 +1,6 @@
 //! Keeps what goes into a sensitive field, or comes out of one, away from the audit trail.
 
-use crate::Compiler;
+use crate::compiler::Compiler;
 use crate::node::Node;
 use aura_catalog::{Command, Field, Model};
 use aura_types::value::expression::{Expression, Root};

@@ -1,8 +1,9 @@
 //! Compiles services, and the commands that call them.
 
+use crate::compiler::Compiler;
+use crate::definition::Entry;
 use crate::node::Node;
 use crate::table::Table;
-use crate::{Compiler, Entry};
 use aura_catalog::{Action, Auth, Declared, Encoding, Http, Risk, Service, Style, is_header_value};
 use aura_types::value::{Kind, Param};
 use aura_types::{Name, limits};
@@ -160,9 +161,7 @@ impl<'a> Compiler<'a> {
         config: &mut Table<'a>,
         schema: Option<&'a Node>,
     ) -> Option<Call> {
-        let approver_permission = table
-            .take("approver_permission")
-            .and_then(|node| self.permission(node, false));
+        let approver_permission = self.permission_under(table, "approver_permission", false);
         let codes: Vec<_> = self
             .services
             .iter()

@@ -1,6 +1,6 @@
 //! Refuses an app that is small as text, and would be huge or slow once it is compiled.
 
-use crate::Compiler;
+use crate::compiler::Compiler;
 use crate::node::{Node, Shape};
 use aura_types::limits;
 

@@ -1,0 +1,66 @@
+//! Compiles a whole app, one kind of definition after another.
+
+use crate::compiler::{Compiler, Occasion};
+use crate::definition::{Definition, DefinitionKind, Entry};
+use crate::ids::AppIds;
+use crate::node::Node;
+use crate::parse::parse;
+use crate::problem::{Problem, Problems};
+use crate::source::Source;
+use aura_catalog::{Builtins, Catalog};
+
+pub struct App {
+    pub catalog: Catalog,
+    pub definitions: Vec<Definition>,
+}
+
+pub fn compile(
+    sources: &[Source],
+    previous: &AppIds,
+    occasion: Occasion,
+    builtins: Builtins,
+) -> Result<App, Vec<Problem>> {
+    let problems = Problems::new(sources);
+    let mut documents = Vec::new();
+    for (file, source) in sources.iter().enumerate() {
+        documents.extend(parse(file, source, &problems));
+    }
+    // A file that does not parse would make every name that it defines look unknown.
+    problems.finish()?;
+
+    let mut compiler = Compiler::new(&problems, previous, occasion, builtins);
+    let mut entries = compiler.entries(&documents);
+    if entries.is_empty() && problems.reported() == 0 {
+        problems.add(&Node::place(0, 0..0), "the app defines nothing");
+    }
+    let definitions = entries
+        .iter()
+        .map(|entry| entry.definition.clone())
+        .collect();
+
+    for entry in take(&mut entries, DefinitionKind::Settings) {
+        compiler.settings(entry.table);
+    }
+    compiler.models(take(&mut entries, DefinitionKind::Model));
+    // Queries come before commands, as the running totals that they add are part of what a command writes.
+    for entry in take(&mut entries, DefinitionKind::Query) {
+        compiler.query(entry);
+    }
+    for entry in take(&mut entries, DefinitionKind::Service) {
+        compiler.service(entry);
+    }
+    compiler.commands(take(&mut entries, DefinitionKind::Command));
+    let roles = compiler.roles(take(&mut entries, DefinitionKind::Role));
+    problems.finish()?;
+
+    Ok(App {
+        catalog: compiler.into_catalog(roles),
+        definitions,
+    })
+}
+
+fn take<'a>(entries: &mut Vec<Entry<'a>>, kind: DefinitionKind) -> Vec<Entry<'a>> {
+    entries
+        .extract_if(.., |entry| entry.definition.kind == kind)
+        .collect()
+}

@@ -1,0 +1,41 @@
+//! Compiles an app's settings.
+
+use crate::compiler::Compiler;
+use crate::node::Node;
+use crate::table::Table;
+use aura_catalog::Risk;
+use aura_types::suggest;
+use jiff::tz::{self, TimeZone};
+
+const APPROVAL_LEVELS: [(&str, Risk); 3] = [("L1", Risk::L1), ("L2", Risk::L2), ("L3", Risk::L3)];
+
+impl<'a> Compiler<'a> {
+    pub(super) fn settings(&mut self, mut table: Table<'a>) {
+        if let Some(node) = table.take("time_zone")
+            && let Some(zone) = self.time_zone(node)
+        {
+            self.settings.zone = zone;
+        }
+        self.settings.approval_from = table
+            .choice("approval_from", &APPROVAL_LEVELS)
+            .unwrap_or(Risk::L3);
+        self.settings.require_verified_email = table.flag("require_verified_email");
+        table.finish();
+    }
+
+    fn time_zone(&self, node: &Node) -> Option<TimeZone> {
+        let name = self.problems.text(node)?;
+        if let Ok(zone) = TimeZone::get(name) {
+            return Some(zone);
+        }
+        let zones: Vec<_> = tz::db().available().map(|zone| zone.to_string()).collect();
+        let nearest =
+            suggest::nearest(name, zones.iter().map(String::as_str)).unwrap_or("Europe/Lisbon");
+        self.problems.advise(
+            node,
+            format!("unknown time zone `{name}`"),
+            format!("use a name such as `{nearest}`"),
+        );
+        None
+    }
+}
