@@ -1,7 +1,7 @@
 //! All of one tenant's app.
 
 use crate::{ADMIN, Builtins, Grant, Model, Risk, Role, Service, Tool, portable_name};
-use aura_types::{DerivedId, Error, Id, ModelId, Name, Result, Slot, suggest};
+use aura_types::{CallId, DerivedId, Error, Id, ModelId, Name, Result, Slot, suggest};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub struct Catalog {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Applying {
-    pub approval: Id,
+    pub approval: CallId,
     pub expires_at: Timestamp,
 }
 
@@ -93,7 +93,7 @@ impl Catalog {
     }
 
     /// The approval of the unfinished apply, if that has expired.
-    pub fn expired_apply(&self, now: Timestamp) -> Option<Id> {
+    pub fn expired_apply(&self, now: Timestamp) -> Option<CallId> {
         let applying = self.applying?;
         (now >= applying.expires_at).then_some(applying.approval)
     }

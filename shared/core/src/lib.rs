@@ -12,7 +12,8 @@ pub use aura_engine::{keyring, outbound};
 pub use aura_features::imports::{Checked, Column, ImportedFile, Layout, Target};
 pub use aura_features::navigation::{Listed, Listing};
 pub use aura_types::{
-    Code, Error, Id, Name, Result, TenantId, clock, json, limits, shares, suggest, uri,
+    AccountId, CallId, Code, Error, Id, Name, Result, TenantId, VaultId, clock, json, limits,
+    shares, suggest, uri,
 };
 
 /// The built-in tools, each a type with its arguments and its answer.

@@ -7,12 +7,12 @@ use crate::instance::Instance;
 use crate::trail::USER;
 use crate::trail::{Actor, Change, Row};
 use aura_store::{Backoff, Expect, Transaction, layout};
-use aura_types::{Code, Id, Result, TenantId};
+use aura_types::{AccountId, CallId, Code, Id, Result, TenantId};
 use serde_json::json;
 
 pub struct Amendment<'a> {
     pub tenant: &'a TenantId,
-    pub account: Id,
+    pub account: AccountId,
     pub credential: Id,
     pub client: Option<&'a str>,
 }
@@ -37,7 +37,7 @@ impl<'a> Amendment<'a> {
     pub async fn commit<T>(
         &self,
         instance: &Instance,
-        id: Id,
+        id: CallId,
         code: &str,
         edit: impl Fn(&mut Account) -> Result<T>,
     ) -> Result<(Account, T)> {
@@ -49,7 +49,7 @@ impl<'a> Amendment<'a> {
     pub async fn commit_described<T>(
         &self,
         instance: &Instance,
-        id: Id,
+        id: CallId,
         code: &str,
         edit: impl Fn(&mut Account) -> Result<T>,
         describe: impl Fn(&T, Row) -> Row,

@@ -5,7 +5,7 @@ use crate::outbound::Outbound;
 use aura_catalog::Builtins;
 use aura_store::{Committed, Reader, Store, Transaction};
 use aura_types::clock::{Clock, Ids};
-use aura_types::{Id, Result, TenantId};
+use aura_types::{CallId, Id, Result, TenantId};
 use jiff::Timestamp;
 use parking_lot::RwLock;
 use std::any::{Any, TypeId};
@@ -98,6 +98,10 @@ impl Instance {
 
     pub fn next_id(&self) -> Id {
         self.shared.ids.next()
+    }
+
+    pub fn next_call_id(&self) -> CallId {
+        CallId(self.next_id())
     }
 
     pub fn outbound(&self) -> &Outbound {

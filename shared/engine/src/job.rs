@@ -3,7 +3,7 @@
 use aura_store::blob::Blob;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Transaction, layout};
-use aura_types::{DerivedId, Id, ModelId, Result, TenantId};
+use aura_types::{CallId, DerivedId, Id, ModelId, Result, TenantId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub enum Job {
         after: Timestamp,
     },
     /// Gives up the unfinished apply of an approval that has ended, if there is one.
-    WithdrawApply { tenant: TenantId, approval: Id },
+    WithdrawApply { tenant: TenantId, approval: CallId },
 }
 
 impl Stored for Job {}

@@ -1,7 +1,7 @@
 //! An instance's keys: those that sign tokens, which rotate, and those for stored data, which are kept.
 
 use aura_store::codec::Stored;
-use aura_types::{Error, Id, Result, TenantId};
+use aura_types::{AccountId, Error, Id, Result, TenantId};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
@@ -61,7 +61,7 @@ impl Seeds {
 /// What a signed token says.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Claims {
-    pub sub: Id,
+    pub sub: AccountId,
     #[serde(rename = "tenantId")]
     pub tenant: TenantId,
     pub jti: Id,

@@ -8,7 +8,7 @@ use crate::record;
 use aura_catalog::Model;
 use aura_store::{layout, records};
 use aura_types::value::Json;
-use aura_types::{Id, Result, Slot};
+use aura_types::{Id, Result, Slot, VaultId};
 
 /// The text of an argument that has not been checked yet.
 pub fn unchecked<'j>(arguments: &'j Json, name: &str) -> Option<&'j str> {
@@ -19,7 +19,7 @@ pub fn unchecked<'j>(arguments: &'j Json, name: &str) -> Option<&'j str> {
 }
 
 /// `None` stands for text that is no id, which is simply not found.
-pub fn enter_vault(caller: &Caller, vault: Option<Id>) -> Result<Caller> {
+pub fn enter_vault(caller: &Caller, vault: Option<VaultId>) -> Result<Caller> {
     vault
         .and_then(|vault| caller.within(vault))
         .ok_or_else(vault::not_found)
@@ -42,9 +42,6 @@ pub async fn enter_vault_of(
         .item_to_keep(key)
         .await?
         .ok_or_else(not_found)?;
-    let vault = records::decode(&item.body)?
-        .get(Slot::VAULT)
-        .id()
-        .ok_or_else(not_found)?;
+    let vault = records::decode(&item.body)?.vault().ok_or_else(not_found)?;
     attempt.caller.within(vault).ok_or_else(not_found)
 }

@@ -5,12 +5,12 @@ use crate::instance::Instance;
 use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
 use aura_types::value::Json;
-use aura_types::{Error, Id, Permission, Result, TenantId, limits};
+use aura_types::{AccountId, CallId, Error, Id, Permission, Result, TenantId, limits};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
-    pub requester: Id,
+    pub requester: AccountId,
     pub permissions: Vec<Permission>,
     pub has_left: bool,
     pub answer: Result<Answer>,
@@ -38,7 +38,7 @@ impl Receipt {
         instance: &Instance,
         transaction: &mut Transaction,
         tenant: &TenantId,
-        call: Id,
+        call: CallId,
     ) -> Result<()> {
         let body = instance.keyring().encrypt(call.bytes(), &self.encode()?)?;
         transaction.put_bytes(

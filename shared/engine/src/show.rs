@@ -9,7 +9,7 @@ use aura_catalog::Model;
 use aura_store::codec::Stored;
 use aura_store::layout;
 use aura_types::value::Record;
-use aura_types::{Code, Error, Id, ModelId, Result, Slot, limits};
+use aura_types::{CallId, Code, Error, Id, ModelId, Result, Slot, limits};
 use serde_json::json;
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
         Subject::Member(member, json) => Ok(output.with_raw(&member, json.as_bytes())),
         Subject::Vault(id, json) => {
             // A vault that the call creates is not among the caller's yet.
-            let is_new = id > access.id();
+            let is_new = *id > *access.id();
             if is_new || access.caller().role_in(id).is_some() {
                 Ok(output.with_raw("record", json.as_bytes()))
             } else {
@@ -52,7 +52,7 @@ async fn show_record(
     let id = record.id();
     let version = record.version();
     if let Some(model) = Model::among(&access.catalog().models, model)
-        && let Some(caller) = access.caller().at(record.get(Slot::VAULT).id())
+        && let Some(caller) = access.caller().at(record.vault())
         && caller.holds(&model.read_permission)
     {
         let access = access.as_member(&caller);
@@ -68,7 +68,7 @@ async fn show_record(
 }
 
 /// What the service answered to an earlier call.
-async fn show_receipt(access: &Access<'_>, call: Id) -> Result<Output> {
+async fn show_receipt(access: &Access<'_>, call: CallId) -> Result<Output> {
     let caller = access.caller();
     let is_in_flight =
         access.now() < call.time() + limits::LONGEST_SERVICE_TIME + limits::CALL_TIME;

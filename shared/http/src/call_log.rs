@@ -1,7 +1,7 @@
 //! Tells whatever hosts a router which calls a request made, for its logs and metrics.
 
 use aura_core::pipeline::Reply;
-use aura_core::{Code, Id};
+use aura_core::{CallId, Code};
 use parking_lot::Mutex;
 use serde::Serialize;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ pub struct CallLog(Arc<Mutex<Vec<LoggedCall>>>);
 
 #[derive(Clone, Copy, Serialize)]
 pub struct LoggedCall {
-    pub call_id: Option<Id>,
+    pub call_id: Option<CallId>,
     pub error: Option<Code>,
 }
 

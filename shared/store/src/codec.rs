@@ -1,6 +1,6 @@
 //! How values become stored bytes. The first byte is the version of that type's format.
 
-use aura_types::{Error, Result};
+use aura_types::{AccountId, CallId, Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
 #[derive(Clone, Copy)]
@@ -77,6 +77,14 @@ pub fn unknown_version<T>(version: u8) -> Error {
 }
 
 impl Stored for aura_types::Id {
+    const ENCODING: Encoding = Encoding::Postcard;
+}
+
+impl Stored for AccountId {
+    const ENCODING: Encoding = Encoding::Postcard;
+}
+
+impl Stored for CallId {
     const ENCODING: Encoding = Encoding::Postcard;
 }
 

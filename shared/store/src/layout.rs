@@ -1,7 +1,7 @@
 //! Where everything is stored. All that a tenant owns is under its name, so no key reaches two tenants.
 
 use crate::{Key, Partition, Table};
-use aura_types::{DerivedId, Id, ModelId, Slot, TenantId};
+use aura_types::{AccountId, CallId, DerivedId, Id, ModelId, Slot, TenantId, VaultId};
 use std::fmt::Arguments;
 
 /// How many markers close an epoch. A commit checks one of them, so that commits rarely share an item.
@@ -75,7 +75,7 @@ pub fn accounts(tenant: &TenantId) -> Partition {
     spread(tenant, format_args!("accounts"))
 }
 
-pub fn account(tenant: &TenantId, id: Id) -> Key {
+pub fn account(tenant: &TenantId, id: AccountId) -> Key {
     accounts(tenant).key(id.bytes())
 }
 
@@ -164,12 +164,12 @@ pub fn seals(tenant: &TenantId) -> Partition {
 }
 
 /// Exists once a call has been undone.
-pub fn undone(tenant: &TenantId, call: Id) -> Key {
+pub fn undone(tenant: &TenantId, call: CallId) -> Key {
     spread(tenant, format_args!("undone")).key(call.bytes())
 }
 
 /// Names the approval that the newest held undo of a call waits for.
-pub fn held_undo(tenant: &TenantId, call: Id) -> Key {
+pub fn held_undo(tenant: &TenantId, call: CallId) -> Key {
     spread(tenant, format_args!("held-undos")).key(call.bytes())
 }
 
@@ -190,7 +190,7 @@ pub fn migration(tenant: &TenantId) -> Key {
     quiet(tenant, format_args!("migration")).key([0])
 }
 
-pub fn vault(tenant: &TenantId, id: Id) -> Key {
+pub fn vault(tenant: &TenantId, id: VaultId) -> Key {
     spread(tenant, format_args!("vaults")).key(id.bytes())
 }
 
@@ -199,6 +199,6 @@ pub fn credential(tenant: &TenantId, service: &str) -> Key {
 }
 
 /// What came of the request that a call sent to a service.
-pub fn receipt(tenant: &TenantId, call: Id) -> Key {
+pub fn receipt(tenant: &TenantId, call: CallId) -> Key {
     spread(tenant, format_args!("receipts")).key(call.bytes())
 }

@@ -2,7 +2,7 @@
 
 use crate::codec::{self, Encoding};
 use aura_types::value::{Record, Value};
-use aura_types::{DerivedId, Id, Result};
+use aura_types::{CallId, DerivedId, Id, Result};
 use serde::{Deserialize, Serialize};
 
 /// The version that this build writes.
@@ -14,13 +14,13 @@ struct Version1<Values> {
     values: Values,
     derived_to: DerivedId,
     long_text: bool,
-    last_call: Id,
+    last_call: CallId,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Version2<Values> {
     record: Version1<Values>,
-    approved_call: Option<Id>,
+    approved_call: Option<CallId>,
 }
 
 pub fn encode(record: &Record) -> Result<Vec<u8>> {

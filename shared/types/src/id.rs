@@ -5,10 +5,11 @@ use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::ops::Deref;
 use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
-/// A UUIDv7: the id of a record, account, call or approval. Ids sort by the time they were made.
+/// A UUIDv7: the id of a record, a credential or a blob, and what the other ids wrap. Ids sort by the time they were made.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -58,6 +59,53 @@ impl FromStr for Id {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.parse().map(Self)
+    }
+}
+
+/// Declares an id that is stored and shown like an [`Id`], and cannot be passed for another kind.
+macro_rules! id_of {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        #[serde(transparent)]
+        #[schemars(description = "")]
+        pub struct $name(pub Id);
+
+        impl Deref for $name {
+            type Target = Id;
+
+            fn deref(&self) -> &Id {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(formatter)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = uuid::Error;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                text.parse().map(Self)
+            }
+        }
+    };
+}
+
+id_of!(AccountId);
+id_of!(VaultId);
+id_of!(
+    /// Also the id of the call's audit row and, if it was held, of its approval.
+    CallId
+);
+
+impl CallId {
+    /// The call that a sort key ends with.
+    pub fn ending(key: &[u8]) -> Option<Self> {
+        Id::ending(key).map(Self)
     }
 }
 

@@ -4,7 +4,7 @@ use super::Aura;
 use crate::pipeline::{Call, Door, Reply, Session};
 use aura_engine::keyring::Secret;
 use aura_features::audit::{self, Report};
-use aura_types::{Id, Result, limits};
+use aura_types::{CallId, Id, Result, limits};
 use futures_util::stream::{self, StreamExt};
 
 impl Aura {
@@ -46,7 +46,7 @@ impl Aura {
         session: &Session,
         report: Report,
         client: Option<&str>,
-    ) -> Result<Id> {
+    ) -> Result<CallId> {
         audit::report(&self.instance, session.caller(), report, client).await
     }
 }

@@ -9,7 +9,7 @@ use aura_engine::plan::{Commit, Finished, Task, TaskContext};
 use aura_engine::trail::{self, Phase, Recorded, Row, Status};
 use aura_engine::{lease, worker};
 use aura_store::{Committed, Key, Witness, Write};
-use aura_types::{Code, Error, Id, Result, limits};
+use aura_types::{Code, Error, Id, Result, VaultId, limits};
 use tokio::time::timeout_at;
 
 pub(super) enum Committing {
@@ -25,7 +25,7 @@ pub(super) struct Committer<'a> {
     pub calls: &'a dyn Calls,
     pub attempt: Attempt<'a>,
     /// The vault that the call has entered.
-    pub vault: Option<Id>,
+    pub vault: Option<VaultId>,
 }
 
 impl Committer<'_> {

@@ -9,7 +9,7 @@ use aura_engine::receipt::Receipt;
 use aura_engine::trail::{self, Phase, Row, Status};
 use aura_features::approvals;
 use aura_store::{Expect, Key, Transaction};
-use aura_types::{Id, Result, limits};
+use aura_types::{CallId, Id, Result, limits};
 
 pub(super) async fn dispatch(
     committer: Committer<'_>,
@@ -37,7 +37,7 @@ pub(super) async fn dispatch(
 struct Sending {
     /// That of the call whose request it is, which may be an approved one.
     row: Row,
-    approval: Option<Id>,
+    approval: Option<CallId>,
     idempotency_key: Option<Key>,
 }
 
@@ -77,7 +77,7 @@ impl Sending {
     }
 
     /// Stores the second row, and gives its id. The first row stands for the call if the store does not take it.
-    async fn record(&self, attempt: Attempt<'_>, receipt: &Receipt) -> Id {
+    async fn record(&self, attempt: Attempt<'_>, receipt: &Receipt) -> CallId {
         let call = self.row.id;
         let mut row = attempt.outcome_row(&self.row);
         if let Some(error) = receipt.error() {

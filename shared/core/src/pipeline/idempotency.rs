@@ -9,7 +9,7 @@ use aura_features::approvals::{self, Fate};
 use aura_store::codec::{self, Encoding, Stored};
 use aura_store::{Expect, Stamp, Transaction, Witness, layout};
 use aura_types::value::Value;
-use aura_types::{Code, Error, Id, Result, limits};
+use aura_types::{CallId, Code, Error, Id, Result, limits};
 use serde::{Deserialize, Serialize};
 
 /// `arguments` still have their options, and no defaults yet: one such as `$now` would differ between repeats.
@@ -45,7 +45,7 @@ pub(super) struct Key {
 /// What the first call with a key did. It is stored encrypted, as a record may hold sensitive values.
 #[derive(Serialize, Deserialize)]
 pub(super) struct First {
-    call: Id,
+    call: CallId,
     request: [u8; 32],
     expires: jiff::Timestamp,
     /// None if the call was held, under an approval that has the call's id.

@@ -8,7 +8,7 @@ use aura_engine::instance::Instance;
 use aura_features::tokens;
 use aura_store::codec::Stored;
 use aura_store::{Item, Reader, Stamp, layout};
-use aura_types::{Id, Result, TenantId};
+use aura_types::{AccountId, Id, Result, TenantId};
 use std::sync::Arc;
 
 const CACHED_ACCOUNTS: usize = 10_000;
@@ -20,7 +20,7 @@ pub(super) enum Cache {
 }
 
 /// It is not trusted: every call reads the stamp again.
-struct Accounts(quick_cache::sync::Cache<(TenantId, Id), (Arc<Account>, Stamp)>);
+struct Accounts(quick_cache::sync::Cache<(TenantId, AccountId), (Arc<Account>, Stamp)>);
 
 impl Default for Accounts {
     fn default() -> Self {

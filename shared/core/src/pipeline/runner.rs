@@ -60,7 +60,7 @@ impl Runner {
 
     /// An error means that the call has no audit row.
     async fn attempt_until_done(&self, call: &Call) -> Result<Reply> {
-        let id = self.instance.next_id();
+        let id = self.instance.next_call_id();
         let started = Instant::now();
         let bearer = token::verify(&self.instance, &call.token, call.door, &call.base_url)?;
         let confined = self.instance.confined_to(&bearer.tenant);

@@ -10,12 +10,12 @@ use aura_engine::plan::Commit;
 use aura_engine::trail::Phase;
 use aura_store::Transaction;
 use aura_types::value::Value;
-use aura_types::{Id, Result};
+use aura_types::{Id, Result, VaultId};
 
 /// How far an attempt came.
 pub(super) struct Reached {
     pub phase: Phase,
-    pub vault: Option<Id>,
+    pub vault: Option<VaultId>,
     /// If the call has an `idempotency_key` that was free: a check that it still is.
     pub key_is_free: Option<Transaction>,
 }

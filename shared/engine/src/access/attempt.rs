@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use aura_catalog::Tool;
 use aura_store::Reader;
 use aura_types::value::Json;
-use aura_types::{Id, Result, suggest};
+use aura_types::{CallId, Id, Result, suggest};
 use std::time::Instant;
 
 /// One try at a call. Only its last step makes the call's changes, so a try that loses a race is simply made again.
@@ -21,7 +21,7 @@ pub struct Attempt<'a> {
     pub instance: &'a Instance,
     pub pipeline: &'a dyn Pipeline,
     pub call: &'a Call,
-    pub id: Id,
+    pub id: CallId,
     pub started: Instant,
     pub caller: &'a Caller,
     pub reader: &'a Reader<'a>,
@@ -36,7 +36,7 @@ impl Attempt<'_> {
 
     /// A second row, for what came of the call of `first` after its commit.
     pub fn outcome_row(&self, first: &Row) -> Row {
-        let id = self.instance.next_id();
+        let id = self.instance.next_call_id();
         Row {
             id,
             time: id.time(),
@@ -81,7 +81,7 @@ pub trait Pipeline: Sync {
         &self,
         outer: &Access<'_>,
         requester: &Caller,
-        id: Id,
+        id: CallId,
         tool: &str,
         arguments: Json,
     ) -> Result<Box<Write>>;

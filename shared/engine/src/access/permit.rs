@@ -3,7 +3,7 @@
 use crate::call::Narrowing;
 use crate::identity::Caller;
 use aura_catalog::Tool;
-use aura_types::{Code, Id, Result};
+use aura_types::{Code, Id, Result, VaultId};
 use std::borrow::Cow;
 
 pub fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Result<()> {
@@ -36,7 +36,7 @@ pub fn permit_somewhere<'c>(
 }
 
 /// `None` if the tool needs no vault, or if the caller's role in each of theirs is too weak.
-fn vault_to_run_in(caller: &Caller, tool: &Tool) -> Option<Id> {
+fn vault_to_run_in(caller: &Caller, tool: &Tool) -> Option<VaultId> {
     let needed: Vec<_> = tool
         .permissions
         .iter()

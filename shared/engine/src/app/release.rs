@@ -5,13 +5,13 @@ use aura_compiler::{AppIds, Source};
 use aura_store::blob::{self, Blob};
 use aura_store::codec::Stored;
 use aura_store::{Key, Reader, layout};
-use aura_types::{Error, Id, ModelId, Name, Result, Slot, TenantId};
+use aura_types::{CallId, Error, Id, ModelId, Name, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub struct Release {
     pub version: u64,
-    pub call: Id,
+    pub call: CallId,
     pub by: String,
     pub files: Blob,
     /// The versions of its definitions.

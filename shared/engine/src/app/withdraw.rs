@@ -4,14 +4,18 @@ use super::{Published, epoch, stored, sweep};
 use crate::instance::Instance;
 use aura_catalog::{Catalog, Model};
 use aura_store::{Transaction, Try, retry};
-use aura_types::{Id, Result, TenantId};
+use aura_types::{CallId, Id, Result, TenantId};
 
 /// Withdraws the tenant's unfinished apply, if it runs under `approval`.
-pub async fn withdraw(instance: &Instance, tenant: &TenantId, approval: Id) -> Result<()> {
+pub async fn withdraw(instance: &Instance, tenant: &TenantId, approval: CallId) -> Result<()> {
     retry(|| try_to_withdraw(instance, tenant, approval)).await
 }
 
-async fn try_to_withdraw(instance: &Instance, tenant: &TenantId, approval: Id) -> Result<Try<()>> {
+async fn try_to_withdraw(
+    instance: &Instance,
+    tenant: &TenantId,
+    approval: CallId,
+) -> Result<Try<()>> {
     let (interim, published) = stored::current(instance, tenant).await?;
     if interim
         .applying

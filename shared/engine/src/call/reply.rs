@@ -1,6 +1,6 @@
 //! What the pipeline hands back to a door.
 
-use aura_types::{Error, Id, Result};
+use aura_types::{CallId, Error, Id, Result};
 use serde::Serialize;
 
 /// A call's answer. Its members are written as JSON once, as they are added.
@@ -8,7 +8,7 @@ use serde::Serialize;
 pub struct Output {
     pub summary: String,
     /// Nothing has changed yet: the call waits for this approval.
-    pub held: Option<Id>,
+    pub held: Option<CallId>,
     /// An earlier call with the same key did the work.
     pub is_replay: bool,
     /// `"name":value,` for each member.
@@ -66,7 +66,7 @@ impl Output {
     }
 
     /// The answer as a JSON object, which ends with the id of its audit row.
-    pub fn close(self, call_id: Option<Id>) -> String {
+    pub fn close(self, call_id: Option<CallId>) -> String {
         let mut json = Vec::with_capacity(self.members.len() + 64);
         json.push(b'{');
         json.extend(self.with("call_id", &call_id).unwrap_or_default().members);
@@ -79,7 +79,7 @@ impl Output {
 #[derive(Debug)]
 pub struct Reply {
     /// None if the call could not be audited, and so was logged.
-    pub call_id: Option<Id>,
+    pub call_id: Option<CallId>,
     pub outcome: Result<Output>,
 }
 

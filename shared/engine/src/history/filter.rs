@@ -5,7 +5,7 @@ use crate::trail::{self, Packed, Phase, Row};
 use aura_store::{Range, layout};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{Json, Kind, Value};
-use aura_types::{Id, Result, Slot, own};
+use aura_types::{AccountId, CallId, Id, Result, Slot, own};
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,14 +39,14 @@ pub struct Filter<'a> {
     /// Only the calls that changed, named or returned this record.
     pub record: Option<Id>,
     /// Only this call.
-    pub call: Option<Id>,
+    pub call: Option<CallId>,
     pub reads_all: bool,
 }
 
 struct WantedUser {
     /// An email or an id, in lower case.
     text: String,
-    id: Option<Id>,
+    id: Option<AccountId>,
 }
 
 impl<'a> Filter<'a> {
@@ -100,7 +100,7 @@ impl<'a> Filter<'a> {
     }
 
     /// All of the filter but `record`, of which it tests only what is quick to test.
-    pub fn admits(&self, id: Id, row: &Packed<'_>) -> bool {
+    pub fn admits(&self, id: CallId, row: &Packed<'_>) -> bool {
         let criteria = self.criteria;
         let is_called =
             |code: &str| row.command_code == code || trail::tool_code(row.command_code) == code;

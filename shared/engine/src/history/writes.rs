@@ -4,7 +4,7 @@ use crate::access::Access;
 use crate::trail::Packed;
 use crate::trail::{Row, signed};
 use aura_store::Range;
-use aura_types::{Id, Result};
+use aura_types::{CallId, Id, Result};
 
 const ROWS_AT_ONCE: usize = 200;
 
@@ -16,7 +16,7 @@ pub struct Committed {
 }
 
 impl Committed {
-    pub async fn load(access: &Access<'_>, call: Id) -> Result<Option<Self>> {
+    pub async fn load(access: &Access<'_>, call: CallId) -> Result<Option<Self>> {
         match access
             .reader()
             .item(Row::key(access.tenant(), call))
@@ -27,7 +27,7 @@ impl Committed {
         }
     }
 
-    fn open(access: &Access<'_>, call: Id, body: &[u8]) -> Result<Self> {
+    fn open(access: &Access<'_>, call: CallId, body: &[u8]) -> Result<Self> {
         let signed = signed::Signed::genuine(
             &access.instance().keyring(),
             access.tenant(),
@@ -49,12 +49,12 @@ impl Committed {
 pub async fn next_writes(
     access: &Access<'_>,
     range: &mut Range,
-    is_wanted: impl Fn(Id, &Packed<'_>) -> bool,
+    is_wanted: impl Fn(CallId, &Packed<'_>) -> bool,
 ) -> Result<(Vec<Committed>, usize)> {
     let entries = access.reader().advance(range, ROWS_AT_ONCE).await?.entries;
     let mut writes = Vec::new();
     for (sort, item) in &entries {
-        let (Some(id), Some(packed)) = (Id::ending(sort), signed::peek(&item.body)) else {
+        let (Some(id), Some(packed)) = (CallId::ending(sort), signed::peek(&item.body)) else {
             continue;
         };
         if packed.journal.is_none() || !is_wanted(id, &packed) {

@@ -4,14 +4,14 @@ use super::{ApiToken, Connection};
 use aura_catalog::{Catalog, Grant, Role};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Reader, Stamp, Transaction, layout};
-use aura_types::{Code, Id, Name, Result, TenantId};
+use aura_types::{AccountId, Code, Id, Name, Result, TenantId, VaultId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Account {
-    pub id: Id,
+    pub id: AccountId,
     /// In lower case.
     pub email: String,
     pub verified: bool,
@@ -30,13 +30,13 @@ pub struct Account {
     pub connections: Vec<Connection>,
     /// Its sign-ins to the console, newest first.
     pub browsers: Vec<Id>,
-    pub vaults: BTreeMap<Id, Grant>,
+    pub vaults: BTreeMap<VaultId, Grant>,
 }
 
 impl Stored for Account {}
 
 impl Account {
-    pub fn new(id: Id, email: &str, password_hash: String, roles: Vec<Name>) -> Self {
+    pub fn new(id: AccountId, email: &str, password_hash: String, roles: Vec<Name>) -> Self {
         Self {
             id,
             email: normal(email),
@@ -61,7 +61,7 @@ impl Account {
         email: &str,
     ) -> Result<Option<(Self, Stamp)>> {
         match reader
-            .load::<Id>(layout::email(tenant, &normal(email)))
+            .load::<AccountId>(layout::email(tenant, &normal(email)))
             .await?
         {
             Some((id, _)) => reader.load(layout::account(tenant, id)).await,
@@ -148,7 +148,7 @@ impl Account {
 /// An account as answers show it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct User {
-    pub id: Id,
+    pub id: AccountId,
     pub email: String,
     pub roles: Vec<Name>,
     pub disabled: bool,

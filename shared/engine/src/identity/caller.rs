@@ -3,7 +3,7 @@
 use super::Account;
 use crate::app::Published;
 use aura_catalog::{Catalog, Model, Role, RowRule};
-use aura_types::{Code, Id, Permission, Result, Slot, TenantId};
+use aura_types::{AccountId, Code, Id, Permission, Result, Slot, TenantId, VaultId};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub struct Caller {
     pub published: Published,
     pub credential: super::token::Credential,
     /// The vault that the call is in. The caller is a member of it.
-    pub vault: Option<Id>,
+    pub vault: Option<VaultId>,
 }
 
 impl Caller {
@@ -25,16 +25,16 @@ impl Caller {
         if self.credential.name().is_some() {
             self.credential.id()
         } else {
-            self.account.id
+            *self.account.id
         }
     }
 
-    pub fn id(&self) -> Id {
+    pub fn id(&self) -> AccountId {
         self.account.id
     }
 
     /// The same person inside a vault, if they are a member.
-    pub fn within(&self, vault: Id) -> Option<Self> {
+    pub fn within(&self, vault: VaultId) -> Option<Self> {
         self.role_in(vault).map(|_| Self {
             vault: Some(vault),
             ..self.clone()
@@ -42,7 +42,7 @@ impl Caller {
     }
 
     /// The same person where something was done, which may be in no vault. `None` if they have no way in.
-    pub fn at(&self, vault: Option<Id>) -> Option<Cow<'_, Self>> {
+    pub fn at(&self, vault: Option<VaultId>) -> Option<Cow<'_, Self>> {
         vault
             .filter(|_| vault != self.vault)
             .map_or(Some(Cow::Borrowed(self)), |vault| {
@@ -50,7 +50,7 @@ impl Caller {
             })
     }
 
-    pub fn role_in(&self, vault: Id) -> Option<&Role> {
+    pub fn role_in(&self, vault: VaultId) -> Option<&Role> {
         self.catalog.granted(self.account.vaults.get(&vault)?)
     }
 

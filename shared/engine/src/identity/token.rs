@@ -5,7 +5,7 @@ use super::{Account, ApiToken, Connection};
 use crate::call::Door;
 use crate::instance::Instance;
 use crate::keyring::{Claims, Keyring, Secret};
-use aura_types::{Code, Error, Id, Name, Result, TenantId};
+use aura_types::{AccountId, Code, Error, Id, Name, Result, TenantId};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
 use jsonwebtoken::{Algorithm, Header, Validation};
@@ -23,7 +23,7 @@ const API_PREFIX: &str = "aura_";
 /// Whose a token says it is. Only the account can tell whether it still stands.
 pub struct Bearer {
     pub tenant: TenantId,
-    pub account: Id,
+    pub account: AccountId,
     proof: Proof,
 }
 
@@ -144,7 +144,7 @@ pub fn unknown() -> Error {
 }
 
 /// The prefix, then the account, 32 random characters and the tenant, encoded.
-pub fn mint_api(tenant: &TenantId, account: Id) -> Result<Secret> {
+pub fn mint_api(tenant: &TenantId, account: AccountId) -> Result<Secret> {
     let random = Secret::random(24)?;
     let parts = [
         account.bytes().as_slice(),
@@ -167,7 +167,7 @@ fn read_api(token: &Secret, encoded: &str) -> Option<Bearer> {
     let tenant = str::from_utf8(parts.get(16 + 32..)?).ok()?.parse().ok()?;
     Some(Bearer {
         tenant,
-        account: Id::ending(parts.get(..16)?)?,
+        account: AccountId(Id::ending(parts.get(..16)?)?),
         proof: Proof::Api(hash(token)),
     })
 }

@@ -6,13 +6,13 @@ use super::Caller;
 use aura_catalog::Grant;
 use aura_store::codec::Stored;
 use aura_store::{Reader, Stamp, layout};
-use aura_types::{Code, Error, Id, Name, Result, uri};
+use aura_types::{Code, Error, Id, Name, Result, VaultId, uri};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Vault {
-    pub id: Id,
+    pub id: VaultId,
     pub name: String,
     /// By email.
     pub members: BTreeMap<String, Grant>,
@@ -24,7 +24,7 @@ impl Stored for Vault {}
 /// A vault as its members see it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ShownVault {
-    pub id: Id,
+    pub id: VaultId,
     pub name: String,
     pub uri: String,
     pub members: Vec<Member>,
@@ -39,7 +39,7 @@ pub struct Member {
 /// One of the caller's vaults, with their role in it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Membership {
-    pub id: Id,
+    pub id: VaultId,
     pub name: String,
     pub role: Name,
     pub permissions: Vec<String>,

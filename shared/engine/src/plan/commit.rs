@@ -9,7 +9,7 @@ use crate::trail::{Change, Row, Status};
 use aura_catalog::Applying;
 use aura_store::blob::Blob;
 use aura_store::{Key, Stamp, Transaction};
-use aura_types::{Id, Result};
+use aura_types::{CallId, Id, Result, VaultId};
 
 /// All that a write does, in the order in which it is done.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Effects {
     /// Where what it takes to undo the call is kept.
     pub journal: Option<Blob>,
     /// The vault that it is about, if the call is not in that vault yet.
-    pub vault: Option<Id>,
+    pub vault: Option<VaultId>,
     /// Sent after the commit. Its answer is the call's.
     pub request: Option<Box<dyn ServiceRequest>>,
     /// Run after the commit.
@@ -67,7 +67,7 @@ pub struct Commit {
     /// The records in the answer, for the trail.
     pub returned: Vec<Id>,
     /// The approval that it opens, reads or decides.
-    pub approval: Option<Id>,
+    pub approval: Option<CallId>,
     pub approved: Option<Box<Approved>>,
     /// Where its `idempotency_key` is stored.
     pub remembered: Option<Key>,

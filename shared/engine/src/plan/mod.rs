@@ -14,6 +14,7 @@ pub use write::{Proposal, ReadVersion, Write};
 pub use written::{Tested, Written, WrittenRecord};
 
 use crate::call::Output;
+use aura_types::CallId;
 use aura_types::Id;
 
 pub enum Plan {
@@ -32,7 +33,7 @@ pub struct Read {
     /// The records in the answer, for the trail.
     pub returned: Vec<Id>,
     /// The approval that it is about.
-    pub approval: Option<Id>,
+    pub approval: Option<CallId>,
 }
 
 impl Read {

@@ -3,7 +3,7 @@
 use crate::keyring::Secret;
 use aura_store::codec::{Encoding, Stored};
 use aura_types::value::Record;
-use aura_types::{Error, Id, ModelId, Name, Result};
+use aura_types::{CallId, Error, Id, ModelId, Name, Result, VaultId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,9 +28,9 @@ pub(crate) enum Subject {
     /// One member of the answer, and its JSON text. Only format 1 has it.
     Member(Name, String),
     /// A vault, and its JSON text.
-    Vault(Id, String),
+    Vault(VaultId, String),
     /// The call that sent a request. What came of it is in its receipt.
-    Sent(Id),
+    Sent(CallId),
     /// The JSON text of an answer that is the same for every reader.
     Answer(String),
 }
@@ -58,12 +58,12 @@ impl Outcome {
         Ok(Self::new(summary, Subject::Answer(json)))
     }
 
-    pub fn in_vault(summary: String, vault: Id, shown: &impl Serialize) -> Result<Self> {
+    pub fn in_vault(summary: String, vault: VaultId, shown: &impl Serialize) -> Result<Self> {
         let json = serde_json::to_string(shown).map_err(Error::internal)?;
         Ok(Self::new(summary, Subject::Vault(vault, json)))
     }
 
-    pub fn sent(call: Id) -> Self {
+    pub fn sent(call: CallId) -> Self {
         Self::new(String::new(), Subject::Sent(call))
     }
 

@@ -4,7 +4,7 @@ use super::{Effects, Outcome, Written};
 use crate::trail::Mention;
 use aura_catalog::Risk;
 use aura_store::codec;
-use aura_types::{Id, Permission, Result};
+use aura_types::{CallId, Id, Permission, Result};
 use serde::{Deserialize, Serialize};
 
 pub struct Write {
@@ -25,7 +25,7 @@ pub struct Proposal {
     pub read_versions: Vec<ReadVersion>,
     pub written: Written,
     /// The call that it undoes.
-    pub undid: Option<Id>,
+    pub undid: Option<CallId>,
     /// The calls since that one which may depend on it. A person must look at them.
     pub later_calls: Vec<Mention>,
 }

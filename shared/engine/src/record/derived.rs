@@ -4,7 +4,7 @@ use super::write::Edit;
 use aura_catalog::{Derivation, Derived, UniquePart};
 use aura_store::{Expect, Transaction, codec, layout};
 use aura_types::value::{Record, Value, number};
-use aura_types::{Code, Error, Id, Result, Slot, TenantId};
+use aura_types::{Code, Error, Id, Result, Slot, TenantId, VaultId};
 
 /// Replaces the record's old entries in `derived` with its new ones.
 pub fn write(
@@ -66,7 +66,7 @@ pub fn index_entry(record: &Record, slot: Slot) -> Vec<u8> {
 
 pub fn claim_of(record: &Record, parts: &[UniquePart]) -> Option<Vec<u8>> {
     claim(
-        record.get(Slot::VAULT).id(),
+        record.vault(),
         parts
             .iter()
             .map(|part| (record.get(part.slot), part.caseless)),
@@ -76,7 +76,7 @@ pub fn claim_of(record: &Record, parts: &[UniquePart]) -> Option<Vec<u8>> {
 /// The sort key under which values are claimed in a vault, or outside all. Each comes with whether its case is
 /// ignored. Any number of records may have an empty one.
 pub fn claim<'v>(
-    vault: Option<Id>,
+    vault: Option<VaultId>,
     values: impl IntoIterator<Item = (&'v Value, bool)>,
 ) -> Option<Vec<u8>> {
     let mut hasher = blake3::Hasher::new();

@@ -169,7 +169,7 @@ impl Changeset<'_> {
                 .caller()
                 .vault
                 .filter(|_| model.in_vault())
-                .map_or(Value::Empty, Value::Id),
+                .map_or(Value::Empty, |vault| Value::Id(*vault)),
         );
         for field in model.declared() {
             if let Some(default) = &field.param.default {

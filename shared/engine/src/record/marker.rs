@@ -11,7 +11,7 @@ use aura_catalog::{Derivation, Derived};
 use aura_store::codec::{Encoding, Stored, unknown_version};
 use aura_store::{Expect, Item, Key, Reader, Stamp, Transaction, Witness, layout};
 use aura_types::value::Record;
-use aura_types::{Error, Id, Result, Slot, TenantId};
+use aura_types::{CallId, Error, Id, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ const CARRIED_WITNESSES: usize = 16;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Marker {
     /// A deleted record's guard leads to its history.
-    pub deleted_by: Option<Id>,
+    pub deleted_by: Option<CallId>,
     witnesses: Vec<Witness>,
 }
 

@@ -12,7 +12,7 @@ use aura_store::codec::Stored;
 use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, Key, layout};
 use aura_types::value::{Kind, Value};
-use aura_types::{Code, Id, ModelId, Result, Slot};
+use aura_types::{AccountId, Code, Id, ModelId, Result, Slot};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl<'a> Changeset<'a> {
@@ -150,7 +150,7 @@ impl<'a> Changeset<'a> {
                         self.markers
                             .touch_guard(&mut self.transaction, tenant, edit, field.slot);
                     }
-                    Kind::User if id != self.access.caller().id() => {
+                    Kind::User if id != *self.access.caller().id() => {
                         drop(accounts.insert(id, field.code()))
                     }
                     _ => {}
@@ -160,9 +160,7 @@ impl<'a> Changeset<'a> {
         self.load(records.iter().map(|(_, place)| *place).collect())
             .await?;
         for (field, place @ (model, id)) in records {
-            let vault = self
-                .current(place)
-                .map(|target| target.get(Slot::VAULT).id());
+            let vault = self.current(place).map(|target| target.vault());
             if vault.is_none_or(|vault| vault.is_some() && vault != self.access.caller().vault) {
                 return Err(not_found(self.access.catalog().model(model)?, field));
             }
@@ -180,7 +178,7 @@ impl<'a> Changeset<'a> {
             .get(
                 accounts
                     .keys()
-                    .map(|id| layout::account(tenant, *id))
+                    .map(|id| layout::account(tenant, AccountId(*id)))
                     .collect(),
             )
             .await?;

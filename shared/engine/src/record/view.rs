@@ -32,7 +32,7 @@ impl<'a> View<'a> {
                 Slot::VAULT,
                 &Kind::Id,
                 Op::Eq,
-                vec![Value::Id(caller.vault.unwrap_or_default())],
+                vec![Value::Id(*caller.vault.unwrap_or_default())],
             )
         });
         let rule = caller

@@ -3,7 +3,7 @@
 use super::redact::REDACTED;
 use aura_catalog::Model;
 use aura_types::value::{EMPTY, Json, Record, Value};
-use aura_types::{Error, Result};
+use aura_types::{CallId, Error, Result};
 use aura_types::{Id, ModelId, Name, Slot};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -34,7 +34,7 @@ pub struct Origin {
     /// Whether the row rule let the caller see the record that they changed.
     pub seen: bool,
     /// The call that changed the record before this one.
-    pub previous: Option<Id>,
+    pub previous: Option<CallId>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -102,7 +102,7 @@ impl Change {
         let previous = before
             .or(after)
             .map(|record| record.last_call)
-            .filter(|call| *call != Id::default());
+            .filter(|call| *call != CallId::default());
         let origin = Some(Origin {
             model: model.id,
             slots,

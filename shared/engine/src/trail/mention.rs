@@ -2,16 +2,16 @@
 
 use super::Row;
 use crate::identity::Caller;
-use aura_types::{Id, own};
+use aura_types::{AccountId, CallId, Id, own};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mention {
-    pub call_id: Id,
+    pub call_id: CallId,
     pub time: Timestamp,
     pub tool: String,
-    pub user_id: Id,
+    pub user_id: AccountId,
     pub user_email: String,
 }
 

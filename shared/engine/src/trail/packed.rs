@@ -3,18 +3,18 @@
 use super::{Change, Phase, Row, Source, Status};
 use aura_store::blob::Blob;
 use aura_types::value::Json;
-use aura_types::{Error, Id, ModelId, Result, TenantId};
+use aura_types::{AccountId, CallId, Error, Id, ModelId, Result, TenantId, VaultId};
 use serde::{Deserialize, Serialize};
 
 /// Its key holds its tenant and its id, and the id tells its time.
 #[derive(Serialize, Deserialize)]
 pub struct Packed<'a> {
-    pub user_id: Id,
+    pub user_id: AccountId,
     pub user_email: &'a str,
     credential: Id,
     pub token: Option<&'a str>,
     client: Option<&'a str>,
-    vault_id: Option<Id>,
+    vault_id: Option<VaultId>,
     pub command_code: &'a str,
     pub phase_reached: Phase,
     source: Source,
@@ -22,8 +22,8 @@ pub struct Packed<'a> {
     status: Status,
     pub page_view: bool,
     in_console: bool,
-    approval_id: Option<Id>,
-    outcome_of: Option<Id>,
+    approval_id: Option<CallId>,
+    outcome_of: Option<CallId>,
     duration_ms: f64,
     defined_by: Option<(u64, Option<ModelId>)>,
     pub journal: Option<Blob>,
@@ -66,7 +66,7 @@ impl Packed<'_> {
         postcard::to_extend(&packed, bytes).map_err(Error::internal)
     }
 
-    pub fn unpack(self, tenant: &TenantId, id: Id) -> Option<Row> {
+    pub fn unpack(self, tenant: &TenantId, id: CallId) -> Option<Row> {
         let details: (Json, Json, Vec<Change>, Option<Error>) =
             serde_json::from_slice(self.details).ok()?;
         let (arguments, output, changes, error) = details;

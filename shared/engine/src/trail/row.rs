@@ -8,7 +8,7 @@ use aura_store::codec::Stored;
 use aura_store::limits::ITEM_BYTES;
 use aura_store::{Expect, Item, Key, Reader, Transaction, layout};
 use aura_types::value::Json;
-use aura_types::{Error, Id, ModelId, Name, Result, TenantId, suggest};
+use aura_types::{AccountId, CallId, Error, Id, ModelId, Name, Result, TenantId, VaultId, suggest};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,10 +20,10 @@ const MCP_PREFIX: &str = "mcp.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
-    pub id: Id,
+    pub id: CallId,
     pub time: Timestamp,
     pub tenant_id: TenantId,
-    pub user_id: Id,
+    pub user_id: AccountId,
     pub user_email: String,
     /// The id of the token, which is also that of the row of its sign-in.
     pub credential: Id,
@@ -32,7 +32,7 @@ pub struct Row {
     pub token: Option<Name>,
     pub client: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub vault_id: Option<Id>,
+    pub vault_id: Option<VaultId>,
     pub command_code: String,
     pub phase_reached: Phase,
     pub source: Source,
@@ -45,10 +45,10 @@ pub struct Row {
     pub changes: Vec<Change>,
     pub returned_ids: Vec<Id>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub approval_id: Option<Id>,
+    pub approval_id: Option<CallId>,
     /// The call whose request to a service this row tells the outcome of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outcome_of: Option<Id>,
+    pub outcome_of: Option<CallId>,
     pub error: Option<Error>,
     pub duration_ms: f64,
     /// The catalog's version and the tool's model, to screen the row by. It is stored, and never shown.
@@ -142,7 +142,7 @@ impl<'a> Actor<'a> {
 }
 
 impl Row {
-    pub fn new(id: Id, actor: Actor<'_>, code: &str) -> Self {
+    pub fn new(id: CallId, actor: Actor<'_>, code: &str) -> Self {
         Self {
             id,
             time: id.time(),
@@ -224,7 +224,7 @@ impl Row {
         instance: &Instance,
         reader: &Reader<'_>,
         tenant: &TenantId,
-        id: Id,
+        id: CallId,
     ) -> Result<Option<Self>> {
         let open = |item: Item| {
             signed::open(&instance.keyring(), tenant, id.bytes(), &item.body)
@@ -262,12 +262,12 @@ impl Row {
         Ok(self)
     }
 
-    pub fn key(tenant: &TenantId, id: Id) -> Key {
+    pub fn key(tenant: &TenantId, id: CallId) -> Key {
         layout::audit(tenant).key(id.bytes())
     }
 }
 
-pub(crate) fn tampered(row: Id) -> Error {
+pub(crate) fn tampered(row: CallId) -> Error {
     aura_types::Code::Conflict.because(format!("The audit row {row} has been tampered with."))
 }
 

@@ -11,7 +11,7 @@ use crate::instance::Instance;
 use crate::keyring::{KeyId, Keyring};
 use aura_store::codec::Stored;
 use aura_store::layout;
-use aura_types::{Id, Result, TenantId};
+use aura_types::{CallId, Id, Result, TenantId};
 
 const FORMAT: u8 = 2;
 /// Enough that one damaged row does not decide whether a key is right.
@@ -113,7 +113,7 @@ pub fn peek(body: &[u8]) -> Option<Packed<'_>> {
 pub fn open(keyring: &Keyring, tenant: &TenantId, sort: &[u8], body: &[u8]) -> Option<Row> {
     Signed::genuine(keyring, tenant, sort, body)
         .and(peek(body))?
-        .unpack(tenant, Id::ending(sort)?)
+        .unpack(tenant, CallId::ending(sort)?)
 }
 
 /// Whether the data key signed at least half of a trail's oldest rows.

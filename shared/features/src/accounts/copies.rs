@@ -9,7 +9,7 @@ use aura_engine::identity::Account;
 use aura_engine::instance::Instance;
 use aura_store::codec::Stored;
 use aura_store::layout;
-use aura_types::{Id, Result, TenantId};
+use aura_types::{AccountId, CallId, Id, Result, TenantId};
 use futures_util::future::try_join_all;
 
 /// How many copies are changed at once.
@@ -29,7 +29,7 @@ impl PasswordChange<'_> {
     pub async fn commit(
         &self,
         instance: &Instance,
-        id: Id,
+        id: CallId,
         also: impl Fn(&mut Account) -> Result<()>,
     ) -> Result<Vec<TenantId>> {
         // The copies go first, so that a change which breaks off still finds the rest when it is repeated.
@@ -62,8 +62,13 @@ impl PasswordChange<'_> {
         Ok(copies.into_iter().map(|(tenant, _)| tenant).collect())
     }
 
-    async fn change_copy(&self, instance: &Instance, tenant: &TenantId, account: Id) -> Result<()> {
-        let id = instance.next_id();
+    async fn change_copy(
+        &self,
+        instance: &Instance,
+        tenant: &TenantId,
+        account: AccountId,
+    ) -> Result<()> {
+        let id = instance.next_call_id();
         let set = |copy: &mut Account| {
             copy.set_password(self.hash);
             Ok(())
@@ -71,7 +76,7 @@ impl PasswordChange<'_> {
         Amendment {
             tenant,
             account,
-            credential: id,
+            credential: *id,
             client: self.amendment.client,
         }
         .commit(instance, id, self.code, set)
@@ -79,7 +84,7 @@ impl PasswordChange<'_> {
         password::forgive(instance, tenant, &self.account.email).await
     }
 
-    async fn find_copies(&self, instance: &Instance) -> Result<Vec<(TenantId, Id)>> {
+    async fn find_copies(&self, instance: &Instance) -> Result<Vec<(TenantId, AccountId)>> {
         // Every invited account has the same empty hash.
         if self.account.is_invited() {
             return Ok(Vec::new());
@@ -103,7 +108,7 @@ impl PasswordChange<'_> {
         let mut namesakes = Vec::new();
         for (tenant, claim) in tenants.into_iter().zip(claims) {
             if let Some(claim) = claim {
-                namesakes.push((tenant, Id::decode(&claim.body)?));
+                namesakes.push((tenant, AccountId::decode(&claim.body)?));
             }
         }
         let items = reader

@@ -6,7 +6,7 @@ use aura_engine::identity::{Account, Caller};
 use aura_engine::plan::{Effects, Proposal, ReadVersion};
 use aura_engine::trail::{Change, USER};
 use aura_store::{Expect, Stamp, Transaction, layout};
-use aura_types::{Code, Name, Result, own};
+use aura_types::{AccountId, Code, Name, Result, own};
 use std::sync::Arc;
 
 /// In one argument.
@@ -35,7 +35,12 @@ pub fn add(
     password_hash: String,
     roles: Vec<Name>,
 ) -> Result<(Account, Proposal)> {
-    let mut account = Account::new(access.instance().next_id(), email, password_hash, roles);
+    let mut account = Account::new(
+        AccountId(access.instance().next_id()),
+        email,
+        password_hash,
+        roles,
+    );
     account.roles_as_of = access.catalog().version;
     let mut transaction = Transaction::default();
     account.insert(&mut transaction, access.tenant())?;

@@ -12,12 +12,12 @@ use aura_engine::trail::{Actor, Row, signed};
 use aura_store::codec::{Stored, unknown_version};
 use aura_store::{Backoff, Expect, Transaction, layout};
 use aura_types::value::{Kind, Rule, Value};
-use aura_types::{Code, Error, Id, Result};
+use aura_types::{AccountId, Code, Error, Id, Result};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Founding {
-    pub admin: Id,
+    pub admin: AccountId,
     /// Aura 0.1.0 did not record it.
     pub data_key: Option<KeyId>,
 }
@@ -29,7 +29,7 @@ impl Stored for Founding {
     fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
         match version {
             1 => Ok(Self {
-                admin: Id::decode_version(1, body)?,
+                admin: AccountId::decode_version(1, body)?,
                 data_key: None,
             }),
             _ => Err(unknown_version::<Self>(version)),
@@ -77,7 +77,7 @@ pub async fn is_founded(instance: &Instance) -> Result<bool> {
 }
 
 /// Whether this data key signed the trail of the tenant that `admin` founded.
-async fn key_fits_first_trail(instance: &Instance, admin: Id) -> Result<bool> {
+async fn key_fits_first_trail(instance: &Instance, admin: AccountId) -> Result<bool> {
     let reader = instance.reader();
     let mut tenants = Vec::new();
     for (_, item) in reader.all(layout::tenants().all()).await? {
@@ -107,7 +107,7 @@ pub async fn found(instance: &Instance, admin: &Login) -> Result<()> {
     email.map_err(|fault| Error::invalid(format!("The first admin's name {fault}.")))?;
     let hash = password::hash(instance, &admin.password).await?;
     let account = Account::new(
-        instance.next_id(),
+        AccountId(instance.next_id()),
         &admin.email,
         hash,
         vec![ADMIN.code.clone()],
@@ -125,10 +125,10 @@ pub async fn found(instance: &Instance, admin: &Login) -> Result<()> {
             data_key: Some(instance.keyring().data_key),
         };
         transaction.put(layout::founded(), aura_store::Expect::Absent, &founding)?;
-        let id = instance.next_id();
+        let id = instance.next_call_id();
         Row::new(
             id,
-            Actor::new(&admin.tenant, &account, id, None),
+            Actor::new(&admin.tenant, &account, *id, None),
             "instance.found",
         )
         .write(instance, &mut transaction)?;

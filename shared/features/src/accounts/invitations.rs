@@ -12,7 +12,7 @@ use aura_engine::plan::Proposal;
 use aura_engine::trail::{Change, INVITATION};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
-use aura_types::{Error, Id, Name, own};
+use aura_types::{Error, Id, Name, VaultId, own};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -125,7 +125,7 @@ async fn invite_again(
 /// Removes a member from these vaults' lists. The caller, who need not be in them, stores the account.
 async fn leave_vaults(
     access: &Access<'_>,
-    vaults: &[Id],
+    vaults: &[VaultId],
     email: &str,
     transaction: &mut Transaction,
 ) -> Result<()> {

@@ -11,7 +11,7 @@ use aura_engine::keyring::{Secret, Ticket};
 use aura_engine::outbound::Email;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
-use aura_types::{Code, Id, Result, TenantId, limits};
+use aura_types::{AccountId, Code, Id, Result, TenantId, limits};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ pub struct Link {
     pub purpose: Purpose,
     pub tenant: TenantId,
     pub email: String,
-    account: Id,
+    account: AccountId,
     generation: u32,
     expires_at: Timestamp,
     /// Only a link that went by mail proves the address.
@@ -191,11 +191,11 @@ pub async fn use_link(
     client: Option<&str>,
 ) -> Result<(Link, Vec<TenantId>)> {
     let (link, account) = open_link(instance, key).await?;
-    let id = instance.next_id();
+    let id = instance.next_call_id();
     let amendment = &Amendment {
         tenant: &link.tenant,
         account: link.account,
-        credential: id,
+        credential: *id,
         client,
     };
     let verify = |account: &mut Account| {

@@ -29,17 +29,20 @@ pub async fn login(
     client: Option<&str>,
 ) -> Result<Token> {
     // The token's id is that of this row, so the trail shows when each credential was made.
-    let (account, id) = (authenticate(instance, login).await?, instance.next_id());
+    let (account, id) = (
+        authenticate(instance, login).await?,
+        instance.next_call_id(),
+    );
     audit::record(
         instance,
         &Row::new(
             id,
-            Actor::new(&login.tenant, &account, id, client),
+            Actor::new(&login.tenant, &account, *id, client),
             "auth.login",
         ),
     )
     .await?;
-    token::issue(instance, &login.tenant, &account, id, life, None)
+    token::issue(instance, &login.tenant, &account, *id, life, None)
 }
 
 /// Gives the value of the console's cookie.
@@ -49,16 +52,19 @@ pub async fn enter_console(
     base_url: &str,
     client: Option<&str>,
 ) -> Result<Token> {
-    let (account, id) = (authenticate(instance, login).await?, instance.next_id());
+    let (account, id) = (
+        authenticate(instance, login).await?,
+        instance.next_call_id(),
+    );
     let enter = |account: &mut Account| {
-        account.browsers.insert(0, id);
+        account.browsers.insert(0, *id);
         account.browsers.truncate(limits::BROWSERS);
         Ok(())
     };
     let amendment = Amendment {
         tenant: &login.tenant,
         account: account.id,
-        credential: id,
+        credential: *id,
         client,
     };
     amendment.commit(instance, id, "auth.login", enter).await?;
@@ -66,7 +72,7 @@ pub async fn enter_console(
         instance,
         &login.tenant,
         &account,
-        id,
+        *id,
         limits::CONSOLE_LIFE,
         Some(Door::Console.url(base_url)),
     )
@@ -78,7 +84,7 @@ pub async fn leave_console(instance: &Instance, caller: &Caller) -> Result<()> {
         Ok(())
     };
     Amendment::in_person(caller)?
-        .commit(instance, instance.next_id(), "auth.logout", leave)
+        .commit(instance, instance.next_call_id(), "auth.logout", leave)
         .await
         .map(drop)
 }
@@ -100,18 +106,18 @@ pub async fn change_password(
         code: "auth.password.change",
     };
     change
-        .commit(instance, instance.next_id(), |_| Ok(()))
+        .commit(instance, instance.next_call_id(), |_| Ok(()))
         .await
 }
 
 /// Sets an account's password with no proof. No door leads here: only the operator does.
 pub async fn restore_password(instance: &Instance, login: &Login) -> Result<()> {
     let (account, _) = Account::named(&instance.reader(), &login.tenant, &login.email).await?;
-    let id = instance.next_id();
+    let id = instance.next_call_id();
     let amendment = &Amendment {
         tenant: &login.tenant,
         account: account.id,
-        credential: id,
+        credential: *id,
         client: None,
     };
     let hash = &password::hash(instance, &login.password).await?;

@@ -7,7 +7,7 @@ use aura_engine::access::permit_somewhere;
 use aura_engine::builtin::Rows;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::{Account, Caller};
-use aura_types::{Id, Name};
+use aura_types::{Id, Name, VaultId};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -108,7 +108,7 @@ fn holder_of(caller: &Caller, code: &str) -> Result<Caller> {
         .or_else(|_| catalog.role(code, false))?;
     let mut account = Account::new(caller.id(), "", String::new(), vec![role.code.clone()]);
     account.roles_as_of = catalog.version;
-    let any_vault = Id::default();
+    let any_vault = VaultId::default();
     account.vaults.insert(
         any_vault,
         Grant {

@@ -13,7 +13,7 @@ use aura_engine::query::Pager;
 use aura_engine::trail::Change;
 use aura_store::codec::Stored;
 use aura_store::{Transaction, layout};
-use aura_types::{Code, TenantId};
+use aura_types::{AccountId, Code, TenantId};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,7 @@ impl BuiltinTool for CreateTenant {
         let creator = &access.caller().account;
         let roles = vec![ADMIN.code.clone()];
         let mut admin = Account::new(
-            access.instance().next_id(),
+            AccountId(access.instance().next_id()),
             &creator.email,
             creator.password_hash.clone(),
             roles,

@@ -9,7 +9,7 @@ use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::builtin::{Page, Rows};
 use aura_engine::query::Pager;
 use aura_store::layout;
-use aura_types::{Id, Name, own};
+use aura_types::{CallId, Id, Name, own};
 use aura_types::{Permission, Result};
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -46,7 +46,7 @@ pub struct ShownRelease {
     pub version: u64,
     pub applied_at: Timestamp,
     pub applied_by: String,
-    pub call_id: Id,
+    pub call_id: CallId,
 }
 
 /// List the definitions' versions.

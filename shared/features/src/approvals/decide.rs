@@ -15,7 +15,7 @@ use aura_engine::{lease, worker};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Stamp};
 use aura_types::value::Json;
-use aura_types::{Code, Error, Id, limits};
+use aura_types::{CallId, Code, Error, Id, limits};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,7 @@ const DECIDES: Traits = Traits {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Approve {
     /// The approval's id.
-    pub id: Id,
+    pub id: CallId,
     #[schemars(length(max = REASON_CHARS))]
     pub reason: Option<String>,
 }
@@ -48,7 +48,7 @@ impl BuiltinTool for Approve {
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let (mut approval, stamp) = pending(access, self.id).await?;
         approval.require_standing(access)?;
-        let run = access.instance().next_id();
+        let run = access.instance().next_call_id();
         let (mut commit, row, verdict) = match approval.review(access, run).await? {
             Review::Runs(write) => approval.run(access, run, *write).await?,
             Review::CannotRun(obstacle) => approval.fail(run, obstacle),
@@ -72,7 +72,7 @@ impl BuiltinTool for Approve {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Reject {
     /// The approval's id.
-    pub id: Id,
+    pub id: CallId,
     #[schemars(length(max = REASON_CHARS))]
     pub reason: Option<String>,
 }
@@ -112,14 +112,14 @@ impl BuiltinTool for Reject {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Decided {
     pub status: ApprovalStatus,
-    pub id: Id,
+    pub id: CallId,
     /// The answer of the call that ran.
     #[serde(skip_serializing)]
     pub result: Option<Json>,
 }
 
 /// The answer to approving `approval`, whose call ran as `call`.
-pub fn executed(approval: Id, call: Id, result: Output) -> Result<Output> {
+pub fn executed(approval: CallId, call: CallId, result: Output) -> Result<Output> {
     let answer = Decided {
         status: ApprovalStatus::Executed,
         id: approval,
@@ -129,14 +129,14 @@ pub fn executed(approval: Id, call: Id, result: Output) -> Result<Output> {
     Ok(output.with_raw("result", result.close(Some(call)).as_bytes()))
 }
 
-fn planned(approval: Id, commit: Commit) -> Planned<Decided> {
+fn planned(approval: CallId, commit: Commit) -> Planned<Decided> {
     Planned::assembled(Plan::Immediate(Box::new(Commit {
         approval: Some(approval),
         ..commit
     })))
 }
 
-async fn pending(access: &Access<'_>, id: Id) -> Result<(Approval, Stamp)> {
+async fn pending(access: &Access<'_>, id: CallId) -> Result<(Approval, Stamp)> {
     let (approval, stamp) = Approval::load(access, id).await?;
     if !approval.is_pending(access.now()) {
         let status = approval.status(access.now());
@@ -163,7 +163,7 @@ impl Approval {
     async fn run(
         &mut self,
         access: &Access<'_>,
-        run: Id,
+        run: CallId,
         write: Write,
     ) -> Result<(Commit, Row, Verdict)> {
         let Write { outcome, proposal } = write;
@@ -195,7 +195,7 @@ impl Approval {
     }
 
     /// The same for a held call that cannot run.
-    fn fail(&self, run: Id, Obstacle { error, is_public }: Obstacle) -> (Commit, Row, Verdict) {
+    fn fail(&self, run: CallId, Obstacle { error, is_public }: Obstacle) -> (Commit, Row, Verdict) {
         // The requester's error may tell of values that the approver, or a reader of this call's row, cannot see.
         let why = if is_public {
             &error.message
@@ -231,7 +231,7 @@ impl Approval {
             return Ok(false);
         }
         let row = self
-            .row_of_run(instance.next_id())
+            .row_of_run(instance.next_call_id())
             .failed(Phase::Plan, error.clone());
         let decision = Decision {
             by: None,
@@ -253,7 +253,7 @@ impl Approval {
     }
 
     /// The audit row of the held call's own run, under its requester's name.
-    fn row_of_run(&self, id: Id) -> Row {
+    fn row_of_run(&self, id: CallId) -> Row {
         Row {
             id,
             time: id.time(),

@@ -6,7 +6,7 @@ use aura_engine::access::Access;
 use aura_engine::plan::{Commit, Proposal};
 use aura_engine::trail::{Row, Status};
 use aura_store::{Expect, Transaction, layout};
-use aura_types::{Code, Id, Result, limits};
+use aura_types::{CallId, Code, Id, Result, limits};
 
 /// How much of a summary an approval keeps. While it is pending, readers get the whole of it from a new plan.
 const SUMMARY_BYTES: usize = 16 * 1024;
@@ -15,7 +15,7 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
     let mut transaction = Transaction::default();
     if let Some(call) = planned.undid {
         let key = layout::held_undo(access.tenant(), call);
-        let earlier = access.reader().load::<Id>(key.clone()).await?;
+        let earlier = access.reader().load::<CallId>(key.clone()).await?;
         if let Some((id, _)) = earlier
             && let Some(waiting) = join(access, id).await?
         {
@@ -57,7 +57,7 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
 }
 
 /// The answer for an undo that is already waiting as the approval `id`, if that can still run.
-async fn join(access: &Access<'_>, id: Id) -> Result<Option<Commit>> {
+async fn join(access: &Access<'_>, id: CallId) -> Result<Option<Commit>> {
     let Some((approval, _)) = access
         .reader()
         .load::<Approval>(Approval::key(access.tenant(), id))

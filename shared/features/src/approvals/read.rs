@@ -13,7 +13,7 @@ use aura_engine::query::Pager;
 use aura_engine::show::show;
 use aura_store::codec::Stored;
 use aura_store::{Range, Stamp, layout};
-use aura_types::{Code, Id, limits};
+use aura_types::{CallId, Code, Id, limits};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GetApproval {
     /// The approval's id.
-    pub id: Id,
+    pub id: CallId,
 }
 
 impl BuiltinTool for GetApproval {
@@ -112,7 +112,7 @@ pub enum Fate {
 }
 
 /// What has become of the held call `id`.
-pub async fn fate(access: &Access<'_>, id: Id) -> Result<Fate> {
+pub async fn fate(access: &Access<'_>, id: CallId) -> Result<Fate> {
     let (mut approval, stamp) = Approval::load(access, id).await?;
     approval.bring_up_to_date(access, stamp).await?;
     Ok(match approval.decision {
@@ -126,7 +126,7 @@ pub async fn fate(access: &Access<'_>, id: Id) -> Result<Fate> {
 }
 
 /// The answer to a repeat of the held call `id`.
-pub async fn replay(access: &Access<'_>, id: Id) -> Result<Output> {
+pub async fn replay(access: &Access<'_>, id: CallId) -> Result<Output> {
     let (mut approval, stamp) = Approval::load(access, id).await?;
     approval.bring_up_to_date(access, stamp).await?;
     if approval.is_pending(access.now()) {
@@ -169,7 +169,7 @@ impl Approval {
 }
 
 /// The id and the answer of the call that ran, if one did.
-async fn result(access: &Access<'_>, approval: &Approval) -> Result<Option<(Id, Output)>> {
+async fn result(access: &Access<'_>, approval: &Approval) -> Result<Option<(CallId, Output)>> {
     let Some(Decision {
         verdict: Verdict::Executed(call, sealed),
         ..
@@ -187,7 +187,7 @@ async fn result(access: &Access<'_>, approval: &Approval) -> Result<Option<(Id, 
 async fn settled(
     access: &Access<'_>,
     mut approval: Approval,
-) -> Result<(Approval, Option<(Id, Output)>)> {
+) -> Result<(Approval, Option<(CallId, Output)>)> {
     match (result(access, &approval).await, &mut approval.decision) {
         (Err(error), Some(decision))
             if matches!(error.code, Code::UpstreamFailed | Code::OutcomeUnknown) =>

@@ -7,7 +7,7 @@ use aura_engine::identity::{Account, Caller};
 use aura_engine::lease;
 use aura_engine::plan::{ReadVersion, Write};
 use aura_store::layout;
-use aura_types::{Code, Error, Id, Result};
+use aura_types::{CallId, Code, Error, Id, Result};
 use std::sync::Arc;
 
 pub enum Review {
@@ -33,7 +33,7 @@ impl From<Error> for Obstacle {
 
 impl Approval {
     /// Plans the held call again, as the call `id`. An error means that nothing is known of it.
-    pub(super) async fn review(&self, access: &Access<'_>, id: Id) -> Result<Review> {
+    pub(super) async fn review(&self, access: &Access<'_>, id: CallId) -> Result<Review> {
         match Box::pin(self.plan_again(access, id)).await {
             Ok(write) => Ok(Review::Runs(write)),
             Err(obstacle) if obstacle.error.is_inconclusive() => Err(obstacle.error),
@@ -43,7 +43,9 @@ impl Approval {
 
     /// The same, for a plan that is only looked at.
     pub(super) async fn preview(&self, access: &Access<'_>) -> Result<Review> {
-        let mut review = self.review(access, access.instance().next_id()).await?;
+        let mut review = self
+            .review(access, access.instance().next_call_id())
+            .await?;
         if let Review::Runs(write) = &mut review {
             lease::give_back(
                 access.instance(),
@@ -53,7 +55,7 @@ impl Approval {
         Ok(review)
     }
 
-    async fn plan_again(&self, access: &Access<'_>, id: Id) -> Result<Box<Write>, Obstacle> {
+    async fn plan_again(&self, access: &Access<'_>, id: CallId) -> Result<Box<Write>, Obstacle> {
         let requester = self.requester(access).await?;
         if !self.has_same_definition(access)? {
             return Err(changed("the command's definition").into());

@@ -7,13 +7,13 @@ use aura_engine::history::screen;
 use aura_engine::plan::{Proposal, Write};
 use aura_engine::trail::{self, Change, Mention, Row};
 use aura_types::value::Json;
-use aura_types::{Error, Id, Name, Result};
+use aura_types::{CallId, Error, Id, Name, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ShownApproval {
-    pub id: Id,
+    pub id: CallId,
     pub status: ApprovalStatus,
     pub tool: String,
     pub risk: Risk,

@@ -9,7 +9,7 @@ use aura_engine::trail::Row;
 use aura_store::blob::Blob;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Stamp, Transaction, layout};
-use aura_types::{Code, Error, Id, Permission, Result, TenantId, limits, own};
+use aura_types::{CallId, Code, Error, Id, Permission, Result, TenantId, limits, own};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -56,7 +56,7 @@ pub struct Decision {
 #[derive(Serialize, Deserialize)]
 pub enum Verdict {
     /// With the id of the call that ran, and its encrypted outcome.
-    Executed(Id, Blob),
+    Executed(CallId, Blob),
     Rejected,
     Failed(Error),
 }
@@ -78,7 +78,7 @@ impl fmt::Display for ApprovalStatus {
 }
 
 impl Approval {
-    pub fn id(&self) -> Id {
+    pub fn id(&self) -> CallId {
         self.request.id
     }
 
@@ -124,12 +124,12 @@ impl Approval {
                 .is_some_and(|member| decides(&member))
     }
 
-    pub fn key(tenant: &TenantId, id: Id) -> Key {
+    pub fn key(tenant: &TenantId, id: CallId) -> Key {
         layout::approvals(tenant).key(id.bytes())
     }
 
     /// The approval that `id` names, if the caller made it or decides such things.
-    pub async fn load(access: &Access<'_>, id: Id) -> Result<(Self, Stamp)> {
+    pub async fn load(access: &Access<'_>, id: CallId) -> Result<(Self, Stamp)> {
         let unknown = || Code::NotFound.because("No approval that you can see has this id.");
         let key = Self::key(access.tenant(), id);
         let (approval, stamp) = access

@@ -6,7 +6,7 @@ use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::history::{Criteria, Filter};
 use aura_engine::trail::signed;
-use aura_types::{Error, Id, limits};
+use aura_types::{CallId, Error, Id, limits};
 use aura_types::{Permission, Result};
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
@@ -49,7 +49,7 @@ impl BuiltinTool for AuditActivity {
             let entries = access.reader().advance(&mut range, left).await?.entries;
             left = left.saturating_sub(entries.len());
             for (sort, item) in &entries {
-                if let Some(id) = Id::ending(sort)
+                if let Some(id) = CallId::ending(sort)
                     && let Some(row) = signed::peek(&item.body)
                     && filter.admits(id, &row)
                 {

@@ -6,9 +6,9 @@ use aura_engine::record::marker::Marker;
 use aura_engine::trail::Row;
 use aura_store::layout;
 use aura_store::records;
-use aura_types::{Id, Result};
+use aura_types::{CallId, Id, Result};
 
-pub async fn last_call(access: &Access<'_>, record: Id) -> Result<Option<Id>> {
+pub async fn last_call(access: &Access<'_>, record: Id) -> Result<Option<CallId>> {
     let places = access
         .catalog()
         .models
@@ -34,7 +34,7 @@ pub async fn last_call(access: &Access<'_>, record: Id) -> Result<Option<Id>> {
 }
 
 /// The call that changed `record` before `row` did.
-pub fn call_before(row: &Row, record: Id) -> Option<Id> {
+pub fn call_before(row: &Row, record: Id) -> Option<CallId> {
     row.changes
         .iter()
         .find(|change| change.id.parse() == Ok(record))?

@@ -9,7 +9,7 @@ use aura_engine::history::{Criteria, Filter, screen};
 use aura_engine::query::Pager;
 use aura_engine::trail::{Row, signed};
 use aura_store::Item;
-use aura_types::{Error, Id};
+use aura_types::{CallId, Error, Id};
 use aura_types::{Permission, Result};
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -23,7 +23,7 @@ pub struct QueryAudit {
     /// The calls that changed this record and, with since, also those that named or returned it.
     pub record: Option<Id>,
     /// One call's id.
-    pub call: Option<Id>,
+    pub call: Option<CallId>,
 }
 
 impl BuiltinTool for QueryAudit {
@@ -58,7 +58,7 @@ pub enum TrailEntry {
     Call(Box<Row>),
     /// Its signature does not hold, so nothing in it can be trusted. Its `status` is "tampered".
     Tampered {
-        id: Id,
+        id: CallId,
         time: Timestamp,
         status: String,
     },
@@ -74,7 +74,7 @@ impl Reading<'_> {
     async fn scan(&mut self) -> Result<()> {
         while let Some((sort, item)) = self.pager.next_entry().await? {
             // A forged row can have any key.
-            let id = Id::ending(&sort).unwrap_or_default();
+            let id = CallId::ending(&sort).unwrap_or_default();
             if self.is_wanted(id, &item)
                 && let Some(row) = self.open(&sort, id, &item)?
             {
@@ -110,13 +110,13 @@ impl Reading<'_> {
     }
 
     /// The call that this page starts with.
-    async fn first_in_history(&self, record: Id) -> Result<Option<Id>> {
+    async fn first_in_history(&self, record: Id) -> Result<Option<CallId>> {
         let access = self.access;
         let Some(position) = self.pager.resumed_after() else {
             return history::last_call(access, record).await;
         };
         let last_shown =
-            Id::ending(position).ok_or_else(|| Error::internal("a cursor names no call"))?;
+            CallId::ending(position).ok_or_else(|| Error::internal("a cursor names no call"))?;
         let row = Row::load(
             access.instance(),
             access.reader(),
@@ -128,12 +128,12 @@ impl Reading<'_> {
     }
 
     /// A row that cannot be read is wanted, so that it is reported.
-    fn is_wanted(&self, id: Id, item: &Item) -> bool {
+    fn is_wanted(&self, id: CallId, item: &Item) -> bool {
         signed::peek(&item.body).is_none_or(|row| self.filter.admits(id, &row))
     }
 
     /// `None` for a row that has been tampered with. Those who read the whole trail are told of it.
-    fn open(&mut self, sort: &[u8], id: Id, item: &Item) -> Result<Option<Row>> {
+    fn open(&mut self, sort: &[u8], id: CallId, item: &Item) -> Result<Option<Row>> {
         let row = signed::open(
             &self.access.instance().keyring(),
             self.access.tenant(),

@@ -4,7 +4,7 @@ use aura_engine::identity::Caller;
 use aura_engine::instance::Instance;
 use aura_engine::trail::{Actor, Phase, Row, Source, record, redact};
 use aura_types::value::Json;
-use aura_types::{Code, Error, Id, Result};
+use aura_types::{CallId, Code, Error, Id, Result};
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
@@ -25,7 +25,7 @@ pub async fn report(
     caller: &Caller,
     mut report: Report,
     client: Option<&str>,
-) -> Result<Id> {
+) -> Result<CallId> {
     if !(1..=128).contains(&report.tool_name.len()) {
         return Err(Error::invalid("`toolName` must have 1 to 128 characters."));
     }
@@ -38,7 +38,7 @@ pub async fn report(
     let tool = caller.catalog.tool(&report.tool_name);
     let defined_by = Some((caller.catalog.version, tool.and_then(|tool| tool.model())));
     let code = tool.map_or(report.tool_name.as_str(), |tool| &tool.code);
-    let mut row = Row::new(instance.next_id(), Actor::of(caller, client), code).through_mcp();
+    let mut row = Row::new(instance.next_call_id(), Actor::of(caller, client), code).through_mcp();
     if !report.success {
         row = row.failed(
             Phase::McpTool,

@@ -10,7 +10,7 @@ use aura_engine::trail::run::{NO_RUN, Run};
 use aura_engine::trail::signed::Signed;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Range, Reader, Transaction, layout};
-use aura_types::{Code, Id, Result, TenantId};
+use aura_types::{CallId, Code, Id, Result, TenantId};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -73,7 +73,7 @@ impl Stored for Seal {}
 pub struct Tally {
     pub count: u64,
     sum: u128,
-    pub earliest: Option<Id>,
+    pub earliest: Option<CallId>,
 }
 
 impl Tally {
@@ -81,7 +81,7 @@ impl Tally {
         Self {
             count: 1,
             sum: row.signature,
-            earliest: Id::ending(sort),
+            earliest: CallId::ending(sort),
         }
     }
 

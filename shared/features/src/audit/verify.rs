@@ -10,7 +10,7 @@ use aura_store::codec::Stored;
 use aura_store::{Range, layout};
 use aura_types::Permission;
 use aura_types::own;
-use aura_types::{Id, Result, limits};
+use aura_types::{CallId, Id, Result, limits};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -239,7 +239,7 @@ impl Check<'_> {
                         window,
                         format!(
                             "the row {} was edited or added",
-                            Id::ending(&sort).unwrap_or_default()
+                            CallId::ending(&sort).unwrap_or_default()
                         ),
                     );
                 }

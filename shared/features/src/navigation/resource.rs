@@ -10,7 +10,7 @@ use aura_engine::identity::vault::Vault;
 use aura_engine::plan::Plan;
 use aura_engine::{locate, query};
 use aura_types::value::Json;
-use aura_types::{Code, Error, Id, suggest};
+use aura_types::{Code, Error, Id, VaultId, suggest};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,7 @@ pub struct Resource {
 }
 
 enum Uri<'c> {
-    Vault(Id),
+    Vault(VaultId),
     Record(&'c Model, Id),
 }
 
@@ -87,7 +87,7 @@ impl<'c> Uri<'c> {
             })?;
         match catalog.model_named(code) {
             Some(model) => Ok(Self::Record(model, id)),
-            None if code == "vault" => Ok(Self::Vault(id)),
+            None if code == "vault" => Ok(Self::Vault(VaultId(id))),
             None => Err(Code::NotFound.because(suggest::unknown(
                 "model",
                 code,

@@ -6,7 +6,7 @@ use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::plan::Plan;
 use aura_engine::query::{self, Found};
-use aura_types::{Id, limits};
+use aura_types::{Id, VaultId, limits};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ pub struct Search {
     #[schemars(length(max = QUERY_CHARS))]
     pub query: String,
     /// Search this vault. Without it, search what is in no vault.
-    pub vault_id: Option<Id>,
+    pub vault_id: Option<VaultId>,
     #[schemars(range(min = 1, max = MOST_RESULTS), description = format!("{} unless given.", limits::SEARCH_RESULTS))]
     pub limit: Option<usize>,
 }

@@ -9,7 +9,7 @@ use aura_engine::identity::rotation::{CODE_TURN, EarlierTokens};
 use aura_engine::identity::{Account, Connection};
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Ticket;
-use aura_types::{Code, Error, Result, limits};
+use aura_types::{CallId, Code, Error, Result, limits};
 use serde::Deserialize;
 use url::{Position, Url};
 
@@ -143,7 +143,7 @@ impl Consent<'_> {
             ..Amendment::in_person(self.caller)?
         };
         amendment
-            .commit(instance, id, "oauth.consent", connect)
+            .commit(instance, CallId(id), "oauth.consent", connect)
             .await?;
         let Authorization {
             client_id,

@@ -11,7 +11,7 @@ use aura_engine::keyring::{Secret, Ticket};
 use aura_engine::trail::{Phase, Row};
 use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
-use aura_types::{Code, Error, Id, Result, TenantId, limits};
+use aura_types::{AccountId, Code, Error, Id, Result, TenantId, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -42,7 +42,7 @@ pub struct Tokens {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Pass {
     pub tenant: TenantId,
-    pub account: Id,
+    pub account: AccountId,
     pub generation: u32,
     pub connection: Id,
     pub turn: u32,
@@ -164,7 +164,7 @@ pub async fn exchange(
         grant.client_secret.as_ref(),
     )?;
     let pass = Pass::proven(instance, grant, base_url)?;
-    let id = instance.next_id();
+    let id = instance.next_call_id();
     let rotate = |account: &mut Account| {
         let is_honoured = account.honours(pass.generation);
         let connection = account
@@ -285,7 +285,7 @@ async fn end_credential(instance: &Instance, amendment: &Amendment<'_>) -> Resul
         Ok(())
     };
     amendment
-        .commit(instance, instance.next_id(), "oauth.revoke", end)
+        .commit(instance, instance.next_call_id(), "oauth.revoke", end)
         .await?;
     Ok(())
 }

@@ -12,7 +12,7 @@ use aura_engine::receipt::Receipt;
 use aura_engine::trail::Change;
 use aura_types::shares::{Permit, Shares};
 use aura_types::value::Value;
-use aura_types::{Code, Id, Name, Permission, Result, TenantId, limits};
+use aura_types::{AccountId, Code, Id, Name, Permission, Result, TenantId, limits};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -21,7 +21,7 @@ struct Dispatch {
     http: Http,
     request: Request,
     proof: Proof,
-    requester: Id,
+    requester: AccountId,
     permissions: Vec<Permission>,
     tenant: TenantId,
     /// Its place among the calls that wait on services, once it has one.

@@ -50,7 +50,7 @@ impl BuiltinTool for SetSecret {
 
         let name = credential::name(access, service);
         let mut new = Kept {
-            version: access.id(),
+            version: *access.id(),
             origins: credential::origins(service),
             encrypted: None,
         };

@@ -48,7 +48,7 @@ impl BuiltinTool for CreateToken {
         let days = self.expires_in_days.unwrap_or(limits::API_TOKEN_DAYS);
         let secret = token::mint_api(access.tenant(), access.caller().id())?;
         let token = ApiToken {
-            id: access.id(),
+            id: *access.id(),
             name: self.name.into(),
             hash: token::hash(&secret).to_string(),
             expires_at: access.now() + SignedDuration::from_hours(24 * days.cast_signed()),

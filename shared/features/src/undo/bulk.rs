@@ -25,7 +25,7 @@ use aura_engine::trail::Status;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
 use aura_types::Permission;
-use aura_types::{Code, Error, Id, Result, TenantId, limits};
+use aura_types::{CallId, Code, Error, Id, Result, TenantId, limits};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,11 +42,11 @@ struct Progress {
     scanned_to: Option<Vec<u8>>,
     is_last_window: bool,
     /// What is left of this window, in order.
-    waiting: VecDeque<Id>,
+    waiting: VecDeque<CallId>,
     /// Refused in this window, and to be tried again in the next.
-    deferred: Vec<Id>,
+    deferred: Vec<CallId>,
     /// Refused in the window before.
-    second_tries: Vec<Id>,
+    second_tries: Vec<CallId>,
 }
 
 impl Stored for Progress {
@@ -61,7 +61,7 @@ pub struct UndoReport {
     pub skipped: Vec<Line>,
     /// In a preview: those of `undone` whose undos would wait for a person.
     #[serde(default, skip_serializing)]
-    pub need_approval: Vec<Id>,
+    pub need_approval: Vec<CallId>,
     /// In a preview: whether it got through all the calls.
     #[serde(default, skip_serializing)]
     pub complete: bool,
@@ -72,11 +72,11 @@ pub struct UndoReport {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Line {
-    pub call_id: Id,
+    pub call_id: CallId,
     pub time: Timestamp,
     pub tool: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub approval_id: Option<Id>,
+    pub approval_id: Option<CallId>,
     pub reason: Option<String>,
 }
 
@@ -238,7 +238,7 @@ impl Queue {
     async fn undo(
         &mut self,
         context: &TaskContext<'_>,
-        call: Id,
+        call: CallId,
         report: &mut UndoReport,
     ) -> Result<()> {
         if context
@@ -359,7 +359,7 @@ impl Line {
     }
 }
 
-async fn row(instance: &Instance, tenant: &TenantId, call: Id) -> Result<Row> {
+async fn row(instance: &Instance, tenant: &TenantId, call: CallId) -> Result<Row> {
     let row = Row::load(instance, &instance.reader(), tenant, call).await?;
     row.ok_or_else(|| Error::internal("a call that was found in the trail has no row"))
 }

@@ -21,7 +21,7 @@ use aura_engine::trail::redact::REDACTED;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::{Range, layout};
 use aura_types::value::{Record, Value, parse_object};
-use aura_types::{Error, Id, ModelId, Name, Result, Slot, limits};
+use aura_types::{CallId, Error, Id, ModelId, Name, Result, Slot, limits};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -30,7 +30,7 @@ struct Journal {
     risk: Risk,
     approver_permission: Option<Permission>,
     steps: Vec<Step>,
-    undid: Option<Id>,
+    undid: Option<CallId>,
 }
 
 impl Stored for Journal {
@@ -61,7 +61,7 @@ pub fn is_journal(bytes: &[u8]) -> bool {
 }
 
 /// The journal of `call`, in today's form.
-pub async fn journal(access: &Access<'_>, call: Id, bytes: &[u8]) -> Result<journal::Journal> {
+pub async fn journal(access: &Access<'_>, call: CallId, bytes: &[u8]) -> Result<journal::Journal> {
     let old = Journal::decode(bytes)?;
     let mut first = row(access, call).await?;
     let mut is_reversal = false;
@@ -134,7 +134,7 @@ fn arguments(access: &Access<'_>, row: &Row) -> Value {
 }
 
 fn upgraded(
-    call: Id,
+    call: CallId,
     Step {
         model,
         id,
@@ -177,7 +177,7 @@ fn upgraded(
 /// on one of the same records.
 pub async fn readers(
     access: &Access<'_>,
-    call: Id,
+    call: CallId,
     journal: &journal::Journal,
     exposure: &Exposure,
     previews: &Previews,

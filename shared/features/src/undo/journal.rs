@@ -17,7 +17,7 @@ use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, layout};
 use aura_types::value::Value;
 use aura_types::value::expression::{Expression, Root, Scope};
-use aura_types::{Code, Error, Id, ModelId, Name, Result, limits};
+use aura_types::{AccountId, CallId, Code, Error, Id, ModelId, Name, Result, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -30,7 +30,7 @@ pub struct Journal {
     /// The first is of the command's own record.
     pub steps: Vec<Step>,
     /// The call that this one undid, which can be undone again once this one is.
-    pub undid: Option<Id>,
+    pub undid: Option<CallId>,
     pub has_reliance: bool,
     /// Calls of that time stored neither what they relied on nor that they were approved.
     #[serde(skip)]
@@ -46,7 +46,7 @@ impl Stored for Journal {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Origin {
     pub tool: Name,
-    pub user: Id,
+    pub user: AccountId,
     pub email: String,
     pub time: Timestamp,
     pub risk: Risk,
@@ -132,7 +132,12 @@ impl Journal {
     }
 
     /// Adds to the plan that undoes `call`, whose journal this is, what it takes to undo that in turn.
-    pub fn keep_undo(&self, access: &Access<'_>, call: Id, proposal: &mut Proposal) -> Result<()> {
+    pub fn keep_undo(
+        &self,
+        access: &Access<'_>,
+        call: CallId,
+        proposal: &mut Proposal,
+    ) -> Result<()> {
         if self.has_reliance {
             proposal.effects.transaction.delete(
                 layout::reliances(access.tenant(), self.model()?).key(call.bytes()),
@@ -174,7 +179,7 @@ impl Journal {
     }
 
     /// The journal of `call`, which is stored as `blob`.
-    pub async fn load(access: &Access<'_>, call: Id, blob: &Blob) -> Result<Self> {
+    pub async fn load(access: &Access<'_>, call: CallId, blob: &Blob) -> Result<Self> {
         let bytes = access.unseal(blob).await?;
         if format1::is_journal(&bytes) {
             format1::journal(access, call, &bytes).await

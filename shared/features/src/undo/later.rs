@@ -22,7 +22,7 @@ use aura_engine::trail::{Mention, Row};
 use aura_store::blob::Blob;
 use aura_store::codec::Stored;
 use aura_store::{Range, layout};
-use aura_types::{Code, Error, Id, ModelId, Name, Result, limits};
+use aura_types::{CallId, Code, Error, Id, ModelId, Name, Result, limits};
 use futures_util::future::try_join_all;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -132,7 +132,7 @@ impl Exposure {
 
 /// A call whose conditions read what the call that is being undone changed.
 pub struct Reader {
-    pub call: Id,
+    pub call: CallId,
     pub journal: Blob,
     /// A count has no version, so one that was taken at about the same time may have come first.
     pub is_surely_later: bool,
@@ -249,8 +249,8 @@ async fn find_readers(
                 .entries
             {
                 examined += 1;
-                let call =
-                    Id::ending(&key).ok_or_else(|| Error::internal("a reliance names no call"))?;
+                let call = CallId::ending(&key)
+                    .ok_or_else(|| Error::internal("a reliance names no call"))?;
                 let reliance = Reliance::decode(&item.body)?;
                 let has_read = exposure.was_read_by(&reliance);
                 let stands = call != undone.id && previews.is_undone(call) != Some(true);

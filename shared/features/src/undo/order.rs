@@ -5,16 +5,17 @@
 
 use aura_engine::history::Committed;
 use aura_engine::trail::Verb;
+use aura_types::CallId;
 use aura_types::Id;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the order needs of a call.
 pub struct Entry {
-    pub call: Id,
+    pub call: CallId,
     /// In milliseconds.
     committed_at: i64,
     /// The calls that last changed its records.
-    previous: Vec<Id>,
+    previous: Vec<CallId>,
     created: Vec<Id>,
     /// The ids that it put into fields.
     referred_to: Vec<Id>,
@@ -48,9 +49,10 @@ impl Entry {
     }
 }
 
-pub fn last_first(mut entries: Vec<Entry>) -> Vec<Id> {
+pub fn last_first(mut entries: Vec<Entry>) -> Vec<CallId> {
     entries.sort_by_key(|entry| (entry.committed_at, entry.call));
-    let by_call: BTreeMap<Id, &Entry> = entries.iter().map(|entry| (entry.call, entry)).collect();
+    let by_call: BTreeMap<CallId, &Entry> =
+        entries.iter().map(|entry| (entry.call, entry)).collect();
     let mut creators = BTreeMap::new();
     for entry in &entries {
         for record in &entry.created {

@@ -11,7 +11,7 @@ use aura_engine::plan::Proposal;
 use aura_engine::record::{Changeset, View};
 use aura_engine::trail::Row;
 use aura_store::{Expect, layout};
-use aura_types::{Code, Error, Id, Result, limits, own};
+use aura_types::{CallId, Code, Error, Id, Result, limits, own};
 
 pub struct PlannedUndo {
     pub proposal: Proposal,
@@ -21,7 +21,11 @@ pub struct PlannedUndo {
 }
 
 /// Plans the undo of `call`, as things would stand after `previews`.
-pub async fn undo(access: &Access<'_>, call: Id, previews: &mut Previews) -> Result<PlannedUndo> {
+pub async fn undo(
+    access: &Access<'_>,
+    call: CallId,
+    previews: &mut Previews,
+) -> Result<PlannedUndo> {
     let (row, journal) = find(access, call).await?;
     let rules = Rules::of(access, &journal)?;
     let is_marked = is_marked_undone(access, call).await?;
@@ -91,7 +95,7 @@ pub async fn undo(access: &Access<'_>, call: Id, previews: &mut Previews) -> Res
 }
 
 /// A call that the caller may know of, with its journal.
-async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
+async fn find(access: &Access<'_>, call: CallId) -> Result<(Row, Journal)> {
     let caller = access.caller();
     let row = Row::load(access.instance(), access.reader(), access.tenant(), call)
         .await?
@@ -115,7 +119,7 @@ async fn find(access: &Access<'_>, call: Id) -> Result<(Row, Journal)> {
     Err(Code::PreconditionFailed.because(format!("There is nothing to undo: the call {why_not}.")))
 }
 
-pub async fn is_marked_undone(access: &Access<'_>, call: Id) -> Result<bool> {
+pub async fn is_marked_undone(access: &Access<'_>, call: CallId) -> Result<bool> {
     Ok(access
         .reader()
         .item(layout::undone(access.tenant(), call))
@@ -124,7 +128,7 @@ pub async fn is_marked_undone(access: &Access<'_>, call: Id) -> Result<bool> {
 }
 
 /// The row of a call that is known to have committed.
-pub async fn row(access: &Access<'_>, call: Id) -> Result<Row> {
+pub async fn row(access: &Access<'_>, call: CallId) -> Result<Row> {
     let row = Row::load(access.instance(), access.reader(), access.tenant(), call).await?;
     row.ok_or_else(|| Error::unavailable("a call that has committed has no audit row"))
 }

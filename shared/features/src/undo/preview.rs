@@ -4,21 +4,21 @@ use super::planner::{self, PlannedUndo};
 use aura_engine::access::Access;
 use aura_engine::plan::Proposal;
 use aura_engine::record::Assumed;
-use aura_types::{Id, Result};
+use aura_types::{CallId, Id, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Previews {
     pub records: Assumed,
     /// The calls that they undo, and those that they bring back.
-    undone: BTreeMap<Id, bool>,
+    undone: BTreeMap<CallId, bool>,
     /// The records that a row rule hid before any of them. A preview must not bring one into view.
     hidden: BTreeSet<Id>,
 }
 
 impl Previews {
     /// Takes `call` as undone, if it could be. It tells whether its undo would wait for a person.
-    pub async fn add(&mut self, access: &Access<'_>, call: Id) -> Result<bool> {
+    pub async fn add(&mut self, access: &Access<'_>, call: CallId) -> Result<bool> {
         let PlannedUndo {
             proposal, journal, ..
         } = Box::pin(planner::undo(access, call, self)).await?;
@@ -37,7 +37,7 @@ impl Previews {
     }
 
     /// `None` if they leave the call as the store has it.
-    pub fn is_undone(&self, call: Id) -> Option<bool> {
+    pub fn is_undone(&self, call: CallId) -> Option<bool> {
         self.undone.get(&call).copied()
     }
 

@@ -10,7 +10,7 @@ use aura_engine::record::{Changeset, Place, View};
 use aura_store::codec;
 use aura_types::value::expression::Expression;
 use aura_types::value::{Record, Value, number};
-use aura_types::{Error, Id, ModelId, Result, Slot};
+use aura_types::{CallId, Error, Id, ModelId, Result, Slot};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -24,8 +24,8 @@ pub struct Step {
     /// Fields from this slot on were added after the call.
     pub next_slot: Slot,
     /// The record's `approved_call`, before the call and after it.
-    pub approved_before: Option<Id>,
-    pub approved_after: Option<Id>,
+    pub approved_before: Option<CallId>,
+    pub approved_after: Option<CallId>,
     pub kind: Kind,
 }
 
@@ -53,7 +53,7 @@ pub enum After {
 }
 
 impl Kind {
-    pub fn deleted(call: Id, mut record: Record) -> Self {
+    pub fn deleted(call: CallId, mut record: Record) -> Self {
         record.last_call = call;
         Self::Deleted(record)
     }
@@ -94,7 +94,7 @@ impl FieldChange {
 
 impl Step {
     pub fn of(
-        call: Id,
+        call: CallId,
         model: &Model,
         written: &WrittenRecord,
         amounts: &BTreeSet<FieldId>,

@@ -9,7 +9,7 @@ use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::Caller;
 use aura_engine::locate::unchecked;
 use aura_engine::trail::Row;
-use aura_types::{Error, Id, limits};
+use aura_types::{CallId, Error, Id, limits};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,10 +18,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Undo {
     /// The call to reverse.
-    pub call_id: Id,
+    pub call_id: CallId,
     /// In a dry run: calls to take as undone first.
     #[schemars(length(max = limits::PREVIEWED_UNDOS))]
-    pub after: Option<Vec<Id>>,
+    pub after: Option<Vec<CallId>>,
 }
 
 impl BuiltinTool for Undo {
@@ -75,6 +75,6 @@ pub struct Undone {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct UndoneCall {
-    pub call_id: Id,
+    pub call_id: CallId,
     pub tool: String,
 }

@@ -8,7 +8,7 @@ use aura_engine::plan::{Effects, Outcome, Proposal, ReadVersion, Write};
 use aura_engine::trail::Change;
 use aura_store::{Expect, Stamp, Transaction, layout};
 use aura_types::value::Json;
-use aura_types::{Code, Result, limits, own};
+use aura_types::{Code, Result, VaultId, limits, own};
 use serde_json::json;
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ pub struct VaultEdit {
 impl VaultEdit {
     pub fn create(access: &Access<'_>, name: String) -> Self {
         let vault = Vault {
-            id: access.instance().next_id(),
+            id: VaultId(access.instance().next_id()),
             name,
             members: BTreeMap::new(),
             version: 0,

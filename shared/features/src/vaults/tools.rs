@@ -9,7 +9,7 @@ use aura_engine::identity::normal;
 use aura_engine::identity::vault::{self, Membership, ShownVault};
 use aura_engine::plan::{Plan, Write};
 use aura_engine::trail::{Change, INVITATION};
-use aura_types::{Code, Id, own};
+use aura_types::{Code, Id, VaultId, own};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,7 @@ pub struct OneVault {
 #[serde(untagged)]
 pub enum VaultOrId {
     Vault(ShownVault),
-    Id { id: Id },
+    Id { id: VaultId },
 }
 
 /// Create a vault, a shared space that you manage.
@@ -64,7 +64,7 @@ impl BuiltinTool for CreateVault {
 /// Rename a vault.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RenameVault {
-    pub vault_id: Id,
+    pub vault_id: VaultId,
     #[schemars(length(max = NAME_CHARS))]
     pub name: String,
 }
@@ -86,7 +86,7 @@ impl BuiltinTool for RenameVault {
 /// Share a vault: invite someone as a member, or change their role. Giving more access is L3.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SetMember {
-    pub vault_id: Id,
+    pub vault_id: VaultId,
     #[schemars(email)]
     pub email: String,
     /// One of the app's roles for vaults.
@@ -108,7 +108,7 @@ impl BuiltinTool for SetMember {
 /// Remove a member from a vault that you manage, or leave one.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RemoveMember {
-    pub vault_id: Id,
+    pub vault_id: VaultId,
     #[schemars(email)]
     pub email: String,
 }

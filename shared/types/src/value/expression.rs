@@ -2,7 +2,7 @@
 
 use super::condition::Condition;
 use super::{EMPTY, Kind, Record, Value, number, parse};
-use crate::{Code, Error, Id, ModelId, Name, Result, Slot, limits};
+use crate::{AccountId, Code, Error, Id, ModelId, Name, Result, Slot, limits};
 use jiff::{Span, Timestamp, tz::TimeZone};
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
@@ -84,7 +84,7 @@ pub trait Lookup: Sync {
 /// What expressions can see.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
-    pub user: Id,
+    pub user: AccountId,
     pub email: &'a str,
     pub now: Timestamp,
     pub zone: &'a TimeZone,
@@ -99,7 +99,7 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(user: Id, email: &'a str, now: Timestamp, zone: &'a TimeZone) -> Self {
+    pub fn new(user: AccountId, email: &'a str, now: Timestamp, zone: &'a TimeZone) -> Self {
         Self {
             user,
             email,
@@ -160,7 +160,7 @@ impl Expression {
     fn compute(&self, scope: &Scope<'_>) -> Result<Value> {
         Ok(match self {
             Self::Literal(value) => value.clone(),
-            Self::User => Value::Id(scope.user),
+            Self::User => Value::Id(*scope.user),
             Self::UserEmail => Value::Text(scope.email.into()),
             Self::Now => Value::Time(scope.now),
             Self::Today { months, days } => {

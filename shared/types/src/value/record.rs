@@ -1,7 +1,7 @@
 //! One record of a model.
 
 use super::{EMPTY, Value};
-use crate::{DerivedId, Id, Slot};
+use crate::{AccountId, CallId, DerivedId, Id, Slot, VaultId};
 
 /// It cannot be serialized, so it gets into an answer only through a view that screens it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,9 +13,9 @@ pub struct Record {
     /// Its text was last listed in several commits, which may not have finished.
     pub long_text: bool,
     /// The call that last changed it, which its history starts from.
-    pub last_call: Id,
+    pub last_call: CallId,
     /// The last call that changed it with a person's approval, and has not been undone.
-    pub approved_call: Option<Id>,
+    pub approved_call: Option<CallId>,
 }
 
 impl From<Vec<Value>> for Record {
@@ -28,20 +28,25 @@ impl From<Vec<Value>> for Record {
 }
 
 impl Record {
-    pub fn new(id: Id, creator: Id) -> Self {
+    pub fn new(id: Id, creator: AccountId) -> Self {
         let made = Value::Time(id.time());
         vec![
             Value::Id(id),
             1.into(),
             made.clone(),
             made,
-            Value::Id(creator),
+            Value::Id(*creator),
         ]
         .into()
     }
 
     pub fn id(&self) -> Id {
         self.get(Slot::ID).id().unwrap_or_default()
+    }
+
+    /// `None` if its model keeps no records in vaults.
+    pub fn vault(&self) -> Option<VaultId> {
+        self.get(Slot::VAULT).id().map(VaultId)
     }
 
     pub fn version(&self) -> u64 {
