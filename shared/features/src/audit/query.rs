@@ -13,7 +13,9 @@ use aura_types::{CallId, Error, Id};
 use aura_types::{Permission, Result};
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 
 /// Read the audit trail, newest first: your own calls, or all with aura.audit.read.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -52,7 +54,9 @@ impl BuiltinTool for QueryAudit {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+const TAMPERED: &str = "tampered";
+
+#[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum TrailEntry {
     Call(Box<Row>),
@@ -62,6 +66,28 @@ pub enum TrailEntry {
         time: Timestamp,
         status: String,
     },
+}
+
+/// This is not derived, because an untagged enum cannot read a row's duration, which is a float.
+/// Every row would then pass for one that has been tampered with.
+impl<'de> Deserialize<'de> for TrailEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Head {
+            id: CallId,
+            time: Timestamp,
+            status: String,
+        }
+
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let Head { id, time, status } =
+            serde_json::from_str(json.get()).map_err(D::Error::custom)?;
+        if status == TAMPERED {
+            return Ok(Self::Tampered { id, time, status });
+        }
+        let row = serde_json::from_str(json.get()).map_err(D::Error::custom)?;
+        Ok(Self::Call(row))
+    }
 }
 
 struct Reading<'a> {
@@ -144,7 +170,7 @@ impl Reading<'_> {
             self.pager.keep(&TrailEntry::Tampered {
                 id,
                 time: id.time(),
-                status: "tampered".into(),
+                status: TAMPERED.into(),
             })?;
         }
         Ok(row)
