@@ -7,7 +7,7 @@ mod builtins;
 pub mod definition;
 pub mod pipeline;
 
-pub use aura::Aura;
+pub use aura::{Aura, Batch, ResourceTemplate};
 pub use aura_engine::{keyring, outbound};
 pub use aura_features::imports::{Checked, Column, ImportedFile, Layout, Target};
 pub use aura_features::navigation::{Listed, Listing};
@@ -22,7 +22,7 @@ pub mod tools {
     pub use aura_engine::builtin::{BuiltinTool, Page, Rows};
     pub use aura_engine::history::Criteria;
     pub use aura_engine::identity::User;
-    pub use aura_engine::identity::vault::{Membership, ShownVault};
+    pub use aura_engine::identity::vault::{Member, Membership, ShownVault};
     pub use aura_engine::query::{Found, Hit};
     pub use aura_engine::trail::{Change, Difference, Mention, Phase, Row, Source, Status, Verb};
     pub use aura_features::{

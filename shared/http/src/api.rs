@@ -6,7 +6,9 @@ use crate::response::{self, Refusal};
 use crate::route::Route;
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing, Reply};
-use aura_core::{Code, Listing, Result, limits};
+use aura_core::tools::BuiltinTool;
+use aura_core::tools::approvals::{Approve, Reject};
+use aura_core::{Batch, Code, Listing, Result, limits};
 use axum::extract::Path;
 use axum::response::Response;
 use serde::Deserialize;
@@ -65,8 +67,8 @@ async fn decide(Path((id, verdict)): Path<(String, String)>, context: RequestCon
 
 fn read_decision(context: &RequestContext, id: &str, verdict: &str) -> Result<Call> {
     let tool = match verdict {
-        "approve" => "cmd:aura.approval.approve",
-        "reject" => "cmd:aura.approval.reject",
+        "approve" => Approve::CODE,
+        "reject" => Reject::CODE,
         _ => return Err(Code::NotFound.because("An approval's path ends in /approve or /reject.")),
     };
     let decision: Decision = context.json()?;
@@ -86,20 +88,11 @@ async fn batch(Path(code): Path<String>, context: RequestContext) -> Result<Resp
 
 /// Gives the JSON text of a receipt for each call, in order.
 async fn run_batch(context: &RequestContext, code: &str) -> Result<Vec<String>> {
-    let width = context.session(Door::Rest).await?.batch_width(code);
-    let all_arguments: Vec<Json> = context.json()?;
-    if all_arguments.len() > limits::BATCH_CALLS {
-        let message = format!("A batch has at most {} calls.", limits::BATCH_CALLS);
-        return Err(Code::TooLarge.because(message));
-    }
-
-    let mut calls = Vec::with_capacity(all_arguments.len());
-    for arguments in all_arguments {
-        let mut call = context.call(Door::Rest, code, arguments)?;
-        call.is_batched = true;
-        calls.push(call);
-    }
-    let receipts = context.run_all(calls, width, receipt).await?;
+    let session = context.session(Door::Rest).await?;
+    let all_arguments = context.json()?;
+    let template = context.call(Door::Rest, code, Json::Null)?;
+    let batch = Batch::new(&session, &template, all_arguments)?;
+    let receipts = context.run_all(batch, receipt).await?;
     Ok(receipts
         .into_iter()
         .map(|receipt| receipt.unwrap_or_else(receipt_of_skipped_call))

@@ -5,6 +5,8 @@ use crate::response::Refusal;
 use crate::route::Route;
 use aura_core::Result;
 use aura_core::pipeline::{Call, Door};
+use aura_core::tools::BuiltinTool;
+use aura_core::tools::audit::QueryAudit;
 use axum::response::Response;
 use serde_json::{Value as Json, json};
 
@@ -22,7 +24,7 @@ async fn query(context: RequestContext) -> Response {
 fn read_query(context: &RequestContext) -> Result<Call> {
     let filters: Vec<(String, String)> = context.query()?;
     let arguments = Json::from_iter(filters);
-    context.call(Door::Rest, "cmd:aura.audit.query", arguments)
+    context.call(Door::Rest, QueryAudit::CODE, arguments)
 }
 
 async fn report(context: RequestContext) -> Result<Response, Refusal> {

@@ -3,7 +3,7 @@
 use crate::request::RequestContext;
 use crate::response::Refusal;
 use crate::route::Route;
-use aura_core::{Result, limits};
+use aura_core::Result;
 use axum::response::Response;
 use serde_json::{Value as Json, json};
 
@@ -18,8 +18,6 @@ async fn login(context: RequestContext) -> Result<Response, Refusal> {
 async fn issue_token(context: &RequestContext) -> Result<Json> {
     let aura = &context.aura;
     let login = context.json()?;
-    let token = aura
-        .login(&login, limits::LOGIN_LIFE, context.client())
-        .await?;
+    let token = aura.enter_api(&login, context.client()).await?;
     Ok(json!(token))
 }

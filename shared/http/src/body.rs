@@ -2,6 +2,8 @@
 
 use aura_core::catalog::portable_name;
 use aura_core::limits;
+use aura_core::tools::BuiltinTool;
+use aura_core::tools::apply::Apply;
 use percent_encoding::percent_decode_str;
 
 /// The bytes that parsing spends on each JSON value or field of a form.
@@ -27,7 +29,7 @@ fn is_apply(path: &str) -> bool {
         return false;
     };
     let tool = percent_decode_str(tool).decode_utf8_lossy();
-    portable_name(&tool).as_str() == "cmd_aura_definition_apply"
+    portable_name(&tool) == portable_name(Apply::CODE)
 }
 
 /// Estimates the bytes that a body takes once it is parsed. Its structure counts besides its

@@ -25,7 +25,7 @@ pub use admission::Admission;
 pub use app::App;
 pub use body::body_limit;
 pub use call_log::{CallLog, LoggedCall};
-pub use request::RequestContext;
+pub use request::{RequestContext, parse_reply};
 pub use response::{json, refusal};
 pub use route::Route;
 pub use site::Site;

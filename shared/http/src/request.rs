@@ -10,7 +10,7 @@ use crate::response::{self, Refusal};
 use crate::sender::Sender;
 use aura_core::keyring::Secret;
 use aura_core::pipeline::{Call, Door, Narrowing, Reply, Session};
-use aura_core::{Aura, Code, Error, Result};
+use aura_core::{Aura, Batch, Code, Error, Result};
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, Uri, header};
@@ -155,30 +155,18 @@ impl RequestContext {
         reply
     }
 
-    /// Runs a call, and gives its summary and its parsed answer. A call that failed is an `Err`.
-    pub async fn run_and_parse<T: DeserializeOwned>(&self, call: Call) -> Result<(String, T)> {
-        let reply = self.run(call).await;
-        if let Err(error) = &reply.outcome {
-            return Err(error.clone());
-        }
-        let (summary, answer) = reply.into_texts();
-        let answer = serde_json::from_str(&answer).map_err(Error::internal)?;
-        Ok((summary, answer))
-    }
-
-    /// Runs the calls `width` at a time. Gives what `keep` makes of each reply, and `None` for a
+    /// Runs the calls of a batch. Gives what `keep` makes of each reply, and `None` for a
     /// call that was not run.
     pub(crate) async fn run_all<T: Send + 'static>(
         &self,
-        calls: Vec<Call>,
-        width: usize,
+        batch: Batch,
         keep: fn(Reply) -> T,
     ) -> Result<Vec<Option<T>>> {
-        let count = calls.len();
+        let count = batch.call_count();
         let sender = Sender::new(&self.aura, &self.headers, self.uri.path(), &self.base_url);
         let batch_permit = self
             .admission
-            .admit_batch(&sender, width.min(count))
+            .admit_batch(&sender, batch.width().min(count))
             .await?;
 
         let call_log = self.call_log.clone();
@@ -192,7 +180,7 @@ impl RequestContext {
         let on_reply = log_and_keep.clone();
         let work = Box::pin(async move {
             let _held_until_done = batch_permit;
-            aura.call_all(calls, width, on_reply).await
+            aura.call_all(batch, on_reply).await
         });
         match run_to_completion(work, &self.permit).await {
             Some(kept) => Ok(kept),
@@ -225,6 +213,16 @@ impl RequestContext {
             base_url: self.base_url.clone(),
         }
     }
+}
+
+/// A reply's summary and its parsed answer. A call that failed is an `Err`.
+pub fn parse_reply<T: DeserializeOwned>(reply: Reply) -> Result<(String, T)> {
+    if let Err(error) = &reply.outcome {
+        return Err(error.clone());
+    }
+    let (summary, answer) = reply.into_texts();
+    let answer = serde_json::from_str(&answer).map_err(Error::internal)?;
+    Ok((summary, answer))
 }
 
 /// The reply for a call that panicked.

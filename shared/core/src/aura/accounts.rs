@@ -5,10 +5,15 @@ use crate::pipeline::Session;
 use aura_engine::identity::Token;
 use aura_engine::keyring::Secret;
 use aura_features::accounts::{self, Link, Login, Purpose};
-use aura_types::{Result, TenantId};
+use aura_types::{Result, TenantId, limits};
 use jiff::SignedDuration;
 
 impl Aura {
+    /// Gives a bearer token with the usual lifetime.
+    pub async fn enter_api(&self, login: &Login, client: Option<&str>) -> Result<Token> {
+        self.login(login, limits::LOGIN_LIFE, client).await
+    }
+
     pub async fn login(
         &self,
         login: &Login,

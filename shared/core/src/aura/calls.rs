@@ -1,6 +1,6 @@
 //! Calls, and the sessions that tell a caller which calls there are.
 
-use super::Aura;
+use super::{Aura, Batch};
 use crate::pipeline::{Call, Door, Reply, Session};
 use aura_engine::keyring::Secret;
 use aura_features::audit::{self, Report};
@@ -13,14 +13,14 @@ impl Aura {
         self.runner.run(call).await
     }
 
-    /// Starts the calls in order, `width` at a time, and keeps of each reply only what `keep` makes of it.
+    /// Starts the calls in order, several at a time, and keeps of each reply only what `keep` makes of it.
     /// `None` stands for a call that was not run, as the batch's time was up.
     pub async fn call_all<T>(
         &self,
-        calls: Vec<Call>,
-        width: usize,
+        batch: Batch,
         keep: impl Fn(Reply) -> T + Sync,
     ) -> Vec<Option<T>> {
+        let Batch { calls, width } = batch;
         let last_start = self.instance.now() + limits::BATCH_TIME;
         let keep = &keep;
         let run = |(at, call): (usize, Call)| async move {

@@ -1,9 +1,14 @@
 //! [`Aura`], whose methods each hand over to the pipeline or to one feature.
 
 mod accounts;
+mod batch;
 mod calls;
 mod oauth;
+mod resources;
 mod upkeep;
+
+pub use batch::Batch;
+pub use resources::ResourceTemplate;
 
 use crate::builtins::BUILTINS;
 use crate::pipeline::Runner;
