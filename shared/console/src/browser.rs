@@ -4,9 +4,8 @@ use crate::failure::Failure;
 use crate::layout;
 use aura_core::keyring::Secret;
 use aura_core::{Code, Result};
-use aura_http::App;
-use aura_http::RequestContext;
 use aura_http::credentials::{SESSION_COOKIE, cookie, session_cookie};
+use aura_http::{App, RequestContext};
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -75,6 +74,11 @@ impl Browser {
         }
     }
 
+    /// Every field but those with the name `left_out`.
+    pub fn fields_except(&self, left_out: &str) -> impl Iterator<Item = &(String, String)> {
+        self.fields.iter().filter(move |(name, _)| name != left_out)
+    }
+
     fn csrf_token(&self) -> blake3::Hash {
         blake3::derive_key("aura console form", self.cookie.expose().as_bytes()).into()
     }
@@ -106,6 +110,15 @@ impl Browser {
             path
         } else {
             layout::HOME
+        }
+    }
+
+    /// The destination in the field `back`, or `fallback` if that field is empty.
+    pub fn back_or<'a>(&'a self, fallback: &'a str) -> &'a str {
+        if self.field("back").is_empty() {
+            fallback
+        } else {
+            self.destination("back")
         }
     }
 

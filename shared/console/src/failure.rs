@@ -1,6 +1,7 @@
 //! Errors, as pages.
 
 use crate::layout::{self, HOME};
+use crate::parts::alert;
 use aura_core::{Code, Error};
 use aura_http::response;
 use axum::http::StatusCode;
@@ -27,7 +28,7 @@ impl IntoResponse for Failure {
             _ => "That did not work",
         };
         let content = html! {
-            p.notice.bad role="alert" { (error) }
+            (alert(&error))
             a.button href=(HOME) { "Go to the console" }
         };
         let page = layout::document(title, layout::panel(title, content));

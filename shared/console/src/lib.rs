@@ -3,6 +3,7 @@
 //!
 //! This is the topmost door, so it also says which routes make up the whole site.
 
+mod arguments;
 mod browser;
 mod failure;
 mod layout;

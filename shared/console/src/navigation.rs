@@ -3,6 +3,8 @@
 use crate::browser::Browser;
 use crate::{layout, parts};
 use aura_core::pipeline::Session;
+use aura_core::tools::BuiltinTool;
+use aura_core::tools::accounts::ListUsers;
 use maud::{Markup, html};
 
 /// The body of a page: the navigation, and beside it the title and `content`.
@@ -22,7 +24,7 @@ pub fn frame(browser: &Browser, session: &Session, title: &str, content: Markup)
                 span.label { "Settings" }
                 (link(browser, "/console/settings/clients", "Clients"))
                 (link(browser, "/console/settings/tokens", "Tokens"))
-                @if session.can_run("cmd:aura.user.list") {
+                @if session.can_run(ListUsers::CODE) {
                     (link(browser, "/console/settings/users", "Users"))
                 }
                 (link(browser, "/console/settings/roles", "Roles"))
@@ -44,11 +46,5 @@ pub fn frame(browser: &Browser, session: &Session, title: &str, content: Markup)
 
 fn link(browser: &Browser, path: &str, label: &str) -> Markup {
     let is_current = browser.context.path_and_query().starts_with(path);
-    html! {
-        @if is_current {
-            a href=(path) aria-current="page" { (label) }
-        } @else {
-            a href=(path) { (label) }
-        }
-    }
+    parts::nav_link(path, label, is_current)
 }

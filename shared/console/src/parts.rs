@@ -1,9 +1,12 @@
 //! Pieces that several pages share. Whatever comes from an answer goes through `html!`, which escapes it.
 
 use crate::browser::Browser;
-pub use aura_core::json::{at, list, members, text};
+use aura_core::tools::{Change, Difference};
+use aura_core::{Error, Name};
 use maud::{Markup, html};
+use serde::Serialize;
 use serde_json::Value as Json;
+use std::fmt::{self, Display};
 use url::form_urlencoded;
 
 /// `path` with a query of the pairs that have a value.
@@ -22,20 +25,66 @@ pub fn href<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>)
     }
 }
 
+/// A value whose type the console does not know, such as a field of a record.
 pub fn value(json: &Json) -> Markup {
-    html! {
-        @match json {
-            Json::Null => span.muted { "—" },
-            Json::Array(items) if items.is_empty() => span.muted { "—" },
-            Json::String(text) => bdi.text { (text) },
-            Json::Bool(is) => (if *is { "Yes" } else { "No" }),
-            Json::Array(items) if items.iter().all(Json::is_string) => {
-                (items.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(", "))
-            }
-            Json::Number(number) => (number),
-            other => code.text { (format!("{other:#}")) },
+    match json {
+        Json::Null => dash(),
+        Json::String(string) => text(string),
+        Json::Bool(true) => html! { "Yes" },
+        Json::Bool(false) => html! { "No" },
+        Json::Number(number) => html! { (number) },
+        Json::Array(items) if items.iter().all(Json::is_string) => {
+            comma_list(items.iter().filter_map(Json::as_str))
         }
+        other => html! { code.text { (format!("{other:#}")) } },
     }
+}
+
+/// What stands in for a missing value.
+pub fn dash() -> Markup {
+    html! { span.muted { "—" } }
+}
+
+/// Text that someone else wrote. Its direction cannot affect what is around it.
+pub fn text(text: &str) -> Markup {
+    html! { bdi.text { (text) } }
+}
+
+pub fn text_or_dash(string: Option<&str>) -> Markup {
+    match string {
+        Some(string) => text(string),
+        None => dash(),
+    }
+}
+
+pub fn number_or_dash(number: Option<u64>) -> Markup {
+    match number {
+        Some(number) => html! { (number) },
+        None => dash(),
+    }
+}
+
+pub fn comma_list(items: impl IntoIterator<Item = impl Display>) -> Markup {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() {
+        dash()
+    } else {
+        html! { (items.join(", ")) }
+    }
+}
+
+/// Displays a variant of an enum by the name that answers give it.
+struct VariantName<T>(T);
+
+impl<T: Serialize> Display for VariantName<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.serialize(formatter)
+    }
+}
+
+/// The badge for a variant of an enum, such as a status or a risk.
+pub fn badge_of(variant: impl Serialize) -> Markup {
+    badge(&VariantName(variant).to_string())
 }
 
 pub fn badge(word: &str) -> Markup {
@@ -55,6 +104,19 @@ pub fn notice(browser: &Browser) -> Markup {
             p.notice role="status" { (notice) }
         }
     }
+}
+
+/// A link among several, of which one is the current page.
+pub fn nav_link(path: &str, label: &str, is_current: bool) -> Markup {
+    if is_current {
+        html! { a href=(path) aria-current="page" { (label) } }
+    } else {
+        html! { a href=(path) { (label) } }
+    }
+}
+
+pub fn alert(error: &Error) -> Markup {
+    html! { p.notice.bad role="alert" { (error) } }
 }
 
 pub fn empty(title: &str, advice: &str) -> Markup {
@@ -116,26 +178,26 @@ pub fn object(json: &Json) -> Markup {
 }
 
 /// Each field of each changed record, before and after.
-pub fn changes(changes: &[Json]) -> Markup {
+pub fn changes(changes: &[Change]) -> Markup {
     html! {
         @for change in changes {
             h3 {
-                (badge(text(change, "action"))) " "
-                (text(change, "model")) " "
-                code.muted { (text(change, "id")) }
+                (badge_of(change.action)) " "
+                (change.model) " "
+                code.muted { (change.id) }
             }
             (changed_fields(change))
         }
     }
 }
 
-fn changed_fields(change: &Json) -> Markup {
-    let fields: Vec<_> = members(at(change, "fields")).collect();
-    let cells = |(name, difference): &(&String, &Json)| {
+fn changed_fields(change: &Change) -> Markup {
+    let fields: Vec<_> = change.fields.iter().collect();
+    let cells = |(name, difference): &(&Name, &Difference)| {
         vec![
             html! { (name) },
-            highlighted(at(difference, "from"), "before"),
-            highlighted(at(difference, "to"), "after"),
+            highlighted(&difference.from, "before"),
+            highlighted(&difference.to, "after"),
         ]
     };
     table(&["Field", "Before", "After"], &fields, cells, html! {})
@@ -150,19 +212,29 @@ fn highlighted(json: &Json, class: &str) -> Markup {
     }
 }
 
-/// The link to the next page of `answer`, with the same query.
-pub fn more(browser: &Browser, answer: &Json) -> Markup {
-    let Some(cursor) = at(answer, "next_cursor").as_str() else {
+/// The link to the next page, with the same query.
+pub fn more(browser: &Browser, next_cursor: Option<&str>) -> Markup {
+    let Some(cursor) = next_cursor else {
         return html! {};
     };
     let mut query = Vec::new();
-    for (name, value) in &browser.fields {
-        if name != "cursor" {
-            query.push((name.as_str(), value.as_str()));
-        }
+    for (name, value) in browser.fields_except("cursor") {
+        query.push((name.as_str(), value.as_str()));
     }
     query.push(("cursor", cursor));
     html! { p.more { a.button href=(href("", query)) rel="next" { "Next page" } } }
+}
+
+/// A value as the text of a form's field.
+pub fn form_value(json: &Json) -> String {
+    match json {
+        Json::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub fn hidden(name: &str, value: &str) -> Markup {
+    html! { input type="hidden" name=(name) value=(value); }
 }
 
 pub fn input(label: &str, kind: &str, name: &str, value: &str) -> Markup {
@@ -199,16 +271,13 @@ pub fn select<'a>(
 
 /// The API token or the connected client behind an audit row or an approval, or else what the client
 /// calls itself.
-pub fn agent(json: &Json) -> Markup {
-    let token = at(json, "token");
+pub fn agent(in_console: bool, token: Option<&str>, client: Option<&str>) -> Markup {
     html! {
-        @if at(json, "in_console") == true {
+        @if in_console {
             (badge("console"))
-        } @else if token.is_string() {
-            (value(token))
         } @else {
-            (value(at(json, "client")))
+            (text_or_dash(token.or(client)))
         }
-        @if token.is_string() { " " (badge("agent")) }
+        @if token.is_some() { " " (badge("agent")) }
     }
 }

@@ -1,18 +1,21 @@
 //! Someone who is signed in to the console, and the calls that their pages make.
 
+use crate::arguments::Arguments;
 use crate::browser::Browser;
 use crate::failure::Failure;
 use crate::navigation;
-use crate::parts::{href, text};
+use crate::parts::{form_value, hidden, href};
 use aura_core::pipeline::{Door, Session};
-use aura_core::{Code, Result};
-use aura_http::{App, RequestContext};
+use aura_core::tools::BuiltinTool;
+use aura_core::{CallId, Code, Error, Result};
+use aura_http::{App, RequestContext, parse_reply};
 use axum::extract::{FromRequest, Request};
 use axum::http::Method;
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use maud::{Markup, html};
-use serde_json::Value as Json;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value as Json};
 
 pub struct Person {
     pub browser: Browser,
@@ -45,45 +48,105 @@ impl FromRequest<App> for Person {
     }
 }
 
+/// What became of a call that was not refused.
+pub enum Outcome<A> {
+    Answered(Answered<A>),
+    /// Nothing has changed yet, as the call waits for a person.
+    Held {
+        approval: CallId,
+    },
+}
+
+pub struct Answered<A> {
+    pub summary: String,
+    pub answer: A,
+}
+
+impl<A> Outcome<A> {
+    /// The answer of a tool that only reads, which the gate never holds.
+    pub fn answered(self) -> Result<Answered<A>> {
+        match self {
+            Self::Answered(answered) => Ok(answered),
+            Self::Held { .. } => Err(Error::internal("a call that only reads was held")),
+        }
+    }
+}
+
+/// The path to which a form posts the arguments of `T`.
+pub fn run_path<T: BuiltinTool>() -> String {
+    format!("/console/run/{}", T::CODE)
+}
+
 impl Person {
-    /// Makes a call, and gives its summary and its answer.
-    pub async fn run(&self, tool: &str, arguments: Json) -> Result<(String, Json)> {
+    /// Calls a built-in tool. It takes the tool itself, or its `Arguments`.
+    pub async fn call<T: BuiltinTool>(
+        &self,
+        arguments: impl Into<Arguments<T>>,
+    ) -> Result<Outcome<T::Answer>> {
+        self.call_by_code(T::CODE, arguments.into().into_members())
+            .await
+    }
+
+    /// Calls a built-in tool that only reads, and gives its answer.
+    pub async fn read<T: BuiltinTool>(
+        &self,
+        arguments: impl Into<Arguments<T>>,
+    ) -> Result<T::Answer> {
+        Ok(self.call(arguments).await?.answered()?.answer)
+    }
+
+    /// Calls any tool, such as one of the app's own, or one that a URL names.
+    pub async fn call_by_code<A: DeserializeOwned>(
+        &self,
+        tool: &str,
+        arguments: Map<String, Json>,
+    ) -> Result<Outcome<A>> {
         let context = &self.browser.context;
-        let call = context.call_with(self.browser.cookie.clone(), Door::Console, tool, arguments);
-        context.run_and_parse(call).await
+        let cookie = self.browser.cookie.clone();
+        let call = context.call_with(cookie, Door::Console, tool, arguments.into());
+        let reply = context.run(call).await;
+        if let Ok(output) = &reply.outcome
+            && let Some(approval) = output.held
+        {
+            return Ok(Outcome::Held { approval });
+        }
+        let (summary, answer) = parse_reply(reply)?;
+        Ok(Outcome::Answered(Answered { summary, answer }))
     }
 
-    /// Makes a call, and gives its answer.
-    pub async fn read(&self, tool: &str, arguments: Json) -> Result<Json> {
-        let (_summary, answer) = self.run(tool, arguments).await?;
-        Ok(answer)
+    pub fn can_run<T: BuiltinTool>(&self) -> bool {
+        self.session.can_run(T::CODE)
     }
 
-    /// A form whose fields are the arguments of `tool`. It comes back to the page that it is on.
-    pub fn action(&self, tool: &str, class: &str, content: Markup) -> Markup {
+    /// A form whose fields are the arguments of `T`. It comes back to the page that it is on.
+    pub fn action<T: BuiltinTool>(&self, class: &str, content: Markup) -> Markup {
         let here = self.browser.context.path_and_query();
         let content = html! {
-            input type="hidden" name="back" value=(here);
+            (hidden("back", here))
             (content)
         };
-        let action = format!("/console/run/{tool}");
-        self.browser.form(&action, class, content)
+        self.browser.form(&run_path::<T>(), class, content)
     }
 
     /// A button that calls `tool`.
-    pub fn button(&self, tool: &str, label: &str, arguments: &[(&str, &str)]) -> Markup {
+    pub fn button<T: BuiltinTool>(&self, label: &str, tool: T) -> Markup {
+        let arguments = Arguments::from(tool).into_members();
         let content = html! {
-            @for (name, value) in arguments { input type="hidden" name=(name) value=(value); }
+            @for (name, value) in &arguments { (hidden(name, &form_value(value))) }
             button { (label) }
         };
-        self.action(tool, "inline", content)
+        self.action::<T>("inline", content)
     }
 
-    /// A member of `json` as a time in the tenant's zone.
-    pub fn time(&self, json: &Json, member: &str) -> Markup {
-        let Ok(time) = text(json, member).parse::<Timestamp>() else {
-            return html! { span.muted { "Never" } };
-        };
+    pub fn time_or_never(&self, time: Option<Timestamp>) -> Markup {
+        match time {
+            Some(time) => self.time(time),
+            None => html! { span.muted { "Never" } },
+        }
+    }
+
+    /// A time in the tenant's zone.
+    pub fn time(&self, time: Timestamp) -> Markup {
         let zoned = time.to_zoned_datetime(self.session.zone().clone());
         html! {
             time datetime=(time) title=(zoned.strftime("%Y-%m-%d %H:%M:%S %Z")) {

@@ -1,7 +1,10 @@
 //! The console's table of routes.
 
 use crate::layout::HOME;
-use crate::pages::{account, approvals, audit, connect, entry, records, settings, tools};
+use crate::pages::{
+    account, approvals, audit, audit_entry, clients, connect, links, records, roles, seals, search,
+    sign_in, tokens, tools, users, vaults,
+};
 use crate::{failure, run};
 use aura_http::Route;
 use axum::http::header;
@@ -14,28 +17,28 @@ pub fn routes() -> Vec<Route> {
         Route::get("/console/", go_home),
         Route::get("/console/style.css", stylesheet),
         Route::get("/console/icon.svg", icon),
-        Route::get("/console/sign-in", entry::sign_in_page).and_post(entry::sign_in),
-        Route::post("/console/sign-out", entry::sign_out),
-        Route::get("/console/help", entry::help_page).and_post(entry::mail_link),
-        Route::get("/console/link", entry::link_page).and_post(entry::use_link),
+        Route::get("/console/sign-in", sign_in::page).and_post(sign_in::sign_in),
+        Route::post("/console/sign-out", sign_in::sign_out),
+        Route::get("/console/help", links::help_page).and_post(links::mail_link),
+        Route::get("/console/link", links::link_page).and_post(links::use_link),
         Route::get("/console/connect", connect::ask).and_post(connect::answer),
         Route::post("/console/run/{tool}", run::run),
         Route::get(HOME, approvals::inbox),
         Route::get("/console/approvals/{id}", approvals::one),
         Route::get("/console/audit", audit::trail),
-        Route::post("/console/audit/verify", audit::verify),
-        Route::get("/console/audit/{id}", audit::one),
+        Route::post("/console/audit/verify", seals::verify),
+        Route::get("/console/audit/{id}", audit_entry::page),
         Route::get("/console/tools", tools::catalog),
         Route::get("/console/tools/{code}", tools::one).and_post(tools::try_it),
-        Route::get("/console/records", records::models),
+        Route::get("/console/records", search::page),
         Route::get("/console/records/{model}", records::list_of),
         Route::get("/console/records/{model}/{id}", records::one),
-        Route::get("/console/settings/clients", settings::clients),
-        Route::get("/console/settings/tokens", settings::tokens),
-        Route::get("/console/settings/users", settings::users),
-        Route::get("/console/settings/roles", settings::roles),
-        Route::get("/console/settings/vaults", settings::vaults),
-        Route::get("/console/settings/vaults/{id}", settings::vault),
+        Route::get("/console/settings/clients", clients::page),
+        Route::get("/console/settings/tokens", tokens::page),
+        Route::get("/console/settings/users", users::page),
+        Route::get("/console/settings/roles", roles::page),
+        Route::get("/console/settings/vaults", vaults::list),
+        Route::get("/console/settings/vaults/{id}", vaults::one),
         Route::get("/console/settings/account", account::page).and_post(account::change_password),
         Route::get("/console/{*rest}", failure::not_found),
     ];

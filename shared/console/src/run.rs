@@ -1,64 +1,39 @@
 //! Turns a form into a call, and its answer into the next page.
 
-use crate::parts::{at, href, text};
-use crate::person::Person;
-use aura_core::Error;
+use crate::arguments::form_arguments;
+use crate::parts::{alert, href};
+use crate::person::{Answered, Outcome, Person};
+use aura_core::json::at;
+use aura_core::{CallId, Error};
 use aura_http::response;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
-use serde_json::{Map, Value as Json};
+use serde_json::Value as Json;
 
-/// The arguments that a form's fields stand for.
-///
-/// Values stay text, which the pipeline reads as the type that it expects. Empty values are left
-/// out. Fields whose names end in `[]` make a list.
-pub fn arguments<'a>(fields: impl IntoIterator<Item = &'a (String, String)>) -> Json {
-    let mut arguments = Map::new();
-    for (name, value) in fields {
-        let value = value.replace("\r\n", "\n");
-        if let Some(name) = name.strip_suffix("[]") {
-            // An empty value still starts the list, so that a form can send a list of nothing.
-            let list = arguments.entry(name).or_insert(Json::Array(Vec::new()));
-            if let Json::Array(items) = list
-                && !value.is_empty()
-            {
-                items.push(value.into());
-            }
-        } else if !value.is_empty() {
-            arguments.insert(name.clone(), value.into());
-        }
-    }
-    arguments.into()
-}
-
-/// A redirect to the call's approval, if the call was held.
-pub fn if_held(answer: &Json, back: &str) -> Option<Response> {
-    let approval = answer.get("approval")?;
-    let path = format!("/console/approvals/{}", text(approval, "id"));
-    Some(Redirect::to(&href(&path, [("back", back)])).into_response())
+/// A redirect to the approval that a held call waits for.
+pub fn to_approval(approval: CallId, back: &str) -> Response {
+    let path = format!("/console/approvals/{approval}");
+    Redirect::to(&href(&path, [("back", back)])).into_response()
 }
 
 pub async fn run(Path(tool): Path<String>, person: Person) -> Response {
     let browser = &person.browser;
     let back = browser.destination("back");
-    let fields = browser.fields.iter().filter(|(name, _)| name != "back");
-    let (summary, answer) = match person.run(&tool, arguments(fields)).await {
-        Ok(answered) => answered,
-        Err(error) => return error_page(&person, &error, back),
-    };
-    if let Some(credential) = new_credential(&answer) {
-        return credential_page(&person, &summary, credential, back);
-    }
-    match if_held(&answer, back) {
-        Some(to_approval) => to_approval,
-        None => browser.redirect(back, &summary),
+    let arguments = form_arguments(browser.fields_except("back"));
+    match person.call_by_code(&tool, arguments).await {
+        Ok(Outcome::Answered(Answered { summary, answer })) => match new_credential(&answer) {
+            Some(credential) => credential_page(&person, &summary, credential, back),
+            None => browser.redirect(back, &summary),
+        },
+        Ok(Outcome::Held { approval }) => to_approval(approval, back),
+        Err(error) => error_page(&person, &error, back),
     }
 }
 
 fn error_page(person: &Person, error: &Error, back: &str) -> Response {
     let content = html! {
-        p.notice.bad role="alert" { (error) }
+        (alert(error))
         p { a.button href=(back) { "Go back" } }
     };
     let page = person.page("That did not work", content);

@@ -1,127 +1,155 @@
 //! The inbox of held calls, and the page on which one is decided.
 
+use crate::arguments::Arguments;
+use crate::browser::Browser;
 use crate::failure::Page;
 use crate::parts::{
-    agent, at, badge, card, changes, empty, facts, input, list, more, object, table, text, value,
+    agent, badge_of, card, changes, empty, facts, hidden, input, more, nav_link, object, table,
+    text, text_or_dash,
 };
-use crate::person::Person;
+use crate::person::{Person, run_path};
+use aura_core::catalog::Added;
+use aura_core::json;
+use aura_core::tools::Mention;
+use aura_core::tools::approvals::{
+    ApprovalStatus, Approve, GetApproval, ListApprovals, Reject, ShownApproval,
+};
 use axum::extract::Path;
-use maud::html;
-use serde_json::{Value as Json, json};
+use maud::{Markup, html};
 
 pub async fn inbox(person: Person) -> Page {
-    let (browser, all) = (&person.browser, person.browser.field("all") == "true");
-    let page = person
-        .read(
-            "cmd:aura.approval.list",
-            json!({ "all": all, "cursor": browser.field("cursor") }),
-        )
-        .await?;
-    let cells = |row: &Json| {
-        vec![
-            html! { a href={ "/console/approvals/" (text(row, "id")) } { code { (text(row, "tool")) } } },
-            value(at(row, "requested_by")),
-            agent(row),
-            person.time(row, "requested_at"),
-            html! { (badge(text(row, "risk"))) " " (badge(text(row, "status"))) },
-        ]
-    };
+    let browser = &person.browser;
+    let all = browser.field("all") == "true";
+    let arguments = Arguments::from(ListApprovals { all: Some(all) })
+        .with(Added::Cursor, browser.field("cursor"));
+    let page = person.read::<ListApprovals>(arguments).await?;
+
+    let headings = ["Call", "Asked by", "Through", "Asked", "Status"];
     let none = empty(
         "Nothing is waiting",
         "When an agent asks for something risky, such as a delete, it waits here for a person.",
     );
     let content = html! {
         nav.tabs aria-label="Which approvals" {
-            a href="/console/approvals" aria-current=[(!all).then_some("page")] { "Waiting" }
-            a href="/console/approvals?all=true" aria-current=[all.then_some("page")] { "Last 30 days" }
+            (nav_link("/console/approvals", "Waiting", !all))
+            (nav_link("/console/approvals?all=true", "Last 30 days", all))
         }
-        (table(&["Call", "Asked by", "Through", "Asked", "Status"], list(&page, "rows"), cells, none))
-        (more(browser, &page))
+        (table(&headings, &page.rows, |approval| inbox_cells(&person, approval), none))
+        (more(browser, page.next_cursor.as_deref()))
     };
     Ok(person.page("Approvals", content))
 }
 
+fn inbox_cells(person: &Person, approval: &ShownApproval) -> Vec<Markup> {
+    vec![
+        html! { a href={ "/console/approvals/" (approval.id) } { code { (approval.tool) } } },
+        text(&approval.requested_by),
+        requesting_agent(approval),
+        person.time(approval.requested_at),
+        html! { (badge_of(approval.risk)) " " (badge_of(approval.status)) },
+    ]
+}
+
+fn requesting_agent(approval: &ShownApproval) -> Markup {
+    agent(
+        approval.in_console,
+        approval.token.as_deref(),
+        approval.client.as_deref(),
+    )
+}
+
 pub async fn one(Path(id): Path<String>, person: Person) -> Page {
-    let (held, browser) = (
-        person.read("get_approval", json!({ "id": id })).await?,
-        &person.browser,
-    );
-    let is_pending = text(&held, "status") == "pending";
-    let mut about = vec![
-        ("Call", html! { code { (text(&held, "tool")) } }),
-        (
-            "Status",
-            html! { (badge(text(&held, "status"))) " " (badge(text(&held, "risk"))) },
-        ),
-        ("Asked by", value(at(&held, "requested_by"))),
-        ("Through", agent(&held)),
-        ("Asked", person.time(&held, "requested_at")),
-    ];
-    about.extend(is_pending.then(|| ("Expires", person.time(&held, "expires_at"))));
-    if at(&held, "decided_by").is_null() && at(&held, "decided_at").is_string() {
-        about.push(("Ended", person.time(&held, "decided_at")));
-    }
-    if at(&held, "decided_by").is_string() {
-        about.push((
-            "Decided",
-            html! { (person.time(&held, "decided_at")) " by " (text(&held, "decided_by")) },
-        ));
-        about.push(("Reason", value(at(&held, "reason"))));
-    }
-    if let Some(result) = held.get("result") {
-        about.push((
-            "Result",
-            html! { a href={ "/console/audit/" (text(result, "call_id")) } { "See it in the audit trail" } },
-        ));
-    }
-    let back = if browser.field("back").is_empty() {
-        browser.context.path_and_query()
-    } else {
-        browser.destination("back")
+    let approval = person
+        .read::<GetApproval>(Arguments::unparsed("id", &id))
+        .await?;
+    let is_pending = approval.status == ApprovalStatus::Pending;
+    let content = html! {
+        @if let Some(error) = &approval.error { p.notice.bad { (error) } }
+        section.card { (overview(&person, &approval)) }
+        @if !approval.summary.is_empty() { (summary_card(&approval.summary)) }
+        @if !approval.later_calls.is_empty() { (later_calls_card(&person, &approval.later_calls)) }
+        (changes_card(&approval))
+        (card("Arguments", object(&approval.arguments)))
+        @if let Some(reason) = &approval.cannot_approve { p.notice { (reason) } }
+        @if is_pending { (decision_form(&person.browser, &id, &approval)) }
     };
-    let cannot_approve = at(&held, "cannot_approve").as_str();
-    let decision = html! {
-        input type="hidden" name="id" value=(id);
-        input type="hidden" name="back" value=(back);
+    let title = if is_pending {
+        "Approve this call?"
+    } else {
+        "Approval"
+    };
+    Ok(person.page(title, content))
+}
+
+fn overview(person: &Person, approval: &ShownApproval) -> Markup {
+    let status = html! { (badge_of(approval.status)) " " (badge_of(approval.risk)) };
+    let mut pairs = vec![
+        ("Call", html! { code { (approval.tool) } }),
+        ("Status", status),
+        ("Asked by", text(&approval.requested_by)),
+        ("Through", requesting_agent(approval)),
+        ("Asked", person.time(approval.requested_at)),
+    ];
+    if approval.status == ApprovalStatus::Pending {
+        pairs.push(("Expires", person.time(approval.expires_at)));
+    }
+    if let Some(decider) = &approval.decided_by {
+        let time = person.time_or_never(approval.decided_at);
+        pairs.push(("Decided", html! { (time) " by " (decider) }));
+        pairs.push(("Reason", text_or_dash(approval.reason.as_deref())));
+    } else if let Some(time) = approval.decided_at {
+        pairs.push(("Ended", person.time(time)));
+    }
+    if let Some(result) = &approval.result {
+        let call = json::text(result, "call_id");
+        let link = html! { a href={ "/console/audit/" (call) } { "See it in the audit trail" } };
+        pairs.push(("Result", link));
+    }
+    facts(pairs)
+}
+
+fn summary_card(lines: &[String]) -> Markup {
+    let list = html! { ul { @for line in lines { li { (text(line)) } } } };
+    card("In short", list)
+}
+
+fn later_calls_card(person: &Person, calls: &[Mention]) -> Markup {
+    let cells = |call: &Mention| {
+        vec![
+            html! { a href={ "/console/audit/" (call.call_id) } { code { (call.tool) } } },
+            text(&call.user_email),
+            person.time(call.time),
+        ]
+    };
+    let calls = table(&["Call", "By", "When"], calls, cells, html! {});
+    card("Later calls that may depend on it", calls)
+}
+
+fn changes_card(approval: &ShownApproval) -> Markup {
+    let title = match approval.status {
+        ApprovalStatus::Executed => "What changed",
+        _ => "What would change",
+    };
+    let content = if approval.changes.is_empty() {
+        html! { p.muted { "It changes nothing that you may see." } }
+    } else {
+        changes(&approval.changes)
+    };
+    card(title, content)
+}
+
+fn decision_form(browser: &Browser, id: &str, approval: &ShownApproval) -> Markup {
+    let here = browser.context.path_and_query();
+    let fields = html! {
+        (hidden("id", id))
+        (hidden("back", browser.back_or(here)))
         // Enter in a field presses the first button, and must not decide.
         button hidden disabled {}
         (input("Reason (optional)", "text", "reason", ""))
         div.buttons {
-            @if cannot_approve.is_none() { button.primary { "Approve" } }
-            button.danger formaction="/console/run/cmd:aura.approval.reject" { "Reject" }
+            @if approval.cannot_approve.is_none() { button.primary { "Approve" } }
+            button.danger formaction=(run_path::<Reject>()) { "Reject" }
         }
     };
-    let diff = match list(&held, "changes") {
-        [] => html! { p.muted { "It changes nothing that you may see." } },
-        some => changes(some),
-    };
-    let summary = html! { ul { @for line in list(&held, "summary") { li { (value(line)) } } } };
-    let later_call = |call: &Json| {
-        vec![
-            html! { a href={ "/console/audit/" (text(call, "call_id")) } { code { (text(call, "tool")) } } },
-            value(at(call, "user_email")),
-            person.time(call, "time"),
-        ]
-    };
-    let later_calls = list(&held, "later_calls");
-    let content = html! {
-        @if let Some(message) = held.pointer("/error/message").and_then(Json::as_str) { p.notice.bad { (message) } }
-        section.card { (facts(about)) }
-        @if !list(&held, "summary").is_empty() { (card("In short", summary)) }
-        @if !later_calls.is_empty() {
-            (card("Later calls that may depend on it", table(&["Call", "By", "When"], later_calls, later_call, html! {})))
-        }
-        (card(if text(&held, "status") == "executed" { "What changed" } else { "What would change" }, diff))
-        (card("Arguments", object(at(&held, "arguments"))))
-        @if let Some(reason) = cannot_approve { p.notice { (reason) } }
-        @if is_pending { (browser.form("/console/run/cmd:aura.approval.approve", "card row decision", decision)) }
-    };
-    Ok(person.page(
-        if is_pending {
-            "Approve this call?"
-        } else {
-            "Approval"
-        },
-        content,
-    ))
+    browser.form(&run_path::<Approve>(), "card row decision", fields)
 }

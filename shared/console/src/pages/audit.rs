@@ -1,170 +1,132 @@
-//! The trail: its rows, one row with its changes, and its seals.
+//! The rows of the audit trail, and their filters.
 
 use super::chart::chart;
+use super::seals;
+use crate::arguments::Arguments;
+use crate::browser::Browser;
 use crate::failure::Page;
-use crate::parts::{
-    agent, at, badge, card, changes, empty, facts, input, list, more, object, select, table, text,
-    value,
-};
+use crate::parts::{agent, alert, badge, badge_of, dash, empty, input, more, select, table, text};
 use crate::person::Person;
-use crate::run::arguments;
-use aura_core::Code;
-use axum::extract::Path;
+use aura_core::tools::audit::{AuditActivity, QueryAudit, TrailEntry};
+use aura_core::tools::{self, Row};
 use maud::{Markup, html};
-use serde_json::{Value as Json, json};
 
-const QUERY: &str = "cmd:aura.audit.query";
-
-pub fn rows(person: &Person, page: &Json, if_none: Markup) -> Markup {
-    let cells = |row: &Json| {
-        let code = text(row, "command_code");
-        let (door, code) = code
-            .strip_prefix("mcp.")
-            .map_or((None, code), |code| (Some(badge("MCP")), code));
-        vec![
-            html! { a href={ "/console/audit/" (text(row, "id")) } { (person.time(row, "time")) } },
-            html! { code { (code) } @if let Some(door) = door { " " (door) } },
-            value(at(row, "user_email")),
-            html! { span.clip { (agent(row)) } },
-            badge(text(row, "status")),
-        ]
-    };
-    html! { (table(&["Time", "Call", "Who", "Through", "Status"], list(page, "rows"), cells, if_none)) (more(&person.browser, page)) }
-}
+/// The field of the filter form that asks for page views. It is no argument of the tools.
+const SHOW_PAGE_VIEWS: &str = "page_views";
 
 pub async fn trail(person: Person) -> Page {
-    let browser = &person.browser;
-    let mut given = browser.fields.clone();
-    given.retain(|(name, _)| name != "page_views");
-    given.extend(
-        browser
-            .field("page_views")
-            .is_empty()
-            .then(|| ("page_view".into(), "false".into())),
-    );
-    let filters = arguments(given.iter().filter(|(name, _)| name != "cursor"));
+    let query = query_fields(&person.browser);
+    let filters = query.iter().filter(|(name, _)| name != "cursor");
     let answers = tokio::try_join!(
-        person.read(QUERY, arguments(&given)),
-        person.read("cmd:aura.audit.activity", filters)
+        person.read::<QueryAudit>(Arguments::from_form(&query)),
+        person.read::<AuditActivity>(Arguments::from_form(filters))
     );
-
-    let field = |label, kind, name| input(label, kind, name, browser.field(name));
-    let choice = |label, name, yes, no| {
-        select(
-            label,
-            name,
-            browser.field(name),
-            [("", "Any"), ("true", yes), ("false", no)],
-        )
-    };
-    let is_filtered = browser
-        .fields
-        .iter()
-        .any(|(name, value)| name != "cursor" && !value.is_empty());
-    let content = html! {
-        @if let Ok((_, activity)) = &answers { (chart(&person, activity)) (seals(&person, activity)) }
-        details.card open[is_filtered] {
-            summary { "Filters" }
-            form.grid {
-                (field("Call", "text", "command_code")) (field("User's email", "text", "user")) (field("Token or client", "text", "token"))
-                (choice("Door", "mcp", "MCP", "REST, CLI and console")) (choice("Outcome", "success", "Succeeded", "Refused or failed"))
-                (select("Console page views", "page_views", browser.field("page_views"), [("", "Hide"), ("show", "Show")]))
-                (field("From", "datetime-local", "since")) (field("Until", "datetime-local", "until"))
-                div.buttons { button.primary { "Filter" } a.button href="/console/audit" { "Clear" } }
-            }
-        }
-        @match &answers {
-            Ok((page, _)) if at(page, "next_cursor").is_string() => (rows(&person, page, empty("None so far", "The next page looks further back."))),
-            Ok((page, _)) => (rows(&person, page, empty("No calls match", "Every call by a person or an agent is listed here. Try fewer filters."))),
-            Err(error) => p.notice.bad role="alert" { (error) },
-        }
+    let content = match answers {
+        Ok((page, activity)) => html! {
+            (chart(&person, &activity))
+            @if let Some(state) = &activity.seals { (seals::status_bar(&person, state)) }
+            (filter_form(&person.browser))
+            (rows(&person, &page, no_match(&page)))
+        },
+        Err(error) => html! {
+            (filter_form(&person.browser))
+            (alert(&error))
+        },
     };
     Ok(person.page("Audit", content))
 }
 
-fn seals(person: &Person, activity: &Json) -> Markup {
-    let seals = at(activity, "seals");
+/// The filters and the cursor. The console's own page views are left out unless they are asked for.
+fn query_fields(browser: &Browser) -> Vec<(String, String)> {
+    let mut fields: Vec<_> = browser.fields_except(SHOW_PAGE_VIEWS).cloned().collect();
+    if browser.field(SHOW_PAGE_VIEWS).is_empty() {
+        fields.push(("page_view".into(), "false".into()));
+    }
+    fields
+}
+
+fn filter_form(browser: &Browser) -> Markup {
+    let field = |label, kind, name| input(label, kind, name, browser.field(name));
+    let choice = |label, name, yes, no| {
+        let options = [("", "Any"), ("true", yes), ("false", no)];
+        select(label, name, browser.field(name), options)
+    };
+    let page_views = select(
+        "Console page views",
+        SHOW_PAGE_VIEWS,
+        browser.field(SHOW_PAGE_VIEWS),
+        [("", "Hide"), ("show", "Show")],
+    );
+    let is_filtered = browser
+        .fields_except("cursor")
+        .any(|(_, value)| !value.is_empty());
     html! {
-        @if seals.is_object() {
-            section.card.bar {
-                @if at(seals, "until").is_string() {
-                    span { "Sealed up to " (person.time(seals, "until")) ", by seal " (at(seals, "count")) "." }
-                } @else { span { "Nothing is sealed yet. Aura seals the trail every few minutes." } }
+        details.card open[is_filtered] {
+            summary { "Filters" }
+            form.grid {
+                (field("Call", "text", "command_code"))
+                (field("User's email", "text", "user"))
+                (field("Token or client", "text", "token"))
+                (choice("Door", "mcp", "MCP", "REST, CLI and console"))
+                (choice("Outcome", "success", "Succeeded", "Refused or failed"))
+                (page_views)
+                (field("From", "datetime-local", "since"))
+                (field("Until", "datetime-local", "until"))
                 div.buttons {
-                    (person.button("cmd:aura.audit.seal", "Seal now", &[]))
-                    (person.browser.form("/console/audit/verify", "inline", html! { button { "Verify" } }))
+                    button.primary { "Filter" }
+                    a.button href="/console/audit" { "Clear" }
                 }
             }
         }
     }
 }
 
-pub async fn verify(person: Person) -> Page {
-    let (summary, report) = person
-        .run("cmd:aura.audit.verify", arguments(&person.browser.fields))
-        .await?;
-    let fault = |fault: &Json| {
-        vec![
-            person.time(fault, "from"),
-            value(at(fault, "seal")),
-            value(at(fault, "problem")),
-        ]
-    };
-    let counts = [
-        ("Seals", "seals"),
-        ("Sealed rows", "sealed_rows"),
-        ("Unsealed rows", "unsealed_rows"),
-        ("Last hash", "hash"),
-    ];
-    let content = html! {
-        p.notice.bad[at(&report, "ok") == false] role="status" { (summary) }
-        section.card { (facts(counts.map(|(label, member)| (label, value(at(&report, member)))))) }
-        (table(&["From", "Seal", "Problem"], list(&report, "faults"), fault, html! {}))
-        @if let Some(cursor) = at(&report, "next_cursor").as_str() {
-            (person.browser.form("/console/audit/verify", "inline", html! { button.primary name="cursor" value=(cursor) { "Check the rest" } }))
-        }
-    };
-    Ok(person.page("Verify the trail", content))
+fn no_match(page: &tools::Page<TrailEntry>) -> Markup {
+    if page.next_cursor.is_some() {
+        empty("None so far", "The next page looks further back.")
+    } else {
+        empty(
+            "No calls match",
+            "Every call by a person or an agent is listed here. Try fewer filters.",
+        )
+    }
 }
 
-pub async fn one(Path(id): Path<String>, person: Person) -> Page {
-    let found = person.read(QUERY, json!({ "call": id })).await?;
-    let row = list(&found, "rows")
-        .first()
-        .ok_or_else(|| Code::NotFound.because("No call that you can see has this id."))?;
-    let mut about = vec![
-        ("Call", html! { code { (text(row, "command_code")) } }),
-        (
-            "Status",
-            html! { (badge(text(row, "status"))) " " (badge(text(row, "source"))) },
-        ),
-        ("Who", value(at(row, "user_email"))),
-        ("Through", agent(row)),
-        (
-            "Time",
-            html! { (person.time(row, "time")) span.muted { " in " (at(row, "duration_ms")) " ms" } },
-        ),
-        ("Id", html! { code { (id) } }),
-    ];
-    let approval = |id| {
-        (
-            "Approval",
-            html! { a href={ "/console/approvals/" (id) } { "See who decided" } },
-        )
-    };
-    about.extend(at(row, "approval_id").as_str().map(approval));
-    let content = html! {
-        @if let Some(message) = row.pointer("/error/message").and_then(Json::as_str) { p.notice.bad { (message) } }
-        section.card { (facts(about)) }
-        @if !list(row, "changes").is_empty() {
-            (card("Changes", html! {
-                (changes(list(row, "changes")))
-                @if at(row, "undoable") == true { (person.button("cmd:aura.undo", "Undo this call", &[("call_id", text(row, "id"))])) }
-            }))
-        }
-        (card("Arguments", object(at(row, "arguments"))))
-        @if !list(row, "returned_ids").is_empty() { (card("Records read", value(at(row, "returned_ids")))) }
-        @if let Some(output) = row.get("output") { (card("Reported output", value(output))) }
-    };
-    Ok(person.page("One call", content))
+/// One page of the trail, and the link to the next.
+pub fn rows(person: &Person, page: &tools::Page<TrailEntry>, if_none: Markup) -> Markup {
+    let headings = ["Time", "Call", "Who", "Through", "Status"];
+    html! {
+        (table(&headings, &page.rows, |entry| cells(person, entry), if_none))
+        (more(&person.browser, page.next_cursor.as_deref()))
+    }
+}
+
+fn cells(person: &Person, entry: &TrailEntry) -> Vec<Markup> {
+    match entry {
+        TrailEntry::Call(row) => vec![
+            html! { a href={ "/console/audit/" (row.id) } { (person.time(row.time)) } },
+            tool_and_door(&row.command_code),
+            text(&row.user_email),
+            html! { span.clip { (calling_agent(row)) } },
+            badge_of(row.status),
+        ],
+        TrailEntry::Tampered { id, time, status } => vec![
+            html! { a href={ "/console/audit/" (id) } { (person.time(*time)) } },
+            html! { code {} },
+            dash(),
+            html! { span.clip { (dash()) } },
+            badge(status),
+        ],
+    }
+}
+
+fn tool_and_door(command_code: &str) -> Markup {
+    match command_code.strip_prefix("mcp.") {
+        Some(tool) => html! { code { (tool) } " " (badge("MCP")) },
+        None => html! { code { (command_code) } },
+    }
+}
+
+pub fn calling_agent(row: &Row) -> Markup {
+    agent(row.in_console, row.token.as_deref(), row.client.as_deref())
 }

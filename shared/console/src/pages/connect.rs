@@ -2,48 +2,69 @@
 
 use crate::failure::Page;
 use crate::layout;
-use crate::parts::facts;
+use crate::parts::{facts, hidden};
 use crate::person::Person;
 use aura_core::Result;
 use aura_core::oauth::Consent;
+use aura_core::pipeline::Session;
+use aura_http::RequestContext;
 use axum::response::{IntoResponse, Redirect};
-use maud::html;
+use maud::{Markup, html};
 
-async fn consent(Person { browser, session }: &Person) -> Result<Consent<'_>> {
-    browser
-        .context
-        .aura
-        .consent(session, browser.context.query()?, &browser.context.base_url)
-        .await
-}
+const TITLE: &str = "Connect a client";
 
 pub async fn ask(person: Person) -> Page {
-    let (consent, Person { browser, session }) = (consent(&person).await?, &person);
-    let (client, here) = (&consent.client, browser.context.path_and_query());
-    let choices = html! {
-        input type="hidden" name="back" value=(here);
-        fieldset {
-            legend { "Access" }
-            @if consent.asks_to_write {
-                label.choice {
-                    input type="radio" name="access" value="write" checked;
-                    span { "Read and write" small { "All that you can do. Risky calls still wait for a person." } }
-                }
-            }
-            label.choice {
-                input type="radio" name="access" value="read" checked[!consent.asks_to_write];
-                span { "Read only" small { "It sees what you see, and changes nothing. Its earlier connections that can write are ended." } }
-            }
+    let consent = consent(&person).await?;
+    let browser = &person.browser;
+    let here = browser.context.path_and_query();
+    let decision = html! {
+        (hidden("back", here))
+        (access_choices(consent.asks_to_write))
+        div.buttons {
+            button.primary name="answer" value="allow" { "Allow" }
+            button name="answer" value="deny" { "Deny" }
         }
-        div.buttons { button.primary name="answer" value="allow" { "Allow" } button name="answer" value="deny" { "Deny" } }
     };
-    let publisher = client
-        .publisher
-        .as_deref()
-        .unwrap_or("Unknown: the client chose its own name");
-    let switch = html! { input type="hidden" name="back" value=(here); button.link { "Use another account" } };
+    let switch_account = html! {
+        (hidden("back", here))
+        button.link { "Use another account" }
+    };
     let content = html! {
-        p { strong { bdi { (client.name) } } " asks to act for you. Allow it only if you have just added Aura to it." }
+        (who_asks(&consent, &person.session))
+        (browser.form(here, "stack", decision))
+        (browser.form("/console/sign-out", "aside", switch_account))
+    };
+    let page = browser.page(TITLE, layout::panel(TITLE, content));
+    Ok(layout::leading_away(page))
+}
+
+pub async fn answer(person: Person) -> Page {
+    let consent = consent(&person).await?;
+    let browser = &person.browser;
+    let url = if browser.field("answer") == "allow" {
+        let is_read_only = browser.field("access") != "write";
+        consent.allow(is_read_only).await?
+    } else {
+        consent.deny()
+    };
+    Ok(Redirect::to(&url).into_response())
+}
+
+async fn consent(person: &Person) -> Result<Consent<'_>> {
+    let request = person.browser.context.query()?;
+    let RequestContext { aura, base_url, .. } = &person.browser.context;
+    aura.consent(&person.session, request, base_url).await
+}
+
+fn who_asks(consent: &Consent<'_>, session: &Session) -> Markup {
+    let client = &consent.client;
+    let publisher = client.publisher.as_deref();
+    let publisher = publisher.unwrap_or("Unknown: the client chose its own name");
+    html! {
+        p {
+            strong { bdi { (client.name) } }
+            " asks to act for you. Allow it only if you have just added Aura to it."
+        }
         (facts([
             ("Account", html! { (session.email()) }),
             ("Tenant", html! { (session.tenant()) }),
@@ -52,26 +73,37 @@ pub async fn ask(person: Person) -> Page {
         ]))
         @if consent.redirects_to_loopback() {
             p.notice.bad role="note" {
-                "Warning: this gives access to a program on your own computer, and any program there can claim this name. "
+                "Warning: this gives access to a program on your own computer, "
+                "and any program there can claim this name. "
                 "Deny it unless you started this sign-in yourself."
             }
         }
-        (browser.form(here, "stack", choices))
-        (browser.form("/console/sign-out", "aside", switch))
-    };
-    Ok(layout::leading_away(browser.page(
-        "Connect a client",
-        layout::panel("Connect a client", content),
-    )))
+    }
 }
 
-pub async fn answer(person: Person) -> Page {
-    let (consent, browser) = (consent(&person).await?, &person.browser);
-    let is_allowed = browser.field("answer") == "allow";
-    let url = if is_allowed {
-        consent.allow(browser.field("access") != "write").await?
-    } else {
-        consent.deny()
-    };
-    Ok(Redirect::to(&url).into_response())
+fn access_choices(asks_to_write: bool) -> Markup {
+    html! {
+        fieldset {
+            legend { "Access" }
+            @if asks_to_write {
+                label.choice {
+                    input type="radio" name="access" value="write" checked;
+                    span {
+                        "Read and write"
+                        small { "All that you can do. Risky calls still wait for a person." }
+                    }
+                }
+            }
+            label.choice {
+                input type="radio" name="access" value="read" checked[!asks_to_write];
+                span {
+                    "Read only"
+                    small {
+                        "It sees what you see, and changes nothing. "
+                        "Its earlier connections that can write are ended."
+                    }
+                }
+            }
+        }
+    }
 }
