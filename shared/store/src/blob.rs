@@ -1,6 +1,6 @@
 //! Values that may outgrow one item: compressed, cut into chunks, and never changed.
 
-use crate::{Backoff, Expect, Item, Key, Reader, Transaction, layout};
+use crate::{Expect, Item, Key, Reader, Transaction, Try, layout, retry};
 use aura_types::{Error, Id, Result, TenantId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -24,13 +24,8 @@ impl Blob {
         id: Id,
         bytes: &[u8],
     ) -> Result<Self> {
-        Self::put(
-            transaction,
-            tenant,
-            id,
-            &lz4_flex::compress_prepend_size(bytes),
-            None,
-        )
+        let compressed = lz4_flex::compress_prepend_size(bytes);
+        Self::put(transaction, tenant, id, &compressed, None)
     }
 
     /// Stores the bytes as they are.
@@ -52,11 +47,13 @@ impl Blob {
         Ok(blob)
     }
 
+    /// Reads what [`Blob::write`] stored.
     pub async fn read(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
-        lz4_flex::decompress_size_prepended(&self.get(reader, tenant).await?)
-            .map_err(Error::internal)
+        let compressed = self.get(reader, tenant).await?;
+        lz4_flex::decompress_size_prepended(&compressed).map_err(Error::internal)
     }
 
+    /// Reads what [`Blob::put`] stored.
     pub async fn get(&self, reader: &Reader<'_>, tenant: &TenantId) -> Result<Vec<u8>> {
         let chunks = committed(reader, &self.keys(tenant)).await?;
         let bodies: Vec<Vec<u8>> = chunks.into_iter().map(|chunk| chunk.body).collect();
@@ -75,16 +72,18 @@ impl Blob {
 /// for those that are missing.
 pub async fn committed(reader: &Reader<'_>, keys: &[Key]) -> Result<Vec<Item>> {
     let give_up = Instant::now() + TORN_COMMIT_TIME;
-    let mut backoff = Backoff::start();
-    loop {
-        if let Some(items) = reader.get(keys.to_vec()).await?.into_iter().collect() {
-            return Ok(items);
+    retry(|| async {
+        let items = reader.get(keys.to_vec()).await?;
+        let complete: Option<Vec<Item>> = items.into_iter().collect();
+        if let Some(items) = complete {
+            return Ok(Try::Done(items));
         }
-        if !reader.store().tears_commits() || Instant::now() > give_up {
+        if !reader.tears_commits() || Instant::now() > give_up {
             return Err(Error::unavailable(format!(
                 "a stored item is missing, of {keys:?}"
             )));
         }
-        backoff.wait().await?;
-    }
+        Ok(Try::Again)
+    })
+    .await
 }

@@ -9,6 +9,7 @@ use aura_types::{Code, Id, Result, limits};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 
 pub struct Budget {
     light: Arc<Semaphore>,
@@ -40,6 +41,16 @@ struct Held {
     heavy: Option<Permit>,
 }
 
+impl Held {
+    /// A heavy call gives back what it took from the pool.
+    fn heavy(permit: Permit) -> Self {
+        Self {
+            heavy: Some(permit),
+            ..Self::default()
+        }
+    }
+}
+
 impl<'a> Allowance<'a> {
     pub fn new(budget: &'a Budget, party: Id) -> Self {
         Self {
@@ -61,24 +72,18 @@ impl<'a> Allowance<'a> {
             held.bytes = total;
             return true;
         }
-        if total <= limits::LIGHT_CALL_BYTES
-            && let Ok(permit) = self
-                .budget
-                .light
-                .clone()
-                .try_acquire_many_owned(bytes as u32)
-        {
-            held.bytes = total;
-            held.light.push(permit);
-            return true;
+        if total <= limits::LIGHT_CALL_BYTES {
+            let pool = self.budget.light.clone();
+            if let Ok(permit) = pool.try_acquire_many_owned(bytes as u32) {
+                held.bytes = total;
+                held.light.push(permit);
+                return true;
+            }
         }
         let Some(permit) = self.budget.heavy.try_take(self.party, 1) else {
             return false;
         };
-        *held = Held {
-            heavy: Some(permit),
-            ..Held::default()
-        };
+        *held = Held::heavy(permit);
         true
     }
 
@@ -88,9 +93,8 @@ impl<'a> Allowance<'a> {
         if self.held.lock().heavy.is_some() {
             return Ok(());
         }
-        let Ok(permit) =
-            tokio::time::timeout(limits::HEAVY_WAIT, self.budget.heavy.take(self.party)).await
-        else {
+        let waiting = self.budget.heavy.take(self.party);
+        let Ok(permit) = timeout(limits::HEAVY_WAIT, waiting).await else {
             return Err(Code::Unavailable.because(format!(
                 "Aura runs {} calls that read a lot at a time, and {} for one caller. This one found no turn, \
                  and changed nothing. Try again shortly.",
@@ -98,10 +102,7 @@ impl<'a> Allowance<'a> {
                 limits::HEAVY_CALLS_EACH
             )));
         };
-        *self.held.lock() = Held {
-            heavy: Some(permit?),
-            ..Held::default()
-        };
+        *self.held.lock() = Held::heavy(permit?);
         Ok(())
     }
 

@@ -1,7 +1,11 @@
 //! How values become stored bytes. The first byte is the version of that type's format.
 
-use aura_types::{AccountId, CallId, Error, Result};
+use aura_types::{AccountId, CallId, Error, Id, Result};
+use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
+
+/// Most bodies fit this many bytes, so their buffer never grows.
+const INITIAL_CAPACITY: usize = 512;
 
 #[derive(Clone, Copy)]
 pub enum Encoding {
@@ -21,7 +25,7 @@ impl Encoding {
     }
 
     pub(crate) fn encode(self, version: u8, value: &impl Serialize) -> Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(512);
+        let mut bytes = Vec::with_capacity(INITIAL_CAPACITY);
         bytes.push(version);
         match self {
             Self::Json => {
@@ -76,7 +80,7 @@ pub fn unknown_version<T>(version: u8) -> Error {
     ))
 }
 
-impl Stored for aura_types::Id {
+impl Stored for Id {
     const ENCODING: Encoding = Encoding::Postcard;
 }
 
@@ -90,7 +94,7 @@ impl Stored for CallId {
 
 impl Stored for u64 {}
 
-impl Stored for jiff::Timestamp {}
+impl Stored for Timestamp {}
 
 /// Bytes that are equal exactly when the values are, for keys and fingerprints.
 pub fn packed(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -99,7 +103,7 @@ pub fn packed(value: &impl Serialize) -> Result<Vec<u8>> {
 
 /// A short number that changes when `value` does. It is no defence against a forger.
 pub fn fingerprint(value: &impl Serialize) -> Result<u64> {
-    let mut bytes = [0; 8];
+    let mut bytes = [0; size_of::<u64>()];
     blake3::Hasher::new()
         .update(&packed(value)?)
         .finalize_xof()

@@ -8,8 +8,8 @@ pub fn encode(counters: &[i128]) -> Vec<u8> {
 }
 
 pub fn decode(body: &[u8]) -> Vec<i128> {
-    body.as_chunks()
-        .0
+    let (counters, _) = body.as_chunks();
+    counters
         .iter()
         .map(|bytes| i128::from_le_bytes(*bytes))
         .collect()

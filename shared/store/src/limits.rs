@@ -13,65 +13,82 @@ pub const PARTITION_BYTES: usize = 2040;
 pub const SORT_BYTES: usize = 1023;
 /// What an adapter may add to an item: attribute names, its stamp and its expiry.
 const OVERHEAD_BYTES: usize = 64;
+/// What one number of a counter takes, with its attribute's name.
+const COUNTER_BYTES: usize = 24;
 
 pub fn check_get(keys: &[Key]) -> Result<(), StoreError> {
-    require(keys.len() <= BATCH_KEYS, || {
-        format!("a read takes at most {BATCH_KEYS} keys")
-    })?;
+    if keys.len() > BATCH_KEYS {
+        return Err(past_limit(format!(
+            "a read takes at most {BATCH_KEYS} keys"
+        )));
+    }
     check_keys(keys.iter())
 }
 
 pub fn check_commit(writes: &[Write]) -> Result<(), StoreError> {
     let count = writes.len();
-    require(count <= COMMIT_ITEMS, || {
-        format!("it needs {count} stored items, and a commit holds {COMMIT_ITEMS}")
-    })?;
+    if count > COMMIT_ITEMS {
+        return Err(past_limit(format!(
+            "it needs {count} stored items, and a commit holds {COMMIT_ITEMS}"
+        )));
+    }
     check_keys(writes.iter().map(|write| &write.key))?;
     for write in writes {
-        require(size(write) <= ITEM_BYTES, || {
-            format!("a stored item holds at most {ITEM_BYTES} bytes")
-        })?;
-        let expects = write.expect != Expect::Anything;
-        match write.action {
-            Action::Add(_) => require(!expects, || "a counter takes no expectation".into())?,
-            Action::Check => require(expects, || "a check needs an expectation".into())?,
-            Action::Put { .. } | Action::Delete => {}
-        }
+        check_write(write)?;
     }
     let bytes: usize = writes.iter().map(size).sum();
-    require(bytes <= COMMIT_BYTES, || {
-        format!("a commit holds at most {COMMIT_BYTES} bytes")
-    })
+    if bytes > COMMIT_BYTES {
+        return Err(past_limit(format!(
+            "a commit holds at most {COMMIT_BYTES} bytes"
+        )));
+    }
+    Ok(())
+}
+
+fn check_write(write: &Write) -> Result<(), StoreError> {
+    if size(write) > ITEM_BYTES {
+        return Err(past_limit(format!(
+            "a stored item holds at most {ITEM_BYTES} bytes"
+        )));
+    }
+    let has_expectation = write.expect != Expect::Anything;
+    match write.action {
+        Action::Add(_) if has_expectation => Err(past_limit("a counter takes no expectation")),
+        Action::Check if !has_expectation => Err(past_limit("a check needs an expectation")),
+        _ => Ok(()),
+    }
 }
 
 /// The bytes that a write counts for.
 pub fn size(write: &Write) -> usize {
     let body = match &write.action {
         Action::Put { item, .. } => item.body.len(),
-        Action::Add(amounts) => amounts.len() * 24,
+        Action::Add(amounts) => amounts.len() * COUNTER_BYTES,
         Action::Delete | Action::Check => 0,
     };
     write.key.partition.name.len() + write.key.sort.len() + body + OVERHEAD_BYTES
 }
 
 fn check_keys<'a>(keys: impl ExactSizeIterator<Item = &'a Key>) -> Result<(), StoreError> {
-    let several = keys.len() > 1;
-    let mut seen = HashSet::with_capacity(if several { keys.len() } else { 0 });
+    // Most reads are of one key, and are spared the set's allocation.
+    let may_repeat = keys.len() > 1;
+    let mut seen = HashSet::new();
+    if may_repeat {
+        seen.reserve(keys.len());
+    }
     for key in keys {
         let fits = (1..=PARTITION_BYTES).contains(&key.partition.name.len())
             && (1..=SORT_BYTES).contains(&key.sort.len());
-        require(fits, || "a key is empty or too long".into())?;
-        require(!several || seen.insert(key), || {
-            "one request names an item twice".into()
-        })?;
+        if !fits {
+            return Err(past_limit("a key is empty or too long"));
+        }
+        if may_repeat && !seen.insert(key) {
+            return Err(past_limit("one request names an item twice"));
+        }
     }
     Ok(())
 }
 
-fn require(holds: bool, limit: impl FnOnce() -> String) -> Result<(), StoreError> {
-    if holds {
-        Ok(())
-    } else {
-        Err(StoreError::Limit(limit()))
-    }
+fn past_limit(limit: impl Into<String>) -> StoreError {
+    StoreError::Limit(limit.into())
 }

@@ -1,6 +1,7 @@
 //! The store port: batch get, key range, and atomic conditional commit, all within DynamoDB's limits.
 
 use async_trait::async_trait;
+use aura_types::{Code, Error};
 use jiff::Timestamp;
 use std::sync::Arc;
 
@@ -158,7 +159,10 @@ pub enum Expect {
 impl Expect {
     /// That an item is still as it was read.
     pub fn unchanged(read: Option<Stamp>) -> Self {
-        read.map_or(Self::Absent, Self::Stamp)
+        match read {
+            Some(stamp) => Self::Stamp(stamp),
+            None => Self::Absent,
+        }
     }
 
     /// The expectation that both hold, unless they contradict each other.
@@ -193,7 +197,7 @@ pub enum Action {
     Delete,
     /// Only tests the expectation.
     Check,
-    /// Adds to a row of [`counters`] that starts at zero. It takes no expectation, and is read by range.
+    /// Adds to a row of [`counters`](crate::counters) that starts at zero. It takes no expectation, and is read by range.
     Add(Vec<i128>),
 }
 
@@ -211,11 +215,11 @@ pub enum StoreError {
     Unknown(String),
 }
 
-impl From<StoreError> for aura_types::Error {
+impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Limit(limit) => {
-                aura_types::Code::TooLarge.because(format!("The call is too large: {limit}."))
+                Code::TooLarge.because(format!("The call is too large: {limit}."))
             }
             other => Self::unavailable(other),
         }

@@ -2,11 +2,9 @@
 
 use crate::budget::{Allowance, Budget};
 use crate::codec::Stored;
-use crate::layout;
 use crate::limits::BATCH_KEYS;
-use crate::{Item, Key, Page, Partition, Range, Stamp, Store};
-use aura_types::TenantId;
-use aura_types::{Code, Error, Id, Result, limits};
+use crate::{Item, Key, Page, Partition, Range, Stamp, Store, layout};
+use aura_types::{Code, Error, Id, Result, TenantId, limits};
 use futures_util::future::{join, try_join_all};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -15,6 +13,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The most keys in one piece, however small their items are.
 const PIECE_KEYS: usize = 4 * BATCH_KEYS;
+/// How many entries [`Reader::all`] asks for at a time.
+const PAGE_ENTRIES: usize = 1000;
 
 pub struct Reader<'a> {
     store: &'a dyn Store,
@@ -22,12 +22,16 @@ pub struct Reader<'a> {
     tenant: Option<&'a TenantId>,
     /// Items that were taken from a cache. They are read again with the first read, costing no round trip.
     assumed: Vec<(Key, Stamp)>,
+    /// Whether a read has taken the assumed items along.
     asked: AtomicBool,
+    /// Whether that read found them all unchanged.
     current: OnceLock<bool>,
+    /// Whether the call has found that something else it read has changed.
     is_stale: AtomicBool,
     allowance: Option<Allowance<'a>>,
     /// The largest item that a piece has had from each partition.
     largest: Mutex<BTreeMap<Partition, usize>>,
+    /// What [`Reader::item_to_keep`] has read.
     kept: OnceLock<(Key, Option<Item>)>,
 }
 
@@ -92,13 +96,8 @@ impl<'a> Reader<'a> {
         partition: &Partition,
         ids: impl IntoIterator<Item = Id>,
     ) -> Result<Vec<Option<Item>>> {
-        let items = self
-            .get(
-                ids.into_iter()
-                    .map(|id| partition.key(id.bytes()))
-                    .collect(),
-            )
-            .await?;
+        let keys = ids.into_iter().map(|id| partition.key(id.bytes()));
+        let items = self.get(keys.collect()).await?;
         // One item says little of the others, and is the common case.
         if items.len() > 1
             && let Some(size) = items.iter().flatten().map(|item| item.body.len()).max()
@@ -154,67 +153,68 @@ impl<'a> Reader<'a> {
         if let Some(tenant) = self.tenant
             && !keys.iter().all(|key| layout::is_key_of(tenant, key))
         {
-            return Err(trespass());
+            return Err(outside_tenant());
         }
         self.get_anywhere(keys).await
     }
 
     /// The same without the tenant's bounds, for checks that hand out no item.
     pub(crate) async fn get_anywhere(&self, mut keys: Vec<Key>) -> Result<Vec<Option<Item>>> {
-        if let Some((_, item)) = self
-            .kept
-            .get()
-            .filter(|(kept, _)| keys.len() == 1 && keys.first() == Some(kept))
+        if let Some((kept_key, item)) = self.kept.get()
+            && let [key] = keys.as_slice()
+            && key == kept_key
         {
             return Ok(vec![item.clone()]);
         }
-        let assumed = if self.asked.swap(true, Ordering::Relaxed) {
-            &[]
-        } else {
-            self.assumed.as_slice()
-        };
         let wanted = keys.len();
-        let mut position = |key: &Key| {
-            keys.iter()
-                .position(|other| other == key)
-                .unwrap_or_else(|| {
-                    keys.push(key.clone());
-                    keys.len() - 1
-                })
-        };
-        let expected: Vec<(usize, Stamp)> = assumed
-            .iter()
-            .map(|(key, stamp)| (position(key), *stamp))
-            .collect();
-        let mut items = loop {
-            let batches =
-                try_join_all(keys.chunks(BATCH_KEYS).map(|batch| self.store.get(batch))).await?;
-            let items: Vec<_> = batches.into_iter().flatten().collect();
-            let bytes = items
-                .iter()
-                .take(wanted)
-                .flatten()
-                .map(|item| item.body.len())
-                .sum();
-            if let Some(items) = self.afford(items, bytes).await? {
-                break items;
+        let mut expected = Vec::new();
+        let is_first_read = !self.asked.swap(true, Ordering::Relaxed);
+        if is_first_read {
+            for (key, stamp) in &self.assumed {
+                expected.push((find_or_push(&mut keys, key), *stamp));
             }
-        };
+        }
+        let mut items = self.get_within_budget(&keys, wanted).await?;
         if !expected.is_empty() {
-            let stamp_at = |at: usize| {
-                items
-                    .get(at)
-                    .and_then(Option::as_ref)
-                    .map(|item| item.stamp)
-            };
-            self.current.get_or_init(|| {
-                expected
-                    .iter()
-                    .all(|(at, stamp)| stamp_at(*at) == Some(*stamp))
-            });
+            let is_current = expected
+                .iter()
+                .all(|(position, stamp)| stamp_at(&items, *position) == Some(*stamp));
+            self.current.get_or_init(|| is_current);
         }
         items.truncate(wanted);
         Ok(items)
+    }
+
+    /// Only the first `counted` items draw on the budget, as the call does not keep the others.
+    async fn get_within_budget(&self, keys: &[Key], counted: usize) -> Result<Vec<Option<Item>>> {
+        loop {
+            let reads = keys.chunks(BATCH_KEYS).map(|batch| self.store.get(batch));
+            let batches = try_join_all(reads).await?;
+            let items: Vec<_> = batches.into_iter().flatten().collect();
+            let found = items.iter().take(counted).flatten();
+            let bytes = found.map(|item| item.body.len()).sum();
+            if let Some(items) = self.afford(items, bytes).await? {
+                return Ok(items);
+            }
+        }
+    }
+
+    async fn range_within_budget(&self, range: &Range, limit: usize) -> Result<Page> {
+        loop {
+            // A read of no keys still takes the assumed items along.
+            let confirming = self.get(Vec::new());
+            let (confirmed, page) = join(confirming, self.store.range(range, limit)).await;
+            let page = page?;
+            confirmed?;
+            let bytes = page
+                .entries
+                .iter()
+                .map(|(sort, item)| sort.len() + item.body.len())
+                .sum();
+            if let Some(page) = self.afford(page, bytes).await? {
+                return Ok(page);
+            }
+        }
     }
 
     pub async fn item(&self, key: Key) -> Result<Option<Item>> {
@@ -229,38 +229,26 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn load<T: Stored>(&self, key: Key) -> Result<Option<(T, Stamp)>> {
-        self.item(key)
-            .await?
-            .map(|item| Ok((T::decode(&item.body)?, item.stamp)))
-            .transpose()
+        let Some(item) = self.item(key).await? else {
+            return Ok(None);
+        };
+        Ok(Some((T::decode(&item.body)?, item.stamp)))
     }
 
     /// The next entries of `range`, which is left holding the rest.
     pub async fn advance(&self, range: &mut Range, limit: usize) -> Result<Page> {
-        if self
-            .tenant
-            .is_some_and(|tenant| !layout::is_partition_of(tenant, &range.partition))
+        if let Some(tenant) = self.tenant
+            && !layout::is_partition_of(tenant, &range.partition)
         {
-            return Err(trespass());
+            return Err(outside_tenant());
         }
         if range.is_empty() {
             return Ok(Page::default());
         }
-        let page = loop {
-            let (confirmed, page) =
-                join(self.get(Vec::new()), self.store.range(range, limit)).await;
-            let page = confirmed.and(Ok(page?))?;
-            let bytes = page
-                .entries
-                .iter()
-                .map(|(sort, item)| sort.len() + item.body.len())
-                .sum();
-            if let Some(page) = self.afford(page, bytes).await? {
-                break page;
-            }
-        };
+        let page = self.range_within_budget(range, limit).await?;
         match page.entries.last() {
             Some((last, _)) if page.more => range.resume_after(last),
+            // No key is below the empty one, so this leaves the range empty.
             _ => range.end = Some(Vec::new()),
         }
         // A local store never waits, so a long scan would otherwise starve other calls and outlive its deadline.
@@ -272,12 +260,27 @@ impl<'a> Reader<'a> {
     pub async fn all(&self, mut range: Range) -> Result<Vec<(Vec<u8>, Item)>> {
         let mut entries = Vec::new();
         while !range.is_empty() {
-            entries.extend(self.advance(&mut range, 1000).await?.entries);
+            let page = self.advance(&mut range, PAGE_ENTRIES).await?;
+            entries.extend(page.entries);
         }
         Ok(entries)
     }
 }
 
-fn trespass() -> Error {
+/// The position of `key`, which is added if it is not there yet.
+fn find_or_push(keys: &mut Vec<Key>, key: &Key) -> usize {
+    if let Some(position) = keys.iter().position(|other| other == key) {
+        return position;
+    }
+    keys.push(key.clone());
+    keys.len() - 1
+}
+
+fn stamp_at(items: &[Option<Item>], position: usize) -> Option<Stamp> {
+    let item = items.get(position)?.as_ref()?;
+    Some(item.stamp)
+}
+
+fn outside_tenant() -> Error {
     Error::internal("a call tried to read outside its tenant")
 }

@@ -33,9 +33,10 @@ pub fn encode(record: &Record) -> Result<Vec<u8>> {
 
 pub fn decode(bytes: &[u8]) -> Result<Record> {
     match codec::split_version(bytes)? {
-        (1, body) => Ok(Encoding::Postcard
-            .decode::<Version1<Vec<Value>>>(body)?
-            .into_record()),
+        (1, body) => {
+            let stored: Version1<Vec<Value>> = Encoding::Postcard.decode(body)?;
+            Ok(stored.into_record())
+        }
         (VERSION, body) => {
             let stored: Version2<Vec<Value>> = Encoding::Postcard.decode(body)?;
             let mut record = stored.record.into_record();

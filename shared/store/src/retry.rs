@@ -1,7 +1,12 @@
 //! Tries again what has lost a race.
 
+use aura_types::limits::CALL_TIME;
 use aura_types::{Code, Result};
 use std::time::{Duration, Instant};
+
+/// A pause is a random time below a ceiling, which doubles with each try.
+const FIRST_CEILING: Duration = Duration::from_millis(1);
+const HIGHEST_CEILING: Duration = Duration::from_millis(200);
 
 /// What came of one try.
 pub enum Try<T> {
@@ -44,8 +49,8 @@ pub struct Backoff {
 impl Backoff {
     pub fn start() -> Self {
         Self {
-            deadline: Instant::now() + aura_types::limits::CALL_TIME,
-            ceiling: Duration::from_millis(1),
+            deadline: Instant::now() + CALL_TIME,
+            ceiling: FIRST_CEILING,
         }
     }
 
@@ -55,7 +60,7 @@ impl Backoff {
 
     pub async fn wait(&mut self) -> Result<()> {
         let pause = self.ceiling.mul_f32(fastrand::f32());
-        self.ceiling = (self.ceiling * 2).min(Duration::from_millis(200));
+        self.ceiling = (self.ceiling * 2).min(HIGHEST_CEILING);
         if Instant::now() + pause >= self.deadline {
             return Err(Code::Unavailable
                 .because("Other calls kept changing the same data. Nothing changed; try again."));

@@ -40,6 +40,17 @@ impl Pending {
         }
     }
 
+    fn is_claim(&self) -> bool {
+        matches!(self.ownership, Ownership::Claimed | Ownership::Passed)
+    }
+
+    fn adds_nothing(&self) -> bool {
+        match &self.action {
+            Action::Add(sums) => sums.iter().all(|sum| *sum == 0),
+            _ => false,
+        }
+    }
+
     /// What the store must test, and the caller's answer if that fails. Without one, a read has gone stale.
     fn condition(&self) -> Result<(Expect, Option<Error>)> {
         match (self.expect, &self.refusal) {
@@ -68,6 +79,13 @@ enum Flaw {
     Taken(Error),
     /// A bug in the code that gathered the writes.
     Misuse(&'static str),
+}
+
+/// The writes in the order in which the store gets them.
+struct Batch {
+    writes: Arc<[Write]>,
+    /// For each write, the caller's answer if its expectation fails.
+    refusals: Vec<Option<Error>>,
 }
 
 pub enum Committed {
@@ -109,56 +127,42 @@ impl Transaction {
         expires: Option<Timestamp>,
     ) -> Stamp {
         let stamp = Stamp::fresh();
-        self.merge(
-            key,
-            Pending::new(
-                expect,
-                Action::Put {
-                    item: Item { stamp, body },
-                    expires,
-                },
-            ),
-        );
+        let item = Item { stamp, body };
+        self.merge(key, Pending::new(expect, Action::Put { item, expires }));
         stamp
     }
 
     /// Takes a key that only one owner may hold.
     pub fn claim(&mut self, key: Key, owner: &impl Stored, taken: Error) -> Result<()> {
-        if self
-            .writes
-            .get(&key)
-            .is_some_and(|write| matches!(write.action, Action::Put { .. }))
+        if let Some(write) = self.writes.get(&key)
+            && matches!(write.action, Action::Put { .. })
         {
             return Err(taken);
         }
-        let action = Action::Put {
-            item: Item {
-                stamp: Stamp::fresh(),
-                body: owner.encode()?,
-            },
-            expires: None,
+        let item = Item {
+            stamp: Stamp::fresh(),
+            body: owner.encode()?,
         };
-        self.merge(
-            key,
-            Pending {
-                expect: Expect::Anything,
-                action,
-                ownership: Ownership::Claimed,
-                refusal: Some(taken),
+        let claim = Pending {
+            expect: Expect::Anything,
+            action: Action::Put {
+                item,
+                expires: None,
             },
-        );
+            ownership: Ownership::Claimed,
+            refusal: Some(taken),
+        };
+        self.merge(key, claim);
         Ok(())
     }
 
     /// Gives up a claimed key. Another owner may claim it in the same commit, before or after.
     pub fn release(&mut self, key: Key) {
-        self.merge(
-            key,
-            Pending {
-                ownership: Ownership::Released,
-                ..Pending::new(Expect::Anything, Action::Delete)
-            },
-        );
+        let release = Pending {
+            ownership: Ownership::Released,
+            ..Pending::new(Expect::Anything, Action::Delete)
+        };
+        self.merge(key, release);
     }
 
     pub fn delete(&mut self, key: Key, expect: Expect) {
@@ -198,7 +202,9 @@ impl Transaction {
     }
 
     pub fn append(&mut self, other: Self) {
-        self.flaw = self.flaw.take().or(other.flaw);
+        if self.flaw.is_none() {
+            self.flaw = other.flaw;
+        }
         for (key, write) in other.writes {
             self.merge(key, write);
         }
@@ -216,7 +222,7 @@ impl Transaction {
         let old = entry.get_mut();
         if let Err(flaw) = combine(key, old, new) {
             self.flaw.get_or_insert(flaw);
-        } else if matches!(&old.action, Action::Add(sums) if sums.iter().all(|sum| *sum == 0)) {
+        } else if old.adds_nothing() {
             entry.remove();
         }
     }
@@ -227,44 +233,49 @@ impl Transaction {
         if self.stale_item()?.is_some() {
             return Err(reader.went_stale());
         }
-        let claims: Vec<_> = self.claims().collect();
-        let owners = reader
-            .get_anywhere(claims.iter().map(|(key, _)| (*key).clone()).collect())
-            .await?;
-        let Some(((_, taken), _)) = claims
-            .into_iter()
-            .zip(owners)
-            .find(|(_, owner)| owner.is_some())
-        else {
+        let Some(taken) = self.first_taken_claim(reader).await? else {
             return Ok(());
         };
         if self.reads_hold(reader).await? {
-            Err(taken.clone())
+            Err(taken)
         } else {
             Err(reader.went_stale())
         }
     }
 
+    /// The refusal of the first claim whose key has an owner already.
+    async fn first_taken_claim(&self, reader: &Reader<'_>) -> Result<Option<Error>> {
+        let keys = self.claims().map(|(key, _)| key.clone()).collect();
+        let owners = reader.get_anywhere(keys).await?;
+        for ((_, taken), owner) in self.claims().zip(owners) {
+            if owner.is_some() {
+                return Ok(Some(taken.clone()));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether the items that were read are still as they were.
     async fn reads_hold(&self, reader: &Reader<'_>) -> Result<bool> {
-        let reads = self
-            .writes
-            .iter()
-            .filter(|(_, write)| matches!(write.expect, Expect::Stamp(_)));
-        if reader.store().tears_commits() {
-            // Only a commit notices an item that another commit holds and has not shown yet.
-            let mut checks = Self::default();
-            for (key, write) in reads {
+        let mut checks = Self::default();
+        for (key, write) in &self.writes {
+            if matches!(write.expect, Expect::Stamp(_)) {
                 checks.check(key.clone(), write.expect);
             }
+        }
+        if reader.tears_commits() {
+            // Only a commit notices an item that another commit holds and has not shown yet.
             return checks.lands(reader.store()).await;
         }
-        let items = reader
-            .get_anywhere(reads.clone().map(|(key, _)| key.clone()).collect())
-            .await?;
-        Ok(reads
-            .zip(items)
-            .all(|((_, write), item)| write.expect.holds(item.map(|item| item.stamp))))
+        let keys = checks.writes.keys().cloned().collect();
+        let items = reader.get_anywhere(keys).await?;
+        for (check, item) in checks.writes.values().zip(items) {
+            let found = item.map(|item| item.stamp);
+            if !check.expect.holds(found) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The item that was read in two states, if one was. Any other flaw is an error.
@@ -282,31 +293,16 @@ impl Transaction {
         if let Some(key) = self.stale_item()? {
             return Ok(Committed::Raced(Some(key)));
         }
-        let mut pending = Vec::with_capacity(self.writes.len());
-        for (key, write) in self.writes {
-            let (expect, refusal) = write.condition()?;
-            pending.push((
-                Write {
-                    key,
-                    expect,
-                    action: write.action,
-                },
-                refusal,
-            ));
-        }
-        // The store reports the first write that fails. Claims go last, since a stale read may be why a value is taken.
-        pending.sort_by_key(|(_, refusal)| refusal.is_some());
-        let (writes, mut refusals): (Vec<_>, Vec<_>) = pending.into_iter().unzip();
-        let writes: Arc<[Write]> = writes.into();
+        let Batch { writes, refusals } = self.into_batch()?;
         match store.commit(writes.clone()).await {
             Ok(()) => Ok(Committed::Yes),
             Err(StoreError::Contended) => Ok(Committed::Raced(None)),
-            Err(StoreError::Unexpected(at)) => {
-                let raced = Committed::Raced(writes.get(at).map(|write| write.key.clone()));
-                refusals
-                    .get_mut(at)
-                    .and_then(Option::take)
-                    .map_or(Ok(raced), Err)
+            Err(StoreError::Unexpected(position)) => {
+                if let Some(Some(refusal)) = refusals.get(position) {
+                    return Err(refusal.clone());
+                }
+                let key = writes.get(position).map(|write| write.key.clone());
+                Ok(Committed::Raced(key))
             }
             Err(StoreError::Unknown(cause)) => {
                 tracing::warn!(cause, "the reply to a commit was lost");
@@ -316,10 +312,36 @@ impl Transaction {
         }
     }
 
+    fn into_batch(self) -> Result<Batch> {
+        let mut ordered = Vec::with_capacity(self.writes.len());
+        for (key, pending) in self.writes {
+            let (expect, refusal) = pending.condition()?;
+            let action = pending.action;
+            ordered.push((
+                Write {
+                    key,
+                    expect,
+                    action,
+                },
+                refusal,
+            ));
+        }
+        // The store reports the first write that fails. Claims go last, since a stale read may be why a value is taken.
+        ordered.sort_by_key(|(_, refusal)| refusal.is_some());
+        let (writes, refusals): (Vec<_>, Vec<_>) = ordered.into_iter().unzip();
+        Ok(Batch {
+            writes: writes.into(),
+            refusals,
+        })
+    }
+
     /// Commits writes that are safe to work out and send again, and tells whether they are known to have landed.
     pub async fn lands(self, store: &dyn Store) -> Result<bool> {
-        Ok((self.writes.is_empty() && self.flaw.is_none())
-            || matches!(self.commit(store).await?, Committed::Yes))
+        if self.writes.is_empty() && self.flaw.is_none() {
+            return Ok(true);
+        }
+        let committed = self.commit(store).await?;
+        Ok(matches!(committed, Committed::Yes))
     }
 
     /// How many more items fit, keeping `reserved` free.
@@ -330,8 +352,6 @@ impl Transaction {
 
 /// Makes `old` stand for itself and then `new`.
 fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
-    let is_claim =
-        |write: &Pending| matches!(write.ownership, Ownership::Claimed | Ownership::Passed);
     if let (Action::Add(sums), Action::Add(amounts)) = (&mut old.action, &new.action) {
         counters::add(sums, amounts);
         return Ok(());
@@ -344,14 +364,14 @@ fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
             if let Some(taken) = new.refusal {
                 return Err(Flaw::Taken(taken));
             }
-            if is_claim(old) || is_claim(&new) || new.expect != Expect::Anything {
+            if old.is_claim() || new.is_claim() || new.expect != Expect::Anything {
                 return Err(Flaw::Misuse(
                     "a second put of an item would replace the first unseen",
                 ));
             }
         }
         (Action::Put { .. }, Action::Delete)
-            if is_claim(old) && new.ownership == Ownership::Released =>
+            if old.is_claim() && new.ownership == Ownership::Released =>
         {
             // The key has an owner before and after, so the claim no longer expects it to be free.
             old.refusal = None;
@@ -359,6 +379,7 @@ fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
             new.action = Action::Check;
         }
         (Action::Delete, Action::Put { .. }) if new.refusal.is_some() => {
+            // The key is freed first, so the claim does not expect it to be free in the store.
             new = Pending {
                 ownership: Ownership::Passed,
                 ..Pending::new(Expect::Anything, new.action)
@@ -366,7 +387,9 @@ fn combine(key: Key, old: &mut Pending, mut new: Pending) -> Result<(), Flaw> {
         }
         _ => {}
     }
-    old.refusal = old.refusal.take().or(new.refusal);
+    if old.refusal.is_none() {
+        old.refusal = new.refusal;
+    }
     old.expect = old.expect.and(new.expect).ok_or(Flaw::Stale(key))?;
     if !matches!(new.action, Action::Check) {
         old.action = new.action;

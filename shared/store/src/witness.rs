@@ -1,7 +1,7 @@
 //! Waits for the rest of a commit, on a store that shows its items one by one.
 
 use crate::limits::COMMIT_ITEMS;
-use crate::{Action, Backoff, Expect, Key, Partition, Reader, Stamp, Table, Transaction, Write};
+use crate::{Action, Expect, Key, Partition, Reader, Stamp, Table, Transaction, Try, Write, retry};
 use aura_types::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -38,41 +38,34 @@ impl Witness {
 
     /// Returns once reads see the write that each witness names, or a later one.
     pub async fn wait_for(reader: &Reader<'_>, witnesses: &[Self]) -> Result<()> {
-        if !reader.store().tears_commits() {
+        if !reader.tears_commits() {
             return Ok(());
         }
         for batch in witnesses.chunks(COMMIT_ITEMS) {
-            let mut backoff = Backoff::start();
-            while !Self::are_shown(reader, batch).await? {
-                backoff.wait().await?;
-            }
+            retry(|| async {
+                let are_shown = Self::are_shown(reader, batch).await?;
+                Ok(Try::until(are_shown))
+            })
+            .await?;
         }
         Ok(())
     }
 
     /// Returns once reads see all the items of a commit that is known to have landed. Counters are left out.
     pub async fn wait_for_commit(reader: &Reader<'_>, writes: &[Write]) -> Result<()> {
-        let mut changes = Vec::new();
-        for write in writes
-            .iter()
-            .filter(|write| write.key.partition.table == Table::Data)
-        {
-            match &write.action {
-                Action::Put { item, .. } => changes.push((write.key.clone(), Some(item.stamp))),
-                Action::Delete => changes.push((write.key.clone(), None)),
-                Action::Check | Action::Add(_) => {}
-            }
-        }
-        if changes.is_empty() || !reader.store().tears_commits() {
+        if !reader.tears_commits() {
             return Ok(());
         }
-        let items = reader
-            .get(changes.iter().map(|(key, _)| key.clone()).collect())
-            .await?;
+        let written = stamps_after(writes);
+        if written.is_empty() {
+            return Ok(());
+        }
+        let keys = written.iter().map(|(key, _)| key.clone()).collect();
+        let items = reader.get(keys).await?;
         let mut witnesses = Vec::new();
-        for ((key, written), item) in changes.into_iter().zip(items) {
+        for ((key, stamp), item) in written.into_iter().zip(items) {
             let found = item.map(|item| item.stamp);
-            if found != written {
+            if found != stamp {
                 witnesses.push(Self::new(key, found));
             }
         }
@@ -95,4 +88,20 @@ impl Witness {
         }
         checks.lands(reader.store()).await
     }
+}
+
+/// The items of the data table that `writes` change, each with the stamp that it is left with. A deleted one has none.
+fn stamps_after(writes: &[Write]) -> Vec<(Key, Option<Stamp>)> {
+    let mut stamps = Vec::new();
+    for write in writes {
+        if write.key.partition.table != Table::Data {
+            continue;
+        }
+        match &write.action {
+            Action::Put { item, .. } => stamps.push((write.key.clone(), Some(item.stamp))),
+            Action::Delete => stamps.push((write.key.clone(), None)),
+            Action::Check | Action::Add(_) => {}
+        }
+    }
+    stamps
 }
