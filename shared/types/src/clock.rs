@@ -56,10 +56,8 @@ impl Ids {
             *counter = Counter::starting(now);
         }
         counter.latest = counter.latest.max(now);
-        let (seconds, nanos) = (
-            now.as_second().unsigned_abs(),
-            now.subsec_nanosecond().unsigned_abs(),
-        );
+        let seconds = now.as_second().unsigned_abs();
+        let nanos = now.subsec_nanosecond().unsigned_abs();
         let time = uuid::Timestamp::from_unix(&counter.context, seconds, nanos);
         drop(counter);
         Id(Uuid::new_v7(time))

@@ -11,7 +11,10 @@ pub fn text<'a>(json: &'a Json, member: &str) -> &'a str {
 }
 
 pub fn list<'a>(json: &'a Json, member: &str) -> &'a [Json] {
-    at(json, member).as_array().map_or(&[], Vec::as_slice)
+    match at(json, member) {
+        Json::Array(items) => items,
+        _ => &[],
+    }
 }
 
 pub fn members(json: &Json) -> impl Iterator<Item = (&String, &Json)> {

@@ -1,6 +1,7 @@
 //! The limits of size, count and time that several modules share. `docs/limits.md` lists every limit for users.
 
 use jiff::SignedDuration;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 pub const BODY_BYTES: usize = 1024 * 1024;
@@ -65,7 +66,7 @@ pub const APPROVAL_LIFE: SignedDuration = SignedDuration::from_hours(24);
 pub const APPROVAL_KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
 pub const IDEMPOTENCY_LIFE: SignedDuration = SignedDuration::from_hours(24);
 
-pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 8..=1024;
+pub const PASSWORD_CHARS: RangeInclusive<usize> = 8..=1024;
 pub const PASSWORD_ATTEMPTS: u32 = 10;
 pub const PASSWORD_WINDOW: SignedDuration = SignedDuration::from_mins(15);
 

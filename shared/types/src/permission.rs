@@ -4,6 +4,9 @@ use crate::Name;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+/// A permission names a module, a resource and an action.
+const PARTS: usize = 3;
+
 /// `<module>.<resource>.<action>`. In a role it may end in `.*`, to stand for all that start alike.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Permission {
@@ -15,6 +18,7 @@ pub struct Permission {
 /// Aura's own permissions.
 pub mod own {
     use super::Permission;
+    use crate::Name;
 
     pub const USER_MANAGE: Permission = Permission::own("aura.user.manage");
     pub const DEFINITION_MANAGE: Permission = Permission::own("aura.definition.manage");
@@ -26,7 +30,7 @@ pub mod own {
 
     /// As a role in the call's vault gives it.
     pub const VAULT_MANAGE_IN_VAULT: Permission = Permission {
-        code: crate::Name::new_static("aura.vault.manage"),
+        code: Name::new_static("aura.vault.manage"),
         is_in_vault: true,
     };
     /// The pattern that covers every permission. Only the built-in admin role has it.
@@ -58,36 +62,48 @@ impl Permission {
         }
     }
 
-    pub fn exact(code: &str) -> Option<Self> {
-        (code.split('.').count() == 3 && code.split('.').all(is_word)).then(|| Self {
+    fn new(code: &str) -> Self {
+        Self {
             code: code.into(),
             is_in_vault: false,
-        })
-    }
-
-    pub fn pattern(code: &str) -> Option<Self> {
-        match code.strip_suffix(".*") {
-            Some(start) => {
-                (start.split('.').count() < 3 && start.split('.').all(is_word)).then(|| Self {
-                    code: code.into(),
-                    is_in_vault: false,
-                })
-            }
-            None => Self::exact(code),
         }
     }
 
+    pub fn exact(code: &str) -> Option<Self> {
+        if count_words(code)? != PARTS {
+            return None;
+        }
+        Some(Self::new(code))
+    }
+
+    pub fn pattern(code: &str) -> Option<Self> {
+        let Some(start) = code.strip_suffix(".*") else {
+            return Self::exact(code);
+        };
+        if count_words(start)? >= PARTS {
+            return None;
+        }
+        Some(Self::new(code))
+    }
+
     pub fn covers(&self, other: &Self) -> bool {
-        self.code
-            .strip_suffix('*')
-            .map_or(self.code == other.code, |start| {
-                other.code.starts_with(start)
-            })
+        match self.code.strip_suffix('*') {
+            Some(start) => other.code.starts_with(start),
+            None => self.code == other.code,
+        }
     }
 
     pub fn as_str(&self) -> &str {
         &self.code
     }
+}
+
+/// How many parts the dots divide `code` into, if each of them is a word.
+fn count_words(code: &str) -> Option<usize> {
+    if !code.split('.').all(is_word) {
+        return None;
+    }
+    Some(code.split('.').count())
 }
 
 fn is_word(part: &str) -> bool {

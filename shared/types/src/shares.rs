@@ -1,4 +1,4 @@
-//! Shares something scarce among parties, so that no one of them can take it all.
+//! Admission control: hands out permits for something scarce, so that no one party can take it all.
 
 use crate::{Error, Result};
 use parking_lot::Mutex;
@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub struct Shares<P> {
     all: Arc<Semaphore>,
     total: usize,
+    /// The most that one party can hold.
     each: usize,
     parties: Mutex<HashMap<P, Weak<Semaphore>>>,
 }
@@ -33,14 +34,16 @@ impl<P: Hash + Eq> Shares<P> {
 
     /// Takes `amount` if it is free now. A party that holds nothing may take more than its share at once.
     pub fn try_take(&self, party: P, amount: usize) -> Option<Permit> {
+        let own_amount = amount.min(self.each) as u32;
+        let shared_amount = amount.min(self.total) as u32;
         let own = self
             .share_of(party)
-            .try_acquire_many_owned(amount.min(self.each) as u32)
+            .try_acquire_many_owned(own_amount)
             .ok()?;
         let shared = self
             .all
             .clone()
-            .try_acquire_many_owned(amount.min(self.total) as u32)
+            .try_acquire_many_owned(shared_amount)
             .ok()?;
         Some(Permit {
             _own: own,
@@ -50,17 +53,8 @@ impl<P: Hash + Eq> Shares<P> {
 
     /// Waits for one unit. A party waits for its own share first, so its backlog is in nobody else's way.
     pub async fn take(&self, party: P) -> Result<Permit> {
-        let own = self
-            .share_of(party)
-            .acquire_owned()
-            .await
-            .map_err(Error::internal)?;
-        let shared = self
-            .all
-            .clone()
-            .acquire_owned()
-            .await
-            .map_err(Error::internal)?;
+        let own = acquire(self.share_of(party)).await?;
+        let shared = acquire(self.all.clone()).await?;
         Ok(Permit {
             _own: own,
             _shared: shared,
@@ -82,4 +76,8 @@ impl<P: Hash + Eq> Shares<P> {
         parties.insert(party, Arc::downgrade(&share));
         share
     }
+}
+
+async fn acquire(semaphore: Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
+    semaphore.acquire_owned().await.map_err(Error::internal)
 }

@@ -1,40 +1,50 @@
 //! Words the error for a name that does not exist.
 
+/// A name that is less like the given one than this is not suggested.
+const LEAST_LIKENESS: f64 = 0.5;
+/// What it adds to their likeness that one name contains the other.
+const CONTAINED_BONUS: f64 = 0.4;
+/// A shorter name is contained in others by chance.
+const LEAST_CONTAINED_BYTES: usize = 3;
+const LISTED_CHOICES: usize = 20;
+const SHOWN_BYTES: usize = 128;
+
 /// The valid name closest to `given`, if one is close enough to be what was meant.
 pub fn nearest<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given = shown(given).to_lowercase();
-    let likeness = |name: &str| {
-        let name = name.to_lowercase();
-        let contained =
-            given.len() > 2 && name.len() > 2 && (name.contains(&given) || given.contains(&name));
-        strsim::normalized_damerau_levenshtein(&given, &name) + if contained { 0.4 } else { 0.0 }
-    };
-    let scored = valid.into_iter().map(|name| (likeness(name), name));
+    let scored = valid
+        .into_iter()
+        .map(|name| (likeness(&given, &name.to_lowercase()), name));
     scored
-        .filter(|(score, _)| *score >= 0.5)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|(score, _)| *score >= LEAST_LIKENESS)
+        .max_by(|(a, _), (b, _)| a.total_cmp(b))
         .map(|(_, name)| name)
+}
+
+fn likeness(a: &str, b: &str) -> f64 {
+    let similarity = strsim::normalized_damerau_levenshtein(a, b);
+    let are_long_enough = a.len().min(b.len()) >= LEAST_CONTAINED_BYTES;
+    if are_long_enough && (a.contains(b) || b.contains(a)) {
+        similarity + CONTAINED_BONUS
+    } else {
+        similarity
+    }
 }
 
 /// Advice for a wrong name: the nearest valid one, or else the choices.
 pub fn hint<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
-    const LISTED: usize = 20;
-    let valid: Vec<&str> = valid.into_iter().collect();
-    match nearest(given, valid.iter().copied()) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None if valid.is_empty() => "there are none".to_owned(),
-        None => {
-            let more = if valid.len() > LISTED { ", …" } else { "" };
-            format!(
-                "expected one of: {}{more}",
-                valid
-                    .into_iter()
-                    .take(LISTED)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            )
-        }
+    let mut choices: Vec<&str> = valid.into_iter().collect();
+    if choices.is_empty() {
+        return "there are none".to_owned();
     }
+    if let Some(name) = nearest(given, choices.iter().copied()) {
+        return format!("did you mean `{name}`?");
+    }
+    if choices.len() > LISTED_CHOICES {
+        choices.truncate(LISTED_CHOICES);
+        choices.push("…");
+    }
+    format!("expected one of: {}", choices.join(", "))
 }
 
 pub fn unknown<'a>(what: &str, given: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
@@ -43,6 +53,6 @@ pub fn unknown<'a>(what: &str, given: &str, valid: impl IntoIterator<Item = &'a 
 
 /// As much of a caller's name for something as is worth repeating.
 pub fn shown(name: &str) -> &str {
-    name.get(..name.floor_char_boundary(128))
-        .unwrap_or_default()
+    let (start, _) = name.split_at(name.floor_char_boundary(SHOWN_BYTES));
+    start
 }

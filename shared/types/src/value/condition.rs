@@ -1,9 +1,9 @@
 //! The one condition language of filters, preconditions, row rules and `risk_when`.
 
 use super::expression::{Expression, Scope};
-use super::{Kind, Value, parse, text};
+use super::{EMPTY, Kind, Value, parse, text};
 use crate::{Result, Slot, limits};
-use jiff::{Span, tz::TimeZone};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 
@@ -64,35 +64,46 @@ impl Op {
     /// Tests that it suits a field of `kind` and this many operands, and gives the kind of its operands.
     pub fn operand_kind(self, kind: &Kind, operands: usize) -> Result<Kind, String> {
         let name = self.name();
-        let (counts, needs) = match self {
-            Self::IsNull | Self::NotNull => (0..=0, "no value".into()),
-            Self::Between => (2..=2, "two `values`".into()),
-            Self::In | Self::NotIn => (
-                1..=limits::CONDITION_VALUES,
-                format!("1 to {} `values`", limits::CONDITION_VALUES),
-            ),
-            _ => (1..=1, "one `value`".into()),
-        };
-        let suits = match self {
-            Self::IsNull | Self::NotNull => true,
-            Self::Eq | Self::Ne | Self::In | Self::NotIn => *kind != Kind::Json,
-            Self::Lt | Self::Lte | Self::Gt | Self::Gte | Self::Between => kind.is_ordered(),
-            Self::Contains | Self::StartsWith => kind.is_text(),
-            Self::SameMonth => kind.is_time(),
-        };
-        if !suits {
+        if !self.applies_to(kind) {
             return Err(format!(
                 "`{name}` does not apply to a field of type {}",
                 kind.name()
             ));
         }
-        if !counts.contains(&operands) {
-            return Err(format!("`{name}` takes {needs}"));
+        if let Err(needed) = self.check_count(operands) {
+            return Err(format!("`{name}` takes {needed}"));
         }
-        Ok(match (self, kind) {
-            (Self::Contains | Self::StartsWith, _) | (_, Kind::Email) => Kind::String,
-            (_, kind) => kind.clone(),
-        })
+        // What an email or a choice is searched for need not be one itself.
+        if matches!(self, Self::Contains | Self::StartsWith) || *kind == Kind::Email {
+            return Ok(Kind::String);
+        }
+        Ok(kind.clone())
+    }
+
+    fn applies_to(self, kind: &Kind) -> bool {
+        match self {
+            Self::IsNull | Self::NotNull => true,
+            Self::Eq | Self::Ne | Self::In | Self::NotIn => *kind != Kind::Json,
+            Self::Lt | Self::Lte | Self::Gt | Self::Gte | Self::Between => kind.is_ordered(),
+            Self::Contains | Self::StartsWith => kind.is_text(),
+            Self::SameMonth => kind.is_time(),
+        }
+    }
+
+    /// The error says which operands it needs.
+    fn check_count(self, operands: usize) -> Result<(), String> {
+        let most = limits::CONDITION_VALUES;
+        let (allowed, needed) = match self {
+            Self::IsNull | Self::NotNull => (0..=0, "no value".into()),
+            Self::Between => (2..=2, "two `values`".into()),
+            Self::In | Self::NotIn => (1..=most, format!("1 to {most} `values`")),
+            _ => (1..=1, "one `value`".into()),
+        };
+        if allowed.contains(&operands) {
+            Ok(())
+        } else {
+            Err(needed)
+        }
     }
 }
 
@@ -138,17 +149,8 @@ impl Condition<Expression> {
 impl Condition {
     /// A condition with times in place of days, which holds wherever this one does on a datetime field.
     pub fn in_times(&self, zone: &TimeZone) -> Option<Self> {
-        let time = |operand: &Value, days: i32| match operand {
-            Value::Date(day) => {
-                parse::start_of(day.checked_add(Span::new().days(days)).ok()?, zone)
-                    .map(Value::Time)
-            }
-            time => Some(time.clone()),
-        };
-        let (low, high) = (
-            time(self.operands.first()?, 0)?,
-            time(self.operands.last()?, 1)?,
-        );
+        let low = earliest_time(self.operands.first()?, zone)?;
+        let high = latest_time(self.operands.last()?, zone)?;
         let (op, operands) = match self.op {
             Op::Eq | Op::Between => (Op::Between, vec![low, high]),
             Op::Lt | Op::Lte => (Op::Lte, vec![high]),
@@ -163,46 +165,90 @@ impl Condition {
     }
 
     pub fn holds(&self, value: &Value, zone: &TimeZone) -> bool {
-        let compare = |operand: &Value| match (value, operand) {
-            (Value::Time(time), Value::Date(day)) => Some(zone.to_datetime(*time).date().cmp(day)),
-            _ => value.compare(operand),
-        };
-        let equal = |operand: &Value| match (value, operand) {
-            (Value::Text(a), Value::Text(b)) if self.caseless => {
-                a.to_lowercase() == b.to_lowercase()
-            }
-            (Value::Time(_), Value::Date(_)) => compare(operand).is_some_and(Ordering::is_eq),
-            _ => !value.is_empty() && value == operand,
-        };
-        let versus = |at: usize, test: fn(Ordering) -> bool| {
-            self.operands.get(at).and_then(compare).is_some_and(test)
-        };
-        let folded = || {
-            Some((
-                text::fold(value.text()?),
-                text::fold(self.operands.first()?.text()?),
-            ))
-        };
-        let month = |value: &Value| match value {
-            Value::Date(date) => Some(date.month()),
-            Value::Time(time) => Some(zone.to_datetime(*time).month()),
-            _ => None,
-        };
+        let first = self.operands.first().unwrap_or(&EMPTY);
+        let second = self.operands.get(1).unwrap_or(&EMPTY);
+        let order = |operand| compare(value, operand, zone);
         match self.op {
-            Op::Eq | Op::In => self.operands.iter().any(equal),
-            Op::Ne | Op::NotIn => !self.operands.iter().any(equal),
-            Op::Lt => versus(0, Ordering::is_lt),
-            Op::Lte => versus(0, Ordering::is_le),
-            Op::Gt => versus(0, Ordering::is_gt),
-            Op::Gte => versus(0, Ordering::is_ge),
-            Op::Between => versus(0, Ordering::is_ge) && versus(1, Ordering::is_le),
-            Op::Contains => folded().is_some_and(|(whole, part)| whole.contains(&part)),
-            Op::StartsWith => folded().is_some_and(|(whole, part)| whole.starts_with(&part)),
+            Op::Eq | Op::In => self.equals_an_operand(value, zone),
+            Op::Ne | Op::NotIn => !self.equals_an_operand(value, zone),
+            Op::Lt => order(first).is_some_and(Ordering::is_lt),
+            Op::Lte => order(first).is_some_and(Ordering::is_le),
+            Op::Gt => order(first).is_some_and(Ordering::is_gt),
+            Op::Gte => order(first).is_some_and(Ordering::is_ge),
+            Op::Between => {
+                order(first).is_some_and(Ordering::is_ge)
+                    && order(second).is_some_and(Ordering::is_le)
+            }
+            Op::Contains => test_folded(value, first, |whole, part| whole.contains(part)),
+            Op::StartsWith => test_folded(value, first, |whole, part| whole.starts_with(part)),
             Op::IsNull => value.is_empty(),
             Op::NotNull => !value.is_empty(),
             Op::SameMonth => {
-                month(value).is_some_and(|own| self.operands.first().and_then(month) == Some(own))
+                let month = month_of(value, zone);
+                month.is_some() && month == month_of(first, zone)
             }
         }
+    }
+
+    fn equals_an_operand(&self, value: &Value, zone: &TimeZone) -> bool {
+        self.operands
+            .iter()
+            .any(|operand| self.equals(value, operand, zone))
+    }
+
+    /// An empty value equals nothing, not even another empty one.
+    fn equals(&self, value: &Value, operand: &Value, zone: &TimeZone) -> bool {
+        match (value, operand) {
+            (Value::Empty, _) => false,
+            (Value::Text(a), Value::Text(b)) if self.caseless => {
+                a.to_lowercase() == b.to_lowercase()
+            }
+            (Value::Time(time), Value::Date(day)) => day_of(*time, zone) == *day,
+            _ => value == operand,
+        }
+    }
+}
+
+/// Against a time, a date stands for its whole day.
+fn compare(value: &Value, operand: &Value, zone: &TimeZone) -> Option<Ordering> {
+    match (value, operand) {
+        (Value::Time(time), Value::Date(day)) => Some(day_of(*time, zone).cmp(day)),
+        _ => value.compare(operand),
+    }
+}
+
+/// Tests two texts whatever their case and accents. It fails if either is no text.
+fn test_folded(value: &Value, operand: &Value, test: impl Fn(&str, &str) -> bool) -> bool {
+    match (value, operand) {
+        (Value::Text(whole), Value::Text(part)) => test(&text::fold(whole), &text::fold(part)),
+        _ => false,
+    }
+}
+
+fn day_of(time: Timestamp, zone: &TimeZone) -> Date {
+    zone.to_datetime(time).date()
+}
+
+fn month_of(value: &Value, zone: &TimeZone) -> Option<i8> {
+    match value {
+        Value::Date(date) => Some(date.month()),
+        Value::Time(time) => Some(day_of(*time, zone).month()),
+        _ => None,
+    }
+}
+
+/// The start of a day, or else the operand itself.
+fn earliest_time(operand: &Value, zone: &TimeZone) -> Option<Value> {
+    match operand {
+        Value::Date(day) => parse::start_of(*day, zone).map(Value::Time),
+        time => Some(time.clone()),
+    }
+}
+
+/// The end of a day, which is the start of the next, or else the operand itself.
+fn latest_time(operand: &Value, zone: &TimeZone) -> Option<Value> {
+    match operand {
+        Value::Date(day) => parse::start_of(day.tomorrow().ok()?, zone).map(Value::Time),
+        time => Some(time.clone()),
     }
 }

@@ -8,6 +8,9 @@ use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+/// A value counts one more step for each so many of its bytes.
+const STEP_BYTES: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Expression {
     Literal(Value),
@@ -126,6 +129,27 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The value at the end of a path. It is empty if a reference on the way is.
+    fn follow(&self, root: &Root, through: &[(ModelId, Slot)]) -> &'a Value {
+        let mut value = self.root(root);
+        for (model, slot) in through {
+            let (Some(lookup), Some(id)) = (self.lookup, value.id()) else {
+                return &EMPTY;
+            };
+            value = self.read(lookup.record(*model, id), *slot);
+        }
+        value
+    }
+
+    fn today_plus(&self, months: i32, days: i32) -> Result<Value> {
+        let out_of_range = |_| Error::invalid("A computed date is out of range.");
+        let offset = Span::new().try_months(months).map_err(out_of_range)?;
+        let offset = offset.try_days(days).map_err(out_of_range)?;
+        let today = self.zone.to_datetime(self.now).date();
+        let date = today.checked_add(offset).map_err(out_of_range)?;
+        Ok(Value::Date(date))
+    }
+
     /// A field's value, which is empty if there is no record.
     pub fn read<'r>(&self, record: Option<&'r Record>, slot: Slot) -> &'r Value {
         let Some(record) = record else { return &EMPTY };
@@ -139,7 +163,6 @@ impl<'a> Scope<'a> {
 impl Expression {
     /// Totals within totals multiply, and so does a join of long texts. So the work is counted.
     pub fn evaluate(&self, scope: &Scope<'_>) -> Result<Value> {
-        const STEP_BYTES: usize = 16;
         let Some(steps) = scope.steps else {
             return self.evaluate(&Scope {
                 steps: Some(&AtomicUsize::new(0)),
@@ -158,95 +181,26 @@ impl Expression {
     }
 
     fn compute(&self, scope: &Scope<'_>) -> Result<Value> {
-        Ok(match self {
-            Self::Literal(value) => value.clone(),
-            Self::User => Value::Id(*scope.user),
-            Self::UserEmail => Value::Text(scope.email.into()),
-            Self::Now => Value::Time(scope.now),
-            Self::Today { months, days } => {
-                let offset = Span::new()
-                    .try_months(*months)
-                    .and_then(|span| span.try_days(*days));
-                let date = offset.and_then(|offset| {
-                    scope.zone.to_datetime(scope.now).date().checked_add(offset)
-                });
-                Value::Date(date.map_err(|_| Error::invalid("A computed date is out of range."))?)
-            }
-            Self::StartOf(date) => match date.evaluate(scope)? {
-                Value::Date(day) => {
-                    parse::start_of(day, scope.zone).map_or(Value::Empty, Value::Time)
-                }
-                other => other,
-            },
-            Self::Path { root, through } => {
-                let follow = |value: &Value, (model, slot): &(ModelId, Slot)| {
-                    scope.read(
-                        value.id().and_then(|id| scope.lookup?.record(*model, id)),
-                        *slot,
-                    )
-                };
-                through.iter().fold(scope.root(root), follow).clone()
-            }
+        match self {
+            Self::Literal(value) => Ok(value.clone()),
+            Self::User => Ok(Value::Id(*scope.user)),
+            Self::UserEmail => Ok(Value::Text(scope.email.into())),
+            Self::Now => Ok(Value::Time(scope.now)),
+            Self::Today { months, days } => scope.today_plus(*months, *days),
+            Self::StartOf(date) => Ok(start_of(date.evaluate(scope)?, scope.zone)),
+            Self::Path { root, through } => Ok(scope.follow(root, through).clone()),
             Self::Arithmetic(operator, operands) => {
-                operator.fold(operands.iter().map(|operand| operand.evaluate(scope)))?
+                operator.fold(operands.iter().map(|operand| operand.evaluate(scope)))
             }
             Self::Total { operator, of, over } => {
                 let list = over.evaluate(scope)?;
-                operator.fold(
-                    list.items()
-                        .iter()
-                        .map(|item| of.evaluate(&Scope { item, ..*scope })),
-                )?
+                let evaluate_for = |item| of.evaluate(&Scope { item, ..*scope });
+                operator.fold(list.items().iter().map(evaluate_for))
             }
-            Self::Round(inner, places) => {
-                inner
-                    .evaluate(scope)?
-                    .number()
-                    .map_or(Value::Empty, |number| {
-                        Value::Number(
-                            number
-                                .round_dp_with_strategy(
-                                    *places,
-                                    RoundingStrategy::MidpointAwayFromZero,
-                                )
-                                .normalize(),
-                        )
-                    })
-            }
-            Self::Referrers(referrers) => {
-                let Referrers {
-                    model,
-                    by,
-                    parent,
-                    conditions,
-                } = &**referrers;
-                let conditions: Vec<_> = conditions
-                    .iter()
-                    .map(|condition| condition.bind(scope))
-                    .collect::<Result<_>>()?;
-                let found = scope
-                    .lookup
-                    .zip(parent.evaluate(scope)?.id())
-                    .map(|(lookup, id)| lookup.referring(*model, *by, id));
-                let meets = |record: &&Record| {
-                    conditions
-                        .iter()
-                        .all(|test| test.holds(record.get(test.slot), scope.zone))
-                };
-                let matching = found.into_iter().flatten().filter(meets);
-                Value::List(
-                    matching
-                        .map(|record| scope.read(Some(record), Slot::ID).clone())
-                        .collect(),
-                )
-            }
-            Self::Join(parts) => {
-                let texts = parts
-                    .iter()
-                    .map(|(part, kind)| Ok(part.evaluate(scope)?.shown(kind).text()));
-                Value::Text(texts.collect::<Result<String>>()?.into())
-            }
-        })
+            Self::Round(inner, places) => Ok(round(&inner.evaluate(scope)?, *places)),
+            Self::Referrers(referrers) => referrers.ids(scope),
+            Self::Join(parts) => join(parts, scope),
+        }
     }
 
     pub fn reads_input(&self, name: &str) -> bool {
@@ -292,34 +246,91 @@ impl Expression {
     }
 }
 
+fn start_of(value: Value, zone: &TimeZone) -> Value {
+    let Value::Date(day) = value else {
+        return value;
+    };
+    match parse::start_of(day, zone) {
+        Some(time) => Value::Time(time),
+        None => Value::Empty,
+    }
+}
+
+fn round(value: &Value, places: u32) -> Value {
+    let Some(number) = value.number() else {
+        return Value::Empty;
+    };
+    let rounded = number.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero);
+    Value::Number(rounded.normalize())
+}
+
+fn join(parts: &[(Expression, Kind)], scope: &Scope<'_>) -> Result<Value> {
+    let mut text = String::new();
+    for (part, kind) in parts {
+        let value = part.evaluate(scope)?;
+        text.push_str(&value.shown(kind).text());
+    }
+    Ok(Value::Text(text.into()))
+}
+
+impl Referrers {
+    fn ids(&self, scope: &Scope<'_>) -> Result<Value> {
+        let mut conditions = Vec::with_capacity(self.conditions.len());
+        for condition in &self.conditions {
+            conditions.push(condition.bind(scope)?);
+        }
+        let parent = self.parent.evaluate(scope)?;
+        let (Some(lookup), Some(parent)) = (scope.lookup, parent.id()) else {
+            return Ok(Value::List(Vec::new()));
+        };
+        let mut ids = Vec::new();
+        for record in lookup.referring(self.model, self.by, parent) {
+            let holds =
+                |condition: &Condition| condition.holds(record.get(condition.slot), scope.zone);
+            if conditions.iter().all(holds) {
+                ids.push(scope.read(Some(record), Slot::ID).clone());
+            }
+        }
+        Ok(Value::List(ids))
+    }
+}
+
 impl Operator {
-    /// An empty operand counts as zero, but is neither the least nor the greatest.
     fn fold(self, operands: impl Iterator<Item = Result<Value>>) -> Result<Value> {
-        let (mut total, empty) = (
-            None,
-            (!matches!(self, Self::Min | Self::Max)).then_some(Decimal::ZERO),
-        );
+        let mut total = None;
         for operand in operands {
-            let Some(next) = operand?.number().or(empty) else {
+            let Some(next) = operand?.number().or(self.empty_operand()) else {
                 continue;
             };
-            let exact = match (total, self) {
-                (None, _) => Some(next),
-                (Some(total), Self::Add) => number::add(total, next),
-                (Some(total), Self::Subtract) => number::add(total, -next),
-                (Some(_), Self::Divide) if next.is_zero() => return Ok(Value::Empty),
-                (Some(total), Self::Divide) => {
-                    total.checked_div(next).map(|quotient| quotient.normalize())
-                }
-                (Some(total), Self::Min) => Some(next.min(total)),
-                (Some(total), Self::Max) => Some(next.max(total)),
-                (Some(total), Self::Multiply) => number::multiply(total, next),
+            total = match total {
+                None => Some(next),
+                Some(_) if self == Self::Divide && next.is_zero() => return Ok(Value::Empty),
+                Some(so_far) => Some(self.apply(so_far, next)?),
             };
-            total =
-                Some(exact.ok_or_else(|| {
-                    Error::invalid("A computed number needs more than 28 digits.")
-                })?);
         }
-        Ok(total.or(empty).map_or(Value::Empty, Value::Number))
+        match total.or(self.empty_operand()) {
+            Some(total) => Ok(Value::Number(total)),
+            None => Ok(Value::Empty),
+        }
+    }
+
+    /// An empty operand counts as zero, but is neither the least nor the greatest.
+    fn empty_operand(self) -> Option<Decimal> {
+        match self {
+            Self::Min | Self::Max => None,
+            _ => Some(Decimal::ZERO),
+        }
+    }
+
+    fn apply(self, left: Decimal, right: Decimal) -> Result<Decimal> {
+        let result = match self {
+            Self::Add => number::add(left, right),
+            Self::Subtract => number::add(left, -right),
+            Self::Multiply => number::multiply(left, right),
+            Self::Divide => left.checked_div(right).map(|quotient| quotient.normalize()),
+            Self::Min => Some(right.min(left)),
+            Self::Max => Some(right.max(left)),
+        };
+        result.ok_or_else(|| Error::invalid("A computed number needs more than 28 digits."))
     }
 }

@@ -2,24 +2,29 @@
 
 pub mod condition;
 pub mod expression;
+mod kind;
+mod lazy;
 pub mod number;
 mod order;
 mod parse;
 pub mod pattern;
 mod record;
 mod rule;
+mod shown;
 pub mod text;
 
+pub use kind::Kind;
+pub use lazy::Lazy;
 pub use order::EMPTY_KEY;
 pub use parse::{coerce, parse_object};
 pub use record::Record;
-pub use rule::{Kind, Lazy, Param, Rule};
+pub use rule::{Param, Rule};
+pub use shown::Shown;
 
 use crate::{Id, Name};
 use jiff::{Timestamp, civil::Date};
 use rust_decimal::Decimal;
-use serde::{Deserialize, Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde::{Deserialize, Serialize};
 
 pub type Json = serde_json::Value;
 
@@ -49,12 +54,12 @@ impl Value {
 
     /// A member of an object; empty if there is none.
     pub fn get(&self, name: &str) -> &Self {
-        match self {
-            Self::Object(members) => members
-                .iter()
-                .find(|(key, _)| key == name)
-                .map_or(&EMPTY, |(_, value)| value),
-            _ => &EMPTY,
+        let Self::Object(members) = self else {
+            return &EMPTY;
+        };
+        match members.iter().find(|(key, _)| key == name) {
+            Some((_, value)) => value,
+            None => &EMPTY,
         }
     }
 
@@ -137,62 +142,6 @@ impl Value {
     /// This value as callers see it in a field of `kind`.
     pub fn shown<'a>(&'a self, kind: &'a Kind) -> Shown<'a> {
         Shown { value: self, kind }
-    }
-}
-
-pub struct Shown<'a> {
-    value: &'a Value,
-    kind: &'a Kind,
-}
-
-impl Shown<'_> {
-    /// For a sentence, where text needs no quotes.
-    pub fn text(&self) -> String {
-        match self.json() {
-            Json::Null => String::new(),
-            Json::String(text) => text,
-            other => other.to_string(),
-        }
-    }
-
-    pub fn json(&self) -> Json {
-        serde_json::to_value(self).unwrap_or_default()
-    }
-}
-
-impl Serialize for Shown<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match (self.value, self.kind) {
-            (Value::Empty, _) => serializer.serialize_none(),
-            (Value::Bool(flag), _) => flag.serialize(serializer),
-            (Value::Number(number), Kind::Integer) if number.scale() == 0 => {
-                number.mantissa().serialize(serializer)
-            }
-            (Value::Number(number), Kind::Decimal { scale: Some(scale) })
-                if number.scale() < *scale =>
-            {
-                // `Decimal`'s own padding panics past 32 characters.
-                let point = if number.scale() == 0 { "." } else { "" };
-                let zeros = (*scale - number.scale()) as usize;
-                serializer.collect_str(&format_args!("{number}{point}{:0<zeros$}", ""))
-            }
-            (Value::Number(number), _) => serializer.collect_str(number),
-            (Value::Text(text), _) => text.serialize(serializer),
-            (Value::Date(date), _) => date.serialize(serializer),
-            (Value::Time(time), _) => time.serialize(serializer),
-            (Value::Id(id), _) => id.serialize(serializer),
-            (Value::Json(text), _) => serde_json::from_str::<&RawValue>(text)
-                .map_err(serde::ser::Error::custom)?
-                .serialize(serializer),
-            (Value::List(items), kind) => {
-                serializer.collect_seq(items.iter().map(|item| item.shown(kind)))
-            }
-            (Value::Object(members), kind) => serializer.collect_map(
-                members
-                    .iter()
-                    .map(|(name, member)| (name, member.shown(kind))),
-            ),
-        }
     }
 }
 

@@ -15,21 +15,26 @@ pub fn parse(text: &str) -> Option<Decimal> {
         Ok(up) => Decimal::try_from_i128_with_scale(10_i128.checked_pow(up)?, 0),
         Err(_) => Decimal::try_new(1, exponent.unsigned_abs()),
     };
-    multiply(
-        Decimal::from_str_exact(digits).ok()?.normalize(),
-        power.ok()?,
-    )
+    let digits = Decimal::from_str_exact(digits).ok()?;
+    multiply(digits.normalize(), power.ok()?)
 }
 
 pub fn add(a: Decimal, b: Decimal) -> Option<Decimal> {
     let sum = a.checked_add(b)?;
-    (sum.is_zero() || sum.scale() >= a.scale().max(b.scale())).then(|| sum.normalize())
+    let is_exact = sum.is_zero() || sum.scale() >= a.scale().max(b.scale());
+    if !is_exact {
+        return None;
+    }
+    Some(sum.normalize())
 }
 
 pub fn multiply(a: Decimal, b: Decimal) -> Option<Decimal> {
     let product = a.checked_mul(b)?;
-    (a.is_zero() || b.is_zero() || product.scale() == a.scale() + b.scale())
-        .then(|| product.normalize())
+    let is_exact = a.is_zero() || b.is_zero() || product.scale() == a.scale() + b.scale();
+    if !is_exact {
+        return None;
+    }
+    Some(product.normalize())
 }
 
 /// A stored value as a whole number of its smallest steps, for keys and counters.
@@ -49,17 +54,18 @@ pub fn from_units(units: i128) -> Option<Decimal> {
 /// The mean of `count` values that add up to `units`, rounded half to even.
 pub fn average(units: i128, count: i128) -> Option<Decimal> {
     let divisor = count.checked_mul(10_i128.pow(PLACES - AVERAGE_PLACES))?;
-    let (floor, twice_rest) = (
-        units.checked_div_euclid(divisor)?,
-        units.rem_euclid(divisor) * 2,
-    );
-    let up = twice_rest > divisor || (twice_rest == divisor && floor % 2 != 0);
-    scaled(floor + i128::from(up), AVERAGE_PLACES)
+    let floor = units.checked_div_euclid(divisor)?;
+    let twice_rest = units.rem_euclid(divisor) * 2;
+    let rounds_up = twice_rest > divisor || (twice_rest == divisor && floor % 2 != 0);
+    let rounded = if rounds_up { floor + 1 } else { floor };
+    scaled(rounded, AVERAGE_PLACES)
 }
 
+/// The number with these digits, of which `scale` are after the point, without trailing zeros.
 fn scaled(mut digits: i128, mut scale: u32) -> Option<Decimal> {
     while scale > 0 && digits % 10 == 0 {
-        (digits, scale) = (digits / 10, scale - 1);
+        digits /= 10;
+        scale -= 1;
     }
     Decimal::try_from_i128_with_scale(digits, scale).ok()
 }

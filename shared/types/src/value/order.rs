@@ -6,6 +6,8 @@ use std::cmp::Ordering;
 const FILLED_KEY: u8 = 1;
 /// Empty values sort last.
 pub const EMPTY_KEY: u8 = 2;
+/// Ends a text's key. No byte of the text is as low, so a text sorts before those that start with it.
+const TEXT_END: u8 = 0;
 /// Texts that agree this far sort as equal, which keeps an index entry within the store's key size.
 const TEXT_BYTES: usize = 256;
 
@@ -14,30 +16,28 @@ impl Value {
     pub fn order_key(&self) -> Vec<u8> {
         let mut key = self.prefix_key();
         if matches!(self, Self::Text(_)) {
-            key.push(0);
+            key.push(TEXT_END);
         }
         key
     }
 
     /// What the order keys of this value, and of all texts that start with it, begin with.
     pub fn prefix_key(&self) -> Vec<u8> {
-        let signed = |number: i128| (number ^ i128::MIN).to_be_bytes();
         let mut key = vec![FILLED_KEY];
         match self {
             Self::Empty => return vec![EMPTY_KEY],
             Self::Bool(flag) => key.push(u8::from(*flag)),
-            Self::Number(value) => key.extend(signed(number::to_units(*value))),
-            Self::Text(value) => key.extend(
-                text::fold(value)
-                    .bytes()
-                    .take(TEXT_BYTES)
-                    .map(|byte| byte.max(1)),
-            ),
+            Self::Number(value) => key.extend(sortable_bytes(number::to_units(*value))),
+            Self::Text(value) => {
+                let folded = text::fold(value);
+                let bytes = folded.bytes().take(TEXT_BYTES);
+                key.extend(bytes.map(|byte| byte.max(TEXT_END + 1)));
+            }
             Self::Date(date) => {
                 key.extend((date.year() ^ i16::MIN).to_be_bytes());
                 key.extend([date.month().unsigned_abs(), date.day().unsigned_abs()]);
             }
-            Self::Time(time) => key.extend(signed(time.as_nanosecond())),
+            Self::Time(time) => key.extend(sortable_bytes(time.as_nanosecond())),
             Self::Id(id) => key.extend(id.bytes()),
             Self::Json(_) | Self::List(_) | Self::Object(_) => {}
         }
@@ -52,4 +52,9 @@ impl Value {
             _ => Some(self.order_key().cmp(&other.order_key())),
         }
     }
+}
+
+/// Flipping the sign bit puts negative numbers before the others.
+fn sortable_bytes(number: i128) -> [u8; size_of::<i128>()] {
+    (number ^ i128::MIN).to_be_bytes()
 }

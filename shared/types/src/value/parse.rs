@@ -11,7 +11,10 @@ const FAULTS: usize = 20;
 
 /// The value of JSON type `wanted` that a string spells. Some clients send every argument as a string.
 pub fn coerce(json: &Json, wanted: &str) -> Option<Json> {
-    let text = json.as_str().filter(|_| wanted != "string")?;
+    if wanted == "string" {
+        return None;
+    }
+    let text = json.as_str()?;
     let spelled: Json = serde_json::from_str(text).ok()?;
     let fits = match wanted {
         "integer" | "number" => spelled.is_number(),
@@ -20,7 +23,7 @@ pub fn coerce(json: &Json, wanted: &str) -> Option<Json> {
         "object" => spelled.is_object() || spelled.is_array(),
         _ => false,
     };
-    fits.then_some(spelled)
+    if fits { Some(spelled) } else { None }
 }
 
 /// Reads named values, adding a sentence to `faults` for each that is wrong. Absent ones are left out.
@@ -32,33 +35,23 @@ pub fn parse_object<'p>(
     faults: &mut Vec<String>,
 ) -> Value {
     let names = || params.clone().map(|param| param.code.as_str());
-    for name in given
-        .keys()
-        .filter(|name| !names().any(|known| known == *name))
-    {
-        if faults.len() < FAULTS {
-            faults.push(suggest::unknown(
-                if path.is_empty() { "argument" } else { "key" },
-                name,
-                names(),
-            ));
+    let what = if path.is_empty() { "argument" } else { "key" };
+    for name in given.keys() {
+        let is_known = names().any(|known| known == name);
+        if !is_known && faults.len() < FAULTS {
+            faults.push(suggest::unknown(what, name, names()));
         }
     }
     let mut members = Vec::with_capacity(given.len());
     for param in params.clone() {
         let name = || format!("{path}{}", param.code);
-        match given
-            .get(param.code.as_str())
-            .filter(|json| !param.rule.means_absent(json))
+        if let Some(json) = given.get(param.code.as_str())
+            && !param.rule.means_absent(json)
         {
-            Some(json) => members.push((
-                param.code.clone(),
-                param.rule.parse_nested(json, &name, zone, faults),
-            )),
-            None if param.required && param.default.is_none() => {
-                faults.push(format!("`{}` is required", name()))
-            }
-            None => {}
+            let value = param.rule.parse_nested(json, &name, zone, faults);
+            members.push((param.code.clone(), value));
+        } else if param.required && param.default.is_none() {
+            faults.push(format!("`{}` is required", name()));
         }
     }
     Value::Object(members)
@@ -70,6 +63,7 @@ impl Rule {
         json.is_null() || (json.as_str() == Some("") && self.kind != Kind::Operand)
     }
 
+    /// A wrong value adds to `faults`, and is read as empty. `name` is worked out only when it is needed.
     fn parse_nested(
         &self,
         json: &Json,
@@ -77,36 +71,50 @@ impl Rule {
         zone: &TimeZone,
         faults: &mut Vec<String>,
     ) -> Value {
-        let coerced = coerce(json, self.kind.json_type());
-        let parsed = match (&self.kind, coerced.as_ref().unwrap_or(json)) {
-            (Kind::Object(params), Json::Object(given)) => Ok(parse_object(
-                params.iter(),
-                given,
-                &format!("{}.", name()),
-                zone,
-                faults,
-            )),
-            (Kind::List(_), Json::Array(items))
-                if self.max_length.is_some_and(|most| items.len() > most) =>
-            {
-                Ok(Value::List(vec![Value::Empty; items.len()]))
-            }
-            (Kind::List(rule), Json::Array(items)) => {
-                let item = |(at, json)| {
-                    rule.parse_nested(json, &|| format!("{}[{at}]", name()), zone, faults)
-                };
-                Ok(Value::List(items.iter().enumerate().map(item).collect()))
-            }
-            (kind, json) => kind.parse(json, zone),
-        };
-        parsed
-            .and_then(|value| self.check(&value).map(|()| value))
-            .unwrap_or_else(|fault| {
+        match self.parse_and_check(json, name, zone, faults) {
+            Ok(value) => value,
+            Err(fault) => {
                 if faults.len() < FAULTS {
                     faults.push(format!("`{}` {fault}", name()));
                 }
                 Value::Empty
-            })
+            }
+        }
+    }
+
+    /// The error is the value's own fault. Those of its items and members go to `faults`.
+    fn parse_and_check(
+        &self,
+        json: &Json,
+        name: &dyn Fn() -> String,
+        zone: &TimeZone,
+        faults: &mut Vec<String>,
+    ) -> Result<Value, String> {
+        let coerced = coerce(json, self.kind.json_type());
+        let json = coerced.as_ref().unwrap_or(json);
+        let value = match (&self.kind, json) {
+            (Kind::Object(params), Json::Object(given)) => {
+                let path = format!("{}.", name());
+                parse_object(params.iter(), given, &path, zone, faults)
+            }
+            // The check below refuses it for its length, so its items are not worth reading.
+            (Kind::List(_), Json::Array(items))
+                if self.max_length.is_some_and(|most| items.len() > most) =>
+            {
+                Value::List(vec![Value::Empty; items.len()])
+            }
+            (Kind::List(rule), Json::Array(items)) => {
+                let mut values = Vec::with_capacity(items.len());
+                for (position, item) in items.iter().enumerate() {
+                    let item_name = || format!("{}[{position}]", name());
+                    values.push(rule.parse_nested(item, &item_name, zone, faults));
+                }
+                Value::List(values)
+            }
+            (kind, json) => kind.parse(json, zone)?,
+        };
+        self.check(&value)?;
+        Ok(value)
     }
 }
 
@@ -135,6 +143,7 @@ impl Kind {
             (Self::Reference(_) | Self::User, Json::String(text)) => {
                 text.parse().ok().map(Value::Id)
             }
+            // Text that is no id becomes the nil id, which nothing has. So the answer is that it is not found.
             (Self::Id, Json::String(text)) => Some(Value::Id(text.parse().unwrap_or_default())),
             _ => None,
         };
@@ -143,11 +152,13 @@ impl Kind {
 
     /// Reads what a value of this kind is compared with. Against a time, a date stands for its whole day.
     pub fn parse_operand(&self, json: &Json, zone: &TimeZone) -> Result<Value, String> {
-        let day = json
-            .as_str()
-            .filter(|_| *self == Self::Datetime)
-            .and_then(|text| date(text.trim()));
-        day.map_or_else(|| self.parse(json, zone), |day| Ok(Value::Date(day)))
+        if *self == Self::Datetime
+            && let Some(text) = json.as_str()
+            && let Some(day) = date(text.trim())
+        {
+            return Ok(Value::Date(day));
+        }
+        self.parse(json, zone)
     }
 
     fn expected(&self) -> &'static str {
@@ -168,9 +179,10 @@ impl Kind {
 
 /// Refuses a time of day, which `Date`'s own parser would drop.
 fn date(text: &str) -> Option<Date> {
-    text.parse()
-        .ok()
-        .filter(|_| text.len() <= "YYYY-MM-DD".len())
+    if text.len() > "YYYY-MM-DD".len() {
+        return None;
+    }
+    text.parse().ok()
 }
 
 fn time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
@@ -183,14 +195,10 @@ fn time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
     let Ok(local) = text.parse::<DateTime>() else {
         return Ok(None);
     };
-    let unclear = |_| {
-        "needs an offset such as +01:00, since a change of the clocks skips or repeats that time"
-            .to_owned()
-    };
-    zone.to_ambiguous_timestamp(local)
-        .unambiguous()
-        .map(Some)
-        .map_err(unclear)
+    match zone.to_ambiguous_timestamp(local).unambiguous() {
+Ok(time) => Ok(Some(time)),
+Err(_) => Err("needs an offset such as +01:00, since a change of the clocks skips or repeats that time".to_owned()),
+}
 }
 
 pub(super) fn start_of(day: Date, zone: &TimeZone) -> Option<Timestamp> {

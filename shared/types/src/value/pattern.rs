@@ -119,8 +119,9 @@ pub fn check_length(source: &str) -> Result<(), String> {
 /// The engine's message draws the whole pattern before it gives the cause.
 fn invalid(error: impl ToString) -> String {
     let message = error.to_string();
-    let cause = message
-        .rsplit_once("error: ")
-        .map_or(message.as_str(), |(_, cause)| cause);
+    let cause = match message.rsplit_once("error: ") {
+        Some((_, cause)) => cause,
+        None => &message,
+    };
     format!("this is not a valid pattern: {cause}")
 }

@@ -2,6 +2,7 @@
 
 use super::{EMPTY, Value};
 use crate::{AccountId, CallId, DerivedId, Id, Slot, VaultId};
+use jiff::Timestamp;
 
 /// It cannot be serialized, so it gets into an answer only through a view that screens it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,14 +31,13 @@ impl From<Vec<Value>> for Record {
 impl Record {
     pub fn new(id: Id, creator: AccountId) -> Self {
         let made = Value::Time(id.time());
-        vec![
-            Value::Id(id),
-            1.into(),
-            made.clone(),
-            made,
-            Value::Id(*creator),
-        ]
-        .into()
+        let mut record = Self::from(Vec::with_capacity(usize::from(Slot::FIRST_DECLARED.0)));
+        record.set(Slot::ID, Value::Id(id));
+        record.set(Slot::VERSION, 1.into());
+        record.set(Slot::CREATED_AT, made.clone());
+        record.set(Slot::UPDATED_AT, made);
+        record.set(Slot::CREATED_BY, Value::Id(*creator));
+        record
     }
 
     pub fn id(&self) -> Id {
@@ -95,7 +95,7 @@ impl Record {
     }
 
     /// Makes it the version after `version`.
-    pub fn touch(&mut self, version: u64, now: jiff::Timestamp) {
+    pub fn touch(&mut self, version: u64, now: Timestamp) {
         self.set(Slot::VERSION, (version + 1).into());
         self.set(Slot::UPDATED_AT, Value::Time(now));
     }

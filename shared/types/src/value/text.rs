@@ -6,6 +6,19 @@ use icu_properties::props::{
     ExtendedPictographic, GeneralCategory, GeneralCategoryGroup, LineBreak, Script,
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
+use std::iter;
+use std::ops::RangeInclusive;
+
+const PHONE_DIGITS: RangeInclusive<usize> = 7..=15;
+/// What may stand between the digits of a phone number.
+const PHONE_PUNCTUATION: &str = " -.()/";
+/// The fewest last digits by which a phone number is found.
+const SHORTEST_PHONE_END: usize = 3;
+/// The characters of a term, in scripts with and without spaces.
+const SPACED_TERM_CHARS: usize = 32;
+const UNSPACED_TERM_CHARS: usize = 2;
+/// Fillers in scripts without spaces, which have to be cut out of the words around them.
+const UNSPACED_FILLERS: [&str; 7] = ["的", "の", "显示", "列出", "查找", "所有", "请"];
 
 /// Removes differences of case, accents and width.
 pub fn fold(text: &str) -> String {
@@ -27,27 +40,39 @@ pub fn fold(text: &str) -> String {
 /// Folded text, followed by the ends of each phone number in it. So any part of one is found, however it is spaced.
 pub fn searchable(text: &str) -> String {
     let mut folded = fold(text);
-    let runs = folded
-        .split(|c: char| !(c.is_alphanumeric() || " -.()/".contains(c)))
-        .flat_map(|run| run.split("  "));
-    let mut ends = String::new();
-    for run in runs.filter(|run| run.bytes().filter(u8::is_ascii_digit).count() >= 7) {
-        let words: Vec<_> = words(run).collect();
-        let is_digits = |word: &&str| word.bytes().all(|byte| byte.is_ascii_digit());
-        let numbers = words
-            .chunk_by(|a, b| is_digits(a) && is_digits(b))
-            .filter(|group| group.iter().all(is_digits))
-            .map(<[&str]>::concat);
-        for digits in numbers.filter(|digits| (7..=15).contains(&digits.len())) {
-            ends.extend(
-                (0..digits.len() - 2)
-                    .filter_map(|start| digits.get(start..))
-                    .flat_map(|end| [" ", end]),
-            );
+    for number in phone_numbers(&folded) {
+        for start in 0..=number.len() - SHORTEST_PHONE_END {
+            let (_, end) = number.split_at(start);
+            folded.push(' ');
+            folded.push_str(end);
         }
     }
-    folded += &ends;
     folded
+}
+
+/// The digits of each phone number in folded text. Two spaces in a row end a number.
+fn phone_numbers(folded: &str) -> Vec<String> {
+    let ends_run = |c: char| !c.is_alphanumeric() && !PHONE_PUNCTUATION.contains(c);
+    let mut numbers = Vec::new();
+    for run in folded.split(ends_run).flat_map(|run| run.split("  ")) {
+        // Most text has too few digits, and is spared being cut into words.
+        let digits = run.bytes().filter(u8::is_ascii_digit).count();
+        if digits < *PHONE_DIGITS.start() {
+            continue;
+        }
+        let words: Vec<&str> = words(run).collect();
+        for group in words.split(|word| !is_digits(word)) {
+            let number = group.concat();
+            if PHONE_DIGITS.contains(&number.len()) {
+                numbers.push(number);
+            }
+        }
+    }
+    numbers
+}
+
+fn is_digits(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Words of a request that say nothing of what is wanted.
@@ -62,48 +87,67 @@ pub fn without_possessives(folded: &str) -> String {
     let mut parts = folded.split(['\'', '’']);
     let mut plain = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let rest = part
-            .strip_prefix('s')
-            .filter(|rest| !rest.starts_with(char::is_alphanumeric));
-        plain.extend([" ", rest.unwrap_or(part)]);
+        plain.push(' ');
+        match part.strip_prefix('s') {
+            Some(rest) if !rest.starts_with(char::is_alphanumeric) => plain.push_str(rest),
+            _ => plain.push_str(part),
+        }
     }
     plain
 }
 
 /// The words of a folded request that say what it is about. In "Will's", "will" is a name and no filler.
 pub fn telling_words(folded: &str) -> Vec<String> {
-    let spaced = ["的", "の", "显示", "列出", "查找", "所有", "请"]
-        .iter()
-        .fold(folded.to_owned(), |text, filler| text.replace(filler, " "));
-    let is_owner = |word: &str| {
-        !matches!(word, "what" | "who" | "it" | "that" | "there" | "s")
-            && ["'s", "’s"]
-                .iter()
-                .any(|mark| spaced.contains(&format!("{word}{mark}")))
-    };
-    let is_empty = |word: &str| is_filler(word) || matches!(word, "list" | "find" | "get" | "give");
-    words(&spaced)
-        .filter(|word| !is_empty(word) || is_owner(word))
-        .map(str::to_owned)
-        .collect()
+    let mut spaced = folded.to_owned();
+    for filler in UNSPACED_FILLERS {
+        spaced = spaced.replace(filler, " ");
+    }
+    let mut telling = Vec::new();
+    for word in words(&spaced) {
+        let says_nothing = is_filler(word) || matches!(word, "list" | "find" | "get" | "give");
+        if !says_nothing || is_possessor(word, &spaced) {
+            telling.push(word.to_owned());
+        }
+    }
+    telling
+}
+
+/// Whether `text` has the word with a possessive `'s`. After some words, that is short for "is".
+fn is_possessor(word: &str, text: &str) -> bool {
+    if matches!(word, "what" | "who" | "it" | "that" | "there" | "s") {
+        return false;
+    }
+    text.contains(&format!("{word}'s")) || text.contains(&format!("{word}’s"))
 }
 
 /// A whole word or, in a script without spaces, its first character.
 pub fn first_piece(word: &str) -> &str {
-    word.chars()
-        .next()
-        .filter(|_| is_unspaced(word))
-        .and_then(|first| word.get(..first.len_utf8()))
-        .unwrap_or(word)
+    if is_unspaced(word) {
+        first_chars(word, 1)
+    } else {
+        word
+    }
+}
+
+fn first_chars(word: &str, count: usize) -> &str {
+    let Some((end, _)) = word.char_indices().nth(count) else {
+        return word;
+    };
+    let (start, _) = word.split_at(end);
+    start
 }
 
 /// Unicode does not decompose these letters, but people type them without their strokes.
 fn unstroked(c: char) -> char {
-    "łøđħŧı"
-        .chars()
-        .zip("lodhti".chars())
-        .find(|(stroked, _)| *stroked == c)
-        .map_or(c, |(_, plain)| plain)
+    match c {
+        'ł' => 'l',
+        'ø' => 'o',
+        'đ' => 'd',
+        'ħ' => 'h',
+        'ŧ' => 't',
+        'ı' => 'i',
+        other => other,
+    }
 }
 
 /// Marks that people leave out when they type. The vowel signs of Indic scripts and kana's voicing marks are not.
@@ -153,10 +197,11 @@ fn class(c: char) -> Class {
 /// The words of folded text. In a script without spaces, an unbroken run counts as one.
 pub fn words(folded: &str) -> impl Iterator<Item = &str> {
     let mut rest = folded;
-    std::iter::from_fn(move || {
+    iter::from_fn(move || {
         rest = rest.trim_start_matches(|c| class(c) == Class::Separator);
         let kind = class(rest.chars().next()?);
-        let (word, after) = rest.split_at(rest.find(|c| class(c) != kind).unwrap_or(rest.len()));
+        let end = rest.find(|c| class(c) != kind).unwrap_or(rest.len());
+        let (word, after) = rest.split_at(end);
         rest = after;
         Some(word)
     })
@@ -175,11 +220,11 @@ pub fn beginnings(folded: &str) -> impl Iterator<Item = &str> {
 
 /// As much of a word's beginning as the word list holds.
 pub fn term(word: &str) -> &str {
-    let chars = if is_unspaced(word) { 2 } else { 32 };
-    word.char_indices()
-        .nth(chars)
-        .and_then(|(at, _)| word.get(..at))
-        .unwrap_or(word)
+    if is_unspaced(word) {
+        first_chars(word, UNSPACED_TERM_CHARS)
+    } else {
+        first_chars(word, SPACED_TERM_CHARS)
+    }
 }
 
 fn is_unspaced(word: &str) -> bool {
