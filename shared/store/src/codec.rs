@@ -110,3 +110,29 @@ pub fn fingerprint(value: &impl Serialize) -> Result<u64> {
         .fill(&mut bytes);
     Ok(u64::from_le_bytes(bytes))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Encoding, packed};
+    use crate::strategies::{seeded, values};
+    use aura_types::value::Value;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_value_reads_back_in_each_encoding(value in values(), version: u8) {
+            for encoding in [Encoding::Json, Encoding::Postcard] {
+                let bytes = encoding.encode(version, &value)?;
+                prop_assert_eq!(bytes[0], version);
+                prop_assert_eq!(&encoding.decode::<Value>(&bytes[1..])?, &value);
+            }
+        }
+
+        #[test]
+        fn packed_values_are_equal_exactly_when_the_values_are(a in values(), b in values()) {
+            prop_assert_eq!(packed(&a)? == packed(&b)?, a == b);
+        }
+    }
+}

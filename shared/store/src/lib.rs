@@ -14,6 +14,8 @@ mod port;
 mod reader;
 pub mod records;
 mod retry;
+#[cfg(test)]
+mod strategies;
 mod transaction;
 mod witness;
 

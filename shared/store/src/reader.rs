@@ -1,5 +1,8 @@
 //! A call's reads, which also confirm that the cached account and catalog it started from are current.
 
+#[cfg(test)]
+mod tests;
+
 use crate::budget::{Allowance, Budget};
 use crate::codec::Stored;
 use crate::limits::BATCH_KEYS;

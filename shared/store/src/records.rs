@@ -1,8 +1,11 @@
 //! How a record is stored. Members go by position, so a layout never changes once it is released.
 
+#[cfg(test)]
+mod tests;
+
 use crate::codec::{self, Encoding};
 use aura_types::value::{Record, Value};
-use aura_types::{CallId, DerivedId, Id, Result};
+use aura_types::{CallId, DerivedId, Result};
 use serde::{Deserialize, Serialize};
 
 /// The version that this build writes.

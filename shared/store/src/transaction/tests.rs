@@ -1,10 +1,11 @@
 //! Holds the one write that several writes of an item become against a model that takes them one by one.
 
 use super::Transaction;
+use crate::codec::Stored;
+use crate::strategies::seeded;
 use crate::{Action, Expect, Key, Stamp, layout};
 use aura_types::{Code, Result};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const STORED: Stamp = Stamp(1);
 const OTHER: Stamp = Stamp(2);
@@ -83,7 +84,7 @@ fn merged(steps: &[Step], stored: Option<Stamp>) -> Result<End> {
         return Ok(End::Failed);
     }
     Ok(match &write.action {
-        Action::Put { item, .. } => End::Written(crate::codec::Stored::decode(&item.body)?),
+        Action::Put { item, .. } => End::Written(u64::decode(&item.body)?),
         Action::Delete => End::Deleted,
         Action::Check => End::Unchanged,
         Action::Add(amounts) => End::Added(amounts.iter().sum()),
@@ -142,12 +143,7 @@ fn may_be_refused(steps: &[Step]) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 20_000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(ProptestConfig { cases: 20_000, ..seeded() })]
 
     #[test]
     fn merged_writes_do_what_the_steps_do_or_are_refused(

@@ -1,5 +1,8 @@
 //! The one condition language of filters, preconditions, row rules and `risk_when`.
 
+#[cfg(test)]
+mod tests;
+
 use super::expression::{Expression, Scope};
 use super::{EMPTY, Kind, Value, parse, text};
 use crate::{Result, Slot, limits};

@@ -11,6 +11,8 @@ pub mod pattern;
 mod record;
 mod rule;
 mod shown;
+#[cfg(test)]
+mod strategies;
 pub mod text;
 
 pub use kind::Kind;

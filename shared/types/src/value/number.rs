@@ -82,6 +82,8 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Decimal
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::value::strategies::{numbers, seeded};
+    use proptest::prelude::*;
 
     fn number(text: &str) -> Decimal {
         parse(text).unwrap()
@@ -110,5 +112,22 @@ mod tests {
         assert_eq!(mean("0.000003", 2), "0.000002");
         assert_eq!(mean("-0.000003", 2), "-0.000002");
         assert_eq!(mean("10", 3), "3.333333");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_number_reads_back_from_its_text_and_its_units(number in numbers()) {
+            // Texts are compared, as numbers are equal whatever their trailing zeros.
+            let text = number.to_string();
+            prop_assert_eq!(&parse(&text).unwrap().to_string(), &text);
+            prop_assert_eq!(&from_units(to_units(number)).unwrap().to_string(), &text);
+        }
+
+        #[test]
+        fn a_sum_is_that_of_the_units(a in numbers(), b in numbers()) {
+            prop_assert_eq!(add(a, b).map(to_units), Some(to_units(a) + to_units(b)));
+        }
     }
 }

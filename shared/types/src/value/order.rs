@@ -1,5 +1,8 @@
 //! The one order of values, as bytes: indexes, sorts and comparisons all follow it.
 
+#[cfg(test)]
+mod tests;
+
 use super::{Value, number, text};
 use std::cmp::Ordering;
 

@@ -1,0 +1,57 @@
+//! A record reads back as it was written, in each version of its layout.
+
+use super::{VERSION, decode, encode};
+use crate::codec::Encoding;
+use crate::strategies::{ids, seeded, values};
+use aura_types::value::Record;
+use aura_types::{CallId, DerivedId};
+use proptest::prelude::*;
+
+prop_compose! {
+    fn records()(
+        values in prop::collection::vec(values(), 0..8),
+        derived_to in any::<u32>(),
+        long_text in any::<bool>(),
+        last_call in ids(),
+        approved_call in prop::option::of(ids()),
+    ) -> Record {
+        let mut record = Record::from(values);
+        record.derived_to = DerivedId(derived_to);
+        record.long_text = long_text;
+        record.last_call = CallId(last_call);
+        record.approved_call = approved_call.map(CallId);
+        record
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_record_reads_back(record in records()) {
+        prop_assert_eq!(decode(&encode(&record)?)?, record);
+    }
+
+    #[test]
+    fn a_record_of_the_first_version_reads_back(mut record in records()) {
+        // The layout is spelt out here, so that a change to `Version1` fails the test.
+        let members = (record.values(), record.derived_to.0, record.long_text, record.last_call);
+        let bytes = Encoding::Postcard.encode(1, &members)?;
+        record.approved_call = None;
+        prop_assert_eq!(decode(&bytes)?, record);
+    }
+
+    #[test]
+    fn a_record_that_is_cut_short_is_an_error(record in records(), cut: prop::sample::Index) {
+        let mut bytes = encode(&record)?;
+        bytes.truncate(cut.index(bytes.len()));
+        prop_assert!(decode(&bytes).is_err());
+    }
+}
+
+#[test]
+fn a_record_of_a_later_version_is_an_error() {
+    let mut bytes = encode(&Record::default()).unwrap();
+    bytes[0] = VERSION + 1;
+    assert!(decode(&bytes).is_err());
+}
