@@ -13,13 +13,10 @@ pub struct Arguments<T> {
 }
 
 impl<T: BuiltinTool> From<T> for Arguments<T> {
-    /// Leaves out the members that are null, so that the audit row shows only what was asked for.
     fn from(tool: T) -> Self {
         let mut given = Map::new();
         for (name, value) in members(&json!(tool)) {
-            if !value.is_null() {
-                given.insert(name.clone(), value.clone());
-            }
+            given.insert(name.clone(), value.clone());
         }
         Self::new(given)
     }
@@ -44,13 +41,15 @@ impl<T> Arguments<T> {
         Self::new(form_arguments(fields))
     }
 
-    /// Adds an argument that is no member of the tool's type, such as the cursor of a page.
+    /// Sets one of the arguments that Aura adds to many tools, such as the cursor of a page.
     pub fn with(mut self, added: Added, value: impl Into<Json>) -> Self {
         self.members.insert(added.name().to_owned(), value.into());
         self
     }
 
-    pub fn into_members(self) -> Map<String, Json> {
+    /// Leaves out the members that are null, so that the audit row shows only what was asked for.
+    pub fn into_members(mut self) -> Map<String, Json> {
+        self.members.retain(|_, value| !value.is_null());
         self.members
     }
 }

@@ -1,12 +1,11 @@
-//! Errors, as pages.
+//! Errors, as pages and within them.
 
 use crate::layout::{self, HOME};
-use crate::parts::alert;
 use aura_core::{Code, Error};
 use aura_http::response;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use maud::html;
+use maud::{Markup, html};
 
 /// What the handler of a page returns.
 pub type Page = Result<Response, Failure>;
@@ -34,6 +33,11 @@ impl IntoResponse for Failure {
         let page = layout::document(title, layout::panel(title, content));
         (response::status(error.code), page).into_response()
     }
+}
+
+/// An error within a page.
+pub fn alert(error: &Error) -> Markup {
+    html! { p.notice.bad role="alert" { (error) } }
 }
 
 pub async fn not_found() -> Failure {

@@ -1,8 +1,9 @@
-//! Pieces that several pages share. Whatever comes from an answer goes through `html!`, which escapes it.
+//! Pieces that several pages share. Whatever comes from an answer goes through `html!`,
+//! which escapes it.
 
 use crate::browser::Browser;
+use aura_core::Name;
 use aura_core::tools::{Change, Difference};
-use aura_core::{Error, Name};
 use maud::{Markup, html};
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -113,10 +114,6 @@ pub fn nav_link(path: &str, label: &str, is_current: bool) -> Markup {
     } else {
         html! { a href=(path) { (label) } }
     }
-}
-
-pub fn alert(error: &Error) -> Markup {
-    html! { p.notice.bad role="alert" { (error) } }
 }
 
 pub fn empty(title: &str, advice: &str) -> Markup {

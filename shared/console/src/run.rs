@@ -1,7 +1,8 @@
 //! Turns a form into a call, and its answer into the next page.
 
 use crate::arguments::form_arguments;
-use crate::parts::{alert, href};
+use crate::failure::alert;
+use crate::parts::href;
 use crate::person::{Answered, Outcome, Person};
 use aura_core::json::at;
 use aura_core::{CallId, Error};

@@ -3,7 +3,8 @@
 use super::password::{new_password, new_password_fields, tenant_names};
 use super::sign_in::sign_in_as;
 use crate::browser::Browser;
-use crate::parts::{alert, badge, card, hidden, required};
+use crate::failure::alert;
+use crate::parts::{badge, card, hidden, required};
 use crate::person::Person;
 use aura_core::{Error, Result, TenantId};
 use aura_http::response;

@@ -5,8 +5,8 @@
 use super::audit;
 use super::vault_choice::VaultChoice;
 use crate::arguments::Arguments;
-use crate::failure::Page;
-use crate::parts::{alert, card, empty, facts, href, input, more, table, value};
+use crate::failure::{Page, alert};
+use crate::parts::{card, empty, facts, href, input, more, table, value};
 use crate::person::Person;
 use aura_core::catalog::Added;
 use aura_core::json::{at, members, text};

@@ -1,9 +1,11 @@
 //! The first page of records: the models that a person can read, and a search of them all.
 
 use super::vault_choice::VaultChoice;
-use crate::failure::Page;
-use crate::parts::{alert, empty, input, table, text};
+use crate::arguments::Arguments;
+use crate::failure::{Page, alert};
+use crate::parts::{empty, input, table, text};
 use crate::person::Person;
+use aura_core::catalog::Added;
 use aura_core::pipeline::{Narrowing, Readable};
 use aura_core::tools::Hit;
 use aura_core::tools::navigation::Search;
@@ -56,7 +58,13 @@ fn model_cells(model: &Readable) -> Vec<Markup> {
 }
 
 async fn hits(person: &Person, search: Search) -> Markup {
-    let found = match person.read(search).await {
+    let is_outside_vaults = search.vault_id.is_none();
+    let mut arguments = Arguments::from(search);
+    if is_outside_vaults {
+        // The audit row of a search always has a `vault_id`, which is blank if none was chosen.
+        arguments = arguments.with(Added::Vault, "");
+    }
+    let found = match person.read::<Search>(arguments).await {
         Ok(found) => found,
         Err(error) => return alert(&error),
     };

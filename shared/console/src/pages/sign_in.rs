@@ -1,9 +1,9 @@
 //! Signing in and out, and what the other pages for someone who is not signed in share with it.
 
 use crate::browser::{Browser, signed_out_cookie};
-use crate::failure::Page;
+use crate::failure::{Page, alert};
 use crate::layout;
-use crate::parts::{alert, hidden, href, notice, required};
+use crate::parts::{hidden, href, notice, required};
 use crate::person::Person;
 use aura_core::account::{Login, Token};
 use aura_core::{Error, Result, TenantId};

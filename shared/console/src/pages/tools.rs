@@ -2,8 +2,8 @@
 
 use super::tool_form::tool_form;
 use crate::arguments::form_arguments;
-use crate::failure::Page;
-use crate::parts::{alert, badge_of, card, changes, comma_list, empty, facts, select, table, text};
+use crate::failure::{Page, alert};
+use crate::parts::{badge_of, card, changes, comma_list, empty, facts, select, table, text};
 use crate::person::{Answered, Outcome, Person};
 use crate::run::to_approval;
 use aura_core::tools::Change;
