@@ -30,20 +30,20 @@ pub enum Op {
 
 impl Op {
     pub const ALL: [(&str, Self); 14] = [
-        ("eq", Self::Eq),
-        ("ne", Self::Ne),
-        ("lt", Self::Lt),
-        ("lte", Self::Lte),
-        ("gt", Self::Gt),
-        ("gte", Self::Gte),
-        ("in", Self::In),
-        ("not_in", Self::NotIn),
-        ("between", Self::Between),
-        ("contains", Self::Contains),
-        ("starts_with", Self::StartsWith),
-        ("is_null", Self::IsNull),
-        ("not_null", Self::NotNull),
-        ("same_month", Self::SameMonth),
+        Self::Eq.with_name(),
+        Self::Ne.with_name(),
+        Self::Lt.with_name(),
+        Self::Lte.with_name(),
+        Self::Gt.with_name(),
+        Self::Gte.with_name(),
+        Self::In.with_name(),
+        Self::NotIn.with_name(),
+        Self::Between.with_name(),
+        Self::Contains.with_name(),
+        Self::StartsWith.with_name(),
+        Self::IsNull.with_name(),
+        Self::NotNull.with_name(),
+        Self::SameMonth.with_name(),
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -53,11 +53,27 @@ impl Op {
             .map(|(_, op)| *op)
     }
 
-    pub fn name(self) -> &'static str {
-        Self::ALL
-            .iter()
-            .find(|(_, op)| *op == self)
-            .map_or("", |(name, _)| name)
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Eq => "eq",
+            Self::Ne => "ne",
+            Self::Lt => "lt",
+            Self::Lte => "lte",
+            Self::Gt => "gt",
+            Self::Gte => "gte",
+            Self::In => "in",
+            Self::NotIn => "not_in",
+            Self::Between => "between",
+            Self::Contains => "contains",
+            Self::StartsWith => "starts_with",
+            Self::IsNull => "is_null",
+            Self::NotNull => "not_null",
+            Self::SameMonth => "same_month",
+        }
+    }
+
+    const fn with_name(self) -> (&'static str, Self) {
+        (self.name(), self)
     }
 
     pub fn takes_list(self) -> bool {

@@ -9,6 +9,7 @@ use icu_properties::{CodePointMapData, CodePointSetData};
 use std::iter;
 use std::ops::RangeInclusive;
 
+const APOSTROPHES: [char; 2] = ['\'', '’'];
 const PHONE_DIGITS: RangeInclusive<usize> = 7..=15;
 /// What may stand between the digits of a phone number.
 const PHONE_PUNCTUATION: &str = " -.()/";
@@ -84,9 +85,11 @@ pub fn is_filler(word: &str) -> bool {
 
 /// Folded text without the `'s` of its possessives.
 pub fn without_possessives(folded: &str) -> String {
-    let mut parts = folded.split(['\'', '’']);
-    let mut plain = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
+    let Some((start, rest)) = folded.split_once(APOSTROPHES) else {
+        return folded.to_owned();
+    };
+    let mut plain = start.to_owned();
+    for part in rest.split(APOSTROPHES) {
         plain.push(' ');
         match part.strip_prefix('s') {
             Some(rest) if !rest.starts_with(char::is_alphanumeric) => plain.push_str(rest),
