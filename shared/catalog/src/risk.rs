@@ -11,3 +11,10 @@ pub enum Risk {
     L3,
     L4,
 }
+
+impl Risk {
+    /// Whether a held call must be approved by someone other than its requester.
+    pub fn needs_another_approver(self) -> bool {
+        self == Self::L4
+    }
+}

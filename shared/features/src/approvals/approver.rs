@@ -1,7 +1,7 @@
 //! Who may approve a held call. A change that someone may not see is not theirs to approve.
 
 use super::stored::Approval;
-use aura_catalog::{Action, Risk, Tool};
+use aura_catalog::{Action, Tool};
 use aura_engine::access::Access;
 use aura_engine::history::Screened;
 use aura_engine::history::screen_planned;
@@ -13,7 +13,7 @@ impl Approval {
     /// The rules that do not depend on what the call would do.
     pub(super) fn require_standing(&self, access: &Access<'_>) -> Result<()> {
         let is_own = self.is_from(access.caller());
-        if self.risk == Risk::L4 && is_own {
+        if self.risk.needs_another_approver() && is_own {
             return Err(Code::Forbidden
                 .because("This call is L4, so someone other than its requester must approve it."));
         }

@@ -160,7 +160,7 @@ impl Approval {
     pub fn waiting(&self, access: &Access<'_>) -> Result<Output> {
         let (url, who) = (
             self.url(access),
-            if self.risk == Risk::L4 {
+            if self.risk.needs_another_approver() {
                 "Someone other than you"
             } else {
                 "A person"
