@@ -3,8 +3,10 @@
 mod check;
 mod columns;
 mod command;
+mod earlier;
 mod history;
 
 pub use check::{CheckImport, Checked};
 pub use columns::{Column, DescribeImport, Described, Layout, Target};
+pub use earlier::{Earlier, Relation};
 pub use history::{ImportHistory, ImportedFile, ImportedFiles, NoteImport, Noted};
