@@ -4,12 +4,10 @@ use crate::print::harmless;
 use anyhow::{Context, Result};
 use aura_core::Error;
 use aura_core::definition::{self, Definition, Problem, Source};
+use aura_core::tools::apply::{Apply, File};
 use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
-
-/// The tool that publishes an app.
-pub const APPLY: &str = "cmd:aura.definition.apply";
 
 const DEFINITION_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -19,6 +17,16 @@ pub struct App {
 }
 
 impl App {
+    /// The call that publishes it.
+    pub fn into_apply(self) -> Apply {
+        let files = self.sources.into_iter();
+        Apply {
+            files: files
+                .map(|Source { path, text }| File { path, text })
+                .collect(),
+        }
+    }
+
     /// Reads and checks a folder, or a single file.
     pub fn read(root: &Path) -> Result<Self> {
         let mut sources = Vec::new();

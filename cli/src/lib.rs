@@ -1,5 +1,6 @@
 //! The `aura` command: a local server, a client of any deployment, and a bridge for MCP clients.
 
+mod answer;
 mod app;
 mod bridge;
 mod client;

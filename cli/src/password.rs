@@ -13,6 +13,11 @@ pub fn own() -> Result<Secret> {
     }
 }
 
+/// The user's own password, for a command that has `--password-stdin`.
+pub fn own_or_stdin(from_stdin: bool) -> Result<Secret> {
+    if from_stdin { stdin() } else { own() }
+}
+
 /// A password for a new account.
 pub fn new(from_stdin: bool) -> Result<Secret> {
     if from_stdin {

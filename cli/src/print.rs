@@ -1,9 +1,11 @@
 //! Output for people, or JSON for programs.
 
-pub use aura_core::json::list;
-use aura_core::json::{at, members};
+use crate::answer::{Answer, Outcome, Preview};
+use aura_core::json::list;
+use aura_core::tools::{Change, Mention};
 use comfy_table::{ContentArrangement, Table, presets};
-use serde_json::Value as Json;
+use serde::Serialize;
+use serde_json::{Value as Json, json};
 use std::io::Write;
 
 /// These columns are never wrapped, as a value that is wrapped cannot be copied.
@@ -29,6 +31,22 @@ impl Printer {
         }
     }
 
+    /// Shows a call that ran in the words of `ran`, and any other as the gate left it.
+    pub fn outcome<A>(self, answer: &Answer<Outcome<A>>, ran: impl FnOnce(&A) -> String) {
+        self.show(&answer.json, || match &answer.value {
+            Outcome::Ran(value) => ran(value),
+            Outcome::Held(held) => format!(
+                "Nothing has changed yet. To decide, run:\n  aura approvals approve {}",
+                held.id
+            ),
+            Outcome::Previewed(Preview { risk, changes, .. }) => format!(
+                "Nothing has changed. At risk {}, this would do:\n{}",
+                shown(risk),
+                changed_fields(changes)
+            ),
+        });
+    }
+
     /// Shows `answer.rows`, with a column for each of these members.
     pub fn rows(self, answer: &Json, members: &[&str]) {
         let cells = |row: &Json| members.iter().map(|name| text(row, name)).collect();
@@ -43,6 +61,11 @@ pub fn text(json: &Json, member: &str) -> String {
     json.pointer(&format!("/{member}"))
         .map(cell)
         .unwrap_or_default()
+}
+
+/// A value as one line of text, spelled as it is in JSON. `None` gives an empty text.
+pub fn shown(value: &impl Serialize) -> String {
+    cell(&json!(value))
 }
 
 pub fn cell(json: &Json) -> String {
@@ -80,28 +103,27 @@ pub fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String
 }
 
 /// What a preview or an approval says that a call would do: in words first, and then field by field.
-pub fn plan(answer: &Json) -> String {
-    let mut lines: Vec<_> = list(answer, "summary")
-        .iter()
-        .map(|line| format!("  {}", cell(line)))
-        .collect();
-    for call in list(answer, "later_calls") {
-        let id = text(call, "call_id");
-        let tool = text(call, "tool");
-        let user = text(call, "user_email");
-        lines.push(format!("  later call {id}: {tool}, by {user}"));
+pub fn plan(summary: &[String], later_calls: &[Mention], changes: &[Change]) -> String {
+    let mut lines = Vec::new();
+    for line in summary {
+        lines.push(format!("  {}", shown(line)));
     }
-    lines.push(changes(answer));
+    for call in later_calls {
+        let tool = shown(&call.tool);
+        let user = shown(&call.user_email);
+        lines.push(format!("  later call {}: {tool}, by {user}", call.call_id));
+    }
+    lines.push(changed_fields(changes));
     lines.join("\n").trim_end().to_owned()
 }
 
 /// What a call changed or would change, a line for each field.
-pub fn changes(answer: &Json) -> String {
+fn changed_fields(changes: &[Change]) -> String {
     let mut lines = Vec::new();
-    for change in list(answer, "changes") {
-        let action = text(change, "action");
-        let model = text(change, "model");
-        let id = text(change, "id");
+    for change in changes {
+        let action = shown(&change.action);
+        let model = shown(&change.model);
+        let id = shown(&change.id);
         lines.push(format!("  {action} {model} {id}"));
         for difference in differences(change) {
             lines.push(format!("    {difference}"));
@@ -110,16 +132,18 @@ pub fn changes(answer: &Json) -> String {
     lines.join("\n")
 }
 
-pub fn differences(change: &Json) -> impl Iterator<Item = String> {
-    members(at(change, "fields")).map(|(name, field)| {
-        let from = text_or_empty(field, "from");
-        let to = text_or_empty(field, "to");
-        format!("{name}: {from} -> {to}")
-    })
+pub fn differences(change: &Change) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (name, field) in &change.fields {
+        let from = cell_or_empty(&field.from);
+        let to = cell_or_empty(&field.to);
+        lines.push(format!("{name}: {from} -> {to}"));
+    }
+    lines
 }
 
-fn text_or_empty(json: &Json, member: &str) -> String {
-    let value = text(json, member);
+fn cell_or_empty(json: &Json) -> String {
+    let value = cell(json);
     if value.is_empty() {
         "(empty)".into()
     } else {

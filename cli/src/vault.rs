@@ -1,29 +1,23 @@
 //! Looks up the vaults that the caller is a member of.
 
 use crate::client::Client;
-use crate::print::{list, text};
+use crate::print::shown;
 use anyhow::Result;
 use aura_core::Code;
-use serde_json::{Value as Json, json};
+use aura_core::tools::Membership;
+use aura_core::tools::vaults::ListVaults;
 
-pub async fn own(client: &Client) -> Result<Json> {
-    client.call("cmd:aura.vault.list", &json!({})).await
-}
-
-/// The id of the vault that has this id or name.
-pub async fn find(client: &Client, given: &str) -> Result<String> {
-    let vaults = own(client).await?;
-    let named: Vec<_> = list(&vaults, "rows")
-        .iter()
-        .filter(|vault| text(vault, "id") == given || text(vault, "name") == given)
-        .collect();
-    match named.as_slice() {
-        [vault] => Ok(text(vault, "id")),
-        [] => Err(Code::NotFound
-            .because("You are in no vault with this id or name. `aura vaults list` shows yours.")
-            .into()),
-        _ => Err(Code::Conflict
-            .because("Several of your vaults have this name. Give its id.")
-            .into()),
+/// The vault that has this id or name.
+pub async fn find(client: &Client, given: &str) -> Result<Membership> {
+    let mut vaults = client.run(&ListVaults {}).await?.value.rows;
+    vaults.retain(|vault| vault.id.to_string() == given || shown(&vault.name) == given);
+    let Some(vault) = vaults.pop() else {
+        let message = "You are in no vault with this id or name. `aura vaults list` shows yours.";
+        return Err(Code::NotFound.because(message).into());
+    };
+    if !vaults.is_empty() {
+        let message = "Several of your vaults have this name. Give its id.";
+        return Err(Code::Conflict.because(message).into());
     }
+    Ok(vault)
 }

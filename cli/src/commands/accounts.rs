@@ -2,9 +2,15 @@
 
 use crate::client::Client;
 use crate::password;
-use crate::print::{Printer, text};
+use crate::print::{Printer, shown};
 use anyhow::Result;
-use serde_json::json;
+use aura_core::tools::accounts::{
+    CreateTenant, CreateUser, CreatedTenant, DisableUser, EnableUser, InviteUser, Invited,
+    ListTenants, ListUsers, OneUser, SetRoles,
+};
+use aura_core::tools::{BuiltinTool, User};
+
+const USER_COLUMNS: [&str; 6] = ["email", "roles", "invited", "verified", "disabled", "id"];
 
 #[derive(clap::Subcommand)]
 pub enum Users {
@@ -46,66 +52,80 @@ pub enum Users {
 impl Users {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::signed_in()?;
-        let (action, arguments) = match self {
+        match self {
             Self::Create {
                 email,
                 roles,
                 password_stdin,
-            } => (
-                "create",
-                json!({ "email": email, "roles": roles, "password": password::new(password_stdin)? }),
-            ),
-            Self::Invite { email, roles } => ("invite", json!({ "email": email, "roles": roles })),
+            } => {
+                let tool = CreateUser {
+                    email,
+                    password: password::new(password_stdin)?,
+                    roles: Some(roles),
+                };
+                let answer = client.administer_in_person(&tool, password::own()?).await?;
+                printer.outcome(&answer, |created| readable_user(&created.user));
+            }
+            Self::Invite { email, roles } => {
+                let tool = InviteUser {
+                    email,
+                    roles: Some(roles),
+                };
+                let answer = client.administer(&tool, password::own).await?;
+                printer.outcome(&answer, readable_invitation);
+            }
             Self::SetRoles {
                 email,
                 named,
                 roles,
-            } => (
-                "set_roles",
-                json!({ "email": email, "roles": ([named, roles].concat()) }),
-            ),
-            Self::Disable { email } => ("disable", json!({ "email": email })),
-            Self::Enable { email } => ("enable", json!({ "email": email })),
+            } => {
+                let roles = [named, roles].concat();
+                change_user(&client, SetRoles { email, roles }, printer).await?;
+            }
+            Self::Disable { email } => change_user(&client, DisableUser { email }, printer).await?,
+            Self::Enable { email } => change_user(&client, EnableUser { email }, printer).await?,
             Self::List => {
-                printer.rows(
-                    &client.call_all("cmd:aura.user.list", &[]).await?,
-                    &["email", "roles", "invited", "verified", "disabled", "id"],
-                );
-                return Ok(());
+                let answer = client.run_all(&ListUsers {}).await?;
+                printer.rows(&answer.json, &USER_COLUMNS);
             }
-        };
-        let tool = format!("cmd:aura.user.{action}");
-        let answer = match action {
-            "create" => {
-                client
-                    .administer_in_person(&tool, &arguments, password::own()?)
-                    .await?
-            }
-            _ => client.administer(&tool, &arguments, password::own).await?,
-        };
-        printer.show(&answer, || {
-            let is = |state: &&str| text(&answer, &format!("user/{state}")) == "true";
-            let state = ["disabled", "invited"]
-                .into_iter()
-                .find(is)
-                .unwrap_or("active");
-            let link = answer.get("link").map(|_| {
-                format!(
-                    "\nNo mail server is set, so give them this link:\n{}",
-                    text(&answer, "link")
-                )
-            });
-            let roles = Some(text(&answer, "user/roles"))
-                .filter(|roles| !roles.is_empty())
-                .unwrap_or("none".into());
-            format!(
-                "{} is {state}. Roles: {roles}.{}",
-                text(&answer, "user/email"),
-                link.unwrap_or_default()
-            )
-        });
+        }
         Ok(())
     }
+}
+
+async fn change_user(
+    client: &Client,
+    tool: impl BuiltinTool<Answer = OneUser>,
+    printer: Printer,
+) -> Result<()> {
+    let answer = client.administer(&tool, password::own).await?;
+    printer.outcome(&answer, |changed| readable_user(&changed.user));
+    Ok(())
+}
+
+fn readable_user(user: &User) -> String {
+    let state = if user.disabled {
+        "disabled"
+    } else if user.invited {
+        "invited"
+    } else {
+        "active"
+    };
+    let roles = if user.roles.is_empty() {
+        "none".into()
+    } else {
+        shown(&user.roles)
+    };
+    format!("{} is {state}. Roles: {roles}.", shown(&user.email))
+}
+
+fn readable_invitation(invited: &Invited) -> String {
+    let mut text = readable_user(&invited.user);
+    if let Some(link) = &invited.link {
+        text += "\nNo mail server is set, so give them this link:\n";
+        text += &shown(link);
+    }
+    text
 }
 
 #[derive(clap::Subcommand)]
@@ -121,25 +141,23 @@ impl Tenants {
         let client = Client::signed_in()?;
         match self {
             Self::Create { name } => {
-                let answer = client
-                    .administer(
-                        "cmd:aura.tenant.create",
-                        &json!({ "name": name }),
-                        password::own,
-                    )
-                    .await?;
-                let (name, admin) = (text(&answer, "tenant/name"), text(&answer, "tenant/admin"));
-                printer.show(&answer, || {
-                    format!(
-                        "Created {name}. Sign in with the same password:\n  aura login --tenant {name} --user {admin}"
-                    )
-                });
+                let tool = CreateTenant { name };
+                let answer = client.administer(&tool, password::own).await?;
+                printer.outcome(&answer, readable_tenant);
             }
-            Self::List => printer.rows(
-                &client.call_all("cmd:aura.tenant.list", &[]).await?,
-                &["name", "version"],
-            ),
+            Self::List => {
+                let answer = client.run_all(&ListTenants {}).await?;
+                printer.rows(&answer.json, &["name", "version"]);
+            }
         }
         Ok(())
     }
+}
+
+fn readable_tenant(created: &CreatedTenant) -> String {
+    let name = &created.tenant.name;
+    let admin = shown(&created.tenant.admin);
+    format!(
+        "Created {name}. Sign in with the same password:\n  aura login --tenant {name} --user {admin}"
+    )
 }

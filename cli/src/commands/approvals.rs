@@ -1,10 +1,20 @@
 //! `aura approvals`.
 
-use crate::client::Client;
+use crate::answer::Answer;
+use crate::client::{Client, Request, Verdict};
 use crate::password;
-use crate::print::{self, Printer, harmless, table, text};
+use crate::print::{self, Printer, harmless, shown, table};
 use anyhow::Result;
-use serde_json::{Value as Json, json};
+use aura_core::tools::approvals::{GetApproval, ListApprovals, ShownApproval};
+
+const COLUMNS: [&str; 6] = [
+    "id",
+    "tool",
+    "risk",
+    "status",
+    "requested_by",
+    "requested_at",
+];
 
 #[derive(clap::Subcommand)]
 pub enum Approvals {
@@ -36,82 +46,71 @@ pub struct Decision {
 impl Approvals {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::signed_in()?;
-        let (decision, verdict, done) = match self {
+        match self {
             Self::List { all } => {
-                let answer = client
-                    .call_all("cmd:aura.approval.list", &[("all", all.into())])
-                    .await?;
-                printer.rows(
-                    &answer,
-                    &[
-                        "id",
-                        "tool",
-                        "risk",
-                        "status",
-                        "requested_by",
-                        "requested_at",
-                    ],
-                );
-                return Ok(());
+                let answer = client.run_all(&ListApprovals { all: Some(all) }).await?;
+                printer.rows(&answer.json, &COLUMNS);
+                Ok(())
             }
             Self::Show { id } => {
-                let approval = client.call("get_approval", &json!({ "id": id })).await?;
-                printer.show(&approval, || readable(&approval));
-                return Ok(());
+                let approval = get(&client, &id).await?;
+                printer.show(&approval.json, || readable(&approval.value));
+                Ok(())
             }
-            Self::Approve(decision) => (decision, "approve", "Approved. The call has run."),
-            Self::Reject(decision) => (decision, "reject", "Rejected. Nothing has changed."),
-        };
-        if !printer.json {
-            eprintln!(
-                "{}\n",
-                harmless(&readable(
-                    &client
-                        .call("get_approval", &json!({ "id": decision.id }))
-                        .await?
-                ))
-            );
+            Self::Approve(decision) => decision.run(&client, Verdict::Approve, printer).await,
+            Self::Reject(decision) => decision.run(&client, Verdict::Reject, printer).await,
         }
-        let password = if decision.password_stdin {
-            password::stdin()
-        } else {
-            password::own()
-        }?;
-        printer.show(
-            &client
-                .decide(&decision.id, verdict, &password, decision.reason.as_deref())
-                .await?,
-            || done.into(),
-        );
+    }
+}
+
+impl Decision {
+    async fn run(self, client: &Client, verdict: Verdict, printer: Printer) -> Result<()> {
+        if !printer.json {
+            let approval = get(client, &self.id).await?;
+            eprintln!("{}\n", harmless(&readable(&approval.value)));
+        }
+        let password = password::own_or_stdin(self.password_stdin)?;
+        let answer = client
+            .decide(&self.id, verdict, &password, self.reason.as_deref())
+            .await?;
+        printer.show(&answer, || match verdict {
+            Verdict::Approve => "Approved. The call has run.".into(),
+            Verdict::Reject => "Rejected. Nothing has changed.".into(),
+        });
         Ok(())
     }
 }
 
-fn readable(approval: &Json) -> String {
-    let members = [
-        "tool",
-        "risk",
-        "status",
-        "requested_by",
-        "client",
-        "expires_at",
-        "arguments",
-        "cannot_approve",
-        "decided_by",
-        "reason",
-        "error/message",
+pub async fn get(client: &Client, given: &str) -> Result<Answer<ShownApproval>> {
+    let request = match given.parse() {
+        Ok(id) => Request::of(&GetApproval { id })?,
+        Err(_) => Request::with_malformed_id("id", given),
+    };
+    client.submit(request).await?.require_ran()
+}
+
+fn readable(approval: &ShownApproval) -> String {
+    let error = approval.error.as_ref().map(|error| &error.message);
+    let facts = [
+        ("tool", shown(&approval.tool)),
+        ("risk", shown(&approval.risk)),
+        ("status", shown(&approval.status)),
+        ("requested by", shown(&approval.requested_by)),
+        ("client", shown(&approval.client)),
+        ("expires at", shown(&approval.expires_at)),
+        ("arguments", print::cell(&approval.arguments)),
+        ("cannot approve", shown(&approval.cannot_approve)),
+        ("decided by", shown(&approval.decided_by)),
+        ("reason", shown(&approval.reason)),
+        ("error message", shown(&error)),
     ];
-    let lines = members
-        .iter()
-        .map(|name| vec![name.replace(['_', '/'], " "), text(approval, name)]);
-    let changes = Some(print::plan(approval))
-        .filter(|changes| !changes.is_empty())
-        .unwrap_or("  none that you may see".into());
-    format!(
-        "{}\nchanges\n{changes}",
-        table(
-            &[],
-            lines.filter(|line| line.iter().all(|cell| !cell.is_empty()))
-        )
-    )
+    let rows = facts
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| vec![label.to_owned(), value]);
+    let mut changes = print::plan(&approval.summary, &approval.later_calls, &approval.changes);
+    if changes.is_empty() {
+        changes = "  none that you may see".into();
+    }
+    format!("{}\nchanges\n{changes}", table(&[], rows))
 }

@@ -1,9 +1,13 @@
 //! `aura audit`.
 
-use crate::client::Client;
+use crate::answer::decode;
+use crate::client::{Client, Request};
 use crate::failure::Reported;
-use crate::print::{self, Printer, list, table, text};
+use crate::print::{self, Printer, shown, table};
 use anyhow::Result;
+use aura_core::catalog::Added;
+use aura_core::tools::audit::{Fault, SealAudit, TrailEntry, Verified, VerifyAudit};
+use aura_core::tools::{Page, Row, Source, Status, Verb};
 use aura_core::{Code, limits};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde::Serialize;
@@ -81,22 +85,18 @@ impl Filters {
         client: &Client,
         mut cursor: Option<String>,
         mut most: usize,
-        mut visit: impl FnMut(&Json),
+        mut visit: impl FnMut(Json),
     ) -> Result<Option<String>> {
         loop {
-            let page = client
-                .get(
-                    &["api", "meta", "audit"],
-                    self,
-                    &[
-                        ("limit", Some(most.min(limits::PAGE_ROWS).to_string())),
-                        ("cursor", cursor),
-                    ],
-                )
-                .await?;
-            list(&page, "rows").iter().for_each(&mut visit);
-            most = most.saturating_sub(list(&page, "rows").len());
-            cursor = Some(text(&page, "next_cursor")).filter(|cursor| !cursor.is_empty());
+            let limit = most.min(limits::PAGE_ROWS).to_string();
+            let paging = [("limit", Some(limit)), ("cursor", cursor)];
+            let answer = client.get(&["api", "meta", "audit"], self, &paging).await?;
+            let page: Page<Json> = decode(&answer)?;
+            most = most.saturating_sub(page.rows.len());
+            for row in page.rows {
+                visit(row);
+            }
+            cursor = page.next_cursor;
             if cursor.is_none() || most == 0 {
                 return Ok(cursor);
             }
@@ -109,12 +109,7 @@ impl Audit {
         let client = Client::signed_in()?;
         match self.action {
             None => self.show(&client, printer).await,
-            Some(Action::Export(filters)) => filters
-                .each_row(&client, None, usize::MAX, |row| {
-                    printer.line(&row.to_string())
-                })
-                .await
-                .map(drop),
+            Some(Action::Export(filters)) => export(&client, &filters, printer).await,
             Some(Action::Seal) => seal(&client, printer).await,
             Some(Action::Verify { expect }) => verify(&client, expect, printer).await,
         }
@@ -124,129 +119,166 @@ impl Audit {
         let mut rows = Vec::new();
         let cursor = self
             .filters
-            .each_row(client, self.cursor, self.limit, |row| {
-                rows.push(row.clone())
-            })
+            .each_row(client, self.cursor, self.limit, |row| rows.push(row))
             .await?;
+        let entries = rows.iter().map(decode).collect::<Result<Vec<_>>>()?;
         printer.show(&json!({ "rows": rows, "next_cursor": cursor }), || {
-            let (record, mut header) = (
-                self.filters.record.as_deref(),
-                vec!["time", "user", "tool", "result", "id"],
-            );
-            header.extend(record.map(|_| "what"));
-            let more = if cursor.is_some() {
-                "\nThere are older rows. Raise --limit, or narrow with --until."
-            } else {
-                ""
-            };
-            let reads = if record.is_some() && self.filters.since.is_none() {
-                "\nThese are its changes. Add --since to see who read it too."
-            } else {
-                ""
-            };
-            table(
-                &header,
-                rows.iter().map(|row| {
-                    line(row)
-                        .into_iter()
-                        .chain(record.map(|record| done_to(row, record)))
-                        .collect()
-                }),
-            ) + more
-                + reads
+            readable_trail(&entries, &self.filters, cursor.is_some())
         });
         Ok(())
     }
 }
 
-fn line(row: &Json) -> [String; 5] {
-    let time = text(row, "time")
-        .parse::<Timestamp>()
-        .map(|time| format!("{time:.0}"))
-        .unwrap_or_default();
-    let result = match text(row, "status").as_str() {
-        "failed" => text(row, "error/code"),
-        "executed" => "ok".into(),
-        other => other.into(),
-    };
-    let reported = if text(row, "source") == "reported" {
-        " (reported)"
-    } else {
-        ""
-    };
-    let token = row
-        .get("token")
-        .map(|name| format!(" ({})", print::cell(name)))
-        .unwrap_or_default();
-    [
-        time,
-        text(row, "user_email") + &token,
-        text(row, "command_code"),
-        result + reported,
-        text(row, "id"),
-    ]
+fn readable_trail(entries: &[TrailEntry], filters: &Filters, has_more: bool) -> String {
+    let record = filters.record.as_deref();
+    let mut header = vec!["time", "user", "tool", "result", "id"];
+    if record.is_some() {
+        header.push("what");
+    }
+    let mut text = table(&header, entries.iter().map(|entry| cells(entry, record)));
+    if has_more {
+        text += "\nThere are older rows. Raise --limit, or narrow with --until.";
+    }
+    if record.is_some() && filters.since.is_none() {
+        text += "\nThese are its changes. Add --since to see who read it too.";
+    }
+    text
 }
 
-fn done_to(row: &Json, record: &str) -> String {
-    match list(row, "changes")
+fn cells(entry: &TrailEntry, record: Option<&str>) -> Vec<String> {
+    let mut cells = match entry {
+        TrailEntry::Call(row) => vec![
+            format!("{:.0}", row.time),
+            caller(row),
+            shown(&row.command_code),
+            result(row),
+            row.id.to_string(),
+        ],
+        TrailEntry::Tampered { id, time, status } => vec![
+            format!("{time:.0}"),
+            String::new(),
+            String::new(),
+            shown(status),
+            id.to_string(),
+        ],
+    };
+    if let Some(record) = record {
+        cells.push(done_to(entry, record));
+    }
+    cells
+}
+
+fn caller(row: &Row) -> String {
+    let email = shown(&row.user_email);
+    match &row.token {
+        Some(token) => format!("{email} ({})", shown(token)),
+        None => email,
+    }
+}
+
+fn result(row: &Row) -> String {
+    let mut result = match row.status {
+        Status::Failed => shown(&row.error.as_ref().map(|error| error.code)),
+        Status::Executed => "ok".into(),
+        other => shown(&other),
+    };
+    if row.source == Source::Reported {
+        result += " (reported)";
+    }
+    result
+}
+
+/// What a call did to the record that has this id.
+fn done_to(entry: &TrailEntry, record: &str) -> String {
+    let TrailEntry::Call(row) = entry else {
+        return "named it".into();
+    };
+    let change = row
+        .changes
         .iter()
-        .find(|change| text(change, "id").eq_ignore_ascii_case(record))
-    {
-        Some(change) if text(change, "action") == "updated" => {
-            print::differences(change).collect::<Vec<_>>().join("; ")
+        .find(|change| change.id.eq_ignore_ascii_case(record));
+    match change {
+        Some(change) if matches!(change.action, Verb::Updated) => {
+            print::differences(change).join("; ")
         }
-        Some(change) => text(change, "action"),
-        None if list(row, "returned_ids").is_empty() => "named it".into(),
+        Some(change) => shown(&change.action),
+        None if row.returned_ids.is_empty() => "named it".into(),
         None => "read".into(),
     }
 }
 
+async fn export(client: &Client, filters: &Filters, printer: Printer) -> Result<()> {
+    let print_row = |row: Json| printer.line(&row.to_string());
+    filters
+        .each_row(client, None, usize::MAX, print_row)
+        .await?;
+    Ok(())
+}
+
 async fn seal(client: &Client, printer: Printer) -> Result<()> {
-    loop {
-        let answer = client.call("cmd:aura.audit.seal", &json!({})).await?;
-        if text(&answer, "complete") == "true" {
-            printer.show(&answer, || {
-                format!(
-                    "Sealed up to {}. The last seal's hash is {}.",
-                    text(&answer, "sealed_until"),
-                    text(&answer, "hash")
-                )
-            });
-            return Ok(());
-        }
+    let mut answer = client.run(&SealAudit {}).await?;
+    while !answer.value.complete {
+        answer = client.run(&SealAudit {}).await?;
     }
+    printer.show(&answer.json, || {
+        format!(
+            "Sealed up to {}. The last seal's hash is {}.",
+            answer.value.sealed_until, answer.value.hash
+        )
+    });
+    Ok(())
 }
 
 async fn verify(client: &Client, expect: Option<String>, printer: Printer) -> Result<()> {
-    let (mut faults, mut answer) = (Vec::new(), Json::Null);
-    while answer
-        .get("next_cursor")
-        .is_none_or(|cursor| !cursor.is_null())
-    {
-        answer = client
-            .call(
-                "cmd:aura.audit.verify",
-                &json!({ "expect": expect, "cursor": answer.get("next_cursor") }),
-            )
-            .await?;
-        faults.extend_from_slice(list(&answer, "faults"));
-    }
-    answer
-        .as_object_mut()
-        .into_iter()
-        .for_each(|answer| _ = answer.insert("faults".into(), json!(faults)));
-    printer.show(&answer, || {
-        let [rows, seals, until, hash, tail] = ["sealed_rows", "seals", "sealed_until", "hash", "unsealed_rows"].map(|name| text(&answer, name));
-        let columns = ["from", "until", "problem"];
-        let sealed = if hash.is_empty() { "Nothing is sealed yet.".into() } else { format!("{seals} seals cover {rows} rows, up to {until}.\nThe last seal's hash is {hash}.") };
-        match faults.is_empty() {
-            true => format!("The trail is intact. {sealed}\n{tail} newer rows are signed, but only a seal would show if one were removed."),
-            false => format!("The trail has been changed.\n{}", table(&columns, faults.iter().map(|fault| columns.map(|name| text(fault, name)).into()))),
+    let tool = VerifyAudit { expect };
+    let mut faults = Vec::new();
+    let mut cursor: Option<String> = None;
+    // The last page has the totals, but only its own faults.
+    let mut last = loop {
+        let request = Request::of(&tool)?.with(Added::Cursor, cursor);
+        let mut page = client.submit(request).await?.require_ran()?;
+        faults.append(&mut page.value.faults);
+        cursor = page.value.next_cursor.take();
+        if cursor.is_none() {
+            break page;
         }
-    });
+    };
+    if let Some(members) = last.json.as_object_mut() {
+        members.insert("faults".into(), json!(faults));
+    }
     if faults.is_empty() {
+        printer.show(&last.json, || readable_totals(&last.value));
         Ok(())
     } else {
+        printer.show(&last.json, || readable_faults(&faults));
         Err(Reported(Code::Conflict).into())
     }
+}
+
+fn readable_totals(verified: &Verified) -> String {
+    let sealed = match &verified.hash {
+        Some(hash) => format!(
+            "{} seals cover {} rows, up to {}.\nThe last seal's hash is {hash}.",
+            verified.seals,
+            verified.sealed_rows,
+            shown(&verified.sealed_until)
+        ),
+        None => "Nothing is sealed yet.".into(),
+    };
+    format!(
+        "The trail is intact. {sealed}\n{} newer rows are signed, but only a seal would show if one were removed.",
+        verified.unsealed_rows
+    )
+}
+
+fn readable_faults(faults: &[Fault]) -> String {
+    let rows = faults.iter().map(|fault| {
+        vec![
+            shown(&fault.from),
+            shown(&fault.until),
+            shown(&fault.problem),
+        ]
+    });
+    let faults = table(&["from", "until", "problem"], rows);
+    format!("The trail has been changed.\n{faults}")
 }

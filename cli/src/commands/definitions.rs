@@ -1,17 +1,33 @@
 //! `aura init`, `aura validate`, `aura apply` and `aura definitions`.
 
-use crate::app::APPLY;
+use crate::answer::{Outcome, Preview};
 use crate::app::{self, App};
-use crate::client::Client;
+use crate::client::{Client, Request, bounded};
 use crate::password;
-use crate::print::{Printer, cell, list, text};
-use anyhow::{Context, Result};
+use crate::print::{Printer, cell, shown};
+use anyhow::{Context, Result, bail};
 use aura_core::Code;
+use aura_core::catalog::Added;
 use aura_core::definition::DefinitionKind;
-use serde_json::{Value as Json, json};
-use std::path::PathBuf;
+use aura_core::tools::apply::{self, Applied, ListDefinitions, ListReleases, Restore};
+use aura_core::tools::{BuiltinTool, Change, Verb};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 const SCHEMA: &str = include_str!("../../assets/app.schema.json");
+const STARTER: &str = include_str!("../../assets/starter.yaml");
+/// Its name starts with a dot, so that it is not read as a definition.
+const SCHEMA_FILE: &str = ".aura.schema.json";
+const DEFINITION_COLUMNS: [&str; 7] = [
+    "kind",
+    "code",
+    "version",
+    "release",
+    "status",
+    "is_current",
+    "deleted_flag",
+];
 
 pub fn print_schema(printer: Printer) -> Result<()> {
     printer.line(SCHEMA.trim_end());
@@ -27,25 +43,14 @@ pub struct Init {
 
 impl Init {
     pub fn run(self, printer: Printer) -> Result<()> {
-        let (folder, file) = (self.app.display(), self.app.join("app.yaml"));
+        let folder = self.app.display();
+        let file = self.app.join("app.yaml");
         if self.app.exists() && !app::files(&self.app)?.is_empty() {
-            return Err(Code::Conflict
-                .because(format!(
-                    "{folder} already has definition files. Name a new folder."
-                ))
-                .into());
+            let message = format!("{folder} already has definition files. Name a new folder.");
+            return Err(Code::Conflict.because(message).into());
         }
-        // Its name starts with a dot, so that it is not read as a definition.
-        let files = [
-            (&file, include_str!("../../assets/starter.yaml")),
-            (&self.app.join(".aura.schema.json"), SCHEMA),
-        ];
-        let written = std::fs::create_dir_all(&self.app).and_then(|()| {
-            files
-                .iter()
-                .try_for_each(|(path, text)| std::fs::write(path, text))
-        });
-        written.with_context(|| format!("cannot write {}", file.display()))?;
+        self.write(&file)
+            .with_context(|| format!("cannot write {}", file.display()))?;
         printer.show(&json!({ "app": self.app, "files": [file] }), || {
             format!(
                 "Wrote {}. Run it with:\n  aura dev {folder}",
@@ -53,6 +58,12 @@ impl Init {
             )
         });
         Ok(())
+    }
+
+    fn write(&self, starter: &Path) -> io::Result<()> {
+        fs::create_dir_all(&self.app)?;
+        fs::write(starter, STARTER)?;
+        fs::write(self.app.join(SCHEMA_FILE), SCHEMA)
     }
 }
 
@@ -64,17 +75,31 @@ pub struct Validate {
 
 impl Validate {
     pub fn run(self, printer: Printer) -> Result<()> {
-        use DefinitionKind::*;
-        let App {
-            definitions,
-            sources,
-        } = App::read(&self.app)?;
-        crate::client::bounded(&["api", "tools", APPLY], &json!({ "files": sources }))?;
-        let [models, commands, queries, roles, services] = [Model, Command, Query, Role, Service]
-            .map(|kind| definitions.iter().filter(|d| d.kind == kind).count());
-        let answer = json!({ "valid": true, "models": models, "commands": commands, "queries": queries, "roles": roles, "services": services });
+        let app = App::read(&self.app)?;
+        let count = |kind| app.definitions.iter().filter(|it| it.kind == kind).count();
+        let models = count(DefinitionKind::Model);
+        let commands = count(DefinitionKind::Command);
+        let queries = count(DefinitionKind::Query);
+        let roles = count(DefinitionKind::Role);
+        let services = count(DefinitionKind::Service);
+
+        // An app that is too large to be sent is not valid either.
+        let arguments = Request::of(&app.into_apply())?.into_json();
+        bounded(&["api", "tools", apply::Apply::CODE], &arguments)?;
+
+        let answer = json!({
+            "valid": true,
+            "models": models,
+            "commands": commands,
+            "queries": queries,
+            "roles": roles,
+            "services": services,
+        });
         printer.show(&answer, || {
-            format!("The app is valid. Models: {models}, commands: {commands}, queries: {queries}, roles: {roles}, services: {services}.")
+            format!(
+                "The app is valid. Models: {models}, commands: {commands}, queries: {queries}, \
+                 roles: {roles}, services: {services}."
+            )
         });
         Ok(())
     }
@@ -91,66 +116,58 @@ pub struct Apply {
 
 impl Apply {
     pub async fn run(self, printer: Printer) -> Result<()> {
-        publish(
-            APPLY,
-            ("files", json!(App::read(&self.app)?.sources)),
-            self.dry_run,
-            printer,
-        )
-        .await
+        let tool = App::read(&self.app)?.into_apply();
+        publish(&Client::signed_in()?, &tool, self.dry_run, printer).await
     }
 }
 
 /// Shows the plan of a tool that replaces the app, and carries it out unless this is a dry run.
 async fn publish(
-    tool: &str,
-    argument: (&str, Json),
+    client: &Client,
+    tool: &impl BuiltinTool<Answer = Applied>,
     dry_run: bool,
     printer: Printer,
 ) -> Result<()> {
-    let client = Client::signed_in()?;
-    let arguments = |dry_run: bool| {
-        [argument.clone(), ("dry_run", dry_run.into())]
-            .into_iter()
-            .collect()
-    };
     if dry_run || !printer.json {
-        let plan = client.call(tool, &arguments(true)).await?;
-        let line = |change| {
-            let kind = text(change, "model").replace("aura.", "").replace('_', " ");
-            let former = Some(text(change, "fields/code/from"))
-                .filter(|former| !former.is_empty() && text(change, "action") == "updated");
-            format!(
-                "{} {kind} {}{}",
-                text(change, "action"),
-                text(change, "id"),
-                former
-                    .map(|code| format!(", renamed from {code}"))
-                    .unwrap_or_default()
-            )
+        let request = Request::of(tool)?.with(Added::DryRun, true);
+        let answer = client.submit(request).await?;
+        let Outcome::Previewed(preview) = &answer.value else {
+            bail!("the server did not answer a dry run with a preview");
         };
-        let lines: Vec<_> = list(&plan, "changes").iter().map(line).collect();
-        let summary: Vec<_> = list(&plan, "summary").iter().map(cell).collect();
-        printer.show(&plan, || {
-            if lines.is_empty() {
-                return "Nothing differs.".into();
-            }
-            format!(
-                "What changes:\n  {}\n\nThe plan:\n  {}",
-                summary.join("\n  "),
-                lines.join("\n  ")
-            )
-        });
+        printer.show(&answer.json, || readable_plan(preview));
     }
     if !dry_run {
-        let answer = client
-            .administer(tool, &arguments(false), password::own)
-            .await?;
-        printer.show(&answer, || {
-            format!("Version {} is live.", text(&answer, "release/version"))
+        let answer = client.administer(tool, password::own).await?;
+        printer.outcome(&answer, |applied| {
+            format!("Version {} is live.", applied.release.version)
         });
     }
     Ok(())
+}
+
+fn readable_plan(preview: &Preview) -> String {
+    if preview.changes.is_empty() {
+        return "Nothing differs.".into();
+    }
+    let summary: Vec<_> = preview.summary.iter().map(shown).collect();
+    let changes: Vec<_> = preview.changes.iter().map(readable_change).collect();
+    format!(
+        "What changes:\n  {}\n\nThe plan:\n  {}",
+        summary.join("\n  "),
+        changes.join("\n  ")
+    )
+}
+
+fn readable_change(change: &Change) -> String {
+    let kind = shown(&change.model).replace("aura.", "").replace('_', " ");
+    let mut line = format!("{} {kind} {}", shown(&change.action), shown(&change.id));
+    if let Verb::Updated = change.action
+        && let Some(code) = change.fields.get("code")
+        && !code.from.is_null()
+    {
+        line += &format!(", renamed from {}", cell(&code.from));
+    }
+    line
 }
 
 #[derive(clap::Args)]
@@ -178,43 +195,19 @@ enum Action {
 
 impl Definitions {
     pub async fn run(self, printer: Printer) -> Result<()> {
+        let client = Client::signed_in()?;
         match self.action {
             None => {
-                let answer = Client::signed_in()?
-                    .call(
-                        "cmd:aura.definition.list",
-                        &json!({ "history": self.history }),
-                    )
-                    .await?;
-                printer.rows(
-                    &answer,
-                    &[
-                        "kind",
-                        "code",
-                        "version",
-                        "release",
-                        "status",
-                        "is_current",
-                        "deleted_flag",
-                    ],
-                );
+                let history = Some(self.history);
+                let answer = client.run(&ListDefinitions { history }).await?;
+                printer.rows(&answer.json, &DEFINITION_COLUMNS);
             }
             Some(Action::Releases) => {
-                printer.rows(
-                    &Client::signed_in()?
-                        .call_all("cmd:aura.definition.releases", &[])
-                        .await?,
-                    &["version", "applied_at", "applied_by"],
-                );
+                let answer = client.run_all(&ListReleases {}).await?;
+                printer.rows(&answer.json, &["version", "applied_at", "applied_by"]);
             }
             Some(Action::Restore { version, dry_run }) => {
-                publish(
-                    "cmd:aura.definition.restore",
-                    ("version", version.into()),
-                    dry_run,
-                    printer,
-                )
-                .await?
+                publish(&client, &Restore { version }, dry_run, printer).await?;
             }
         }
         Ok(())

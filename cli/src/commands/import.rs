@@ -7,7 +7,8 @@ use aura_core::Code;
 use aura_import::{Conversion, auraboot, openapi};
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 #[derive(clap::Subcommand)]
 pub enum Import {
@@ -57,92 +58,91 @@ pub struct Out {
 impl Import {
     pub async fn run(self, printer: Printer) -> Result<()> {
         match self {
-            Self::Openapi(command) => {
-                let Openapi {
-                    file,
-                    out,
-                    base_url,
-                    name,
-                    tags,
-                    paths,
-                } = *command;
-                out.write(
-                    &openapi::convert(
-                        &file,
-                        &openapi::Options {
-                            name,
-                            base_url,
-                            tags,
-                            paths,
-                        },
-                    )?,
-                    printer,
-                )
-            }
+            Self::Openapi(command) => command.run(printer),
             Self::Auraboot { dir, out } => out.write(&auraboot::convert(&dir)?, printer),
             Self::Records(command) => command.run(printer).await,
         }
     }
 }
 
+impl Openapi {
+    fn run(self, printer: Printer) -> Result<()> {
+        let options = openapi::Options {
+            name: self.name,
+            base_url: self.base_url,
+            tags: self.tags,
+            paths: self.paths,
+        };
+        let conversion = openapi::convert(&self.file, &options)?;
+        self.out.write(&conversion, printer)
+    }
+}
+
 impl Out {
     fn write(&self, conversion: &Conversion, printer: Printer) -> Result<()> {
-        let files: Vec<_> = conversion
-            .files
-            .iter()
-            .map(|file| (self.out.join(&file.path), &file.text))
-            .collect();
-        let edited = files
-            .iter()
-            .find(|(path, text)| std::fs::read(path).is_ok_and(|there| there != text.as_bytes()));
-        if let Some((path, _)) = edited.filter(|_| !self.force) {
-            return Err(Code::Conflict
-                .because(format!(
-                    "{} is there, and differs. Name a new folder, or add --force.",
-                    path.display()
-                ))
-                .into());
+        if !self.force {
+            self.refuse_to_overwrite(conversion)?;
         }
-        for (path, text) in &files {
-            let written = path
-                .parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| std::fs::write(path, text));
-            written.with_context(|| format!("cannot write {}", path.display()))?;
+        for file in &conversion.files {
+            let path = self.out.join(&file.path);
+            write_file(&path, &file.text)
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        if app::files(&self.out)?.len() > files.len() {
+        if app::files(&self.out)?.len() > conversion.files.len() {
             app::App::read(&self.out)
                 .context("the import was written, but does not fit the files that were there")?;
         }
-        printer.show(&json!(conversion), || {
-            let mut counts = BTreeMap::new();
-            conversion
-                .imported
-                .iter()
-                .for_each(|item| *counts.entry(item.kind).or_insert(0) += 1);
-            let counts: Vec<_> = counts
-                .iter()
-                .map(|(kind, count)| format!("{kind}s: {count}"))
-                .collect();
-            let skipped = conversion.skipped.iter().map(|it| {
-                vec![
-                    it.kind.into(),
-                    format!("{} {}", it.code, it.source),
-                    it.reason.clone(),
-                ]
-            });
-            let notes: String = conversion
-                .notes
-                .iter()
-                .map(|note| format!("\n{note}"))
-                .collect();
-            format!(
-                "Wrote {}, with {}.\n\nLeft out:\n{}\n{notes}",
-                self.out.display(),
-                counts.join(", "),
-                table(&[], skipped)
-            )
-        });
+        printer.show(&json!(conversion), || self.readable(conversion));
         Ok(())
     }
+
+    fn refuse_to_overwrite(&self, conversion: &Conversion) -> Result<()> {
+        for file in &conversion.files {
+            let path = self.out.join(&file.path);
+            if fs::read(&path).is_ok_and(|there| there != file.text.as_bytes()) {
+                let message = format!(
+                    "{} is there, and differs. Name a new folder, or add --force.",
+                    path.display()
+                );
+                return Err(Code::Conflict.because(message).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn readable(&self, conversion: &Conversion) -> String {
+        let skipped = conversion.skipped.iter().map(|item| {
+            let name = format!("{} {}", item.code, item.source);
+            vec![item.kind.into(), name, item.reason.clone()]
+        });
+        let mut text = format!(
+            "Wrote {}, with {}.\n\nLeft out:\n{}\n",
+            self.out.display(),
+            counts_by_kind(conversion),
+            table(&[], skipped)
+        );
+        for note in &conversion.notes {
+            text += &format!("\n{note}");
+        }
+        text
+    }
+}
+
+fn write_file(path: &Path, text: &str) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::write(path, text)
+}
+
+fn counts_by_kind(conversion: &Conversion) -> String {
+    let mut counts = BTreeMap::new();
+    for item in &conversion.imported {
+        *counts.entry(item.kind).or_insert(0) += 1;
+    }
+    let counts: Vec<_> = counts
+        .iter()
+        .map(|(kind, count)| format!("{kind}s: {count}"))
+        .collect();
+    counts.join(", ")
 }

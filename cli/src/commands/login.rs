@@ -5,7 +5,7 @@ use crate::home::SignIn;
 use crate::password;
 use crate::print::Printer;
 use anyhow::Result;
-use aura_core::account::Token;
+use aura_core::account::{self, Token};
 use aura_core::{Error, TenantId};
 use serde_json::json;
 use std::io::IsTerminal;
@@ -28,19 +28,23 @@ pub struct Login {
 impl Login {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::new(&Client::chosen_url(self.url)?, None)?;
-        let email = self.user.map_or_else(ask_email, Ok)?;
-        let password = if self.password_stdin {
-            password::stdin()
-        } else {
-            password::own()
-        }?;
-        let request = json!({ "tenant": self.tenant, "email": email, "password": password });
-        let Token { token, expires_at } =
-            serde_json::from_value(client.post(&["api", "auth", "login"], &request).await?)?;
-        let saved = SignIn {
-            url: client.origin(),
+        let email = match self.user {
+            Some(email) => email,
+            None => ask_email()?,
+        };
+        let login = account::Login {
             tenant: self.tenant,
             email,
+            password: password::own_or_stdin(self.password_stdin)?,
+        };
+        let answer = client
+            .post(&["api", "auth", "login"], &json!(login))
+            .await?;
+        let Token { token, expires_at } = serde_json::from_value(answer)?;
+        let saved = SignIn {
+            url: client.origin(),
+            tenant: login.tenant,
+            email: login.email,
             token,
             from_dev: false,
         };
@@ -52,7 +56,13 @@ impl Login {
             token,
             ..
         } = saved;
-        let answer = json!({ "url": url, "tenant": tenant, "email": email, "token": token, "expires_at": expires_at });
+        let answer = json!({
+            "url": url,
+            "tenant": tenant,
+            "email": email,
+            "token": token,
+            "expires_at": expires_at,
+        });
         printer.show(&answer, || {
             format!("Signed in to {tenant} at {url} as {email}, until {expires_at}.")
         });
@@ -63,9 +73,10 @@ impl Login {
 /// Without a terminal, the email of the saved sign-in.
 fn ask_email() -> Result<String> {
     if !std::io::stdin().is_terminal() {
-        return Ok(SignIn::load()?
-            .ok_or_else(|| Error::invalid("Give your email with --user."))?
-            .email);
+        return match SignIn::load()? {
+            Some(saved) => Ok(saved.email),
+            None => Err(Error::invalid("Give your email with --user.").into()),
+        };
     }
     eprint!("Email: ");
     let mut line = String::new();

@@ -4,7 +4,8 @@ use crate::client::Client;
 use crate::password;
 use crate::print::Printer;
 use anyhow::Result;
-use serde_json::json;
+use aura_core::keyring::Secret;
+use aura_core::tools::services::{ListSecrets, SetSecret};
 use std::io::IsTerminal;
 
 #[derive(clap::Subcommand)]
@@ -18,22 +19,35 @@ pub enum Secrets {
 impl Secrets {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::signed_in()?;
-        let Self::Set { service } = self else {
-            printer.rows(
-                &client.call("cmd:aura.secret.list", &json!({})).await?,
-                &["service", "base_url", "credential", "set_at"],
-            );
-            return Ok(());
-        };
-        let credential = match std::io::stdin().is_terminal() {
-            true => rpassword::prompt_password(format!("The credential of {service}: "))?,
-            false => std::io::read_to_string(std::io::stdin())?,
-        };
-        let arguments = json!({ "service": service, "credential": credential.trim() });
-        let answer = client
-            .administer("cmd:aura.secret.set", &arguments, password::own)
-            .await?;
-        printer.show(&answer, || format!("Stored the credential of {service}."));
+        match self {
+            Self::Set { service } => {
+                let credential = read_credential(&service)?;
+                let tool = SetSecret {
+                    service,
+                    credential,
+                };
+                let answer = client.administer(&tool, password::own).await?;
+                printer.outcome(&answer, |_| {
+                    format!("Stored the credential of {}.", tool.service)
+                });
+            }
+            Self::List => {
+                let answer = client.run(&ListSecrets {}).await?;
+                printer.rows(
+                    &answer.json,
+                    &["service", "base_url", "credential", "set_at"],
+                );
+            }
+        }
         Ok(())
     }
+}
+
+fn read_credential(service: &str) -> Result<Secret> {
+    let credential = if std::io::stdin().is_terminal() {
+        rpassword::prompt_password(format!("The credential of {service}: "))?
+    } else {
+        std::io::read_to_string(std::io::stdin())?
+    };
+    Ok(credential.trim().into())
 }

@@ -2,9 +2,17 @@
 
 use crate::client::Client;
 use crate::password;
-use crate::print::{Printer, text};
+use crate::print::{Printer, shown};
 use anyhow::Result;
-use serde_json::json;
+use aura_core::tools::tokens::{CreateToken, ListTokens, OneToken, RevokeToken};
+
+const COLUMNS: [&str; 5] = [
+    "name",
+    "read_only",
+    "max_writes",
+    "last_used_at",
+    "expires_at",
+];
 
 #[derive(clap::Subcommand)]
 pub enum Tokens {
@@ -37,42 +45,34 @@ impl Tokens {
                 max_writes,
                 expires_in_days,
             } => {
-                let token = json!({ "name": name, "read_only": read_only, "max_writes": max_writes, "expires_in_days": expires_in_days });
-                let answer = client
-                    .administer("cmd:aura.token.create", &token, password::own)
-                    .await?;
-                printer.show(&answer, || {
-                    eprintln!(
-                        "This is the only time that the token is shown. It expires at {}.",
-                        text(&answer, "api_token/expires_at")
-                    );
-                    text(&answer, "token")
-                });
+                let tool = CreateToken {
+                    name,
+                    read_only: Some(read_only),
+                    max_writes,
+                    expires_in_days,
+                };
+                let answer = client.administer(&tool, password::own).await?;
+                printer.outcome(&answer, reveal);
             }
             Self::Revoke { name } => {
-                let answer = client
-                    .administer(
-                        "cmd:aura.token.revoke",
-                        &json!({ "name": name }),
-                        password::own,
-                    )
-                    .await?;
-                printer.show(&answer, || format!("Revoked {name}."));
+                let tool = RevokeToken { name };
+                let answer = client.administer(&tool, password::own).await?;
+                printer.outcome(&answer, |_| format!("Revoked {}.", tool.name));
             }
             Self::List => {
-                let answer = client.call("cmd:aura.token.list", &json!({})).await?;
-                printer.rows(
-                    &answer,
-                    &[
-                        "name",
-                        "read_only",
-                        "max_writes",
-                        "last_used_at",
-                        "expires_at",
-                    ],
-                );
+                let answer = client.run(&ListTokens {}).await?;
+                printer.rows(&answer.json, &COLUMNS);
             }
         }
         Ok(())
     }
+}
+
+/// The notice goes to standard error, so that a script captures the token alone.
+fn reveal(created: &OneToken) -> String {
+    eprintln!(
+        "This is the only time that the token is shown. It expires at {}.",
+        created.api_token.expires_at
+    );
+    shown(&created.token)
 }

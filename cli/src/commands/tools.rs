@@ -1,47 +1,49 @@
 //! `aura tools` and `aura call`.
 
+use crate::answer::Answer;
 use crate::client::Client;
-use crate::print::{self, Printer, cell, list, table, text};
+use crate::print::{Printer, cell, table, text};
 use anyhow::Result;
 use aura_core::Error;
+use aura_core::json::{at, list, members};
+use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
+
+/// An answer that lists has its rows in one of these members.
+const LIST_MEMBERS: [&str; 3] = ["rows", "results", "actions"];
+/// Every record has these, and they would crowd its own fields out of a table.
+const HIDDEN_COLUMNS: [&str; 4] = ["version", "created_at", "updated_at", "created_by"];
 
 pub async fn list_tools(printer: Printer) -> Result<()> {
     let document = Client::signed_in()?
         .get(&["api", "openapi.json"], &(), &[])
         .await?;
-    let tool = |(path, item): (&String, &Json)| {
-        json!({
-            "code": path.trim_start_matches("/api/tools/"),
-            "name": item.pointer("/post/operationId"),
-            "risk": item.pointer("/post/x-risk"),
-            "description": item.pointer("/post/description"),
-            "input_schema": item.pointer("/post/requestBody/content/application~1json/schema"),
-        })
-    };
-    let tools: Vec<_> = document
-        .get("paths")
-        .and_then(Json::as_object)
-        .into_iter()
-        .flatten()
-        .map(tool)
+    let tools: Vec<_> = members(at(&document, "paths"))
+        .map(|(path, item)| tool_at(path, item))
         .collect();
-    let row = |tool: &Json| {
-        let description = text(tool, "description");
-        vec![
-            text(tool, "code"),
-            text(tool, "risk"),
-            description
-                .split(" Fields: ")
-                .next()
-                .unwrap_or_default()
-                .to_owned(),
-        ]
-    };
     printer.show(&json!({ "tools": tools }), || {
-        table(&["tool", "risk", "description"], tools.iter().map(row))
+        table(&["tool", "risk", "description"], tools.iter().map(tool_row))
     });
     Ok(())
+}
+
+/// The tool that an OpenAPI document has at `path`.
+fn tool_at(path: &str, item: &Json) -> Json {
+    json!({
+        "code": path.trim_start_matches("/api/tools/"),
+        "name": item.pointer("/post/operationId"),
+        "risk": item.pointer("/post/x-risk"),
+        "description": item.pointer("/post/description"),
+        "input_schema": item.pointer("/post/requestBody/content/application~1json/schema"),
+    })
+}
+
+fn tool_row(tool: &Json) -> Vec<String> {
+    let mut description = text(tool, "description");
+    if let Some(start) = description.find(" Fields: ") {
+        description.truncate(start);
+    }
+    vec![text(tool, "code"), text(tool, "risk"), description]
 }
 
 #[derive(clap::Args)]
@@ -62,73 +64,38 @@ impl Call {
         };
         let arguments = serde_json::from_str(&given)
             .map_err(|error| Error::invalid(format!("The arguments are not JSON: {error}.")))?;
-        let answer = Client::signed_in()?.call(&self.tool, &arguments).await?;
-        printer.show(&answer, || readable(&answer));
+        let json = Client::signed_in()?.call(&self.tool, &arguments).await?;
+        let answer = Answer::decode(json)?;
+        printer.outcome(&answer, |_: &IgnoredAny| readable(&answer.json));
         Ok(())
     }
 }
 
 fn readable(answer: &Json) -> String {
-    match text(answer, "status").as_str() {
-        "approval_required" => {
-            return format!(
-                "Nothing has changed yet. To decide, run:\n  aura approvals approve {}",
-                text(answer, "approval/id")
-            );
+    for member in LIST_MEMBERS {
+        if answer.get(member).is_some() {
+            return readable_list(answer, list(answer, member));
         }
-        "dry_run" => {
-            return format!(
-                "Nothing has changed. At risk {}, this would do:\n{}",
-                text(answer, "risk"),
-                print::changes(answer)
-            );
-        }
-        _ => {}
     }
-    let Some(listed) = ["rows", "results", "actions"]
-        .into_iter()
-        .find(|member| answer.get(member).is_some())
-    else {
-        let members = answer
-            .get("record")
-            .unwrap_or(answer)
-            .as_object()
-            .into_iter()
-            .flatten();
-        return table(
-            &[],
-            members.map(|(name, value)| vec![name.clone(), cell(value)]),
-        );
+    let record = answer.get("record").unwrap_or(answer);
+    let rows = members(record).map(|(name, value)| vec![name.to_owned(), cell(value)]);
+    table(&[], rows)
+}
+
+fn readable_list(answer: &Json, rows: &[Json]) -> String {
+    let rows: Vec<_> = rows.iter().filter(|row| row.is_object()).collect();
+    let mut header: Vec<&str> = match rows.first() {
+        Some(first) => members(first).map(|(name, _)| name.as_str()).collect(),
+        None => Vec::new(),
     };
-    let rows = list(answer, listed).iter().filter_map(Json::as_object);
-    let is_shown = |name: &&str| {
-        !matches!(
-            *name,
-            "version" | "created_at" | "updated_at" | "created_by"
-        )
-    };
-    let header: Vec<_> = rows
-        .clone()
-        .take(1)
-        .flat_map(|row| row.keys().map(String::as_str))
-        .filter(is_shown)
-        .collect();
-    let mut lines = vec![table(
-        &header,
-        rows.map(|row| {
-            header
-                .iter()
-                .map(|name| row.get(*name).map(cell).unwrap_or_default())
-                .collect()
-        }),
-    )];
-    let footer = [("total", "Total"), ("next_cursor", "Next cursor")]
-        .map(|(member, label)| (text(answer, member), label));
-    lines.extend(
-        footer
-            .iter()
-            .filter(|(value, _)| !value.is_empty())
-            .map(|(value, label)| format!("{label}: {value}")),
-    );
+    header.retain(|name| !HIDDEN_COLUMNS.contains(name));
+    let cells = |row| header.iter().map(|name| cell(at(row, name))).collect();
+    let mut lines = vec![table(&header, rows.into_iter().map(cells))];
+    for (member, label) in [("total", "Total"), ("next_cursor", "Next cursor")] {
+        let value = text(answer, member);
+        if !value.is_empty() {
+            lines.push(format!("{label}: {value}"));
+        }
+    }
     lines.join("\n")
 }

@@ -1,13 +1,17 @@
 //! `aura undo`.
 
+use super::approvals;
 use super::audit::{Filters, moment};
-use crate::client::Client;
+use crate::answer::{Answer, Outcome};
+use crate::client::{Client, Request};
 use crate::failure::{Refused, Reported};
 use crate::password;
-use crate::print::{self, Printer, list, table, text};
+use crate::print::{self, Printer, shown, table, text};
 use anyhow::{Context, Result};
-use aura_core::Code;
+use aura_core::catalog::Added;
 use aura_core::keyring::Secret;
+use aura_core::tools::undo::{self, Line, UndoAll, UndoReport};
+use aura_core::{CallId, Code, Error};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -33,99 +37,103 @@ pub struct Undo {
 impl Undo {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::signed_in()?;
-        match &self.call_id {
-            Some(call) => self.undo_one(&client, call, printer).await,
-            None => self.undo_all(&client, printer).await,
+        if let Some(call) = &self.call_id {
+            return undo_one(&client, call, self.dry_run, printer).await;
         }
-    }
-
-    async fn undo_one(&self, client: &Client, call: &str, printer: Printer) -> Result<()> {
-        let mut answer = client
-            .call(
-                "cmd:aura.undo",
-                &json!({ "call_id": call, "dry_run": self.dry_run }),
-            )
-            .await?;
-        if text(&answer, "status") == "approval_required" {
-            let approval = text(&answer, "approval/id");
-            if let Some(result) = Approver::default().approve(client, &approval).await? {
-                answer = result;
-            }
+        let (Some(token), Some(since)) = (self.token, self.since) else {
+            return Err(Error::invalid("Give a call's id, or --token and --since.").into());
+        };
+        let tool = UndoAll {
+            token,
+            since,
+            user: self.user,
+            dry_run: Some(self.dry_run),
+        };
+        require_known_token(&client, &tool).await?;
+        let report = undo_all(&client, &tool).await?;
+        printer.show(&json!(report), || report.readable());
+        if !report.skipped.is_empty() && !report.dry_run {
+            return Err(Reported(Code::Conflict).into());
         }
-        printer.show(&answer, || match text(&answer, "status").as_str() {
-            "dry_run" => format!(
-                "Nothing has changed. Undoing it would do:\n{}",
-                print::plan(&answer)
-            ),
-            "approval_required" => waiting(&text(&answer, "approval/id")),
-            _ => format!(
-                "Undid {}. This undo is the call {}.",
-                text(&answer, "undone/tool"),
-                text(&answer, "call_id")
-            ),
-        });
         Ok(())
     }
+}
 
-    async fn undo_all(&self, client: &Client, printer: Printer) -> Result<()> {
-        self.require_known_token(client).await?;
-        let mut report = Report {
-            dry_run: self.dry_run,
-            ..Report::default()
-        };
-        let mut approver = Approver::default();
-        let mut cursor = Json::Null;
-        loop {
-            let arguments = json!({
-                "token": self.token, "user": self.user, "since": self.since, "dry_run": self.dry_run, "cursor": cursor,
-            });
-            let stopped = || format!("stopped after undoing {} calls", report.undone.len());
-            let answer = client
-                .call("cmd:aura.undo.all", &arguments)
-                .await
-                .with_context(stopped)?;
-            report.undone.extend_from_slice(list(&answer, "undone"));
-            report.skipped.extend_from_slice(list(&answer, "skipped"));
-            for held in list(&answer, "held") {
-                report.add_held(client, &mut approver, held).await?;
-            }
-            report
-                .need_approval
-                .extend_from_slice(list(&answer, "need_approval"));
-            report.complete = answer.get("complete") != Some(&Json::Bool(false));
-            cursor = aura_core::json::at(&answer, "next_cursor").clone();
-            if cursor.is_null() {
-                break;
-            }
-        }
-        printer.show(&json!(report), || report.readable());
-        if report.skipped.is_empty() || self.dry_run {
-            Ok(())
-        } else {
-            Err(Reported(Code::Conflict).into())
+async fn undo_one(client: &Client, call: &str, dry_run: bool, printer: Printer) -> Result<()> {
+    let request = match call.parse() {
+        Ok(call_id) => Request::of(&undo::Undo {
+            call_id,
+            after: None,
+        })?,
+        Err(_) => Request::with_malformed_id("call_id", call),
+    };
+    let mut answer = client.submit(request.with(Added::DryRun, dry_run)).await?;
+    if let Outcome::Held(held) = &answer.value {
+        let approval = held.id.to_string();
+        if let Some(result) = Approver::default().approve(client, &approval).await? {
+            answer = Answer::decode(result)?;
         }
     }
+    printer.show(&answer.json, || match &answer.value {
+        Outcome::Previewed(preview) => format!(
+            "Nothing has changed. Undoing it would do:\n{}",
+            print::plan(&preview.summary, &preview.later_calls, &preview.changes)
+        ),
+        Outcome::Held(held) => waiting(&held.id.to_string()),
+        Outcome::Ran(ran) => format!(
+            "Undid {}. This undo is the call {}.",
+            shown(&ran.undone.tool),
+            text(&answer.json, "call_id")
+        ),
+    });
+    Ok(())
+}
 
-    async fn require_known_token(&self, client: &Client) -> Result<()> {
-        let user = self.user.clone().or(Some("me".into()));
-        let filters = Filters {
-            token: self.token.clone(),
-            user,
-            ..Filters::default()
-        };
-        let mut is_known = false;
-        filters
-            .each_row(client, None, 1, |_| is_known = true)
-            .await?;
-        if is_known {
-            return Ok(());
+async fn undo_all(client: &Client, tool: &UndoAll) -> Result<Report> {
+    let mut report = Report {
+        dry_run: tool.dry_run == Some(true),
+        ..Report::default()
+    };
+    let mut approver = Approver::default();
+    let mut cursor: Option<String> = None;
+    loop {
+        let request = Request::of(tool)?.with(Added::Cursor, cursor);
+        let answer = client
+            .submit(request)
+            .await
+            .with_context(|| report.stopped())?;
+        let page: UndoReport = answer.require_ran()?.value;
+        report.undone.extend(page.undone);
+        report.skipped.extend(page.skipped);
+        for held in page.held {
+            report.add_held(client, &mut approver, held).await?;
         }
-        Err(Code::NotFound
-            .because(
-                "No call was made with a token by this name. For someone else's token, add --user.",
-            )
-            .into())
+        report.need_approval.extend(page.need_approval);
+        report.complete = page.complete || !report.dry_run;
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            return Ok(report);
+        }
     }
+}
+
+async fn require_known_token(client: &Client, tool: &UndoAll) -> Result<()> {
+    let owner = tool.user.as_deref().unwrap_or("me");
+    let filters = Filters {
+        token: Some(tool.token.clone()),
+        user: Some(owner.to_owned()),
+        ..Filters::default()
+    };
+    let mut is_known = false;
+    filters
+        .each_row(client, None, 1, |_| is_known = true)
+        .await?;
+    if !is_known {
+        let message =
+            "No call was made with a token by this name. For someone else's token, add --user.";
+        return Err(Code::NotFound.because(message).into());
+    }
+    Ok(())
 }
 
 #[derive(Default, Serialize)]
@@ -133,10 +141,10 @@ struct Report {
     dry_run: bool,
     /// False for a preview that had more calls than it could go through.
     complete: bool,
-    undone: Vec<Json>,
-    skipped: Vec<Json>,
+    undone: Vec<Line>,
+    skipped: Vec<Line>,
     /// In a preview: the ids of those in `undone` whose undos would wait for a person.
-    need_approval: Vec<Json>,
+    need_approval: Vec<CallId>,
 }
 
 impl Report {
@@ -144,50 +152,44 @@ impl Report {
         &mut self,
         client: &Client,
         approver: &mut Approver,
-        held: &Json,
+        mut line: Line,
     ) -> Result<()> {
-        let approval = text(held, "approval_id");
-        let reason = match approver.approve(client, &approval).await {
+        let approval = line
+            .approval_id
+            .take()
+            .context("a held undo names no approval")?;
+        let approval = approval.to_string();
+        line.reason = match approver.approve(client, &approval).await {
             Ok(Some(_)) => None,
             Ok(None) => Some(waiting(&approval)),
             Err(error) if is_about_the_call(&error) => Some(format!("{error:#}")),
-            Err(error) => {
-                return Err(
-                    error.context(format!("stopped after undoing {} calls", self.undone.len()))
-                );
-            }
+            Err(error) => return Err(error.context(self.stopped())),
         };
-        let lines = if reason.is_none() {
-            &mut self.undone
+        if line.reason.is_none() {
+            self.undone.push(line);
         } else {
-            &mut self.skipped
-        };
-        lines.push(json!({
-            "call_id": held.get("call_id"), "time": held.get("time"), "tool": held.get("tool"), "reason": reason,
-        }));
+            self.skipped.push(line);
+        }
         Ok(())
     }
 
+    /// The context of an error that ends the run.
+    fn stopped(&self) -> String {
+        format!("stopped after undoing {} calls", self.undone.len())
+    }
+
     fn readable(&self) -> String {
-        let lines = |calls: &[Json], columns: &[&str]| {
-            table(
-                &[],
-                calls
-                    .iter()
-                    .map(|call| columns.iter().map(|name| text(call, name)).collect()),
-            )
-        };
         let (done, not_done) = if self.dry_run {
             ("Would undo", "Could not undo")
         } else {
             ("Undid", "Did not undo")
         };
-        let undone = lines(&self.undone, &["call_id", "time", "tool"]);
-        let skipped = lines(&self.skipped, &["call_id", "tool", "reason"]);
         let mut text = format!(
-            "{done} {} calls:\n{undone}\n\n{not_done} {}:\n{skipped}",
+            "{done} {} calls:\n{}\n\n{not_done} {}:\n{}",
             self.undone.len(),
-            self.skipped.len()
+            table(&[], self.undone.iter().map(undone_row)),
+            self.skipped.len(),
+            table(&[], self.skipped.iter().map(skipped_row))
         );
         if !self.need_approval.is_empty() {
             text += &format!(
@@ -202,6 +204,14 @@ impl Report {
     }
 }
 
+fn undone_row(line: &Line) -> Vec<String> {
+    vec![shown(&line.call_id), shown(&line.time), shown(&line.tool)]
+}
+
+fn skipped_row(line: &Line) -> Vec<String> {
+    vec![shown(&line.call_id), shown(&line.tool), shown(&line.reason)]
+}
+
 /// Approves held undos. It asks for the password once, however many there are.
 #[derive(Default)]
 struct Approver {
@@ -211,19 +221,15 @@ struct Approver {
 impl Approver {
     /// The undo's result, or `None` if it takes someone else, or a look at what it could not test.
     async fn approve(&mut self, client: &Client, id: &str) -> Result<Option<Json>> {
-        let approval = client.call("get_approval", &json!({ "id": id })).await?;
-        if !text(&approval, "cannot_approve").is_empty() || !list(&approval, "summary").is_empty() {
+        let approval = approvals::get(client, id).await?.value;
+        if approval.cannot_approve.is_some() || !approval.summary.is_empty() {
             return Ok(None);
         }
-        let password = match self.password.take() {
+        let password = match &self.password {
             Some(password) => password,
-            None => password::own()?,
+            None => self.password.insert(password::own()?),
         };
-        let approved = client
-            .decide(id, "approve", self.password.insert(password), None)
-            .await;
-        let approved = approved.with_context(|| format!("the call was held as approval {id}"))?;
-        Ok(approved.get("result").cloned())
+        Ok(Some(client.approve(id, password).await?))
     }
 }
 

@@ -1,11 +1,17 @@
 //! `aura vaults`.
 
+use crate::answer::decode;
 use crate::client::Client;
 use crate::password;
-use crate::print::{Printer, list, table, text};
-use crate::vault::{find, own};
+use crate::print::{Printer, shown, table};
+use crate::vault::find;
 use anyhow::Result;
-use serde_json::json;
+use aura_core::tools::navigation::FetchResource;
+use aura_core::tools::vaults::{
+    CreateVault, ListVaults, OneVault, RemoveMember, RenameVault, SetMember, VaultOrId,
+};
+use aura_core::tools::{BuiltinTool, ShownVault};
+use aura_core::uri;
 
 #[derive(clap::Subcommand)]
 pub enum Vaults {
@@ -31,44 +37,62 @@ pub enum Vaults {
 impl Vaults {
     pub async fn run(self, printer: Printer) -> Result<()> {
         let client = Client::signed_in()?;
-        let id = async |vault: String| find(&client, &vault).await;
-        let (tool, arguments) = match self {
+        match self {
             Self::List => {
-                return own(&client)
-                    .await
-                    .map(|answer| printer.rows(&answer, &["name", "role", "id"]));
+                let answer = client.run(&ListVaults {}).await?;
+                printer.rows(&answer.json, &["name", "role", "id"]);
+                Ok(())
             }
-            Self::Create { name } => ("cmd:aura.vault.create", json!({ "name": name })),
-            Self::Members { vault } => (
-                "fetch_resource",
-                json!({ "uri": aura_core::uri("vault", id(vault).await?) }),
-            ),
-            Self::Rename { vault, name } => (
-                "cmd:aura.vault.rename",
-                json!({ "vault_id": id(vault).await?, "name": name }),
-            ),
-            Self::SetMember { vault, email, role } => (
-                "cmd:aura.vault.set_member",
-                json!({ "vault_id": id(vault).await?, "email": email, "role": role }),
-            ),
-            Self::RemoveMember { vault, email } => (
-                "cmd:aura.vault.remove_member",
-                json!({ "vault_id": id(vault).await?, "email": email }),
-            ),
-        };
-        let answer = client.administer(tool, &arguments, password::own).await?;
-        printer.show(&answer, || {
-            let vault = answer.get("record").unwrap_or(&answer);
-            let members = list(vault, "members")
-                .iter()
-                .map(|member| vec![text(member, "email"), text(member, "role")]);
-            format!(
-                "{} {}\n{}",
-                text(vault, "id"),
-                text(vault, "name"),
-                table(&["member", "role"], members)
-            )
-        });
-        Ok(())
+            Self::Members { vault } => show_members(&client, &vault, printer).await,
+            Self::Create { name } => change(&client, CreateVault { name }, printer).await,
+            Self::Rename { vault, name } => {
+                let vault_id = find(&client, &vault).await?.id;
+                change(&client, RenameVault { vault_id, name }, printer).await
+            }
+            Self::SetMember { vault, email, role } => {
+                let vault_id = find(&client, &vault).await?.id;
+                let tool = SetMember {
+                    vault_id,
+                    email,
+                    role,
+                };
+                change(&client, tool, printer).await
+            }
+            Self::RemoveMember { vault, email } => {
+                let vault_id = find(&client, &vault).await?.id;
+                change(&client, RemoveMember { vault_id, email }, printer).await
+            }
+        }
     }
+}
+
+async fn show_members(client: &Client, given: &str, printer: Printer) -> Result<()> {
+    let uri = uri("vault", find(client, given).await?.id);
+    let answer = client.run(&FetchResource { uri }).await?;
+    let vault = decode(&answer.value.record)?;
+    printer.show(&answer.json, || readable(&vault));
+    Ok(())
+}
+
+async fn change(
+    client: &Client,
+    tool: impl BuiltinTool<Answer = OneVault>,
+    printer: Printer,
+) -> Result<()> {
+    let answer = client.administer(&tool, password::own).await?;
+    printer.outcome(&answer, |changed| match &changed.record {
+        VaultOrId::Vault(vault) => readable(vault),
+        // Someone who has left a vault no longer sees its name or its members.
+        VaultOrId::Id { id } => format!("{id} \nNone."),
+    });
+    Ok(())
+}
+
+fn readable(vault: &ShownVault) -> String {
+    let rows = vault
+        .members
+        .iter()
+        .map(|member| vec![shown(&member.email), shown(&member.role)]);
+    let members = table(&["member", "role"], rows);
+    format!("{} {}\n{members}", vault.id, shown(&vault.name))
 }

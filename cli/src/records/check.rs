@@ -6,12 +6,9 @@ use super::references::{Unresolved, comparable};
 use super::run::{self, Answered, InFlight, Run};
 use super::source::Entry;
 use anyhow::Result;
-use aura_core::json::at;
-use aura_core::{Checked, Target};
-use serde::Deserialize;
+use aura_core::tools::Rows;
+use aura_core::tools::imports::{CheckImport, Checked, Target};
 use serde_json::{Value as Json, json};
-
-const CHECK_PATH: [&str; 3] = ["api", "tools", "cmd:aura.import.check"];
 
 /// Checks every row. Gives the number of rows that were imported or held under `label` before.
 pub async fn rows(run: &mut Run<'_>, label: &str) -> Result<u64> {
@@ -22,7 +19,7 @@ pub async fn rows(run: &mut Run<'_>, label: &str) -> Result<u64> {
         seen: Ledger::new()?,
         known: 0,
     };
-    let mut in_flight = InFlight::default();
+    let mut in_flight = InFlight::new();
     check.run.start_pass("Checking");
     loop {
         let mut batch = batches.next(&mut check.run.report)?;
@@ -31,8 +28,12 @@ pub async fn rows(run: &mut Run<'_>, label: &str) -> Result<u64> {
         }
         refuse_known_ids(destination, &batch, &mut check.run.report).await?;
         check.references(&mut batch).await?;
-        let body = json!({ "action_id": destination.tool, "rows": run::arguments(&batch) });
-        in_flight.send(destination.client, CHECK_PATH, body, batch);
+        let tool = CheckImport {
+            action_id: destination.tool.to_owned(),
+            rows: run::arguments(&batch),
+        };
+        let client = destination.client.clone();
+        in_flight.send(batch, async move { Ok(client.run(&tool).await?.value) });
         if in_flight.is_full()
             && let Some(answered) = in_flight.next().await?
         {
@@ -125,9 +126,9 @@ impl<'a> Check<'_, 'a> {
         Ok(false)
     }
 
-    fn count_batch(&mut self, Answered { batch, answer }: Answered) -> Result<()> {
+    fn count_batch(&mut self, Answered { batch, answer }: Answered<Rows<Checked>>) -> Result<()> {
         self.run.bar.inc(batch.len() as u64);
-        let rows = Vec::<Checked>::deserialize(at(&answer?, "rows"))?;
+        let rows = answer?.rows;
         for (entry, checked) in batch.iter().zip(rows) {
             self.count_row(entry, checked)?;
         }

@@ -1,7 +1,8 @@
 //! Matches a file's headers to a command's inputs.
 
 use super::report::{Report, Skipped};
-use aura_core::{Column, Error, Layout, Result, suggest};
+use aura_core::tools::imports::{Column, Layout};
+use aura_core::{Error, Result, suggest};
 use aura_import::records::loose;
 
 /// The create command to import through, and its inputs.

@@ -3,12 +3,13 @@
 use super::batches::Batches;
 use super::run::{self, Answered, Destination, InFlight, Run};
 use super::source::Entry;
+use crate::client::Verdict;
 use crate::failure::Refused;
 use anyhow::Result;
 use aura_core::keyring::Secret;
 use aura_core::{Code, Error};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use std::collections::HashSet;
 
 /// Approving one row can outdate what the next was held with. That row is then held afresh, and approved at once.
@@ -24,7 +25,7 @@ pub async fn rows(
     let mut create = Create {
         run,
         password,
-        in_flight: InFlight::default(),
+        in_flight: InFlight::new(),
         digests_in_flight: HashSet::new(),
         stopped: None,
     };
@@ -35,7 +36,7 @@ pub async fn rows(
 struct Create<'r, 'a> {
     run: &'r mut Run<'a>,
     password: Option<Secret>,
-    in_flight: InFlight,
+    in_flight: InFlight<Json>,
     digests_in_flight: HashSet<String>,
     /// Why a row that passed the check was refused.
     stopped: Option<Code>,
@@ -59,9 +60,11 @@ impl Create<'_, '_> {
             let ready = self.take_ready(&mut waiting).await?;
             let is_finished = ready.is_empty() && waiting.is_empty();
             if !ready.is_empty() {
-                let body = run::arguments(&ready);
-                self.in_flight
-                    .send(client, ["api", "batch", tool], body, ready);
+                let body = Json::Array(run::arguments(&ready));
+                let client = client.clone();
+                let tool = tool.to_owned();
+                let request = async move { client.post(&["api", "batch", &tool], &body).await };
+                self.in_flight.send(ready, request);
             }
             let must_drain = is_finished || !waiting.is_empty();
             while must_drain || self.in_flight.is_full() {
@@ -112,7 +115,7 @@ impl Create<'_, '_> {
         Ok(first.index)
     }
 
-    async fn count_batch(&mut self, Answered { batch, answer }: Answered) -> Result<()> {
+    async fn count_batch(&mut self, Answered { batch, answer }: Answered<Json>) -> Result<()> {
         self.run.bar.inc(batch.len() as u64);
         let receipts = Vec::<Receipt>::deserialize(answer?)?;
         for (entry, receipt) in batch.iter().zip(receipts) {
@@ -133,7 +136,7 @@ impl Create<'_, '_> {
         let client = self.run.destination.client;
         let mut approvals_left = APPROVALS_PER_ROW;
         while let (Some(id), Some(password)) = (&receipt.approval_id, &self.password) {
-            let Err(error) = client.decide(id, "approve", password, None).await else {
+            let Err(error) = client.decide(id, Verdict::Approve, password, None).await else {
                 self.run.report.imported += 1;
                 return Ok(());
             };

@@ -1,4 +1,4 @@
-//! Tells a new file from one that goes on with an earlier import of the same name.
+//! Reads and writes the history of the imports of one file name.
 //!
 //! A row's idempotency key is made from its values and a label. So a new file gets a label of its own, and a mended
 //! one keeps the label of the file that it mends.
@@ -7,9 +7,8 @@ use super::report::Report;
 use super::run::Destination;
 use crate::client::Client;
 use anyhow::Result;
-use aura_core::json::at;
-use aura_core::{Code, Error, ImportedFile};
-use serde::Deserialize;
+use aura_core::tools::imports::{Earlier, ImportHistory, ImportedFile, NoteImport};
+use aura_core::{Code, Error};
 use serde_json::json;
 
 /// Enough of a digest to tell the files of one name apart.
@@ -27,20 +26,6 @@ pub struct History<'a> {
     files: Vec<ImportedFile>,
 }
 
-/// An import that this file may be going on with.
-pub struct Earlier<'h> {
-    pub label: &'h str,
-    /// `None` for one by Aura 0.1.0, which kept no history and used the file's name as its label.
-    file: Option<&'h ImportedFile>,
-}
-
-#[derive(PartialEq)]
-pub enum Relation {
-    New,
-    Continues,
-    Unclear,
-}
-
 impl<'a> History<'a> {
     pub async fn load(
         destination: Destination<'a>,
@@ -54,13 +39,11 @@ impl<'a> History<'a> {
             ..
         } = destination;
         let name = json!([vault, file_name]).to_string();
-        let answer = client
-            .call(
-                "cmd:aura.import.history",
-                &json!({ "action_id": tool, "name": name }),
-            )
-            .await?;
-        let files = Vec::deserialize(at(&answer, "files"))?;
+        let history = ImportHistory {
+            action_id: tool.to_owned(),
+            name: name.clone(),
+        };
+        let files = client.run(&history).await?.value.files;
         Ok(Self {
             client,
             tool,
@@ -83,23 +66,8 @@ impl<'a> History<'a> {
         }
     }
 
-    /// The last import, and the last one that stopped and has not been taken up since.
     pub fn earlier(&self) -> Vec<Earlier<'_>> {
-        let Some((last, older)) = self.files.split_first() else {
-            return match &self.file_name {
-                Some(label) => vec![Earlier { label, file: None }],
-                None => Vec::new(),
-            };
-        };
-        let mut later_labels = vec![&last.label];
-        for file in older {
-            let has_stopped = file.taken != Some(file.rows);
-            if has_stopped && !later_labels.contains(&&file.label) {
-                return vec![Earlier::of(file), Earlier::of(last)];
-            }
-            later_labels.push(&file.label);
-        }
-        vec![Earlier::of(last)]
+        Earlier::candidates(&self.files, self.file_name.as_deref())
     }
 
     pub async fn begin(&self, label: &str, report: &Report) -> Result<()> {
@@ -112,72 +80,29 @@ impl<'a> History<'a> {
     }
 
     async fn note(&self, label: &str, rows: u64, taken: Option<u64>, held: u64) -> Result<()> {
-        let file = json!({
-            "action_id": self.tool,
-            "name": self.name,
-            "digest": self.digest,
-            "label": label,
-            "rows": rows,
-            "taken": taken,
-            "held": held,
-        });
-        self.client.call("cmd:aura.import.note", &file).await?;
+        let note = NoteImport {
+            action_id: self.tool.to_owned(),
+            name: self.name.clone(),
+            digest: self.digest.clone(),
+            label: label.to_owned(),
+            rows,
+            taken,
+            held,
+        };
+        self.client.run(&note).await?;
         Ok(())
     }
 }
 
-impl<'h> Earlier<'h> {
-    fn of(file: &'h ImportedFile) -> Self {
-        Self {
-            label: &file.label,
-            file: Some(file),
-        }
-    }
-
-    /// What a file of `rows` rows is, if this import took `shared` of them.
-    pub fn relation(&self, rows: u64, shared: u64) -> Relation {
-        if shared == 0 {
-            return Relation::New;
-        }
-        let Some(file) = self.file else {
-            return if shared == rows {
-                Relation::Continues
-            } else {
-                Relation::Unclear
-            };
-        };
-        if shared == rows && rows == file.rows {
-            return Relation::Continues;
-        }
-        let Some(taken) = file.taken else {
-            return Relation::Unclear;
-        };
-        if taken < file.rows {
-            // Mending changes or removes the rows that did not land, and leaves the others.
-            let is_mended = shared >= taken && rows <= file.rows;
-            return if is_mended {
-                Relation::Continues
-            } else {
-                Relation::Unclear
-            };
-        }
-        // With most of its rows, this may be the same list grown or corrected. A held row may have been rejected since.
-        if shared * 2 > taken || file.held > 0 {
-            Relation::Unclear
-        } else {
-            Relation::New
-        }
-    }
-
-    pub fn question(&self, shared: u64, new_label: &str) -> Error {
-        Code::Conflict.because(format!(
+/// Asks the person whether a file is a new one, where its rows do not tell.
+pub fn question(shared: u64, earlier_label: &str, new_label: &str) -> Error {
+    Code::Conflict.because(format!(
             "Nothing was imported: {shared} of the rows equal rows of an earlier file of this name, and this may be that \
-             file changed, or a new one.\nTo leave those rows out, run it with --label {}\nTo import every row, run it \
-             with --label {}",
-            quoted(self.label),
+         file changed, or a new one.\nTo leave those rows out, run it with --label {}\nTo import every row, run it \
+         with --label {}",
+            quoted(earlier_label),
             quoted(new_label)
         ))
-    }
 }
 
 /// Other options, or changed definitions, can give the same file other values. Its rows would then pass for new ones.

@@ -1,6 +1,6 @@
 //! Checks every row of a file, and only then creates them, each in a call of its own.
 
-use super::history::{self, History, Relation};
+use super::history::{self, History};
 use super::piped::Piped;
 use super::report::Report;
 use super::run::{Destination, Run};
@@ -11,8 +11,9 @@ use crate::failure::Reported;
 use crate::password;
 use crate::print::Printer;
 use anyhow::Result;
+use aura_core::Error;
 use aura_core::keyring::Secret;
-use aura_core::{Column, Error, Layout};
+use aura_core::tools::imports::{Column, Layout, Relation};
 use aura_import::records::{Conventions, Mark, Order, Sheet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -152,7 +153,9 @@ async fn check_unseen_file(run: &mut Run<'_>, history: &History<'_>) -> Result<S
             Relation::Continues => return Ok(earlier.label.to_owned()),
             // A faulty row was not compared, so the answer may change once it is mended.
             Relation::Unclear if run.report.faults > 0 => return Ok(earlier.label.to_owned()),
-            Relation::Unclear => return Err(earlier.question(shared, &new_label).into()),
+            Relation::Unclear => {
+                return Err(history::question(shared, earlier.label, &new_label).into());
+            }
         }
     }
     // If no row was known, the check would find the same under any label.

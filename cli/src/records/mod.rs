@@ -22,12 +22,10 @@ use crate::app::has_extension;
 use crate::client::Client;
 use crate::vault;
 use anyhow::Result;
-use aura_core::json::at;
-use aura_core::{Error, Layout};
+use aura_core::Error;
+use aura_core::tools::imports::{DescribeImport, Layout};
 use aura_import::records::Format;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde::Deserialize;
-use serde_json::json;
 use std::path::Path;
 
 const JSON_EXTENSIONS: [&str; 3] = ["jsonl", "ndjson", "json"];
@@ -66,12 +64,14 @@ impl Place {
     /// The model's columns, and the vault's id.
     async fn describe(&self, client: &Client) -> Result<(Layout, Option<String>)> {
         let model = &self.model;
-        let answer = client
-            .call("cmd:aura.import.describe", &json!({ "model": model }))
-            .await?;
-        let layout = Layout::deserialize(at(&answer, "layout"))?;
+        let describe = DescribeImport {
+            model: model.clone(),
+        };
+        let layout = client.run(&describe).await?.value.layout;
         let vault = match &self.vault {
-            Some(given) if layout.in_vault => Some(vault::find(client, given).await?),
+            Some(given) if layout.in_vault => {
+                Some(vault::find(client, given).await?.id.to_string())
+            }
             Some(_) => {
                 let message = format!("{model} is in no vault. Leave out --vault.");
                 return Err(Error::invalid(message).into());

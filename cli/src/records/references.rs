@@ -4,7 +4,8 @@ use super::source::Entry;
 use crate::client::Client;
 use anyhow::Result;
 use aura_core::json::{at, list, text};
-use aura_core::{Column, Id, Target, limits};
+use aura_core::tools::imports::{Column, Target};
+use aura_core::{Id, limits};
 use serde_json::{Value as Json, json};
 use std::collections::{BTreeSet, HashMap};
 

@@ -7,7 +7,7 @@ use super::source::{Entry, Source};
 use crate::client::Client;
 use crate::print::Printer;
 use anyhow::Result;
-use aura_core::Column;
+use aura_core::tools::imports::Column;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value as Json;
 use std::collections::VecDeque;
@@ -100,30 +100,34 @@ fn quoted_names(message: &str) -> Vec<&str> {
     message.split('`').skip(1).step_by(2).collect()
 }
 
-/// The arguments of a batch's calls, as a list.
-pub fn arguments(batch: &[Entry]) -> Json {
+/// The arguments of each of a batch's calls.
+pub fn arguments(batch: &[Entry]) -> Vec<Json> {
     batch
         .iter()
         .map(|entry| Json::Object(entry.arguments.clone()))
         .collect()
 }
 
-/// The batches that are on their way, oldest first.
-#[derive(Default)]
-pub struct InFlight(VecDeque<JoinHandle<Answered>>);
+/// The batches that are on their way, oldest first. Each is answered with an `A`.
+pub struct InFlight<A>(VecDeque<JoinHandle<Answered<A>>>);
 
-pub struct Answered {
+pub struct Answered<A> {
     pub batch: Vec<Entry>,
-    pub answer: Result<Json>,
+    pub answer: Result<A>,
 }
 
-impl InFlight {
-    pub fn send(&mut self, client: &Client, path: [&str; 3], body: Json, batch: Vec<Entry>) {
-        let client = client.clone();
-        let path = path.map(str::to_owned);
+impl<A: Send + 'static> InFlight<A> {
+    pub fn new() -> Self {
+        Self(VecDeque::new())
+    }
+
+    pub fn send(
+        &mut self,
+        batch: Vec<Entry>,
+        request: impl Future<Output = Result<A>> + Send + 'static,
+    ) {
         self.0.push_back(tokio::spawn(async move {
-            let segments = path.each_ref().map(String::as_str);
-            let answer = client.post(&segments, &body).await;
+            let answer = request.await;
             Answered { batch, answer }
         }));
     }
@@ -137,7 +141,7 @@ impl InFlight {
     }
 
     /// Waits for the oldest batch.
-    pub async fn next(&mut self) -> Result<Option<Answered>> {
+    pub async fn next(&mut self) -> Result<Option<Answered<A>>> {
         match self.0.pop_front() {
             Some(task) => Ok(Some(task.await?)),
             None => Ok(None),

@@ -3,7 +3,8 @@
 use super::columns::{self, Headers};
 use super::report::Report;
 use anyhow::Result;
-use aura_core::{Column, Id, Layout};
+use aura_core::Id;
+use aura_core::tools::imports::{Column, Layout};
 use aura_import::records::{Conventions, Reading, Row, Sheet, loose};
 use serde_json::{Map, Value as Json};
 

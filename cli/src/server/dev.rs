@@ -1,16 +1,17 @@
 //! `aura dev`: a demo tenant whose definitions follow the files.
 
 use super::{Reach, data, mail, samples, setup};
-use crate::app::{self, APPLY, App};
+use crate::app::{self, App};
 use crate::client::{Client, DEFAULT_PORT};
 use crate::failure;
 use crate::home::{self, SignIn};
-use crate::print::{Printer, list, text};
+use crate::print::Printer;
 use anyhow::{Context, Result};
 use aura_core::Aura;
 use aura_core::account::{Login, Token};
 use aura_core::keyring::Secret;
 use aura_core::pipeline::Door;
+use aura_core::tools::apply::ListDefinitions;
 use aura_http::Site;
 use jiff::SignedDuration;
 use serde_json::json;
@@ -118,8 +119,8 @@ impl Dev {
 
     /// A faulty app stops the start only if there are no earlier definitions to serve.
     async fn apply_first(&self, client: &Client, password: &Secret) -> Result<()> {
-        let definitions = client.call("cmd:aura.definition.list", &json!({})).await?;
-        let is_new = list(&definitions, "rows").is_empty();
+        let definitions = client.run(&ListDefinitions { history: None }).await?;
+        let is_new = definitions.value.rows.is_empty();
         match self.apply(client, password).await {
             Ok(_) if is_new && self.app.is_none() => samples::add(client).await?,
             Ok(_) => {}
@@ -130,16 +131,15 @@ impl Dev {
     }
 
     /// Gives the version that is live.
-    async fn apply(&self, client: &Client, password: &Secret) -> Result<String> {
+    async fn apply(&self, client: &Client, password: &Secret) -> Result<u64> {
         let app = match &self.app {
             Some(path) => App::read(path)?,
             None => samples::app()?,
         };
-        let arguments = json!({ "files": app.sources });
         let answer = client
-            .administer(APPLY, &arguments, || Ok(password.clone()))
+            .administer(&app.into_apply(), || Ok(password.clone()))
             .await?;
-        Ok(text(&answer, "release/version"))
+        Ok(answer.require_ran()?.value.release.version)
     }
 
     /// Polls, which also works on network and container mounts that send no events.

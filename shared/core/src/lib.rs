@@ -9,7 +9,6 @@ pub mod pipeline;
 
 pub use aura::{Aura, Batch, ResourceTemplate};
 pub use aura_engine::{keyring, outbound};
-pub use aura_features::imports::{Checked, Column, ImportedFile, Layout, Target};
 pub use aura_features::navigation::{Listed, Listing};
 pub use aura_types::{
     AccountId, CallId, Code, Error, Id, Name, Result, TenantId, VaultId, clock, json, limits,

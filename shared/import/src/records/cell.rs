@@ -4,7 +4,7 @@ use super::date::{self, Moment, Order};
 use super::guard::unguarded;
 use super::loose;
 use super::number::{self, Mark};
-use aura_core::Column;
+use aura_core::tools::imports::Column;
 use jiff::civil::Time;
 use serde_json::Value as Json;
 use std::collections::BTreeSet;

@@ -1,10 +1,15 @@
 //! Talks to a deployment over its REST door.
 
+mod builtin;
+mod request;
+
+pub use builtin::Verdict;
+pub use request::Request;
+
 use crate::failure::Refused;
 use crate::home::{SignIn, variable};
-use crate::print::{list, text};
 use anyhow::{Context, Result};
-use aura_core::json::at;
+use aura_core::json::{at, list};
 use aura_core::keyring::Secret;
 use aura_core::{Code, Error, limits};
 use reqwest::{Method, RequestBuilder, Url, redirect};
@@ -142,11 +147,12 @@ impl Client {
         self.send(request).await
     }
 
+    /// Calls a tool that has no type here: one of the app's own, or one that the person named.
     pub async fn call(&self, tool: &str, arguments: &Json) -> Result<Json> {
         self.post(&["api", "tools", tool], arguments).await
     }
 
-    /// Every page of a tool that lists.
+    /// Every page of one of the app's tools that list.
     pub async fn call_all(&self, tool: &str, arguments: &[(&str, Json)]) -> Result<Json> {
         let mut rows = Vec::new();
         let mut cursor = Json::Null;
@@ -171,73 +177,6 @@ impl Client {
         arguments.push(("limit", json!(limits::PAGE_ROWS)));
         arguments.push(("cursor", cursor));
         self.call(tool, &Json::from_iter(arguments)).await
-    }
-
-    /// Approves or rejects a held call.
-    pub async fn decide(
-        &self,
-        id: &str,
-        verdict: &str,
-        password: &Secret,
-        reason: Option<&str>,
-    ) -> Result<Json> {
-        let decision = json!({ "password": password, "reason": reason });
-        loop {
-            let answer = self
-                .post(&["api", "approvals", id, verdict], &decision)
-                .await?;
-            // An apply goes through a large model a slice at a time.
-            if text(&answer, "status") != "unfinished" {
-                return Ok(answer);
-            }
-            eprintln!(
-                "{} records checked and indexed so far.",
-                text(&answer, "records_checked")
-            );
-        }
-    }
-
-    /// Runs an administrative call, and approves it with the person's password if it is held and they may.
-    pub async fn administer(
-        &self,
-        tool: &str,
-        arguments: &Json,
-        password: impl FnOnce() -> Result<Secret>,
-    ) -> Result<Json> {
-        let answer = self.call(tool, arguments).await?;
-        self.approve_if_held(answer, password).await
-    }
-
-    /// Like `administer`, for a call that needs the person's password even to be requested.
-    pub async fn administer_in_person(
-        &self,
-        tool: &str,
-        arguments: &Json,
-        password: Secret,
-    ) -> Result<Json> {
-        let request = json!({ "password": password, "arguments": arguments });
-        let answer = self.post(&["api", "in-person", tool], &request).await?;
-        self.approve_if_held(answer, || Ok(password)).await
-    }
-
-    async fn approve_if_held(
-        &self,
-        answer: Json,
-        password: impl FnOnce() -> Result<Secret>,
-    ) -> Result<Json> {
-        let is_held = text(&answer, "status") == "approval_required";
-        let needs_another_person = text(&answer, "approval/risk") == "L4";
-        if !is_held || needs_another_person {
-            return Ok(answer);
-        }
-        let id = text(&answer, "approval/id");
-        let held_as = || format!("the call was held as approval {id}");
-        let password = password().with_context(held_as)?;
-        let approved = self
-            .decide(&id, "approve", &password, None)
-            .await
-            .with_context(held_as)?;
-        Ok(at(&approved, "result").clone())
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Json> {
