@@ -1,6 +1,6 @@
 //! Checks an app's files with no server.
 
-pub use aura_compiler::{Definition, DefinitionKind, Problem, Source};
+pub use aura_compiler::{Definition, DefinitionKind, Problem, Source, yaml_options};
 
 use crate::builtins::BUILTINS;
 

@@ -40,6 +40,7 @@ pub mod audit {
 }
 
 pub mod catalog {
+    pub use aura_catalog::schema::{Schema, merge_keywords};
     pub use aura_catalog::{Added, Http, Risk, is_portable_key, portable_name};
 }
 

@@ -5,11 +5,12 @@
 
 use crate::app::Conversion;
 use crate::text::read_text;
+use aura_core::definition::yaml_options;
 use aura_core::json::{at, list, members, text};
 use aura_core::{Error, Result};
 use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
-use serde_saphyr::{DuplicateKeyPolicy, Options, UserMessageFormatter};
+use serde_saphyr::{DuplicateKeyPolicy, UserMessageFormatter};
 use std::path::Path;
 
 const METHODS: [&str; 8] = [
@@ -120,11 +121,7 @@ fn parse(source: &str) -> Result<Json, String> {
     if source.trim_start().starts_with('{') {
         return serde_json::from_str(source).map_err(|error| error.to_string());
     }
-    let mut options = Options::default();
-    // As in definitions, `no` and `007` are text.
-    options.strict_booleans = true;
-    options.leading_zero_numbers_as_strings = true;
-    options.with_snippet = false;
+    let mut options = yaml_options();
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
     if let Some(budget) = &mut options.budget {
         budget.max_events = YAML_EVENTS;

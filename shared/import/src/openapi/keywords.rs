@@ -2,9 +2,9 @@
 
 use crate::text::shortened;
 use aura_core::json::{at, list, text};
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 
-pub type Schema = Map<String, Json>;
+pub use aura_core::catalog::Schema;
 
 const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "array", "object", "null",

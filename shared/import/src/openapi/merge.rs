@@ -2,6 +2,7 @@
 
 use super::keywords::Schema;
 use crate::text::shortened;
+use aura_core::catalog::merge_keywords;
 use aura_core::json::{list, text};
 use serde_json::{Value as Json, json};
 
@@ -17,26 +18,7 @@ pub fn both(mut first: Schema, mut second: Schema) -> Schema {
         first.shift_remove("additionalProperties");
         second.shift_remove("additionalProperties");
     }
-    for (key, theirs) in second {
-        let Some(own) = first.get_mut(&key) else {
-            first.insert(key, theirs);
-            continue;
-        };
-        match (key.as_str(), own, theirs) {
-            ("required", Json::Array(own), Json::Array(mut theirs)) => {
-                theirs.retain(|name| !own.contains(name));
-                own.append(&mut theirs);
-            }
-            ("properties", Json::Object(own), Json::Object(theirs)) => {
-                for (name, property) in theirs {
-                    let known = own.entry(name).or_insert(json!({}));
-                    *known = both(object(known.take()), object(property)).into();
-                }
-            }
-            _ => {}
-        }
-    }
-    first
+    merge_keywords(first, second, both)
 }
 
 fn object(json: Json) -> Schema {

@@ -1,8 +1,9 @@
 //! How the parts of a JSON Schema lead to each other.
 //!
-//! The validator recurses and repeats itself as a schema tells it to, and cannot be stopped. So its work is counted here
-//! first: for the schema alone when it is compiled, and for each call's arguments before they are checked.
+//! The validator recurses and repeats itself as a schema tells it to, and cannot be stopped. So its work is counted
+//! first: here for the schema alone when it is compiled, and in `steps` for each call's arguments.
 
+use super::weight::{check_numbers, weight};
 use aura_types::limits;
 use aura_types::value::Json;
 use aura_types::value::pattern::{self, PatternSize};
@@ -12,42 +13,38 @@ use std::collections::HashMap;
 
 /// The validator's own base for a schema that has no `$id`.
 const BASE_URI: &str = "json-schema:///";
-/// Reading or copying this many bytes counts as one step.
-const STEP_BYTES: usize = 64;
-/// Trying this many characters of a pattern counts as one step.
-const STEP_MATCHES: usize = limits::PATTERN_STEPS / limits::SCHEMA_STEPS;
-/// What a JSON value weighs, besides its text.
-const VALUE_BYTES: usize = 16;
-/// To find what is "unevaluated", the validator goes over a part's other keywords again.
-const UNEVALUATED_PASSES: usize = 3;
+const MEGABYTE: usize = 1 << 20;
 
 /// A place in `Outline::parts`.
-type PartId = usize;
+pub type PartId = usize;
+
+pub const ROOT: PartId = 0;
 
 #[derive(Debug)]
 pub struct Outline {
-    /// The root is first.
-    parts: Vec<Part>,
+    pub parts: Vec<Part>,
     /// About how much memory its patterns take when compiled.
     pub pattern_bytes: usize,
 }
 
 /// One subschema, with those that it applies. Where that depends on the value, it has all that it may apply.
 #[derive(Debug, Default)]
-struct Part {
-    to_same_value: Vec<PartId>,
-    to_named_member: HashMap<String, PartId>,
-    to_other_members: Vec<PartId>,
-    to_every_member: Vec<PartId>,
-    to_every_name: Vec<PartId>,
-    to_first_items: Vec<PartId>,
-    to_other_items: Vec<PartId>,
-    to_every_item: Vec<PartId>,
+pub struct Part {
+    pub to_same_value: Vec<PartId>,
+    pub to_named_member: HashMap<String, PartId>,
+    pub to_other_members: Vec<PartId>,
+    pub to_every_member: Vec<PartId>,
+    pub to_every_name: Vec<PartId>,
+    pub to_first_items: Vec<PartId>,
+    pub to_other_items: Vec<PartId>,
+    pub to_every_item: Vec<PartId>,
     /// What it compares a value with, and copies into an error.
-    own_bytes: usize,
-    text_positions: usize,
-    name_positions: usize,
-    has_unevaluated: bool,
+    pub own_bytes: usize,
+    /// The size of the pattern that a text must match.
+    pub text_positions: usize,
+    /// The size of the patterns that each member's name is matched with.
+    pub name_positions: usize,
+    pub has_unevaluated: bool,
 }
 
 impl Outline {
@@ -64,21 +61,13 @@ impl Outline {
             })
             .map_err(|error| error.to_string())?;
         let base = referencing::uri::from_str(BASE_URI).map_err(|error| error.to_string())?;
+        let root = Context {
+            resolver: registry.resolver(base),
+            draft,
+        };
         let mut reader = Reader::default();
-        reader.enter(
-            schema,
-            &Context {
-                resolver: registry.resolver(base),
-                draft,
-            },
-        )?;
-        let mut parts = Vec::new();
-        while let Some((schema, context)) = reader.found.get(parts.len()).cloned() {
-            parts.push(match schema.as_object() {
-                Some(keywords) => reader.part(keywords, &context)?,
-                None => Part::default(),
-            });
-        }
+        reader.enter(schema, &root)?;
+        let parts = reader.read_parts()?;
         // With two, where a reference leads would depend on the way to it.
         if reader.dynamic_anchors > 1 {
             return Err("it has more than one dynamic anchor".into());
@@ -92,25 +81,6 @@ impl Outline {
             outline.spread(id, 0, &mut known)?;
         }
         Ok(outline)
-    }
-
-    /// At most how many steps it takes to check `arguments`.
-    pub fn steps(&self, arguments: &Json) -> Result<usize, String> {
-        check_numbers(arguments).map_err(|fault| format!("In the arguments, {fault}."))?;
-        let mut count = Count {
-            outline: self,
-            steps: 0,
-        };
-        count.visit(
-            0,
-            arguments,
-            Way {
-                depth: 0,
-                passes: 1,
-                path_bytes: 0,
-            },
-        )?;
-        Ok(count.steps)
     }
 
     /// How far a part leads on one and the same value. `above` parts lead to it, so a cycle ends as a long chain.
@@ -133,12 +103,11 @@ impl Outline {
             return Err(too_long());
         }
         let mut spread = Spread { chain: 1, parts: 1 };
-        for next in self
+        let applied = self
             .parts
             .get(id)
-            .iter()
-            .flat_map(|part| &part.to_same_value)
-        {
+            .map_or(&[][..], |part| &part.to_same_value);
+        for next in applied {
             let next = self.spread(*next, above + 1, known)?;
             spread.chain = spread.chain.max(next.chain + 1);
             spread.parts += next.parts;
@@ -159,7 +128,9 @@ impl Outline {
 
 #[derive(Clone, Copy)]
 struct Spread {
+    /// The longest row of parts that each lead to the next.
     chain: usize,
+    /// How many parts are applied in all.
     parts: usize,
 }
 
@@ -181,6 +152,19 @@ struct Reader<'s> {
 }
 
 impl<'s> Reader<'s> {
+    /// Reading a part finds those that it leads to, so this goes on until all that are found are read.
+    fn read_parts(&mut self) -> Result<Vec<Part>, String> {
+        let mut parts = Vec::new();
+        while let Some((schema, context)) = self.found.get(parts.len()).cloned() {
+            let part = match schema.as_object() {
+                Some(keywords) => self.part(keywords, &context)?,
+                None => Part::default(),
+            };
+            parts.push(part);
+        }
+        Ok(parts)
+    }
+
     fn part(
         &mut self,
         keywords: &'s Map<String, Json>,
@@ -311,151 +295,12 @@ impl<'s> Reader<'s> {
             if self.pattern_bytes > limits::SCHEMA_PATTERN_BYTES {
                 return Err(format!(
                     "its patterns would take more than {} MB",
-                    limits::SCHEMA_PATTERN_BYTES >> 20
+                    limits::SCHEMA_PATTERN_BYTES / MEGABYTE
                 ));
             }
             positions += size.positions;
         }
         self.patterns.insert(source, positions);
         Ok(positions)
-    }
-}
-
-/// How the validator comes to a part and a value.
-#[derive(Clone, Copy)]
-struct Way {
-    depth: usize,
-    /// How often it may come this way.
-    passes: usize,
-    /// An error has a copy of the value's path.
-    path_bytes: usize,
-}
-
-struct Count<'o> {
-    outline: &'o Outline,
-    steps: usize,
-}
-
-impl Count<'_> {
-    fn visit(&mut self, id: PartId, value: &Json, mut way: Way) -> Result<(), String> {
-        let Some(part) = self.outline.parts.get(id) else {
-            return Ok(());
-        };
-        way.depth += 1;
-        if way.depth > limits::SCHEMA_DEPTH {
-            return Err(format!(
-                "The arguments lead more than {} parts deep into the schema.",
-                limits::SCHEMA_DEPTH
-            ));
-        }
-        if part.has_unevaluated {
-            way.passes = way.passes.saturating_mul(UNEVALUATED_PASSES);
-        }
-        self.add(part.steps(value, way).saturating_mul(way.passes))?;
-        self.visit_all(&part.to_same_value, value, way)?;
-        match value {
-            Json::Object(members) => {
-                for (name, member) in members {
-                    let way = Way {
-                        path_bytes: way.path_bytes + name.len(),
-                        ..way
-                    };
-                    match part.to_named_member.get(name) {
-                        Some(named) => self.visit(*named, member, way)?,
-                        None => self.visit_all(&part.to_other_members, member, way)?,
-                    }
-                    self.visit_all(&part.to_every_member, member, way)?;
-                    for id in &part.to_every_name {
-                        self.visit(*id, &Json::from(name.as_str()), way)?;
-                    }
-                }
-            }
-            Json::Array(items) => {
-                for (at, item) in items.iter().enumerate() {
-                    match part.to_first_items.get(at) {
-                        Some(first) => self.visit(*first, item, way)?,
-                        None => self.visit_all(&part.to_other_items, item, way)?,
-                    }
-                    self.visit_all(&part.to_every_item, item, way)?;
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn visit_all(&mut self, ids: &[PartId], value: &Json, way: Way) -> Result<(), String> {
-        for id in ids {
-            self.visit(*id, value, way)?;
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, steps: usize) -> Result<(), String> {
-        self.steps = self.steps.saturating_add(steps);
-        if self.steps > limits::SCHEMA_STEPS {
-            let most = limits::SCHEMA_STEPS;
-            return Err(format!(
-                "Checking the arguments against the schema would take more than {most} steps."
-            ));
-        }
-        Ok(())
-    }
-}
-
-impl Part {
-    /// Those of its own keywords, without the parts that it applies.
-    fn steps(&self, value: &Json, way: Way) -> usize {
-        let matches = match value {
-            Json::String(text) => text.len().saturating_mul(self.text_positions),
-            Json::Object(members) => members
-                .keys()
-                .map(String::len)
-                .sum::<usize>()
-                .saturating_mul(self.name_positions),
-            _ => 0,
-        };
-        1 + (self.own_bytes + way.path_bytes + weight(value)) / STEP_BYTES + matches / STEP_MATCHES
-    }
-}
-
-/// About how many bytes it takes to copy or compare.
-pub fn weight(json: &Json) -> usize {
-    let content = match json {
-        Json::String(text) => text.len(),
-        Json::Array(items) => items.iter().map(weight).sum(),
-        Json::Object(members) => members
-            .iter()
-            .map(|(name, member)| name.len() + weight(member))
-            .sum(),
-        Json::Number(digits) => digits.as_str().len(),
-        Json::Null | Json::Bool(_) => 0,
-    };
-    VALUE_BYTES + content
-}
-
-/// The validator computes exactly, and would spell out `1e999999` to do so.
-fn check_numbers(json: &Json) -> Result<(), String> {
-    match json {
-        Json::Array(items) => items.iter().try_for_each(check_numbers),
-        Json::Object(members) => members.values().try_for_each(check_numbers),
-        Json::Number(number) => {
-            let most = limits::SCHEMA_DIGITS;
-            let (digits, exponent) = number
-                .as_str()
-                .split_once(['e', 'E'])
-                .unwrap_or((number.as_str(), "0"));
-            let is_moderate = exponent
-                .parse::<isize>()
-                .is_ok_and(|exponent| exponent.unsigned_abs() <= most);
-            if is_moderate && digits.len() <= most {
-                Ok(())
-            } else {
-                Err(format!(
-                    "a number has at most {most} digits, and an exponent of at most {most}"
-                ))
-            }
-        }
-        _ => Ok(()),
     }
 }
