@@ -136,39 +136,47 @@ pub enum Assignment {
 impl Command {
     /// Those of its conditions, its assignments, its risk and its effects.
     pub fn all_expressions(&self) -> Vec<&Expression> {
-        let mut all: Vec<_> = self
-            .preconditions
-            .iter()
-            .flat_map(Precondition::expressions)
-            .collect();
+        let mut all = Vec::new();
         all.extend(
-            self.set
+            self.preconditions
                 .iter()
-                .filter_map(|(_, assignment)| assignment.expression()),
+                .flat_map(Precondition::expressions),
         );
-        all.extend(
-            self.risk_when
-                .iter()
-                .flat_map(|(condition, _)| &condition.operands),
-        );
+        all.extend(Assignment::expressions(&self.set));
+        for (condition, _) in &self.risk_when {
+            all.extend(&condition.operands);
+        }
         for effect in &self.effects {
             if let Each::Given(list) = &effect.each {
                 all.push(list);
             }
             all.extend(effect.when.iter().flat_map(Precondition::expressions));
-            all.extend(&effect.update);
-            all.extend(
-                effect
-                    .set
-                    .iter()
-                    .filter_map(|(_, assignment)| assignment.expression()),
-            );
+            if let Some(target) = &effect.update {
+                all.push(target);
+            }
+            all.extend(Assignment::expressions(&effect.set));
         }
         all
+    }
+
+    /// Each `set` with the model that it writes to: those of its effects, then its own.
+    pub fn sets(&self) -> Vec<(ModelId, &[(Slot, Assignment)])> {
+        let mut sets = Vec::new();
+        for effect in &self.effects {
+            sets.push((effect.model, effect.set.as_slice()));
+        }
+        sets.push((self.model, &self.set));
+        sets
     }
 }
 
 impl Assignment {
+    /// Those of a `set`. A sequence has none.
+    pub fn expressions(set: &[(Slot, Self)]) -> impl Iterator<Item = &Expression> {
+        set.iter()
+            .filter_map(|(_, assignment)| assignment.expression())
+    }
+
     pub fn expression(&self) -> Option<&Expression> {
         if let Self::Value(expression) = self {
             Some(expression)
@@ -180,10 +188,9 @@ impl Assignment {
 
 impl Precondition {
     pub fn holds(&self, scope: &Scope<'_>) -> Result<bool> {
-        Ok(self
-            .condition
-            .bind(scope)?
-            .holds(&self.subject.evaluate(scope)?, scope.zone))
+        let condition = self.condition.bind(scope)?;
+        let subject = self.subject.evaluate(scope)?;
+        Ok(condition.holds(&subject, scope.zone))
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {

@@ -5,6 +5,10 @@ use aura_types::value::condition::Op;
 use aura_types::value::{Kind, Param, Rule};
 use std::sync::OnceLock;
 
+const FIELD_NAMES: usize = 1000;
+const SORT_KEYS: usize = 8;
+const IDEMPOTENCY_KEY_LENGTH: usize = 256;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Added {
     Target,
@@ -43,7 +47,11 @@ impl Added {
                 Rule::integer(1, None),
                 "Refuse if the record's version is another."
             )),
-            Self::Clear => once!(Param::optional("clear", names(1000), "Fields to empty.")),
+            Self::Clear => once!(Param::optional(
+                "clear",
+                names(FIELD_NAMES),
+                "Fields to empty."
+            )),
             Self::DryRun => {
                 once!(Param::optional(
                     "dry_run",
@@ -54,7 +62,7 @@ impl Added {
             Self::IdempotencyKey => once!(Param::optional(
                 "idempotency_key",
                 Rule {
-                    max_length: Some(256),
+                    max_length: Some(IDEMPOTENCY_KEY_LENGTH),
                     ..Kind::String.into()
                 },
                 "A repeat with the same key returns the first result."
@@ -71,12 +79,12 @@ impl Added {
             )),
             Self::Sort => once!(Param::optional(
                 "sort",
-                names(8),
+                names(SORT_KEYS),
                 "Fields to sort by; a leading - sorts descending."
             )),
             Self::Fields => once!(Param::optional(
                 "fields",
-                names(1000),
+                names(FIELD_NAMES),
                 "Return only these fields."
             )),
             Self::Limit => once!(Param::optional(

@@ -1,7 +1,7 @@
 //! All of one tenant's app.
 
 use crate::{ADMIN, Builtins, Grant, Model, Risk, Role, Service, Tool, portable_name};
-use aura_types::{CallId, DerivedId, Error, Id, ModelId, Name, Result, Slot, suggest};
+use aura_types::{CallId, Code, DerivedId, Error, Id, ModelId, Name, Result, Slot, suggest};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -83,19 +83,21 @@ impl Catalog {
     }
 
     pub fn service(&self, code: &str) -> Result<&Service> {
+        if let Some(service) = self.services.iter().find(|service| service.code == code) {
+            return Ok(service);
+        }
         let codes = self.services.iter().map(|service| service.code.as_str());
-        let unknown =
-            || aura_types::Code::NotFound.because(suggest::unknown("service", code, codes));
-        self.services
-            .iter()
-            .find(|service| service.code == code)
-            .ok_or_else(unknown)
+        Err(Code::NotFound.because(suggest::unknown("service", code, codes)))
     }
 
     /// The approval of the unfinished apply, if that has expired.
     pub fn expired_apply(&self, now: Timestamp) -> Option<CallId> {
         let applying = self.applying?;
-        (now >= applying.expires_at).then_some(applying.approval)
+        if now >= applying.expires_at {
+            Some(applying.approval)
+        } else {
+            None
+        }
     }
 
     /// The current models, then the upcoming ones.
@@ -106,13 +108,16 @@ impl Catalog {
     /// Finds a tool by its code or by its portable name.
     pub fn tool(&self, spelling: &str) -> Option<&Tool> {
         let name = portable_name(spelling);
-        let declared = self
-            .tools
-            .binary_search_by(|tool| tool.name.cmp(&name))
-            .ok()
-            .and_then(|at| self.tools.get(at));
-        let found = declared.or_else(|| self.builtins.named(&name));
-        found.filter(|tool| tool.code == spelling || tool.name == spelling)
+        let tool = match self.tools.binary_search_by(|tool| tool.name.cmp(&name)) {
+            Ok(index) => self.tools.get(index)?,
+            Err(_) => self.builtins.named(&name)?,
+        };
+        // Other spellings have the same portable name, and do not count.
+        if tool.code == spelling || tool.name == spelling {
+            Some(tool)
+        } else {
+            None
+        }
     }
 
     /// The declared tools, then Aura's own.
@@ -127,15 +132,12 @@ impl Catalog {
     /// One of the tenant's roles, or one of those for vaults.
     pub fn role(&self, code: &str, is_in_vault: bool) -> Result<&Role> {
         let roles = || self.roles().filter(|role| role.is_in_vault == is_in_vault);
+        if let Some(role) = roles().find(|role| role.code == code) {
+            return Ok(role);
+        }
         let what = if is_in_vault { "vault role" } else { "role" };
-        let unknown = || {
-            Error::invalid(suggest::unknown(
-                what,
-                code,
-                roles().map(|role| role.code.as_str()),
-            ))
-        };
-        roles().find(|role| role.code == code).ok_or_else(unknown)
+        let codes = roles().map(|role| role.code.as_str());
+        Err(Error::invalid(suggest::unknown(what, code, codes)))
     }
 
     /// The role of a vault's member, unless it has been removed since.

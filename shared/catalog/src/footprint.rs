@@ -61,13 +61,8 @@ impl Command {
 
     /// The fields that it fills with the next number of a sequence.
     pub fn numbered_fields(&self) -> BTreeSet<FieldId> {
-        let own = [(self.model, &self.set)];
-        let of_effects = self
-            .effects
-            .iter()
-            .map(|effect| (effect.model, &effect.set));
         let mut fields = BTreeSet::new();
-        for (model, set) in own.into_iter().chain(of_effects) {
+        for (model, set) in self.sets() {
             for (slot, assignment) in set {
                 if matches!(assignment, Assignment::Sequence(_)) {
                     fields.insert((model, *slot));
@@ -123,19 +118,11 @@ impl Command {
     /// A field is listed once for each time that a `set` reads it.
     fn fields_read_by_values(&self) -> Vec<FieldId> {
         let mut fields = Vec::new();
-        for expression in self
-            .set
-            .iter()
-            .filter_map(|(_, assignment)| assignment.expression())
-        {
+        for expression in Assignment::expressions(&self.set) {
             self.add_fields_read(expression, None, &mut fields);
         }
         for effect in &self.effects {
-            for expression in effect
-                .set
-                .iter()
-                .filter_map(|(_, assignment)| assignment.expression())
-            {
+            for expression in Assignment::expressions(&effect.set) {
                 self.add_fields_read(expression, Some(effect), &mut fields);
             }
         }
@@ -161,12 +148,9 @@ impl Command {
             }
             Expression::Referrers(referrers) => {
                 fields.push((referrers.model, referrers.by));
-                fields.extend(
-                    referrers
-                        .conditions
-                        .iter()
-                        .map(|condition| (referrers.model, condition.slot)),
-                );
+                for condition in &referrers.conditions {
+                    fields.push((referrers.model, condition.slot));
+                }
             }
             _ => {}
         }

@@ -3,8 +3,7 @@
 use aura_types::value::condition::Condition;
 use aura_types::value::expression::Expression;
 use aura_types::value::{Kind, Param, Value};
-use aura_types::{DerivedId, ModelId, Slot};
-use aura_types::{Error, Name, Permission, Result, suggest};
+use aura_types::{DerivedId, Error, ModelId, Name, Permission, Result, Slot, suggest};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,42 +102,39 @@ impl Field {
 
     /// The fields that every record has. The id goes before the declared fields, and the rest after them.
     pub fn system(in_vault: bool) -> Vec<Self> {
-        [
-            (Slot::ID, "id", Kind::Id),
-            (Slot::VERSION, "version", Kind::Integer),
-            (Slot::CREATED_AT, "created_at", Kind::Datetime),
-            (Slot::UPDATED_AT, "updated_at", Kind::Datetime),
-            (Slot::CREATED_BY, "created_by", Kind::User),
-        ]
-        .into_iter()
-        .chain(in_vault.then_some((Slot::VAULT, "vault_id", Kind::Id)))
-        .map(|(slot, code, kind)| Self {
+        let field = |slot, code, kind: Kind| Self {
             slot,
             param: Param::optional(code, kind, ""),
             needs: Vec::new(),
             cascades: false,
-        })
-        .collect()
+        };
+        let mut fields = vec![
+            field(Slot::ID, "id", Kind::Id),
+            field(Slot::VERSION, "version", Kind::Integer),
+            field(Slot::CREATED_AT, "created_at", Kind::Datetime),
+            field(Slot::UPDATED_AT, "updated_at", Kind::Datetime),
+            field(Slot::CREATED_BY, "created_by", Kind::User),
+        ];
+        if in_vault {
+            fields.push(field(Slot::VAULT, "vault_id", Kind::Id));
+        }
+        fields
     }
 }
 
 impl Model {
+    /// `models` must be in order of id.
     pub fn among(models: &[Self], id: ModelId) -> Option<&Self> {
-        models.get(models.binary_search_by_key(&id, |model| model.id).ok()?)
+        let index = models.binary_search_by_key(&id, |model| model.id).ok()?;
+        models.get(index)
     }
 
     pub fn field(&self, code: &str) -> Result<&Field> {
-        let unknown = || {
-            Error::invalid(suggest::unknown(
-                "field",
-                code,
-                self.fields.iter().map(Field::code),
-            ))
-        };
-        self.fields
-            .iter()
-            .find(|field| field.code() == code)
-            .ok_or_else(unknown)
+        if let Some(field) = self.fields.iter().find(|field| field.code() == code) {
+            return Ok(field);
+        }
+        let codes = self.fields.iter().map(Field::code);
+        Err(Error::invalid(suggest::unknown("field", code, codes)))
     }
 
     pub fn field_at(&self, slot: Slot) -> Option<&Field> {

@@ -2,41 +2,61 @@
 
 use jiff::civil::Date;
 
+/// Each part of a date as a pattern writes it, and as `strftime` does. The longer year must be replaced first.
+const DATE_PARTS: [(&str, &str); 4] = [("yyyy", "%Y"), ("yy", "%y"), ("MM", "%m"), ("dd", "%d")];
+
 /// Fills in a pattern such as `D-{yyyy}-{seq}`.
 pub fn format(pattern: &str, number: u64, today: Date) -> Result<String, String> {
+    let mut text = String::new();
+    let mut is_numbered = false;
     let mut pieces = pattern.split('{');
-    let (mut text, mut is_numbered) = (pieces.next().unwrap_or_default().to_owned(), false);
+    if let Some(start) = pieces.next() {
+        text += start;
+    }
     for piece in pieces {
         let (name, after) = piece
             .split_once('}')
             .ok_or("a `{` in the pattern is not closed")?;
-        let width = name
-            .strip_prefix("seq:")
-            .and_then(|width| width.parse::<u8>().ok())
-            .or((name == "seq").then_some(0));
-        let date = name
-            .replace("yyyy", "%Y")
-            .replace("yy", "%y")
-            .replace("MM", "%m")
-            .replace("dd", "%d");
-        let is_date = name.chars().all(|c| "yMd-/".contains(c))
-            && !date.contains(['M'])
-            && date.matches('%').count() == date.matches(char::is_alphabetic).count();
-        match width {
-            Some(width) => text += &format!("{number:0width$}", width = usize::from(width)),
-            None if is_date && !name.is_empty() => text += &today.strftime(&date).to_string(),
-            None => {
-                return Err(format!(
-                    "unknown `{{{name}}}` in the pattern; use {{seq}}, {{seq:5}}, {{yyyy}}, {{yy}}, {{MM}} or {{dd}}"
-                ));
-            }
+        if let Some(width) = number_width(name) {
+            text += &format!("{number:0width$}");
+            is_numbered = true;
+        } else if let Some(format) = date_format(name) {
+            text += &today.strftime(&format).to_string();
+        } else {
+            return Err(format!(
+                "unknown `{{{name}}}` in the pattern; use {{seq}}, {{seq:5}}, {{yyyy}}, {{yy}}, {{MM}} or {{dd}}"
+            ));
         }
-        is_numbered |= width.is_some();
         text += after;
     }
-    if is_numbered {
-        Ok(text)
-    } else {
-        Err("the pattern needs {seq}".into())
+    if !is_numbered {
+        return Err("the pattern needs {seq}".into());
     }
+    Ok(text)
+}
+
+/// How many digits the placeholder `seq` or `seq:5` is padded to.
+fn number_width(name: &str) -> Option<usize> {
+    if name == "seq" {
+        return Some(0);
+    }
+    let width: u8 = name.strip_prefix("seq:")?.parse().ok()?;
+    Some(width.into())
+}
+
+/// The `strftime` format of a placeholder such as `yyyy-MM`.
+fn date_format(name: &str) -> Option<String> {
+    if name.is_empty() || !name.chars().all(|c| "yMd-/".contains(c)) {
+        return None;
+    }
+    let mut format = name.to_owned();
+    for (part, directive) in DATE_PARTS {
+        format = format.replace(part, directive);
+    }
+    // A letter with no `%` of its own belongs to no part, as the third in `yyy` does.
+    let letters = format.matches(char::is_alphabetic).count();
+    if format.contains('M') || letters != format.matches('%').count() {
+        return None;
+    }
+    Some(format)
 }

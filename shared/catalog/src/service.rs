@@ -4,6 +4,27 @@ use aura_types::{Name, Permission};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
+const RESERVED_HEADERS: [&str; 16] = [
+    "authorization",
+    "connection",
+    "content-length",
+    "content-type",
+    "cookie",
+    "expect",
+    "forwarded",
+    "host",
+    "idempotency-key",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "accept-encoding",
+    "x-original-url",
+    "x-rewrite-url",
+];
+const RESERVED_HEADER_PREFIXES: [&str; 4] =
+    ["proxy-", "x-forwarded-", "x-http-method", "x-method-"];
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Service {
     pub code: Name,
@@ -88,14 +109,12 @@ impl Http {
 
     /// Whether a definition or a caller may set this header. The others carry credentials or steer the request.
     pub fn is_free_header(name: &str) -> bool {
-        const RESERVED: &str = "authorization connection content-length content-type cookie expect forwarded host \
-            idempotency-key te trailer transfer-encoding upgrade accept-encoding x-original-url x-rewrite-url";
         let name = name.to_ascii_lowercase();
-        Self::is_header_name(&name)
-            && !RESERVED.split_whitespace().any(|reserved| reserved == name)
-            && !["proxy-", "x-forwarded-", "x-http-method", "x-method-"]
+        let is_reserved = RESERVED_HEADERS.contains(&name.as_str())
+            || RESERVED_HEADER_PREFIXES
                 .iter()
-                .any(|start| name.starts_with(start))
+                .any(|prefix| name.starts_with(prefix));
+        Self::is_header_name(&name) && !is_reserved
     }
 
     pub fn is_header_name(name: &str) -> bool {
@@ -107,13 +126,12 @@ impl Http {
 
     /// The service's name for the member `name` of `part`, and how it is written.
     pub fn encoding<'a>(&'a self, part: &str, name: &'a str) -> (&'a str, Style) {
-        let found = self
-            .encodings
-            .iter()
-            .find(|(key, _)| key.split_once('.') == Some((part, name)));
-        found.map_or((name, Style::Repeat), |(_, encoding)| {
-            (encoding.name.as_deref().unwrap_or(name), encoding.style)
-        })
+        for (key, encoding) in &self.encodings {
+            if key.split_once('.') == Some((part, name)) {
+                return (encoding.name.as_deref().unwrap_or(name), encoding.style);
+            }
+        }
+        (name, Style::Repeat)
     }
 }
 

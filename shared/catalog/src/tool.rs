@@ -1,10 +1,12 @@
 //! One operation that a caller can be permitted to run, with its arguments and its risk.
 
-use crate::{Action, Added, Builtin, Declared, Http, Verb};
-use crate::{Paging, Risk, Traits};
+use crate::{Action, Added, Builtin, Declared, Http, Paging, Risk, Traits, Verb};
 use aura_types::value::Param;
 use aura_types::{ModelId, Name, Permission};
 use serde::{Deserialize, Serialize};
+
+const LONGEST_NAME: usize = 48;
+const HASH_DIGITS: usize = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tool {
@@ -30,15 +32,14 @@ impl Tool {
     ) -> Self {
         permissions.sort();
         permissions.dedup();
-        let (inputs, declared) = (Vec::new(), None);
         Self {
             code: code.into(),
             name: portable_name(code),
             description,
             risk,
             permissions,
-            inputs,
-            declared,
+            inputs: Vec::new(),
+            declared: None,
             action,
         }
     }
@@ -154,24 +155,25 @@ impl Tool {
 
 /// A tool's code in the letters that every model API accepts.
 pub fn portable_name(code: &str) -> Name {
-    const LONGEST: usize = 48;
-    const HASH: usize = 8;
-    let plain = code.chars().map(|c| {
-        if c.is_ascii_alphanumeric() {
-            c.to_ascii_lowercase()
-        } else {
-            '_'
-        }
-    });
-    if code.len() <= LONGEST {
-        return plain.collect();
+    let portable = code.chars().map(portable_letter);
+    if code.len() <= LONGEST_NAME {
+        return portable.collect();
     }
+    // A long name is cut, and ends in a hash so that it still differs from others.
     let hash = blake3::hash(code.as_bytes()).to_hex();
-    plain
-        .take(LONGEST - HASH - 1)
+    let start = portable.take(LONGEST_NAME - HASH_DIGITS - 1);
+    start
         .chain(['_'])
-        .chain(hash.chars().take(HASH))
+        .chain(hash.chars().take(HASH_DIGITS))
         .collect()
+}
+
+fn portable_letter(letter: char) -> char {
+    if letter.is_ascii_alphanumeric() {
+        letter.to_ascii_lowercase()
+    } else {
+        '_'
+    }
 }
 
 /// Gives the list of built-in tools. It is a function, so that a cold start does not pay for the list.
