@@ -1,7 +1,7 @@
 //! All of one tenant's app.
 
 use crate::{ADMIN, Builtins, Grant, Model, Risk, Role, Service, Tool, portable_name};
-use aura_types::{CallId, Code, DerivedId, Error, Id, ModelId, Name, Result, Slot, suggest};
+use aura_types::{CallId, Code, DerivedId, Error, ModelId, Name, Result, Slot, suggest};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};

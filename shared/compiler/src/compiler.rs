@@ -4,8 +4,10 @@ use crate::ids::AppIds;
 use crate::node::Node;
 use crate::problem::Problems;
 use crate::table::Table;
-use aura_catalog::{Builtins, Catalog, Model, Rename, Role, Service, Settings, Tool};
-use aura_types::{ModelId, Name, Permission, Slot};
+use aura_catalog::{
+    Builtins, Catalog, Derivation, Derived, Model, Rename, Role, Service, Settings, Tool,
+};
+use aura_types::{DerivedId, ModelId, Name, Permission, Slot};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
@@ -91,8 +93,24 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    /// The code that a model or a field was `renamed_from`, if `previous` may know it by that.
+    pub fn code_to_follow<'n>(&self, former: &'n Option<Name>) -> Option<&'n str> {
+        if self.follows_renames {
+            former.as_deref()
+        } else {
+            None
+        }
+    }
+
     pub fn is_in_vault(&self, model: ModelId) -> bool {
         Model::among(&self.models, model).is_some_and(Model::in_vault)
+    }
+
+    pub fn permissions(&mut self, nodes: &[Node], in_vault: bool) -> Vec<Permission> {
+        nodes
+            .iter()
+            .filter_map(|node| self.permission(node, in_vault))
+            .collect()
     }
 
     /// The permission under `key`, if the table has one.
@@ -131,6 +149,17 @@ impl<'a> Compiler<'a> {
             return;
         }
         self.tools.insert(tool.name.clone(), tool);
+    }
+
+    /// Adds derived data to a model, under the id that it had before if it had one.
+    pub fn derive(&mut self, model: &mut Model, kind: Derivation) {
+        if model.derived.iter().all(|derived| derived.kind != kind) {
+            let kept = self.previous.derived_id(model.id, &kind);
+            model.derived.push(Derived {
+                id: kept.unwrap_or_else(|| DerivedId(self.next_id())),
+                kind,
+            });
+        }
     }
 
     pub fn next_id(&mut self) -> u32 {

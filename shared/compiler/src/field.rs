@@ -1,272 +1,157 @@
-//! Compiles what a field or parameter accepts: its type, bounds and default.
+//! Compiles a model's fields, and gives each the slot that its values are stored in.
 
 use crate::compiler::Compiler;
-use crate::expression::Context;
 use crate::node::Node;
+use crate::param::Place;
 use crate::table::Table;
+use aura_catalog::{Derivation, Field, Model, Rename, UniquePart};
 use aura_types::value::expression::Expression;
-use aura_types::value::pattern::{Pattern, PatternSize};
-use aura_types::value::{Kind, Lazy, Param, Rule, number};
-use aura_types::{ModelId, Name};
-use std::cmp::Ordering;
-use std::collections::HashSet;
+use aura_types::value::{Kind, Param};
+use aura_types::{ModelId, Name, Permission, Slot};
 
-/// A list parameter holds this many items unless its `max` says otherwise.
-const LIST_ITEMS: usize = 100;
+/// Each value of `on_delete`, and whether it cascades.
+const ON_DELETE: [(&str, bool); 2] = [("restrict", false), ("cascade", true)];
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    Field,
-    Parameter,
+/// A field as its definition has it, before it has a slot.
+struct Declaration<'a> {
+    /// Where its code is written.
+    at: &'a Node,
+    param: Param,
+    read_permission: Option<Permission>,
+    is_unique: bool,
+    is_indexed: bool,
+    is_searchable: bool,
+    renamed_from: Option<Name>,
+    cascades: bool,
 }
 
 impl<'a> Compiler<'a> {
-    /// Reads the keys that fields and parameters share. `models` are those that a reference may name.
-    pub(super) fn param(
-        &self,
-        table: &mut Table<'a>,
-        place: Place,
-        models: &[(Name, ModelId)],
-    ) -> Option<Param> {
-        let code = table
-            .require("code")
-            .and_then(|node| self.problems.identifier(node));
-        let (description, required, sensitive) = (
-            table.text("description"),
-            table.flag("required"),
-            table.flag("sensitive"),
-        );
-        let default = table.take("default");
-        let kind = self.kind(table, place, models)?;
-        let rule = self.bounds(table, kind);
-        let default = default.and_then(|node| self.assignable(node, &rule, Context::default()));
-        let description =
-            Some(self.explain(description, &rule, models)).filter(|text| !text.is_empty());
-        Some(Param {
-            code: code?,
-            description,
-            rule,
-            required,
-            default,
-            sensitive,
-            permission: None,
-        })
-    }
-
-    pub(super) fn parameters(&self, nodes: &'a [Node]) -> Vec<Param> {
-        let models = self.model_codes();
-        let mut params: Vec<Param> = Vec::new();
+    /// Gives the slots of those that are searchable.
+    pub(super) fn add_fields(
+        &mut self,
+        model: &mut Model,
+        nodes: impl Iterator<Item = &'a Node>,
+        codes: &[(Name, ModelId)],
+    ) -> Vec<Slot> {
+        let mut searchable = Vec::new();
         for node in nodes {
-            let Some(mut table) = Table::of(node, self.problems) else {
-                continue;
-            };
-            let Some(param) = self.param(&mut table, Place::Parameter, &models) else {
-                continue;
-            };
-            table.finish();
-            let is_new = params.iter().all(|other| other.code != param.code);
-            params.extend(
-                self.problems
-                    .require(node, is_new, format!("`{}` is defined twice", param.code))
-                    .map(|()| param),
-            );
-        }
-        params
-    }
-
-    fn kind(
-        &self,
-        table: &mut Table<'a>,
-        place: Place,
-        models: &[(Name, ModelId)],
-    ) -> Option<Kind> {
-        let mut kinds = vec![
-            Kind::String,
-            Kind::Text,
-            Kind::Integer,
-            Kind::Decimal { scale: None },
-            Kind::Boolean,
-            Kind::Date,
-            Kind::Datetime,
-            Kind::Enum(Vec::new()),
-            Kind::Email,
-            Kind::Json,
-            Kind::Reference(ModelId(0)),
-            Kind::User,
-        ];
-        kinds
-            .extend((place == Place::Parameter).then(|| Kind::List(Box::new(Kind::String.into()))));
-        let kinds: Vec<_> = kinds.into_iter().map(|kind| (kind.name(), kind)).collect();
-        Some(
-            match self
-                .problems
-                .choice(table.require("type")?, "type", &kinds)?
+            if let Some(declaration) = self.declaration(node, model, codes)
+                && let Some(slot) = self.assign_slot(model, &declaration)
             {
-                Kind::Decimal { .. } => Kind::Decimal {
-                    scale: table.take("scale").and_then(|node| self.scale(node)),
-                },
-                Kind::Enum(_) => Kind::Enum(self.choices(table.require("values")?)?),
-                Kind::Reference(_) => {
-                    let choices: Vec<_> = models
-                        .iter()
-                        .map(|(code, id)| (code.as_str(), *id))
-                        .collect();
-                    Kind::Reference(self.problems.choice(
-                        table.require("model")?,
-                        "model",
-                        &choices,
-                    )?)
+                if declaration.is_searchable {
+                    searchable.push(slot);
                 }
-                Kind::List(_) => Kind::List(Box::new(match table.take("items") {
-                    Some(node) => {
-                        let mut item = Table::of(node, self.problems)?;
-                        let kind = self.kind(&mut item, Place::Field, models)?;
-                        let rule = self.bounds(&mut item, kind);
-                        item.finish();
-                        rule
-                    }
-                    None => Kind::Object(self.parameters(table.require("fields")?.items())).into(),
-                })),
-                kind => kind,
-            },
-        )
+                self.derive_for_field(model, slot, &declaration);
+                insert_field(model, slot, declaration);
+            } else if let Some(code) = node.member("code").and_then(Node::text) {
+                self.broken.insert(format!("{}.{code}", model.code));
+            }
+        }
+        searchable
     }
 
-    fn scale(&self, node: &Node) -> Option<u32> {
-        let scale = self.problems.count(node)?;
-        self.problems.require(
-            node,
-            scale <= number::PLACES,
-            format!("`scale` is at most {}", number::PLACES),
-        )?;
-        Some(scale)
-    }
+    fn declaration(
+        &mut self,
+        node: &'a Node,
+        model: &Model,
+        codes: &[(Name, ModelId)],
+    ) -> Option<Declaration<'a>> {
+        let mut table = Table::of(node, self.problems)?;
+        let mut param = self.param(&mut table, Place::Field, codes)?;
+        param.permission = self.permission_under(&mut table, "write_permission", model.in_vault());
+        let is_reference = matches!(param.kind(), Kind::Reference(_));
+        let declaration = Declaration {
+            at: node.member("code").unwrap_or(node),
+            param,
+            read_permission: self.permission_under(&mut table, "read_permission", model.in_vault()),
+            is_unique: table.flag("unique"),
+            is_indexed: table.flag("indexed"),
+            is_searchable: table.flag("searchable"),
+            renamed_from: table.text("renamed_from"),
+            cascades: is_reference && table.choice("on_delete", &ON_DELETE) == Some(true),
+        };
+        table.finish();
 
-    fn choices(&self, node: &Node) -> Option<Vec<Name>> {
-        let mut choices: Vec<Name> = Vec::new();
-        let mut seen = HashSet::new();
-        for (item, text) in node
-            .items()
-            .iter()
-            .filter_map(|item| Some((item, self.problems.text(item)?)))
-        {
-            let fits = (1..=100).contains(&text.len()) && seen.insert(text);
-            let message = "an enum's values must differ, and each have 1 to 100 bytes";
-            choices.extend(
-                self.problems
-                    .require(item, fits, message)
-                    .map(|()| text.into()),
+        let code = &declaration.param.code;
+        if model.field(code).is_ok() {
+            return self.problems.refuse(
+                declaration.at,
+                format!("the model already has a field `{code}`"),
             );
         }
-        self.problems.require(
-            node,
-            !node.items().is_empty(),
-            "an enum needs at least one value",
-        )?;
-        Some(choices)
+        self.check_flags(&declaration);
+        Some(declaration)
     }
 
-    fn bounds(&self, table: &mut Table<'a>, kind: Kind) -> Rule {
-        let mut rule = Rule::from(kind);
-        let mut length = |key| self.problems.count(table.take(key)?);
-        match &rule.kind {
-            Kind::List(_) => {
-                (rule.min_length, rule.max_length) =
-                    (length("min"), length("max").or(Some(LIST_ITEMS)))
-            }
-            Kind::String | Kind::Text | Kind::Email => {
-                (rule.min_length, rule.max_length) = (length("min_length"), length("max_length"));
-                rule.pattern = table.take("pattern").and_then(|node| self.pattern(node));
-            }
-            kind if kind.is_number() || kind.is_time() => {
-                let mut bound = |key| self.literal(table.take(key)?, kind);
-                (rule.min, rule.max) = (bound("min"), bound("max"));
-            }
-            _ => {}
+    fn check_flags(&self, field: &Declaration<'_>) {
+        let kind = field.param.kind();
+        if (field.is_unique || field.is_indexed) && !kind.is_ordered() {
+            self.problems.add(
+                field.at,
+                format!("a {} field cannot be unique or indexed", kind.name()),
+            );
         }
-        let values = rule
-            .min
-            .as_ref()
-            .zip(rule.max.as_ref())
-            .and_then(|(min, max)| min.compare(max));
-        let lengths = rule
-            .min_length
-            .zip(rule.max_length)
-            .map(|(min, max)| min.cmp(&max));
-        self.problems.require(
-            table.node,
-            values.or(lengths) != Some(Ordering::Greater),
-            "the minimum is above the maximum",
-        );
-        rule
-    }
-
-    fn pattern(&self, node: &Node) -> Option<Lazy<Pattern>> {
-        let source = self.problems.text(node)?;
-        if self.is_new_apply {
-            // An app that is too large already is not worth parsing another pattern for.
-            self.reserve(node, 0)?;
-            self.reserve(
-                node,
-                self.problems.at(node, PatternSize::of(source))?.bytes(),
-            )?;
-            self.problems.at(node, Pattern::compile(source))?;
+        if field.is_searchable && !kind.is_text() {
+            self.problems.add(
+                field.at,
+                format!("a {} field cannot be searchable", kind.name()),
+            );
         }
-        Some(Lazy::new(source))
-    }
-
-    /// Adds to a description what a plain schema cannot say.
-    fn explain(&self, description: Option<Name>, rule: &Rule, models: &[(Name, ModelId)]) -> Name {
-        let bound = |words: &str, value: &Option<aura_types::value::Value>| {
-            value
-                .as_ref()
-                .and_then(|value| Some(format!(", {words} {}", value.number()?)))
-                .unwrap_or_default()
-        };
-        let note = match &rule.kind {
-            Kind::Decimal { scale } => {
-                let places = scale
-                    .map(|scale| format!(" with up to {scale} places"))
-                    .unwrap_or_default();
-                Some(format!(
-                    "A decimal number{places}{}{}.",
-                    bound("at least", &rule.min),
-                    bound("at most", &rule.max)
-                ))
-            }
-            Kind::Reference(id) => models
-                .iter()
-                .find(|(_, other)| other == id)
-                .map(|(code, _)| format!("The id of a {code}.")),
-            Kind::User => Some("The id of an account.".into()),
-            _ => None,
-        };
-        description
-            .map(String::from)
-            .into_iter()
-            .chain(note)
-            .collect::<Vec<_>>()
-            .join(" ")
-            .into()
-    }
-
-    /// An expression for a value that must follow `rule`, which a literal is tested against at once.
-    pub(super) fn assignable(
-        &self,
-        node: &'a Node,
-        rule: &Rule,
-        context: Context<'_>,
-    ) -> Option<Expression> {
-        let expression = self.expression(node, &rule.kind, context)?;
-        if self.is_new_apply
-            && let Expression::Literal(value) = &expression
-        {
-            self.problems.at(
-                node,
-                rule.check(value)
-                    .map_err(|fault| format!("the value {fault}")),
-            )?;
+        if field.is_searchable && field.param.sensitive {
+            self.problems.add(
+                field.at,
+                "a sensitive field cannot be searchable, as keywords are audited",
+            );
         }
-        Some(expression)
     }
+
+    /// The slot that the field had before, or else the model's next one.
+    fn assign_slot(&mut self, model: &mut Model, field: &Declaration<'_>) -> Option<Slot> {
+        let former = self.code_to_follow(&field.renamed_from);
+        let kept = self.previous.slot(model.id, &field.param.code, former);
+        let slot = kept.unwrap_or(model.next_slot);
+        if model.field_at(slot).is_some() {
+            return self.problems.refuse(
+                field.at,
+                "`renamed_from` names a field that is still in use",
+            );
+        }
+        model.next_slot = model.next_slot.max(Slot(slot.0.checked_add(1)?));
+        if let Some(from) = &field.renamed_from {
+            self.renames.push(Rename {
+                model: model.id,
+                field: Some(slot),
+                from: from.clone(),
+            });
+        }
+        Some(slot)
+    }
+
+    fn derive_for_field(&mut self, model: &mut Model, slot: Slot, field: &Declaration<'_>) {
+        let kind = field.param.kind();
+        let is_added = self
+            .previous
+            .model(model.id)
+            .is_some_and(|old| !old.has_slot(slot));
+        if is_added && let Some(Expression::Literal(value)) = &field.param.default {
+            self.derive(model, Derivation::Initial(slot, value.clone()));
+        }
+        if field.is_indexed || matches!(kind, Kind::Reference(_)) {
+            self.derive(model, Derivation::Index(slot));
+        }
+        if field.is_unique {
+            self.derive(model, Derivation::Unique(vec![UniquePart::new(slot, kind)]));
+        }
+    }
+}
+
+fn insert_field(model: &mut Model, slot: Slot, declaration: Declaration<'_>) {
+    let field = Field {
+        slot,
+        param: declaration.param,
+        needs: Vec::from_iter(declaration.read_permission),
+        cascades: declaration.cascades,
+    };
+    // It goes after the id and the earlier declared fields, and before the rest of Aura's own.
+    model.fields.insert(1 + model.declared().count(), field);
 }

@@ -74,18 +74,8 @@ impl AppIds {
 
     /// The stored model that a definition with this `code` and `renamed_from` stands for.
     pub(super) fn model_id(&self, code: &str, former: Option<&str>) -> Option<ModelId> {
-        let current = |code: &str| {
-            self.models
-                .iter()
-                .find(|model| model.code == code)
-                .map(|model| model.id)
-        };
-        let upcoming = |code: &str| {
-            self.upcoming
-                .iter()
-                .find(|model| model.code == code)
-                .map(|model| model.id)
-        };
+        let current = |code: &str| id_among(&self.models, code);
+        let upcoming = |code: &str| id_among(&self.upcoming, code);
         resolve(code, former, current, upcoming, |model, from| {
             self.has_renamed(model, None, from)
         })
@@ -135,6 +125,11 @@ impl AppIds {
             .find(|role| role.code == code && role.is_in_vault == is_in_vault);
         role.map_or(self.version + 1, |role| role.since)
     }
+}
+
+fn id_among(models: &[ModelIds], code: &str) -> Option<ModelId> {
+    let model = models.iter().find(|model| model.code == code)?;
+    Some(model.id)
 }
 
 /// A new `renamed_from` wins over the code, so that a rename can take over a code or swap two. One that the last

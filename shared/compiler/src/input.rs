@@ -8,6 +8,9 @@ use aura_types::value::expression::Expression;
 use aura_types::value::{Kind, Param};
 use aura_types::{Name, Slot};
 
+/// The argument of a query command that searches the model's text.
+pub const KEYWORD: &str = "keyword";
+
 #[derive(Default)]
 pub struct Inputs {
     pub params: Vec<Param>,
@@ -32,63 +35,47 @@ impl<'a> Compiler<'a> {
         model: &Model,
         used: Use,
     ) -> Inputs {
-        let listed: Vec<_> = config
-            .list("input_fields")
-            .iter()
-            .chain(config.list("inputFields"))
-            .collect();
+        let mut listed: Vec<_> = config.list("input_fields").iter().collect();
+        listed.extend(config.list("inputFields"));
         let parameters = self.parameters(config.list("parameters"));
-        let properties = schema
-            .and_then(|schema| schema.member("properties"))
-            .map_or(&[][..], Node::members);
         let is_parameter = |node: &Node| {
             parameters
                 .iter()
                 .any(|param| Some(param.code.as_str()) == node.text())
         };
         let is_listed = |node: &Node| listed.iter().any(|other| other.text() == node.text());
-        let from_schema = properties
-            .iter()
-            .map(|(name, _)| name)
-            .filter(|name| !is_parameter(name) && !is_listed(name));
 
+        // A property of the schema that is declared nowhere else also names a field.
+        let mut names = listed.clone();
+        if let Some(schema) = schema {
+            for (name, _) in schema.members_under("properties") {
+                if !is_parameter(name) && !is_listed(name) {
+                    names.push(name);
+                }
+            }
+        }
         let mut inputs = Inputs::default();
-        for node in listed.iter().copied().chain(from_schema) {
-            if used == Use::Filter && node.text() == Some("keyword") {
-                inputs.params.push(Param::optional(
-                    "keyword",
-                    Kind::String,
-                    "Words, or their beginnings, to search for.",
-                ));
+        for node in names {
+            if used == Use::Filter && node.text() == Some(KEYWORD) {
+                inputs.params.push(keyword());
                 continue;
             }
-            let field = if used == Use::Filter {
-                self.field(node, model)
-            } else {
-                self.writable(node, model)
+            let Some(field) = self.input_field(node, model, used) else {
+                continue;
             };
-            let Some(field) = field else { continue };
-            if self.reserve(node, copy_bytes(&field.param)).is_none() {
-                continue;
-            }
+            let code = &field.param.code;
             if used != Use::Filter && !listed.is_empty() && !is_listed(node) {
                 self.problems.add(
                     node,
-                    format!(
-                        "`{}` is in `input_schema` but not in `input_fields`",
-                        field.code()
-                    ),
+                    format!("`{code}` is in `input_schema` but not in `input_fields`"),
                 );
             }
-            let is_new =
-                !is_parameter(node) && inputs.fields.iter().all(|(_, slot)| *slot != field.slot);
-            self.problems.require(
-                node,
-                is_new,
-                format!("`{}` is an input twice", field.code()),
-            );
+            if is_parameter(node) || inputs.fields.iter().any(|(_, slot)| *slot == field.slot) {
+                self.problems
+                    .add(node, format!("`{code}` is an input twice"));
+            }
             inputs.params.push(argument(field, used));
-            inputs.fields.push((field.param.code.clone(), field.slot));
+            inputs.fields.push((code.clone(), field.slot));
         }
         inputs.params.extend(parameters);
         if let Some(node) = schema {
@@ -97,36 +84,45 @@ impl<'a> Compiler<'a> {
         inputs
     }
 
+    fn input_field<'m>(&self, node: &Node, model: &'m Model, used: Use) -> Option<&'m Field> {
+        let field = match used {
+            Use::Filter => self.field(node, model)?,
+            Use::Create | Use::Change => self.writable(node, model)?,
+        };
+        self.reserve(node, copy_bytes(&field.param))?;
+        Some(field)
+    }
+
+    /// Compiles an `input_schema`, and marks the `params` that it requires.
     pub(super) fn declared(&self, node: &Node, params: &mut [Param]) -> Option<Declared> {
-        let is_object = node
-            .member("type")
-            .map_or(!node.members().is_empty(), |kind| {
-                kind.text() == Some("object")
-            });
+        let is_object = match node.member("type") {
+            Some(kind) => kind.text() == Some("object"),
+            None => !node.members().is_empty(),
+        };
         self.problems
             .require(node, is_object, "`input_schema` must describe an object")?;
-        for name in node.member("required").map_or(&[][..], Node::items) {
-            match params
-                .iter_mut()
-                .find(|param| Some(param.code.as_str()) == name.text())
-            {
-                Some(param) => (param.required, param.default) = (true, None),
-                None => self.problems.unknown(
-                    name,
-                    "input",
-                    name.text()?,
-                    params.iter().map(|param| param.code.as_str()),
-                ),
+        for at in node.items_under("required") {
+            let name = at.text()?;
+            if let Some(param) = params.iter_mut().find(|param| param.code == name) {
+                param.required = true;
+                param.default = None;
+            } else {
+                let codes = params.iter().map(|param| param.code.as_str());
+                self.problems.unknown(at, "input", name, codes);
             }
         }
         let declared = Declared::new(&node.json());
         if self.is_new_apply {
             // An app that is too large already is not worth compiling another schema for.
             self.reserve(node, 0)?;
-            let checked = declared
-                .check()
-                .map_err(|fault| format!("this is not a valid JSON Schema: {fault}"));
-            self.reserve(node, self.problems.at(node, checked)?)?;
+            match declared.check() {
+                Ok(bytes) => self.reserve(node, bytes)?,
+                Err(fault) => {
+                    return self
+                        .problems
+                        .refuse(node, format!("this is not a valid JSON Schema: {fault}"));
+                }
+            }
         }
         Some(declared)
     }
@@ -151,28 +147,31 @@ impl<'a> Compiler<'a> {
     }
 }
 
+pub fn keyword() -> Param {
+    Param::optional(
+        KEYWORD,
+        Kind::String,
+        "Words, or their beginnings, to search for.",
+    )
+}
+
 /// Each command that takes a field has a copy of its definition.
 fn copy_bytes(param: &Param) -> usize {
-    let choices = if let Kind::Enum(choices) = param.kind() {
-        choices.as_slice()
-    } else {
-        &[]
-    };
-    let texts = choices
-        .iter()
-        .chain(&param.description)
-        .map(|text| size_of::<Name>() + text.len());
-    let pattern = param
-        .rule
-        .pattern
-        .as_ref()
-        .map_or(0, |pattern| pattern.source.len());
-    let default = if let Some(Expression::Literal(value)) = &param.default {
-        value.weight()
-    } else {
-        0
-    };
-    size_of::<Param>() + texts.sum::<usize>() + pattern + default
+    let name_bytes = |name: &Name| size_of::<Name>() + name.len();
+    let mut bytes = size_of::<Param>();
+    if let Kind::Enum(choices) = param.kind() {
+        bytes += choices.iter().map(name_bytes).sum::<usize>();
+    }
+    if let Some(description) = &param.description {
+        bytes += name_bytes(description);
+    }
+    if let Some(pattern) = &param.rule.pattern {
+        bytes += pattern.source.len();
+    }
+    if let Some(Expression::Literal(value)) = &param.default {
+        bytes += value.weight();
+    }
+    bytes
 }
 
 fn argument(field: &Field, used: Use) -> Param {

@@ -63,6 +63,14 @@ impl Node {
         }
     }
 
+    pub fn items_under(&self, key: &str) -> &[Node] {
+        self.member(key).map_or(&[], Self::items)
+    }
+
+    pub fn members_under(&self, key: &str) -> &[(Node, Node)] {
+        self.member(key).map_or(&[], Self::members)
+    }
+
     pub fn json(&self) -> Json {
         match &self.shape {
             Shape::Null => Json::Null,
@@ -80,4 +88,10 @@ impl Node {
                 .collect(),
         }
     }
+}
+
+/// What `read` gives for each node, if it gives something for all. It reads on after a failure, so that all are reported.
+pub fn all<'n, T>(nodes: &'n [Node], read: impl FnMut(&'n Node) -> Option<T>) -> Option<Vec<T>> {
+    let results: Vec<_> = nodes.iter().map(read).collect();
+    results.into_iter().collect()
 }

@@ -1,9 +1,10 @@
-//! Compiles named queries, and the rollups that answer their aggregates without a scan.
+//! Compiles named queries.
 
 use crate::compiler::Compiler;
 use crate::definition::{Entry, Status};
 use crate::expression::Context;
 use crate::node::Node;
+use crate::rollup::rollup;
 use crate::table::Table;
 use aura_catalog::{
     Action, Aggregate, Column, Derivation, Grouping, Join, Model, Query, Risk, SortKey, Tool,
@@ -11,7 +12,7 @@ use aura_catalog::{
 use aura_types::value::condition::Condition;
 use aura_types::value::expression::Expression;
 use aura_types::value::{Kind, Param, number, text};
-use aura_types::{Permission, Slot};
+use aura_types::{ModelId, Name, Permission, Slot};
 
 /// What a query has gathered from the paths that it names.
 struct Paths<'m> {
@@ -20,6 +21,44 @@ struct Paths<'m> {
     permissions: Vec<Permission>,
 }
 
+impl Paths<'_> {
+    /// The spare slot that gets `field` of the record that `reference` names. Paths that meet share one join.
+    fn join(&mut self, reference: Slot, model: ModelId, field: Slot) -> Option<Slot> {
+        let known = self
+            .joins
+            .iter()
+            .find(|join| join.reference == reference && join.field == field);
+        if let Some(join) = known {
+            return Some(join.into);
+        }
+        let taken = self.joins.len().try_into().ok()?;
+        let into = Slot(self.model.next_slot.0.saturating_add(taken));
+        self.joins.push(Join {
+            reference,
+            model,
+            field,
+            into,
+        });
+        Some(into)
+    }
+}
+
+/// Where a path such as `customer.name` ends.
+struct PathEnd {
+    column: Column,
+    is_sensitive: bool,
+}
+
+type AggregateOf = fn(Slot) -> Aggregate;
+
+const FUNCTIONS: [(&str, AggregateOf); 5] = [
+    ("count", Aggregate::CountOf),
+    ("sum", Aggregate::Sum),
+    ("avg", Aggregate::Avg),
+    ("min", Aggregate::Min),
+    ("max", Aggregate::Max),
+];
+
 impl<'a> Compiler<'a> {
     pub(super) fn query(&mut self, entry: Entry<'a>) {
         let Entry {
@@ -27,111 +66,94 @@ impl<'a> Compiler<'a> {
             code: at,
             mut table,
         } = entry;
-        let hint = self.hint(&mut table);
+        let hint = table.hint();
         let mut inputs = self.parameters(table.list("parameters"));
-        let Some(mut model) = self.model_of(&mut table) else {
+        let Some(model) = self.model_of(&mut table) else {
             return;
         };
-        let mut permissions: Vec<_> = table
-            .list("permissions")
-            .iter()
-            .filter_map(|node| self.permission(node, model.in_vault()))
-            .collect();
-        let has_words = |node: &'a Node| {
-            self.problems.text(node).filter(|phrase| {
-                self.problems
-                    .require(
-                        node,
-                        text::words(phrase).next().is_some(),
-                        "a phrase needs a word",
-                    )
-                    .is_some()
-            })
-        };
-        let phrases: Vec<_> = table
-            .list("phrases")
-            .iter()
-            .filter_map(has_words)
-            .map(Into::into)
-            .collect();
-
+        let mut permissions = self.permissions(table.list("permissions"), model.in_vault());
+        permissions.push(model.read_permission.clone());
         let mut paths = Paths {
             model: &model,
             joins: Vec::new(),
-            permissions: vec![model.read_permission.clone()],
+            permissions,
         };
-        let conditions = table
-            .list("where")
-            .iter()
-            .filter_map(|node| self.filter(node, &mut paths, &mut inputs))
-            .collect();
-        let grouped = self.grouping(&mut table, &mut paths);
-        let select = if grouped.is_some() {
-            None
-        } else {
-            table.take("select")
-        };
-        let selected = select.map(|node| {
-            node.items()
-                .iter()
-                .filter_map(|node| self.column(node, &mut paths))
-                .collect()
-        });
-        let (grouping, group_columns) = grouped.unzip();
-        let sort = table
-            .list("sort")
-            .iter()
-            .filter_map(|node| self.sort_key(node, &mut paths, group_columns.as_deref()))
-            .collect();
+        let query = self.query_body(&mut table, &mut paths, &mut inputs);
         table.finish();
 
-        let needs_nothing = grouping.is_none()
-            && inputs
+        let takes_arguments = inputs
+            .iter()
+            .any(|param| param.required || param.default.is_some());
+        if !query.phrases.is_empty() && (query.grouping.is_some() || takes_arguments) {
+            self.problems.add(
+                at,
+                "`phrases` need a query that lists records and runs with no argument",
+            );
+        }
+        let rollup = rollup(&query, &model);
+        let code = format!("nq:{}", definition.code);
+        let description =
+            hint.unwrap_or_else(|| format!("Run the query {} on {}.", definition.code, model.code));
+        let action = Action::Query(Box::new(query));
+        let mut tool = Tool::new(&code, description, Risk::L0, paths.permissions, action);
+        tool.inputs = inputs;
+        self.check_clashes(at, &tool);
+        if definition.status == Status::Published {
+            self.add_tool(at, tool);
+            if let Some(rollup) = rollup {
+                self.add_rollup(model, rollup);
+            }
+        }
+    }
+
+    /// `copy` is a copy of one of the compiler's models.
+    fn add_rollup(&mut self, mut copy: Model, rollup: Derivation) {
+        self.derive(&mut copy, rollup);
+        if let Some(model) = self.models.iter_mut().find(|model| model.id == copy.id) {
+            model.derived = copy.derived;
+        }
+    }
+
+    fn query_body(
+        &self,
+        table: &mut Table<'a>,
+        paths: &mut Paths<'_>,
+        inputs: &mut [Param],
+    ) -> Query {
+        let phrases = table.each("phrases", |node| self.phrase(node));
+        let conditions = table.each("where", |node| self.filter(node, paths, inputs));
+        let (grouping, group_columns) = self.grouping(table, paths).unzip();
+        let mut selected = None;
+        if grouping.is_none()
+            && let Some(select) = table.take("select")
+        {
+            let columns = select
+                .items()
                 .iter()
-                .all(|param| !param.required && param.default.is_none());
-        self.problems.require(
-            at,
-            phrases.is_empty() || needs_nothing,
-            "`phrases` need a query that lists records and runs with no argument",
-        );
-        let Paths {
-            joins,
-            permissions: needed,
-            ..
-        } = paths;
-        permissions.extend(needed);
-        let query = Query {
-            model: model.id,
-            joins,
+                .filter_map(|node| self.column(node, paths));
+            selected = Some(columns.collect());
+        }
+        let sort = table.each("sort", |node| {
+            self.sort_key(node, paths, group_columns.as_deref())
+        });
+        Query {
+            model: paths.model.id,
+            joins: paths.joins.clone(),
             conditions,
             searches: false,
             phrases,
             grouping,
             sort,
             columns: group_columns.or(selected),
-        };
-        let rollup = rollup(&query, &model);
-        let description =
-            hint.unwrap_or_else(|| format!("Run the query {} on {}.", definition.code, model.code));
-        let tool = Tool::new(
-            &format!("nq:{}", definition.code),
-            description,
-            Risk::L0,
-            permissions,
-            Action::Query(Box::new(query)),
-        );
-        let tool = Tool { inputs, ..tool };
-        self.check_clashes(at, &tool);
-        if definition.status == Status::Published {
-            self.add_tool(at, tool);
-            rollup
-                .into_iter()
-                .for_each(|rollup| self.derive(&mut model, rollup));
-            self.models
-                .iter_mut()
-                .filter(|other| other.id == model.id)
-                .for_each(|other| other.derived.clone_from(&model.derived));
         }
+    }
+
+    fn phrase(&self, node: &Node) -> Option<Name> {
+        let phrase = self.problems.text(node)?;
+        if text::words(phrase).next().is_none() {
+            return self.problems.refuse(node, "a phrase needs a word");
+        }
+        Some(phrase.into())
     }
 
     fn filter(
@@ -141,40 +163,42 @@ impl<'a> Compiler<'a> {
         inputs: &mut [Param],
     ) -> Option<Condition<Expression>> {
         let mut table = Table::of(node, self.problems)?;
-        let found = table
+        let end = table
             .require("field")
             .and_then(|node| self.path(node, self.problems.text(node)?, paths));
-        let subject = found
+        let subject = end
             .as_ref()
-            .map(|(column, _)| (column.slot, column.kind.clone()));
-        let condition = self.condition(
-            &mut table,
-            subject,
-            Context {
-                inputs: Some(inputs),
-                ..Context::default()
-            },
-        );
+            .map(|end| (end.column.slot, end.column.kind.clone()));
+        let context = Context {
+            inputs: Some(inputs),
+            ..Context::default()
+        };
+        let condition = self.condition(&mut table, subject, context);
         table.finish();
-        let (condition, (column, sensitive)) = condition.zip(found)?;
-        paths.permissions.extend(column.needs);
-        for param in inputs.iter_mut().filter(|_| sensitive) {
-            param.sensitive |= condition
-                .operands
-                .iter()
-                .any(|operand| operand.reads_input(&param.code));
+
+        let condition = condition?;
+        let end = end?;
+        paths.permissions.extend(end.column.needs);
+        if end.is_sensitive {
+            // An input that is compared with a sensitive field may well equal it.
+            for param in inputs {
+                param.sensitive |= condition
+                    .operands
+                    .iter()
+                    .any(|operand| operand.reads_input(&param.code));
+            }
         }
         Some(condition)
     }
 
     fn column(&self, node: &Node, paths: &mut Paths<'_>) -> Option<Column> {
-        self.path(node, self.problems.text(node)?, paths)
-            .map(|(column, _)| column)
+        let path = self.problems.text(node)?;
+        Some(self.path(node, path, paths)?.column)
     }
 
     /// A column that decides which rows there are or their order. Only those who may see it can run the query.
     fn deciding_column(&self, node: &Node, path: &str, paths: &mut Paths<'_>) -> Option<Column> {
-        let (column, _) = self.path(node, path, paths)?;
+        let column = self.path(node, path, paths)?.column;
         paths.permissions.extend(column.needs.iter().cloned());
         let message = format!(
             "a {} field cannot be sorted, grouped or aggregated",
@@ -185,52 +209,38 @@ impl<'a> Compiler<'a> {
         Some(column)
     }
 
-    /// The column for a path such as `customer.name`, and whether it is sensitive.
-    fn path(&self, node: &Node, path: &str, paths: &mut Paths<'_>) -> Option<(Column, bool)> {
+    fn path(&self, node: &Node, path: &str, paths: &mut Paths<'_>) -> Option<PathEnd> {
         let mut steps = path.split('.');
         let mut field = self.field_named(node, paths.model, steps.next()?)?;
-        let (mut slot, mut needs) = (field.slot, field.needs.clone());
+        let mut slot = field.slot;
+        let mut needs = field.needs.clone();
         for (depth, step) in steps.enumerate() {
             let (model, next) = self.follow(node, field.kind(), step, depth)?;
-            let joined = paths
-                .joins
-                .iter()
-                .find(|join| (join.reference, join.field) == (slot, next.slot))
-                .map(|join| join.into);
-            let into = Slot(
-                paths
-                    .model
-                    .next_slot
-                    .0
-                    .saturating_add(paths.joins.len().try_into().ok()?),
-            );
-            paths.joins.extend(joined.is_none().then_some(Join {
-                reference: slot,
-                model: model.id,
-                field: next.slot,
-                into,
-            }));
+            slot = paths.join(slot, model.id, next.slot)?;
             paths.permissions.push(model.read_permission.clone());
             needs.extend(next.needs.iter().cloned());
-            (field, slot) = (next, joined.unwrap_or(into));
+            field = next;
         }
-        Some((
-            Column {
-                label: path.into(),
-                slot,
-                kind: field.kind().clone(),
-                needs,
-            },
-            field.param.sensitive,
-        ))
+        let column = Column {
+            label: path.into(),
+            slot,
+            kind: field.kind().clone(),
+            needs,
+        };
+        Some(PathEnd {
+            column,
+            is_sensitive: field.param.sensitive,
+        })
     }
 
+    /// The query's grouping if it has one, and the columns of a group's row.
     fn grouping(
         &self,
         table: &mut Table<'a>,
         paths: &mut Paths<'_>,
     ) -> Option<(Grouping, Vec<Column>)> {
-        let (by, aggregates) = (table.list("group_by"), table.take("aggregates"));
+        let by = table.list("group_by");
+        let aggregates = table.take("aggregates");
         if by.is_empty() && aggregates.is_none() {
             return None;
         }
@@ -238,27 +248,37 @@ impl<'a> Compiler<'a> {
             .iter()
             .filter_map(|node| self.deciding_column(node, self.problems.text(node)?, paths))
             .collect();
-        let mut grouping = Grouping {
-            by: columns.iter().map(|column| column.slot).collect(),
-            aggregates: Vec::new(),
+        let by = columns.iter().map(|column| column.slot).collect();
+        let aggregates = match aggregates {
+            Some(node) => self.aggregates(node, paths, &mut columns),
+            None => Vec::new(),
         };
-        for (name, node) in aggregates
-            .and_then(|node| Table::of(node, self.problems))
-            .map_or(&[][..], |table| table.node.members())
-        {
-            let Some((label, (aggregate, kind))) = self
-                .problems
-                .identifier(name)
-                .zip(self.aggregate(node, paths))
-            else {
+        // Slot 0 of a group's row holds its id.
+        for (column, slot) in columns.iter_mut().zip(1..) {
+            column.slot = Slot(slot);
+        }
+        Some((Grouping { by, aggregates }, columns))
+    }
+
+    /// Adds a column for each aggregate, and leaves it to the caller to number their slots.
+    fn aggregates(
+        &self,
+        node: &'a Node,
+        paths: &mut Paths<'_>,
+        columns: &mut Vec<Column>,
+    ) -> Vec<Aggregate> {
+        let mut aggregates = Vec::new();
+        for (name, value) in Table::members_of(node, self.problems) {
+            let label = self.problems.identifier(name);
+            let aggregate = self.aggregate(value, paths);
+            let (Some(label), Some((aggregate, kind))) = (label, aggregate) else {
                 continue;
             };
-            self.problems.require(
-                name,
-                columns.iter().all(|column| column.label != label),
-                format!("`{label}` is a column twice"),
-            );
-            grouping.aggregates.push(aggregate);
+            if columns.iter().any(|column| column.label == label) {
+                self.problems
+                    .add(name, format!("`{label}` is a column twice"));
+            }
+            aggregates.push(aggregate);
             columns.push(Column {
                 label,
                 slot: Slot::ID,
@@ -266,11 +286,7 @@ impl<'a> Compiler<'a> {
                 needs: Vec::new(),
             });
         }
-        columns
-            .iter_mut()
-            .zip(1..)
-            .for_each(|(column, slot)| column.slot = Slot(slot));
-        Some((grouping, columns))
+        aggregates
     }
 
     fn aggregate(&self, node: &Node, paths: &mut Paths<'_>) -> Option<(Aggregate, Kind)> {
@@ -285,15 +301,7 @@ impl<'a> Compiler<'a> {
             )?;
             return Some((Aggregate::Count, Kind::Integer));
         };
-        type Function = fn(Slot) -> Aggregate;
-        let functions: [(&str, Function); 5] = [
-            ("count", Aggregate::CountOf),
-            ("sum", Aggregate::Sum),
-            ("avg", Aggregate::Avg),
-            ("min", Aggregate::Min),
-            ("max", Aggregate::Max),
-        ];
-        let function = self.problems.choice(function, "aggregate", &functions);
+        let function = self.problems.choice(function, "aggregate", &FUNCTIONS);
         let Column { slot, kind, .. } =
             self.deciding_column(field, self.problems.text(field)?, paths)?;
         let aggregate = function?(slot);
@@ -303,16 +311,14 @@ impl<'a> Compiler<'a> {
             kind.is_number() || !needs_number,
             format!("a {} field cannot be added up", kind.name()),
         )?;
-        Some(match aggregate {
-            Aggregate::CountOf(_) => (aggregate, Kind::Integer),
-            Aggregate::Avg(_) => (
-                aggregate,
-                Kind::Decimal {
-                    scale: Some(number::AVERAGE_PLACES),
-                },
-            ),
-            _ => (aggregate, kind),
-        })
+        let kind = match aggregate {
+            Aggregate::CountOf(_) => Kind::Integer,
+            Aggregate::Avg(_) => Kind::Decimal {
+                scale: Some(number::AVERAGE_PLACES),
+            },
+            _ => kind,
+        };
+        Some((aggregate, kind))
     }
 
     fn sort_key(
@@ -322,66 +328,26 @@ impl<'a> Compiler<'a> {
         group_columns: Option<&[Column]>,
     ) -> Option<SortKey> {
         let text = self.problems.text(node)?;
-        let (name, descending) = text
-            .strip_prefix('-')
-            .map_or((text, false), |name| (name, true));
+        let descending = text.starts_with('-');
+        let name = text.strip_prefix('-').unwrap_or(text);
         let slot = match group_columns {
+            Some(columns) => self.group_column(node, name, columns)?.slot,
             None => self.deciding_column(node, name, paths)?.slot,
-            Some(columns) => {
-                let found = columns.iter().find(|column| column.label == name);
-                if found.is_none() {
-                    self.problems.unknown(
-                        node,
-                        "column",
-                        name,
-                        columns.iter().map(|column| column.label.as_str()),
-                    );
-                }
-                found?.slot
-            }
         };
         Some(SortKey { slot, descending })
     }
-}
 
-/// The counters that would answer `query`, if it filters and groups only by own fields whose values repeat.
-fn rollup(query: &Query, model: &Model) -> Option<Derivation> {
-    const DIMENSIONS: usize = 6;
-    let grouping = query
-        .grouping
-        .as_ref()
-        .filter(|grouping| grouping.aggregates.iter().all(|a| a.rolls_up()))?;
-    // The row rule's fields come first, so that a caller under it reads only their own counters.
-    let row_rule = model.visible.iter().flat_map(|rule| &rule.conditions);
-    let mut by: Vec<_> = model
-        .in_vault()
-        .then_some(Slot::VAULT)
-        .into_iter()
-        .collect();
-    for slot in row_rule
-        .chain(&query.conditions)
-        .map(|condition| condition.slot)
-        .chain(grouping.by.iter().copied())
-    {
-        if !by.contains(&slot) {
-            by.push(slot);
+    fn group_column<'c>(
+        &self,
+        node: &Node,
+        label: &str,
+        columns: &'c [Column],
+    ) -> Option<&'c Column> {
+        let found = columns.iter().find(|column| column.label == label);
+        if found.is_none() {
+            let labels = columns.iter().map(|column| column.label.as_str());
+            self.problems.unknown(node, "column", label, labels);
         }
+        found
     }
-    let mut sums: Vec<_> = grouping
-        .aggregates
-        .iter()
-        .filter_map(|aggregate| aggregate.slot())
-        .collect();
-    sums.sort();
-    sums.dedup();
-    let repeats = |slot: &Slot| {
-        let kind = model.field_at(*slot).map(|field| field.kind());
-        *slot == Slot::VAULT
-            || matches!(
-                kind,
-                Some(Kind::Enum(_) | Kind::Boolean | Kind::User | Kind::Reference(_) | Kind::Date)
-            )
-    };
-    (query.joins.is_empty() && by.len() <= DIMENSIONS && by.iter().all(repeats))
-        .then_some(Derivation::Rollup { by, sums })
 }

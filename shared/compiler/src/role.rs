@@ -2,7 +2,9 @@
 
 use crate::compiler::Compiler;
 use crate::definition::Entry;
-use aura_catalog::{ADMIN, Model, Role};
+use crate::node::Node;
+use crate::table::is_typo;
+use aura_catalog::{ADMIN, Role};
 use aura_types::{Permission, own};
 
 impl<'a> Compiler<'a> {
@@ -11,12 +13,13 @@ impl<'a> Compiler<'a> {
             .into_iter()
             .filter_map(|entry| self.role(entry))
             .collect();
-        let in_vault = self
+        let vault_model = self
             .model_nodes
             .iter()
-            .find(|(id, _)| Model::among(&self.models, *id).is_some_and(Model::in_vault));
-        if let Some((_, at)) =
-            in_vault.filter(|_| roles.iter().filter(|role| role.given_to_creator).count() != 1)
+            .find(|(id, _)| self.is_in_vault(*id));
+        let creator_roles = roles.iter().filter(|role| role.given_to_creator).count();
+        if let Some((_, at)) = vault_model
+            && creator_roles != 1
         {
             self.problems.add(
                 at,
@@ -32,38 +35,20 @@ impl<'a> Compiler<'a> {
             code,
             mut table,
         } = entry;
-        self.problems.require(
-            code,
-            definition.code != ADMIN.code,
-            "`admin` is built in, and holds every permission",
-        );
+        if definition.code == ADMIN.code {
+            self.problems
+                .add(code, "`admin` is built in, and holds every permission");
+        }
         table.text("description");
-        let (is_in_vault, given_to_creator) = (table.is_in_vault(), table.flag("given_to_creator"));
-        let nodes = table.require("permissions").map(|node| node.items());
+        let is_in_vault = table.is_in_vault();
+        let given_to_creator = table.flag("given_to_creator");
+        let listed = table.require("permissions");
         table.finish();
 
-        let (own, mut permissions) = (own::ALL, Vec::new());
-        let known = || self.used_permissions.iter().chain(&own);
-        for (node, text) in nodes?
-            .iter()
-            .filter_map(|node| Some((node, self.problems.text(node)?)))
-        {
-            match Permission::pattern(text) {
-                // A slip of the pen would otherwise grant nothing, silently.
-                Some(permission) if self.is_new_apply && is_misspelt(&permission, known()) => {
-                    self.problems.unknown(
-                        node,
-                        "permission",
-                        text,
-                        known().map(Permission::as_str),
-                    );
-                }
-                Some(permission) => permissions.push(permission.in_vault(is_in_vault)),
-                None => {
-                    let help = "write it as <module>.<resource>.<action>, or end it in .*";
-                    self.problems
-                        .advise(node, format!("`{text}` is not a permission"), help);
-                }
+        let mut permissions = Vec::new();
+        for node in listed?.items() {
+            if let Some(permission) = self.held_permission(node) {
+                permissions.push(permission.in_vault(is_in_vault));
             }
         }
         let since = self.previous.role_since(&definition.code, is_in_vault);
@@ -74,23 +59,45 @@ impl<'a> Compiler<'a> {
             is_in_vault,
             given_to_creator,
         };
-        let can_found = is_in_vault && role.holds(&own::VAULT_MANAGE);
-        self.problems.require(
-            code,
-            can_found || !given_to_creator,
-            "`given_to_creator` needs `scope: vault` and aura.vault.manage",
-        );
+        let manages_vault = is_in_vault && role.holds(&own::VAULT_MANAGE);
+        if given_to_creator && !manages_vault {
+            self.problems.add(
+                code,
+                "`given_to_creator` needs `scope: vault` and aura.vault.manage",
+            );
+        }
         Some(role)
+    }
+
+    /// A permission that a role holds, which may end in `.*`.
+    fn held_permission(&self, node: &Node) -> Option<Permission> {
+        let text = self.problems.text(node)?;
+        let Some(permission) = Permission::pattern(text) else {
+            let help = "write it as <module>.<resource>.<action>, or end it in .*";
+            self.problems
+                .advise(node, format!("`{text}` is not a permission"), help);
+            return None;
+        };
+        let own = own::ALL;
+        let known = self.used_permissions.iter().chain(&own);
+        // A slip of the pen would otherwise grant nothing, silently.
+        if self.is_new_apply && is_misspelt(&permission, known.clone()) {
+            self.problems
+                .unknown(node, "permission", text, known.map(Permission::as_str));
+            return None;
+        }
+        Some(permission)
     }
 }
 
 /// Whether nothing asks for `permission`, and it claims to be Aura's own or is a letter or two from a known one.
 fn is_misspelt<'p>(
     permission: &Permission,
-    known: impl Iterator<Item = &'p Permission> + Clone,
+    mut known: impl Iterator<Item = &'p Permission> + Clone,
 ) -> bool {
-    let close =
-        |other: &Permission| strsim::damerau_levenshtein(permission.as_str(), other.as_str()) <= 2;
-    known.clone().all(|other| !permission.covers(other))
-        && (permission.as_str().starts_with("aura.") || known.clone().any(close))
+    if known.clone().any(|other| permission.covers(other)) {
+        return false;
+    }
+    let text = permission.as_str();
+    text.starts_with("aura.") || known.any(|other| is_typo(text, other.as_str()))
 }

@@ -7,71 +7,86 @@ use aura_types::value::expression::{Expression, Root};
 use aura_types::value::{Kind, Param};
 use aura_types::{ModelId, Slot};
 
+/// The fields that a path goes through after its root.
+type Steps = [(ModelId, Slot)];
+
 impl Compiler<'_> {
     /// Marks the inputs that feed a sensitive field, and reports a plain field that is set from a sensitive value.
     pub(super) fn guard_sensitive(&self, at: &Node, command: &Command, params: &mut [Param]) {
-        let field =
-            |model, slot| Model::among(&self.models, model).and_then(|model| model.field_at(slot));
-        let is_sensitive =
-            |model, slot| field(model, slot).is_some_and(|field| field.param.sensitive);
-        let sets = command
-            .effects
-            .iter()
-            .map(|effect| (effect.model, &effect.set))
-            .chain([(command.model, &command.set)]);
-        let values = sets.flat_map(|(model, set)| {
-            set.iter()
-                .filter_map(move |(slot, to)| Some((model, *slot, to.expression()?)))
-        });
-        let (guarded, plain): (Vec<_>, Vec<_>) =
-            values.partition(|(model, slot, _)| is_sensitive(*model, *slot));
-        guarded.iter().for_each(|(_, _, value)| mark(params, value));
-        // An input that is compared with a sensitive field may well equal it.
-        let is_secret_field = |root: &Root, through: &[(ModelId, Slot)]| match (
-            through.last(),
-            root,
-        ) {
-            (Some((model, slot)), _) => is_sensitive(*model, *slot),
-            (None, root) => {
-                matches!(root, Root::Record(slot) | Root::Before(slot) if is_sensitive(command.model, *slot))
-            }
-        };
-        let tests = command
-            .preconditions
-            .iter()
-            .chain(command.effects.iter().flat_map(|effect| &effect.when));
-        let compared = tests
-            .filter(|test| {
-                test.expressions()
-                    .any(|value| value.reads(&is_secret_field))
-            })
-            .flat_map(|test| test.expressions());
-        let risks = command
-            .risk_when
-            .iter()
-            .filter(|(condition, _)| is_sensitive(command.model, condition.slot));
-        compared
-            .chain(risks.flat_map(|(condition, _)| &condition.operands))
-            .for_each(|value| mark(params, value));
-
-        for (model, slot, value) in plain {
-            let is_secret = |root: &Root, through: &[(ModelId, Slot)]| match (through.last(), root)
-            {
-                (None, Root::Target(slot)) => is_sensitive(model, *slot),
-                (None, Root::Input(_) | Root::Item(_)) => params
-                    .iter()
-                    .any(|param| is_read(param, root, |param| param.sensitive)),
-                _ => is_secret_field(root, through),
-            };
-            if value.reads(&is_secret) {
-                let code = field(model, slot).map_or("", Field::code);
-                self.problems.advise(
-                    at,
-                    format!("`{code}` is set from a sensitive value"),
-                    "mark it `sensitive` too",
-                );
+        for (model, set) in command.sets() {
+            for (slot, assignment) in set {
+                if self.is_sensitive(model, *slot)
+                    && let Some(value) = assignment.expression()
+                {
+                    mark(params, value);
+                }
             }
         }
+        self.mark_compared(command, params);
+        self.report_leaks(at, command, params);
+    }
+
+    /// An input that is compared with a sensitive field may well equal it.
+    fn mark_compared(&self, command: &Command, params: &mut [Param]) {
+        let is_sensitive =
+            |root: &Root, through: &Steps| self.is_sensitive_path(command, root, through);
+        let of_effects = command.effects.iter().flat_map(|effect| &effect.when);
+        for test in command.preconditions.iter().chain(of_effects) {
+            if test.expressions().any(|value| value.reads(&is_sensitive)) {
+                for value in test.expressions() {
+                    mark(params, value);
+                }
+            }
+        }
+        for (condition, _) in &command.risk_when {
+            if self.is_sensitive(command.model, condition.slot) {
+                for value in &condition.operands {
+                    mark(params, value);
+                }
+            }
+        }
+    }
+
+    fn report_leaks(&self, at: &Node, command: &Command, params: &[Param]) {
+        for (model, set) in command.sets() {
+            let is_sensitive = |root: &Root, through: &Steps| match (root, through) {
+                (Root::Target(slot), []) => self.is_sensitive(model, *slot),
+                (Root::Input(_) | Root::Item(_), []) => params
+                    .iter()
+                    .any(|param| is_read(param, root, |param| param.sensitive)),
+                _ => self.is_sensitive_path(command, root, through),
+            };
+            for (slot, assignment) in set {
+                if let Some(field) = self.field_at(model, *slot)
+                    && !field.param.sensitive
+                    && let Some(value) = assignment.expression()
+                    && value.reads(&is_sensitive)
+                {
+                    let message = format!("`{}` is set from a sensitive value", field.code());
+                    self.problems.advise(at, message, "mark it `sensitive` too");
+                }
+            }
+        }
+    }
+
+    /// Whether a path ends in a sensitive field of the command's record, or of one that a reference leads to.
+    fn is_sensitive_path(&self, command: &Command, root: &Root, through: &Steps) -> bool {
+        if let Some((model, slot)) = through.last() {
+            return self.is_sensitive(*model, *slot);
+        }
+        match root {
+            Root::Record(slot) | Root::Before(slot) => self.is_sensitive(command.model, *slot),
+            _ => false,
+        }
+    }
+
+    fn is_sensitive(&self, model: ModelId, slot: Slot) -> bool {
+        self.field_at(model, slot)
+            .is_some_and(|field| field.param.sensitive)
+    }
+
+    fn field_at(&self, model: ModelId, slot: Slot) -> Option<&Field> {
+        Model::among(&self.models, model)?.field_at(slot)
     }
 }
 
@@ -88,6 +103,7 @@ fn is_read(param: &Param, root: &Root, test: impl Fn(&Param) -> bool) -> bool {
     }
 }
 
+/// Marks the inputs that `value` reads as sensitive. Of a list of objects, it marks only the members that are read.
 fn mark(params: &mut [Param], value: &Expression) {
     for param in params {
         if let Kind::List(item) = &mut param.rule.kind

@@ -4,6 +4,8 @@ use crate::compiler::Compiler;
 use crate::node::{Node, Shape};
 use aura_types::limits;
 
+const MEGABYTE: usize = 1 << 20;
+
 impl Compiler<'_> {
     /// Several checks compare each item of a list with the others. A schema has limits of its own.
     pub(super) fn check_lengths(&self, node: &Node) -> Option<()> {
@@ -43,7 +45,7 @@ impl Compiler<'_> {
             return Some(());
         }
         if before <= limits::COMPILED_BYTES {
-            let most = limits::COMPILED_BYTES >> 20;
+            let most = limits::COMPILED_BYTES / MEGABYTE;
             let message =
                 format!("with this, the app's patterns and inputs would take more than {most} MB");
             self.problems.advise(

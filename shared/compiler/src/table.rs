@@ -3,6 +3,22 @@
 use crate::node::{Node, Shape};
 use crate::problem::Problems;
 use aura_types::{Name, suggest};
+use std::str::FromStr;
+
+const MAY_BE_BLANK: [&str; 10] = [
+    "description",
+    "agent_hint",
+    "default",
+    "value",
+    "settings",
+    "models",
+    "commands",
+    "queries",
+    "roles",
+    "services",
+];
+/// A word this many edits from a known one is taken for a slip of the pen.
+const TYPO_EDITS: usize = 2;
 
 pub struct Table<'a> {
     pub node: &'a Node,
@@ -26,53 +42,58 @@ impl<'a> Table<'a> {
 
     /// A key that is left blank is an error, as a half-written permission or rule must not count as none.
     pub fn take(&mut self, key: &'static str) -> Option<&'a Node> {
-        const MAY_BE_BLANK: [&str; 10] = [
-            "description",
-            "agent_hint",
-            "default",
-            "value",
-            "settings",
-            "models",
-            "commands",
-            "queries",
-            "roles",
-            "services",
-        ];
         self.known.push(key);
         let (at, value) = self
             .node
             .members()
             .iter()
             .find(|(name, _)| name.text() == Some(key))?;
-        let is_blank = matches!(value.shape, Shape::Null);
-        self.problems.require(
-            at,
-            !is_blank || MAY_BE_BLANK.contains(&key),
-            format!("`{key}` has no value"),
-        );
-        (!is_blank).then_some(value)
+        if !matches!(value.shape, Shape::Null) {
+            return Some(value);
+        }
+        if !MAY_BE_BLANK.contains(&key) {
+            self.problems.add(at, format!("`{key}` has no value"));
+        }
+        None
     }
 
     pub fn require(&mut self, key: &'static str) -> Option<&'a Node> {
         let value = self.take(key);
         if self.node.member(key).is_none() {
-            let keys = || self.node.members().iter().map(|(key, _)| key);
-            let unread = keys()
-                .filter_map(Node::text)
-                .filter(|other| !self.known.contains(other));
-            match suggest::nearest(key, unread)
-                .filter(|near| strsim::damerau_levenshtein(near, key) <= 2)
-            {
-                Some(near) => keys()
-                    .filter(|at| at.text() == Some(near))
-                    .for_each(|at| self.problems.unknown(at, "key", near, [key])),
-                None => self.problems.add(
-                    keys().next().unwrap_or(self.node),
-                    format!("`{key}` is missing"),
-                ),
-            }
+            self.report_missing(key);
         }
         value
+    }
+
+    /// If the key seems to be there but misspelt, that is reported in its place.
+    fn report_missing(&self, key: &'static str) {
+        let keys = || self.node.members().iter().map(|(key, _)| key);
+        let unread = keys()
+            .filter_map(Node::text)
+            .filter(|other| !self.known.contains(other));
+        if let Some(near) = suggest::nearest(key, unread)
+            && is_typo(near, key)
+        {
+            for at in keys().filter(|at| at.text() == Some(near)) {
+                self.problems.unknown(at, "key", near, [key]);
+            }
+        } else {
+            let at = keys().next().unwrap_or(self.node);
+            self.problems.add(at, format!("`{key}` is missing"));
+        }
+    }
+
+    pub fn required_list(&mut self, key: &'static str) -> &'a [Node] {
+        self.require(key).map_or(&[], Node::items)
+    }
+
+    /// What `read` gives for the items under `key`. Those that it refuses are left out.
+    pub fn each<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnMut(&'a Node) -> Option<T>,
+    ) -> Vec<T> {
+        self.list(key).iter().filter_map(read).collect()
     }
 
     pub fn list(&mut self, key: &'static str) -> &'a [Node] {
@@ -95,6 +116,24 @@ impl<'a> Table<'a> {
         self.problems.choice(self.take(key)?, key, choices)
     }
 
+    pub fn required_choice<T: Clone>(
+        &mut self,
+        key: &'static str,
+        choices: &[(&str, T)],
+    ) -> Option<T> {
+        self.problems.choice(self.require(key)?, key, choices)
+    }
+
+    pub fn count<T: FromStr>(&mut self, key: &'static str) -> Option<T> {
+        self.problems.count(self.take(key)?)
+    }
+
+    /// What an agent is told of a command or a query.
+    pub fn hint(&mut self) -> Option<String> {
+        let description = self.text("description");
+        self.text("agent_hint").or(description).map(String::from)
+    }
+
     pub fn is_in_vault(&mut self) -> bool {
         self.choice("scope", &[("tenant", false), ("vault", true)])
             .unwrap_or(false)
@@ -102,21 +141,32 @@ impl<'a> Table<'a> {
 
     /// The keys and values under `key`.
     pub fn members(&mut self, key: &'static str) -> &'a [(Node, Node)] {
-        self.take(key)
-            .and_then(|node| Self::of(node, self.problems))
-            .map_or(&[], |table| table.node.members())
+        match self.take(key) {
+            Some(node) => Self::members_of(node, self.problems),
+            None => &[],
+        }
+    }
+
+    /// The keys and values of a mapping that may have any keys.
+    pub fn members_of(node: &'a Node, problems: &'a Problems<'a>) -> &'a [(Node, Node)] {
+        match Self::of(node, problems) {
+            Some(table) => table.node.members(),
+            None => &[],
+        }
     }
 
     pub fn finish(self) {
         for (key, _) in self.node.members() {
-            if let Some(name) = self
-                .problems
-                .text(key)
-                .filter(|name| !self.known.contains(name))
+            if let Some(name) = self.problems.text(key)
+                && !self.known.contains(&name)
             {
                 self.problems
                     .unknown(key, "key", name, self.known.iter().copied());
             }
         }
     }
+}
+
+pub fn is_typo(given: &str, known: &str) -> bool {
+    strsim::damerau_levenshtein(given, known) <= TYPO_EDITS
 }

@@ -1,0 +1,106 @@
+//! Compiles conditions: an operator, and the operands that suit it.
+
+use crate::compiler::Compiler;
+use crate::expression::Context;
+use crate::node::{Node, all};
+use crate::table::Table;
+use aura_catalog::Model;
+use aura_types::Slot;
+use aura_types::value::condition::{Condition, Op};
+use aura_types::value::expression::Expression;
+use aura_types::value::{Kind, Value};
+
+impl<'a> Compiler<'a> {
+    /// Reads `op` and its operands, for a condition on `subject`. With none, it still reads the keys and checks `op`.
+    pub(super) fn condition(
+        &self,
+        table: &mut Table<'a>,
+        subject: Option<(Slot, Kind)>,
+        context: Context<'_>,
+    ) -> Option<Condition<Expression>> {
+        let value = table.take("value");
+        let values = table.take("values");
+        let op_node = table.require("op")?;
+        let op = self.problems.choice(op_node, "operator", &Op::ALL)?;
+        let (slot, kind) = subject?;
+        if value.is_some() && values.is_some() {
+            return self
+                .problems
+                .refuse(table.node, "give `value` or `values`, not both");
+        }
+        let nodes = value.or(values).map_or(&[][..], Node::items);
+        let operand_kind = self
+            .problems
+            .at(op_node, op.operand_kind(&kind, nodes.len()))?;
+        let operands = all(nodes, |node| self.operand(node, op, &operand_kind, context))?;
+        Some(Condition::new(slot, &kind, op, operands))
+    }
+
+    /// A day stays a day even where a time is compared with it, and does not become its first instant.
+    fn operand(
+        &self,
+        node: &'a Node,
+        op: Op,
+        kind: &Kind,
+        context: Context<'_>,
+    ) -> Option<Expression> {
+        if let Ok(day @ Value::Date(_)) = kind.parse_operand(&node.json(), &self.settings.zone) {
+            return Some(Expression::Literal(day));
+        }
+        let wanted = if op.takes_list() && is_list_input(node, context) {
+            &Kind::List(Box::new(kind.clone().into()))
+        } else {
+            kind
+        };
+        match self.expression(node, wanted, context)? {
+            Expression::StartOf(day) => Some(*day),
+            other => Some(other),
+        }
+    }
+
+    /// A condition on one of `model`'s own fields. The caller finishes the table.
+    pub(super) fn own_condition(
+        &self,
+        table: &mut Table<'a>,
+        model: &Model,
+        context: Context<'_>,
+    ) -> Option<Condition<Expression>> {
+        let field = table
+            .require("field")
+            .and_then(|node| self.field(node, model));
+        self.condition(
+            table,
+            field.map(|field| (field.slot, field.kind().clone())),
+            context,
+        )
+    }
+
+    /// The conditions of a `where` on `model`'s own fields.
+    pub(super) fn own_conditions(
+        &self,
+        nodes: &'a [Node],
+        model: &Model,
+        context: Context<'_>,
+    ) -> Vec<Condition<Expression>> {
+        let mut conditions = Vec::new();
+        for node in nodes {
+            let Some(mut table) = Table::of(node, self.problems) else {
+                continue;
+            };
+            if let Some(condition) = self.own_condition(&mut table, model, context) {
+                conditions.push(condition);
+            }
+            table.finish();
+        }
+        conditions
+    }
+}
+
+fn is_list_input(node: &Node, context: Context<'_>) -> bool {
+    let name = node.text().and_then(|text| text.strip_prefix("$input."));
+    let (Some(name), Some(inputs)) = (name, context.inputs) else {
+        return false;
+    };
+    let param = inputs.iter().find(|param| param.code == name);
+    param.is_some_and(|param| matches!(param.kind(), Kind::List(_)))
+}

@@ -1,0 +1,208 @@
+//! Compiles values that start with `$`, such as `$today+7d` and `$record.customer.name`.
+
+use crate::compiler::Compiler;
+use crate::expression::Context;
+use crate::node::Node;
+use aura_catalog::{Field, Model};
+use aura_types::value::expression::{Expression, Root};
+use aura_types::value::{Kind, Param};
+use aura_types::{Slot, limits};
+use std::str::Split;
+
+const DAYS_IN_WEEK: i32 = 7;
+const MONTHS_IN_YEAR: i32 = 12;
+
+impl Compiler<'_> {
+    pub(super) fn variable(
+        &self,
+        node: &Node,
+        text: &str,
+        context: Context<'_>,
+    ) -> Option<(Expression, Kind)> {
+        if let Some(offset) = text.strip_prefix("$today") {
+            let help = "write an offset as in $today+7d, $today-2w, $today+1M or $today+1y";
+            let day = self.problems.at(node, today(offset).ok_or(help))?;
+            return Some((day, Kind::Date));
+        }
+        match text {
+            "$user" => Some((Expression::User, Kind::User)),
+            "$user.email" => Some((Expression::UserEmail, Kind::Email)),
+            "$now" => Some((Expression::Now, Kind::Datetime)),
+            _ => self.variable_path(node, text, context),
+        }
+    }
+
+    fn variable_path(
+        &self,
+        node: &Node,
+        text: &str,
+        context: Context<'_>,
+    ) -> Option<(Expression, Kind)> {
+        let mut steps = text.split('.');
+        let (root, mut kind) = self.root(node, text, &mut steps, context)?;
+        let mut through = Vec::new();
+        for step in steps {
+            self.problems.require(
+                node,
+                context.follows,
+                "a value here cannot follow a reference",
+            )?;
+            let (model, field) = self.follow(node, &kind, step, through.len())?;
+            through.push((model.id, field.slot));
+            kind = kind_of(model, field);
+        }
+        Some((Expression::Path { root, through }, kind))
+    }
+
+    /// Takes from `steps` the start of a path, such as `$input.customer`.
+    fn root(
+        &self,
+        node: &Node,
+        text: &str,
+        steps: &mut Split<'_, char>,
+        context: Context<'_>,
+    ) -> Option<(Root, Kind)> {
+        let start = steps.next()?;
+        if start == "$input"
+            && let Some(inputs) = context.inputs
+        {
+            let param = self.member(node, "input", steps.next(), inputs)?;
+            return Some((Root::Input(param.code.clone()), param.kind().clone()));
+        }
+        if start == "$record"
+            && let Some(model) = context.record
+        {
+            return self.field_root(node, model, steps.next(), Root::Record);
+        }
+        if start == "$before"
+            && let Some(model) = context.record
+        {
+            return self.field_root(node, model, steps.next(), Root::Before);
+        }
+        if start == "$target"
+            && let Some(model) = context.target
+        {
+            return self.field_root(node, model, steps.next(), Root::Target);
+        }
+        if start == "$item"
+            && let Some(kind) = context.item
+        {
+            let Kind::Object(members) = kind else {
+                return Some((Root::Item(None), kind.clone()));
+            };
+            let param = self.member(node, "member", steps.next(), members)?;
+            return Some((Root::Item(Some(param.code.clone())), param.kind().clone()));
+        }
+        self.problems
+            .unknown(node, "value", text, usable_variables(context));
+        None
+    }
+
+    fn field_root(
+        &self,
+        node: &Node,
+        model: &Model,
+        code: Option<&str>,
+        root: fn(Slot) -> Root,
+    ) -> Option<(Root, Kind)> {
+        // A path that names no field is reported with the fields that it could name.
+        let field = self.field_named(node, model, code.unwrap_or(""))?;
+        Some((root(field.slot), kind_of(model, field)))
+    }
+
+    /// One step of a path: the field `step` of the model that a value of `kind` refers to.
+    pub(super) fn follow(
+        &self,
+        node: &Node,
+        kind: &Kind,
+        step: &str,
+        depth: usize,
+    ) -> Option<(&Model, &Field)> {
+        let Kind::Reference(target) = kind else {
+            self.problems.add(
+                node,
+                format!(
+                    "`{step}` follows a value of type {}, which is no reference",
+                    kind.name()
+                ),
+            );
+            return None;
+        };
+        let most = limits::PATH_REFERENCES;
+        self.problems.require(
+            node,
+            depth < most,
+            format!("a path follows at most {most} references"),
+        )?;
+        let model = Model::among(&self.models, *target)?;
+        Some((model, self.field_named(node, model, step)?))
+    }
+
+    fn member<'p>(
+        &self,
+        node: &Node,
+        what: &str,
+        name: Option<&str>,
+        params: &'p [Param],
+    ) -> Option<&'p Param> {
+        // A path that names no member is reported with the members that it could name.
+        let name = name.unwrap_or("");
+        let found = params.iter().find(|param| param.code == name);
+        if found.is_none() {
+            self.problems.unknown(
+                node,
+                what,
+                name,
+                params.iter().map(|param| param.code.as_str()),
+            );
+        }
+        found
+    }
+}
+
+/// A record's id can stand for a reference to it.
+fn kind_of(model: &Model, field: &Field) -> Kind {
+    if field.slot == Slot::ID {
+        Kind::Reference(model.id)
+    } else {
+        field.kind().clone()
+    }
+}
+
+fn usable_variables(context: Context<'_>) -> Vec<&'static str> {
+    let mut names = vec!["$user", "$now", "$today"];
+    if context.inputs.is_some() {
+        names.push("$input");
+    }
+    if context.record.is_some() {
+        names.push("$record");
+    }
+    if context.item.is_some() {
+        names.push("$item");
+    }
+    if context.target.is_some() {
+        names.push("$target");
+    }
+    names
+}
+
+/// `offset` is what follows `$today`, such as `+7d`.
+fn today(offset: &str) -> Option<Expression> {
+    let offset = offset.replace(' ', "");
+    if offset.is_empty() {
+        return Some(Expression::Today { months: 0, days: 0 });
+    }
+    let (amount, unit) = offset.split_at_checked(offset.len() - 1)?;
+    if !amount.starts_with(['+', '-']) {
+        return None;
+    }
+    let amount = i32::from(amount.parse::<i16>().ok()?);
+    let (months, days) = match unit {
+        "d" => (0, amount),
+        "w" => (0, amount * DAYS_IN_WEEK),
+        "M" => (amount, 0),
+        "y" => (amount * MONTHS_IN_YEAR, 0),
+        _ => return None,
+    };
+    Some(Expression::Today { months, days })
+}
