@@ -8,6 +8,8 @@ pub mod app;
 pub mod authorize;
 pub mod builtin;
 pub mod call;
+#[cfg(doctest)]
+mod guarantees;
 pub mod history;
 pub mod identity;
 pub mod instance;

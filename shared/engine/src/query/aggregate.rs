@@ -1,12 +1,13 @@
 //! Groups records, and counts, adds up and compares their values.
 
 use super::order::Order;
-use super::{Selection, rollup, scan};
-use crate::record::derived;
+use super::selection::Selection;
+use super::{rollup, scan};
+use crate::record::{ScreenedRecord, derived};
 use aura_catalog::{Aggregate, Column, Grouping};
 use aura_store::{codec, counters};
 use aura_types::value::{Kind, Record, Value, number};
-use aura_types::{Code, Id, Result, Slot, limits};
+use aura_types::{Code, Error, Id, Result, limits};
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
@@ -27,52 +28,84 @@ pub async fn groups(
     selection: &Selection<'_>,
     grouping: &Grouping,
     columns: &[Column],
-) -> Result<Vec<Record>> {
+) -> Result<Vec<ScreenedRecord>> {
     let Grouping { by, aggregates } = grouping;
     let sums: Vec<_> = aggregates
         .iter()
         .filter_map(|aggregate| aggregate.slot())
         .collect();
-    let mut groups: HashMap<Vec<u8>, Group> = HashMap::new();
-    if by.is_empty() {
-        groups.insert(codec::packed(&Vec::<Value>::new())?, Group::default());
+    let mut groups = Groups::new(grouping, columns)?;
+    let mut add = |record: &Record, amounts: &[i128]| groups.add(record, amounts);
+    let can_roll_up = aggregates.iter().all(|aggregate| aggregate.rolls_up());
+    let is_rolled_up = can_roll_up && rollup::visit_cells(selection, by, &sums, &mut add).await?;
+    if !is_rolled_up {
+        let mut visit =
+            |_, record: ScreenedRecord| add(&record, &derived::counters(&record, &sums));
+        scan::scan(selection, &Order::OLDEST_FIRST, None, &mut visit).await?;
     }
-    let mut kept_bytes = groups.len() * GROUP_BYTES;
-    let mut add = |record: &Record, amounts: &[i128]| {
-        let value = |(slot, column): (&Slot, &Column)| match record.get(*slot) {
-            Value::Text(email) if column.kind == Kind::Email => {
-                Value::Text(email.to_lowercase().into())
-            }
-            value => value.clone(),
-        };
-        let values: Vec<_> = by.iter().zip(columns).map(value).collect();
+    groups
+        .by_key
+        .into_iter()
+        .map(|(key, group)| group.row(&key, aggregates))
+        .collect()
+}
+
+struct Groups<'g> {
+    grouping: &'g Grouping,
+    columns: &'g [Column],
+    by_key: HashMap<Vec<u8>, Group>,
+    kept_bytes: usize,
+}
+
+impl<'g> Groups<'g> {
+    fn new(grouping: &'g Grouping, columns: &'g [Column]) -> Result<Self> {
+        let mut by_key = HashMap::new();
+        // A total has its one row even if no record matches.
+        if grouping.by.is_empty() {
+            by_key.insert(codec::packed(&Vec::<Value>::new())?, Group::default());
+        }
+        Ok(Self {
+            grouping,
+            columns,
+            kept_bytes: by_key.len() * GROUP_BYTES,
+            by_key,
+        })
+    }
+
+    fn add(&mut self, record: &Record, amounts: &[i128]) -> Result<()> {
+        let values = self.values_of(record);
         let key = codec::packed(&values)?;
         let key_bytes = key.len();
-        let group = groups.entry(key).or_insert_with(|| {
-            kept_bytes += GROUP_BYTES + key_bytes;
+        let group = self.by_key.entry(key).or_insert_with(|| {
+            self.kept_bytes += GROUP_BYTES + key_bytes;
             Group::default()
         });
-        kept_bytes -= group.extreme_bytes();
+        self.kept_bytes -= group.extreme_bytes();
         group.values = values;
-        group.add(aggregates, record, amounts);
-        kept_bytes += group.extreme_bytes();
-        if kept_bytes > limits::KEPT_BYTES {
+        group.add(&self.grouping.aggregates, record, amounts);
+        self.kept_bytes += group.extreme_bytes();
+        if self.kept_bytes > limits::KEPT_BYTES {
             let megabytes = limits::KEPT_BYTES >> 20;
             return Err(Code::TooLarge.because(format!(
                 "The groups take more than {megabytes} MB. Narrow the filter."
             )));
         }
         Ok(())
-    };
-    let rolls_up = aggregates.iter().all(|aggregate| aggregate.rolls_up());
-    if !(rolls_up && rollup::visit_cells(selection, by, &sums, &mut add).await?) {
-        let mut visit = |_, record: Record| add(&record, &derived::counters(&record, &sums));
-        scan::scan(selection, &Order::OLDEST_FIRST, None, &mut visit).await?;
     }
-    groups
-        .into_iter()
-        .map(|(key, group)| group.row(&key, aggregates))
-        .collect()
+
+    /// Those that it is grouped by. Emails that differ only in case are one.
+    fn values_of(&self, record: &Record) -> Vec<Value> {
+        let mut values = Vec::with_capacity(self.grouping.by.len());
+        for (slot, column) in self.grouping.by.iter().zip(self.columns) {
+            values.push(match record.get(*slot) {
+                Value::Text(email) if column.kind == Kind::Email => {
+                    Value::Text(email.to_lowercase().into())
+                }
+                value => value.clone(),
+            });
+        }
+        values
+    }
 }
 
 impl Group {
@@ -99,10 +132,12 @@ impl Group {
         }
     }
 
-    fn row(self, key: &[u8], aggregates: &[Aggregate]) -> Result<Record> {
-        let id = Id::ending(blake3::hash(key).as_bytes()).unwrap_or_default();
+    fn row(self, key: &[u8], aggregates: &[Aggregate]) -> Result<ScreenedRecord> {
+        let id = Id::ending(blake3::hash(key).as_bytes())
+            .ok_or_else(|| Error::internal("a hash is too short"))?;
         let mut row: Vec<_> = [Value::Id(id)].into_iter().chain(self.values).collect();
-        let (mut counters, mut extremes) = (self.counters.into_iter(), self.extremes.into_iter());
+        let mut counters = self.counters.into_iter();
+        let mut extremes = self.extremes.into_iter();
         let mut next = || counters.next().unwrap_or(0);
         let records = next();
         let exact = |number: Option<_>| {
@@ -127,6 +162,6 @@ impl Group {
                 Aggregate::Min(_) | Aggregate::Max(_) => extreme,
             });
         }
-        Ok(row.into())
+        Ok(ScreenedRecord::new(row.into()))
     }
 }

@@ -4,9 +4,24 @@ use crate::record::words;
 use aura_catalog::Model;
 use aura_types::value::{Record, Value, text};
 use aura_types::{DerivedId, Error, Result, Slot, limits};
+use std::cmp::Reverse;
 
 /// Reading more lists than this would cost more than it narrows.
 const LISTS: usize = 6;
+
+/// The points of a word that is found in the title, or elsewhere.
+const IN_TITLE: usize = 3;
+const ELSEWHERE: usize = 1;
+/// The extra points of a word that is found whole, and of all the words in a row.
+const WHOLE: usize = 1;
+const IN_A_ROW: usize = 1;
+
+/// Greater is better: more points, then a shorter title.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Score {
+    points: usize,
+    title_bytes: Reverse<usize>,
+}
 
 #[derive(Clone)]
 pub struct Keyword<'a> {
@@ -25,16 +40,13 @@ impl<'a> Keyword<'a> {
             .take(limits::KEYWORDS + 1)
             .map(str::to_owned)
             .collect();
-        let unusable = || {
-            Error::invalid(format!(
+        if !(1..=limits::KEYWORDS).contains(&words.len()) {
+            return Err(Error::invalid(format!(
                 "`{argument}` must have 1 to {} words; punctuation is not searched.",
                 limits::KEYWORDS
-            ))
-        };
-        (1..=limits::KEYWORDS)
-            .contains(&words.len())
-            .then_some(words)
-            .ok_or_else(unusable)
+            )));
+        }
+        Ok(words)
     }
 
     pub fn listed(model: &'a Model, words: Vec<String>) -> Option<Self> {
@@ -49,15 +61,13 @@ impl<'a> Keyword<'a> {
         let Some(given) = given.text().filter(|text| !text.trim().is_empty()) else {
             return Ok(None);
         };
-        let unsearchable = || {
-            Error::invalid(format!(
+        match Self::listed(model, Self::words(given, "keyword")?) {
+            Some(keyword) => Ok(Some(keyword)),
+            None => Err(Error::invalid(format!(
                 "{} has no searchable field. Use `where` with `contains`.",
                 model.code
-            ))
-        };
-        Self::listed(model, Self::words(given, "keyword")?)
-            .ok_or_else(unsearchable)
-            .map(Some)
+            ))),
+        }
     }
 
     /// The term of the longest word, which gives the order of the results.
@@ -76,7 +86,7 @@ impl<'a> Keyword<'a> {
             .iter()
             .flat_map(|word| text::beginnings(word).skip(1))
             .map(text::term)
-            .filter(|t| t.chars().count() > 1);
+            .filter(|term| term.chars().count() > 1);
         let mut prefixes = vec![self.leading()];
         for prefix in self.words.iter().map(|word| text::term(word)).chain(inner) {
             if prefixes.len() < LISTS && !prefixes.contains(&prefix) {
@@ -98,41 +108,34 @@ impl<'a> Keyword<'a> {
 
     /// The record's first entry in the word list under the leading term.
     pub fn closest_entry(&self, record: &Record) -> Vec<u8> {
-        let (texts, prefix) = (self.texts(record), self.leading());
-        words::entry(
-            words::terms(&texts)
-                .filter(|(term, _)| term.starts_with(prefix))
-                .min()
-                .unwrap_or_default(),
-            record.id(),
-        )
+        let texts = self.texts(record);
+        let prefix = self.leading();
+        let closest = words::terms(&texts)
+            .filter(|(term, _)| term.starts_with(prefix))
+            .min();
+        // Only a match is asked for its position, and every match has such a term.
+        words::entry(closest.unwrap_or_default(), record.id())
     }
 
-    /// Greater is better: words in the title, whole words, the words in a row, then a short title.
-    pub fn score(&self, record: &Record) -> (usize, std::cmp::Reverse<usize>) {
+    pub fn score(&self, record: &Record) -> Score {
         let texts = self.texts(record);
-        let points = |word: &String| {
-            let found = texts.iter().enumerate().flat_map(|(at, text)| {
-                text::beginnings(text)
-                    .filter(|own| own.starts_with(word))
-                    .map(move |own| (at, own))
-            });
-            found
-                .map(|(at, own)| if at == 0 { 3 } else { 1 } + usize::from(own == word))
-                .max()
-                .unwrap_or(0)
-        };
+        let mut points = self
+            .words
+            .iter()
+            .map(|word| best_points(word, &texts))
+            .sum();
         let phrase = self.words.join(" ");
-        let in_a_row = self.words.len() > 1 && texts.iter().any(|text| text.contains(&phrase));
-        let title = texts
-            .first()
-            .map(String::len)
-            .filter(|length| *length > 0)
-            .unwrap_or(usize::MAX);
-        (
-            self.words.iter().map(points).sum::<usize>() + usize::from(in_a_row),
-            std::cmp::Reverse(title),
-        )
+        if self.words.len() > 1 && texts.iter().any(|text| text.contains(&phrase)) {
+            points += IN_A_ROW;
+        }
+        let title_bytes = match texts.first() {
+            Some(title) if !title.is_empty() => title.len(),
+            _ => usize::MAX,
+        };
+        Score {
+            points,
+            title_bytes: Reverse(title_bytes),
+        }
     }
 
     fn texts(&self, record: &Record) -> Vec<String> {
@@ -141,4 +144,16 @@ impl<'a> Keyword<'a> {
             .map(|slot| text::searchable(record.get(*slot).text().unwrap_or_default()))
             .collect()
     }
+}
+
+/// Those of the best place where `word` begins a word of `texts`, of which the first is the title.
+fn best_points(word: &str, texts: &[String]) -> usize {
+    let mut best = 0;
+    for (at, text) in texts.iter().enumerate() {
+        let place = if at == 0 { IN_TITLE } else { ELSEWHERE };
+        for own in text::beginnings(text).filter(|own| own.starts_with(word)) {
+            best = best.max(if own == word { place + WHOLE } else { place });
+        }
+    }
+    best
 }

@@ -67,7 +67,9 @@ impl<'a> Order<'a> {
 /// Turns an order key around, or back. Its first byte stays, so that empty values come last either way.
 pub fn directed(mut key: Vec<u8>, descending: bool) -> Vec<u8> {
     if descending {
-        key.iter_mut().skip(1).for_each(|byte| *byte = !*byte);
+        for byte in key.iter_mut().skip(1) {
+            *byte = !*byte;
+        }
     }
     key
 }

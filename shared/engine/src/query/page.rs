@@ -1,23 +1,26 @@
-//! One page of results, bounded by count and by size.
+//! One page of records.
 
-use super::SMALL_RECORD_BYTES;
 use super::cursor::Paging;
+use super::order::Order;
+use super::rows::Rows;
+use super::selection::Selection;
+use super::{rollup, scan};
 use crate::access::Access;
-use crate::call::Output;
 use crate::plan::Read;
-use crate::record::{join_next, with_titles};
-use aura_catalog::Column;
-use aura_types::value::Record;
-use aura_types::{Error, Result, limits};
-use serde::Serialize;
+use crate::record::{ScreenedRecord, join_next, with_titles};
+use aura_catalog::{Column, SortKey};
+use aura_types::{Result, limits};
 use std::collections::BTreeMap;
+
+/// A record with no more text than this is kept whole, since trimming it would cost more than it saves.
+pub const SMALL_RECORD_BYTES: usize = 2048;
 
 /// Keeps the first of the records that it is offered, whatever order they come in, and only what it could show of them.
 pub struct Page<'a> {
     paging: Paging<'a>,
     columns: Vec<Column>,
     /// Each record with the bytes of its text.
-    kept: BTreeMap<Vec<u8>, (Record, usize)>,
+    kept: BTreeMap<Vec<u8>, (ScreenedRecord, usize)>,
     kept_bytes: usize,
     offered: u64,
     total: Option<u64>,
@@ -36,16 +39,47 @@ impl<'a> Page<'a> {
         })
     }
 
-    pub fn after(&self) -> Option<&[u8]> {
+    /// The page that the call asks for, with the total if it asks for that too.
+    pub async fn of(
+        selection: &Selection<'a>,
+        sort: &[SortKey],
+        columns: Vec<Column>,
+    ) -> Result<Self> {
+        let access = selection.view.access;
+        let mut page = Self::new(access, columns)?;
+        let wants_total = access.options().page.with_total;
+        if wants_total {
+            page.total = rollup::count(selection).await?;
+        }
+        let must_count = wants_total && page.total.is_none();
+        let after = page.paging.after.clone();
+        let first = if must_count {
+            None
+        } else {
+            Some(scan::First {
+                count: page.wanted(),
+                after: after.as_deref(),
+            })
+        };
+        let order = Order::new(sort, selection.keyword.as_ref());
+        let mut offer = |position, record| {
+            page.offer(position, record);
+            Ok(())
+        };
+        scan::scan(selection, &order, first, &mut offer).await?;
+        Ok(if must_count { page.counted() } else { page })
+    }
+
+    fn after(&self) -> Option<&[u8]> {
         self.paging.after.as_deref()
     }
 
     /// One more than fits, which shows whether another page follows.
-    pub fn wanted(&self) -> usize {
+    fn wanted(&self) -> usize {
         self.paging.limit + 1
     }
 
-    pub fn offer(&mut self, position: Vec<u8>, mut record: Record) {
+    pub fn offer(&mut self, position: Vec<u8>, mut record: ScreenedRecord) {
         self.offered += 1;
         if self
             .after()
@@ -79,40 +113,34 @@ impl<'a> Page<'a> {
         }
     }
 
-    pub fn with_total(self, total: Option<u64>) -> Self {
-        Self { total, ..self }
-    }
-
-    pub async fn finish(mut self) -> Result<Read> {
-        let kept = std::mem::take(&mut self.kept).into_iter();
-        let (positions, mut records): (Vec<_>, Vec<_>) = kept
-            .map(|(position, (record, _))| (position, record))
-            .unzip();
-        let ids: Vec<_> = records.iter().map(Record::id).collect();
-        let (columns, joins) = with_titles(self.paging.access, std::mem::take(&mut self.columns))?;
-        let mut rows = Rows::new(self.paging.limit);
-        'filling: while !records.is_empty() {
-            for record in join_next(self.paging.access, &joins, &mut records).await? {
-                if !rows.push(&crate::record::shown(&record, &columns))? {
-                    break 'filling;
-                }
-            }
+    pub async fn finish(self) -> Result<Read> {
+        let Self {
+            paging,
+            columns,
+            kept,
+            mut total,
+            ..
+        } = self;
+        let mut positions = Vec::new();
+        let mut records = Vec::new();
+        for (position, (record, _)) in kept {
+            positions.push(position);
+            records.push(record);
         }
-        let returned = ids.into_iter().take(rows.count).collect();
-        let last = positions
-            .iter()
-            .take(rows.count)
-            .next_back()
-            .filter(|_| rows.count < positions.len());
-        let cursor = last
-            .map(|position| self.paging.cursor(position))
-            .transpose()?;
-        let is_whole = cursor.is_none() && self.after().is_none();
-        let total = if is_whole {
-            Some(rows.count as u64)
-        } else {
-            self.total
+        let mut returned: Vec<_> = records.iter().map(|record| record.id()).collect();
+        let rows = fill(&paging, columns, records).await?;
+        returned.truncate(rows.count());
+
+        let has_more = rows.count() < positions.len();
+        positions.truncate(rows.count());
+        let cursor = match positions.last() {
+            Some(last) if has_more => Some(paging.cursor(last)?),
+            _ => None,
         };
+        let is_only_page = cursor.is_none() && paging.after.is_none();
+        if is_only_page {
+            total = Some(rows.count() as u64);
+        }
         Ok(Read {
             returned,
             ..Read::new(rows.finish(cursor, total)?)
@@ -120,63 +148,20 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The JSON array of a page's rows.
-pub struct Rows {
-    json: Vec<u8>,
-    count: usize,
-    limit: usize,
-}
-
-impl Rows {
-    pub fn new(limit: usize) -> Self {
-        let mut json = Vec::with_capacity(8 * 1024);
-        json.push(b'[');
-        Self {
-            json,
-            count: 0,
-            limit,
+/// As many of `records` as fit, with the titles of the records that they refer to.
+async fn fill(
+    paging: &Paging<'_>,
+    columns: Vec<Column>,
+    mut records: Vec<ScreenedRecord>,
+) -> Result<Rows> {
+    let (columns, joins) = with_titles(paging.access, columns)?;
+    let mut rows = Rows::new(paging.limit);
+    while !records.is_empty() {
+        for record in join_next(paging.access, &joins, &mut records).await? {
+            if !rows.push(&record.shown(&columns))? {
+                return Ok(rows);
+            }
         }
     }
-
-    /// Whether the row fitted. The first always does.
-    pub fn push(&mut self, row: &impl Serialize) -> Result<bool> {
-        if self.count == self.limit {
-            return Ok(false);
-        }
-        let before = self.json.len();
-        self.json.extend((self.count > 0).then_some(b','));
-        serde_json::to_writer(&mut self.json, row).map_err(Error::internal)?;
-        if self.count > 0 && self.json.len() > limits::PAGE_BYTES {
-            self.json.truncate(before);
-            return Ok(false);
-        }
-        self.count += 1;
-        Ok(true)
-    }
-
-    pub fn finish(mut self, cursor: Option<String>, total: Option<u64>) -> Result<Output> {
-        self.json.push(b']');
-        let of = total
-            .filter(|total| *total > self.count as u64)
-            .map(|total| format!(" of {total}"))
-            .unwrap_or_default();
-        let more = if cursor.is_some() {
-            " For more, repeat the call with next_cursor as cursor."
-        } else {
-            ""
-        };
-        let summary = format!(
-            "{} row{}{of}.{more}",
-            self.count,
-            if self.count == 1 { "" } else { "s" }
-        );
-        let output = Output::new(summary)
-            .with_raw("rows", &self.json)
-            .with("next_cursor", &cursor)?;
-        if total.is_some() {
-            output.with("total", &total)
-        } else {
-            Ok(output)
-        }
-    }
+    Ok(rows)
 }

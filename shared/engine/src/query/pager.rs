@@ -1,7 +1,7 @@
 //! Pages through Aura's own stored items, such as audit rows and accounts, keeping those that a filter accepts.
 
 use super::cursor::Paging;
-use super::page::Rows;
+use super::rows::Rows;
 use crate::access::Access;
 use crate::call::Output;
 use aura_store::codec::Stored;
@@ -9,6 +9,9 @@ use aura_store::{Item, Range, Reader};
 use aura_types::{Result, limits};
 use serde::Serialize;
 use std::marker::PhantomData;
+
+/// A filter that keeps few items makes each read larger than the last, up to this.
+const LARGEST_BATCH: usize = 1000;
 
 /// `T` is a row of the answer.
 pub struct Pager<'a, T> {
@@ -28,8 +31,11 @@ pub struct Pager<'a, T> {
 impl<'a, T: Serialize> Pager<'a, T> {
     pub fn new(access: &'a Access<'a>, mut range: Range) -> Result<Self> {
         let paging = Paging::new(access)?;
-        paging.after.iter().for_each(|key| range.resume_after(key));
-        let (read, rows) = (Vec::new().into_iter(), Rows::new(paging.limit));
+        if let Some(key) = &paging.after {
+            range.resume_after(key);
+        }
+        let read = Vec::new().into_iter();
+        let rows = Rows::new(paging.limit);
         Ok(Self {
             reader: access.reader(),
             paging,
@@ -59,7 +65,9 @@ impl<'a, T: Serialize> Pager<'a, T> {
 
     pub async fn next_entry(&mut self) -> Result<Option<(Vec<u8>, Item)>> {
         if self.read.len() == 0 && !self.is_full {
-            let batch = (self.paging.limit + 1).max(self.examined).min(1000);
+            let batch = (self.paging.limit + 1)
+                .max(self.examined)
+                .min(LARGEST_BATCH);
             self.read = self
                 .reader
                 .advance(&mut self.range, batch)
@@ -96,11 +104,10 @@ impl<'a, T: Serialize> Pager<'a, T> {
     }
 
     pub(crate) fn finish(self) -> Result<Output> {
-        let cursor = self
-            .passed
-            .filter(|_| self.is_full)
-            .map(|key| self.paging.cursor(&key))
-            .transpose()?;
+        let cursor = match &self.passed {
+            Some(key) if self.is_full => Some(self.paging.cursor(key)?),
+            _ => None,
+        };
         self.rows.finish(cursor, None)
     }
 }

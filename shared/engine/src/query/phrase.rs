@@ -1,60 +1,95 @@
 //! Takes a search such as "Ana's overdue tasks" for the named query that has its phrase, narrowed by its other words.
 
-use super::Selection;
+use super::hit::{Hit, excerpt, offset_in};
 use super::keyword::Keyword;
-use super::search::{self, Hit};
+use super::selection::Selection;
+use super::{named, scan};
 use crate::access::Access;
-use crate::record::{View, join_next, with_titles};
-use aura_catalog::{Action, Join, Model, Query, Tool};
-use aura_types::value::{Record, Value, text};
+use crate::record::{ScreenedRecord, View, join_next, with_titles};
+use aura_catalog::{Action, Catalog, Column, Join, Model, Query, Tool};
+use aura_types::value::{Value, text};
 use aura_types::{Result, Slot};
+use std::ops::Range;
 
-pub struct Found<'a> {
+/// A named query's phrase that a search has.
+pub struct Phrase<'a> {
     pub tool: &'a Tool,
     query: &'a Query,
     pub other_words: Vec<String>,
 }
 
-/// The longest phrase in `search`, among the queries on `models` that the caller can run.
-pub fn find<'a>(access: &Access<'a>, models: &[&Model], search: &str) -> Option<Found<'a>> {
-    let folded = text::fold(search);
-    let whole = pieces(&folded);
-    // The bytes of `folded` that spell a phrase.
-    let place = |phrase: &str| {
-        let phrase = text::fold(phrase);
-        let wanted = pieces(&phrase);
-        let found = whole
-            .windows(wanted.len().max(1))
-            .find(|window| *window == wanted)?;
-        let start = |piece: &str| piece.as_ptr().addr() - folded.as_ptr().addr();
-        Some(start(found.first()?)..found.last().map(|last| start(last) + last.len())?)
-    };
-    let phrases = access
-        .catalog()
-        .tools
-        .iter()
-        .filter_map(|tool| match &tool.action {
-            Action::Query(query) if models.iter().any(|model| model.id == query.model) => {
-                Some((tool, &**query))
+impl<'a> Phrase<'a> {
+    /// The longest phrase in `search`, among the queries on `models` that the caller can run.
+    pub fn find(access: &Access<'a>, models: &[&Model], search: &str) -> Option<Self> {
+        let mut folded = text::fold(search);
+        let searched = pieces(&folded);
+        let mut found = Vec::new();
+        for tool in &access.catalog().tools {
+            let Action::Query(query) = &tool.action else {
+                continue;
+            };
+            if !models.iter().any(|model| model.id == query.model)
+                || !access.caller().holds_all(&tool.permissions)
+            {
+                continue;
             }
-            _ => None,
-        });
-    let usable = phrases.filter(|(tool, _)| access.caller().holds_all(&tool.permissions));
-    let placed = usable.flat_map(|(tool, query)| {
-        query
-            .phrases
-            .iter()
-            .map(move |phrase| (tool, query, phrase))
-    });
-    let placed = placed.filter_map(|(tool, query, phrase)| Some((tool, query, place(phrase)?)));
-    let (tool, query, bytes) = placed.max_by_key(|(_, _, bytes)| bytes.len())?;
-    let mut rest = folded.clone();
-    rest.replace_range(bytes, " ");
-    Some(Found {
-        tool,
-        query,
-        other_words: text::telling_words(&rest),
-    })
+            for phrase in &query.phrases {
+                if let Some(bytes) = place_of(phrase, &folded, &searched) {
+                    found.push((tool, &**query, bytes));
+                }
+            }
+        }
+        let (tool, query, bytes) = found.into_iter().max_by_key(|(_, _, bytes)| bytes.len())?;
+        folded.replace_range(bytes, " ");
+        Some(Self {
+            tool,
+            query,
+            other_words: text::telling_words(&folded),
+        })
+    }
+
+    pub async fn run(&self, access: &Access<'_>, count: usize) -> Result<Vec<Hit>> {
+        let query = self.query;
+        let model = access.catalog().model(query.model)?;
+        let view = View::of(access, model)?;
+        let mut columns = named::columns(&view, query);
+        columns.retain(|column| column.slot.is_declared() && Some(column.slot) != model.title);
+
+        let mut joins = query.joins.clone();
+        let searched;
+        let mut keyword = None;
+        if !self.other_words.is_empty() {
+            searched = searched_slots(access.catalog(), model, &mut joins)?;
+            keyword = Some(Keyword {
+                list: None,
+                slots: &searched,
+                words: self.other_words.clone(),
+            });
+        }
+        let conditions = named::bind(access, query, &Value::Empty)?;
+        let selection = Selection {
+            view,
+            joins: &joins,
+            conditions,
+            keyword,
+        };
+        let is_shown =
+            |slot| Some(slot) == model.title || columns.iter().any(|column| column.slot == slot);
+        let reduce = |mut record: ScreenedRecord| {
+            record.keep_texts(is_shown);
+            record
+        };
+        let mut records = scan::first(&selection, &query.sort, count, reduce).await?;
+
+        let (columns, titles) = with_titles(access, columns)?;
+        let mut hits = Vec::new();
+        while !records.is_empty() {
+            for record in join_next(access, &titles, &mut records).await? {
+                hits.push(Hit::new(model, &record, facts(&record, &columns)));
+            }
+        }
+        Ok(hits)
+    }
 }
 
 /// In a script without spaces each character is a piece, so that a phrase is found inside a longer run.
@@ -62,89 +97,58 @@ fn pieces(folded: &str) -> Vec<&str> {
     text::beginnings(folded).map(text::first_piece).collect()
 }
 
-impl Found<'_> {
-    pub async fn run(&self, access: &Access<'_>, count: usize) -> Result<Vec<Hit>> {
-        let (query, catalog) = (self.query, access.catalog());
-        let view = View::of(access, catalog.model(query.model)?)?;
-        // The other words may be about a referenced record, as a name is in "Ana's birthday".
-        let (mut joins, mut slots) = (
-            query.joins.clone(),
-            view.model
-                .words()
-                .map_or(Vec::new(), |(_, slots)| slots.to_vec()),
-        );
-        for (field, target) in view
-            .model
-            .declared()
-            .filter_map(|field| Some((field, field.target()?)))
-            .filter(|_| !self.other_words.is_empty())
-        {
-            for searched in catalog
-                .model(target)?
-                .words()
-                .map_or(&[][..], |(_, slots)| slots)
-            {
-                let into = Slot(view.model.next_slot.0.saturating_add(joins.len() as u16));
-                joins.push(Join {
-                    reference: field.slot,
-                    model: target,
-                    field: *searched,
-                    into,
-                });
-                slots.push(into);
-            }
-        }
-        let mut columns = query.columns.clone().unwrap_or_else(|| view.columns());
-        columns.retain(|column| {
-            column.slot.is_declared()
-                && Some(column.slot) != view.model.title
-                && access.caller().holds_all(&column.needs)
-        });
-        let keyword = (!self.other_words.is_empty()).then_some(Keyword {
-            list: None,
-            slots: &slots,
-            words: self.other_words.clone(),
-        });
-        let (model, conditions) = (view.model, super::bind(access, query, &Value::Empty)?);
-        let reduce = |mut record: Record| {
-            record.keep_texts(|slot| {
-                Some(slot) == model.title || columns.iter().any(|column| column.slot == slot)
-            });
-            record
-        };
-        let selection = Selection {
-            view,
-            joins: &joins,
-            conditions,
-            keyword,
-        };
-        let mut records = search::first(&selection, &query.sort, count, reduce).await?;
+/// The bytes of `folded` that spell `phrase`. `searched` are the pieces of `folded`.
+fn place_of(phrase: &str, folded: &str, searched: &[&str]) -> Option<Range<usize>> {
+    let phrase = text::fold(phrase);
+    let wanted = pieces(&phrase);
+    let found = searched
+        .windows(wanted.len().max(1))
+        .find(|window| *window == wanted)?;
+    let last = found.last()?;
+    Some(offset_in(folded, found.first()?)..offset_in(folded, last) + last.len())
+}
 
-        let (columns, titles) = with_titles(access, columns)?;
-        let hit = |record: &Record| {
-            let filled = columns
-                .iter()
-                .filter(|column| !matches!(record.get(column.slot), Value::Empty | Value::Id(_)));
-            let facts: Vec<_> = filled
-                .map(|column| {
-                    format!(
-                        "{}: {}",
-                        column.label,
-                        record.get(column.slot).shown(&column.kind).text()
-                    )
-                })
-                .collect();
-            Hit::new(model, record, search::excerpt(&facts.join(", "), 0))
-        };
-        let mut hits = Vec::new();
-        while !records.is_empty() {
-            hits.extend(
-                join_next(access, &titles, &mut records)
-                    .await?
-                    .iter()
-                    .map(hit),
-            );
-        }
-        Ok(hits)
+/// The model's own searchable fields, and those of the records that it refers to, for which it adds `joins`.
+///
+/// The other words may be about a referenced record, as a name is in "Ana's birthday".
+fn searched_slots(catalog: &Catalog, model: &Model, joins: &mut Vec<Join>) -> Result<Vec<Slot>> {
+    let mut slots = Vec::new();
+    if let Some((_, own)) = model.words() {
+        slots.extend(own);
     }
+    for field in model.declared() {
+        let Some(target) = field.target() else {
+            continue;
+        };
+        let Some((_, searchable)) = catalog.model(target)?.words() else {
+            continue;
+        };
+        for searched in searchable {
+            let into = Slot(model.next_slot.0.saturating_add(joins.len() as u16));
+            joins.push(Join {
+                reference: field.slot,
+                model: target,
+                field: *searched,
+                into,
+            });
+            slots.push(into);
+        }
+    }
+    Ok(slots)
+}
+
+/// A line with the columns that have a value which a person can read.
+fn facts(record: &ScreenedRecord, columns: &[Column]) -> String {
+    let mut facts = Vec::new();
+    for column in columns {
+        let value = record.get(column.slot);
+        if !matches!(value, Value::Empty | Value::Id(_)) {
+            facts.push(format!(
+                "{}: {}",
+                column.label,
+                value.shown(&column.kind).text()
+            ));
+        }
+    }
+    excerpt(&facts.join(", "), 0)
 }

@@ -1,12 +1,12 @@
 //! Reads counts and sums from a rollup, at a cost that does not grow with the number of records.
 
-use super::Selection;
+use super::selection::Selection;
 use crate::record::derived;
 use aura_catalog::Derivation;
 use aura_store::{counters, layout};
-use aura_types::value::Record;
 use aura_types::value::condition::{Condition, Op};
-use aura_types::{Code, Result, Slot, limits};
+use aura_types::value::{Record, Value};
+use aura_types::{Code, DerivedId, Error, Result, Slot, limits};
 
 const CELLS_AT_ONCE: usize = 1000;
 
@@ -20,88 +20,116 @@ pub async fn visit_cells(
     sums: &[Slot],
     visit: Visit<'_>,
 ) -> Result<bool> {
-    let Selection {
-        view,
-        joins,
-        conditions,
-        keyword,
-    } = selection;
-    let asked = || {
-        conditions
-            .iter()
-            .map(|condition| condition.slot)
-            .chain(groups.iter().copied())
-    };
-    if keyword.is_some()
-        || view.via.is_some()
-        || !joins.is_empty()
-        || !asked()
-            .chain(sums.iter().copied())
-            .all(|slot| view.is_plain(slot))
-    {
-        return Ok(false);
-    }
-    let filters = || view.row_rule.iter().chain(conditions);
-    let fitting = view.model.derived.iter().filter_map(|derived| {
-        let Derivation::Rollup { by, sums: kept } = &derived.kind else {
-            return None;
-        };
-        let places: Option<Vec<_>> = sums
-            .iter()
-            .map(|slot| kept.iter().position(|other| other == slot))
-            .collect();
-        asked()
-            .chain(filters().map(|filter| filter.slot))
-            .all(|slot| by.contains(&slot))
-            .then_some((derived.id, by, places?))
-    });
-    let Some((id, by, places)) = fitting.min_by_key(|(_, by, _)| by.len()) else {
+    let Some(rollup) = Rollup::fitting(selection, groups, sums) else {
         return Ok(false);
     };
-
-    let fixed = by.iter().map_while(|slot| {
-        filters()
-            .find(|filter| filter.slot == *slot && filter.op == Op::Eq)?
-            .operands
-            .first()
-    });
-    let mut range = layout::derived(view.access.tenant(), id).starting_with(derived::cell(fixed)?);
+    let view = &selection.view;
+    let fixed = rollup
+        .by
+        .iter()
+        .map_while(|slot| fixed_value(selection, *slot));
+    let mut range =
+        layout::derived(view.access.tenant(), rollup.id).starting_with(derived::cell(fixed)?);
     let mut examined = 0;
     while !range.is_empty() {
-        for (key, item) in view
+        let page = view
             .access
             .reader()
             .advance(&mut range, CELLS_AT_ONCE)
-            .await?
-            .entries
-        {
-            let values = derived::cell_values(&key, by)?;
+            .await?;
+        for (key, item) in page.entries {
+            let values = derived::cell_values(&key, rollup.by)?;
             let kept = counters::decode(&item.body);
-            let counter = |at: usize| kept.get(at).copied().unwrap_or(0);
             let holds =
                 |filter: &Condition| filter.holds(values.get(filter.slot), view.access.zone());
             // Only visible cells count, so that being refused tells nothing of the hidden ones.
-            if counter(0) <= 0 || !view.row_rule.iter().all(holds) {
+            let has_records = kept.first().is_some_and(|count| *count > 0);
+            if !has_records || !view.row_rule.iter().all(holds) {
                 continue;
             }
             examined += 1;
             if examined > limits::EXAMINED_CELLS {
-                return Err(Code::TooLarge.because(format!(
-                    "Answering would mean reading more than {} running totals of {}. Narrow the filter.",
-                    limits::EXAMINED_CELLS,
-                    view.model.code
-                )));
+                return Err(too_many_cells(selection));
             }
-            if conditions.iter().all(holds) {
-                let pairs = places
-                    .iter()
-                    .flat_map(|place| [counter(1 + 2 * place), counter(2 + 2 * place)]);
-                let amounts: Vec<_> = [counter(0)].into_iter().chain(pairs).collect();
-                visit(&values, &amounts)?;
+            if selection.conditions.iter().all(holds) {
+                visit(&values, &rollup.amounts(&kept))?;
             }
         }
     }
     Ok(true)
+}
+
+/// A rollup that can answer a query.
+struct Rollup<'m> {
+    id: DerivedId,
+    by: &'m [Slot],
+    /// For each sum that is asked for, its position among those that the rollup keeps.
+    positions: Vec<usize>,
+}
+
+impl<'m> Rollup<'m> {
+    /// Of those that fit, the one with the fewest fields.
+    fn fitting(selection: &Selection<'m>, groups: &[Slot], sums: &[Slot]) -> Option<Self> {
+        let view = &selection.view;
+        if selection.keyword.is_some() || view.via.is_some() || !selection.joins.is_empty() {
+            return None;
+        }
+        let mut needed = groups.to_vec();
+        needed.extend(selection.conditions.iter().map(|condition| condition.slot));
+        if !needed.iter().chain(sums).all(|slot| view.is_plain(*slot)) {
+            return None;
+        }
+        needed.extend(view.row_rule.iter().map(|condition| condition.slot));
+
+        let mut best: Option<Self> = None;
+        for derived in &view.model.derived {
+            let Derivation::Rollup { by, sums: kept } = &derived.kind else {
+                continue;
+            };
+            let positions = sums
+                .iter()
+                .map(|slot| kept.iter().position(|other| other == slot));
+            if let Some(positions) = positions.collect()
+                && needed.iter().all(|slot| by.contains(slot))
+                && best.as_ref().is_none_or(|best| by.len() < best.by.len())
+            {
+                best = Some(Self {
+                    id: derived.id,
+                    by,
+                    positions,
+                });
+            }
+        }
+        best
+    }
+
+    /// A cell keeps its count of records, then a count and a sum for each field. This picks those that are asked for.
+    fn amounts(&self, kept: &[i128]) -> Vec<i128> {
+        let counter = |at: usize| kept.get(at).copied().unwrap_or(0);
+        let mut amounts = vec![counter(0)];
+        for position in &self.positions {
+            let pair = 1 + 2 * position;
+            amounts.extend([counter(pair), counter(pair + 1)]);
+        }
+        amounts
+    }
+}
+
+/// The one value that the selection allows in a field, if it allows only one.
+fn fixed_value<'s>(selection: &'s Selection<'_>, slot: Slot) -> Option<&'s Value> {
+    let mut filters = selection.view.row_rule.iter().chain(&selection.conditions);
+    filters
+        .find(|filter| filter.slot == slot && filter.op == Op::Eq)?
+        .operands
+        .first()
+}
+
+fn too_many_cells(selection: &Selection<'_>) -> Error {
+    Code::TooLarge.because(format!(
+        "Answering would mean reading more than {} running totals of {}. Narrow the filter.",
+        limits::EXAMINED_CELLS,
+        selection.view.model.code
+    ))
 }
 
 pub async fn count(selection: &Selection<'_>) -> Result<Option<u64>> {

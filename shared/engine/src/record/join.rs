@@ -1,40 +1,34 @@
 //! Brings fields of referenced records into the records that refer to them, as far as the caller may see them.
 
-use super::View;
+use super::{ScreenedRecord, View};
 use crate::access::Access;
 use aura_catalog::{Column, Join};
-use aura_types::value::{Kind, Record, Value};
-use aura_types::{Result, Slot, limits};
+use aura_types::value::Kind;
+use aura_types::{Id, Result, Slot, limits};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Takes the leading records out of `pending`, and gives them joined: as many as fit in a piece, and at least one.
 pub async fn join_next(
     access: &Access<'_>,
     joins: &[Join],
-    pending: &mut Vec<Record>,
-) -> Result<Vec<Record>> {
+    pending: &mut Vec<ScreenedRecord>,
+) -> Result<Vec<ScreenedRecord>> {
+    // How many of the leading records have had every join so far.
     let mut count = pending.len();
     for group in joins.chunk_by(|a, b| a.reference == b.reference) {
         let Some(first) = group.first() else { continue };
         let view = View::of(access, access.catalog().model(first.model)?)?;
-        let most = view.piece_len();
-        let mut ids = BTreeSet::new();
-        let mut reached = 0;
-        for record in pending.iter().take(count) {
-            if let Some(id) = record.get(first.reference).id() {
-                if ids.len() == most && !ids.contains(&id) {
-                    break;
-                }
-                ids.insert(id);
-            }
-            reached += 1;
-        }
-        let targets: BTreeMap<_, _> = view
-            .fetch(ids)
-            .await?
+        let (ids, reached) = first_targets(
+            pending.iter().take(count),
+            first.reference,
+            view.piece_len(),
+        );
+        let fetched = view.fetch(ids).await?;
+        let targets: BTreeMap<_, _> = fetched
             .into_iter()
             .map(|target| (target.id(), target))
             .collect();
+
         let mut bytes = 0;
         count = 0;
         for record in pending.iter_mut().take(reached) {
@@ -43,10 +37,7 @@ pub async fn join_next(
                 .id()
                 .and_then(|id| targets.get(&id));
             for join in group {
-                record.set(
-                    join.into,
-                    target.map_or(Value::Empty, |target| target.get(join.field).clone()),
-                );
+                record.join(join.into, target, join.field);
             }
             count += 1;
             bytes += record.text_bytes(joins.iter().map(|join| join.into));
@@ -54,14 +45,35 @@ pub async fn join_next(
                 break;
             }
         }
+        // The rest wait for a later piece, and hold no joined text until then.
         for record in pending.iter_mut().skip(count) {
             for join in joins {
-                record.set(join.into, Value::Empty);
+                record.join(join.into, None, join.field);
             }
         }
     }
     let rest = pending.split_off(count);
     Ok(std::mem::replace(pending, rest))
+}
+
+/// The first `most` ids that `records` refer to, and how many of the leading records need no other.
+fn first_targets<'r>(
+    records: impl Iterator<Item = &'r ScreenedRecord>,
+    reference: Slot,
+    most: usize,
+) -> (BTreeSet<Id>, usize) {
+    let mut ids = BTreeSet::new();
+    let mut reached = 0;
+    for record in records {
+        if let Some(id) = record.get(reference).id() {
+            if ids.len() == most && !ids.contains(&id) {
+                break;
+            }
+            ids.insert(id);
+        }
+        reached += 1;
+    }
+    (ids, reached)
 }
 
 /// Follows each column that is a reference with a `<column>_title`, and gives the joins that fill those in.
@@ -72,41 +84,40 @@ pub fn with_titles(access: &Access<'_>, columns: Vec<Column>) -> Result<(Vec<Col
     {
         return Ok((columns, Vec::new()));
     }
-    let last = columns
+    let mut last_slot = columns
         .iter()
-        .map(|column| column.slot.0)
-        .max()
-        .unwrap_or(0)
-        .max(Slot::FIRST_DECLARED.0);
-    let (mut titled, mut joins) = (Vec::new(), Vec::new());
+        .map(|column| column.slot)
+        .fold(Slot::FIRST_DECLARED, Slot::max);
+    let mut titled = Vec::new();
+    let mut joins = Vec::new();
     for column in &columns {
         titled.push(column.clone());
         let Kind::Reference(target) = column.kind else {
             continue;
         };
-        let (model, label) = (
-            access.catalog().model(target)?,
-            format!("{}_title", column.label),
-        );
-        let title = model
-            .title
-            .and_then(|slot| model.field_at(slot))
-            .filter(|title| access.caller().holds_all(&title.needs));
-        if let Some(title) = title.filter(|_| columns.iter().all(|other| other.label != label)) {
-            let into = Slot(last.saturating_add(1 + joins.len() as u16));
-            joins.push(Join {
-                reference: column.slot,
-                model: target,
-                field: title.slot,
-                into,
-            });
-            titled.push(Column {
-                label: label.into(),
-                slot: into,
-                kind: title.kind().clone(),
-                needs: Vec::new(),
-            });
+        let model = access.catalog().model(target)?;
+        let Some(title) = model.title.and_then(|slot| model.field_at(slot)) else {
+            continue;
+        };
+        let label = format!("{}_title", column.label);
+        if !access.caller().holds_all(&title.needs)
+            || columns.iter().any(|other| other.label == label)
+        {
+            continue;
         }
+        last_slot = Slot(last_slot.0.saturating_add(1));
+        joins.push(Join {
+            reference: column.slot,
+            model: target,
+            field: title.slot,
+            into: last_slot,
+        });
+        titled.push(Column {
+            label: label.into(),
+            slot: last_slot,
+            kind: title.kind().clone(),
+            needs: Vec::new(),
+        });
     }
     Ok((titled, joins))
 }

@@ -10,8 +10,8 @@ mod join;
 pub mod marker;
 mod read_versions;
 mod references;
+mod screened;
 mod sequence;
-mod shown;
 mod size;
 mod view;
 pub(crate) mod words;
@@ -21,7 +21,7 @@ pub use assumed::Assumed;
 pub use changeset::{Changeset, Place};
 pub use command::{Conditions, check_preconditions, risk, run, try_out};
 pub(crate) use join::{join_next, with_titles};
-pub(crate) use shown::shown;
+pub use screened::ScreenedRecord;
 pub use view::View;
 
 use aura_catalog::Model;

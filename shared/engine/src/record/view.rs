@@ -1,6 +1,7 @@
 //! A model's records as one caller sees them. Filters, sorts and sums only ever get records from here,
 //! with what is hidden already gone, so they have nothing to leak.
 
+use super::{ScreenedRecord, join_next, with_titles};
 use crate::access::Access;
 use crate::call::Output;
 use aura_catalog::{Column, Field, Model};
@@ -27,28 +28,9 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn of(access: &'a Access<'a>, model: &'a Model) -> Result<Self> {
         let caller = access.caller();
-        let vault = model.in_vault().then(|| {
-            Condition::new(
-                Slot::VAULT,
-                &Kind::Id,
-                Op::Eq,
-                vec![Value::Id(*caller.vault.unwrap_or_default())],
-            )
-        });
-        let rule = caller
-            .row_rule(model)
-            .into_iter()
-            .flat_map(|rule| &rule.conditions)
-            .map(|condition| condition.bind(&access.scope()));
-        let (row_rule, via) = (
-            vault
-                .map(Ok)
-                .into_iter()
-                .chain(rule)
-                .collect::<Result<_>>()?,
-            caller.hiding_parent(model),
-        );
-        let (mut hidden, mut guarded) = (Vec::new(), Vec::new());
+        let via = caller.hiding_parent(model);
+        let mut hidden = Vec::new();
+        let mut guarded = Vec::new();
         for field in model.declared() {
             if !caller.holds_all(&field.needs) {
                 hidden.push(field.slot);
@@ -62,32 +44,36 @@ impl<'a> View<'a> {
         Ok(Self {
             access,
             model,
-            row_rule,
+            row_rule: row_rule(access, model)?,
             via,
             hidden,
             guarded,
         })
     }
 
-    /// For each of `records`, whether the caller may see it.
-    pub async fn admits(&self, records: &[&Record]) -> Result<Vec<bool>> {
-        let meets = |record: &&Record| self.meets_row_rule(record);
-        let Some((slot, parent)) = self.via else {
-            return Ok(records.iter().map(meets).collect());
-        };
-        let is_readable = self.access.caller().holds(&parent.read_permission);
-        let named: BTreeSet<_> = records
+    /// For each of `records`, whether the row rule lets the caller see it. It asks for no permission to read them, as
+    /// someone may write what they cannot read.
+    async fn admits(&self, records: &[&Record]) -> Result<Vec<bool>> {
+        let mut admitted: Vec<_> = records
             .iter()
-            .filter(|record| is_readable && meets(record))
-            .filter_map(|record| record.get(slot).id())
+            .map(|record| self.meets_row_rule(record))
             .collect();
+        let Some((slot, parent)) = self.via else {
+            return Ok(admitted);
+        };
+        let mut named = BTreeSet::new();
+        if self.access.caller().holds(&parent.read_permission) {
+            for (record, is_admitted) in records.iter().zip(&admitted) {
+                if *is_admitted && let Some(id) = record.get(slot).id() {
+                    named.insert(id);
+                }
+            }
+        }
         let parents = Self::of(self.access, parent)?.visible_boxed(named).await?;
-        Ok(records
-            .iter()
-            .map(|record| {
-                meets(record) && record.get(slot).id().is_none_or(|id| parents.contains(&id))
-            })
-            .collect())
+        for (record, is_admitted) in records.iter().zip(&mut admitted) {
+            *is_admitted &= record.get(slot).id().is_none_or(|id| parents.contains(&id));
+        }
+        Ok(admitted)
     }
 
     /// The same for a record that is only planned. Its parent may be so too, and is then visible if it is in `planned`.
@@ -110,13 +96,13 @@ impl<'a> View<'a> {
         Ok(!self.admits(&records).await?.contains(&false))
     }
 
-    /// Puts a record that has been screened into an answer.
-    pub async fn show(&self, record: Record, output: Output) -> Result<Output> {
-        let (columns, joins) = super::with_titles(self.access, self.columns())?;
-        let joined = super::join_next(self.access, &joins, &mut vec![record]).await?;
+    /// Puts a record into an answer, with the titles of those that it refers to.
+    pub async fn show(&self, record: ScreenedRecord, output: Output) -> Result<Output> {
+        let (columns, joins) = with_titles(self.access, self.columns())?;
+        let joined = join_next(self.access, &joins, &mut vec![record]).await?;
         output.with(
             "record",
-            &joined.first().map(|record| super::shown(record, &columns)),
+            &joined.first().map(|record| record.shown(&columns)),
         )
     }
 
@@ -141,10 +127,10 @@ impl<'a> View<'a> {
             .iter()
             .filter(|field| !self.hidden.contains(&field.slot));
         fields
-            .map(|f| Column {
-                label: f.param.code.clone(),
-                slot: f.slot,
-                kind: f.kind().clone(),
+            .map(|field| Column {
+                label: field.param.code.clone(),
+                slot: field.slot,
+                kind: field.kind().clone(),
                 needs: Vec::new(),
             })
             .collect()
@@ -158,7 +144,7 @@ impl<'a> View<'a> {
     }
 
     /// Those of the distinct `ids` that the caller may see. It takes at most `piece_len`.
-    pub async fn fetch(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Record>> {
+    pub async fn fetch(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<ScreenedRecord>> {
         self.screen(self.stored(ids).await?).await
     }
 
@@ -189,31 +175,47 @@ impl<'a> View<'a> {
     }
 
     /// Drops the records that the caller may not see, and empties what they may not see of the others.
-    pub async fn screen(&self, records: Vec<Record>) -> Result<Vec<Record>> {
+    ///
+    /// Without the model's read permission, they see none.
+    pub async fn screen(&self, records: Vec<Record>) -> Result<Vec<ScreenedRecord>> {
+        if !self.access.caller().holds(&self.model.read_permission) {
+            return Ok(Vec::new());
+        }
         let mut records = self.sift(records).await?;
         for record in &mut records {
-            self.hidden
-                .iter()
-                .for_each(|slot| record.set(*slot, Value::Empty));
-        }
-        for (slot, target) in &self.guarded {
-            let referenced: BTreeSet<_> = records
-                .iter()
-                .filter_map(|record| record.get(*slot).id())
-                .collect();
-            let visible = Self::of(self.access, self.access.catalog().model(*target)?)?
-                .visible(referenced)
-                .await?;
-            for record in records.iter_mut().filter(|record| {
-                record
-                    .get(*slot)
-                    .id()
-                    .is_some_and(|id| !visible.contains(&id))
-            }) {
+            for slot in &self.hidden {
                 record.set(*slot, Value::Empty);
             }
         }
-        Ok(records)
+        for (slot, target) in &self.guarded {
+            self.empty_hidden_references(&mut records, *slot, *target)
+                .await?;
+        }
+        Ok(records.into_iter().map(ScreenedRecord::new).collect())
+    }
+
+    async fn empty_hidden_references(
+        &self,
+        records: &mut [Record],
+        slot: Slot,
+        target: ModelId,
+    ) -> Result<()> {
+        let referenced: BTreeSet<_> = records
+            .iter()
+            .filter_map(|record| record.get(slot).id())
+            .collect();
+        let targets = Self::of(self.access, self.access.catalog().model(target)?)?;
+        let visible = targets.visible(referenced).await?;
+        for record in records {
+            if record
+                .get(slot)
+                .id()
+                .is_some_and(|id| !visible.contains(&id))
+            {
+                record.set(slot, Value::Empty);
+            }
+        }
+        Ok(())
     }
 
     async fn stored(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Record>> {
@@ -225,4 +227,20 @@ impl<'a> View<'a> {
             .map(|item| records::decode(&item.body))
             .collect()
     }
+}
+
+fn row_rule(access: &Access<'_>, model: &Model) -> Result<Vec<Condition>> {
+    let caller = access.caller();
+    let mut conditions = Vec::new();
+    if model.in_vault() {
+        // No vault has the nil id, so a caller who is in none sees nothing.
+        let vault = Value::Id(*caller.vault.unwrap_or_default());
+        conditions.push(Condition::new(Slot::VAULT, &Kind::Id, Op::Eq, vec![vault]));
+    }
+    if let Some(rule) = caller.row_rule(model) {
+        for condition in &rule.conditions {
+            conditions.push(condition.bind(&access.scope())?);
+        }
+    }
+    Ok(conditions)
 }
