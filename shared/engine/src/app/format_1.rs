@@ -4,7 +4,6 @@
 
 #![expect(dead_code, reason = "most members are only there to be skipped")]
 
-use aura_catalog::{self as catalog};
 use aura_compiler::{AppIds, ModelIds, RoleIds};
 use aura_store::codec::Encoding;
 use aura_types::value::Value;
@@ -21,8 +20,9 @@ pub fn ids(body: &[u8]) -> Result<AppIds> {
         .flatten()
         .map(Model::ids)
         .collect();
-    let is_in_use =
-        |derived: &catalog::Derived| models.iter().any(|model| model.derived.contains(derived));
+    let is_in_use = |derived: &aura_catalog::Derived| {
+        models.iter().any(|model| model.derived.contains(derived))
+    };
     let abandoned = upcoming
         .iter()
         .flat_map(|model| &model.derived)
@@ -58,7 +58,7 @@ impl Model {
             derived: self
                 .derived
                 .into_iter()
-                .map(|(id, kind)| catalog::Derived {
+                .map(|(id, kind)| aura_catalog::Derived {
                     id,
                     kind: kind.into(),
                 })
@@ -67,14 +67,14 @@ impl Model {
     }
 }
 
-impl From<Derivation> for catalog::Derivation {
+impl From<Derivation> for aura_catalog::Derivation {
     fn from(kind: Derivation) -> Self {
         match kind {
             Derivation::Index(slot) => Self::Index(slot),
             Derivation::Unique(parts) => Self::Unique(
                 parts
                     .into_iter()
-                    .map(|(slot, caseless)| catalog::UniquePart { slot, caseless })
+                    .map(|(slot, caseless)| aura_catalog::UniquePart { slot, caseless })
                     .collect(),
             ),
             Derivation::Watch(slot) => Self::Watch(slot),

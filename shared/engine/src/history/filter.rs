@@ -5,7 +5,7 @@ use crate::trail::{self, Packed, Phase, Row};
 use aura_store::{Range, layout};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{Json, Kind, Value};
-use aura_types::{AccountId, CallId, Id, Result, Slot, own};
+use aura_types::{AccountId, CallId, Error, Id, Result, Slot, own};
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,7 @@ impl<'a> Filter<'a> {
             .as_deref()
             .map(str::parse)
             .transpose()
-            .map_err(aura_types::Error::internal)?;
+            .map_err(Error::internal)?;
         Ok(Self {
             access,
             criteria,

@@ -2,6 +2,7 @@
 
 use crate::keyring::Secret;
 use aura_store::codec::{Encoding, Stored};
+use aura_store::records;
 use aura_types::value::Record;
 use aura_types::{CallId, Error, Id, ModelId, Name, Result, VaultId};
 use serde::{Deserialize, Serialize};
@@ -21,10 +22,7 @@ pub struct Outcome {
 /// It is stored by position, so new variants go at the end.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Subject {
-    Record(
-        ModelId,
-        #[serde(with = "aura_store::records::nested")] Record,
-    ),
+    Record(ModelId, #[serde(with = "records::nested")] Record),
     /// One member of the answer, and its JSON text. Only format 1 has it.
     Member(Name, String),
     /// A vault, and its JSON text.

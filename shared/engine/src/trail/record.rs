@@ -2,8 +2,9 @@
 
 use super::Row;
 use crate::instance::Instance;
-use aura_store::{Backoff, Transaction};
+use aura_store::{Transaction, Try, retry};
 use aura_types::{Error, Result, limits};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// A call that cannot be audited fails, so it is given up sooner than other commits.
 const TRIES: usize = 3;
@@ -35,21 +36,24 @@ async fn store(
     row: &Row,
     also: impl Fn(&mut Transaction) -> Result<()>,
 ) -> Result<Recorded> {
-    let mut backoff = Backoff::start();
-    for _ in 0..TRIES {
+    let tries = AtomicUsize::new(0);
+    retry(|| async {
+        if tries.fetch_add(1, Ordering::Relaxed) == TRIES {
+            return Err(not_taken());
+        }
         let mut transaction = Transaction::default();
         also(&mut transaction)?;
         row.write(instance, &mut transaction)?;
         if instance.lands(transaction).await? {
-            return Ok(Recorded::This);
+            return Ok(Try::Done(Recorded::This));
         }
         match Row::load(instance, &instance.reader(), &row.tenant_id, row.id).await? {
-            Some(stored) if stored.error == row.error => return Ok(Recorded::This),
-            Some(_) => return Ok(Recorded::Another),
-            None => backoff.wait().await?,
+            Some(stored) if stored.error == row.error => Ok(Try::Done(Recorded::This)),
+            Some(_) => Ok(Try::Done(Recorded::Another)),
+            None => Ok(Try::Again),
         }
-    }
-    Err(not_taken())
+    })
+    .await
 }
 
 fn not_taken() -> Error {

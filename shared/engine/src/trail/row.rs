@@ -6,16 +6,25 @@ use crate::instance::Instance;
 use aura_store::blob::Blob;
 use aura_store::codec::Stored;
 use aura_store::limits::ITEM_BYTES;
-use aura_store::{Expect, Item, Key, Reader, Transaction, layout};
+use aura_store::{Expect, Key, Reader, Transaction, layout};
+use aura_types::limits::SHORT_PART_BYTES;
 use aura_types::value::Json;
-use aura_types::{AccountId, CallId, Error, Id, ModelId, Name, Result, TenantId, VaultId, suggest};
-use jiff::Timestamp;
+use aura_types::{
+    AccountId, CallId, Code, Error, Id, ModelId, Name, Result, TenantId, VaultId, suggest,
+};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// Leaves room for an approval, which holds a row, to fit one item.
 const ROW_BYTES: usize = ITEM_BYTES - 40 * 1024;
 /// Longer than any call runs before it writes its row.
-pub const LONGEST_CALL: jiff::SignedDuration = jiff::SignedDuration::from_secs(60);
+pub const LONGEST_CALL: SignedDuration = SignedDuration::from_secs(60);
+/// The ever smaller sizes to which values are cut until a row fits.
+const CUT_SIZES: [usize; 4] = [64 * 1024, 4 * 1024, WHOLE_ARGUMENTS_CUT, 0];
+/// From this size down, the arguments are cut as a whole, and not one by one.
+const WHOLE_ARGUMENTS_CUT: usize = 256;
+/// An error's message keeps at least this much.
+const KEPT_ERROR_BYTES: usize = 4096;
 const MCP_PREFIX: &str = "mcp.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -206,7 +215,7 @@ impl Row {
     pub fn write(&self, instance: &Instance, transaction: &mut Transaction) -> Result<()> {
         let sign = |row: &Self| signed::sign(instance, row);
         let mut body = sign(self)?;
-        if body.len() > aura_types::limits::SHORT_PART_BYTES && self.changes_nothing() {
+        if body.len() > SHORT_PART_BYTES && self.changes_nothing() {
             body = sign(&self.clone().shortened().fitted()?)?;
         } else if body.len() > ROW_BYTES {
             body = sign(&self.clone().fitted()?)?;
@@ -226,40 +235,45 @@ impl Row {
         tenant: &TenantId,
         id: CallId,
     ) -> Result<Option<Self>> {
-        let open = |item: Item| {
-            signed::open(&instance.keyring(), tenant, id.bytes(), &item.body)
-                .ok_or_else(|| tampered(id))
+        let Some(item) = reader.item(Self::key(tenant, id)).await? else {
+            return Ok(None);
         };
-        reader
-            .item(Self::key(tenant, id))
-            .await?
-            .map(open)
-            .transpose()
+        match signed::open(&instance.keyring(), tenant, id.bytes(), &item.body) {
+            Some(row) => Ok(Some(row)),
+            None => Err(tampered(id)),
+        }
     }
 
     /// The row with its largest values replaced by their sizes, as far as that is needed for it to fit an item.
     pub fn fitted(mut self) -> Result<Self> {
-        for longest in [64 * 1024, 4 * 1024, 256, 0] {
+        for longest in CUT_SIZES {
             if self.encode()?.len() <= ROW_BYTES {
                 break;
             }
-            let cut = |json: &mut Json| shorten::cut(json, longest);
-            match &mut self.arguments {
-                Json::Object(arguments) if longest > 256 => arguments.values_mut().for_each(cut),
-                whole => cut(whole),
-            }
-            cut(&mut self.output);
-            self.changes
-                .iter_mut()
-                .flat_map(|change| change.values_mut())
-                .for_each(cut);
-            self.error.iter_mut().for_each(|error| {
-                error
-                    .message
-                    .truncate(error.message.floor_char_boundary(longest.max(4096)))
-            });
+            self.cut_values(longest);
         }
         Ok(self)
+    }
+
+    fn cut_values(&mut self, longest: usize) {
+        match &mut self.arguments {
+            Json::Object(arguments) if longest > WHOLE_ARGUMENTS_CUT => {
+                for argument in arguments.values_mut() {
+                    shorten::cut(argument, longest);
+                }
+            }
+            whole => shorten::cut(whole, longest),
+        }
+        shorten::cut(&mut self.output, longest);
+        for value in self.changes.iter_mut().flat_map(Change::values_mut) {
+            shorten::cut(value, longest);
+        }
+        if let Some(error) = &mut self.error {
+            let end = error
+                .message
+                .floor_char_boundary(longest.max(KEPT_ERROR_BYTES));
+            error.message.truncate(end);
+        }
     }
 
     pub fn key(tenant: &TenantId, id: CallId) -> Key {
@@ -268,7 +282,7 @@ impl Row {
 }
 
 pub(crate) fn tampered(row: CallId) -> Error {
-    aura_types::Code::Conflict.because(format!("The audit row {row} has been tampered with."))
+    Code::Conflict.because(format!("The audit row {row} has been tampered with."))
 }
 
 pub(crate) fn tool_code(command_code: &str) -> &str {

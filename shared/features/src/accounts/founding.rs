@@ -10,9 +10,9 @@ use aura_engine::instance::Instance;
 use aura_engine::keyring::KeyId;
 use aura_engine::trail::{Actor, Row, signed};
 use aura_store::codec::{Stored, unknown_version};
-use aura_store::{Backoff, Expect, Transaction, layout};
+use aura_store::{Expect, Transaction, Try, layout, retry};
 use aura_types::value::{Kind, Rule, Value};
-use aura_types::{AccountId, Code, Error, Id, Result};
+use aura_types::{AccountId, Code, Error, Result, TenantId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -40,40 +40,45 @@ impl Stored for Founding {
 /// Whether the instance has its first admin. Ask before serving: it refuses data of a newer format or of another
 /// data key, and marks older data so that the builds which wrote it no longer start on it.
 pub async fn is_founded(instance: &Instance) -> Result<bool> {
+    retry(|| check_founding(instance)).await
+}
+
+async fn check_founding(instance: &Instance) -> Result<Try<bool>> {
     let data_key = instance.keyring().data_key;
-    let mut backoff = Backoff::start();
-    while let Some(item) = instance.reader().item(layout::founded()).await? {
-        let format = item.body.first().copied();
-        if let Some(format) = format.filter(|format| *format > Founding::VERSION) {
-            return Err(Code::PreconditionFailed.because(format!(
-                "The data has format {format}, which this version of Aura does not know. Upgrade Aura."
-            )));
-        }
-        let founding = Founding::decode(&item.body)?;
-        let is_right_key = match founding.data_key {
-            Some(recorded) => recorded == data_key,
-            None => key_fits_first_trail(instance, founding.admin).await?,
-        };
-        if !is_right_key {
-            return Err(Code::PreconditionFailed.because(
+    let Some(item) = instance.reader().item(layout::founded()).await? else {
+        return Ok(Try::Done(false));
+    };
+    let format = item.body.first().copied();
+    if let Some(format) = format
+        && format > Founding::VERSION
+    {
+        return Err(Code::PreconditionFailed.because(format!(
+            "The data has format {format}, which this version of Aura does not know. Upgrade Aura."
+        )));
+    }
+    let founding = Founding::decode(&item.body)?;
+    let is_right_key = match founding.data_key {
+        Some(recorded) => recorded == data_key,
+        None => key_fits_first_trail(instance, founding.admin).await?,
+    };
+    if !is_right_key {
+        return Err(Code::PreconditionFailed.because(
                 "The data key is not the one that this data was written with. Restore the keys that belong to it.",
             ));
-        }
-        if format == Some(Founding::VERSION) {
-            return Ok(true);
-        }
-        let upgraded = Founding {
-            data_key: Some(data_key),
-            ..founding
-        };
-        let mut transaction = Transaction::default();
-        transaction.put(layout::founded(), Expect::Stamp(item.stamp), &upgraded)?;
-        if instance.lands(transaction).await? {
-            return Ok(true);
-        }
-        backoff.wait().await?;
     }
-    Ok(false)
+    if format == Some(Founding::VERSION) {
+        return Ok(Try::Done(true));
+    }
+    let upgraded = Founding {
+        data_key: Some(data_key),
+        ..founding
+    };
+    let mut transaction = Transaction::default();
+    transaction.put(layout::founded(), Expect::Stamp(item.stamp), &upgraded)?;
+    if instance.lands(transaction).await? {
+        return Ok(Try::Done(true));
+    }
+    Ok(Try::Again)
 }
 
 /// Whether this data key signed the trail of the tenant that `admin` founded.
@@ -83,22 +88,17 @@ async fn key_fits_first_trail(instance: &Instance, admin: AccountId) -> Result<b
     for (_, item) in reader.all(layout::tenants().all()).await? {
         tenants.push(Pointer::decode(&item.body)?.tenant);
     }
-    let accounts = reader
-        .get(
-            tenants
-                .iter()
-                .map(|tenant| layout::account(tenant, admin))
-                .collect(),
-        )
-        .await?;
-    match tenants
+    let keys = tenants
         .iter()
-        .zip(accounts)
-        .find(|(_, account)| account.is_some())
-    {
-        Some((tenant, _)) => signed::key_fits_oldest_rows(instance, tenant).await,
-        None => Err(Error::internal("no tenant has the instance's first admin")),
+        .map(|tenant| layout::account(tenant, admin))
+        .collect();
+    let accounts = reader.get(keys).await?;
+    for (tenant, account) in tenants.iter().zip(accounts) {
+        if account.is_some() {
+            return signed::key_fits_oldest_rows(instance, tenant).await;
+        }
     }
+    Err(Error::internal("no tenant has the instance's first admin"))
 }
 
 /// Creates the first tenant and the instance admin, unless they exist. No door leads here: only the operator does.
@@ -117,26 +117,26 @@ pub async fn found(instance: &Instance, admin: &Login) -> Result<()> {
         verified: true,
         ..account
     };
-    let mut backoff = Backoff::start();
-    while !is_founded(instance).await? {
-        let mut transaction = new_tenant(&admin.tenant, &account)?;
-        let founding = Founding {
-            admin: account.id,
-            data_key: Some(instance.keyring().data_key),
-        };
-        transaction.put(layout::founded(), aura_store::Expect::Absent, &founding)?;
-        let id = instance.next_call_id();
-        Row::new(
-            id,
-            Actor::new(&admin.tenant, &account, *id, None),
-            "instance.found",
-        )
-        .write(instance, &mut transaction)?;
-        match instance.lands(transaction).await {
-            Err(error) if error.code != Code::Conflict => return Err(error),
-            Ok(true) => break,
-            _ => backoff.wait().await?,
-        }
+    retry(|| try_found(instance, &admin.tenant, &account)).await
+}
+
+async fn try_found(instance: &Instance, tenant: &TenantId, admin: &Account) -> Result<Try<()>> {
+    if is_founded(instance).await? {
+        return Ok(Try::Done(()));
     }
-    Ok(())
+    let mut transaction = new_tenant(tenant, admin)?;
+    let founding = Founding {
+        admin: admin.id,
+        data_key: Some(instance.keyring().data_key),
+    };
+    transaction.put(layout::founded(), Expect::Absent, &founding)?;
+    let id = instance.next_call_id();
+    let actor = Actor::new(tenant, admin, *id, None);
+    Row::new(id, actor, "instance.found").write(instance, &mut transaction)?;
+    match instance.lands(transaction).await {
+        Ok(has_landed) => Ok(Try::until(has_landed)),
+        // Another process may be founding the instance at the same time.
+        Err(error) if error.code == Code::Conflict => Ok(Try::Again),
+        Err(error) => Err(error),
+    }
 }

@@ -3,13 +3,12 @@
 use super::copies::PasswordChange;
 use super::password;
 use aura_engine::amendment::Amendment;
+use aura_engine::app;
 use aura_engine::call::Door;
-use aura_engine::identity::Caller;
-use aura_engine::identity::{Account, Token, token};
+use aura_engine::identity::{Account, Caller, Token, token};
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Secret;
-use aura_engine::trail as audit;
-use aura_engine::trail::{Actor, Row};
+use aura_engine::trail::{Actor, Row, record};
 use aura_types::{Code, Result, TenantId, limits};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -28,20 +27,11 @@ pub async fn login(
     life: SignedDuration,
     client: Option<&str>,
 ) -> Result<Token> {
+    let account = authenticate(instance, login).await?;
     // The token's id is that of this row, so the trail shows when each credential was made.
-    let (account, id) = (
-        authenticate(instance, login).await?,
-        instance.next_call_id(),
-    );
-    audit::record(
-        instance,
-        &Row::new(
-            id,
-            Actor::new(&login.tenant, &account, *id, client),
-            "auth.login",
-        ),
-    )
-    .await?;
+    let id = instance.next_call_id();
+    let actor = Actor::new(&login.tenant, &account, *id, client);
+    record(instance, &Row::new(id, actor, "auth.login")).await?;
     token::issue(instance, &login.tenant, &account, *id, life, None)
 }
 
@@ -52,10 +42,8 @@ pub async fn enter_console(
     base_url: &str,
     client: Option<&str>,
 ) -> Result<Token> {
-    let (account, id) = (
-        authenticate(instance, login).await?,
-        instance.next_call_id(),
-    );
+    let account = authenticate(instance, login).await?;
+    let id = instance.next_call_id();
     let enter = |account: &mut Account| {
         account.browsers.insert(0, *id);
         account.browsers.truncate(limits::BROWSERS);
@@ -85,8 +73,8 @@ pub async fn leave_console(instance: &Instance, caller: &Caller) -> Result<()> {
     };
     Amendment::in_person(caller)?
         .commit(instance, instance.next_call_id(), "auth.logout", leave)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
 /// Ends every sign-in of the account, this one too. Gives the tenants in which the password changed.
@@ -131,14 +119,12 @@ pub async fn restore_password(instance: &Instance, login: &Login) -> Result<()> 
     Ok(())
 }
 
-async fn authenticate(
-    instance: &Instance,
-    Login {
+async fn authenticate(instance: &Instance, login: &Login) -> Result<Account> {
+    let Login {
         tenant,
         email,
         password,
-    }: &Login,
-) -> Result<Account> {
+    } = login;
     let _permit = password::admit_sign_in(instance, tenant).await?;
     let reader = instance.reader();
     let account = Account::with_email(&reader, tenant, email)
@@ -150,14 +136,16 @@ async fn authenticate(
         // What was typed as an email may be a password, so only a real account's is logged.
         tracing::warn!(%tenant, account = account.as_ref().map(|account| &*account.email), "a sign-in failed");
     }
-    let right = right?;
-    let wrong = || {
-        Code::Unauthenticated
-            .because("The tenant, email or password is wrong, or the account is disabled.")
+    let is_right = right?;
+    let account = match account {
+        Some(account) if is_right => account,
+        _ => {
+            return Err(Code::Unauthenticated
+                .because("The tenant, email or password is wrong, or the account is disabled."));
+        }
     };
-    let account = account.filter(|_| right).ok_or_else(wrong)?;
     if !account.verified {
-        let (catalog, _) = aura_engine::app::current(instance, tenant).await?;
+        let (catalog, _) = app::current(instance, tenant).await?;
         account.admit(&catalog)?;
     }
     Ok(account)

@@ -5,12 +5,13 @@ use aura_engine::identity::{Account, Caller, normal};
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Secret;
 use aura_store::codec::Stored;
-use aura_store::{Backoff, Expect, Key, Transaction, layout};
+use aura_store::{Expect, Key, Transaction, Try, layout, retry};
 use aura_types::shares::{Permit, Shares};
 use aura_types::{Code, Error, Result, TenantId, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Works on one password at a time. Each takes 9 MiB and a core, which other calls need.
@@ -30,7 +31,7 @@ pub struct SignInPermit {
 
 /// One is checked while the other finishes its commit.
 const SIGN_INS_AT_ONCE: usize = 2;
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(5);
 
 fn crowded() -> Error {
     Code::RateLimited.because(format!(
@@ -58,8 +59,9 @@ impl Hasher {
                 "A password has at least {shortest} characters, and at most {longest}."
             )));
         }
-        let (turn, password) = (self.turn().await?, password.clone());
-        let hashed = work(turn, move || {
+        let permit = self.permit().await?;
+        let password = password.clone();
+        let hashed = work(permit, move || {
             argon2id().hash_password(password.expose().as_bytes())
         });
         Ok(hashed.await?.map_err(Error::internal)?.to_string())
@@ -80,7 +82,7 @@ impl Hasher {
         })
     }
 
-    async fn turn(&self) -> Result<OwnedSemaphorePermit> {
+    async fn permit(&self) -> Result<OwnedSemaphorePermit> {
         let waited = tokio::time::timeout(PATIENCE, self.working.clone().acquire_owned()).await;
         waited.map_err(|_| crowded())?.map_err(Error::internal)
     }
@@ -94,19 +96,29 @@ pub(super) async fn admit_sign_in(instance: &Instance, tenant: &TenantId) -> Res
     instance.state::<Hasher>().admit_sign_in(tenant).await
 }
 
-/// The turn lasts as long as the work, even if the caller hangs up.
+/// The permit lasts as long as the work, even if the caller hangs up.
 async fn work<T: Send + 'static>(
-    turn: OwnedSemaphorePermit,
+    permit: OwnedSemaphorePermit,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(move || (work(), drop(turn)).0)
-        .await
-        .map_err(Error::internal)
+    tokio::task::spawn_blocking(move || {
+        let result = work();
+        drop(permit);
+        result
+    })
+    .await
+    .map_err(Error::internal)
 }
 
 /// OWASP lists 9 MiB with four passes as equal in strength to 19 MiB with two.
+const MEMORY_KIB: u32 = 9 * 1024;
+const PASSES: u32 = 4;
+const LANES: u32 = 1;
+
 fn argon2id() -> Argon2<'static> {
-    Params::new(9 * 1024, 4, 1, None).unwrap_or_default().into()
+    Params::new(MEMORY_KIB, PASSES, LANES, None)
+        .unwrap_or_default()
+        .into()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,31 +137,28 @@ pub async fn matches(
     account: Option<&Account>,
     password: &Secret,
 ) -> Result<bool> {
-    let turn = instance.state::<Hasher>().turn().await?;
+    let permit = instance.state::<Hasher>().permit().await?;
     let key = layout::password_attempts(tenant, &normal(email));
     count_attempt(instance, &key, "wrong passwords").await?;
-    let (hash, password) = (
-        account.map(|account| account.password_hash.clone()),
-        password.clone(),
-    );
-    let verify = move || match hash.and_then(|hash| PasswordHash::new(&hash).ok()) {
-        Some(hash) => argon2id()
-            .verify_password(password.expose().as_bytes(), &hash)
-            .is_ok(),
-        None => {
-            std::hint::black_box(
-                argon2id()
-                    .hash_password(password.expose().as_bytes())
-                    .is_ok(),
-            );
-            false
-        }
-    };
-    let right = work(turn, verify).await?;
-    if right {
+    let hash = account.map(|account| account.password_hash.clone());
+    let password = password.clone();
+    let is_right = work(permit, move || verify(hash.as_deref(), &password)).await?;
+    if is_right {
         forgive(instance, tenant, email).await?;
     }
-    Ok(right)
+    Ok(is_right)
+}
+
+fn verify(hash: Option<&str>, password: &Secret) -> bool {
+    let password = password.expose().as_bytes();
+    match hash.and_then(|hash| PasswordHash::new(hash).ok()) {
+        Some(hash) => argon2id().verify_password(password, &hash).is_ok(),
+        None => {
+            // The work is done all the same, so that the time does not tell that there is no account.
+            std::hint::black_box(argon2id().hash_password(password).is_ok());
+            false
+        }
+    }
 }
 
 /// Forgets the wrong passwords that were tried.
@@ -159,7 +168,8 @@ pub async fn forgive(instance: &Instance, tenant: &TenantId, email: &str) -> Res
         layout::password_attempts(tenant, &normal(email)),
         Expect::Anything,
     );
-    instance.lands(transaction).await.map(drop)
+    instance.lands(transaction).await?;
+    Ok(())
 }
 
 /// Refuses unless `password` is the caller's.
@@ -172,46 +182,44 @@ pub async fn confirm(instance: &Instance, caller: &Caller, password: &Secret) ->
         password,
     )
     .await?;
-    is_right
-        .then_some(())
-        .ok_or_else(|| Code::Forbidden.because("The password is wrong."))
+    if !is_right {
+        return Err(Code::Forbidden.because("The password is wrong."));
+    }
+    Ok(())
 }
 
 /// Counts the attempt before it is made, so that guesses sent at once cannot outrun the limit.
 pub async fn count_attempt(instance: &Instance, key: &Key, what: &str) -> Result<()> {
-    let mut backoff = Backoff::start();
-    loop {
-        let now = instance.now();
-        let (attempts, stamp) = instance
-            .reader()
-            .load::<Attempts>(key.clone())
-            .await?
-            .unzip();
-        let fresh = Attempts {
+    retry(|| try_count_attempt(instance, key, what)).await
+}
+
+async fn try_count_attempt(instance: &Instance, key: &Key, what: &str) -> Result<Try<()>> {
+    let now = instance.now();
+    let (stored, stamp) = instance
+        .reader()
+        .load::<Attempts>(key.clone())
+        .await?
+        .unzip();
+    let mut attempts = match stored {
+        Some(attempts) if attempts.until > now => attempts,
+        _ => Attempts {
             count: 0,
             until: now + limits::PASSWORD_WINDOW,
-        };
-        let Attempts { count, until } = attempts
-            .filter(|attempts| attempts.until > now)
-            .unwrap_or(fresh);
-        if count >= limits::PASSWORD_ATTEMPTS {
-            let minutes = until.duration_since(now).as_mins() + 1;
-            return Err(Code::RateLimited
-                .because(format!("Too many {what}. Try again in {minutes} minutes.")));
-        }
-        let mut transaction = Transaction::default();
-        transaction.put_until(
-            key.clone(),
-            Expect::unchanged(stamp),
-            &Attempts {
-                count: count + 1,
-                until,
-            },
-            until,
-        )?;
-        if instance.lands(transaction).await? {
-            return Ok(());
-        }
-        backoff.wait().await?;
+        },
+    };
+    if attempts.count >= limits::PASSWORD_ATTEMPTS {
+        let minutes = attempts.until.duration_since(now).as_mins() + 1;
+        return Err(
+            Code::RateLimited.because(format!("Too many {what}. Try again in {minutes} minutes."))
+        );
     }
+    attempts.count += 1;
+    let mut transaction = Transaction::default();
+    transaction.put_until(
+        key.clone(),
+        Expect::unchanged(stamp),
+        &attempts,
+        attempts.until,
+    )?;
+    Ok(Try::until(instance.lands(transaction).await?))
 }

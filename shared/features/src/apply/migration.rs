@@ -19,12 +19,12 @@ use aura_engine::plan::{Approved, Finished, Task, TaskContext};
 use aura_engine::record::marker::Markers;
 use aura_engine::record::write::{Edit, Writer, upgrade};
 use aura_engine::worker;
-use aura_store::records;
-use aura_store::{Backoff, Expect, Item, Range, Transaction, layout};
+use aura_store::{Expect, Item, Transaction, Try, layout, records, retry};
 use aura_types::{Code, Error, Id, Result, TenantId};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// Records rewritten at once.
@@ -43,14 +43,14 @@ pub struct Migration {
 impl Migration {
     pub fn new(
         caller: &Caller,
-        next: Catalog,
+        mut next: Catalog,
         sources: Vec<Source>,
         progress: Option<Progress>,
     ) -> Self {
-        let next = Catalog {
-            epoch: next.epoch + u32::from(progress.is_none()),
-            ..next
-        };
+        // An apply that goes on keeps the epoch that its first call opened.
+        if progress.is_none() {
+            next.epoch += 1;
+        }
         Self {
             tenant: caller.tenant.clone(),
             current: caller.catalog.clone(),
@@ -98,14 +98,7 @@ impl Task for Migration {
         }
         if !is_done {
             progress.save(instance, &self.tenant).await?;
-            let summary = format!(
-                "The apply has checked {} records, and is not live yet. Approve it again to go on.",
-                progress.checked
-            );
-            return Output::new(summary)
-                .with("status", "unfinished")?
-                .with("records_checked", &progress.checked)
-                .map(Finished::Partly);
+            return unfinished(&progress);
         }
         let mut transaction = Transaction::default();
         app::publish(
@@ -118,6 +111,17 @@ impl Task for Migration {
         )?;
         Ok(Finished::Commit(transaction))
     }
+}
+
+fn unfinished(progress: &Progress) -> Result<Finished> {
+    let summary = format!(
+        "The apply has checked {} records, and is not live yet. Approve it again to go on.",
+        progress.checked
+    );
+    Output::new(summary)
+        .with("status", "unfinished")?
+        .with("records_checked", &progress.checked)
+        .map(Finished::Partly)
 }
 
 impl Migration {
@@ -166,7 +170,7 @@ impl Migration {
         Ok(published)
     }
 
-    /// Whether it got through them all.
+    /// Step 3. Tells whether it got through all the records.
     async fn fit_records(
         &self,
         instance: &Instance,
@@ -180,35 +184,25 @@ impl Migration {
             tenant: &self.tenant,
             catalog: interim,
         };
-        let (resumed, start) = progress.next.take().unzip();
-        for (old, new) in survey::affected(interim, &self.next.models)
-            .into_iter()
-            .filter(|(old, _)| Some(old.id) >= resumed)
-        {
-            let start = start
-                .clone()
-                .filter(|_| Some(old.id) == resumed)
-                .unwrap_or_default();
-            let mut range = Range {
-                start,
-                ..layout::records(&self.tenant, old.id).all()
-            };
+        let resume_at = progress.next.take();
+        for (old, new) in survey::affected(interim, &self.next.models) {
+            let mut range = layout::records(&self.tenant, old.id).all();
+            match &resume_at {
+                Some((model, _)) if old.id < *model => continue,
+                Some((model, start)) if old.id == *model => range.start = start.clone(),
+                _ => {}
+            }
             while !range.is_empty() && !misfits.is_full() {
-                let entries = instance
-                    .reader()
-                    .advance(&mut range, PARALLEL)
-                    .await?
-                    .entries;
-                progress.checked += entries.len() as u64;
-                let fitting: Vec<_> = entries
+                let page = instance.reader().advance(&mut range, PARALLEL).await?;
+                progress.checked += page.entries.len() as u64;
+                let fitting: Vec<_> = page
+                    .entries
                     .into_iter()
                     .map(|(_, item)| fit(&writer, old, new, item))
                     .collect();
-                try_join_all(fitting)
-                    .await?
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(id, why)| misfits.add(old, id, &why));
+                for misfit in try_join_all(fitting).await?.into_iter().flatten() {
+                    misfits.add(old, misfit.record, &misfit.why);
+                }
                 if instance.now() > pause && !range.is_empty() {
                     progress.next = Some((old.id, range.start));
                     return Ok(false);
@@ -234,58 +228,76 @@ impl Migration {
     }
 }
 
+/// A record that does not fit the new definitions.
+struct Misfit {
+    record: Id,
+    why: String,
+}
+
 /// Gives one record its new entries, or tells why it does not fit.
 async fn fit(
     writer: &Writer<'_>,
     old: &Model,
     new: Option<&Model>,
-    mut item: Item,
-) -> Result<Option<(Id, String)>> {
-    let mut backoff = Backoff::start();
-    loop {
-        let before = records::decode(&item.body)?;
-        let (id, mut after) = (before.id(), before.clone());
-        if let Err(why) = upgrade(&mut after, old, new) {
-            return Ok(Some((id, why)));
+    scanned: Item,
+) -> Result<Option<Misfit>> {
+    // The first try uses the record as the scan read it, and each later one reads it again.
+    let is_first_try = AtomicBool::new(true);
+    retry(|| async {
+        if is_first_try.swap(false, Ordering::Relaxed) {
+            return try_fit(writer, old, new, &scanned).await;
         }
-        if new
+        let id = records::decode(&scanned.body)?.id();
+        let key = layout::record(writer.tenant, old.id, id);
+        match writer.instance.reader().item(key).await? {
+            Some(fresh) => try_fit(writer, old, new, &fresh).await,
+            None => Ok(Try::Done(None)),
+        }
+    })
+    .await
+}
+
+async fn try_fit(
+    writer: &Writer<'_>,
+    old: &Model,
+    new: Option<&Model>,
+    item: &Item,
+) -> Result<Try<Option<Misfit>>> {
+    let before = records::decode(&item.body)?;
+    let record = before.id();
+    let mut after = before.clone();
+    if let Err(why) = upgrade(&mut after, old, new) {
+        return Ok(Try::Done(Some(Misfit { record, why })));
+    }
+    let has_all_entries = new.is_none_or(|new| {
+        new.derived
             .iter()
-            .flat_map(|new| &new.derived)
             .all(|derived| before.has_entries_in(derived.id))
-        {
-            return Ok(None);
-        }
-        let mut transaction = Transaction::default();
-        let edit = Edit {
-            model: old,
-            before: Some((before, item.stamp)),
-            after: Some(after),
-        };
-        let jobs = writer
-            .write(vec![edit], &mut transaction, Markers::default(), 0)
-            .await?;
-        match writer.instance.lands(transaction).await {
-            Ok(true) => {
-                for job in jobs {
-                    worker::run(writer.instance, &job).await?;
-                }
-                return Ok(None);
+    });
+    if has_all_entries {
+        return Ok(Try::Done(None));
+    }
+    let mut transaction = Transaction::default();
+    let edit = Edit {
+        model: old,
+        before: Some((before, item.stamp)),
+        after: Some(after),
+    };
+    let jobs = writer
+        .write(vec![edit], &mut transaction, Markers::default(), 0)
+        .await?;
+    match writer.instance.lands(transaction).await {
+        Ok(true) => {
+            for job in jobs {
+                worker::run(writer.instance, &job).await?;
             }
-            Ok(false) => backoff.wait().await?,
-            Err(Error {
-                code: Code::Conflict,
-                message,
-            }) => return Ok(Some((id, message))),
-            Err(error) => return Err(error),
+            Ok(Try::Done(None))
         }
-        let Some(fresh) = writer
-            .instance
-            .reader()
-            .item(layout::record(writer.tenant, old.id, id))
-            .await?
-        else {
-            return Ok(None);
-        };
-        item = fresh;
+        Ok(false) => Ok(Try::Again),
+        Err(error) if error.code == Code::Conflict => Ok(Try::Done(Some(Misfit {
+            record,
+            why: error.message,
+        }))),
+        Err(error) => Err(error),
     }
 }

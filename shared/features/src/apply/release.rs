@@ -29,6 +29,7 @@ pub struct Version {
 }
 
 impl Stored for Manifest {}
+
 impl Manifest {
     pub async fn current(access: &Access<'_>) -> Result<Self> {
         if access.catalog().version == 0 {
@@ -36,12 +37,11 @@ impl Manifest {
         }
         let release =
             Release::load(access.reader(), access.tenant(), access.catalog().version).await?;
-        Self::decode(
-            &release
-                .manifest
-                .read(access.reader(), access.tenant())
-                .await?,
-        )
+        let bytes = release
+            .manifest
+            .read(access.reader(), access.tenant())
+            .await?;
+        Self::decode(&bytes)
     }
 
     /// Adds a version for each definition that is new, changed or gone, and gives those changes.
@@ -51,46 +51,24 @@ impl Manifest {
             .into_iter()
             .map(|definition| (name(&definition), definition))
             .collect();
-        let first = |definition| Version {
-            definition,
-            version: 1,
-            release,
-            is_current: true,
-            deleted_flag: false,
-        };
-        let mut steps = Vec::new();
+        let mut changes = Vec::new();
+        let mut added = Vec::new();
         for old in self.0.iter_mut().filter(|old| old.is_current) {
-            let new = wanted.remove(&name(&old.definition));
-            if new.as_ref() != Some(&old.definition).filter(|_| !old.deleted_flag) {
-                old.is_current = false;
-                let (deleted_flag, definition) =
-                    (new.is_none(), new.unwrap_or_else(|| old.definition.clone()));
-                steps.push((
-                    old.state(),
-                    Version {
-                        version: old.version + 1,
-                        deleted_flag,
-                        ..first(definition)
-                    },
-                ));
+            let definition = wanted.remove(&name(&old.definition));
+            if definition.as_ref() == old.live_definition() {
+                continue;
             }
+            old.is_current = false;
+            let new = old.successor(definition, release);
+            changes.push(new.change_from(Some(old)));
+            added.push(new);
         }
-        steps.extend(
-            wanted
-                .into_values()
-                .map(|definition| (None, first(definition))),
-        );
-        let change = |(before, new): &(Option<Json>, Version)| {
-            let kind = format!("aura.{:?}", new.definition.kind).to_lowercase();
-            Change::between(
-                &kind,
-                &new.definition.code,
-                before.as_ref(),
-                new.state().as_ref(),
-            )
-        };
-        let changes = steps.iter().map(change).collect();
-        self.0.extend(steps.into_iter().map(|(_, new)| new));
+        for definition in wanted.into_values() {
+            let new = Version::first(definition, release);
+            changes.push(new.change_from(None));
+            added.push(new);
+        }
+        self.0.extend(added);
         changes
     }
 
@@ -110,26 +88,66 @@ impl Manifest {
                 &bytes,
             )
         };
-        let (version, by) = (catalog.version, access.caller().account.email.clone());
         let release = Release {
-            version,
+            version: catalog.version,
             call: access.id(),
-            by,
+            by: access.caller().account.email.clone(),
             files: blob(files.encode()?)?,
             manifest: blob(self.encode()?)?,
         };
-        transaction
-            .put(
-                Release::key(access.tenant(), version),
-                Expect::Absent,
-                &release,
-            )
-            .map(drop)
+        let key = Release::key(access.tenant(), catalog.version);
+        transaction.put(key, Expect::Absent, &release)?;
+        Ok(())
     }
 }
 
 impl Version {
+    fn first(definition: Definition, release: u64) -> Self {
+        Self {
+            definition,
+            version: 1,
+            release,
+            is_current: true,
+            deleted_flag: false,
+        }
+    }
+
+    /// With no `definition`, the next version marks this one's as deleted.
+    fn successor(&self, definition: Option<Definition>, release: u64) -> Self {
+        Self {
+            deleted_flag: definition.is_none(),
+            definition: definition.unwrap_or_else(|| self.definition.clone()),
+            version: self.version + 1,
+            release,
+            is_current: true,
+        }
+    }
+
+    fn live_definition(&self) -> Option<&Definition> {
+        if self.deleted_flag {
+            None
+        } else {
+            Some(&self.definition)
+        }
+    }
+
+    fn change_from(&self, previous: Option<&Self>) -> Change {
+        let kind = format!("aura.{:?}", self.definition.kind).to_lowercase();
+        let before = previous.and_then(Self::state);
+        Change::between(
+            &kind,
+            &self.definition.code,
+            before.as_ref(),
+            self.state().as_ref(),
+        )
+    }
+
+    /// What the trail shows of it.
     fn state(&self) -> Option<Json> {
-        (!self.deleted_flag).then(|| json!({ "version": self.version }))
+        if self.deleted_flag {
+            None
+        } else {
+            Some(json!({ "version": self.version }))
+        }
     }
 }

@@ -3,11 +3,10 @@
 use super::stored::Approval;
 use aura_catalog::{Action, Tool};
 use aura_engine::access::Access;
-use aura_engine::history::Screened;
-use aura_engine::history::screen_planned;
+use aura_engine::history::{Screened, screen_planned};
 use aura_engine::identity::Caller;
 use aura_engine::plan::Proposal;
-use aura_types::{Code, Result};
+use aura_types::{Code, Result, json};
 
 impl Approval {
     /// The rules that do not depend on what the call would do.
@@ -102,10 +101,10 @@ impl Approval {
             return false;
         };
         let arguments = &self.request.arguments;
-        let cleared = aura_types::json::list(arguments, "clear");
+        let cleared = json::list(arguments, "clear");
         command.input_fields.iter().any(|(name, slot)| {
-            let is_given = !aura_types::json::at(arguments, name).is_null()
-                || cleared.contains(&name.as_str().into());
+            let is_given =
+                !json::at(arguments, name).is_null() || cleared.contains(&name.as_str().into());
             is_given
                 && model
                     .field_at(*slot)

@@ -3,8 +3,8 @@
 use aura_engine::identity::Caller;
 use aura_engine::instance::Instance;
 use aura_engine::trail::{Actor, Phase, Row, Source, record, redact};
-use aura_types::value::Json;
-use aura_types::{CallId, Code, Error, Id, Result};
+use aura_types::value::{Json, Kind};
+use aura_types::{CallId, Code, Error, Result};
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
@@ -30,7 +30,7 @@ pub async fn report(
         return Err(Error::invalid("`toolName` must have 1 to 128 characters."));
     }
     for json in [&mut report.input, &mut report.output] {
-        aura_types::value::Kind::Json
+        Kind::Json
             .parse(json, &caller.catalog.settings.zone)
             .map_err(|why| Error::invalid(format!("A value {why}.")))?;
         redact::redact_named(&caller.catalog, json);
@@ -57,5 +57,6 @@ pub async fn report(
         defined_by,
         ..row
     };
-    record(instance, &row).await.map(|_| row.id)
+    record(instance, &row).await?;
+    Ok(row.id)
 }

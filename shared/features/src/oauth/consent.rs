@@ -9,7 +9,7 @@ use aura_engine::identity::rotation::{CODE_TURN, EarlierTokens};
 use aura_engine::identity::{Account, Connection};
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Ticket;
-use aura_types::{CallId, Code, Error, Result, limits};
+use aura_types::{CallId, Code, Error, Result, limits, suggest};
 use serde::Deserialize;
 use url::{Position, Url};
 
@@ -116,7 +116,7 @@ impl Consent<'_> {
         let connection = Connection {
             id,
             name: self.client.name.clone(),
-            redirects_to: aura_types::suggest::shown(self.redirects_to()).into(),
+            redirects_to: suggest::shown(self.redirects_to()).into(),
             read_only: read_only || !self.asks_to_write,
             turn: CODE_TURN,
             renewed_at: id.time(),

@@ -19,7 +19,7 @@ use aura_engine::history::next_writes;
 use aura_engine::trail::Row;
 use aura_engine::trail::redact::REDACTED;
 use aura_store::codec::{Encoding, Stored};
-use aura_store::{Range, layout};
+use aura_store::{Range, layout, records};
 use aura_types::value::{Record, Value, parse_object};
 use aura_types::{CallId, Error, Id, ModelId, Name, Result, Slot, limits};
 use serde::{Deserialize, Serialize};
@@ -50,10 +50,10 @@ struct Step {
 
 #[derive(Serialize, Deserialize)]
 enum Kind {
-    Created(#[serde(with = "aura_store::records::nested")] Record),
+    Created(#[serde(with = "records::nested")] Record),
     /// Each changed field, with its value before and after.
     Updated(Vec<(Slot, Value, Value)>),
-    Deleted(#[serde(with = "aura_store::records::nested")] Record),
+    Deleted(#[serde(with = "records::nested")] Record),
 }
 
 pub fn is_journal(bytes: &[u8]) -> bool {

@@ -8,6 +8,7 @@ use aura_engine::access::Access;
 use aura_engine::plan::WrittenRecord;
 use aura_engine::record::{Changeset, Place, View};
 use aura_store::codec;
+use aura_store::records;
 use aura_types::value::expression::Expression;
 use aura_types::value::{Record, Value, number};
 use aura_types::{CallId, Error, Id, ModelId, Result, Slot};
@@ -35,7 +36,7 @@ pub enum Kind {
     Created(Vec<FieldChange>),
     Updated(Vec<FieldChange>),
     /// The record's `last_call` is the call that deleted it, from which its history goes on if it comes back.
-    Deleted(#[serde(with = "aura_store::records::nested")] Record),
+    Deleted(#[serde(with = "records::nested")] Record),
 }
 
 #[derive(Serialize, Deserialize)]
