@@ -1,40 +1,28 @@
 //! Proves to a service who is calling: Aura with a stored credential, or the caller with a token that Aura signs.
 
-use super::credential;
-use super::deadline::send_by;
-use super::request::{encoded, escaped};
-use aura_catalog::{Auth, Http, Service};
+use super::access_token::{self, TokenEndpoint};
+use super::credential::{self, Credential};
+use super::request::escaped;
+use aura_catalog::{Auth, Service};
 use aura_engine::access::Access;
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Secret;
 use aura_engine::outbound::Request;
-use aura_types::value::Json;
-use aura_types::{Code, Error, Id, Name, Result, limits};
+use aura_types::{Error, Result, limits};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use jsonwebtoken::{EncodingKey, Header};
-use quick_cache::sync::Cache;
 use serde_json::json;
+use std::cmp::Reverse;
 use url::Url;
 
-/// An access token is given up this long before its end, and kept this long if its end is not told.
-const MARGIN: SignedDuration = SignedDuration::from_secs(30);
-
-const CACHED_TOKENS: usize = 1000;
-
-/// Services' access tokens with their ends, by the version of the credential and the scope.
-struct AccessTokens(Cache<(Id, Option<Name>), (Secret, Timestamp)>);
-
-impl Default for AccessTokens {
-    fn default() -> Self {
-        Self(Cache::new(CACHED_TOKENS))
-    }
-}
+/// A shorter part of a credential is too likely to occur in a response by chance.
+const SHORTEST_SECRET_PART: usize = 6;
 
 pub struct Proof {
     auth: Auth,
-    /// The stored credential and its version, unless the service needs none.
-    credential: Option<(Secret, Id)>,
+    /// The stored credential, unless the service needs none.
+    credential: Option<Credential>,
     /// What has been made from the credential.
     derived: Vec<Secret>,
 }
@@ -43,26 +31,25 @@ impl Proof {
     pub async fn find(access: &Access<'_>, service: &Service) -> Result<Self> {
         let auth = service.auth.clone();
         if let Auth::ClientCredentials { token_url, .. } = &auth {
-            access
-                .instance()
-                .outbound()
-                .services
-                .permit(&Url::parse(token_url).map_err(Error::internal)?)?;
+            let url = Url::parse(token_url).map_err(Error::internal)?;
+            access.instance().outbound().services.permit(&url)?;
         }
-        let credential = if auth == Auth::None {
-            None
-        } else {
-            Some(credential::load(access, service).await?)
-        };
-        let signed = credential
-            .iter()
-            .filter(|_| auth == Auth::Caller)
-            .map(|(key, _)| caller_token(access, service, key));
-        Ok(Self {
-            derived: signed.collect::<Result<_>>()?,
+        let mut proof = Self {
             auth,
-            credential,
-        })
+            credential: None,
+            derived: Vec::new(),
+        };
+        if proof.auth == Auth::None {
+            return Ok(proof);
+        }
+        let credential = credential::load(access, service).await?;
+        if proof.auth == Auth::Caller {
+            proof
+                .derived
+                .push(caller_token(access, service, &credential.secret)?);
+        }
+        proof.credential = Some(credential);
+        Ok(proof)
     }
 
     pub async fn attach(
@@ -71,9 +58,10 @@ impl Proof {
         request: &mut Request,
         deadline: Timestamp,
     ) -> Result<()> {
-        let Some((secret, version)) = &self.credential else {
+        let Some(credential) = &self.credential else {
             return Ok(());
         };
+        let secret = &credential.secret;
         let (name, scheme) = match &self.auth {
             Auth::None => return Ok(()),
             Auth::Query(name) => {
@@ -95,159 +83,96 @@ impl Proof {
                 scope,
                 in_body,
             } => {
-                self.derived.push(
-                    access_token(
-                        instance,
-                        (secret, *version),
-                        token_url,
-                        scope.as_ref(),
-                        *in_body,
-                        deadline,
-                    )
-                    .await?,
-                );
+                let endpoint = TokenEndpoint {
+                    url: token_url,
+                    scope: scope.as_ref(),
+                    in_body: *in_body,
+                };
+                self.derived
+                    .push(endpoint.token(instance, credential, deadline).await?);
                 ("authorization", "Bearer ")
             }
         };
         request
             .headers
             .retain(|(other, _)| !other.eq_ignore_ascii_case(name));
-        request.headers.push((
-            name.into(),
-            format!("{scheme}{}", self.derived.last().unwrap_or(secret).expose()).into(),
-        ));
+        let proof = self.derived.last().unwrap_or(secret).expose();
+        request
+            .headers
+            .push((name.into(), format!("{scheme}{proof}").into()));
         Ok(())
     }
 
     /// The service has refused the access token, so the next call gets another.
     pub fn forget(&self, instance: &Instance) {
-        if let (Auth::ClientCredentials { scope, .. }, Some((_, version))) =
-            (&self.auth, &self.credential)
+        if let Auth::ClientCredentials { scope, .. } = &self.auth
+            && let Some(credential) = &self.credential
         {
-            instance
-                .state::<AccessTokens>()
-                .0
-                .remove(&(*version, scope.clone()));
+            access_token::forget(instance, credential, scope.as_ref());
         }
     }
 
     /// All that must not come back in a response, longest first: a password or a token is secret without its user or scheme.
     /// Each is also there as a URL and as JSON would spell it.
     pub fn secrets(&self) -> Vec<String> {
-        let whole = self
-            .credential
-            .iter()
-            .map(|(secret, _)| secret)
-            .chain(&self.derived)
-            .map(Secret::expose);
-        let inner = whole
-            .clone()
-            .filter_map(|text| text.split_once([':', ' ']))
-            .map(|(user, rest)| if rest.is_empty() { user } else { rest });
-        let spellings = |text: &str| {
-            let quoted = text.escape_debug().to_string().replace("\\'", "'");
-            [
-                text.to_owned(),
-                escaped(text),
-                quoted.replace('/', "\\/"),
-                quoted,
-            ]
-        };
+        let mut whole = Vec::new();
+        if let Some(credential) = &self.credential {
+            whole.push(credential.secret.expose());
+        }
+        whole.extend(self.derived.iter().map(Secret::expose));
+        let parts = whole.iter().copied().filter_map(secret_part);
         let mut secrets: Vec<_> = whole
-            .chain(inner.filter(|text| text.len() >= 6))
+            .iter()
+            .copied()
+            .chain(parts)
             .flat_map(spellings)
             .collect();
-        secrets.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        secrets.sort_by_key(|text| Reverse(text.len()));
         secrets
     }
 }
 
+/// The password of `USER:PASSWORD`, or the token of `SCHEME TOKEN`. With no password, the user is the key.
+fn secret_part(text: &str) -> Option<&str> {
+    let (user, rest) = text.split_once([':', ' '])?;
+    let part = if rest.is_empty() { user } else { rest };
+    if part.len() < SHORTEST_SECRET_PART {
+        return None;
+    }
+    Some(part)
+}
+
+fn spellings(text: &str) -> [String; 4] {
+    let quoted = text.escape_debug().to_string().replace("\\'", "'");
+    [
+        text.to_owned(),
+        escaped(text),
+        quoted.replace('/', "\\/"),
+        quoted,
+    ]
+}
+
 fn caller_token(access: &Access<'_>, service: &Service, key: &Secret) -> Result<Secret> {
-    let (account, now) = (&access.caller().account, access.now().as_second());
+    let account = &access.caller().account;
+    let now = access.now().as_second();
     let roles: Vec<_> = account
         .roles(access.catalog())
         .map(|role| &role.code)
         .collect();
     let claims = json!({
-        "iss": "aura", "aud": service.code, "sub": account.id, "email": account.email, "email_verified": account.verified,
-        "tenantId": access.tenant(), "roles": roles, "jti": access.id(), "iat": now, "exp": now + limits::CALLER_TOKEN_LIFE.as_secs(),
+        "iss": "aura",
+        "aud": service.code,
+        "sub": account.id,
+        "email": account.email,
+        "email_verified": account.verified,
+        "tenantId": access.tenant(),
+        "roles": roles,
+        "jti": access.id(),
+        "iat": now,
+        "exp": now + limits::CALLER_TOKEN_LIFE.as_secs(),
     });
     let key = EncodingKey::from_secret(key.expose().as_bytes()).map_err(Error::internal)?;
     jsonwebtoken::encode(&Header::default(), &claims, &key)
         .map(Secret::from)
         .map_err(Error::internal)
-}
-
-/// RFC 6749, section 4.4.
-async fn access_token(
-    instance: &Instance,
-    (secret, version): (&Secret, Id),
-    url: &str,
-    scope: Option<&Name>,
-    in_body: bool,
-    deadline: Timestamp,
-) -> Result<Secret> {
-    let (key, now) = ((version, scope.cloned()), instance.now());
-    if let Some((token, _)) = instance
-        .state::<AccessTokens>()
-        .0
-        .get(&key)
-        .filter(|(_, end)| now < *end)
-    {
-        return Ok(token);
-    }
-    let (client, password) = secret.expose().split_once(':').unwrap_or_default();
-    let mut form = vec![("grant_type", "client_credentials")];
-    form.extend(scope.map(|scope| ("scope", scope.as_str())));
-    form.extend(
-        [("client_id", client), ("client_secret", password)]
-            .into_iter()
-            .filter(|_| in_body),
-    );
-    let basic = format!(
-        "Basic {}",
-        BASE64_STANDARD.encode(format!("{}:{}", escaped(client), escaped(password)))
-    );
-    let mut request = Request {
-        method: "POST".into(),
-        url: Url::parse(url).map_err(Error::internal)?,
-        headers: [("content-type".into(), Http::FORM.into())]
-            .into_iter()
-            .chain((!in_body).then(|| ("authorization".into(), basic.into())))
-            .collect(),
-        body: Some(encoded(
-            &form
-                .into_iter()
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect::<Vec<_>>(),
-        )),
-        timeout: limits::OUTBOUND_TIME,
-        is_write: false,
-    };
-    let failed = |why: &str| {
-        Code::UpstreamFailed.because(format!(
-            "Nothing was sent, as the service's token endpoint gave no token: {why}."
-        ))
-    };
-    let response = send_by(instance, &mut request, deadline)
-        .await
-        .map_err(|unanswered| failed(&unanswered.reason))?;
-    let answer: Json = serde_json::from_str(&response.body).unwrap_or_default();
-    let token = answer
-        .get("access_token")
-        .and_then(Json::as_str)
-        .filter(|token| response.status == 200 && !token.is_empty());
-    let token =
-        Secret::from(token.ok_or_else(|| failed(&format!("it answered {}", response.status)))?);
-    let life = answer
-        .get("expires_in")
-        .and_then(Json::as_i64)
-        .map_or(MARGIN, |seconds| {
-            SignedDuration::from_secs(seconds.clamp(0, 86_400)) - MARGIN
-        });
-    instance
-        .state::<AccessTokens>()
-        .0
-        .insert(key, (token.clone(), now + life));
-    Ok(token)
 }

@@ -4,6 +4,7 @@ use aura_catalog::{Auth, Service, is_header_value};
 use aura_engine::access::Access;
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Secret;
+use aura_engine::outbound::SecretStore;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
 use aura_types::{Code, Error, Id, Result};
@@ -26,6 +27,12 @@ impl Stored for Kept {
     const ENCODING: Encoding = Encoding::Postcard;
 }
 
+pub struct Credential {
+    pub secret: Secret,
+    /// The call that set it.
+    pub version: Id,
+}
+
 const CACHED_SECRETS: usize = 1000;
 
 /// What has been read from the secret store, by version.
@@ -37,7 +44,7 @@ impl Default for Fetched {
     }
 }
 
-pub fn secret_store(instance: &Instance) -> Result<&dyn aura_engine::outbound::SecretStore> {
+pub fn secret_store(instance: &Instance) -> Result<&dyn SecretStore> {
     instance.outbound().secret_store.as_deref().ok_or_else(|| {
         Error::internal("a credential is in a secret store that this instance lacks")
     })
@@ -48,16 +55,14 @@ pub fn name(access: &Access<'_>, service: &Service) -> String {
 }
 
 pub fn origins(service: &Service) -> Vec<String> {
-    let token_url = if let Auth::ClientCredentials { token_url, .. } = &service.auth {
-        Some(token_url)
-    } else {
-        None
-    };
-    let urls = [&service.base_url]
-        .into_iter()
-        .chain(token_url)
-        .filter_map(|url| Url::parse(url).ok());
-    urls.map(|url| url.origin().ascii_serialization()).collect()
+    let mut urls = vec![&service.base_url];
+    if let Auth::ClientCredentials { token_url, .. } = &service.auth {
+        urls.push(token_url);
+    }
+    urls.into_iter()
+        .filter_map(|url| Url::parse(url).ok())
+        .map(|url| url.origin().ascii_serialization())
+        .collect()
 }
 
 /// What the credential must look like, if `secret` does not.
@@ -74,9 +79,9 @@ pub fn misfit(auth: &Auth, secret: &str) -> Option<&'static str> {
     }
 }
 
-/// The service's credential, and its version.
-pub async fn load(access: &Access<'_>, service: &Service) -> Result<(Secret, Id)> {
-    let (instance, code, name) = (access.instance(), &service.code, name(access, service));
+pub async fn load(access: &Access<'_>, service: &Service) -> Result<Credential> {
+    let code = &service.code;
+    let name = name(access, service);
     let unset = |why: &str| {
         Code::PreconditionFailed.because(format!(
             "{why}. An admin sets it with `aura secrets set {code}`."
@@ -87,33 +92,37 @@ pub async fn load(access: &Access<'_>, service: &Service) -> Result<(Secret, Id)
         .load::<Kept>(layout::credential(access.tenant(), code))
         .await?;
     let (kept, _) = kept.ok_or_else(|| unset(&format!("The service {code} has no credential")))?;
-    let secret = match (
-        &kept.encrypted,
-        instance.state::<Fetched>().0.get(&kept.version),
-    ) {
-        (Some(encrypted), _) => {
-            let plain = instance
-                .keyring()
-                .decrypt(name.as_bytes(), encrypted)
-                .and_then(|bytes| String::from_utf8(bytes).ok());
-            plain
-                .ok_or_else(|| Error::internal("a credential does not decrypt"))?
-                .into()
-        }
-        (None, Some(known)) => known,
-        (None, None) => {
-            let secret = secret_store(instance)?.get(&name, kept.version).await?;
-            instance
-                .state::<Fetched>()
-                .0
-                .insert(kept.version, secret.clone());
-            secret
-        }
+    let secret = match &kept.encrypted {
+        Some(encrypted) => decrypt(access.instance(), &name, encrypted)?,
+        None => fetch(access.instance(), &name, kept.version).await?,
     };
-    match kept.origins == origins(service) && misfit(&service.auth, secret.expose()).is_none() {
-        true => Ok((secret, kept.version)),
-        false => Err(unset(&format!(
+    if kept.origins != origins(service) || misfit(&service.auth, secret.expose()).is_some() {
+        return Err(unset(&format!(
             "The credential of {code} was set for another host or `auth`"
-        ))),
+        )));
     }
+    Ok(Credential {
+        secret,
+        version: kept.version,
+    })
+}
+
+fn decrypt(instance: &Instance, name: &str, encrypted: &[u8]) -> Result<Secret> {
+    let bytes = instance.keyring().decrypt(name.as_bytes(), encrypted);
+    match bytes.and_then(|bytes| String::from_utf8(bytes).ok()) {
+        Some(plain) => Ok(plain.into()),
+        None => Err(Error::internal("a credential does not decrypt")),
+    }
+}
+
+async fn fetch(instance: &Instance, name: &str, version: Id) -> Result<Secret> {
+    if let Some(cached) = instance.state::<Fetched>().0.get(&version) {
+        return Ok(cached);
+    }
+    let secret = secret_store(instance)?.get(name, version).await?;
+    instance
+        .state::<Fetched>()
+        .0
+        .insert(version, secret.clone());
+    Ok(secret)
 }

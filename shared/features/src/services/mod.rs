@@ -1,7 +1,9 @@
 //! Commands that call an outside service, and the credentials that those take.
 
+mod access_token;
 mod auth;
 mod credential;
+mod cut;
 mod deadline;
 mod dispatch;
 mod request;

@@ -1,14 +1,14 @@
 //! Writes a command's arguments into a request. No value can change its host, its path or its other headers.
 
-use aura_catalog::is_header_value;
-use aura_catalog::{Auth, Http, Service, Style};
+use aura_catalog::{Auth, Http, Service, Style, is_header_value};
 use aura_engine::access::Access;
+use aura_engine::keyring::Secret;
 use aura_engine::outbound::Request;
 use aura_types::value::{Json, Value};
-use aura_types::{Error, Result, suggest};
+use aura_types::{Error, Name, Result, suggest};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Map;
-use url::Url;
+use url::{Url, form_urlencoded};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -22,96 +22,111 @@ pub fn build(
     http: &Http,
     arguments: &Value,
 ) -> Result<Request> {
-    let part = |name| match arguments.get(name) {
-        Value::Json(text) => serde_json::from_str(text).map_err(Error::internal),
-        _ => Ok(Json::Null),
-    };
-    if access.tool().writes() {
+    let is_write = access.tool().writes();
+    if is_write {
         for name in Http::PARTS {
             if name != Http::BODY || http.content_type == Http::FORM {
-                refuse_unsendable(http, name, &part(name)?)?;
+                refuse_unsendable(http, name, &part(arguments, name)?)?;
             }
         }
     }
-    let (template, fixed) = http.path.split_once('?').unwrap_or((&http.path, ""));
-    let path = path(http, template, &members(Http::PATH, part(Http::PATH)?)?)?;
-    let mut url = Url::parse(&format!("{}{path}", service.base_url)).map_err(Error::internal)?;
-    let given = pairs(
-        http,
-        Http::QUERY,
-        &members(Http::QUERY, part(Http::QUERY)?)?,
-    )?;
-    let is_taken = |name: &str| {
-        url::form_urlencoded::parse(fixed.as_bytes()).any(|(own, _)| own == name)
-            || service.auth == Auth::Query(name.into())
-    };
-    if let Some((name, _)) = given.iter().find(|(name, _)| is_taken(name)) {
-        return Err(Error::invalid(format!(
-            "The command sets the query parameter `{name}` itself."
-        )));
+    let url = url(service, http, arguments)?;
+    let body = body(http, arguments)?;
+    let mut headers = given_headers(service, http, arguments)?;
+    if body.is_some() {
+        headers.push(("content-type".into(), http.content_type.to_string()));
     }
-    let query: Vec<_> = [fixed, &encoded(&given)]
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .map(str::to_owned)
-        .collect();
-    url.set_query(
-        Some(query.join("&"))
-            .filter(|query| !query.is_empty())
-            .as_deref(),
-    );
+    if is_write {
+        headers.push(("idempotency-key".into(), idempotency_key(access)));
+    }
+    Ok(Request {
+        method: http.method.clone(),
+        url,
+        headers: checked(headers)?,
+        body,
+        timeout: service.timeout,
+        is_write,
+    })
+}
 
-    let body = match part(Http::BODY)? {
-        Json::Null => None,
-        body if http.content_type == Http::FORM => Some(encoded(&pairs(
-            http,
-            Http::BODY,
-            &members(Http::BODY, body)?,
-        )?)),
-        body => Some(body.to_string()),
-    };
+/// The argument for one of [`Http::PARTS`], or null.
+fn part(arguments: &Value, name: &str) -> Result<Json> {
+    match arguments.get(name) {
+        Value::Json(text) => serde_json::from_str(text).map_err(Error::internal),
+        _ => Ok(Json::Null),
+    }
+}
+
+fn url(service: &Service, http: &Http, arguments: &Value) -> Result<Url> {
+    let (template, fixed_query) = http.path.split_once('?').unwrap_or((&http.path, ""));
+    let path = path(http, template, &members(arguments, Http::PATH)?)?;
+    let mut url = Url::parse(&format!("{}{path}", service.base_url)).map_err(Error::internal)?;
+
+    let given = pairs(http, Http::QUERY, &members(arguments, Http::QUERY)?)?;
+    for (name, _) in &given {
+        let is_fixed =
+            form_urlencoded::parse(fixed_query.as_bytes()).any(|(own, _)| own == name.as_str());
+        if is_fixed || service.auth == Auth::Query(name.into()) {
+            return Err(Error::invalid(format!(
+                "The command sets the query parameter `{name}` itself."
+            )));
+        }
+    }
+    let given_query = encoded(&given);
+    let mut queries = vec![fixed_query, &given_query];
+    queries.retain(|query| !query.is_empty());
+    if queries.is_empty() {
+        url.set_query(None);
+    } else {
+        url.set_query(Some(&queries.join("&")));
+    }
+    Ok(url)
+}
+
+fn body(http: &Http, arguments: &Value) -> Result<Option<String>> {
+    let body = part(arguments, Http::BODY)?;
+    if body.is_null() {
+        return Ok(None);
+    }
+    if http.content_type != Http::FORM {
+        return Ok(Some(body.to_string()));
+    }
+    let form = pairs(http, Http::BODY, &members(arguments, Http::BODY)?)?;
+    Ok(Some(encoded(&form)))
+}
+
+/// The service's own headers, and then those in the arguments.
+fn given_headers(service: &Service, http: &Http, arguments: &Value) -> Result<Vec<(Name, String)>> {
     let mut headers: Vec<_> = service
         .headers
         .iter()
         .map(|(name, value)| (name.clone(), value.to_string()))
         .collect();
-    for (name, value) in members(Http::HEADERS, part(Http::HEADERS)?)? {
-        headers.push((
-            http.encoding(Http::HEADERS, &name).0.into(),
-            joined(&name, &value, ',')?,
-        ));
+    for (argument, value) in members(arguments, Http::HEADERS)? {
+        let (name, _) = http.encoding(Http::HEADERS, &argument);
+        headers.push((name.into(), joined(&argument, &value, ',')?));
     }
-    headers.extend(
-        body.as_ref()
-            .map(|_| ("content-type".into(), http.content_type.to_string())),
-    );
-    let key = || match &access.options().idempotency {
+    Ok(headers)
+}
+
+fn idempotency_key(access: &Access<'_>) -> String {
+    match &access.options().idempotency {
         Some(request) => request.key.to_string(),
         None => access.id().to_string(),
-    };
-    headers.extend(
-        access
-            .tool()
-            .writes()
-            .then(|| ("idempotency-key".into(), key())),
-    );
-    if let Some((name, _)) = headers.iter().find(|(_, value)| !is_header_value(value)) {
-        return Err(Error::invalid(format!(
-            "The value for the header {name} must be one line of ASCII."
-        )));
     }
-    let headers = headers
-        .into_iter()
-        .map(|(name, value)| (name, value.into()))
-        .collect();
-    Ok(Request {
-        method: http.method.clone(),
-        url,
-        headers,
-        body,
-        timeout: service.timeout,
-        is_write: access.tool().writes(),
-    })
+}
+
+fn checked(headers: Vec<(Name, String)>) -> Result<Vec<(Name, Secret)>> {
+    let mut checked = Vec::new();
+    for (name, value) in headers {
+        if !is_header_value(&value) {
+            return Err(Error::invalid(format!(
+                "The value for the header {name} must be one line of ASCII."
+            )));
+        }
+        checked.push((name, value.into()));
+    }
+    Ok(checked)
 }
 
 /// A write sends all that it was given, and only JSON has a way to write a `null`, or an empty list or object.
@@ -154,14 +169,15 @@ pub fn encoded(pairs: &[(String, String)]) -> String {
         .join("&")
 }
 
-fn members(part: &str, json: Json) -> Result<Map<String, Json>> {
-    match json {
+/// The members of a part that are not null.
+fn members(arguments: &Value, name: &str) -> Result<Map<String, Json>> {
+    match part(arguments, name)? {
         Json::Object(members) => Ok(members
             .into_iter()
             .filter(|(_, value)| !value.is_null())
             .collect()),
         Json::Null => Ok(Map::new()),
-        _ => Err(Error::invalid(format!("`{part}` must be an object"))),
+        _ => Err(Error::invalid(format!("`{name}` must be an object"))),
     }
 }
 
@@ -179,11 +195,8 @@ fn path(http: &Http, template: &str, given: &Map<String, Json>) -> Result<String
     let mut path = template.to_owned();
     for name in Http::placeholders(template) {
         let fault = |what: &str| Error::invalid(format!("`{}.{name}` {what}", Http::PATH));
-        let text = joined(
-            name,
-            given.get(name).ok_or_else(|| fault("is required"))?,
-            ',',
-        )?;
+        let value = given.get(name).ok_or_else(|| fault("is required"))?;
+        let text = joined(name, value, ',')?;
         // Many servers decode a path before they route it, so escaping a slash is not enough.
         if text.contains('/') && http.encoding(Http::PATH, name).1 != Style::Slashes {
             return Err(fault("cannot hold a slash"));
@@ -193,17 +206,18 @@ fn path(http: &Http, template: &str, given: &Map<String, Json>) -> Result<String
                 "cannot hold a line break, a control character or a backslash",
             ));
         }
-        if text.split('/').any(|piece| {
-            piece
-                .split(';')
-                .next()
-                .is_some_and(|piece| matches!(piece.trim(), "" | "." | ".."))
-        }) {
+        if text.split('/').any(is_empty_or_dots) {
             return Err(fault("cannot be empty, `.` or `..`"));
         }
         path = path.replace(&format!("{{{name}}}"), &escaped(&text));
     }
     Ok(path)
+}
+
+/// Some servers drop what follows a semicolon in a segment, and the spaces around it.
+fn is_empty_or_dots(segment: &str) -> bool {
+    let name = segment.split_once(';').map_or(segment, |(name, _)| name);
+    matches!(name.trim(), "" | "." | "..")
 }
 
 /// The members of `part` as the names and values of a query or a form.
@@ -229,13 +243,16 @@ fn pairs(http: &Http, part: &str, given: &Map<String, Json>) -> Result<Vec<(Stri
 
 fn bracketed(name: String, value: &Json, pairs: &mut Vec<(String, String)>) {
     match value {
-        Json::Object(members) => members
-            .iter()
-            .for_each(|(key, member)| bracketed(format!("{name}[{key}]"), member, pairs)),
-        Json::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(at, item)| bracketed(format!("{name}[{at}]"), item, pairs)),
+        Json::Object(members) => {
+            for (key, member) in members {
+                bracketed(format!("{name}[{key}]"), member, pairs);
+            }
+        }
+        Json::Array(items) => {
+            for (at, item) in items.iter().enumerate() {
+                bracketed(format!("{name}[{at}]"), item, pairs);
+            }
+        }
         Json::Null => {}
         value => pairs.push((name, text(value))),
     }
@@ -250,16 +267,17 @@ fn joined(name: &str, value: &Json, mark: char) -> Result<String> {
             .collect(),
         value => return Ok(text(value)),
     };
-    match texts.iter().any(|text| text.contains(mark)) {
-        true => Err(Error::invalid(format!(
+    if texts.iter().any(|text| text.contains(mark)) {
+        return Err(Error::invalid(format!(
             "The items of `{name}` are sent joined by `{mark}`, so none can hold that."
-        ))),
-        false => Ok(texts.join(&mark.to_string())),
+        )));
     }
+    Ok(texts.join(&mark.to_string()))
 }
 
 fn text(value: &Json) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    match value {
+        Json::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }

@@ -1,17 +1,18 @@
 //! Turns a service's response into an answer that is bounded, and that holds no credential.
 
+use super::cut::cut;
 use aura_catalog::Http;
 use aura_engine::outbound::Response;
 use aura_engine::receipt::Answer;
 use aura_engine::trail::redact::{self, REDACTED};
 use aura_types::value::Json;
-use aura_types::{Code, Result, limits};
-use std::collections::HashSet;
+use aura_types::{Code, Error, Name, Result, limits};
 
 /// Enough of an error's body for an agent to correct its call.
 const ERROR_BYTES: usize = 2000;
 const NAMED_CUTS: usize = 10;
-const SHORTENED_MEMBERS: usize = 4;
+const NOT_MODIFIED: u16 = 304;
+const GATEWAY_TIMEOUT: u16 = 504;
 
 pub fn read(http: &Http, is_write: bool, response: Response, secrets: &[String]) -> Result<Answer> {
     let Response {
@@ -20,96 +21,108 @@ pub fn read(http: &Http, is_write: bool, response: Response, secrets: &[String])
         body,
         is_whole,
     } = response;
-    let (mut summary, mut cuts) = (format!("{} answered {status}.", http.service), Vec::new());
-    let parsed = serde_json::from_str::<Json>(&body)
-        .ok()
-        .filter(|_| is_whole);
+    let parsed = if is_whole {
+        serde_json::from_str::<Json>(&body).ok()
+    } else {
+        None
+    };
     let is_json = parsed.is_some();
-    let mut json = parsed.unwrap_or_else(|| {
-        if body.is_empty() || body.contains('\0') {
-            Json::Null
-        } else {
-            body.as_str().into()
-        }
-    });
-    let mut headers: Json = headers
-        .into_iter()
-        .filter(|(_, value)| value.len() < ERROR_BYTES)
-        .collect();
-    [&mut json, &mut headers]
-        .into_iter()
-        .for_each(|json| scrub(json, secrets));
+    let mut answer = Answer {
+        summary: format!("{} answered {status}.", http.service),
+        status,
+        headers: headers
+            .into_iter()
+            .filter(|(_, value)| value.len() < ERROR_BYTES)
+            .collect(),
+        response: parsed.unwrap_or_else(|| as_text(&body)),
+        cuts: Vec::new(),
+    };
+    scrub(&mut answer.response, secrets);
+    scrub(&mut answer.headers, secrets);
     if !(200..300).contains(&status) {
-        let is_redirect = (300..400).contains(&status) && status != 304;
-        summary += if is_redirect {
-            " Aura follows no redirect."
-        } else {
-            ""
-        };
-        summary += if is_write && (is_redirect || status >= 500) {
-            " It may have been carried out: look before you repeat it."
-        } else {
-            ""
-        };
-        summary.extend(
-            headers
-                .get("retry-after")
-                .map(|wait| format!(" Retry-After: {wait}.")),
-        );
-        redact::by_name(
-            &http
-                .sensitive
-                .iter()
-                .map(|name| name.as_str())
-                .collect::<Vec<_>>(),
-            &mut json,
-        );
-        cut(&mut json, ERROR_BYTES, "", &mut cuts);
-        summary.extend(
-            (!json.is_null())
-                .then(|| format!("\n{json}{}", if cuts.is_empty() { "" } else { " [cut]" })),
-        );
-        return Err(if is_write && status == 504 {
-            Code::OutcomeUnknown
-        } else {
-            Code::UpstreamFailed
-        }
-        .because(summary));
+        return Err(failure(http, is_write, answer));
     }
+
     if !is_whole {
-        cuts.push(format!(
+        answer.cuts.push(format!(
             "the body was longer than {} MB, too slow or broken off",
             limits::RESPONSE_BYTES >> 20
         ));
     }
     if is_json && !http.select.is_empty() {
-        select(
-            &mut json,
-            &http
-                .select
-                .iter()
-                .map(|path| path.as_str())
-                .collect::<Vec<_>>(),
-        );
+        let paths: Vec<_> = http.select.iter().map(Name::as_str).collect();
+        select(&mut answer.response, &paths);
     } else if !is_json && !body.is_empty() {
-        summary += " Its body is not JSON.";
+        answer.summary += " Its body is not JSON.";
         // Showing it as text would show the fields that `select` leaves out.
-        if json.is_null() || !http.select.is_empty() {
-            cuts.push(format!("its {} bytes are not shown", body.len()));
-            json = Json::Null;
+        if answer.response.is_null() || !http.select.is_empty() {
+            answer
+                .cuts
+                .push(format!("its {} bytes are not shown", body.len()));
+            answer.response = Json::Null;
         }
     }
-    cut(&mut json, limits::PAGE_BYTES, "response", &mut cuts);
-    cuts.truncate(NAMED_CUTS);
-    summary
-        .extend((!cuts.is_empty()).then(|| format!(" The response is cut: {}.", cuts.join("; "))));
-    Ok(Answer {
-        summary,
+    Ok(fitted(answer))
+}
+
+/// A body that is empty or binary is not shown.
+fn as_text(body: &str) -> Json {
+    if body.is_empty() || body.contains('\0') {
+        Json::Null
+    } else {
+        body.into()
+    }
+}
+
+/// Cuts the answer to a page, and says in its summary what is missing.
+fn fitted(mut answer: Answer) -> Answer {
+    cut(
+        &mut answer.response,
+        limits::PAGE_BYTES,
+        "response",
+        &mut answer.cuts,
+    );
+    answer.cuts.truncate(NAMED_CUTS);
+    if !answer.cuts.is_empty() {
+        answer.summary += &format!(" The response is cut: {}.", answer.cuts.join("; "));
+    }
+    answer
+}
+
+/// The error for a status other than success.
+fn failure(http: &Http, is_write: bool, answer: Answer) -> Error {
+    let Answer {
+        mut summary,
         status,
         headers,
-        response: json,
-        cuts,
-    })
+        mut response,
+        mut cuts,
+    } = answer;
+    let is_redirect = (300..400).contains(&status) && status != NOT_MODIFIED;
+    if is_redirect {
+        summary += " Aura follows no redirect.";
+    }
+    if is_write && (is_redirect || status >= 500) {
+        summary += " It may have been carried out: look before you repeat it.";
+    }
+    if let Some(wait) = headers.get("retry-after") {
+        summary += &format!(" Retry-After: {wait}.");
+    }
+
+    let sensitive: Vec<_> = http.sensitive.iter().map(Name::as_str).collect();
+    redact::by_name(&sensitive, &mut response);
+    cut(&mut response, ERROR_BYTES, "", &mut cuts);
+    if !response.is_null() {
+        summary += &format!("\n{response}");
+        if !cuts.is_empty() {
+            summary += " [cut]";
+        }
+    }
+    if is_write && status == GATEWAY_TIMEOUT {
+        Code::OutcomeUnknown.because(summary)
+    } else {
+        Code::UpstreamFailed.because(summary)
+    }
 }
 
 /// A service may repeat the request's headers, in an error above all.
@@ -125,7 +138,11 @@ fn scrub(json: &mut Json, secrets: &[String]) {
         Json::Number(digits) if secrets.iter().any(|secret| secret == digits.as_str()) => {
             *json = REDACTED.into()
         }
-        Json::Array(items) => items.iter_mut().for_each(|item| scrub(item, secrets)),
+        Json::Array(items) => {
+            for item in items {
+                scrub(item, secrets);
+            }
+        }
         Json::Object(members) => {
             if members.keys().any(|key| holds_one(key)) {
                 *members = std::mem::take(members)
@@ -133,9 +150,9 @@ fn scrub(json: &mut Json, secrets: &[String]) {
                     .map(|(key, member)| (clean(&key), member))
                     .collect();
             }
-            members
-                .values_mut()
-                .for_each(|member| scrub(member, secrets));
+            for member in members.values_mut() {
+                scrub(member, secrets);
+            }
         }
         _ => {}
     }
@@ -144,96 +161,28 @@ fn scrub(json: &mut Json, secrets: &[String]) {
 /// Keeps the members at `paths`, such as `lines.amount`. A path goes into each item of a list.
 fn select(json: &mut Json, paths: &[&str]) {
     match json {
-        Json::Array(items) => items.iter_mut().for_each(|item| select(item, paths)),
-        Json::Object(members) => members.retain(|key, member| {
-            let inner: Vec<_> = paths
-                .iter()
-                .filter_map(|path| path.strip_prefix(key.as_str())?.strip_prefix('.'))
-                .collect();
-            let is_whole = paths.contains(&key.as_str());
-            if !is_whole && !inner.is_empty() {
-                select(member, &inner);
-            }
-            is_whole || !inner.is_empty()
-        }),
-        _ => {}
-    }
-}
-
-fn size(json: &Json) -> usize {
-    json.to_string().len()
-}
-
-/// Shortens `json` to about `room` bytes. Small members, such as the cursor beside a long list, are kept first.
-fn cut(json: &mut Json, mut room: usize, place: &str, cuts: &mut Vec<String>) {
-    let bytes = size(json);
-    let mut fits = |bytes: usize| {
-        room.checked_sub(bytes)
-            .inspect(|left| room = *left)
-            .is_some()
-    };
-    match json {
-        _ if fits(bytes) => {}
-        Json::String(text) => {
-            let whole = text.len();
-            let escaped = |c: char| {
-                if c.is_control() {
-                    6
-                } else {
-                    c.len_utf8() + usize::from(matches!(c, '"' | '\\'))
-                }
-            };
-            *text = text.chars().take_while(|c| fits(escaped(*c))).collect();
-            cuts.push(format!("{place} has {} of its {whole} bytes", text.len()));
-        }
         Json::Array(items) => {
-            let (whole, kept) = (
-                items.len(),
-                items.iter().take_while(|item| fits(size(item) + 1)).count(),
-            );
-            items.truncate(kept.max(1));
-            cuts.extend(
-                (items.len() < whole)
-                    .then(|| format!("{place} has {} of its {whole} items", items.len())),
-            );
-            items
-                .iter_mut()
-                .filter(|_| kept == 0)
-                .for_each(|item| cut(item, room, &format!("{place}[0]"), cuts));
-        }
-        Json::Object(members) => {
-            let mut sizes: Vec<_> = members
-                .iter()
-                .map(|(key, member)| (key.len() + 4 + size(member), key.clone()))
-                .collect();
-            sizes.sort();
-            let (whole, mut kept) = (members.len(), HashSet::new());
-            for (at, (bytes, key)) in sizes.into_iter().enumerate() {
-                // The last few share what is left, and any before them that do not fit are dropped.
-                let sharers = (whole - at).min(SHORTENED_MEMBERS);
-                let (share, is_last) = (room / sharers, whole - at <= SHORTENED_MEMBERS);
-                let Some(member) = members
-                    .get_mut(&key)
-                    .filter(|_| bytes <= share || (is_last && key.len() < 200))
-                else {
-                    continue;
-                };
-                if bytes > share {
-                    cut(member, share, &format!("{place}.{key}"), cuts);
-                }
-                room -= bytes.min(share);
-                kept.insert(key);
+            for item in items {
+                select(item, paths);
             }
-            members.retain(|key, _| kept.contains(key));
-            cuts.extend(
-                (members.len() < whole)
-                    .then(|| format!("{place} has {} of its {whole} members", members.len())),
-            );
         }
-        _ if bytes > 100 => {
-            *json = Json::Null;
-            cuts.push(format!("{place} is a number of {bytes} digits"));
-        }
+        Json::Object(members) => members.retain(|key, member| select_member(key, member, paths)),
         _ => {}
     }
+}
+
+/// Tells whether any of the member is kept.
+fn select_member(key: &str, member: &mut Json, paths: &[&str]) -> bool {
+    if paths.contains(&key) {
+        return true;
+    }
+    let inner: Vec<_> = paths
+        .iter()
+        .filter_map(|path| path.strip_prefix(key)?.strip_prefix('.'))
+        .collect();
+    if inner.is_empty() {
+        return false;
+    }
+    select(member, &inner);
+    true
 }
