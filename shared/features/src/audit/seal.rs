@@ -1,7 +1,7 @@
 //! Seals: signed, chained statements of which rows were written in a window of time. They prove that none is gone.
 //!
 //! Windows go by when a row was written and not by when its call began, so one can close as soon as the commits in
-//! flight have settled.
+//! flight have landed.
 
 use aura_engine::instance::Instance;
 use aura_engine::keyring::{KeyId, Keyring};
@@ -14,6 +14,7 @@ use aura_types::{CallId, Code, Id, Result, TenantId};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::{mem, ops};
 
 /// A seal covers about this many rows at most, so that one call can verify it.
 const ROWS: u64 = 50_000;
@@ -23,6 +24,8 @@ const RUNS: usize = 4_000;
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
 /// How long before the sealer notices it a clock may have been set back. Seals are made more often than this.
 const UNNOTICED: SignedDuration = SignedDuration::from_mins(15);
+pub const ROWS_PER_READ: usize = 2000;
+const SEALS_PER_READ: usize = 50;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Seal {
@@ -86,12 +89,9 @@ impl Tally {
     }
 
     pub fn add(&mut self, other: Self) {
-        let earliest = self.earliest.into_iter().chain(other.earliest).min();
-        *self = Self {
-            count: self.count + other.count,
-            sum: self.sum.wrapping_add(other.sum),
-            earliest,
-        };
+        self.count += other.count;
+        self.sum = self.sum.wrapping_add(other.sum);
+        self.earliest = [self.earliest, other.earliest].into_iter().flatten().min();
     }
 }
 
@@ -139,12 +139,11 @@ pub fn rows_between(tenant: &TenantId, from: Timestamp, until: Option<Timestamp>
 
 /// The newest seal. Its number is zero if there is none.
 pub async fn last(reader: &Reader<'_>, tenant: &TenantId) -> Result<Seal> {
-    let newest = reader
-        .advance(&mut layout::seals(tenant).all().reversed(), 1)
-        .await?
-        .entries
-        .pop();
-    newest.map_or(Ok(Seal::default()), |(_, item)| Seal::decode(&item.body))
+    let mut seals = layout::seals(tenant).all().reversed();
+    match reader.advance(&mut seals, 1).await?.entries.pop() {
+        Some((_, item)) => Seal::decode(&item.body),
+        None => Ok(Seal::default()),
+    }
 }
 
 /// Where the next seal starts. If the last one ends in the future, a clock was ahead, and rows have since been written
@@ -161,7 +160,7 @@ async fn next_start(
     }
     let mut seals = layout::seals(tenant).all().reversed();
     while !seals.is_empty() {
-        for (_, item) in reader.advance(&mut seals, 50).await?.entries {
+        for (_, item) in reader.advance(&mut seals, SEALS_PER_READ).await?.entries {
             let seal = Seal::decode(&item.body)?;
             if seal.until < now - UNNOTICED {
                 return Ok(start);
@@ -176,83 +175,137 @@ async fn next_start(
 pub async fn extend(
     instance: &Instance,
     tenant: &TenantId,
-    mut until: Timestamp,
+    until: Timestamp,
     pause: Timestamp,
 ) -> Result<(Seal, bool)> {
-    let (reader, keyring) = (instance.reader(), instance.keyring());
+    let reader = instance.reader();
+    let keyring = instance.keyring();
     let mut last = last(&reader, tenant).await?;
     let mut from = next_start(&reader, tenant, &last, instance.now()).await?;
-    until = Timestamp::from_millisecond(until.as_millisecond()).unwrap_or(until);
+    // Rows are stamped in whole milliseconds.
+    let until = Timestamp::from_millisecond(until.as_millisecond()).unwrap_or(until);
+    let scan = Scan::read(instance, &reader, tenant, from..until, pause).await?;
+    let is_complete = scan.is_complete;
 
-    let (mut range, mut is_complete) =
-        (rows_between(tenant, from - LONGEST_CALL, Some(until)), true);
-    let mut seconds: BTreeMap<i64, Gathered> = BTreeMap::new();
-    while !range.is_empty() && is_complete {
-        let entries = reader.advance(&mut range, 2000).await?.entries;
-        // A forged row is left out, so that a seal never vouches for it.
-        let genuine = entries.iter().filter_map(|(sort, item)| {
-            Some((sort, Signed::genuine(&keyring, tenant, sort, &item.body)?))
-        });
-        for (sort, row) in genuine.filter(|(_, row)| {
-            (from.as_millisecond()..until.as_millisecond()).contains(&row.written)
-        }) {
-            seconds
-                .entry(row.written.div_euclid(1000))
-                .or_default()
-                .add(Tally::of(sort, &row), [(row.run, row.written)]);
-        }
-        let reached = entries
-            .last()
-            .and_then(|(sort, _)| Id::ending(sort))
-            .map_or(0, |id| id.time().as_second());
-        if !range.is_empty()
-            && instance.now() > pause
-            && seconds
-                .first_key_value()
-                .is_some_and(|(first, _)| *first < reached)
-        {
-            seconds.retain(|second, _| *second < reached);
-            (until, is_complete) = (Timestamp::from_second(reached).unwrap_or(until), false);
-        }
-    }
-
-    let mut gathered = Gathered::default();
-    let mut seconds = seconds.into_iter().peekable();
-    while let Some((second, of_second)) = seconds.next() {
-        gathered.add(of_second.rows, of_second.runs);
-        let end = match seconds.peek() {
-            Some(_) if !gathered.is_full() => continue,
-            Some(_) => Timestamp::from_second(second + 1).unwrap_or(until),
-            None => until,
-        };
-        let Gathered { rows, runs } = std::mem::take(&mut gathered);
-        last = Seal {
+    for window in scan.into_windows() {
+        let mut seal = Seal {
             number: last.number + 1,
             from,
-            until: end,
-            rows,
+            until: window.until,
+            rows: window.gathered.rows,
             previous: last.hash,
             hash: String::new(),
             scope: Some(Scope {
                 data_key: keyring.data_key,
-                runs,
+                runs: window.gathered.runs,
             }),
         };
-        from = end;
-        last.hash = last.signature(&keyring, tenant)?;
-        let mut transaction = Transaction::default();
-        transaction.put(
-            layout::seals(tenant).key(last.number.to_be_bytes()),
-            Expect::Absent,
-            &last,
-        )?;
-        if !instance.lands(transaction).await? {
-            return Err(
-                Code::Unavailable.because("The trail is being sealed elsewhere. Try again.")
-            );
-        }
-        // The log is the copy outside the table, which shows if the newest seals are cut off.
-        tracing::info!(%tenant, seal = last.number, until = %last.until, hash = last.hash, "sealed the audit trail");
+        seal.hash = seal.signature(&keyring, tenant)?;
+        store(instance, tenant, &seal).await?;
+        from = seal.until;
+        last = seal;
     }
     Ok((last, is_complete))
+}
+
+async fn store(instance: &Instance, tenant: &TenantId, seal: &Seal) -> Result<()> {
+    let key = layout::seals(tenant).key(seal.number.to_be_bytes());
+    let mut transaction = Transaction::default();
+    transaction.put(key, Expect::Absent, seal)?;
+    if !instance.lands(transaction).await? {
+        return Err(Code::Unavailable.because("The trail is being sealed elsewhere. Try again."));
+    }
+    // The log is the copy outside the table, which shows if the newest seals are cut off.
+    tracing::info!(%tenant, seal = seal.number, until = %seal.until, hash = seal.hash, "sealed the audit trail");
+    Ok(())
+}
+
+/// The rows that are to be sealed.
+struct Scan {
+    /// By the second in which they were written.
+    seconds: BTreeMap<i64, Gathered>,
+    until: Timestamp,
+    /// False if time ran out, so that `until` is earlier than was asked.
+    is_complete: bool,
+}
+
+/// The rows for one seal, which starts where the one before it ends.
+struct Window {
+    gathered: Gathered,
+    until: Timestamp,
+}
+
+impl Scan {
+    async fn read(
+        instance: &Instance,
+        reader: &Reader<'_>,
+        tenant: &TenantId,
+        period: ops::Range<Timestamp>,
+        pause: Timestamp,
+    ) -> Result<Self> {
+        let keyring = instance.keyring();
+        let milliseconds = period.start.as_millisecond()..period.end.as_millisecond();
+        let mut scan = Self {
+            seconds: BTreeMap::new(),
+            until: period.end,
+            is_complete: true,
+        };
+        // A row's key tells when its call began, which may be before the period.
+        let mut range = rows_between(tenant, period.start - LONGEST_CALL, Some(period.end));
+        while !range.is_empty() && scan.is_complete {
+            let entries = reader.advance(&mut range, ROWS_PER_READ).await?.entries;
+            for (sort, item) in &entries {
+                // A forged row is left out, so that a seal never vouches for it.
+                if let Some(row) = Signed::genuine(&keyring, tenant, sort, &item.body)
+                    && milliseconds.contains(&row.written)
+                {
+                    scan.add(sort, &row);
+                }
+            }
+            if !range.is_empty()
+                && instance.now() > pause
+                && let Some(reached) = entries.last().and_then(|(sort, _)| Id::ending(sort))
+            {
+                scan.stop_before(reached.time().as_second());
+            }
+        }
+        Ok(scan)
+    }
+
+    fn add(&mut self, sort: &[u8], row: &Signed<'_>) {
+        let second = row.written.div_euclid(1000);
+        let gathered = self.seconds.entry(second).or_default();
+        gathered.add(Tally::of(sort, row), [(row.run, row.written)]);
+    }
+
+    /// Ends the scan at `second`, unless that would leave nothing to seal.
+    fn stop_before(&mut self, second: i64) {
+        let has_earlier_rows = self.seconds.range(..second).next().is_some();
+        if has_earlier_rows {
+            self.seconds.retain(|other, _| *other < second);
+            self.until = Timestamp::from_second(second).unwrap_or(self.until);
+            self.is_complete = false;
+        }
+    }
+
+    fn into_windows(self) -> Vec<Window> {
+        let mut windows = Vec::new();
+        let mut gathered = Gathered::default();
+        let mut seconds = self.seconds.into_iter().peekable();
+        while let Some((second, of_second)) = seconds.next() {
+            gathered.add(of_second.rows, of_second.runs);
+            let until = if seconds.peek().is_none() {
+                self.until
+            } else if gathered.is_full() {
+                Timestamp::from_second(second + 1).unwrap_or(self.until)
+            } else {
+                continue;
+            };
+            windows.push(Window {
+                gathered: mem::take(&mut gathered),
+                until,
+            });
+        }
+        windows
+    }
 }

@@ -1,6 +1,6 @@
 //! Checks the trail against its signatures and seals, in flat memory, a slice of it in each call.
 
-use super::seal::{Seal, Tally, rows_between};
+use super::seal::{ROWS_PER_READ, Seal, Tally, rows_between};
 use aura_catalog::{Disclosure, Risk, Traits};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
@@ -8,14 +8,13 @@ use aura_engine::query::Paging;
 use aura_engine::trail::signed::Signed;
 use aura_store::codec::Stored;
 use aura_store::{Range, layout};
-use aura_types::Permission;
-use aura_types::own;
-use aura_types::{CallId, Id, Result, limits};
+use aura_types::{CallId, Permission, Result, limits, own};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const FAULTS: usize = 100;
+const NAMED_FAULTS: usize = 100;
+const SEALS_PER_READ: usize = 200;
 
 /// How far the check has come. A cursor holds it.
 #[derive(Default, Serialize, Deserialize)]
@@ -85,24 +84,12 @@ impl BuiltinTool for VerifyAudit {
             check.fault(None, problem.into());
         }
 
-        let Check {
-            progress, faults, ..
-        } = check;
-        let has_seal = progress.last.number > 0;
-        let verified = Verified {
-            ok: !progress.is_faulty,
-            faults,
-            seals: progress.last.number,
-            sealed_rows: progress.sealed_rows,
-            unsealed_rows: progress.unsealed_rows + progress.late_rows,
-            sealed_until: has_seal.then_some(progress.last.until),
-            hash: has_seal.then(|| progress.last.hash.clone()),
-            next_cursor: if is_done {
-                None
-            } else {
-                Some(paging.cursor(&progress.encode()?)?)
-            },
+        let next_cursor = if is_done {
+            None
+        } else {
+            Some(paging.cursor(&check.progress.encode()?)?)
         };
+        let verified = check.into_answer(next_cursor);
         let summary = if verified.ok {
             "The trail is intact so far as it was checked."
         } else {
@@ -125,27 +112,51 @@ pub struct Verified {
 }
 
 impl Check<'_> {
+    fn into_answer(self, next_cursor: Option<String>) -> Verified {
+        let Self {
+            progress, faults, ..
+        } = self;
+        let mut verified = Verified {
+            ok: !progress.is_faulty,
+            faults,
+            seals: progress.last.number,
+            sealed_rows: progress.sealed_rows,
+            unsealed_rows: progress.unsealed_rows + progress.late_rows,
+            sealed_until: None,
+            hash: None,
+            next_cursor,
+        };
+        if progress.last.number > 0 {
+            verified.sealed_until = Some(progress.last.until);
+            verified.hash = Some(progress.last.hash);
+        }
+        verified
+    }
+
     /// Whether it reached the last seal.
     async fn seals(&mut self, expected: Option<&str>) -> Result<bool> {
-        let (tenant, keyring) = (self.access.tenant(), self.access.instance().keyring());
-        let mut range = layout::seals(tenant).all();
-        self.progress
-            .last_key
-            .iter()
-            .for_each(|key| range.resume_after(key));
-        while !range.is_empty() && self.progress.tail_key.is_none() {
-            for (key, item) in self.access.reader().advance(&mut range, 200).await?.entries {
+        // An earlier call has got past the seals.
+        if self.progress.tail_key.is_some() {
+            return Ok(true);
+        }
+        let mut range = layout::seals(self.access.tenant()).all();
+        if let Some(key) = &self.progress.last_key {
+            range.resume_after(key);
+        }
+        while !range.is_empty() {
+            let page = self
+                .access
+                .reader()
+                .advance(&mut range, SEALS_PER_READ)
+                .await?;
+            for (key, item) in page.entries {
                 self.progress.last_key = Some(key);
-                let is_genuine = |seal: &Seal| {
-                    seal.signature(&keyring, tenant)
-                        .is_ok_and(|signature| signature == seal.hash)
-                };
-                match Seal::decode(&item.body).ok().filter(is_genuine) {
-                    Some(seal) => {
+                match Seal::decode(&item.body) {
+                    Ok(seal) if self.is_genuine(&seal) => {
                         self.progress.has_expected |= expected == Some(&seal.hash);
                         self.window(seal).await?;
                     }
-                    None => self.fault(None, "the seal that follows was edited or forged".into()),
+                    _ => self.fault(None, "the seal that follows was edited or forged".into()),
                 }
                 if self.is_due() {
                     return Ok(false);
@@ -155,6 +166,13 @@ impl Check<'_> {
         Ok(true)
     }
 
+    fn is_genuine(&self, seal: &Seal) -> bool {
+        let keyring = self.access.instance().keyring();
+        seal.signature(&keyring, self.access.tenant())
+            .is_ok_and(|signature| signature == seal.hash)
+    }
+
+    /// Checks that `seal` follows the last one, and that its window holds the rows that it was sealed with.
     async fn window(&mut self, seal: Seal) -> Result<()> {
         if seal.previous != self.progress.last.hash {
             let gap = Seal {
@@ -165,33 +183,22 @@ impl Check<'_> {
             };
             self.fault(Some(&gap), "its seal is missing".into());
         }
+        // This seal has gone back for the rows that came late.
         if seal.from < self.progress.last.until {
             self.progress.late_rows = 0;
         }
-        let from = seal
-            .rows
-            .earliest
-            .map_or(seal.from, |earliest| earliest.time().min(seal.from));
-        let (mut range, mut found, mut forged) = (
-            rows_between(self.access.tenant(), from, Some(seal.until)),
-            Tally::default(),
-            0,
-        );
+        let from = match seal.rows.earliest {
+            Some(earliest) => earliest.time().min(seal.from),
+            None => seal.from,
+        };
+        let mut range = rows_between(self.access.tenant(), from, Some(seal.until));
+        let mut found = Tally::default();
+        let mut forged = 0;
         while !range.is_empty() {
             forged += self.rows(&mut range, Some(&seal), &mut found).await?;
         }
-        match seal.rows.count.checked_sub(found.count) {
-            // An edited row has been named, and is missing from the tally for that reason.
-            _ if found == seal.rows => {}
-            Some(missing) if missing > forged => self.fault(
-                Some(&seal),
-                format!("rows were removed: {}", missing - forged),
-            ),
-            Some(missing) if missing > 0 => {}
-            _ => self.fault(
-                Some(&seal),
-                "it holds rows that it was not sealed with".into(),
-            ),
+        if let Some(problem) = mismatch(seal.rows, found, forged) {
+            self.fault(Some(&seal), problem);
         }
         self.progress.sealed_rows += found.count;
         // A cursor holds it, and must stay short.
@@ -205,7 +212,9 @@ impl Check<'_> {
     /// Whether it reached the last row. These rows can be shown to be unedited, but not to be all there.
     async fn tail(&mut self) -> Result<bool> {
         let mut range = rows_between(self.access.tenant(), self.progress.last.until, None);
-        range.start = self.progress.tail_key.take().unwrap_or(range.start);
+        if let Some(key) = self.progress.tail_key.take() {
+            range.start = key;
+        }
         while !range.is_empty() {
             let mut found = Tally::default();
             self.rows(&mut range, None, &mut found).await?;
@@ -225,24 +234,27 @@ impl Check<'_> {
         window: Option<&Seal>,
         found: &mut Tally,
     ) -> Result<u64> {
-        let (keyring, mut forged) = (self.access.instance().keyring(), 0);
-        for (sort, item) in self.access.reader().advance(range, 2000).await?.entries {
-            match Signed::genuine(&keyring, self.access.tenant(), &sort, &item.body) {
-                Some(row) => match window {
-                    Some(seal) if !seal.window_holds(&row) => {}
-                    Some(seal) if !seal.has_seen(&row) => self.progress.late_rows += 1,
-                    _ => found.add(Tally::of(&sort, &row)),
-                },
-                None => {
-                    forged += 1;
-                    self.fault(
-                        window,
-                        format!(
-                            "the row {} was edited or added",
-                            CallId::ending(&sort).unwrap_or_default()
-                        ),
-                    );
-                }
+        let keyring = self.access.instance().keyring();
+        let mut forged = 0;
+        for (sort, item) in self
+            .access
+            .reader()
+            .advance(range, ROWS_PER_READ)
+            .await?
+            .entries
+        {
+            let Some(row) = Signed::genuine(&keyring, self.access.tenant(), &sort, &item.body)
+            else {
+                forged += 1;
+                // A forger may have used a key that holds no id. Such a row is named by the nil id.
+                let id = CallId::ending(&sort).unwrap_or_default();
+                self.fault(window, format!("the row {id} was edited or added"));
+                continue;
+            };
+            match window {
+                Some(seal) if !seal.window_holds(&row) => {}
+                Some(seal) if !seal.has_seen(&row) => self.progress.late_rows += 1,
+                _ => found.add(Tally::of(&sort, &row)),
             }
         }
         Ok(forged)
@@ -254,24 +266,47 @@ impl Check<'_> {
 
     fn fault(&mut self, window: Option<&Seal>, problem: String) {
         self.progress.is_faulty = true;
-        // The first window is open towards the past, and starts for a reader at its first row.
-        let start = |seal: &Seal| {
-            seal.rows
-                .earliest
-                .filter(|_| seal.number == 1)
-                .map_or(seal.from, |first| first.time())
-        };
-        let (seal, from, until) = (
-            window.map(|seal| seal.number),
-            window.map_or(self.progress.last.until, start),
-            window.map(|seal| seal.until),
-        );
-        self.faults
-            .extend((self.faults.len() < FAULTS).then_some(Fault {
-                seal,
-                from,
-                until,
+        if self.faults.len() >= NAMED_FAULTS {
+            return;
+        }
+        let fault = match window {
+            Some(seal) => Fault {
+                seal: Some(seal.number),
+                from: shown_start(seal),
+                until: Some(seal.until),
                 problem,
-            }));
+            },
+            None => Fault {
+                seal: None,
+                from: self.progress.last.until,
+                until: None,
+                problem,
+            },
+        };
+        self.faults.push(fault);
+    }
+}
+
+/// What is wrong with a window, besides its `forged` rows, which have been named.
+fn mismatch(sealed: Tally, found: Tally, forged: u64) -> Option<String> {
+    if found == sealed {
+        return None;
+    }
+    if found.count >= sealed.count {
+        return Some("it holds rows that it was not sealed with".into());
+    }
+    // An edited row is missing from the tally too, though it was not removed.
+    let missing = sealed.count - found.count;
+    if missing <= forged {
+        return None;
+    }
+    Some(format!("rows were removed: {}", missing - forged))
+}
+
+/// The first window is open towards the past, and starts for a reader at its first row.
+fn shown_start(seal: &Seal) -> Timestamp {
+    match seal.rows.earliest {
+        Some(first) if seal.number == 1 => first.time(),
+        _ => seal.from,
     }
 }
