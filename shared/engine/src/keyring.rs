@@ -51,9 +51,9 @@ pub struct Seeds {
 impl Seeds {
     pub fn random() -> Result<Self> {
         Ok(Self {
-            signing: Secret::random(32)?,
+            signing: Secret::random(SEED_BYTES)?,
             also_accepted: None,
-            data: Secret::random(32)?,
+            data: Secret::random(SEED_BYTES)?,
         })
     }
 }
@@ -80,6 +80,9 @@ pub struct KeyId(pub [u8; 4]);
 
 /// The first byte of a ciphertext. Those of Aura 0.1.0 start with their nonce, and name no key.
 const CIPHERTEXT_FORMAT: u8 = 2;
+const NONCE_BYTES: usize = 24;
+const SEED_BYTES: usize = 32;
+const CACHED_TOKENS: usize = 10_000;
 
 pub struct Keyring {
     pub data_key: KeyId,
@@ -107,7 +110,7 @@ impl Keyring {
             signing: EncodingKey::from_secret(&token_key(&seeds.signing))
                 .map_err(Error::internal)?,
             verifying: verifying.collect::<Result<_>>()?,
-            verified: Cache::new(10_000),
+            verified: Cache::new(CACHED_TOKENS),
             cipher: XChaCha20Poly1305::new(&derive("aura data encryption", &seeds.data).into()),
             trail_key: derive("aura audit trail", &seeds.data),
             digest_key: derive("aura data digest", &seeds.data),
@@ -117,37 +120,33 @@ impl Keyring {
     /// Encrypts `message` so that it opens only with the same `context`.
     pub fn encrypt(&self, context: &[u8], message: &[u8]) -> Result<Vec<u8>> {
         let nonce = XNonce::generate();
-        let sealed = self
+        let payload = Payload {
+            msg: message,
+            aad: context,
+        };
+        let encrypted = self
             .cipher
-            .encrypt(
-                &nonce,
-                Payload {
-                    msg: message,
-                    aad: context,
-                },
-            )
+            .encrypt(&nonce, payload)
             .map_err(Error::internal)?;
-        Ok([
-            &[CIPHERTEXT_FORMAT],
-            self.data_key.0.as_slice(),
-            nonce.as_slice(),
-            &sealed,
-        ]
-        .concat())
+        let mut ciphertext = vec![CIPHERTEXT_FORMAT];
+        ciphertext.extend_from_slice(&self.data_key.0);
+        ciphertext.extend_from_slice(nonce.as_slice());
+        ciphertext.extend(encrypted);
+        Ok(ciphertext)
     }
 
-    pub fn decrypt(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
-        let named = sealed
+    pub fn decrypt(&self, context: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>> {
+        let named = ciphertext
             .strip_prefix(&[CIPHERTEXT_FORMAT])
             .and_then(|rest| rest.strip_prefix(&self.data_key.0));
         // An old nonce can begin like a header, so the old form is always tried too.
         named
             .and_then(|rest| self.decrypt_bare(context, rest))
-            .or_else(|| self.decrypt_bare(context, sealed))
+            .or_else(|| self.decrypt_bare(context, ciphertext))
     }
 
-    fn decrypt_bare(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
-        let (nonce, msg) = sealed.split_first_chunk::<24>()?;
+    fn decrypt_bare(&self, context: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, msg) = ciphertext.split_first_chunk::<NONCE_BYTES>()?;
         self.cipher
             .decrypt(&XNonce::from(*nonce), Payload { msg, aad: context })
             .ok()
@@ -156,11 +155,11 @@ impl Keyring {
     /// Signs a row or a seal of the audit trail.
     pub fn sign(&self, parts: &[&[u8]]) -> blake3::Hash {
         let mut hasher = blake3::Hasher::new_keyed(&self.trail_key);
-        parts.iter().for_each(|part| {
-            _ = hasher
-                .update(&(part.len() as u64).to_be_bytes())
-                .update(part)
-        });
+        for part in parts {
+            // The length keeps bytes from passing from one part to the next.
+            hasher.update(&(part.len() as u64).to_be_bytes());
+            hasher.update(part);
+        }
         hasher.finalize()
     }
 
@@ -175,17 +174,17 @@ pub trait Ticket: Stored {
     const KIND: &str;
 
     fn seal(&self, keyring: &Keyring) -> Result<Secret> {
-        let sealed = keyring.encrypt(&ticket_context(Self::KIND), &self.encode()?)?;
-        Ok(BASE64_URL_SAFE_NO_PAD.encode(sealed).into())
+        let ciphertext = keyring.encrypt(&ticket_context(Self::KIND), &self.encode()?)?;
+        Ok(BASE64_URL_SAFE_NO_PAD.encode(ciphertext).into())
     }
 
     fn open(keyring: &Keyring, text: &str) -> Option<Self> {
-        let sealed = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
-        if let Some(bytes) = keyring.decrypt(&ticket_context(Self::KIND), &sealed) {
+        let ciphertext = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
+        if let Some(bytes) = keyring.decrypt(&ticket_context(Self::KIND), &ciphertext) {
             return Self::decode(&bytes).ok();
         }
         // The tickets of Aura 0.1.0 have no version byte, and their kind alone as their context.
-        Self::decode_version(1, &keyring.decrypt(Self::KIND.as_bytes(), &sealed)?).ok()
+        Self::decode_version(1, &keyring.decrypt(Self::KIND.as_bytes(), &ciphertext)?).ok()
     }
 }
 

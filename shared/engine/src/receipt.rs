@@ -5,7 +5,7 @@ use crate::instance::Instance;
 use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
 use aura_types::value::Json;
-use aura_types::{AccountId, CallId, Error, Id, Permission, Result, TenantId, limits};
+use aura_types::{AccountId, CallId, Error, Permission, Result, TenantId, limits};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -26,6 +26,20 @@ pub struct Answer {
     pub response: Json,
     /// A sentence for each part that is missing.
     pub cuts: Vec<String>,
+}
+
+impl Answer {
+    fn into_output(self) -> Result<Output> {
+        let is_cut = !self.cuts.is_empty();
+        let mut output = Output::new(self.summary)
+            .with("http_status", &self.status)?
+            .with("headers", &self.headers)?
+            .with("truncated", &is_cut)?;
+        if is_cut {
+            output = output.with("cuts", &self.cuts)?;
+        }
+        output.with("response", &self.response)
+    }
 }
 
 impl Receipt {
@@ -53,24 +67,7 @@ impl Receipt {
     /// A service may answer each person differently, so only the requester sees what it said.
     pub fn show(self, is_own: bool) -> Result<Output> {
         match self.answer {
-            Ok(Answer {
-                summary,
-                status,
-                headers,
-                response,
-                cuts,
-            }) if is_own => {
-                let output = Output::new(summary)
-                    .with("http_status", &status)?
-                    .with("headers", &headers)?
-                    .with("truncated", &!cuts.is_empty())?;
-                (if cuts.is_empty() {
-                    output
-                } else {
-                    output.with("cuts", &cuts)?
-                })
-                .with("response", &response)
-            }
+            Ok(answer) if is_own => answer.into_output(),
             Ok(Answer { status, .. }) => {
                 Output::new(format!("The service answered {status}.")).with("http_status", &status)
             }

@@ -18,7 +18,8 @@ pub async fn close(instance: &Instance, tenant: &TenantId, epoch: u32) -> Result
         .chunks(MARKERS_IN_A_COMMIT)
         .map(|markers| write(instance, markers))
         .collect();
-    try_join_all(commits).await.map(drop)
+    try_join_all(commits).await?;
+    Ok(())
 }
 
 async fn write(instance: &Instance, markers: &[Key]) -> Result<()> {

@@ -3,8 +3,7 @@
 use super::{Files, Pointer, Published, STRAGGLERS, cache, format_1};
 use crate::instance::Instance;
 use crate::job::Job;
-use aura_catalog::Builtins;
-use aura_catalog::{Applying, Catalog};
+use aura_catalog::{Applying, Builtins, Catalog};
 use aura_compiler::{AppIds, Source};
 use aura_store::blob::Blob;
 use aura_store::codec::{Stored, unknown_version};
@@ -124,12 +123,8 @@ pub fn cached(instance: &Instance, tenant: &TenantId) -> Option<(Arc<Catalog>, P
 /// The tenant's catalog as it is now.
 pub async fn current(instance: &Instance, tenant: &TenantId) -> Result<(Arc<Catalog>, Published)> {
     let pointer = instance.reader().item(layout::tenant(tenant)).await?;
-    follow(
-        instance,
-        tenant,
-        &pointer.ok_or_else(|| Error::internal("a tenant has no pointer"))?,
-    )
-    .await
+    let pointer = pointer.ok_or_else(|| Error::internal("a tenant has no pointer"))?;
+    follow(instance, tenant, &pointer).await
 }
 
 /// The catalog that a tenant's `pointer` names: from memory, from the store's cache, or compiled again.

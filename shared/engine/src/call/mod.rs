@@ -90,18 +90,13 @@ pub struct Narrowing {
 
 impl Narrowing {
     pub fn check(&self, catalog: &Catalog) -> Result<()> {
-        match self
-            .models
-            .iter()
-            .find(|code| catalog.model_named(code).is_none())
-        {
-            Some(code) => Err(Error::invalid(suggest::unknown(
-                "model",
-                code,
-                catalog.models.iter().map(|m| m.code.as_str()),
-            ))),
-            None => Ok(()),
+        for code in &self.models {
+            if catalog.model_named(code).is_none() {
+                let known = catalog.models.iter().map(|model| model.code.as_str());
+                return Err(Error::invalid(suggest::unknown("model", code, known)));
+            }
         }
+        Ok(())
     }
 
     pub fn covers_model(&self, catalog: &Catalog, tool: &Tool) -> bool {

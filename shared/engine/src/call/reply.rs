@@ -1,7 +1,12 @@
 //! What the pipeline hands back to a door.
 
-use aura_types::{CallId, Error, Id, Result};
+use aura_types::{CallId, Error, Result};
 use serde::Serialize;
+
+/// How much is reserved for a new answer, for what follows a long member, and for the braces and the call's id.
+const USUAL_BYTES: usize = 512;
+const TRAILING_BYTES: usize = 256;
+const CLOSING_BYTES: usize = 64;
 
 /// A call's answer. Its members are written as JSON once, as they are added.
 #[derive(Debug, Default)]
@@ -19,7 +24,7 @@ impl Output {
     pub fn new(summary: String) -> Self {
         Self {
             summary,
-            members: Vec::with_capacity(512),
+            members: Vec::with_capacity(USUAL_BYTES),
             ..Self::default()
         }
     }
@@ -52,24 +57,25 @@ impl Output {
     pub fn with_raw(self, name: &str, json: &[u8]) -> Self {
         let mut output = self.named(name);
         // With room for the members that usually follow, so that a long one is copied once.
-        output.members.reserve(json.len() + 256);
+        output.members.reserve(json.len() + TRAILING_BYTES);
         output.members.extend_from_slice(json);
         output.members.push(b',');
         output
     }
 
     fn named(mut self, name: &str) -> Self {
-        [b"\"", name.as_bytes(), b"\":"]
-            .iter()
-            .for_each(|part| self.members.extend_from_slice(part));
+        self.members.push(b'"');
+        self.members.extend_from_slice(name.as_bytes());
+        self.members.extend_from_slice(b"\":");
         self
     }
 
     /// The answer as a JSON object, which ends with the id of its audit row.
     pub fn close(self, call_id: Option<CallId>) -> String {
-        let mut json = Vec::with_capacity(self.members.len() + 64);
+        let mut json = Vec::with_capacity(self.members.len() + CLOSING_BYTES);
         json.push(b'{');
         json.extend(self.with("call_id", &call_id).unwrap_or_default().members);
+        // The closing brace takes the place of the last comma.
         json.pop();
         json.push(b'}');
         String::from_utf8(json).unwrap_or_default()

@@ -92,13 +92,11 @@ impl Account {
     }
 
     pub fn admit(&self, catalog: &Catalog) -> Result<()> {
-        let unverified = || {
-            Code::Unauthenticated
-                .because("Verify your email first. The console's sign-in page can send a link.")
-        };
-        (self.verified || !catalog.settings.require_verified_email)
-            .then_some(())
-            .ok_or_else(unverified)
+        if catalog.settings.require_verified_email && !self.verified {
+            return Err(Code::Unauthenticated
+                .because("Verify your email first. The console's sign-in page can send a link."));
+        }
+        Ok(())
     }
 
     pub fn is_invited(&self) -> bool {
@@ -107,8 +105,9 @@ impl Account {
 
     /// Also ends its connected clients, its held calls and its links.
     pub fn end_sign_ins(&mut self) {
-        (self.generation, self.connections, self.browsers) =
-            (self.generation + 1, Vec::new(), Vec::new());
+        self.generation += 1;
+        self.connections.clear();
+        self.browsers.clear();
     }
 
     pub fn set_password(&mut self, hash: &str) {

@@ -1,10 +1,12 @@
 //! The person behind a call, and what they hold.
 
 use super::Account;
+use super::token::Credential;
 use crate::app::Published;
 use aura_catalog::{Catalog, Model, Role, RowRule};
 use aura_types::{AccountId, Code, Id, Permission, Result, Slot, TenantId, VaultId};
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -14,7 +16,7 @@ pub struct Caller {
     pub catalog: Arc<Catalog>,
     /// The stamp of the pointer to `catalog`.
     pub published: Published,
-    pub credential: super::token::Credential,
+    pub credential: Credential,
     /// The vault that the call is in. The caller is a member of it.
     pub vault: Option<VaultId>,
 }
@@ -35,7 +37,8 @@ impl Caller {
 
     /// The same person inside a vault, if they are a member.
     pub fn within(&self, vault: VaultId) -> Option<Self> {
-        self.role_in(vault).map(|_| Self {
+        self.role_in(vault)?;
+        Some(Self {
             vault: Some(vault),
             ..self.clone()
         })
@@ -43,11 +46,10 @@ impl Caller {
 
     /// The same person where something was done, which may be in no vault. `None` if they have no way in.
     pub fn at(&self, vault: Option<VaultId>) -> Option<Cow<'_, Self>> {
-        vault
-            .filter(|_| vault != self.vault)
-            .map_or(Some(Cow::Borrowed(self)), |vault| {
-                self.within(vault).map(Cow::Owned)
-            })
+        match vault {
+            Some(other) if vault != self.vault => self.within(other).map(Cow::Owned),
+            _ => Some(Cow::Borrowed(self)),
+        }
     }
 
     pub fn role_in(&self, vault: VaultId) -> Option<&Role> {
@@ -55,15 +57,13 @@ impl Caller {
     }
 
     pub fn holds(&self, permission: &Permission) -> bool {
-        match permission.is_in_vault {
-            true => self
-                .vault
-                .and_then(|vault| self.role_in(vault))
-                .is_some_and(|role| role.holds(permission)),
-            false => self
-                .account
+        if permission.is_in_vault {
+            let role = self.vault.and_then(|vault| self.role_in(vault));
+            role.is_some_and(|role| role.holds(permission))
+        } else {
+            self.account
                 .roles(&self.catalog)
-                .any(|role| role.holds(permission)),
+                .any(|role| role.holds(permission))
         }
     }
 
@@ -76,7 +76,7 @@ impl Caller {
     /// Refuses, saying that `what` needs the permissions that the caller lacks.
     pub fn require<'p>(
         &self,
-        what: impl std::fmt::Display,
+        what: impl Display,
         permissions: impl IntoIterator<Item = &'p Permission>,
     ) -> Result<()> {
         let missing: Vec<_> = permissions
@@ -95,19 +95,21 @@ impl Caller {
 
     /// The model's row rule, unless the caller is exempt from it.
     pub fn row_rule<'m>(&self, model: &'m Model) -> Option<&'m RowRule> {
-        model.visible.as_ref().filter(|rule| {
-            rule.unless
-                .as_ref()
-                .is_none_or(|exempt| !self.holds(exempt))
-        })
+        let rule = model.visible.as_ref()?;
+        match &rule.unless {
+            Some(exemption) if self.holds(exemption) => None,
+            _ => Some(rule),
+        }
     }
 
     /// The reference through which a model's records can be hidden from this caller, and the model that it names.
     pub fn hiding_parent(&self, model: &Model) -> Option<(Slot, &Model)> {
         let slot = self.row_rule(model)?.via?;
         let parent = self.catalog.model(model.field_at(slot)?.target()?).ok()?;
-        (!self.holds(&parent.read_permission) || self.is_restricted(parent))
-            .then_some((slot, parent))
+        if self.holds(&parent.read_permission) && !self.is_restricted(parent) {
+            return None;
+        }
+        Some((slot, parent))
     }
 
     /// Whether any of the model's records, in the vault that the call is in, could be hidden from this caller.

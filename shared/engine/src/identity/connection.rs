@@ -28,12 +28,12 @@ pub struct Connection {
 
 impl Connection {
     pub fn is_live(&self, now: Timestamp) -> bool {
-        now < self.renewed_at
-            + if self.turn == CODE_TURN {
-                limits::CODE_LIFE
-            } else {
-                limits::REFRESH_LIFE
-            }
+        let life = if self.turn == CODE_TURN {
+            limits::CODE_LIFE
+        } else {
+            limits::REFRESH_LIFE
+        };
+        now < self.renewed_at + life
     }
 
     /// Many clients register anew each time, on a new loopback port, so their ids alone cannot tell.

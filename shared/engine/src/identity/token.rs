@@ -19,6 +19,10 @@ pub struct Token {
 }
 
 const API_PREFIX: &str = "aura_";
+const ACCOUNT_BYTES: usize = 16;
+const RANDOM_BYTES: usize = 24;
+/// The random bytes in Base64.
+const RANDOM_CHARS: usize = RANDOM_BYTES / 3 * 4;
 
 /// Whose a token says it is. Only the account can tell whether it still stands.
 pub struct Bearer {
@@ -65,16 +69,11 @@ impl Credential {
     }
 
     pub fn is_read_only(&self) -> bool {
-        matches!(
-            self,
-            Self::Api(ApiToken {
-                read_only: true,
-                ..
-            }) | Self::Client(Connection {
-                read_only: true,
-                ..
-            })
-        )
+        match self {
+            Self::SignIn(_) | Self::Console(_) => false,
+            Self::Api(token) => token.read_only,
+            Self::Client(connection) => connection.read_only,
+        }
     }
 
     pub fn api_token(&self) -> Option<&ApiToken> {
@@ -86,13 +85,12 @@ impl Credential {
     }
 
     pub fn permit_revoking(&self, target: Id) -> Result<()> {
-        let refusal = || {
-            Code::Forbidden
-                .because("An agent's token can revoke only itself. Sign in to revoke another.")
-        };
-        (self.name().is_none() || self.id() == target)
-            .then_some(())
-            .ok_or_else(refusal)
+        let is_agent = self.name().is_some();
+        if is_agent && self.id() != target {
+            return Err(Code::Forbidden
+                .because("An agent's token can revoke only itself. Sign in to revoke another."));
+        }
+        Ok(())
     }
 }
 
@@ -103,39 +101,40 @@ impl Bearer {
                 Err(Code::Unauthenticated
                     .because("The account is disabled, or this sign-in was ended. Sign in again."))
             }
-            Proof::Signed {
-                id, bound_to: None, ..
-            } => Ok(Credential::SignIn(id)),
-            Proof::Signed {
-                id,
-                bound_to: Some(Door::Console),
-                ..
-            } => account
-                .browsers
-                .contains(&id)
-                .then_some(Credential::Console(id))
-                .ok_or_else(unknown),
-            Proof::Signed { id, .. } => account
-                .connection(id)
-                .cloned()
-                .map(Credential::Client)
-                .ok_or_else(unknown),
-            Proof::Api(hash) => {
-                match account.tokens.iter().find(|token| {
-                    token
-                        .hash
-                        .parse()
-                        .is_ok_and(|own: blake3::Hash| own == hash)
-                }) {
-                    Some(token) if now >= token.expires_at => {
-                        Err(Code::Unauthenticated.because("The API token has expired."))
-                    }
-                    Some(token) if !account.disabled => Ok(Credential::Api(token.clone())),
-                    _ => Err(unknown()),
-                }
-            }
+            Proof::Signed { id, bound_to, .. } => signed_credential(account, id, bound_to),
+            Proof::Api(hash) => api_credential(account, hash, now),
         }
     }
+}
+
+fn signed_credential(account: &Account, id: Id, bound_to: Option<Door>) -> Result<Credential> {
+    match bound_to {
+        None => Ok(Credential::SignIn(id)),
+        Some(Door::Console) if account.browsers.contains(&id) => Ok(Credential::Console(id)),
+        Some(Door::Console) => Err(unknown()),
+        Some(Door::Mcp | Door::Rest) => {
+            let connection = account.connection(id).ok_or_else(unknown)?;
+            Ok(Credential::Client(connection.clone()))
+        }
+    }
+}
+
+fn api_credential(account: &Account, hash: blake3::Hash, now: Timestamp) -> Result<Credential> {
+    // Hashes compare in constant time, which their texts would not.
+    let has_hash = |token: &&ApiToken| {
+        token
+            .hash
+            .parse()
+            .is_ok_and(|own: blake3::Hash| own == hash)
+    };
+    let token = account.tokens.iter().find(has_hash).ok_or_else(unknown)?;
+    if now >= token.expires_at {
+        return Err(Code::Unauthenticated.because("The API token has expired."));
+    }
+    if account.disabled {
+        return Err(unknown());
+    }
+    Ok(Credential::Api(token.clone()))
 }
 
 pub fn unknown() -> Error {
@@ -145,7 +144,7 @@ pub fn unknown() -> Error {
 
 /// The prefix, then the account, 32 random characters and the tenant, encoded.
 pub fn mint_api(tenant: &TenantId, account: AccountId) -> Result<Secret> {
-    let random = Secret::random(24)?;
+    let random = Secret::random(RANDOM_BYTES)?;
     let parts = [
         account.bytes().as_slice(),
         random.expose().as_bytes(),
@@ -164,10 +163,13 @@ pub fn hash(token: &Secret) -> blake3::Hash {
 
 fn read_api(token: &Secret, encoded: &str) -> Option<Bearer> {
     let parts = BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?;
-    let tenant = str::from_utf8(parts.get(16 + 32..)?).ok()?.parse().ok()?;
+    let tenant = str::from_utf8(parts.get(ACCOUNT_BYTES + RANDOM_CHARS..)?)
+        .ok()?
+        .parse()
+        .ok()?;
     Some(Bearer {
         tenant,
-        account: AccountId(Id::ending(parts.get(..16)?)?),
+        account: AccountId(Id::ending(parts.get(..ACCOUNT_BYTES)?)?),
         proof: Proof::Api(hash(token)),
     })
 }
@@ -180,13 +182,13 @@ pub fn issue(
     life: SignedDuration,
     aud: Option<String>,
 ) -> Result<Token> {
-    let (iat, generation) = (instance.now().as_second(), account.generation);
+    let iat = instance.now().as_second();
     let exp = iat + life.as_secs();
     let claims = Claims {
         sub: account.id,
         tenant: tenant.clone(),
         jti: id,
-        generation,
+        generation: account.generation,
         aud,
         iat,
         exp,
@@ -206,9 +208,10 @@ pub fn issue(
 /// No bearer token opens the console, and its cookie opens nothing else.
 pub fn verify(instance: &Instance, token: &Secret, door: Door, base_url: &str) -> Result<Bearer> {
     if let Some(encoded) = token.expose().strip_prefix(API_PREFIX) {
-        return read_api(token, encoded)
-            .filter(|_| door != Door::Console)
-            .ok_or_else(unknown);
+        if door == Door::Console {
+            return Err(unknown());
+        }
+        return read_api(token, encoded).ok_or_else(unknown);
     }
     let Claims {
         sub,
@@ -222,9 +225,11 @@ pub fn verify(instance: &Instance, token: &Secret, door: Door, base_url: &str) -
     if exp <= instance.now().as_second() {
         return Err(Code::Unauthenticated.because("The token has expired. Sign in again."));
     }
-    if aud.as_ref().map_or(door == Door::Console, |audience| {
-        *audience != door.url(base_url)
-    }) {
+    let opens_door = match &aud {
+        Some(audience) => *audience == door.url(base_url),
+        None => door != Door::Console,
+    };
+    if !opens_door {
         return Err(Code::Unauthenticated.because(format!(
             "The token was not issued for {}.",
             door.url(base_url)
@@ -245,14 +250,16 @@ pub fn verify(instance: &Instance, token: &Secret, door: Door, base_url: &str) -
 fn claims(keyring: &Keyring, token: &Secret) -> Option<Claims> {
     static SIGNATURE_ONLY: LazyLock<Validation> = LazyLock::new(|| {
         let mut validation = Validation::new(Algorithm::HS256);
-        (validation.validate_exp, validation.validate_aud) = (false, false);
+        validation.validate_exp = false;
+        validation.validate_aud = false;
         validation
     });
     let decode = |key| jsonwebtoken::decode::<Claims>(token.expose(), key, &SIGNATURE_ONLY).ok();
     let digest = hash(token);
-    keyring.verified.get(&digest).or_else(|| {
-        let claims = keyring.verifying.iter().find_map(decode)?.claims;
-        keyring.verified.insert(digest, claims.clone());
-        Some(claims)
-    })
+    if let Some(claims) = keyring.verified.get(&digest) {
+        return Some(claims);
+    }
+    let claims = keyring.verifying.iter().find_map(decode)?.claims;
+    keyring.verified.insert(digest, claims.clone());
+    Some(claims)
 }

@@ -3,8 +3,7 @@
 use super::redact::REDACTED;
 use aura_catalog::Model;
 use aura_types::value::{EMPTY, Json, Record, Value};
-use aura_types::{CallId, Error, Result};
-use aura_types::{Id, ModelId, Name, Slot};
+use aura_types::{CallId, Error, ModelId, Name, Result, Slot};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -130,17 +129,14 @@ impl Change {
             .chain(after)
             .filter_map(Json::as_object)
             .flat_map(|object| object.keys());
-        let difference = |name: &String| {
-            let [from, to] = [before, after].map(|object| {
-                object
-                    .and_then(|object| object.get(name))
-                    .cloned()
-                    .unwrap_or_default()
-            });
-            (from != to && !matches!(name.as_str(), "id" | "created_at"))
-                .then(|| (name.into(), Difference { from, to }))
-        };
-        let fields = names.filter_map(difference).collect();
+        let mut fields = BTreeMap::new();
+        for name in names {
+            let from = member(before, name);
+            let to = member(after, name);
+            if from != to && !matches!(name.as_str(), "id" | "created_at") {
+                fields.insert(name.into(), Difference { from, to });
+            }
+        }
         Self {
             model: model.into(),
             id: id.to_string(),
@@ -177,6 +173,13 @@ impl Change {
             .values_mut()
             .flat_map(|Difference { from, to }| [from, to])
     }
+}
+
+fn member(object: Option<&Json>, name: &str) -> Json {
+    object
+        .and_then(|object| object.get(name))
+        .cloned()
+        .unwrap_or(Json::Null)
 }
 
 fn to_json(shown: &impl Serialize) -> Result<Json> {

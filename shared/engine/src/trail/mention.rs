@@ -2,7 +2,7 @@
 
 use super::Row;
 use crate::identity::Caller;
-use aura_types::{AccountId, CallId, Id, own};
+use aura_types::{AccountId, CallId, own};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

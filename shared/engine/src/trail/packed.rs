@@ -6,6 +6,8 @@ use aura_types::value::Json;
 use aura_types::{AccountId, CallId, Error, Id, ModelId, Result, TenantId, VaultId};
 use serde::{Deserialize, Serialize};
 
+const ID_BYTES: usize = 16;
+
 /// Its key holds its tenant and its id, and the id tells its time.
 #[derive(Serialize, Deserialize)]
 pub struct Packed<'a> {
@@ -36,6 +38,7 @@ impl Packed<'_> {
     /// Appends `row` to `bytes`.
     pub fn write(row: &Row, bytes: Vec<u8>) -> Result<Vec<u8>> {
         let details = serde_json::to_vec(&(&row.arguments, &row.output, &row.changes, &row.error));
+        let returned_ids: Vec<u8> = row.returned_ids.iter().flat_map(|id| *id.bytes()).collect();
         let packed = Packed {
             user_id: row.user_id,
             user_email: &row.user_email,
@@ -55,12 +58,7 @@ impl Packed<'_> {
             duration_ms: row.duration_ms,
             defined_by: row.defined_by,
             journal: row.journal,
-            returned_ids: &row
-                .returned_ids
-                .iter()
-                .map(|id| *id.bytes())
-                .collect::<Vec<_>>()
-                .into_flattened(),
+            returned_ids: &returned_ids,
             details: &details.map_err(Error::internal)?,
         };
         postcard::to_extend(&packed, bytes).map_err(Error::internal)
@@ -90,7 +88,7 @@ impl Packed<'_> {
             changes,
             returned_ids: self
                 .returned_ids
-                .chunks(16)
+                .chunks(ID_BYTES)
                 .filter_map(Id::ending)
                 .collect(),
             approval_id: self.approval_id,
@@ -108,7 +106,9 @@ impl Packed<'_> {
     /// Whether it may name the record. Ids are sent in any letter case.
     pub fn may_name(&self, record: Id) -> bool {
         let text = record.to_string();
-        self.returned_ids.chunks(16).any(|id| id == record.bytes())
+        self.returned_ids
+            .chunks(ID_BYTES)
+            .any(|id| id == record.bytes())
             || self
                 .details
                 .windows(text.len())

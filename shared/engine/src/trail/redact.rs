@@ -1,8 +1,8 @@
 //! Takes sensitive values out of a call's arguments before they are stored.
 
 use aura_catalog::{Catalog, Model, Tool};
-use aura_types::suggest;
 use aura_types::value::{Json, Kind, Param, coerce};
+use aura_types::{Name, suggest};
 
 pub const REDACTED: &str = "[redacted]";
 /// How many names that no argument accounts for are kept of one object.
@@ -15,14 +15,8 @@ pub fn redact(catalog: &Catalog, tool: Option<&Tool>, arguments: &Json) -> Json 
         .and_then(|id| Model::among(&catalog.models, id));
     let mut kept = object(tool.into_iter().flat_map(Tool::params), arguments, model);
     if let Some(http) = tool.and_then(Tool::http) {
-        by_name(
-            &http
-                .sensitive
-                .iter()
-                .map(|name| name.as_str())
-                .collect::<Vec<_>>(),
-            &mut kept,
-        );
+        let sensitive: Vec<_> = http.sensitive.iter().map(Name::as_str).collect();
+        by_name(&sensitive, &mut kept);
     }
     kept
 }
@@ -51,9 +45,11 @@ fn object<'p>(
     for (name, json) in members {
         match params.clone().find(|param| param.code == name.as_str()) {
             Some(param) if is_safe(&param) => {
-                _ = kept.insert(name.clone(), value(param.kind(), json, model))
+                kept.insert(name.clone(), value(param.kind(), json, model));
             }
-            Some(_) => _ = kept.insert(name.clone(), REDACTED.into()),
+            Some(_) => {
+                kept.insert(name.clone(), REDACTED.into());
+            }
             None => {
                 unknown += 1;
                 if unknown <= UNKNOWN_NAMES {
@@ -121,7 +117,11 @@ pub fn by_name(names: &[&str], json: &mut Json) {
                 by_name(names, member);
             }
         }
-        Json::Array(items) => items.iter_mut().for_each(|item| by_name(names, item)),
+        Json::Array(items) => {
+            for item in items {
+                by_name(names, item);
+            }
+        }
         // A result's text repeats its JSON.
         Json::String(text)
             if names

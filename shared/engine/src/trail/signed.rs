@@ -5,13 +5,12 @@
 
 use super::Row;
 use super::packed::Packed;
-use super::run::CurrentRun;
-use super::run::{NO_RUN, Run};
+use super::run::{CurrentRun, NO_RUN, Run};
 use crate::instance::Instance;
 use crate::keyring::{KeyId, Keyring};
 use aura_store::codec::Stored;
 use aura_store::layout;
-use aura_types::{CallId, Id, Result, TenantId};
+use aura_types::{CallId, Result, TenantId};
 
 const FORMAT: u8 = 2;
 /// Enough that one damaged row does not decide whether a key is right.
@@ -111,9 +110,8 @@ pub fn peek(body: &[u8]) -> Option<Packed<'_>> {
 
 /// The row under `sort`, unless it has been damaged or forged.
 pub fn open(keyring: &Keyring, tenant: &TenantId, sort: &[u8], body: &[u8]) -> Option<Row> {
-    Signed::genuine(keyring, tenant, sort, body)
-        .and(peek(body))?
-        .unpack(tenant, CallId::ending(sort)?)
+    Signed::genuine(keyring, tenant, sort, body)?;
+    peek(body)?.unpack(tenant, CallId::ending(sort)?)
 }
 
 /// Whether the data key signed at least half of a trail's oldest rows.
@@ -122,13 +120,11 @@ pub async fn key_fits_oldest_rows(instance: &Instance, tenant: &TenantId) -> Res
     let mut range = layout::audit(tenant).all();
     let mut rows = Vec::new();
     while rows.len() < OLDEST_ROWS && !range.is_empty() {
-        rows.extend(
-            instance
-                .reader()
-                .advance(&mut range, OLDEST_ROWS - rows.len())
-                .await?
-                .entries,
-        );
+        let page = instance
+            .reader()
+            .advance(&mut range, OLDEST_ROWS - rows.len())
+            .await?;
+        rows.extend(page.entries);
     }
     let genuine = rows
         .iter()

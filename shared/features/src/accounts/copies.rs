@@ -9,7 +9,7 @@ use aura_engine::identity::Account;
 use aura_engine::instance::Instance;
 use aura_store::codec::Stored;
 use aura_store::layout;
-use aura_types::{AccountId, CallId, Id, Result, TenantId};
+use aura_types::{AccountId, CallId, Result, TenantId};
 use futures_util::future::try_join_all;
 
 /// How many copies are changed at once.
@@ -97,28 +97,22 @@ impl PasswordChange<'_> {
                 tenants.push(tenant);
             }
         }
-        let claims = reader
-            .get(
-                tenants
-                    .iter()
-                    .map(|tenant| layout::email(tenant, &self.account.email))
-                    .collect(),
-            )
-            .await?;
+        let keys = tenants
+            .iter()
+            .map(|tenant| layout::email(tenant, &self.account.email))
+            .collect();
+        let claims = reader.get(keys).await?;
         let mut namesakes = Vec::new();
         for (tenant, claim) in tenants.into_iter().zip(claims) {
             if let Some(claim) = claim {
                 namesakes.push((tenant, AccountId::decode(&claim.body)?));
             }
         }
-        let items = reader
-            .get(
-                namesakes
-                    .iter()
-                    .map(|(tenant, id)| layout::account(tenant, *id))
-                    .collect(),
-            )
-            .await?;
+        let keys = namesakes
+            .iter()
+            .map(|(tenant, id)| layout::account(tenant, *id))
+            .collect();
+        let items = reader.get(keys).await?;
         let mut copies = Vec::new();
         for (namesake, item) in namesakes.into_iter().zip(items) {
             if let Some(item) = item

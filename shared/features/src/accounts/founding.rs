@@ -63,8 +63,8 @@ async fn check_founding(instance: &Instance) -> Result<Try<bool>> {
     };
     if !is_right_key {
         return Err(Code::PreconditionFailed.because(
-                "The data key is not the one that this data was written with. Restore the keys that belong to it.",
-            ));
+            "The data key is not the one that this data was written with. Restore the keys that belong to it.",
+        ));
     }
     if format == Some(Founding::VERSION) {
         return Ok(Try::Done(true));

@@ -5,13 +5,13 @@
 use super::copies::PasswordChange;
 use super::password;
 use aura_engine::amendment::Amendment;
-use aura_engine::identity::Account;
+use aura_engine::identity::{Account, normal};
 use aura_engine::instance::Instance;
 use aura_engine::keyring::{Secret, Ticket};
 use aura_engine::outbound::Email;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
-use aura_types::{AccountId, Code, Id, Result, TenantId, limits};
+use aura_types::{AccountId, Code, Result, TenantId, limits};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -53,9 +53,14 @@ impl Purpose {
     }
 
     fn suits(self, account: &Account) -> bool {
-        !account.disabled
-            && account.is_invited() == (self == Self::Invitation)
-            && !(account.verified && self == Self::Verification)
+        if account.disabled {
+            return false;
+        }
+        match self {
+            Self::Invitation => account.is_invited(),
+            Self::Verification => !account.is_invited() && !account.verified,
+            Self::Reset => !account.is_invited(),
+        }
     }
 }
 
@@ -87,11 +92,9 @@ impl Link {
     }
 
     pub(super) fn email(&self, instance: &Instance, base_url: &str) -> Result<Email> {
-        let (tenant, url, until) = (
-            &self.tenant,
-            self.url(instance, base_url)?,
-            self.expires_at.strftime("%-d %B %Y, %H:%M UTC"),
-        );
+        let tenant = &self.tenant;
+        let url = self.url(instance, base_url)?;
+        let until = self.expires_at.strftime("%-d %B %Y, %H:%M UTC");
         let (subject, action) = match self.purpose {
             Purpose::Invitation => (
                 format!("You are invited to {tenant} on Aura"),
@@ -118,13 +121,11 @@ impl Link {
     }
 
     fn check(&self, account: &Account) -> Result<()> {
-        let used = || {
-            Code::Conflict
-                .because("This link has been used, or is no longer valid. Ask for a new one.")
-        };
-        (account.honours(self.generation) && self.purpose.suits(account))
-            .then_some(())
-            .ok_or_else(used)
+        if !account.honours(self.generation) || !self.purpose.suits(account) {
+            return Err(Code::Conflict
+                .because("This link has been used, or is no longer valid. Ask for a new one."));
+        }
+        Ok(())
     }
 }
 
@@ -140,7 +141,7 @@ pub async fn mail_link(
         return Err(Code::PreconditionFailed
             .because("This server sends no mail. Ask its operator for help."));
     }
-    let key = layout::link_requests(tenant, &aura_engine::identity::normal(email));
+    let key = layout::link_requests(tenant, &normal(email));
     password::count_attempt(instance, &key, "links asked for").await?;
     let pause = tokio::time::sleep(limits::LINK_PAUSE);
     if let Some((account, _)) = Account::with_email(&instance.reader(), tenant, email).await?

@@ -1,45 +1,58 @@
 //! What an apply does to stored data, for its plan and its audit row.
 
-use aura_catalog::{Catalog, Derivation, Derived, Model, UniquePart};
+use aura_catalog::{Catalog, Derivation, Derived, Field, Model, UniquePart};
 use aura_engine::trail::Change;
 use aura_types::Slot;
 use serde_json::json;
 
 pub fn steps(current: &Catalog, next: &Catalog) -> Vec<Change> {
     let mut steps = Vec::new();
-    for (old, new) in current
-        .models
-        .iter()
-        .filter_map(|old| Some((old, Model::among(&next.models, old.id)?)))
-    {
-        for slot in (Slot::FIRST_DECLARED.0..new.next_slot.0).map(Slot) {
-            let [before, after] =
-                [old, new].map(|model| model.field_at(slot).map(|field| field.code()));
-            if let Some(code) = after.or(before).filter(|_| before != after) {
-                let [before, after] =
-                    [before, after].map(|code| code.map(|code| json!({ "code": code })));
-                steps.push(Change::between(
-                    "aura.field",
-                    format!("{}.{code}", new.code),
-                    before.as_ref(),
-                    after.as_ref(),
-                ));
-            }
+    for old in &current.models {
+        if let Some(new) = Model::among(&next.models, old.id) {
+            steps.extend(field_steps(old, new));
+            steps.extend(derived_steps(old, new));
         }
-        let nothing = json!({});
-        for derived in new
-            .derived
-            .iter()
-            .filter(|derived| !old.derived.contains(derived))
+    }
+    steps
+}
+
+/// The fields that are added, renamed or removed.
+fn field_steps(old: &Model, new: &Model) -> Vec<Change> {
+    let mut steps = Vec::new();
+    for slot in (Slot::FIRST_DECLARED.0..new.next_slot.0).map(Slot) {
+        let before = old.field_at(slot).map(Field::code);
+        let after = new.field_at(slot).map(Field::code);
+        if before != after
+            && let Some(code) = after.or(before)
         {
-            let (kind, name) = describe(new, derived);
-            steps.push(Change::between(kind, name, None, Some(&nothing)));
+            let before = before.map(|code| json!({ "code": code }));
+            let after = after.map(|code| json!({ "code": code }));
+            let name = format!("{}.{code}", new.code);
+            steps.push(Change::between(
+                "aura.field",
+                name,
+                before.as_ref(),
+                after.as_ref(),
+            ));
         }
-        for derived in old.derived.iter().filter(|derived| {
-            !new.derived.contains(derived) && !matches!(derived.kind, Derivation::Initial(..))
-        }) {
+    }
+    steps
+}
+
+/// The indexes and other derived data that are built or dropped.
+fn derived_steps(old: &Model, new: &Model) -> Vec<Change> {
+    let mut steps = Vec::new();
+    let no_details = json!({});
+    for derived in &new.derived {
+        if !old.derived.contains(derived) {
+            let (kind, name) = describe(new, derived);
+            steps.push(Change::between(kind, name, None, Some(&no_details)));
+        }
+    }
+    for derived in &old.derived {
+        if !new.derived.contains(derived) && !matches!(derived.kind, Derivation::Initial(..)) {
             let (kind, name) = describe(old, derived);
-            steps.push(Change::between(kind, name, Some(&nothing), None));
+            steps.push(Change::between(kind, name, Some(&no_details), None));
         }
     }
     steps

@@ -4,14 +4,14 @@ use aura_catalog::{Catalog, Derivation, Model};
 use aura_engine::access::Access;
 use aura_engine::record::derived;
 use aura_engine::record::write::upgrade;
-use aura_store::layout;
-use aura_store::records;
+use aura_store::{layout, records};
 use aura_types::value::Record;
 use aura_types::{Code, Id, Result};
 use std::collections::HashMap;
 
 /// How many records of a model are looked at before an apply is held. The migration then looks at them all.
 const SAMPLE: usize = 10_000;
+const RECORDS_PER_READ: usize = 500;
 const NAMED: usize = 10;
 
 /// The current models whose records must be looked at, each with what it becomes.
@@ -19,25 +19,31 @@ pub fn affected<'c>(
     current: &'c Catalog,
     next: &'c [Model],
 ) -> Vec<(&'c Model, Option<&'c Model>)> {
-    let is_settled = |old: &Model, new: &Model| {
-        let keeps_rules = new.declared().all(|field| match old.field_at(field.slot) {
-            Some(was) => {
-                was.param.rule == field.param.rule && was.param.required >= field.param.required
-            }
-            None => !field.param.required,
-        });
-        keeps_rules
-            && old.in_vault() == new.in_vault()
-            && old.declared().all(|was| new.field_at(was.slot).is_some())
-            && new.derived.iter().all(|d| old.derived.contains(d))
-    };
     let pairs = current
         .models
         .iter()
         .map(|old| (old, Model::among(next, old.id)));
     pairs
-        .filter(|(old, new)| !new.is_some_and(|new| is_settled(old, new)))
+        .filter(|(old, new)| !new.is_some_and(|new| keeps_records(old, new)))
         .collect()
+}
+
+/// Whether each record of `old` is, as it stands, a record of `new`.
+fn keeps_records(old: &Model, new: &Model) -> bool {
+    let keeps_rules = new.declared().all(|field| match old.field_at(field.slot) {
+        Some(was) => {
+            let is_newly_required = field.param.required && !was.param.required;
+            was.param.rule == field.param.rule && !is_newly_required
+        }
+        None => !field.param.required,
+    });
+    keeps_rules
+        && old.in_vault() == new.in_vault()
+        && old.declared().all(|was| new.field_at(was.slot).is_some())
+        && new
+            .derived
+            .iter()
+            .all(|derived| old.derived.contains(derived))
 }
 
 /// Whether a write planned under `current` could break a rule of `next`.
@@ -56,17 +62,24 @@ pub fn reshapes(current: &Catalog, next: &Catalog) -> bool {
 pub async fn sample(access: &Access<'_>, next: &Catalog) -> Result<()> {
     let mut misfits = Misfits::default();
     for (old, new) in affected(access.catalog(), &next.models) {
-        let (mut range, mut seen, mut owners) = (
-            layout::records(access.tenant(), old.id).all(),
-            0,
-            HashMap::new(),
-        );
+        let mut range = layout::records(access.tenant(), old.id).all();
+        let mut seen = 0;
+        let mut owners = HashMap::new();
         while !range.is_empty() && seen < SAMPLE && !misfits.is_full() {
-            for (_, item) in access.reader().advance(&mut range, 500).await?.entries {
+            for (_, item) in access
+                .reader()
+                .advance(&mut range, RECORDS_PER_READ)
+                .await?
+                .entries
+            {
                 let mut record = records::decode(&item.body)?;
-                let fits = upgrade(&mut record, old, new)
-                    .and_then(|()| new.map_or(Ok(()), |new| claim(&mut owners, new, &record)));
-                fits.unwrap_or_else(|why| misfits.add(old, record.id(), &why));
+                if let Err(why) = upgrade(&mut record, old, new) {
+                    misfits.add(old, record.id(), &why);
+                } else if let Some(new) = new
+                    && let Err(why) = claim(&mut owners, new, &record)
+                {
+                    misfits.add(old, record.id(), &why);
+                }
                 seen += 1;
             }
         }

@@ -9,7 +9,7 @@ use aura_engine::trail::Row;
 use aura_store::blob::Blob;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Stamp, Transaction, layout};
-use aura_types::{CallId, Code, Error, Id, Permission, Result, TenantId, limits, own};
+use aura_types::{CallId, Code, Error, Permission, Result, TenantId, limits, own};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -114,9 +114,8 @@ impl Approval {
 
     pub fn is_visible_to(&self, caller: &Caller) -> bool {
         let decides = |member: &Caller| {
-            [false, true]
-                .iter()
-                .any(|in_vault| member.holds(&own::APPROVAL_DECIDE.in_vault(*in_vault)))
+            member.holds(&own::APPROVAL_DECIDE.in_vault(false))
+                || member.holds(&own::APPROVAL_DECIDE.in_vault(true))
         };
         self.is_from(caller)
             || caller
@@ -147,9 +146,8 @@ impl Approval {
 
     pub fn write(&self, transaction: &mut Transaction, expect: Expect) -> Result<()> {
         let key = Self::key(&self.request.tenant_id, self.id());
-        transaction
-            .put_until(key, expect, self, self.request.time + limits::APPROVAL_KEPT)
-            .map(drop)
+        transaction.put_until(key, expect, self, self.request.time + limits::APPROVAL_KEPT)?;
+        Ok(())
     }
 
     pub fn url(&self, access: &Access<'_>) -> String {
@@ -158,14 +156,12 @@ impl Approval {
 
     /// The answer to the held call.
     pub fn waiting(&self, access: &Access<'_>) -> Result<Output> {
-        let (url, who) = (
-            self.url(access),
-            if self.risk.needs_another_approver() {
-                "Someone other than you"
-            } else {
-                "A person"
-            },
-        );
+        let url = self.url(access);
+        let who = if self.risk == Risk::L4 {
+            "Someone other than you"
+        } else {
+            "A person"
+        };
         let mut output = Output::new(format!(
             "Nothing has changed yet. {who} must approve this call at {url}. Follow it with get_approval."
         ));

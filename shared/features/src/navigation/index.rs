@@ -26,91 +26,132 @@ const SYNONYM_WEIGHT: f32 = 0.6;
 const SATURATION: f32 = 1.2;
 const LENGTH_EFFECT: f32 = 0.3;
 
-/// For each stem: the tools that have it, by their place in [`Catalog::all_tools`], with its score in each.
+/// How strongly each kind of text says what a tool does.
+const CODE_WEIGHT: f32 = 2.0;
+const SUBJECT_WEIGHT: f32 = 1.0;
+const ARGUMENT_WEIGHT: f32 = 0.5;
+const BACKGROUND_WEIGHT: f32 = 0.3;
+
 #[derive(Clone, Debug)]
-pub struct Index(HashMap<String, Vec<(usize, f32)>>, usize);
+pub struct Index {
+    /// For each stem, the tools that have it.
+    postings: HashMap<String, Vec<Posting>>,
+    tool_count: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Posting {
+    /// The tool's place in [`Catalog::all_tools`].
+    tool: usize,
+    score: f32,
+}
+
+/// The weight of each stem in one tool's texts.
+type Document = BTreeMap<String, f32>;
 
 impl Index {
     pub fn of(catalog: &Catalog) -> Self {
-        let (stemmer, mut stems) = (Stemmer::create(Algorithm::English), HashMap::new());
-        let mut weigh = |tool| {
-            let mut weights: BTreeMap<String, f32> = BTreeMap::new();
-            for (text, weight) in texts(catalog, tool) {
-                for term in terms(&text::fold(text)) {
-                    let stem = stems
-                        .entry(term.to_owned())
-                        .or_insert_with(|| stemmer.stem(term).into_owned());
-                    *weights.entry(stem.clone()).or_default() += weight;
-                }
-            }
-            weights
-        };
-        let documents: Vec<_> = catalog.all_tools().map(&mut weigh).collect();
-        let length = |weights: &BTreeMap<String, f32>| weights.values().sum::<f32>();
-        let (count, mut index) = (documents.len(), HashMap::<String, Vec<(usize, f32)>>::new());
-        let usual = documents.iter().map(length).sum::<f32>() / count as f32;
-        for (at, weights) in documents.into_iter().enumerate() {
-            let damping =
-                SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length(&weights) / usual);
-            weights.into_iter().for_each(|(stem, weight)| {
-                index
+        let documents = documents(catalog);
+        let tool_count = documents.len();
+        let length = |document: &Document| document.values().sum::<f32>();
+        let mean_length = documents.iter().map(length).sum::<f32>() / tool_count as f32;
+        let mut postings: HashMap<String, Vec<Posting>> = HashMap::new();
+        for (tool, document) in documents.into_iter().enumerate() {
+            let damping = SATURATION
+                * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length(&document) / mean_length);
+            for (stem, weight) in document {
+                let score = weight / (weight + damping);
+                postings
                     .entry(stem)
                     .or_default()
-                    .push((at, weight / (weight + damping)))
-            });
+                    .push(Posting { tool, score });
+            }
         }
-        for tools in index.values_mut() {
-            let rarity = (1.0 + count as f32 / tools.len() as f32).ln();
-            tools.iter_mut().for_each(|(_, score)| *score *= rarity);
+        for of_stem in postings.values_mut() {
+            let rarity = (1.0 + tool_count as f32 / of_stem.len() as f32).ln();
+            for posting in of_stem {
+                posting.score *= rarity;
+            }
         }
-        Self(index, count)
+        Self {
+            postings,
+            tool_count,
+        }
     }
 
     /// The tools that match at all, best first.
     pub fn rank(&self, request: &str) -> Result<Vec<usize>> {
-        let (stemmer, folded, mut scores) = (
-            Stemmer::create(Algorithm::English),
-            text::fold(request),
-            vec![0.0_f32; self.1],
-        );
+        let folded = text::fold(request);
         if text::words(&folded).next().is_none() {
             return Err(Error::invalid(
                 "`query` has no word to search for. Leave it out to list every action.",
             ));
         }
+        let stemmer = Stemmer::create(Algorithm::English);
+        let mut totals = vec![0.0_f32; self.tool_count];
         for term in terms(&folded) {
-            let stem = stemmer.stem(term);
-            let rows = SYNONYMS.iter().filter(|row| {
-                row.split(' ')
-                    .any(|word| word.get(..2) == stem.get(..2) && stemmer.stem(word) == stem)
-            });
-            let synonyms = rows
-                .filter_map(|row| row.split(' ').next())
-                .map(|first| (stemmer.stem(first), SYNONYM_WEIGHT));
-            // A word counts once for a tool, by the best of its readings.
-            let mut best: HashMap<usize, f32> = HashMap::new();
-            for (stem, weight) in synonyms.chain([(stem.clone(), 1.0)]) {
-                for (tool, score) in self.0.get(&*stem).into_iter().flatten() {
-                    best.entry(*tool)
-                        .and_modify(|known| *known = known.max(score * weight))
-                        .or_insert(score * weight);
+            for (tool, score) in self.scores(&stemmer, term) {
+                if let Some(total) = totals.get_mut(tool) {
+                    *total += score;
                 }
             }
-            best.into_iter().for_each(|(tool, score)| {
-                scores
-                    .get_mut(tool)
-                    .into_iter()
-                    .for_each(|total| *total += score)
-            });
         }
-        let mut ranked: Vec<_> = scores
+        let mut ranked: Vec<_> = totals
             .into_iter()
             .enumerate()
-            .filter(|(_, score)| *score > 0.0)
+            .filter(|(_, total)| *total > 0.0)
             .collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.sort_by(|(_, left), (_, right)| right.total_cmp(left));
         Ok(ranked.into_iter().map(|(tool, _)| tool).collect())
     }
+
+    /// A word counts once for a tool, by the best of its readings.
+    fn scores(&self, stemmer: &Stemmer, term: &str) -> HashMap<usize, f32> {
+        let mut scores: HashMap<usize, f32> = HashMap::new();
+        for (stem, weight) in readings(stemmer, term) {
+            for posting in self.postings.get(&stem).into_iter().flatten() {
+                let best = scores.entry(posting.tool).or_default();
+                *best = best.max(posting.score * weight);
+            }
+        }
+        scores
+    }
+}
+
+fn documents(catalog: &Catalog) -> Vec<Document> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    // Stemming is slow, and tools share most of their words.
+    let mut stems = HashMap::new();
+    let mut documents = Vec::new();
+    for tool in catalog.all_tools() {
+        let mut document = Document::new();
+        for (text, weight) in texts(catalog, tool) {
+            for term in terms(&text::fold(text)) {
+                let stem = stems
+                    .entry(term.to_owned())
+                    .or_insert_with(|| stemmer.stem(term).into_owned());
+                *document.entry(stem.clone()).or_default() += weight;
+            }
+        }
+        documents.push(document);
+    }
+    documents
+}
+
+/// The stems that a word may stand for, each with its weight.
+fn readings(stemmer: &Stemmer, term: &str) -> Vec<(String, f32)> {
+    let stem = stemmer.stem(term);
+    // Comparing the first letters spares most of the stemming.
+    let has_same_stem = |word: &str| word.get(..2) == stem.get(..2) && stemmer.stem(word) == stem;
+    let mut readings = vec![(stem.to_string(), 1.0)];
+    for row in SYNONYMS {
+        if row.split(' ').any(has_same_stem)
+            && let Some((first, _)) = row.split_once(' ')
+        {
+            readings.push((stemmer.stem(first).into_owned(), SYNONYM_WEIGHT));
+        }
+    }
+    readings
 }
 
 fn terms(folded: &str) -> impl Iterator<Item = &str> {
@@ -141,20 +182,33 @@ fn texts<'c>(catalog: &'c Catalog, tool: &'c Tool) -> Vec<(&'c str, f32)> {
         .strip_prefix("cmd:")
         .or(tool.code.strip_prefix("nq:"))
         .unwrap_or(&tool.code);
-    let mut texts = vec![(code, 2.0), (&tool.description, 1.0), (verb, 1.0)];
-    texts.extend(tool.inputs.iter().map(|param| (param.code.as_str(), 0.5)));
+    let mut texts = vec![
+        (code, CODE_WEIGHT),
+        (&tool.description, SUBJECT_WEIGHT),
+        (verb, SUBJECT_WEIGHT),
+    ];
+    texts.extend(
+        tool.inputs
+            .iter()
+            .map(|param| (param.code.as_str(), ARGUMENT_WEIGHT)),
+    );
     if let Action::Query(query) = &tool.action {
-        texts.extend(query.phrases.iter().map(|phrase| (phrase.as_str(), 0.5)));
+        texts.extend(
+            query
+                .phrases
+                .iter()
+                .map(|phrase| (phrase.as_str(), ARGUMENT_WEIGHT)),
+        );
     }
     if let Some(model) = tool.model().and_then(|id| catalog.model(id).ok()) {
-        texts.extend([
-            (model.code.as_str(), 1.0),
-            (model.description.as_deref().unwrap_or_default(), 0.3),
-        ]);
-        let listed = model
-            .declared()
-            .filter(|field| matches!(tool.action, Action::List(_)) && field.needs.is_empty());
-        texts.extend(listed.map(|field| (field.code(), 0.3)));
+        texts.push((&model.code, SUBJECT_WEIGHT));
+        if let Some(description) = &model.description {
+            texts.push((description, BACKGROUND_WEIGHT));
+        }
+        if matches!(tool.action, Action::List(_)) {
+            let unrestricted = model.declared().filter(|field| field.needs.is_empty());
+            texts.extend(unrestricted.map(|field| (field.code(), BACKGROUND_WEIGHT)));
+        }
     }
     texts
 }

@@ -1,6 +1,6 @@
 //! Describes, for one caller, the tools that they can run.
 
-use aura_catalog::{Action, Catalog, Field, Model, Risk, Tool, schema};
+use aura_catalog::{Action, Catalog, Field, Risk, Tool, schema};
 use aura_engine::access::permit_somewhere;
 use aura_engine::call::Narrowing;
 use aura_engine::identity::Caller;
@@ -35,19 +35,14 @@ impl Listing {
     pub fn of(self, caller: &Caller, narrowing: &Narrowing) -> Result<Vec<Listed>> {
         narrowing.check(&caller.catalog)?;
         let permitted = |tool| Some((permit_somewhere(caller, tool, narrowing).ok()?, tool));
-        let most = if self == Self::All {
-            usize::MAX
-        } else {
-            limits::LISTED_TOOLS + 1
+        let declared = caller.catalog.tools.iter().filter_map(permitted);
+        let mut tools: Vec<_> = match self {
+            Self::All => declared.collect(),
+            // One more than the limit is enough to tell that they are too many.
+            Self::Fitting => declared.take(limits::LISTED_TOOLS + 1).collect(),
+            Self::Compact => Vec::new(),
         };
-        let mut tools: Vec<_> = caller
-            .catalog
-            .tools
-            .iter()
-            .filter_map(permitted)
-            .take(most)
-            .collect();
-        if self == Self::Compact || tools.len() == most {
+        if self == Self::Fitting && tools.len() > limits::LISTED_TOOLS {
             tools.clear();
         }
         let builtins = caller.catalog.builtins.tools().iter();
@@ -72,8 +67,17 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     }
     match &tool.action {
         Action::List(model) => {
-            description +=
-                &describe_fields(caller, caller.catalog.model(*model)?, &mut input_schema)
+            let model = caller.catalog.model(*model)?;
+            let fields: Vec<_> = model
+                .fields
+                .iter()
+                .filter(|field| caller.holds_all(&field.needs))
+                .collect();
+            offer_fields(&mut input_schema, &fields);
+            if model.words().is_none() {
+                remove_property(&mut input_schema, "keyword");
+            }
+            description += &describe_fields(&caller.catalog, &fields);
         }
         Action::Write(_) => {
             let clearable = tool
@@ -104,29 +108,30 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     })
 }
 
-/// Offers a list tool's fields in its schema, and gives a sentence on their types.
-fn describe_fields(caller: &Caller, model: &Model, schema: &mut Json) -> String {
-    let fields = || {
-        model
-            .fields
-            .iter()
-            .filter(|field| caller.holds_all(&field.needs))
-    };
-    let codes = || fields().map(|field| field.code().to_owned());
-    let sortable = fields().filter(|field| field.kind().is_ordered());
+/// Offers `fields` wherever a list tool takes the code of one.
+fn offer_fields(schema: &mut Json, fields: &[&Field]) {
+    let codes = || fields.iter().map(|field| field.code().to_owned());
     offer(schema, "/properties/where/items/properties/field", codes());
     offer(schema, "/properties/fields/items", codes());
-    offer(
-        schema,
-        "/properties/sort/items",
-        sortable.flat_map(|field| [field.code().into(), format!("-{}", field.code())]),
-    );
-    if let (None, Some(Json::Object(properties))) = (model.words(), schema.get_mut("properties")) {
-        properties.shift_remove("keyword");
+    let orders = fields
+        .iter()
+        .filter(|field| field.kind().is_ordered())
+        .flat_map(|field| [field.code().into(), format!("-{}", field.code())]);
+    offer(schema, "/properties/sort/items", orders);
+}
+
+fn remove_property(schema: &mut Json, name: &str) {
+    if let Some(Json::Object(properties)) = schema.get_mut("properties") {
+        properties.shift_remove(name);
     }
-    let typed: Vec<_> = fields()
+}
+
+/// A sentence on the types of those fields that are declared.
+fn describe_fields(catalog: &Catalog, fields: &[&Field]) -> String {
+    let typed: Vec<_> = fields
+        .iter()
         .filter(|field| field.slot.is_declared())
-        .map(|field| typed(&caller.catalog, field))
+        .map(|field| typed(catalog, field))
         .collect();
     format!(" Fields: {}.", typed.join(", "))
 }
@@ -143,10 +148,11 @@ fn typed(catalog: &Catalog, field: &Field) -> String {
     format!("{} ({kind})", field.code())
 }
 
+/// Limits the property at `pointer` to `choices`, unless there are none: JSON Schema has no empty `enum`.
 fn offer(schema: &mut Json, pointer: &str, choices: impl Iterator<Item = String>) {
     let choices: Vec<_> = choices.collect();
-    if let Some(Json::Object(property)) =
-        schema.pointer_mut(pointer).filter(|_| !choices.is_empty())
+    if !choices.is_empty()
+        && let Some(Json::Object(property)) = schema.pointer_mut(pointer)
     {
         property.insert("enum".into(), choices.into());
     }

@@ -2,6 +2,7 @@
 
 use super::{document, registration};
 use aura_engine::instance::Instance;
+use aura_engine::outbound;
 use aura_types::{Error, Name, Result, TenantId, suggest};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -40,10 +41,9 @@ impl Client {
         if metadata.redirect_uris.is_empty() {
             return Err(Error::invalid("`redirect_uris` must name at least one."));
         }
-        metadata
-            .redirect_uris
-            .iter()
-            .try_for_each(|uri| redirect_url(uri).map(drop))?;
+        for uri in &metadata.redirect_uris {
+            redirect_url(uri)?;
+        }
         let words: Vec<_> = metadata
             .client_name
             .iter()
@@ -74,9 +74,12 @@ impl Client {
             .redirect_uris
             .iter()
             .any(|registered| registered == uri || differs_in_port(registered));
-        is_registered
-            .then_some(asked)
-            .ok_or_else(|| Error::invalid("The client did not register this `redirect_uri`."))
+        if !is_registered {
+            return Err(Error::invalid(
+                "The client did not register this `redirect_uri`.",
+            ));
+        }
+        Ok(asked)
     }
 }
 
@@ -88,12 +91,13 @@ fn redirect_url(uri: &str) -> Result<Url> {
         }
         _ => !url.cannot_be_a_base(),
     };
-    Url::parse(uri).ok().filter(|url| is_plain(url) && is_safe(url)).ok_or_else(|| {
-        Error::invalid(format!(
+    match Url::parse(uri) {
+        Ok(url) if is_plain(&url) && is_safe(&url) => Ok(url),
+        _ => Err(Error::invalid(format!(
             "The redirect `{}` must be HTTPS, HTTP on loopback or an app's own scheme, with no user and no fragment.",
             suggest::shown(uri)
-        ))
-    })
+        ))),
+    }
 }
 
 fn is_plain(url: &Url) -> bool {
@@ -101,6 +105,5 @@ fn is_plain(url: &Url) -> bool {
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {
-    url.host_str()
-        .is_some_and(aura_engine::outbound::is_loopback)
+    url.host_str().is_some_and(outbound::is_loopback)
 }

@@ -4,14 +4,17 @@ use super::exchange::{Pass, Verification};
 use super::{Client, READ, WRITE};
 use aura_engine::amendment::Amendment;
 use aura_engine::call::Door;
-use aura_engine::identity::Caller;
 use aura_engine::identity::rotation::{CODE_TURN, EarlierTokens};
-use aura_engine::identity::{Account, Connection};
+use aura_engine::identity::{Account, Caller, Connection};
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Ticket;
 use aura_types::{CallId, Code, Error, Result, limits, suggest};
 use serde::Deserialize;
+use std::cmp::Reverse;
 use url::{Position, Url};
+
+/// A SHA-256 digest in Base64, with no padding.
+const CHALLENGE_CHARS: usize = 43;
 
 /// The query of `/oauth/authorize`.
 #[derive(Deserialize)]
@@ -49,17 +52,16 @@ pub async fn consent<'a>(
     if request.response_type != "code" {
         return Err(Error::invalid("`response_type` must be `code`."));
     }
-    if request.code_challenge_method != "S256" || request.code_challenge.len() != 43 {
+    if request.code_challenge_method != "S256" || request.code_challenge.len() != CHALLENGE_CHARS {
         return Err(Error::invalid(
             "The client must use PKCE, with an `S256` challenge.",
         ));
     }
     require_resource(request.resource.as_deref(), base_url)?;
     let client = super::client::client(instance, &caller.tenant, &request.client_id).await?;
-    if let ("", [only]) = (
-        request.redirect_uri.as_str(),
-        client.redirect_uris.as_slice(),
-    ) {
+    if request.redirect_uri.is_empty()
+        && let [only] = client.redirect_uris.as_slice()
+    {
         request.redirect_uri = only.clone();
     }
     let redirect = client.redirect(&request.redirect_uri)?;
@@ -84,19 +86,16 @@ pub async fn consent<'a>(
 
 /// Clients name the site or its `/mcp`, which may have options.
 pub(super) fn require_resource(resource: Option<&str>, base_url: &str) -> Result<()> {
-    let mcp = Door::Mcp.url(base_url);
-    let is_ours = |resource: &str| {
-        let plain = resource
-            .split('?')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches('/');
-        plain.eq_ignore_ascii_case(&mcp) || plain.eq_ignore_ascii_case(base_url)
+    let Some(resource) = resource else {
+        return Ok(());
     };
-    resource
-        .is_none_or(is_ours)
-        .then_some(())
-        .ok_or_else(|| Code::NotFound.because(format!("`resource` must be {mcp}.")))
+    let mcp = Door::Mcp.url(base_url);
+    let without_query = resource.split_once('?').map_or(resource, |(url, _)| url);
+    let plain = without_query.trim_end_matches('/');
+    if !plain.eq_ignore_ascii_case(&mcp) && !plain.eq_ignore_ascii_case(base_url) {
+        return Err(Code::NotFound.because(format!("`resource` must be {mcp}.")));
+    }
+    Ok(())
 }
 
 impl Consent<'_> {
@@ -112,7 +111,9 @@ impl Consent<'_> {
 
     /// Connects the client, and gives the URL that takes its code to it. Read-only access ends its earlier write access.
     pub async fn allow(&self, read_only: bool) -> Result<String> {
-        let (instance, caller, id) = (self.instance, &self.caller, self.instance.next_id());
+        let instance = self.instance;
+        let caller = self.caller;
+        let id = instance.next_id();
         let connection = Connection {
             id,
             name: self.client.name.clone(),
@@ -125,17 +126,7 @@ impl Consent<'_> {
             needs_secret: self.client.needs_secret,
         };
         let connect = |account: &mut Account| {
-            account.connections.retain(|other| other.is_live(id.time()));
-            if connection.read_only {
-                account
-                    .connections
-                    .retain(|other| other.read_only || !other.has_same_client(&connection));
-            }
-            account
-                .connections
-                .sort_by_key(|other| std::cmp::Reverse(other.renewed_at));
-            account.connections.truncate(limits::CONNECTIONS - 1);
-            account.connections.insert(0, connection.clone());
+            add_connection(account, &connection);
             Ok(())
         };
         let amendment = Amendment {
@@ -172,14 +163,24 @@ impl Consent<'_> {
     }
 
     fn answer(&self, name: &str, value: &str) -> String {
-        let (mut url, state) = (
-            self.redirect.clone(),
-            self.request.state.iter().map(|state| ("state", state)),
-        );
-        url.query_pairs_mut()
-            .append_pair(name, value)
-            .extend_pairs(state)
-            .append_pair("iss", self.base_url);
+        let mut url = self.redirect.clone();
+        url.query_pairs_mut().append_pair(name, value);
+        if let Some(state) = &self.request.state {
+            url.query_pairs_mut().append_pair("state", state);
+        }
+        url.query_pairs_mut().append_pair("iss", self.base_url);
         url.into()
     }
+}
+
+/// If the account has too many connections, those that were renewed longest ago end.
+fn add_connection(account: &mut Account, new: &Connection) {
+    let connections = &mut account.connections;
+    connections.retain(|other| other.is_live(new.id.time()));
+    if new.read_only {
+        connections.retain(|other| other.read_only || !other.has_same_client(new));
+    }
+    connections.sort_by_key(|other| Reverse(other.renewed_at));
+    connections.truncate(limits::CONNECTIONS - 1);
+    connections.insert(0, new.clone());
 }

@@ -13,6 +13,7 @@ use aura_store::codec::{Encoding, Stored};
 use aura_store::layout;
 use aura_types::{AccountId, Code, Error, Id, Result, TenantId, limits};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -58,6 +59,21 @@ pub(super) struct Verification {
     pub redirect: [u8; 32],
 }
 
+impl Verification {
+    fn check(&self, grant: &Grant) -> Result<()> {
+        let verifier = grant.code_verifier.as_ref().map_or("", Secret::expose);
+        if BASE64_URL_SAFE_NO_PAD.encode(Pass::digest(verifier)) != self.challenge {
+            return Err(refused("The `code_verifier` does not match the challenge."));
+        }
+        if let Some(uri) = &grant.redirect_uri
+            && Pass::digest(uri) != self.redirect
+        {
+            return Err(refused("The code was sent to another `redirect_uri`."));
+        }
+        Ok(())
+    }
+}
+
 impl Stored for Pass {
     const ENCODING: Encoding = Encoding::Postcard;
 }
@@ -99,24 +115,40 @@ impl Pass {
         {
             return Err(refused("It was given to another client."));
         }
-        if let Some(Verification {
-            challenge,
-            redirect,
-        }) = &pass.verification
-        {
-            let verifier = grant.code_verifier.as_ref().map_or("", Secret::expose);
-            if BASE64_URL_SAFE_NO_PAD.encode(Self::digest(verifier)) != *challenge {
-                return Err(refused("The `code_verifier` does not match the challenge."));
-            }
-            if grant
-                .redirect_uri
-                .as_deref()
-                .is_some_and(|uri| Self::digest(uri) != *redirect)
-            {
-                return Err(refused("The code was sent to another `redirect_uri`."));
-            }
+        if let Some(verification) = &pass.verification {
+            verification.check(grant)?;
         }
         Ok(pass)
+    }
+
+    /// Uses it up, which renews its connection, or ends that if it was used before.
+    fn redeem(
+        &self,
+        account: &mut Account,
+        gave_secret: bool,
+        now: Timestamp,
+    ) -> Result<Exchanged> {
+        let revoked = || refused("The connection was revoked. Sign in again.");
+        if !account.honours(self.generation) {
+            return Err(revoked());
+        }
+        let connection = account
+            .connections
+            .iter_mut()
+            .find(|connection| connection.id == self.connection)
+            .ok_or_else(revoked)?;
+        if connection.needs_secret && !gave_secret {
+            return Err(Code::Forbidden
+                .because("This client must give its `client_id` and `client_secret`."));
+        }
+        match connection.rotate(self.turn, now) {
+            Rotation::Renewed => Ok(Exchanged::Renewed(connection.clone())),
+            Rotation::Expired => Err(refused("It has expired. Sign in again.")),
+            Rotation::Replayed => {
+                account.disconnect(self.connection);
+                Ok(Exchanged::RevokedForReuse)
+            }
+        }
     }
 
     fn amendment<'a>(&'a self, client: Option<&'a str>) -> Amendment<'a> {
@@ -165,27 +197,7 @@ pub async fn exchange(
     )?;
     let pass = Pass::proven(instance, grant, base_url)?;
     let id = instance.next_call_id();
-    let rotate = |account: &mut Account| {
-        let is_honoured = account.honours(pass.generation);
-        let connection = account
-            .connections
-            .iter_mut()
-            .find(|it| it.id == pass.connection && is_honoured);
-        let connection =
-            connection.ok_or_else(|| refused("The connection was revoked. Sign in again."))?;
-        if connection.needs_secret && !gave_secret {
-            return Err(Code::Forbidden
-                .because("This client must give its `client_id` and `client_secret`."));
-        }
-        match connection.rotate(pass.turn, id.time()) {
-            Rotation::Renewed => Ok(Exchanged::Renewed(connection.clone())),
-            Rotation::Expired => Err(refused("It has expired. Sign in again.")),
-            Rotation::Replayed => {
-                account.disconnect(pass.connection);
-                Ok(Exchanged::RevokedForReuse)
-            }
-        }
-    };
+    let rotate = |account: &mut Account| pass.redeem(account, gave_secret, id.time());
     let amendment = pass.amendment(client);
     let (account, exchanged) = amendment
         .commit_described(instance, id, "oauth.token", rotate, Exchanged::describe)
