@@ -1,11 +1,8 @@
 //! What a call to a built-in tool gives.
 
 use anyhow::{Context, Result, bail};
-use aura_core::CallId;
-use aura_core::catalog::Risk;
 use aura_core::json::at;
-use aura_core::tools::{Change, Mention};
-use serde::Deserialize;
+use aura_core::tools::{Held, Preview};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
@@ -22,29 +19,11 @@ pub enum Outcome<A> {
     Previewed(Preview),
 }
 
-/// The approval that a call waits for.
-#[derive(Deserialize)]
-pub struct Held {
-    pub id: CallId,
-    pub risk: Risk,
-}
-
-/// What a call would do.
-#[derive(Deserialize)]
-pub struct Preview {
-    pub risk: Risk,
-    pub changes: Vec<Change>,
-    #[serde(default)]
-    pub summary: Vec<String>,
-    #[serde(default)]
-    pub later_calls: Vec<Mention>,
-}
-
 impl<A: DeserializeOwned> Answer<Outcome<A>> {
     pub fn decode(json: Json) -> Result<Self> {
         let value = match at(&json, "status").as_str() {
-            Some("approval_required") => Outcome::Held(decode(at(&json, "approval"))?),
-            Some("dry_run") => Outcome::Previewed(decode(&json)?),
+            Some(Held::STATUS) => Outcome::Held(decode(at(&json, "approval"))?),
+            Some(Preview::STATUS) => Outcome::Previewed(decode(&json)?),
             _ => Outcome::Ran(decode(&json)?),
         };
         Ok(Self { value, json })

@@ -1,6 +1,7 @@
 //! `aura init`, `aura validate`, `aura apply` and `aura definitions`.
 
-use crate::answer::{Outcome, Preview};
+use crate::answer::Outcome;
+use aura_core::tools::Preview;
 use crate::app::{self, App};
 use crate::client::{Client, Request, bounded};
 use crate::password;

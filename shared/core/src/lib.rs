@@ -22,6 +22,7 @@ pub mod tools {
     pub use aura_engine::history::Criteria;
     pub use aura_engine::identity::User;
     pub use aura_engine::identity::vault::{Member, Membership, ShownVault};
+    pub use aura_engine::plan::{Held, Preview};
     pub use aura_engine::query::{Found, Hit};
     pub use aura_engine::trail::{Change, Difference, Mention, Phase, Row, Source, Status, Verb};
     pub use aura_features::{

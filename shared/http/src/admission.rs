@@ -47,21 +47,21 @@ struct Upload {
 
 impl Default for Admission {
     fn default() -> Self {
-        let megabytes = limits::ROOM_KIB * KIB / MIB;
+        let megabytes = limits::ADMITTED_KIB * KIB / MIB;
         Self {
             requests: Pool::new(
-                limits::ROOM_REQUESTS,
-                limits::ROOM_REQUESTS_EACH,
-                format!("{} requests in flight", limits::ROOM_REQUESTS),
+                limits::ADMITTED_REQUESTS,
+                limits::ADMITTED_REQUESTS_EACH,
+                format!("{} requests in flight", limits::ADMITTED_REQUESTS),
             ),
             uploads: Pool::new(
-                limits::ROOM_KIB,
+                limits::ADMITTED_KIB,
                 limits::APP_BYTES / KIB,
                 format!("{megabytes} MB of uploads"),
             ),
             bodies: Pool::new(
-                limits::ROOM_KIB,
-                limits::ROOM_KIB_EACH,
+                limits::ADMITTED_KIB,
+                limits::ADMITTED_KIB_EACH,
                 format!("{megabytes} MB of bodies in flight"),
             ),
         }

@@ -73,9 +73,10 @@ pub(crate) fn split_version(bytes: &[u8]) -> Result<(u8, &[u8])> {
     }
 }
 
+/// While functions are being upgraded, a repeat may reach one that knows it.
 pub fn unknown_version<T>(version: u8) -> Error {
     let name = std::any::type_name::<T>();
-    Error::internal(format!(
+    Error::unavailable(format!(
         "a stored {name} has format {version}, which this version of Aura does not know"
     ))
 }

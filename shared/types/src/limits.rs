@@ -115,11 +115,11 @@ pub const CALLER_TOKEN_LIFE: SignedDuration = SignedDuration::from_secs(60);
 /// How long a request's body may take to arrive.
 pub const BODY_TIME: Duration = Duration::from_secs(20);
 /// Requests in flight that are open to anyone, and each sender's share of the reserve beyond them.
-pub const ROOM_REQUESTS: usize = 1024;
-pub const ROOM_REQUESTS_EACH: usize = 128;
+pub const ADMITTED_REQUESTS: usize = 1024;
+pub const ADMITTED_REQUESTS_EACH: usize = 128;
 /// The same for what their bodies weigh, besides the first `REQUEST_KIB` of each.
-pub const ROOM_KIB: usize = 16 * 1024;
-pub const ROOM_KIB_EACH: usize = 2 * 1024;
+pub const ADMITTED_KIB: usize = 16 * 1024;
+pub const ADMITTED_KIB_EACH: usize = 2 * 1024;
 pub const REQUEST_KIB: usize = 16;
 /// This many running calls of a batch count as one request.
 pub const CALLS_PER_REQUEST: usize = 4;

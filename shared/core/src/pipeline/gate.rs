@@ -5,7 +5,7 @@ use aura_engine::access::Access;
 use aura_engine::call::Output;
 use aura_engine::history::screen_planned;
 use aura_engine::lease;
-use aura_engine::plan::{Commit, Effects, Plan, Proposal, Write};
+use aura_engine::plan::{Commit, Effects, Plan, Preview, Proposal, Write};
 use aura_engine::show::show;
 use aura_engine::trail::{self, Status};
 use aura_features::{approvals, tokens};
@@ -74,19 +74,10 @@ async fn rehearse(access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
 async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) -> Result<Commit> {
     let screened =
         screen_planned(access, proposal.effects.changes, &proposal.written, true).await?;
-    let mut output = Output::new("Dry run: nothing has changed.".into())
-        .with("status", "dry_run")?
-        .with("risk", &proposal.risk)?
-        .with("needs_approval", &needs_approval)?
-        .with("changes", &screened.changes)?;
-    if !proposal.summary.is_empty() {
-        output = output.with("summary", &proposal.summary)?;
-    }
-    if !proposal.later_calls.is_empty() {
-        output = output.with(
-            "later_calls",
-            &trail::readable(access.caller(), &proposal.later_calls),
-        )?;
-    }
+    let later_calls = trail::readable(access.caller(), &proposal.later_calls);
+    let preview = Preview { risk: proposal.risk, needs_approval, changes: screened.changes, summary: proposal.summary, later_calls: later_calls.into_iter().cloned().collect() };
+    let output = Output::new("Dry run: nothing has changed.".into())
+        .with("status", Preview::STATUS)?
+        .with_all(&preview)?;
     Ok(Commit::answering(Status::Previewed, output))
 }

@@ -31,7 +31,12 @@ impl Output {
 
     /// With the members of `answer`, which is a struct.
     pub fn of(summary: String, answer: &impl Serialize) -> Result<Self> {
-        Self::new(summary).with_members(&serde_json::to_vec(answer).map_err(Error::internal)?)
+        Self::new(summary).with_all(answer)
+    }
+
+    /// Adds the members of a struct.
+    pub fn with_all(self, answer: &impl Serialize) -> Result<Self> {
+        self.with_members(&serde_json::to_vec(answer).map_err(Error::internal)?)
     }
 
     /// Adds the members of a JSON object.

@@ -1,12 +1,14 @@
 //! What a call would answer and write. Planning changes nothing, so a plan can be previewed, held or made again.
 
 mod commit;
+mod gated;
 mod outcome;
 mod task;
 mod write;
 mod written;
 
 pub use commit::{Approved, Commit, Effects};
+pub use gated::{Held, Preview};
 pub use outcome::Outcome;
 pub(crate) use outcome::Subject;
 pub use task::{Finished, ServiceRequest, Task, TaskContext};

@@ -6,6 +6,7 @@ use aura_engine::call::Output;
 use aura_engine::identity::Caller;
 use aura_engine::plan::ReadVersion;
 use aura_engine::trail::Row;
+use aura_engine::plan::Held;
 use aura_store::blob::Blob;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Stamp, Transaction, layout};
@@ -157,7 +158,7 @@ impl Approval {
     /// The answer to the held call.
     pub fn waiting(&self, access: &Access<'_>) -> Result<Output> {
         let url = self.url(access);
-        let who = if self.risk == Risk::L4 {
+        let who = if self.risk.needs_another_approver() {
             "Someone other than you"
         } else {
             "A person"
@@ -166,9 +167,9 @@ impl Approval {
             "Nothing has changed yet. {who} must approve this call at {url}. Follow it with get_approval."
         ));
         output.held = Some(self.id());
-        let approval = serde_json::json!({ "id": self.id(), "url": url, "risk": self.risk, "expires_at": self.expires_at() });
+        let approval = Held { id: self.id(), url, risk: self.risk, expires_at: self.expires_at() };
         output
-            .with("status", "approval_required")?
+            .with("status", Held::STATUS)?
             .with("approval", &approval)
     }
 }
