@@ -1,8 +1,8 @@
 //! Output for people, or JSON for programs.
 
 use crate::answer::{Answer, Outcome};
-use aura_core::tools::Preview;
 use aura_core::json::list;
+use aura_core::tools::Preview;
 use aura_core::tools::{Change, Mention};
 use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serialize;

@@ -1,7 +1,6 @@
 //! `aura init`, `aura validate`, `aura apply` and `aura definitions`.
 
 use crate::answer::Outcome;
-use aura_core::tools::Preview;
 use crate::app::{self, App};
 use crate::client::{Client, Request, bounded};
 use crate::password;
@@ -10,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use aura_core::Code;
 use aura_core::catalog::Added;
 use aura_core::definition::DefinitionKind;
+use aura_core::tools::Preview;
 use aura_core::tools::apply::{self, Applied, ListDefinitions, ListReleases, Restore};
 use aura_core::tools::{BuiltinTool, Change, Verb};
 use serde_json::json;

@@ -8,7 +8,7 @@ use crate::record;
 use aura_catalog::Model;
 use aura_store::{layout, records};
 use aura_types::value::Json;
-use aura_types::{Id, Result, Slot, VaultId};
+use aura_types::{Id, Result, VaultId};
 
 /// The text of an argument that has not been checked yet.
 pub fn unchecked<'j>(arguments: &'j Json, name: &str) -> Option<&'j str> {

@@ -9,7 +9,7 @@ use aura_catalog::Model;
 use aura_store::codec::Stored;
 use aura_store::layout;
 use aura_types::value::Record;
-use aura_types::{CallId, Code, Error, Id, ModelId, Result, Slot, limits};
+use aura_types::{CallId, Code, Error, ModelId, Result, limits};
 use serde_json::json;
 use std::time::Duration;
 

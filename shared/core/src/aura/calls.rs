@@ -4,7 +4,7 @@ use super::{Aura, Batch};
 use crate::pipeline::{Call, Door, Reply, Session};
 use aura_engine::keyring::Secret;
 use aura_features::audit::{self, Report};
-use aura_types::{CallId, Id, Result, limits};
+use aura_types::{CallId, Result, limits};
 use futures_util::stream::{self, StreamExt};
 
 impl Aura {

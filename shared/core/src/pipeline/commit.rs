@@ -9,7 +9,7 @@ use aura_engine::plan::{Commit, Finished, Task, TaskContext};
 use aura_engine::trail::{self, Phase, Recorded, Row, Status};
 use aura_engine::{lease, worker};
 use aura_store::{Committed, Key, Witness, Write};
-use aura_types::{Code, Error, Id, Result, VaultId, limits};
+use aura_types::{Code, Error, Result, VaultId, limits};
 use tokio::time::timeout_at;
 
 pub(super) enum Committing {

@@ -9,7 +9,7 @@ use aura_engine::receipt::Receipt;
 use aura_engine::trail::{self, Phase, Row, Status};
 use aura_features::approvals;
 use aura_store::{Expect, Key, Transaction};
-use aura_types::{CallId, Id, Result, limits};
+use aura_types::{CallId, Result, limits};
 
 pub(super) async fn dispatch(
     committer: Committer<'_>,

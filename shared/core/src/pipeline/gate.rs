@@ -75,7 +75,13 @@ async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) 
     let screened =
         screen_planned(access, proposal.effects.changes, &proposal.written, true).await?;
     let later_calls = trail::readable(access.caller(), &proposal.later_calls);
-    let preview = Preview { risk: proposal.risk, needs_approval, changes: screened.changes, summary: proposal.summary, later_calls: later_calls.into_iter().cloned().collect() };
+    let preview = Preview {
+        risk: proposal.risk,
+        needs_approval,
+        changes: screened.changes,
+        summary: proposal.summary,
+        later_calls: later_calls.into_iter().cloned().collect(),
+    };
     let output = Output::new("Dry run: nothing has changed.".into())
         .with("status", Preview::STATUS)?
         .with_all(&preview)?;

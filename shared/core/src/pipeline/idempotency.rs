@@ -9,7 +9,7 @@ use aura_features::approvals::{self, Fate};
 use aura_store::codec::{self, Encoding, Stored};
 use aura_store::{Expect, Stamp, Transaction, Witness, layout};
 use aura_types::value::Value;
-use aura_types::{CallId, Code, Error, Id, Result, limits};
+use aura_types::{CallId, Code, Error, Result, limits};
 use serde::{Deserialize, Serialize};
 
 /// `arguments` still have their options, and no defaults yet: one such as `$now` would differ between repeats.

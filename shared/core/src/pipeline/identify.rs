@@ -8,7 +8,7 @@ use aura_engine::instance::Instance;
 use aura_features::tokens;
 use aura_store::codec::Stored;
 use aura_store::{Item, Reader, Stamp, layout};
-use aura_types::{AccountId, Id, Result, TenantId};
+use aura_types::{AccountId, Result, TenantId};
 use std::sync::Arc;
 
 const CACHED_ACCOUNTS: usize = 10_000;

@@ -11,7 +11,7 @@ use aura_engine::instance::Instance;
 use aura_engine::lease;
 use aura_engine::plan::{Plan, Write};
 use aura_types::value::{Json, Value};
-use aura_types::{CallId, Error, Id, Result};
+use aura_types::{CallId, Error, Result};
 
 pub(super) struct Inner<'a> {
     pub instance: &'a Instance,

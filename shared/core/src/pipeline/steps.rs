@@ -10,7 +10,7 @@ use aura_engine::plan::Commit;
 use aura_engine::trail::Phase;
 use aura_store::Transaction;
 use aura_types::value::Value;
-use aura_types::{Id, Result, VaultId};
+use aura_types::{Result, VaultId};
 
 /// How far an attempt came.
 pub(super) struct Reached {

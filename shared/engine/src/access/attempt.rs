@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use aura_catalog::Tool;
 use aura_store::Reader;
 use aura_types::value::Json;
-use aura_types::{CallId, Id, Result, suggest};
+use aura_types::{CallId, Result, suggest};
 use std::time::Instant;
 
 /// One try at a call. Only its last step makes the call's changes, so a try that loses a race is simply made again.

@@ -17,7 +17,7 @@ use crate::instance::Instance;
 use aura_catalog::{Catalog, Model, Risk, Tool};
 use aura_store::Reader;
 use aura_types::value::expression::Scope;
-use aura_types::{CallId, Code, Error, Id, Result, TenantId};
+use aura_types::{CallId, Code, Error, Result, TenantId};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use std::sync::LazyLock;

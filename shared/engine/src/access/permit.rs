@@ -3,7 +3,7 @@
 use crate::call::Narrowing;
 use crate::identity::Caller;
 use aura_catalog::Tool;
-use aura_types::{Code, Id, Result, VaultId};
+use aura_types::{Code, Result, VaultId};
 use std::borrow::Cow;
 
 pub fn permit(caller: &Caller, tool: &Tool, narrowing: &Narrowing) -> Result<()> {

@@ -5,7 +5,7 @@ use aura_compiler::{AppIds, Source};
 use aura_store::blob::{self, Blob};
 use aura_store::codec::Stored;
 use aura_store::{Key, Reader, layout};
-use aura_types::{CallId, Error, Id, ModelId, Name, Result, Slot, TenantId};
+use aura_types::{CallId, Error, ModelId, Name, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]

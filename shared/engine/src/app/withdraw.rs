@@ -4,7 +4,7 @@ use super::{Published, epoch, stored, sweep};
 use crate::instance::Instance;
 use aura_catalog::{Catalog, Model};
 use aura_store::{Transaction, Try, retry};
-use aura_types::{CallId, Id, Result, TenantId};
+use aura_types::{CallId, Result, TenantId};
 
 /// Withdraws the tenant's unfinished apply, if it runs under `approval`.
 pub async fn withdraw(instance: &Instance, tenant: &TenantId, approval: CallId) -> Result<()> {

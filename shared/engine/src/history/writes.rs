@@ -4,7 +4,7 @@ use crate::access::Access;
 use crate::trail::Packed;
 use crate::trail::{Row, signed};
 use aura_store::Range;
-use aura_types::{CallId, Id, Result};
+use aura_types::{CallId, Result};
 
 const ROWS_AT_ONCE: usize = 200;
 

@@ -6,7 +6,7 @@ use super::Caller;
 use aura_catalog::Grant;
 use aura_store::codec::Stored;
 use aura_store::{Reader, Stamp, layout};
-use aura_types::{Code, Error, Id, Name, Result, VaultId, uri};
+use aura_types::{Code, Error, Name, Result, VaultId, uri};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

@@ -4,7 +4,7 @@ use crate::keyring::Secret;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::records;
 use aura_types::value::Record;
-use aura_types::{CallId, Error, Id, ModelId, Name, Result, VaultId};
+use aura_types::{CallId, Error, ModelId, Name, Result, VaultId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]

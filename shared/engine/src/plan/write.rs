@@ -4,7 +4,7 @@ use super::{Effects, Outcome, Written};
 use crate::trail::Mention;
 use aura_catalog::Risk;
 use aura_store::codec;
-use aura_types::{CallId, Id, Permission, Result};
+use aura_types::{CallId, Permission, Result};
 use serde::{Deserialize, Serialize};
 
 pub struct Write {

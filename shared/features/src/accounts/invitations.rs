@@ -12,7 +12,7 @@ use aura_engine::plan::Proposal;
 use aura_engine::trail::{Change, INVITATION};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Transaction, layout};
-use aura_types::{Error, Id, Name, VaultId, own};
+use aura_types::{Error, Name, VaultId, own};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,7 @@ use aura_engine::access::permit_somewhere;
 use aura_engine::builtin::Rows;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::{Account, Caller};
-use aura_types::{Id, Name, VaultId};
+use aura_types::{Name, VaultId};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

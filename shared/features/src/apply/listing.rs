@@ -9,7 +9,7 @@ use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::builtin::{Page, Rows};
 use aura_engine::query::Pager;
 use aura_store::layout;
-use aura_types::{CallId, Id, Name, own};
+use aura_types::{CallId, Name, own};
 use aura_types::{Permission, Result};
 use jiff::Timestamp;
 use schemars::JsonSchema;

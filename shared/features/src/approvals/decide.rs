@@ -15,7 +15,7 @@ use aura_engine::{lease, worker};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Stamp};
 use aura_types::value::Json;
-use aura_types::{CallId, Code, Error, Id, limits};
+use aura_types::{CallId, Code, Error, limits};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -6,7 +6,7 @@ use aura_engine::access::Access;
 use aura_engine::plan::{Commit, Proposal};
 use aura_engine::trail::{Row, Status};
 use aura_store::{Expect, Transaction, layout};
-use aura_types::{CallId, Code, Id, Result, limits};
+use aura_types::{CallId, Code, Result, limits};
 
 /// How much of a summary an approval keeps. While it is pending, readers get the whole of it from a new plan.
 const SUMMARY_BYTES: usize = 16 * 1024;

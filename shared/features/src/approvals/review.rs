@@ -7,7 +7,7 @@ use aura_engine::identity::{Account, Caller};
 use aura_engine::lease;
 use aura_engine::plan::{ReadVersion, Write};
 use aura_store::layout;
-use aura_types::{CallId, Code, Error, Id, Result};
+use aura_types::{CallId, Code, Error, Result};
 use std::sync::Arc;
 
 pub enum Review {

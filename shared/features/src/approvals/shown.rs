@@ -7,7 +7,7 @@ use aura_engine::history::screen;
 use aura_engine::plan::{Proposal, Write};
 use aura_engine::trail::{self, Change, Mention, Row};
 use aura_types::value::Json;
-use aura_types::{CallId, Error, Id, Name, Result};
+use aura_types::{CallId, Error, Name, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

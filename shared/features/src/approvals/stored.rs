@@ -4,9 +4,9 @@ use aura_catalog::{Action, Catalog, Risk, Tool, Verb};
 use aura_engine::access::Access;
 use aura_engine::call::Output;
 use aura_engine::identity::Caller;
+use aura_engine::plan::Held;
 use aura_engine::plan::ReadVersion;
 use aura_engine::trail::Row;
-use aura_engine::plan::Held;
 use aura_store::blob::Blob;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Stamp, Transaction, layout};
@@ -167,7 +167,12 @@ impl Approval {
             "Nothing has changed yet. {who} must approve this call at {url}. Follow it with get_approval."
         ));
         output.held = Some(self.id());
-        let approval = Held { id: self.id(), url, risk: self.risk, expires_at: self.expires_at() };
+        let approval = Held {
+            id: self.id(),
+            url,
+            risk: self.risk,
+            expires_at: self.expires_at(),
+        };
         output
             .with("status", Held::STATUS)?
             .with("approval", &approval)

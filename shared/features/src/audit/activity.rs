@@ -6,7 +6,7 @@ use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::history::{Criteria, Filter};
 use aura_engine::trail::signed;
-use aura_types::{CallId, Error, Id, limits};
+use aura_types::{CallId, Error, limits};
 use aura_types::{Permission, Result};
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;

@@ -6,8 +6,8 @@ use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::plan::Plan;
 use aura_engine::query::{self, Found};
-use aura_types::{Id, VaultId, limits};
 use aura_types::{Permission, Result};
+use aura_types::{VaultId, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -12,7 +12,7 @@ use aura_engine::receipt::Receipt;
 use aura_engine::trail::Change;
 use aura_types::shares::{Permit, Shares};
 use aura_types::value::Value;
-use aura_types::{AccountId, Code, Id, Name, Permission, Result, TenantId, limits};
+use aura_types::{AccountId, Code, Name, Permission, Result, TenantId, limits};
 use jiff::Timestamp;
 use serde_json::json;
 

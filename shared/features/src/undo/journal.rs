@@ -17,7 +17,7 @@ use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, layout};
 use aura_types::value::Value;
 use aura_types::value::expression::{Expression, Root, Scope};
-use aura_types::{AccountId, CallId, Code, Error, Id, ModelId, Name, Result, limits};
+use aura_types::{AccountId, CallId, Code, Error, ModelId, Name, Result, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;

@@ -11,7 +11,7 @@ use aura_engine::plan::Proposal;
 use aura_engine::record::{Changeset, View};
 use aura_engine::trail::Row;
 use aura_store::{Expect, layout};
-use aura_types::{CallId, Code, Error, Id, Result, limits, own};
+use aura_types::{CallId, Code, Error, Result, limits, own};
 
 pub struct PlannedUndo {
     pub proposal: Proposal,

@@ -9,7 +9,7 @@ use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::Caller;
 use aura_engine::locate::unchecked;
 use aura_engine::trail::Row;
-use aura_types::{CallId, Error, Id, limits};
+use aura_types::{CallId, Error, limits};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -9,7 +9,7 @@ use aura_engine::identity::normal;
 use aura_engine::identity::vault::{self, Membership, ShownVault};
 use aura_engine::plan::{Plan, Write};
 use aura_engine::trail::{Change, INVITATION};
-use aura_types::{Code, Id, VaultId, own};
+use aura_types::{Code, VaultId, own};
 use aura_types::{Permission, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
