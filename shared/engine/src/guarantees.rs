@@ -1,4 +1,4 @@
-//! What a planner cannot write, because it does not compile. The first example compiles, and shows the way that is open.
+//! Mistakes that a planner cannot make, because they do not compile. The first example compiles, and shows the way that is open.
 //!
 //! ```
 //! # use aura_engine::{access::Access, call::Output, record::View};

@@ -14,7 +14,7 @@ use aura_types::{Error, Result};
 pub(super) async fn gate(access: &Access<'_>, plan: Plan, key: Option<&Key>) -> Result<Commit> {
     match plan {
         Plan::Read(read) => Ok(read.into()),
-        Plan::Fetch(request) => {
+        Plan::Fetch(request) if !request.is_write() => {
             let effects = Effects {
                 request: Some(request),
                 ..Effects::default()
@@ -25,7 +25,7 @@ pub(super) async fn gate(access: &Access<'_>, plan: Plan, key: Option<&Key>) -> 
             Box::pin(gate_write(access, *write, key)).await
         }
         Plan::Immediate(commit) if access.tool().traits().is_immediate => Ok(*commit),
-        Plan::Write(_) | Plan::Immediate(_) => Err(Error::internal(
+        Plan::Fetch(_) | Plan::Write(_) | Plan::Immediate(_) => Err(Error::internal(
             "a tool planned a write that it is not declared for",
         )),
     }

@@ -24,7 +24,7 @@ use std::sync::LazyLock;
 
 static NO_OPTIONS: LazyLock<Options> = LazyLock::new(Options::default);
 
-/// Proof that a caller may run a tool. Only [`authorize`](crate::authorize::authorize) gives one.
+/// Proof that a caller may run a tool. It starts only in [`authorize`](crate::authorize::authorize).
 ///
 /// Its reader and its handle on the instance are confined to the caller's tenant.
 pub struct Access<'a> {
