@@ -9,6 +9,7 @@ mod computed;
 mod condition;
 mod definition;
 mod effect;
+mod estimate;
 mod expression;
 mod field;
 mod http;

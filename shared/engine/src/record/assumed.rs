@@ -4,8 +4,7 @@ use super::write::Edit;
 use super::{Place, derived};
 use crate::plan::Written;
 use aura_catalog::Catalog;
-use aura_store::layout;
-use aura_store::{Key, Stamp, Transaction};
+use aura_store::{Key, Stamp, Transaction, layout};
 use aura_types::value::Record;
 use aura_types::{Result, TenantId};
 use std::collections::BTreeMap;
@@ -13,7 +12,7 @@ use std::collections::BTreeMap;
 /// Writes that are taken as stored, for a preview of what would follow them.
 #[derive(Default)]
 pub struct Assumed {
-    /// `None` for a record that is taken as deleted.
+    /// A record that is taken as deleted has `None`.
     pub(super) records: BTreeMap<Place, Option<Record>>,
     /// Their own items, and the unique values and other entries that they give up.
     pub(super) released: Vec<Key>,

@@ -1,23 +1,21 @@
 //! Plans a command that creates, updates, deletes or moves a record.
 
-use super::changeset::{Changeset, Place};
+use super::changeset::{Changeset, Named, Place};
+use super::not_found;
 use crate::access::Access;
 use crate::plan::{Outcome, Proposal, ReadVersion, Write};
 use aura_catalog::{Command, Model, Precondition, Risk, Verb};
 use aura_types::value::expression::Scope;
 use aura_types::value::{Kind, Param, Record, Value};
-use aura_types::{Code, Error, Id, ModelId, Name, Result, suggest};
+use aura_types::{Code, Error, Id, Name, Result, Slot, suggest};
 
 pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> Result<Write> {
     let model = access.catalog().model(command.model)?;
     let target = access.options().target;
-    let mut named = Vec::new();
-    if let Some(id) = target {
-        named.push((Name::new_static("id"), model.id, id));
-    }
-    references(&access.tool().inputs, arguments, &mut named);
     let mut changeset = Changeset::new(access);
-    changeset.load_visible(&named).await?;
+    changeset
+        .load_visible(&named_records(access, command, arguments))
+        .await?;
     if let Some(record) = target.and_then(|id| changeset.current((model.id, id))) {
         check_target(access, command, model, record)?;
     }
@@ -36,9 +34,7 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
     )
     .await?;
     let place = (model.id, found.id());
-    let mut record = changeset
-        .pin(model.id, found.id())
-        .ok_or_else(|| Error::internal("a command lost its record"))?;
+    let mut record = own_record(&changeset, place)?;
     let risk = conditions.risk.max(access.tool().risk);
     let done = match command.verb {
         Verb::Create => "Created",
@@ -50,15 +46,11 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
         }
     };
 
-    let mut read_versions = Vec::new();
-    if access.involves_approval(risk) {
-        let is_whole = command.acts_on_whole_record(!access.tool().inputs.is_empty());
-        read_versions = changeset.read_versions(&command.amounts(), is_whole.then_some(place))?;
-        read_versions.push(ReadVersion::digest(
-            "which of its effects apply".into(),
-            &conditions.skipped,
-        )?);
-    }
+    let read_versions = if access.involves_approval(risk) {
+        approval_depends_on(&mut changeset, command, place, &conditions)?
+    } else {
+        Vec::new()
+    };
     if access.is_approved() {
         changeset.mark_approved();
     }
@@ -77,6 +69,34 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
     Ok(Write { outcome, proposal })
 }
 
+/// What must be unchanged for a held call to run once it is approved.
+fn approval_depends_on(
+    changeset: &mut Changeset<'_>,
+    command: &Command,
+    place: Place,
+    conditions: &Conditions,
+) -> Result<Vec<ReadVersion>> {
+    let has_inputs = !changeset.access.tool().inputs.is_empty();
+    let whole = if command.acts_on_whole_record(has_inputs) {
+        Some(place)
+    } else {
+        None
+    };
+    let mut read_versions = changeset.read_versions(&command.amounts(), whole)?;
+    read_versions.push(ReadVersion::digest(
+        "which of its effects apply".into(),
+        &conditions.skipped,
+    )?);
+    Ok(read_versions)
+}
+
+/// The command's own record, with the edits so far.
+fn own_record(changeset: &Changeset<'_>, (model, id): Place) -> Result<Record> {
+    changeset
+        .pin(model, id)
+        .ok_or_else(|| Error::internal("a command lost its record"))
+}
+
 /// Runs a command on the changeset as it stands, only to see how its conditions come out. An error is its refusal.
 pub async fn try_out(
     changeset: &mut Changeset<'_>,
@@ -86,9 +106,8 @@ pub async fn try_out(
     scope: Scope<'_>,
 ) -> Result<Conditions> {
     changeset.is_trial = true;
-    Ok(execute(changeset, command, target, clear, scope)
-        .await?
-        .conditions)
+    let executed = execute(changeset, command, target, clear, scope).await?;
+    Ok(executed.conditions)
 }
 
 /// How the conditions of a call came out, apart from its preconditions.
@@ -118,7 +137,7 @@ async fn execute(
         Some(id) => Some(
             changeset
                 .pin(model.id, id)
-                .ok_or_else(|| super::not_found(model, "id"))?,
+                .ok_or_else(|| not_found(model, "id"))?,
         ),
         None => None,
     };
@@ -159,7 +178,7 @@ async fn execute(
     }
     let mut skipped = Vec::new();
     for (position, effect) in command.effects.iter().enumerate() {
-        for item in Box::pin(changeset.run(effect, place, scope)).await? {
+        for item in Box::pin(changeset.run_effect(effect, place, scope)).await? {
             skipped.push((position, item));
         }
     }
@@ -180,9 +199,7 @@ async fn rate(
     if command.risk_when.is_empty() {
         return Ok(Risk::L1);
     }
-    let record = changeset
-        .pin(place.0, place.1)
-        .ok_or_else(|| Error::internal("a command lost its record"))?;
+    let record = own_record(changeset, place)?;
     // What the risk is taken from counts twice: a held call depends on it, and a call that runs relies on it.
     changeset
         .test(scope, |scope| risk(command, &record, scope))
@@ -192,8 +209,20 @@ async fn rate(
         .await
 }
 
-/// Adds the records that the arguments refer to, each with its argument's name.
-fn references(params: &[Param], object: &Value, found: &mut Vec<(Name, ModelId, Id)>) {
+/// The call's target, and the records that its arguments refer to.
+fn named_records(access: &Access<'_>, command: &Command, arguments: &Value) -> Vec<Named> {
+    let mut named = Vec::new();
+    if let Some(id) = access.options().target {
+        named.push(Named {
+            argument: Name::new_static("id"),
+            place: (command.model, id),
+        });
+    }
+    add_references(&access.tool().inputs, arguments, &mut named);
+    named
+}
+
+fn add_references(params: &[Param], object: &Value, found: &mut Vec<Named>) {
     for param in params {
         let value = object.get(&param.code);
         let (kind, values) = match param.kind() {
@@ -203,9 +232,12 @@ fn references(params: &[Param], object: &Value, found: &mut Vec<(Name, ModelId, 
         for value in values {
             match (kind, value) {
                 (Kind::Reference(model), Value::Id(id)) => {
-                    found.push((param.code.clone(), *model, *id))
+                    found.push(Named {
+                        argument: param.code.clone(),
+                        place: (*model, *id),
+                    });
                 }
-                (Kind::Object(members), _) => references(members, value, found),
+                (Kind::Object(members), _) => add_references(members, value, found),
                 _ => {}
             }
         }
@@ -218,23 +250,33 @@ fn check_target(
     model: &Model,
     record: &Record,
 ) -> Result<()> {
-    if let Some(expected) = access
-        .options()
-        .expected_version
-        .filter(|expected| *expected != record.version())
+    let found = record.version();
+    if let Some(expected) = access.options().expected_version
+        && expected != found
     {
-        let found = record.version();
         return Err(Code::Conflict.because(format!(
             "The record is at version {found}, not {expected}. Read it again first."
         )));
     }
-    let Verb::Transition { slot, from, .. } = &command.verb else {
+    match &command.verb {
+        Verb::Transition { slot, from, .. } => check_state(access, model, record, *slot, from),
+        Verb::Create | Verb::Update | Verb::Delete => Ok(()),
+    }
+}
+
+/// Refuses a transition of a record whose state, in `slot`, is none of `from`.
+fn check_state(
+    access: &Access<'_>,
+    model: &Model,
+    record: &Record,
+    slot: Slot,
+    from: &[Value],
+) -> Result<()> {
+    let state = record.get(slot);
+    if from.contains(state) {
         return Ok(());
-    };
-    let Some(field) = model
-        .field_at(*slot)
-        .filter(|_| !from.contains(record.get(*slot)))
-    else {
+    }
+    let Some(field) = model.field_at(slot) else {
         return Ok(());
     };
     let shown = |value: &Value| value.shown(field.kind()).json().to_string();
@@ -243,7 +285,7 @@ fn check_target(
             .caller()
             .holds_all(field.needs.iter().chain([&model.read_permission]));
     let actual = if may_know {
-        format!(", and it is {}", shown(record.get(*slot)))
+        format!(", and it is {}", shown(state))
     } else {
         String::new()
     };
@@ -302,10 +344,9 @@ pub fn check_preconditions<'p>(
 pub fn risk(command: &Command, record: &Record, scope: &Scope<'_>) -> Result<Risk> {
     let mut risk = Risk::L1;
     for (condition, level) in &command.risk_when {
-        if condition
-            .bind(scope)?
-            .holds(scope.read(Some(record), condition.slot), scope.zone)
-        {
+        let bound = condition.bind(scope)?;
+        let value = scope.read(Some(record), condition.slot);
+        if bound.holds(value, scope.zone) {
             risk = risk.max(*level);
         }
     }

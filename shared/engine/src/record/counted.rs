@@ -3,16 +3,36 @@
 //! They can be more than a commit could check. So every write of one changes a watch item of the record that it refers
 //! to, and the commit checks that item alone.
 
-use super::changeset::{Changeset, Place};
+use super::changeset::{Changeset, Children, Place, StoredRecord};
 use crate::plan::ReadVersion;
 use aura_catalog::{Action, Catalog, Derivation, Model};
-use aura_store::layout;
-use aura_store::records;
-use aura_types::value::{Record, Value};
-use aura_types::{Code, Error, Id, ModelId, Result, Slot, limits};
+use aura_store::{Stamp, layout};
+use aura_types::value::Record;
+use aura_types::{Code, DerivedId, Error, Id, ModelId, Result, Slot, limits};
 
 /// A counted record with no more text than this is kept whole.
 const WHOLE_BYTES: usize = 1024;
+/// This many index entries are read in one round trip.
+const PAGE_ENTRIES: usize = 1000;
+
+/// What is known of the watch over some children.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Watch {
+    /// An expression has asked for the children, and they have yet to be read.
+    Unread,
+    /// The store had no such watch.
+    Absent,
+    Stamped(Stamp),
+}
+
+/// The id of the watches over the records of `model` by their reference `by`, if commands count them.
+pub(super) fn watch_of(model: &Model, by: Slot) -> Option<DerivedId> {
+    let watch = model
+        .derived
+        .iter()
+        .find(|derived| derived.kind == Derivation::Watch(by))?;
+    Some(watch.id)
+}
 
 /// The fields of `model` that any command's expressions read through a reference.
 fn read_by_expressions(catalog: &Catalog, model: &Model) -> Vec<Slot> {
@@ -35,65 +55,64 @@ fn read_by_expressions(catalog: &Catalog, model: &Model) -> Vec<Slot> {
 }
 
 impl Changeset<'_> {
-    /// Reads those that expressions have newly asked for, and tells whether there were any.
+    /// Reads the children that expressions have newly asked for, and tells whether there were any.
     pub(super) async fn load_counted(&mut self) -> Result<bool> {
-        let wanted: Vec<_> = self
-            .counted
-            .get_mut()
-            .iter()
-            .filter(|(_, read)| read.is_none())
-            .map(|(counted, _)| *counted)
-            .collect();
-        let (tenant, reader) = (self.access.tenant(), self.access.reader());
-        for counted @ (model, by, parent) in wanted.iter().copied() {
-            let model = self.access.catalog().model(model)?;
-            let watch = model
-                .derived
-                .iter()
-                .find(|derived| derived.kind == Derivation::Watch(by));
-            let (watch, index) = watch
-                .zip(model.index(by))
-                .ok_or_else(|| Error::internal("a counted reference has no watch"))?;
-            let key = layout::watch(tenant, watch.id, parent);
-            let stamp = self
-                .markers
-                .read(reader, &mut self.transaction, key)
-                .await?;
-            let (mut range, mut ids) = (
-                layout::derived(tenant, index).starting_with(Value::Id(parent).order_key()),
-                Vec::new(),
-            );
-            while !range.is_empty() {
-                ids.extend(
-                    reader
-                        .advance(&mut range, 1000)
-                        .await?
-                        .entries
-                        .iter()
-                        .filter_map(|(key, _)| Id::ending(key)),
-                );
-                if ids.len() > limits::COUNTED_RECORDS {
-                    let (most, code) = (limits::COUNTED_RECORDS, &model.code);
-                    return Err(Code::TooLarge.because(format!(
-                        "The command would count more than {most} {code} records."
-                    )));
-                }
+        let mut wanted = Vec::new();
+        for (children, watch) in self.counted.get_mut().iter() {
+            if *watch == Watch::Unread {
+                wanted.push(*children);
             }
-            let (known, unread) = ids
-                .into_iter()
-                .partition(|id| self.stored.contains_key(&(model.id, *id)));
-            self.load_children(counted, known).await?;
-            self.load_in_pieces(model, unread).await?;
-            self.counted.get_mut().insert(counted, Some(stamp));
+        }
+        for children in &wanted {
+            let watch = self.load_watched(*children).await?;
+            self.counted.get_mut().insert(*children, watch);
         }
         Ok(!wanted.is_empty())
+    }
+
+    /// Reads the watch over `children`, and then the children themselves.
+    async fn load_watched(&mut self, children: Children) -> Result<Watch> {
+        let model = self.access.catalog().model(children.model)?;
+        let (Some(watch), Some(index)) = (watch_of(model, children.by), model.index(children.by))
+        else {
+            return Err(Error::internal("a counted reference has no watch"));
+        };
+        let key = layout::watch(self.access.tenant(), watch, children.parent);
+        let stamp = self
+            .markers
+            .read(self.access.reader(), &mut self.transaction, key)
+            .await?;
+        let ids = self
+            .list_children(
+                index,
+                children.parent,
+                PAGE_ENTRIES,
+                limits::COUNTED_RECORDS,
+            )
+            .await?;
+        if ids.len() > limits::COUNTED_RECORDS {
+            return Err(Code::TooLarge.because(format!(
+                "The command would count more than {} {} records.",
+                limits::COUNTED_RECORDS,
+                model.code
+            )));
+        }
+        let (known, unread) = ids
+            .into_iter()
+            .partition(|id| self.stored.contains_key(&(model.id, *id)));
+        self.load_children(children, known).await?;
+        self.load_in_pieces(model, unread).await?;
+        Ok(match stamp {
+            Some(stamp) => Watch::Stamped(stamp),
+            None => Watch::Absent,
+        })
     }
 
     /// Reads records that have not been read yet, and keeps of a large one only what expressions need.
     async fn load_in_pieces(&mut self, model: &Model, ids: Vec<Id>) -> Result<()> {
         let reader = self.access.reader();
         let partition = layout::records(self.access.tenant(), model.id);
-        let whole = self.stored.values().flatten().map(|(record, _)| record);
+        let whole = self.stored_records().map(|(_, record)| record);
         let mut kept_bytes: usize = whole
             .chain(self.abridged.values())
             .map(Record::all_text_bytes)
@@ -109,11 +128,12 @@ impl Changeset<'_> {
                     self.stored.insert(place, None);
                     continue;
                 };
-                let mut record = records::decode(&item.body)?;
-                if record.all_text_bytes() <= WHOLE_BYTES {
-                    kept_bytes += record.all_text_bytes();
-                    self.stored.insert(place, Some((record, item.stamp)));
+                let stored = StoredRecord::decode(&item)?;
+                if stored.record.all_text_bytes() <= WHOLE_BYTES {
+                    kept_bytes += stored.record.all_text_bytes();
+                    self.stored.insert(place, Some(stored));
                 } else {
+                    let mut record = stored.record;
                     let needed = needed
                         .get_or_insert_with(|| read_by_expressions(self.access.catalog(), model));
                     record.keep_texts(|slot| needed.contains(&slot));
@@ -152,18 +172,21 @@ impl Changeset<'_> {
     /// Whether a watch that the commit checks would show a change to `record`.
     pub(super) fn is_watched(&self, model: ModelId, record: &Record) -> bool {
         let counted = self.counted.lock();
-        counted.iter().any(|((own, by, parent), read)| {
-            read.is_some() && *own == model && record.get(*by).id() == Some(*parent)
+        counted.iter().any(|(children, watch)| {
+            *watch != Watch::Unread && children.model == model && children.include(record)
         })
     }
 
     pub(super) fn counted_versions(&mut self) -> Vec<ReadVersion> {
-        let stamps = self.counted.get_mut().values().flatten().flatten();
-        stamps
-            .map(|stamp| ReadVersion {
-                name: "a record that it counts".into(),
-                version: stamp.0.unsigned_abs(),
-            })
-            .collect()
+        let mut versions = Vec::new();
+        for watch in self.counted.get_mut().values() {
+            if let Watch::Stamped(stamp) = watch {
+                versions.push(ReadVersion {
+                    name: "a record that it counts".into(),
+                    version: stamp.0.unsigned_abs(),
+                });
+            }
+        }
+        versions
     }
 }

@@ -1,10 +1,15 @@
 //! The entries that a record has in indexes, uniqueness rules and rollups.
 
 use super::write::Edit;
-use aura_catalog::{Derivation, Derived, UniquePart};
+use aura_catalog::{Derivation, Derived, Model, UniquePart};
 use aura_store::{Expect, Transaction, codec, layout};
 use aura_types::value::{Record, Value, number};
-use aura_types::{Code, Error, Id, Result, Slot, TenantId, VaultId};
+use aura_types::{Code, Error, Result, Slot, TenantId, VaultId};
+
+/// A cell's key starts with this, so that it is not empty even if the rollup groups by nothing.
+const CELL_PREFIX: &[u8] = &[0];
+/// A cell counts the records that have a value, and adds those values up.
+const COUNTERS_PER_SUM: usize = 2;
 
 /// Replaces the record's old entries in `derived` with its new ones.
 pub fn write(
@@ -13,51 +18,56 @@ pub fn write(
     derived: &Derived,
     edit: &Edit<'_>,
 ) -> Result<()> {
-    let (old, new) = (edit.old_in(derived.id), edit.after.as_ref());
+    let old = edit.old_in(derived.id);
+    let new = edit.after.as_ref();
     let key = |sort| layout::derived(tenant, derived.id).key(sort);
     match &derived.kind {
         Derivation::Index(slot) => {
-            let entry = |record: &Record| index_entry(record, *slot);
-            let (old, new) = (old.map(entry), new.map(entry));
-            if old != new {
-                old.into_iter()
-                    .for_each(|sort| transaction.delete(key(sort), Expect::Anything));
-                new.into_iter().for_each(|sort| {
-                    _ = transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None)
-                });
+            let old = old.map(|record| index_entry(record, *slot));
+            let new = new.map(|record| index_entry(record, *slot));
+            if old == new {
+                return Ok(());
+            }
+            if let Some(sort) = old {
+                transaction.delete(key(sort), Expect::Anything);
+            }
+            if let Some(sort) = new {
+                transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None);
             }
         }
         Derivation::Unique(parts) => {
-            let entry = |record: Option<&Record>| claim_of(record?, parts);
-            let (old, new) = (entry(old), entry(new));
-            if old != new {
-                if let Some(sort) = old {
-                    transaction.release(key(sort));
-                }
-                let taken = || {
-                    Code::Conflict.because(format!(
-                        "Another {} already has this {}.",
-                        edit.model.code,
-                        edit.model.names(parts)
-                    ))
-                };
-                new.into_iter()
-                    .try_for_each(|sort| transaction.claim(key(sort), &edit.id(), taken()))?;
+            let old = old.and_then(|record| claim_of(record, parts));
+            let new = new.and_then(|record| claim_of(record, parts));
+            if old == new {
+                return Ok(());
+            }
+            if let Some(sort) = old {
+                transaction.release(key(sort));
+            }
+            if let Some(sort) = new {
+                transaction.claim(key(sort), &edit.id(), taken(edit.model, parts))?;
             }
         }
         Derivation::Rollup { by, sums } => {
-            for (record, sign) in [(old, -1), (new, 1)] {
-                let Some(record) = record else { continue };
-                let amounts = counters(record, sums)
-                    .into_iter()
-                    .map(|amount| amount * sign)
-                    .collect();
-                transaction.add(key(cell(by.iter().map(|slot| record.get(*slot)))?), amounts);
+            if let Some(record) = old {
+                let negated = counters(record, sums).into_iter().map(|amount| -amount);
+                transaction.add(key(cell_of(record, by)?), negated.collect());
+            }
+            if let Some(record) = new {
+                transaction.add(key(cell_of(record, by)?), counters(record, sums));
             }
         }
         Derivation::Watch(_) | Derivation::Words(_) | Derivation::Initial(..) => {}
     }
     Ok(())
+}
+
+fn taken(model: &Model, parts: &[UniquePart]) -> Error {
+    Code::Conflict.because(format!(
+        "Another {} already has this {}.",
+        model.code,
+        model.names(parts)
+    ))
 }
 
 pub fn index_entry(record: &Record, slot: Slot) -> Vec<u8> {
@@ -80,6 +90,7 @@ pub fn claim<'v>(
     values: impl IntoIterator<Item = (&'v Value, bool)>,
 ) -> Option<Vec<u8>> {
     let mut hasher = blake3::Hasher::new();
+    // The nil id stands for no vault.
     hasher.update(vault.unwrap_or_default().bytes());
     for (value, caseless) in values {
         let exact = match value {
@@ -98,27 +109,35 @@ pub fn claim<'v>(
 
 /// What one record adds to its cell of a rollup: one, then for each of `sums` one if it has a value, and that value.
 pub fn counters(record: &Record, sums: &[Slot]) -> Vec<i128> {
-    let pair = |value: &Value| {
-        [
-            i128::from(!value.is_empty()),
-            value.number().map_or(0, number::to_units),
-        ]
-    };
-    [1].into_iter()
-        .chain(sums.iter().flat_map(|slot| pair(record.get(*slot))))
-        .collect()
+    let mut counters = Vec::with_capacity(1 + COUNTERS_PER_SUM * sums.len());
+    counters.push(1);
+    for slot in sums {
+        let value = record.get(*slot);
+        counters.push(i128::from(!value.is_empty()));
+        counters.push(value.number().map_or(0, number::to_units));
+    }
+    counters
+}
+
+fn cell_of(record: &Record, by: &[Slot]) -> Result<Vec<u8>> {
+    cell(by.iter().map(|slot| record.get(*slot)))
 }
 
 /// The sort key of a rollup's cell. That of its first few values is a prefix of it.
 pub fn cell<'v>(values: impl IntoIterator<Item = &'v Value>) -> Result<Vec<u8>> {
-    values.into_iter().try_fold(vec![0], |key, value| {
-        Ok([key, codec::packed(value)?].concat())
-    })
+    let mut key = CELL_PREFIX.to_vec();
+    for value in values {
+        key.extend(codec::packed(value)?);
+    }
+    Ok(key)
 }
 
 /// A record that holds only the values of a cell.
 pub fn cell_values(key: &[u8], by: &[Slot]) -> Result<Record> {
-    let (mut record, mut rest) = (Record::default(), key.get(1..).unwrap_or_default());
+    let mut rest = key
+        .strip_prefix(CELL_PREFIX)
+        .ok_or_else(|| Error::internal("a rollup's cell lacks its prefix"))?;
+    let mut record = Record::default();
     for slot in by {
         let (value, after) = postcard::take_from_bytes(rest).map_err(Error::internal)?;
         record.set(*slot, value);

@@ -9,8 +9,8 @@ use aura_types::value::{Record, Value};
 use aura_types::{Code, Error, Id, Result, Slot};
 
 impl Changeset<'_> {
-    /// `own` is the command's record. It gives the items that `when` left out.
-    pub(super) async fn run(
+    /// Runs an effect of the command whose record is at `own`, and gives the items that `when` left out.
+    pub(super) async fn run_effect(
         &mut self,
         effect: &Effect,
         own: Place,
@@ -18,25 +18,13 @@ impl Changeset<'_> {
     ) -> Result<Vec<Value>> {
         let model = self.access.catalog().model(effect.model)?;
         let own_record = self.pin(own.0, own.1);
-        let items = self
-            .items(
-                &effect.each,
-                Scope {
-                    record: own_record.as_ref(),
-                    ..scope
-                },
-            )
-            .await?;
+        let at_start = Scope {
+            record: own_record.as_ref(),
+            ..scope
+        };
+        let items = self.items(&effect.each, own.1, at_start).await?;
         if items.len() > 1 {
-            self.read_ahead(
-                effect,
-                &items,
-                Scope {
-                    record: own_record.as_ref(),
-                    ..scope
-                },
-            )
-            .await?;
+            self.read_ahead(effect, &items, at_start).await?;
         }
 
         let mut skipped = Vec::new();
@@ -52,37 +40,38 @@ impl Changeset<'_> {
                 skipped.push(item.clone());
                 continue;
             }
-            let target = match &effect.update {
-                Some(path) => {
-                    // An empty reference has nothing to update.
-                    let Some(id) = self
-                        .evaluate(scope, |scope| path.evaluate(scope))
-                        .await?
-                        .id()
-                    else {
-                        continue;
-                    };
-                    Some(self.target(model, id).await?)
-                }
-                None => None,
-            };
-            let mut record = match &target {
-                Some(target) => target.clone(),
-                None => self.new_record(model, &scope)?,
-            };
-            self.assign(
-                model,
-                &effect.set,
-                Scope {
-                    target: target.as_ref(),
-                    ..scope
-                },
-                &mut record,
-            )
-            .await?;
-            self.put(model.id, record);
+            self.write_effect(effect, model, scope).await?;
         }
         Ok(skipped)
+    }
+
+    /// Creates or updates the effect's record for one item.
+    async fn write_effect(
+        &mut self,
+        effect: &Effect,
+        model: &Model,
+        scope: Scope<'_>,
+    ) -> Result<()> {
+        let mut target = None;
+        if let Some(path) = &effect.update {
+            let reference = self.evaluate(scope, |scope| path.evaluate(scope)).await?;
+            // An empty reference has nothing to update.
+            let Some(id) = reference.id() else {
+                return Ok(());
+            };
+            target = Some(self.target(model, id).await?);
+        }
+        let mut record = match &target {
+            Some(target) => target.clone(),
+            None => self.new_record(model, &scope)?,
+        };
+        let scope = Scope {
+            target: target.as_ref(),
+            ..scope
+        };
+        self.assign(model, &effect.set, scope, &mut record).await?;
+        self.put(model.id, record);
+        Ok(())
     }
 
     /// Reads what the items will need in one round trip, and not in one for each.
@@ -112,14 +101,11 @@ impl Changeset<'_> {
                 .collect()
         };
         let targets = self.evaluate(scope, find_all).await?;
-        self.load(
-            targets
-                .iter()
-                .filter_map(Value::id)
-                .map(|id| (effect.model, id))
-                .collect(),
-        )
-        .await?;
+        let places = targets
+            .iter()
+            .filter_map(Value::id)
+            .map(|id| (effect.model, id));
+        self.load(places.collect()).await?;
         Ok(())
     }
 
@@ -133,7 +119,8 @@ impl Changeset<'_> {
         })
     }
 
-    async fn items(&mut self, each: &Each, scope: Scope<'_>) -> Result<Vec<Value>> {
+    /// The values that `$item` takes, in a command whose record has the id `own`.
+    async fn items(&mut self, each: &Each, own: Id, scope: Scope<'_>) -> Result<Vec<Value>> {
         match each {
             Each::Once => Ok(vec![Value::Empty]),
             Each::Given(list) => Ok(list.evaluate(&scope)?.items().to_vec()),
@@ -142,13 +129,7 @@ impl Changeset<'_> {
                 let field = model
                     .field_at(*by)
                     .ok_or_else(|| Error::internal("an effect loops by a field that is gone"))?;
-                let ids = self
-                    .referrers(
-                        model,
-                        field,
-                        scope.record.map(Record::id).unwrap_or_default(),
-                    )
-                    .await?;
+                let ids = self.referrers(model, field, own).await?;
                 if ids.len() > COMMIT_ITEMS {
                     return Err(self.too_many());
                 }
@@ -163,14 +144,11 @@ impl Changeset<'_> {
 
     pub(super) fn new_record(&self, model: &Model, scope: &Scope<'_>) -> Result<Record> {
         let mut record = Record::new(self.access.instance().next_id(), scope.user);
-        record.set(
-            Slot::VAULT,
-            self.access
-                .caller()
-                .vault
-                .filter(|_| model.in_vault())
-                .map_or(Value::Empty, |vault| Value::Id(*vault)),
-        );
+        let vault = match self.access.caller().vault {
+            Some(vault) if model.in_vault() => Value::Id(*vault),
+            _ => Value::Empty,
+        };
+        record.set(Slot::VAULT, vault);
         for field in model.declared() {
             if let Some(default) = &field.param.default {
                 record.set(field.slot, default.evaluate(scope)?);

@@ -6,6 +6,7 @@
 //! it, which a reader waits for. Each writer carries the earlier witnesses forward, since an earlier commit can still
 //! be torn when a later one is whole. On other stores a marker is written blind, so writers of one parent never race.
 
+use super::derived::index_entry;
 use super::write::Edit;
 use aura_catalog::{Derivation, Derived};
 use aura_store::codec::{Encoding, Stored, unknown_version};
@@ -129,21 +130,20 @@ impl Markers {
         marker
     }
 
-    /// Changes the guard of the record that `slot` newly refers to.
+    /// Changes the guard of `parent`, which `slot` newly refers to.
     pub(super) fn touch_guard(
         &mut self,
         writes: &mut Transaction,
         tenant: &TenantId,
         edit: &Edit<'_>,
         slot: Slot,
+        parent: Id,
     ) {
-        if let Some(parent) = edit.after.as_ref().and_then(|record| record.get(slot).id()) {
-            self.touch(
-                writes,
-                layout::guard(tenant, parent),
-                witnesses(tenant, edit, slot),
-            );
-        }
+        self.touch(
+            writes,
+            layout::guard(tenant, parent),
+            witnesses(tenant, edit, slot),
+        );
     }
 
     /// If `derived` is a watch, changes it for the record's old parent and for its new one.
@@ -161,7 +161,7 @@ impl Markers {
         if edit.old().map(Record::version) == edit.after.as_ref().map(Record::version) {
             return;
         }
-        for record in edit.old().into_iter().chain(&edit.after) {
+        for record in edit.versions() {
             if let Some(parent) = record.get(slot).id() {
                 self.touch(
                     writes,
@@ -181,9 +181,13 @@ impl Markers {
     ) -> Result<()> {
         let tears = reader.tears_commits();
         if tears {
-            let has_past =
-                |key: &&Key| Id::ending(&key.sort).is_none_or(|record| !created.contains(&record));
-            let keys = self.touched.keys().filter(has_past).cloned().collect();
+            let mut keys = Vec::new();
+            for key in self.touched.keys() {
+                let is_new = Id::ending(&key.sort).is_some_and(|record| created.contains(&record));
+                if !is_new {
+                    keys.push(key.clone());
+                }
+            }
             self.fetch(reader, keys).await?;
         }
         for (key, mut marker) in self.touched {
@@ -230,7 +234,7 @@ fn witnesses(tenant: &TenantId, edit: &Edit<'_>, slot: Slot) -> Vec<Witness> {
             .old_in(index)
             .is_none_or(|old| old.get(slot) != after.get(slot))
     {
-        let entry = super::derived::index_entry(after, slot);
+        let entry = index_entry(after, slot);
         witnesses.push(Witness::new(
             layout::derived(tenant, index).key(entry),
             None,

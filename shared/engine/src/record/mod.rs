@@ -8,6 +8,7 @@ pub mod derived;
 mod effect;
 mod join;
 pub mod marker;
+mod propose;
 mod read_versions;
 mod references;
 mod screened;

@@ -3,13 +3,45 @@
 //! That is the fields which it changes, and those which its values and its risk are taken from. Its conditions are not
 //! part of it, as they are tested again. Nor is an amount that it adds to.
 
-use super::Place;
-use super::changeset::Changeset;
+use super::changeset::{Changeset, Place};
 use crate::plan::ReadVersion;
 use aura_catalog::{FieldId, Model};
+use aura_store::limits::COMMIT_ITEMS;
 use aura_types::value::{Record, number};
 use aura_types::{Result, Slot};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// What a call depends on in one record.
+struct Dependence {
+    /// The fields whose values count.
+    slots: BTreeSet<Slot>,
+    /// The amounts that the call adds to, each with the units that it adds.
+    added: Vec<(Slot, i128)>,
+}
+
+impl Dependence {
+    fn note_edit(
+        &mut self,
+        model: &Model,
+        before: &Record,
+        after: &Record,
+        amounts: &BTreeSet<FieldId>,
+    ) {
+        for field in model.declared() {
+            let slot = field.slot;
+            if before.get(slot) == after.get(slot) {
+                continue;
+            }
+            if amounts.contains(&(model.id, slot)) {
+                self.slots.remove(&slot);
+                self.added
+                    .push((slot, units(after, slot) - units(before, slot)));
+            } else {
+                self.slots.insert(slot);
+            }
+        }
+    }
+}
 
 impl Changeset<'_> {
     /// `whole` is a record of which every field counts. So does every field of a record that is deleted.
@@ -21,7 +53,7 @@ impl Changeset<'_> {
         let reads = std::mem::take(self.reads.get_mut());
         let mut read_versions = Vec::new();
         let mut involved = Vec::new();
-        // In one order, whichever of them are abridged.
+        // The records come in one order, whichever of them are abridged.
         let mut records: BTreeMap<Place, &Record> = self
             .abridged
             .iter()
@@ -31,25 +63,20 @@ impl Changeset<'_> {
         for (place @ (model, id), before) in records {
             let model = self.access.catalog().model(model)?;
             let read = reads.range((id, Slot::ID)..=(id, Slot(u16::MAX)));
-            let mut slots: BTreeSet<Slot> = read.map(|(_, slot)| *slot).collect();
-            let mut added = Vec::new();
-            match self.as_read(place) {
-                Some(after) => {
-                    for field in model.declared() {
-                        let is_changed = before.get(field.slot) != after.get(field.slot);
-                        if is_changed && amounts.contains(&(model.id, field.slot)) {
-                            slots.remove(&field.slot);
-                            added.push((
-                                field.slot,
-                                units(after, field.slot) - units(before, field.slot),
-                            ));
-                        } else if is_changed || whole == Some(place) {
-                            slots.insert(field.slot);
-                        }
-                    }
-                }
-                None => slots.extend(model.declared().map(|field| field.slot)),
+            let mut dependence = Dependence {
+                slots: read.map(|(_, slot)| *slot).collect(),
+                added: Vec::new(),
+            };
+            let after = self.as_read(place);
+            if after.is_none() || whole == Some(place) {
+                dependence
+                    .slots
+                    .extend(model.declared().map(|field| field.slot));
             }
+            if let Some(after) = after {
+                dependence.note_edit(model, before, after, amounts);
+            }
+            let Dependence { slots, added } = dependence;
             if slots.is_empty() && added.is_empty() {
                 continue;
             }
@@ -66,7 +93,7 @@ impl Changeset<'_> {
             "which records it involves".into(),
             &(&read_versions, involved, created),
         )?;
-        read_versions.truncate(aura_store::limits::COMMIT_ITEMS);
+        read_versions.truncate(COMMIT_ITEMS);
         read_versions.push(all);
         if self.access.is_approved() {
             read_versions.extend(self.versions_read()?);

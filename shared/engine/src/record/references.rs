@@ -3,19 +3,26 @@
 //! Each new reference rewrites its target's guard item. A commit that relies on knowing all of a record's referrers
 //! expects that guard to be unchanged.
 
-use super::changeset::{Changeset, Counted, Place};
+use super::changeset::{Changeset, Children, Place, Purpose};
+use super::counted::watch_of;
 use super::not_found;
 use super::write::Edit;
 use crate::identity::Account;
-use aura_catalog::{Derivation, Field, Model};
+use aura_catalog::{Field, Model};
 use aura_store::codec::Stored;
 use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, Key, layout};
 use aura_types::value::{Kind, Value};
-use aura_types::{AccountId, Code, Id, ModelId, Result, Slot};
+use aura_types::{AccountId, Code, DerivedId, Id, ModelId, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
-impl<'a> Changeset<'a> {
+/// A reference that an edit makes.
+struct Link<'m> {
+    field: &'m Field,
+    target: Place,
+}
+
+impl Changeset<'_> {
     /// Has the commit check a record's guard. Reads that follow see what the guard's writers have witnessed.
     pub async fn read_guard(&mut self, record: Id) -> Result<()> {
         let guard = layout::guard(self.access.tenant(), record);
@@ -35,49 +42,56 @@ impl<'a> Changeset<'a> {
         for (parent, id) in places {
             keys.insert(layout::guard(tenant, id));
             for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
-                if let Some(watch) = model
-                    .derived
-                    .iter()
-                    .find(|derived| derived.kind == Derivation::Watch(field.slot))
-                {
-                    keys.insert(layout::watch(tenant, watch.id, id));
+                if let Some(watch) = watch_of(model, field.slot) {
+                    keys.insert(layout::watch(tenant, watch, id));
                 }
             }
         }
         keys
     }
 
+    /// The ids that `index` lists under `parent`. It reads pages of `page` entries, and stops once it has over `most`.
+    pub(super) async fn list_children(
+        &self,
+        index: DerivedId,
+        parent: Id,
+        page: usize,
+        most: usize,
+    ) -> Result<Vec<Id>> {
+        let entries = layout::derived(self.access.tenant(), index);
+        let mut range = entries.starting_with(Value::Id(parent).order_key());
+        let mut ids = Vec::new();
+        while !range.is_empty() && ids.len() <= most {
+            let read = self.access.reader().advance(&mut range, page).await?;
+            ids.extend(read.entries.iter().filter_map(|(key, _)| Id::ending(key)));
+        }
+        Ok(ids)
+    }
+
     /// Reads the children that an index listed after their marker was read. The marker does not vouch for a child that
     /// was read before it, so such a child is read again, and the call starts over if it has changed.
     pub(super) async fn load_children(
         &mut self,
-        (model, by, parent): Counted,
+        children: Children,
         listed: Vec<Id>,
     ) -> Result<()> {
-        let mut children: BTreeSet<Place> = listed.into_iter().map(|id| (model, id)).collect();
-        children.extend(
-            self.ids_referring(model, by, parent)
-                .into_iter()
-                .map(|id| (model, id)),
-        );
+        let ids = listed.into_iter().chain(self.known_children(children));
+        let places: BTreeSet<Place> = ids.map(|id| (children.model, id)).collect();
         let mut keys = Vec::new();
-        let mut stamps = Vec::new();
-        for place in &children {
-            let key = layout::record(self.access.tenant(), model, place.1);
-            if self.stored.contains_key(place)
+        let mut earlier_stamps = Vec::new();
+        for place in &places {
+            let key = self.key(*place);
+            if let Some(stored) = self.stored.get(place)
                 && !self.is_pinned(*place)
                 && !self.released.contains(&key)
             {
                 keys.push(key);
-                stamps.push(self.before(*place).map(|(_, stamp)| *stamp));
+                earlier_stamps.push(stored.as_ref().map(|stored| stored.stamp));
             }
         }
-        let items = self.load_with(children, keys).await?;
-        if items
-            .into_iter()
-            .map(|item| item.map(|item| item.stamp))
-            .ne(stamps)
-        {
+        let items = self.load_with(places, keys).await?;
+        let stamps = items.into_iter().map(|item| item.map(|item| item.stamp));
+        if !stamps.eq(earlier_stamps) {
             return Err(self.access.reader().went_stale());
         }
         Ok(())
@@ -90,48 +104,43 @@ impl<'a> Changeset<'a> {
         field: &Field,
         target: Id,
     ) -> Result<Vec<Id>> {
-        let (tenant, reader) = (self.access.tenant(), self.access.reader());
         self.read_guard(target).await?;
-        let mut found = Vec::new();
-        if let Some(index) = model.index(field.slot) {
-            let mut range =
-                layout::derived(tenant, index).starting_with(Value::Id(target).order_key());
+        let listed = match model.index(field.slot) {
             // No commit could deal with more, so there is no need to know them all.
-            while !range.is_empty() && found.len() <= COMMIT_ITEMS {
-                found.extend(
-                    reader
-                        .advance(&mut range, COMMIT_ITEMS + 1)
-                        .await?
-                        .entries
-                        .iter()
-                        .filter_map(|(key, _)| Id::ending(key)),
-                );
+            Some(index) => {
+                self.list_children(index, target, COMMIT_ITEMS + 1, COMMIT_ITEMS)
+                    .await?
             }
-        }
-        self.load_children((model.id, field.slot, target), found)
-            .await?;
-        Ok(self.ids_referring(model.id, field.slot, target))
+            None => Vec::new(),
+        };
+        let children = Children {
+            model: model.id,
+            by: field.slot,
+            parent: target,
+        };
+        self.load_children(children, listed).await?;
+        Ok(self.known_children(children))
     }
 
     /// Deletes a record, and those that refer to it with `on_delete: cascade`.
     pub(super) async fn delete_cascading(&mut self, first: Place) -> Result<()> {
         self.delete(first);
-        let (mut deleted, mut count) = (vec![first], 1);
-        while let Some((parent, id)) = deleted.pop() {
+        let mut to_visit = vec![first];
+        let mut count = 1;
+        while let Some((parent, id)) = to_visit.pop() {
             for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
-                let children = if field.cascades {
-                    self.referrers(model, field, id).await?
-                } else {
-                    Vec::new()
-                };
+                if !field.cascades {
+                    continue;
+                }
+                let children = self.referrers(model, field, id).await?;
                 count += children.len();
                 if count > COMMIT_ITEMS {
                     return Err(self.too_many());
                 }
-                children
-                    .iter()
-                    .for_each(|child| self.delete((model.id, *child)));
-                deleted.extend(children.into_iter().map(|child| (model.id, child)));
+                for child in children {
+                    self.delete((model.id, child));
+                    to_visit.push((model.id, child));
+                }
             }
         }
         Ok(())
@@ -140,54 +149,80 @@ impl<'a> Changeset<'a> {
     /// Makes sure that what the edits newly refer to exists, and still will when they commit.
     pub(super) async fn link(&mut self, edits: &[Edit<'_>]) -> Result<()> {
         let tenant = self.access.tenant();
-        let (mut records, mut accounts) = (Vec::new(), BTreeMap::new());
+        let mut links = Vec::new();
+        let mut accounts = BTreeMap::new();
         for edit in edits {
-            for (field, id) in edit.new_ids() {
+            for field in edit.model.declared() {
+                let Some(id) = edit.gained_id(field.slot) else {
+                    continue;
+                };
                 match field.kind() {
                     Kind::Reference(model) => {
-                        records.push((field.code(), (*model, id)));
+                        links.push(Link {
+                            field,
+                            target: (*model, id),
+                        });
                         // Even a record that is created here needs this, as the store may show it before its children.
-                        self.markers
-                            .touch_guard(&mut self.transaction, tenant, edit, field.slot);
+                        self.markers.touch_guard(
+                            &mut self.transaction,
+                            tenant,
+                            edit,
+                            field.slot,
+                            id,
+                        );
                     }
-                    Kind::User if id != *self.access.caller().id() => {
-                        drop(accounts.insert(id, field.code()))
+                    Kind::User if AccountId(id) != self.access.caller().id() => {
+                        accounts.insert(AccountId(id), field);
                     }
                     _ => {}
                 }
             }
         }
-        self.load(records.iter().map(|(_, place)| *place).collect())
+        self.check_links(&links).await?;
+        self.check_accounts(&accounts).await
+    }
+
+    async fn check_links(&mut self, links: &[Link<'_>]) -> Result<()> {
+        self.load(links.iter().map(|link| link.target).collect())
             .await?;
-        for (field, place @ (model, id)) in records {
-            let vault = self.current(place).map(|target| target.vault());
-            if vault.is_none_or(|vault| vault.is_some() && vault != self.access.caller().vault) {
-                return Err(not_found(self.access.catalog().model(model)?, field));
+        for &Link { field, target } in links {
+            let is_in_reach = match self.current(target) {
+                Some(record) => {
+                    record.vault().is_none() || record.vault() == self.access.caller().vault
+                }
+                None => false,
+            };
+            if !is_in_reach {
+                return Err(not_found(
+                    self.access.catalog().model(target.0)?,
+                    field.code(),
+                ));
             }
-            if !self.is_pinned(place) {
-                self.transaction
-                    .check(layout::record(tenant, model, id), Expect::Present);
+            if !self.is_pinned(target) {
+                self.transaction.check(self.key(target), Expect::Present);
             }
         }
+        Ok(())
+    }
+
+    /// Each account comes with a field that newly names it.
+    async fn check_accounts(&self, accounts: &BTreeMap<AccountId, &Field>) -> Result<()> {
         if accounts.is_empty() {
             return Ok(());
         }
-        let found = self
-            .access
-            .reader()
-            .get(
-                accounts
-                    .keys()
-                    .map(|id| layout::account(tenant, AccountId(*id)))
-                    .collect(),
-            )
-            .await?;
+        let keys = accounts
+            .keys()
+            .map(|id| layout::account(self.access.tenant(), *id));
+        let found = self.access.reader().get(keys.collect()).await?;
         for (field, item) in accounts.values().zip(found) {
-            let item = item.ok_or_else(|| {
-                Code::NotFound.because(format!("No account has the id given as `{field}`."))
-            })?;
+            let field = field.code();
+            let Some(item) = item else {
+                return Err(
+                    Code::NotFound.because(format!("No account has the id given as `{field}`."))
+                );
+            };
             // An undo only puts back who was named before.
-            if !self.is_undo() && Account::decode(&item.body)?.disabled {
+            if self.purpose == Purpose::Command && Account::decode(&item.body)?.disabled {
                 return Err(Code::PreconditionFailed
                     .because(format!("The account given as `{field}` is disabled.")));
             }
@@ -200,31 +235,34 @@ impl<'a> Changeset<'a> {
         for edit in edits.iter().filter(|edit| edit.after.is_none()) {
             for (model, field) in references_to(self.access.catalog().all_models(), edit.model.id) {
                 if !self.referrers(model, field, edit.id()).await?.is_empty() {
-                    let (referrer, field, target) = (&model.code, field.code(), &edit.model.code);
+                    let referrer = &model.code;
+                    let field = field.code();
+                    let target = &edit.model.code;
                     return Err(Code::Conflict.because(format!(
                         "A {referrer} record refers to this {target} in `{field}`, so it cannot be deleted."
                     )));
                 }
             }
             let guard = layout::guard(self.access.tenant(), edit.id());
-            self.markers
-                .touch(&mut self.transaction, guard, Vec::new())
-                .deleted_by = Some(self.access.id());
+            let marker = self.markers.touch(&mut self.transaction, guard, Vec::new());
+            marker.deleted_by = Some(self.access.id());
         }
         Ok(())
     }
 }
 
+/// The fields of `models` that refer to `target`, each with its model.
 fn references_to<'m>(
     models: impl Iterator<Item = &'m Model>,
     target: ModelId,
 ) -> Vec<(&'m Model, &'m Field)> {
-    models
-        .flat_map(|model| {
-            model
-                .declared()
-                .filter(move |field| field.target() == Some(target))
-                .map(move |field| (model, field))
-        })
-        .collect()
+    let mut references = Vec::new();
+    for model in models {
+        for field in model.declared() {
+            if field.target() == Some(target) {
+                references.push((model, field));
+            }
+        }
+    }
+    references
 }

@@ -8,14 +8,13 @@ use crate::instance::Instance;
 use crate::job::Job;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::limits::COMMIT_ITEMS;
-use aura_store::records;
-use aura_store::{Backoff, Expect, Partition, Transaction, layout};
+use aura_store::{Expect, Key, Partition, Reader, Transaction, Try, layout, records, retry};
 use aura_types::value::{Record, Value, text};
 use aura_types::{DerivedId, Id, ModelId, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-/// Entries for one record in one commit. A transaction costs double, and the other records need room too.
+/// One commit writes at most this many entries for one record. A transaction costs double, and the other records need room too.
 const INLINE_ENTRIES: usize = 48;
 /// A commit of entries that were left for later also checks the mark and the record.
 const SETTLING_CHECKS: usize = 2;
@@ -29,6 +28,36 @@ struct Mark {
 
 impl Stored for Mark {
     const ENCODING: Encoding = Encoding::Postcard;
+}
+
+/// A record in a word list.
+#[derive(Clone, Copy)]
+struct Listing<'t> {
+    tenant: &'t TenantId,
+    model: ModelId,
+    list: DerivedId,
+    id: Id,
+}
+
+impl Listing<'_> {
+    fn mark_key(self) -> Key {
+        layout::unlisted_words(self.tenant, self.list).key(self.id.bytes())
+    }
+
+    fn job(self) -> Job {
+        Job::ListWords {
+            tenant: self.tenant.clone(),
+            model: self.model,
+            list: self.list,
+            record: self.id,
+        }
+    }
+}
+
+/// An entry that a word list gains or loses.
+enum EntryChange {
+    Add(Vec<u8>),
+    Remove(Vec<u8>),
 }
 
 /// A term, and whether it is outside the title. Entries sort by both, so matches in a title come first.
@@ -55,28 +84,28 @@ pub fn differ(edit: &Edit<'_>, list: DerivedId, slots: &[Slot]) -> bool {
     texts(edit.old_in(list), slots) != texts(edit.after.as_ref(), slots)
 }
 
+/// Writes the entries of an edit if that leaves `reserved` items free. If not, it marks the record and gives a job.
 pub async fn write(
     writer: &Writer<'_>,
     transaction: &mut Transaction,
-    (list, slots): (DerivedId, &[Slot]),
+    list: DerivedId,
+    slots: &[Slot],
     edit: &mut Edit<'_>,
     reserved: usize,
 ) -> Result<Option<Job>> {
     if !differ(edit, list, slots) {
         return Ok(None);
     }
-    let (old, new) = (
-        texts(edit.old_in(list), slots),
-        texts(edit.after.as_ref(), slots),
-    );
-    let (tenant, id) = (writer.tenant, edit.id());
-    let job = Job::ListWords {
-        tenant: tenant.clone(),
+    let old = texts(edit.old_in(list), slots);
+    let new = texts(edit.after.as_ref(), slots);
+    let tenant = writer.tenant;
+    let id = edit.id();
+    let listing = Listing {
+        tenant,
         model: edit.model.id,
         list,
-        record: id,
+        id,
     };
-    let mark_key = layout::unlisted_words(tenant, list).key(id.bytes());
     let may_be_marked = edit
         .old()
         .or(edit.after.as_ref())
@@ -86,14 +115,12 @@ pub async fn write(
         Box::pin(settle(writer.instance, tenant, edit.model.id, list, id)).await?;
     }
     let changes = difference(id, &old, &new);
-    if changes.len()
-        <= transaction
-            .room(reserved + usize::from(may_be_marked))
-            .min(INLINE_ENTRIES)
-    {
+    let mark_checks = usize::from(may_be_marked);
+    let room = transaction.room(reserved + mark_checks);
+    if changes.len() <= room.min(INLINE_ENTRIES) {
         if may_be_marked {
             // The store may have shown the record before its mark.
-            transaction.check(mark_key, Expect::Absent);
+            transaction.check(listing.mark_key(), Expect::Absent);
         }
         write_entries(transaction, &layout::derived(tenant, list), &changes);
         return Ok(None);
@@ -102,11 +129,12 @@ pub async fn write(
         slots: slots.to_vec(),
         listed: old,
     };
-    transaction.put(mark_key, Expect::Absent, &mark)?;
+    transaction.put(listing.mark_key(), Expect::Absent, &mark)?;
+    let job = listing.job();
     job.schedule(transaction)?;
-    edit.after
-        .iter_mut()
-        .for_each(|record| record.long_text = true);
+    if let Some(record) = &mut edit.after {
+        record.long_text = true;
+    }
     Ok(Some(job))
 }
 
@@ -118,45 +146,48 @@ pub async fn settle(
     list: DerivedId,
     id: Id,
 ) -> Result<()> {
-    let (key, reader, mut backoff) = (
-        layout::unlisted_words(tenant, list).key(id.bytes()),
-        instance.reader(),
-        Backoff::start(),
-    );
-    'marked: while let Some((mark, stamp)) = reader.load::<Mark>(key.clone()).await? {
-        let record_key = layout::record(tenant, model, id);
-        let item = reader.item(record_key.clone()).await?;
-        let record_stamp = item.as_ref().map(|item| item.stamp);
-        let record = item.map(|item| records::decode(&item.body)).transpose()?;
-        // The store may have shown the mark before its record, so the first commit checks the record too.
-        let mut transaction = Transaction::default();
-        transaction.check(record_key, Expect::unchanged(record_stamp));
-        let changes = difference(id, &mark.listed, &texts(record.as_ref(), &mark.slots));
-        for changes in changes.chunks(COMMIT_ITEMS - SETTLING_CHECKS) {
-            transaction.check(key.clone(), Expect::Stamp(stamp));
-            write_entries(&mut transaction, &layout::derived(tenant, list), changes);
-            if !instance.lands(std::mem::take(&mut transaction)).await? {
-                backoff.wait().await?;
-                continue 'marked;
-            }
+    let listing = Listing {
+        tenant,
+        model,
+        list,
+        id,
+    };
+    let reader = instance.reader();
+    retry(|| try_to_settle(instance, &reader, listing)).await
+}
+
+async fn try_to_settle(
+    instance: &Instance,
+    reader: &Reader<'_>,
+    listing: Listing<'_>,
+) -> Result<Try<()>> {
+    let Listing {
+        tenant,
+        model,
+        list,
+        id,
+    } = listing;
+    let Some((mark, stamp)) = reader.load::<Mark>(listing.mark_key()).await? else {
+        return Ok(Try::Done(()));
+    };
+    let record_key = layout::record(tenant, model, id);
+    let item = reader.item(record_key.clone()).await?;
+    let record_stamp = item.as_ref().map(|item| item.stamp);
+    let record = item.map(|item| records::decode(&item.body)).transpose()?;
+    // The store may have shown the mark before its record, so the first commit checks the record too.
+    let mut transaction = Transaction::default();
+    transaction.check(record_key, Expect::unchanged(record_stamp));
+    let changes = difference(id, &mark.listed, &texts(record.as_ref(), &mark.slots));
+    for batch in changes.chunks(COMMIT_ITEMS - SETTLING_CHECKS) {
+        transaction.check(listing.mark_key(), Expect::Stamp(stamp));
+        write_entries(&mut transaction, &layout::derived(tenant, list), batch);
+        if !instance.lands(std::mem::take(&mut transaction)).await? {
+            return Ok(Try::Again);
         }
-        transaction.delete(key.clone(), Expect::Stamp(stamp));
-        transaction.delete(
-            Job::ListWords {
-                tenant: tenant.clone(),
-                model,
-                list,
-                record: id,
-            }
-            .key()?,
-            Expect::Anything,
-        );
-        if instance.lands(transaction).await? {
-            break;
-        }
-        backoff.wait().await?;
     }
-    Ok(())
+    transaction.delete(listing.mark_key(), Expect::Stamp(stamp));
+    transaction.delete(listing.job().key()?, Expect::Anything);
+    Ok(Try::until(instance.lands(transaction).await?))
 }
 
 fn texts(record: Option<&Record>, slots: &[Slot]) -> Vec<Value> {
@@ -166,31 +197,44 @@ fn texts(record: Option<&Record>, slots: &[Slot]) -> Vec<Value> {
         .collect()
 }
 
-/// The entries that only one side has, each with whether that is the new one.
-fn difference(id: Id, old: &[Value], new: &[Value]) -> Vec<(Vec<u8>, bool)> {
-    let [old, new]: [Vec<_>; 2] = [old, new].map(|texts| {
-        texts
-            .iter()
-            .map(|value| text::searchable(value.text().unwrap_or_default()))
-            .collect()
-    });
-    let [old, new]: [BTreeSet<_>; 2] = [&old, &new].map(|texts| terms(texts).collect());
-    old.symmetric_difference(&new)
-        .map(|term| (entry(*term, id), new.contains(term)))
+fn searchable(values: &[Value]) -> Vec<String> {
+    values
+        .iter()
+        .map(|value| text::searchable(value.text().unwrap_or("")))
         .collect()
 }
 
-fn write_entries(transaction: &mut Transaction, list: &Partition, changes: &[(Vec<u8>, bool)]) {
-    for (entry, is_added) in changes {
-        if *is_added {
-            transaction.put_bytes(
-                list.key(entry.as_slice()),
-                Expect::Anything,
-                Vec::new(),
-                None,
-            );
+/// What turns the entries of the `old` texts into those of the `new`.
+fn difference(id: Id, old: &[Value], new: &[Value]) -> Vec<EntryChange> {
+    let old = searchable(old);
+    let new = searchable(new);
+    let old_terms: BTreeSet<_> = terms(&old).collect();
+    let new_terms: BTreeSet<_> = terms(&new).collect();
+    let mut changes = Vec::new();
+    for term in old_terms.symmetric_difference(&new_terms) {
+        if new_terms.contains(term) {
+            changes.push(EntryChange::Add(entry(*term, id)));
         } else {
-            transaction.delete(list.key(entry.as_slice()), Expect::Anything);
+            changes.push(EntryChange::Remove(entry(*term, id)));
+        }
+    }
+    changes
+}
+
+fn write_entries(transaction: &mut Transaction, list: &Partition, changes: &[EntryChange]) {
+    for change in changes {
+        match change {
+            EntryChange::Add(entry) => {
+                transaction.put_bytes(
+                    list.key(entry.as_slice()),
+                    Expect::Anything,
+                    Vec::new(),
+                    None,
+                );
+            }
+            EntryChange::Remove(entry) => {
+                transaction.delete(list.key(entry.as_slice()), Expect::Anything);
+            }
         }
     }
 }

@@ -4,13 +4,15 @@ use super::marker::Markers;
 use super::{derived, words};
 use crate::instance::Instance;
 use crate::job::Job;
-use aura_catalog::commit::PIPELINE_ITEMS;
-use aura_catalog::{Catalog, Derivation, Derived, Field, Model};
-use aura_store::records;
-use aura_store::{Expect, Stamp, Transaction, layout};
+use aura_catalog::commit::{Items, with_pipeline};
+use aura_catalog::{Catalog, Derivation, Derived, Model};
+use aura_store::{Expect, Stamp, Transaction, layout, records};
 use aura_types::value::Record;
-use aura_types::{Code, DerivedId, Id, Result, TenantId, limits};
+use aura_types::{Code, DerivedId, Id, Result, Slot, TenantId, limits};
 
+const KB: usize = 1024;
+
+/// The change of one record. A create has no `before`, and a delete has no `after`.
 pub struct Edit<'a> {
     pub model: &'a Model,
     pub before: Option<(Record, Stamp)>,
@@ -30,6 +32,11 @@ impl<'a> Edit<'a> {
         self.before.as_ref().map(|(record, _)| record)
     }
 
+    /// The record before the edit and after it, as far as it exists.
+    pub(super) fn versions(&self) -> impl Iterator<Item = &Record> {
+        self.old().into_iter().chain(&self.after)
+    }
+
     /// Whether it creates a record, rather than changing one or bringing one back.
     fn is_first_version(&self) -> bool {
         self.before.is_none()
@@ -44,18 +51,31 @@ impl<'a> Edit<'a> {
         self.old().filter(|record| record.has_entries_in(derived))
     }
 
-    /// The ids that the edit puts into fields.
-    pub fn new_ids(&self) -> impl Iterator<Item = (&'a Field, Id)> {
-        self.model.declared().filter_map(|field| {
-            let value = self.after.as_ref()?.get(field.slot);
-            Some((
-                field,
-                value
-                    .id()
-                    .filter(|_| self.old().is_none_or(|old| old.get(field.slot) != value))?,
-            ))
-        })
+    /// The id that the edit puts into a field.
+    pub(super) fn gained_id(&self, slot: Slot) -> Option<Id> {
+        id_only_in(self.after.as_ref()?, self.old(), slot)
     }
+
+    /// The id that the edit takes out of a field.
+    pub(super) fn lost_id(&self, slot: Slot) -> Option<Id> {
+        id_only_in(self.old()?, self.after.as_ref(), slot)
+    }
+
+    fn changes_searchable_text(&self) -> bool {
+        match self.model.words() {
+            Some((list, slots)) => words::differ(self, list, slots),
+            None => false,
+        }
+    }
+}
+
+/// The id that `record` has in a field, unless `other` has it there too.
+fn id_only_in(record: &Record, other: Option<&Record>, slot: Slot) -> Option<Id> {
+    let value = record.get(slot);
+    if other.is_some_and(|other| other.get(slot) == value) {
+        return None;
+    }
+    value.id()
 }
 
 pub struct Writer<'a> {
@@ -73,22 +93,15 @@ impl Writer<'_> {
         mut markers: Markers,
         spare: usize,
     ) -> Result<Vec<Job>> {
-        // An apply that changes the shape of records writes these markers, so no write planned before it lands after it.
-        transaction.check(
-            layout::fence(
-                self.tenant,
-                self.catalog.epoch,
-                fastrand::u8(..layout::FENCES),
-            ),
-            Expect::Absent,
+        // An apply that changes the shape of records writes the fences, so no write planned before it lands after it.
+        let fence = layout::fence(
+            self.tenant,
+            self.catalog.epoch,
+            fastrand::u8(..layout::FENCES),
         );
+        transaction.check(fence, Expect::Absent);
         for edit in &mut edits {
-            if let (Some(record), Some(upcoming)) = (&mut edit.after, &self.catalog.upcoming) {
-                upgrade(record, edit.model, Model::among(upcoming, edit.model.id)).map_err(|misfit| {
-                    Code::Unavailable
-                        .because(format!("New definitions are being applied, under which {misfit}. Try again after."))
-                })?;
-            }
+            self.fit_upcoming(edit)?;
             for derived in self.derived(edit.model) {
                 derived::write(transaction, self.tenant, derived, edit)?;
                 markers.touch_watches(transaction, self.tenant, derived, edit);
@@ -102,32 +115,58 @@ impl Writer<'_> {
         markers
             .write(&self.instance.reader(), transaction, &created)
             .await?;
-        // Words come last, and take the room that is left after new records and the marks of later edits.
-        let mut jobs = Vec::new();
-        let mut reserved =
-            PIPELINE_ITEMS + spare + edits.iter().filter(|edit| edit.before.is_none()).count();
-        let marks = |edit: &Edit<'_>| {
-            2 * usize::from(
-                edit.model
-                    .words()
-                    .is_some_and(|(list, slots)| words::differ(edit, list, slots)),
-            )
+        let jobs = self.write_words(&mut edits, transaction, spare).await?;
+        for edit in edits {
+            self.write_record(transaction, edit)?;
+        }
+        Ok(jobs)
+    }
+
+    /// While an apply is in progress, a record that is written must fit the new definitions too.
+    fn fit_upcoming(&self, edit: &mut Edit<'_>) -> Result<()> {
+        let (Some(record), Some(upcoming)) = (&mut edit.after, &self.catalog.upcoming) else {
+            return Ok(());
         };
-        reserved += edits.iter().map(marks).sum::<usize>();
-        for edit in &mut edits {
-            reserved -= marks(edit);
+        let next = Model::among(upcoming, edit.model.id);
+        upgrade(record, edit.model, next).map_err(|misfit| {
+            Code::Unavailable.because(format!(
+                "New definitions are being applied, under which {misfit}. Try again after."
+            ))
+        })
+    }
+
+    /// Words take the room that is left after the new records and the texts of later edits.
+    async fn write_words(
+        &self,
+        edits: &mut [Edit<'_>],
+        transaction: &mut Transaction,
+        spare: usize,
+    ) -> Result<Vec<Job>> {
+        let mut still_to_come = Items {
+            records: edits.iter().filter(|edit| edit.before.is_none()).count(),
+            texts: edits
+                .iter()
+                .filter(|edit| edit.changes_searchable_text())
+                .count(),
+            ..Items::default()
+        };
+        let mut jobs = Vec::new();
+        for edit in edits {
+            if edit.changes_searchable_text() {
+                still_to_come.texts -= 1;
+            }
+            let reserved = with_pipeline(still_to_come.count() + spare);
             for derived in self.derived(edit.model) {
-                if let Derivation::Words(slots) = &derived.kind {
-                    jobs.extend(
-                        words::write(self, transaction, (derived.id, slots), edit, reserved)
-                            .await?,
-                    );
+                let Derivation::Words(slots) = &derived.kind else {
+                    continue;
+                };
+                let job =
+                    words::write(self, transaction, derived.id, slots, edit, reserved).await?;
+                if let Some(job) = job {
+                    jobs.push(job);
                 }
             }
         }
-        edits
-            .into_iter()
-            .try_for_each(|edit| self.write_record(transaction, edit))?;
         Ok(jobs)
     }
 
@@ -141,7 +180,8 @@ impl Writer<'_> {
         record.derived_to = DerivedId(self.catalog.last_id);
         let body = records::encode(&record)?;
         if body.len() > limits::RECORD_BYTES {
-            let (size, most) = (body.len().div_ceil(1024), limits::RECORD_BYTES / 1024);
+            let size = body.len().div_ceil(KB);
+            let most = limits::RECORD_BYTES / KB;
             return Err(Code::TooLarge.because(format!(
                 "The record would take {size} KB, and one holds at most {most} KB."
             )));
@@ -152,16 +192,17 @@ impl Writer<'_> {
 
     /// What is derived from a model now, and what will be once the apply in progress is done.
     fn derived<'m>(&'m self, model: &'m Model) -> Vec<&'m Derived> {
-        let upcoming = self
-            .catalog
-            .upcoming
-            .as_ref()
-            .and_then(|models| Model::among(models, model.id));
-        let added = upcoming
-            .into_iter()
-            .flat_map(|next| &next.derived)
-            .filter(|derived| !model.derived.contains(derived));
-        model.derived.iter().chain(added).collect()
+        let mut all: Vec<_> = model.derived.iter().collect();
+        if let Some(upcoming) = &self.catalog.upcoming
+            && let Some(next) = Model::among(upcoming, model.id)
+        {
+            all.extend(
+                next.derived
+                    .iter()
+                    .filter(|derived| !model.derived.contains(derived)),
+            );
+        }
+        all
     }
 }
 
@@ -201,6 +242,8 @@ pub fn upgrade(record: &mut Record, current: &Model, next: Option<&Model>) -> Re
             Some(_) => {}
         }
     }
-    next.declared()
-        .try_for_each(|field| field.param.check(record.get(field.slot)))
+    for field in next.declared() {
+        field.param.check(record.get(field.slot))?;
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@
 use super::format1;
 use super::reliance::Reliance;
 use super::step::Step;
-use aura_catalog::commit::APPROVAL_ITEMS;
+use aura_catalog::commit::with_approval;
 use aura_catalog::{Command, FieldId, Risk};
 use aura_engine::access::Access;
 use aura_engine::plan::Proposal;
@@ -169,7 +169,7 @@ impl Journal {
         }
         // Long arguments can lengthen a journal. A call that is held must be known to fit once it is approved.
         if access.involves_approval(proposal.risk)
-            && proposal.effects.transaction.len() + APPROVAL_ITEMS > COMMIT_ITEMS
+            && with_approval(proposal.effects.transaction.len()) > COMMIT_ITEMS
         {
             return Err(Code::TooLarge.because(format!(
                 "With what it takes to undo it, the call needs more than the {COMMIT_ITEMS} stored items of one commit."

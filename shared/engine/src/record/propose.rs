@@ -1,0 +1,199 @@
+//! Turns the edits of a changeset into a proposal in which every field rule and reference holds.
+
+use super::changeset::{Changeset, Edited, Purpose};
+use super::write::{Edit, Writer};
+use super::{View, size};
+use crate::plan::{Effects, Proposal, Tested, Written, WrittenRecord};
+use crate::trail::Change;
+use aura_catalog::commit::{COMMIT_ITEMS, Reserve, with_pipeline};
+use aura_store::{Expect, Witness, layout};
+use aura_types::{Code, Error, Result};
+use std::mem;
+
+/// Edits that keep their field rules, with what the trail says of each.
+struct Checked<'a> {
+    edits: Vec<Edit<'a>>,
+    changes: Vec<Change>,
+}
+
+impl<'a> Changeset<'a> {
+    pub async fn propose(mut self) -> Result<Proposal> {
+        let Checked { edits, changes } = self.check_edits().await?;
+        let extra_journal_items = size::check(&edits)?;
+        let tested = self.tested_data();
+
+        let items_before_links = self.transaction.len();
+        self.link(&edits).await?;
+        self.mark_reliance(&tested, &edits);
+        let reserve = Reserve {
+            reversal: match self.purpose {
+                Purpose::Command => Some(size::reversal(&edits)),
+                Purpose::Undo => None,
+            },
+            link_items: self.transaction.len() - items_before_links,
+            has_reliance: !tested.is_empty(),
+            extra_journal_items,
+        };
+        let spare = reserve.count();
+        self.unlink(&edits).await?;
+        self.check_pinned();
+
+        let writer = Writer {
+            instance: self.access.instance(),
+            tenant: self.access.tenant(),
+            catalog: self.access.catalog(),
+        };
+        let markers = mem::take(&mut self.markers);
+        let jobs = writer
+            .write(edits, &mut self.transaction, markers, spare)
+            .await?;
+        self.transaction.assume_absent(&self.released);
+        if with_pipeline(self.transaction.len() + spare) > COMMIT_ITEMS {
+            return Err(self.too_many());
+        }
+
+        let records = self.take_written_records();
+        let effects = Effects {
+            numbers: self.numbers,
+            jobs,
+            ..Effects::new(self.transaction, changes)
+        };
+        Ok(Proposal {
+            written: Written { records, tested },
+            ..effects.into()
+        })
+    }
+
+    async fn check_edits(&self) -> Result<Checked<'a>> {
+        let access = self.access;
+        let mut edits = Vec::new();
+        let mut changes = Vec::new();
+        for Edited { place, after } in &self.edited {
+            let model = access.catalog().model(place.0)?;
+            let before = self
+                .stored_at(*place)
+                .map(|stored| (stored.record.clone(), stored.stamp));
+            let mut edit = Edit {
+                model,
+                before,
+                after: after.clone(),
+            };
+            let view = View::of(access, model)?;
+            let is_visible = view.admits_all(edit.versions()).await?;
+            let is_target = edits.is_empty();
+            self.check_rules(&edit, is_target, is_visible)?;
+            changes.push(Change::of_record(
+                model,
+                edit.old(),
+                after.as_ref(),
+                is_visible,
+            ));
+            if let Some(record) = &mut edit.after {
+                record.last_call = access.id();
+            }
+            edits.push(edit);
+        }
+        Ok(Checked { edits, changes })
+    }
+
+    fn check_rules(&self, edit: &Edit<'_>, is_target: bool, is_visible: bool) -> Result<()> {
+        let Some(record) = &edit.after else {
+            return Ok(());
+        };
+        let mut faults = Vec::new();
+        for field in edit.model.declared() {
+            if let Err(fault) = field.param.check(record.get(field.slot)) {
+                faults.push(fault);
+            }
+        }
+        if faults.is_empty() {
+            return Ok(());
+        }
+        let faults = faults.join("\n");
+        if is_target {
+            return Err(Error::invalid(faults));
+        }
+        let may_know_id = is_visible
+            && edit.before.is_some()
+            && self.access.caller().holds(&edit.model.read_permission);
+        let id = if may_know_id {
+            format!(" {}", record.id())
+        } else {
+            String::new()
+        };
+        Err(Code::PreconditionFailed.because(format!(
+            "This would break a rule of the {} record{id}: {faults}",
+            edit.model.code
+        )))
+    }
+
+    /// What the call's conditions have read.
+    fn tested_data(&self) -> Tested {
+        let mut tested = Tested::default();
+        if self.tested.is_empty() {
+            return tested;
+        }
+        for (place @ (_, id), record) in self.stored_records() {
+            // Counted children are not pinned, and their parent stands for them.
+            if self.tested.contains(&id) && self.is_pinned(place) {
+                tested.records.push((id, record.version()));
+            }
+        }
+        for children in self.counted.lock().keys() {
+            if self.tested.contains(&children.parent) {
+                tested.parents.push(children.parent);
+            }
+        }
+        tested
+    }
+
+    /// Changes the guards of what the conditions read, so that an undo which looks for such calls cannot miss this one.
+    /// The item that it looks for is written with the journal.
+    fn mark_reliance(&mut self, tested: &Tested, edits: &[Edit<'_>]) {
+        if tested.is_empty() {
+            return;
+        }
+        let Some(own) = edits.first() else { return };
+        let tenant = self.access.tenant();
+        let reliance = layout::reliances(tenant, own.model.id).key(self.access.id().bytes());
+        let records = tested.records.iter().map(|(id, _)| id);
+        for record in records.chain(&tested.parents) {
+            let guard = layout::guard(tenant, *record);
+            let witness = Witness::new(reliance.clone(), None);
+            self.markers
+                .touch(&mut self.transaction, guard, vec![witness]);
+        }
+    }
+
+    /// Has the commit check that each pinned record is as it was read.
+    fn check_pinned(&mut self) {
+        for place in mem::take(self.pinned.get_mut()) {
+            let expect = match self.stored.get(&place) {
+                Some(Some(stored)) => Expect::Stamp(stored.stamp),
+                // The store may have shown a reference before the record that it names.
+                Some(None) if self.current(place).is_none() => Expect::Absent,
+                _ => continue,
+            };
+            self.transaction.check(self.key(place), expect);
+        }
+    }
+
+    fn take_written_records(&mut self) -> Vec<WrittenRecord> {
+        let mut records = Vec::new();
+        for Edited { place, after } in mem::take(&mut self.edited) {
+            let (model, id) = place;
+            let before = self
+                .stored
+                .remove(&place)
+                .flatten()
+                .map(|stored| stored.record);
+            records.push(WrittenRecord {
+                model,
+                id,
+                before,
+                after,
+            });
+        }
+        records
+    }
+}
