@@ -41,8 +41,7 @@ impl Job {
     }
 
     pub fn schedule(&self, transaction: &mut Transaction) -> Result<()> {
-        transaction
-            .put(self.key()?, Expect::Anything, self)
-            .map(drop)
+        transaction.put(self.key()?, Expect::Anything, self)?;
+        Ok(())
     }
 }

@@ -113,7 +113,9 @@ pub struct ShownTenant {
 
 /// If the instance has just one, nobody needs to know its name.
 pub async fn only_tenant(instance: &Instance) -> Result<Option<TenantId>> {
-    let (reader, mut range, mut found) = (instance.reader(), layout::tenants().all(), Vec::new());
+    let reader = instance.reader();
+    let mut range = layout::tenants().all();
+    let mut found = Vec::new();
     while found.len() < 2 && !range.is_empty() {
         found.extend(reader.advance(&mut range, 2).await?.entries);
     }

@@ -38,6 +38,7 @@ impl Progress {
     pub async fn save(&self, instance: &Instance, tenant: &TenantId) -> Result<()> {
         let mut transaction = Transaction::default();
         transaction.put(layout::migration(tenant), Expect::Anything, self)?;
-        instance.lands(transaction).await.map(drop)
+        instance.lands(transaction).await?;
+        Ok(())
     }
 }
