@@ -80,15 +80,15 @@ pub fn at(id: &str) -> Value {
 fn keyed(id: &str, key: &str) -> Value {
     json!({
         "path_params": { "id": id },
-        "body": { "pin": "4711", "note": "hi" },
+        "body": { "pin": "pin-qz-4711", "note": "hi" },
         "idempotency_key": key,
     })
 }
 
 /// Asserts that the sensitive argument of `keyed` calls was never stored.
 fn assert_pin_is_not_stored(app: &TestApp) {
-    assert!(!app.store.text(Table::Audit).contains("4711"));
-    assert!(!app.store.text(Table::Data).contains("4711"));
+    assert!(!app.store.text(Table::Audit).contains("pin-qz-4711"));
+    assert!(!app.store.text(Table::Data).contains("pin-qz-4711"));
 }
 
 pub async fn set_secret(admin: &User) {
@@ -175,7 +175,7 @@ async fn racing_writes_with_one_key_are_sent_once(backend: Backend) {
     let answers = join_all((0..4).map(|_| will.call("cmd:write", keyed("a", "k1")))).await;
     let request = upstream.only();
     assert_eq!(request["headers"]["idempotency-key"], "k1");
-    assert_eq!(request["body"], r#"{"pin":"4711","note":"hi"}"#);
+    assert_eq!(request["body"], r#"{"pin":"pin-qz-4711","note":"hi"}"#);
     for answer in answers {
         assert_eq!(answer.ok()["response"], request);
     }

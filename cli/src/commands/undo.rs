@@ -77,7 +77,11 @@ async fn undo_one(client: &Client, call: &str, dry_run: bool, printer: Printer) 
     printer.show(&answer.json, || match &answer.value {
         Outcome::Previewed(preview) => format!(
             "Nothing has changed. Undoing it would do:\n{}",
-            print::plan(&preview.summary, &preview.later_calls, &preview.changes)
+            print::plan(
+                &preview.summary,
+                preview.later_calls.as_deref().unwrap_or(&[]),
+                &preview.changes
+            )
         ),
         Outcome::Held(held) => waiting(&held.id.to_string()),
         Outcome::Ran(ran) => format!(

@@ -74,13 +74,17 @@ async fn rehearse(access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
 async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) -> Result<Commit> {
     let screened =
         screen_planned(access, proposal.effects.changes, &proposal.written, true).await?;
-    let later_calls = trail::readable(access.caller(), &proposal.later_calls);
+    let mut later_calls = None;
+    if !proposal.later_calls.is_empty() {
+        let readable = trail::readable(access.caller(), &proposal.later_calls);
+        later_calls = Some(readable.into_iter().cloned().collect());
+    }
     let preview = Preview {
         risk: proposal.risk,
         needs_approval,
         changes: screened.changes,
         summary: proposal.summary,
-        later_calls: later_calls.into_iter().cloned().collect(),
+        later_calls,
     };
     let output = Output::new("Dry run: nothing has changed.".into())
         .with("status", Preview::STATUS)?

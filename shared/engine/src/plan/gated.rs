@@ -28,8 +28,9 @@ pub struct Preview {
     pub changes: Vec<Change>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub summary: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub later_calls: Vec<Mention>,
+    /// Those that the caller may read, if there are any at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub later_calls: Option<Vec<Mention>>,
 }
 
 impl Preview {
