@@ -132,6 +132,7 @@ pub fn first_piece(word: &str) -> &str {
     }
 }
 
+#[inline]
 fn first_chars(word: &str, count: usize) -> &str {
     let Some((end, _)) = word.char_indices().nth(count) else {
         return word;
@@ -169,14 +170,19 @@ enum Class {
     Unspaced,
 }
 
+/// A search asks it of every character, from another crate.
+#[inline]
 fn class(c: char) -> Class {
-    if c.is_ascii() {
-        return if c.is_ascii_alphanumeric() {
-            Class::Spaced
-        } else {
-            Class::Separator
-        };
+    if c.is_ascii_alphanumeric() {
+        Class::Spaced
+    } else if c.is_ascii() {
+        Class::Separator
+    } else {
+        class_beyond_ascii(c)
     }
+}
+
+fn class_beyond_ascii(c: char) -> Class {
     let wordy = GeneralCategoryGroup::Letter
         .union(GeneralCategoryGroup::Mark)
         .union(GeneralCategoryGroup::Number);
@@ -222,6 +228,7 @@ pub fn beginnings(folded: &str) -> impl Iterator<Item = &str> {
 }
 
 /// As much of a word's beginning as the word list holds.
+#[inline]
 pub fn term(word: &str) -> &str {
     if is_unspaced(word) {
         first_chars(word, UNSPACED_TERM_CHARS)
@@ -230,6 +237,7 @@ pub fn term(word: &str) -> &str {
     }
 }
 
+#[inline]
 fn is_unspaced(word: &str) -> bool {
     word.chars()
         .next()
