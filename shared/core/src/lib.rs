@@ -12,7 +12,7 @@ pub use aura_engine::{keyring, outbound};
 pub use aura_features::navigation::{Listed, Listing};
 pub use aura_types::{
     AccountId, CallId, Code, Error, Id, Name, Result, TenantId, VaultId, clock, json, limits,
-    shares, suggest, uri,
+    permits, suggest, uri,
 };
 
 /// The built-in tools, each a type with its arguments and its answer.

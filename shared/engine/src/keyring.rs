@@ -173,12 +173,12 @@ impl Keyring {
 pub trait Ticket: Stored {
     const KIND: &str;
 
-    fn seal(&self, keyring: &Keyring) -> Result<Secret> {
+    fn encrypt(&self, keyring: &Keyring) -> Result<Secret> {
         let ciphertext = keyring.encrypt(&ticket_context(Self::KIND), &self.encode()?)?;
         Ok(BASE64_URL_SAFE_NO_PAD.encode(ciphertext).into())
     }
 
-    fn open(keyring: &Keyring, text: &str) -> Option<Self> {
+    fn decrypt(keyring: &Keyring, text: &str) -> Option<Self> {
         let ciphertext = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
         if let Some(bytes) = keyring.decrypt(&ticket_context(Self::KIND), &ciphertext) {
             return Self::decode(&bytes).ok();

@@ -6,7 +6,7 @@
 
 use crate::body;
 use crate::sender::Sender;
-use aura_core::shares::{Permit, Shares};
+use aura_core::permits::{Permit, PermitPool};
 use aura_core::{Code, Error, Id, Result, limits};
 use axum::body::{Body, Bytes};
 use futures_util::StreamExt;
@@ -148,7 +148,7 @@ impl Admission {
 struct Pool {
     common_size: usize,
     common: Arc<Semaphore>,
-    reserve: Shares<Option<Id>>,
+    reserve: PermitPool<Option<Id>>,
     /// The limit, in the words that a refusal uses.
     limit: String,
 }
@@ -164,7 +164,7 @@ impl Pool {
         Self {
             common_size,
             common: Arc::new(Semaphore::new(common_size)),
-            reserve: Shares::new(reserve_size, reserve_per_sender),
+            reserve: PermitPool::new(reserve_size, reserve_per_sender),
             limit,
         }
     }

@@ -4,7 +4,7 @@ use crate::hosts::Hosts;
 use crate::service_clients::ServiceClients;
 use async_trait::async_trait;
 use aura_core::outbound::{Request, Response, Services, TOLD_HEADERS, Unanswered};
-use aura_core::shares::Shares;
+use aura_core::permits::PermitPool;
 use aura_core::{Code, Result, limits};
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::header::{self, HeaderMap};
@@ -18,7 +18,7 @@ pub struct ListedServices {
     hosts: Arc<Hosts>,
     clients: ServiceClients,
     /// Bounds how many large responses are read at once, in all and from each origin.
-    large_responses: Shares<Origin>,
+    large_responses: PermitPool<Origin>,
 }
 
 /// As much of a response's body as could be read.
@@ -33,7 +33,7 @@ impl ListedServices {
         Self {
             clients: ServiceClients::new(hosts.clone()),
             hosts,
-            large_responses: Shares::new(limits::LARGE_RESPONSES, limits::LARGE_RESPONSES_EACH),
+            large_responses: PermitPool::new(limits::LARGE_RESPONSES, limits::LARGE_RESPONSES_EACH),
         }
     }
 

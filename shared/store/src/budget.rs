@@ -4,7 +4,7 @@
 //! A call that outgrows the pool is heavy: it drops its last read, waits for one of a few permits, and reads again.
 //! A permit's holder waits for nothing more, and keeps within bounds by reading in pieces.
 
-use aura_types::shares::{Permit, Shares};
+use aura_types::permits::{Permit, PermitPool};
 use aura_types::{Code, Id, Result, limits};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -13,14 +13,14 @@ use tokio::time::timeout;
 
 pub struct Budget {
     light: Arc<Semaphore>,
-    heavy: Shares<Id>,
+    heavy: PermitPool<Id>,
 }
 
 impl Default for Budget {
     fn default() -> Self {
         Self {
             light: Arc::new(Semaphore::new(limits::LIGHT_POOL_BYTES)),
-            heavy: Shares::new(limits::HEAVY_CALLS, limits::HEAVY_CALLS_EACH),
+            heavy: PermitPool::new(limits::HEAVY_CALLS, limits::HEAVY_CALLS_EACH),
         }
     }
 }

@@ -345,7 +345,7 @@ impl Transaction {
     }
 
     /// How many more items fit, keeping `reserved` free.
-    pub fn room(&self, reserved: usize) -> usize {
+    pub fn free_items(&self, reserved: usize) -> usize {
         limits::COMMIT_ITEMS.saturating_sub(self.len() + reserved)
     }
 }

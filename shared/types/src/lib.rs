@@ -6,7 +6,7 @@ mod id;
 pub mod json;
 pub mod limits;
 mod permission;
-pub mod shares;
+pub mod permits;
 mod slot;
 pub mod stack;
 pub mod suggest;

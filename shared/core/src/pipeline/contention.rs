@@ -9,14 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-/// After this, a call tries again out of turn.
+/// After this, a call leaves the queue and tries again.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct ContentionQueue(Cache<Key, Arc<Mutex<()>>>);
 
 /// The next in line goes when it is dropped. The default one keeps nobody waiting.
 #[derive(Default)]
-pub struct Turn {
+pub struct QueuePermit {
     _held: Option<OwnedMutexGuard<()>>,
 }
 
@@ -27,11 +27,11 @@ impl Default for ContentionQueue {
 }
 
 impl ContentionQueue {
-    pub async fn wait(&self, item: &Key) -> Turn {
+    pub async fn wait(&self, item: &Key) -> QueuePermit {
         let Ok(line) = self
             .0
             .get_or_insert_with(item, || Ok::<_, Infallible>(Arc::default()));
-        Turn {
+        QueuePermit {
             _held: tokio::time::timeout(PATIENCE, line.lock_owned()).await.ok(),
         }
     }

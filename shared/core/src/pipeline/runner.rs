@@ -1,7 +1,7 @@
 //! Makes attempts at a call until one is answered or refused.
 
 use super::commit::{Committer, Committing};
-use super::contention::{ContentionQueue, Turn};
+use super::contention::{ContentionQueue, QueuePermit};
 use super::identify::{Cache, identify};
 use super::inner::Inner;
 use super::steps::{self, Reached};
@@ -30,7 +30,7 @@ struct Retries {
     backoff: Backoff,
     cache: Cache,
     /// Its place in the line for a contended item. A call lines up once at most.
-    turn: Option<Turn>,
+    queue_permit: Option<QueuePermit>,
 }
 
 impl Runner {
@@ -67,7 +67,7 @@ impl Runner {
         let mut retries = Retries {
             backoff: Backoff::start(),
             cache: Cache::Use,
-            turn: None,
+            queue_permit: None,
         };
         loop {
             let (caller, reader) = in_time(
@@ -136,8 +136,8 @@ impl Runner {
 
     async fn wait_after_race(&self, item: Option<Key>, retries: &mut Retries) -> Result<()> {
         match item {
-            Some(item) if retries.turn.is_none() => {
-                retries.turn = Some(Box::pin(self.contention.wait(&item)).await);
+            Some(item) if retries.queue_permit.is_none() => {
+                retries.queue_permit = Some(Box::pin(self.contention.wait(&item)).await);
                 Ok(())
             }
             _ => retries.backoff.wait().await,
@@ -173,7 +173,7 @@ fn give_up_what_is_not_needed(attempt: Attempt<'_>, commit: &Commit, retries: &m
     let has_side_effects = commit.effects.has_side_effects();
     // Nobody should wait in line behind a service or a mail server.
     if has_side_effects {
-        retries.turn = Some(Turn::default());
+        retries.queue_permit = Some(QueuePermit::default());
     }
     // Of all that was read, only what is about to be written is still held.
     if has_side_effects || commit.effects.transaction.is_empty() {

@@ -1,10 +1,10 @@
 //! The way to a tenant's data, for a caller who may run a tool.
 
 mod attempt;
+mod encrypted;
 mod options;
 mod own_account;
 mod permit;
-mod sealed;
 
 pub use attempt::{Attempt, Pipeline, Rehearsal};
 pub use options::{IdempotencyKey, ListOptions, Options, PageOptions};

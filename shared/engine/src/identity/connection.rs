@@ -1,6 +1,6 @@
 //! A client that a person has let act for them. It is stored in their account, so a call needs no further read.
 
-use super::rotation::{CODE_TURN, EarlierTokens};
+use super::rotation::{CODE_SERIAL, EarlierTokens};
 use crate::outbound::is_loopback;
 use aura_types::{Id, Name, limits};
 use jiff::Timestamp;
@@ -14,7 +14,8 @@ pub struct Connection {
     pub redirects_to: Name,
     pub read_only: bool,
     /// The number of its newest refresh token, which is unused.
-    pub turn: u32,
+    #[serde(rename = "turn")]
+    pub serial: u32,
     pub renewed_at: Timestamp,
     #[serde(default)]
     pub earlier: EarlierTokens,
@@ -28,7 +29,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn is_live(&self, now: Timestamp) -> bool {
-        let life = if self.turn == CODE_TURN {
+        let life = if self.serial == CODE_SERIAL {
             limits::CODE_LIFE
         } else {
             limits::REFRESH_LIFE

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// The number of a connection's code. Its refresh tokens follow.
-pub const CODE_TURN: u32 = 0;
+pub const CODE_SERIAL: u32 = 0;
 
 /// The refresh tokens before the newest that still work, by their numbers.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct EarlierTokens {
 
 /// What came of presenting a code or a refresh token.
 pub enum Rotation {
-    /// The connection's `turn` is now the number of a new token.
+    /// The connection's `serial` is now the number of a new token.
     Renewed,
     Expired,
     Replayed,
@@ -35,14 +35,14 @@ impl Connection {
             return Rotation::Expired;
         }
         let mut earlier = self.earlier.clone();
-        earlier.unused.insert(self.turn, self.renewed_at);
+        earlier.unused.insert(self.serial, self.renewed_at);
         earlier
             .used
             .retain(|_, first_use| now < *first_use + limits::REFRESH_GRACE);
         match earlier.unused.remove(&presented) {
             Some(issued_at) if now >= issued_at + limits::REFRESH_LIFE => return Rotation::Expired,
             // A code works strictly once.
-            Some(_) if presented == CODE_TURN => {}
+            Some(_) if presented == CODE_SERIAL => {}
             Some(_) => {
                 earlier.used.insert(presented, now);
             }
@@ -55,7 +55,7 @@ impl Connection {
             }
         }
         self.earlier = earlier;
-        self.turn += 1;
+        self.serial += 1;
         self.renewed_at = now;
         Rotation::Renewed
     }

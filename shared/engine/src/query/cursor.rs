@@ -22,7 +22,7 @@ impl<'a> Paging<'a> {
             let position = BASE64_URL_SAFE_NO_PAD
                 .decode(cursor)
                 .ok()
-                .and_then(|sealed| access.instance().keyring().decrypt(query, &sealed));
+                .and_then(|ciphertext| access.instance().keyring().decrypt(query, &ciphertext));
             position.ok_or_else(|| {
                 Error::invalid("`cursor` is not from this query. Send it with the same arguments, or leave it out.")
             })
@@ -45,11 +45,11 @@ impl<'a> Paging<'a> {
     }
 
     pub fn cursor(&self, position: &[u8]) -> Result<String> {
-        Self::seal(self.access.instance(), self.query, position)
+        Self::encrypt(self.access.instance(), self.query, position)
     }
 
     /// The cursor that opens as `position` for a call with this `selection`.
-    pub fn seal(instance: &Instance, selection: &[u8], position: &[u8]) -> Result<String> {
+    pub fn encrypt(instance: &Instance, selection: &[u8], position: &[u8]) -> Result<String> {
         Ok(BASE64_URL_SAFE_NO_PAD.encode(instance.keyring().encrypt(selection, position)?))
     }
 }

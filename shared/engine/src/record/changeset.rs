@@ -143,7 +143,7 @@ impl<'a> Changeset<'a> {
     }
 
     /// Starts the changeset of an undo. In a preview, `assumed` has the writes of the undos that come before it.
-    pub fn assuming(access: &'a Access<'a>, assumed: &Assumed) -> Self {
+    pub fn for_undo(access: &'a Access<'a>, assumed: &Assumed) -> Self {
         let mut changeset = Self::new(access);
         changeset.purpose = Purpose::Undo;
         for (place, record) in &assumed.records {

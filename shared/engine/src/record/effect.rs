@@ -84,7 +84,7 @@ impl Changeset<'_> {
         if !effect.when.is_empty() {
             let try_all = |scope: &Scope<'_>| {
                 for item in items {
-                    // Its outcome counts only in the item's turn.
+                    // The outcome is dropped here, and worked out again when the effect runs for the item.
                     _ = applies(effect, &Scope { item, ..*scope });
                 }
                 Ok(())

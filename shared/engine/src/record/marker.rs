@@ -119,7 +119,7 @@ impl Markers {
         key: Key,
         witnesses: Vec<Witness>,
     ) -> &mut Marker {
-        // This takes its room in the commit. `write` gives it its body.
+        // This reserves its place in the commit. `write` gives it its body.
         writes.put_bytes(key.clone(), Expect::Anything, Vec::new(), None);
         let marker = self.touched.entry(key).or_default();
         for witness in witnesses {

@@ -116,7 +116,7 @@ pub async fn write(
     }
     let changes = difference(id, &old, &new);
     let mark_checks = usize::from(may_be_marked);
-    let room = transaction.room(reserved + mark_checks);
+    let room = transaction.free_items(reserved + mark_checks);
     if changes.len() <= room.min(INLINE_ENTRIES) {
         if may_be_marked {
             // The store may have shown the record before its mark.

@@ -86,7 +86,7 @@ impl Link {
         // Gateways log paths, and not queries.
         Ok(format!(
             "{base_url}/console/link?key={}",
-            self.seal(&instance.keyring())?.expose()
+            self.encrypt(&instance.keyring())?.expose()
         )
         .into())
     }
@@ -171,7 +171,7 @@ pub async fn read_link(instance: &Instance, key: &Secret) -> Result<Link> {
 async fn open_link(instance: &Instance, key: &Secret) -> Result<(Link, Account)> {
     let broken =
         || Code::NotFound.because("This link is not valid. Check that it was copied whole.");
-    let link = Link::open(&instance.keyring(), key.expose()).ok_or_else(broken)?;
+    let link = Link::decrypt(&instance.keyring(), key.expose()).ok_or_else(broken)?;
     if instance.now() >= link.expires_at {
         return Err(Code::Conflict.because("This link has expired. Ask for a new one."));
     }

@@ -6,7 +6,7 @@ use aura_engine::instance::Instance;
 use aura_engine::keyring::Secret;
 use aura_store::codec::Stored;
 use aura_store::{Expect, Key, Transaction, Try, layout, retry};
-use aura_types::shares::{Permit, Shares};
+use aura_types::permits::{Permit, PermitPool};
 use aura_types::{Code, Error, Result, TenantId, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -18,9 +18,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 struct Hasher {
     working: Arc<Semaphore>,
     /// The sign-ins that are waiting, by the tenant that they name.
-    waiting: Shares<TenantId>,
+    waiting: PermitPool<TenantId>,
     /// Few sign-ins at a time line up for `working`, so neither other tenants nor signed-in people wait behind a flood.
-    next: Shares<TenantId>,
+    next: PermitPool<TenantId>,
 }
 
 /// A sign-in's place at the head of the queue.
@@ -45,8 +45,8 @@ impl Default for Hasher {
     fn default() -> Self {
         Self {
             working: Semaphore::new(1).into(),
-            waiting: Shares::new(limits::SIGN_INS, limits::SIGN_INS_EACH),
-            next: Shares::new(SIGN_INS_AT_ONCE, 1),
+            waiting: PermitPool::new(limits::SIGN_INS, limits::SIGN_INS_EACH),
+            next: PermitPool::new(SIGN_INS_AT_ONCE, 1),
         }
     }
 }

@@ -181,7 +181,7 @@ impl Approval {
         .fitted()?;
         let mut row = self.row_of_run(run);
         effects.describe_in(&mut row);
-        let stored = access.seal(
+        let stored = access.put_encrypted(
             &mut effects.transaction,
             &outcome.encode()?,
             limits::APPROVAL_KEPT,

@@ -38,7 +38,7 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
         }
         .fitted()?,
         generation: access.caller().account.generation,
-        arguments: access.seal(
+        arguments: access.put_encrypted(
             &mut transaction,
             arguments.as_bytes(),
             limits::APPROVAL_KEPT,

@@ -171,7 +171,7 @@ impl Approval {
 /// The id and the answer of the call that ran, if one did.
 async fn result(access: &Access<'_>, approval: &Approval) -> Result<Option<(CallId, Output)>> {
     let Some(Decision {
-        verdict: Verdict::Executed(call, sealed),
+        verdict: Verdict::Executed(call, outcome),
         ..
     }) = &approval.decision
     else {
@@ -179,7 +179,11 @@ async fn result(access: &Access<'_>, approval: &Approval) -> Result<Option<(Call
     };
     Ok(Some((
         *call,
-        show(access, Outcome::decode(&access.unseal(sealed).await?)?).await?,
+        show(
+            access,
+            Outcome::decode(&access.get_encrypted(outcome).await?)?,
+        )
+        .await?,
     )))
 }
 

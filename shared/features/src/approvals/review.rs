@@ -60,7 +60,7 @@ impl Approval {
         if !self.has_same_definition(access)? {
             return Err(changed("the command's definition").into());
         }
-        let arguments = serde_json::from_slice(&access.unseal(&self.arguments).await?)
+        let arguments = serde_json::from_slice(&access.get_encrypted(&self.arguments).await?)
             .map_err(Error::internal)?;
         let planned = access
             .pipeline()

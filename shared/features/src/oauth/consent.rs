@@ -1,10 +1,10 @@
 //! The authorization request, and the person's answer to it.
 
-use super::exchange::{Pass, Verification};
+use super::exchange::{GrantTicket, Verification};
 use super::{Client, READ, WRITE};
 use aura_engine::amendment::Amendment;
 use aura_engine::call::Door;
-use aura_engine::identity::rotation::{CODE_TURN, EarlierTokens};
+use aura_engine::identity::rotation::{CODE_SERIAL, EarlierTokens};
 use aura_engine::identity::{Account, Caller, Connection};
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Ticket;
@@ -119,7 +119,7 @@ impl Consent<'_> {
             name: self.client.name.clone(),
             redirects_to: suggest::shown(self.redirects_to()).into(),
             read_only: read_only || !self.asks_to_write,
-            turn: CODE_TURN,
+            serial: CODE_SERIAL,
             renewed_at: id.time(),
             earlier: EarlierTokens::default(),
             client: Some(blake3::hash(self.request.client_id.as_bytes()).to_string()),
@@ -142,20 +142,20 @@ impl Consent<'_> {
             code_challenge,
             ..
         } = &self.request;
-        let code = Pass {
+        let code = GrantTicket {
             tenant: caller.tenant.clone(),
             account: caller.id(),
             generation: caller.account.generation,
             connection: id,
-            turn: CODE_TURN,
-            client: Pass::digest(client_id),
+            serial: CODE_SERIAL,
+            client: GrantTicket::digest(client_id),
             audience: Door::Mcp.url(self.base_url),
             verification: Some(Verification {
                 challenge: code_challenge.clone(),
-                redirect: Pass::digest(redirect_uri),
+                redirect: GrantTicket::digest(redirect_uri),
             }),
         };
-        Ok(self.answer("code", code.seal(&instance.keyring())?.expose()))
+        Ok(self.answer("code", code.encrypt(&instance.keyring())?.expose()))
     }
 
     pub fn deny(&self) -> String {

@@ -41,12 +41,12 @@ pub struct Tokens {
 
 /// A code, or a refresh token.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Pass {
+pub(super) struct GrantTicket {
     pub tenant: TenantId,
     pub account: AccountId,
     pub generation: u32,
     pub connection: Id,
-    pub turn: u32,
+    pub serial: u32,
     pub client: [u8; 32],
     pub audience: String,
     /// Only a code has one.
@@ -62,11 +62,11 @@ pub(super) struct Verification {
 impl Verification {
     fn check(&self, grant: &Grant) -> Result<()> {
         let verifier = grant.code_verifier.as_ref().map_or("", Secret::expose);
-        if BASE64_URL_SAFE_NO_PAD.encode(Pass::digest(verifier)) != self.challenge {
+        if BASE64_URL_SAFE_NO_PAD.encode(GrantTicket::digest(verifier)) != self.challenge {
             return Err(refused("The `code_verifier` does not match the challenge."));
         }
         if let Some(uri) = &grant.redirect_uri
-            && Pass::digest(uri) != self.redirect
+            && GrantTicket::digest(uri) != self.redirect
         {
             return Err(refused("The code was sent to another `redirect_uri`."));
         }
@@ -74,11 +74,11 @@ impl Verification {
     }
 }
 
-impl Stored for Pass {
+impl Stored for GrantTicket {
     const ENCODING: Encoding = Encoding::Postcard;
 }
 
-impl Ticket for Pass {
+impl Ticket for GrantTicket {
     const KIND: &str = "pass";
 }
 
@@ -86,12 +86,12 @@ fn refused(reason: &str) -> Error {
     Code::Unauthenticated.because(reason)
 }
 
-impl Pass {
+impl GrantTicket {
     pub fn digest(text: &str) -> [u8; 32] {
         Sha256::digest(text).into()
     }
 
-    /// The pass in `grant`, if whoever sent it is the client that it was given to.
+    /// The ticket in `grant`, if whoever sent it is the client that it was given to.
     fn proven(instance: &Instance, grant: &Grant, base_url: &str) -> Result<Self> {
         let is_code = grant.grant_type == "authorization_code";
         let (name, given) = if is_code {
@@ -102,23 +102,23 @@ impl Pass {
         let given = given
             .as_ref()
             .ok_or_else(|| Error::invalid(format!("`{name}` is missing.")))?;
-        let pass = Self::open(&instance.keyring(), given.expose())
-            .filter(|pass| pass.verification.is_some() == is_code);
-        let pass = pass.filter(|pass| pass.audience == Door::Mcp.url(base_url));
-        let pass = pass
+        let ticket = Self::decrypt(&instance.keyring(), given.expose())
+            .filter(|ticket| ticket.verification.is_some() == is_code);
+        let ticket = ticket.filter(|ticket| ticket.audience == Door::Mcp.url(base_url));
+        let ticket = ticket
             .ok_or_else(|| refused(&format!("The `{name}` is not one that this server gave.")))?;
         consent::require_resource(grant.resource.as_deref(), base_url)?;
         if grant
             .client_id
             .as_deref()
-            .is_some_and(|id| Self::digest(id) != pass.client)
+            .is_some_and(|id| Self::digest(id) != ticket.client)
         {
             return Err(refused("It was given to another client."));
         }
-        if let Some(verification) = &pass.verification {
+        if let Some(verification) = &ticket.verification {
             verification.check(grant)?;
         }
-        Ok(pass)
+        Ok(ticket)
     }
 
     /// Uses it up, which renews its connection, or ends that if it was used before.
@@ -141,7 +141,7 @@ impl Pass {
             return Err(Code::Forbidden
                 .because("This client must give its `client_id` and `client_secret`."));
         }
-        match connection.rotate(self.turn, now) {
+        match connection.rotate(self.serial, now) {
             Rotation::Renewed => Ok(Exchanged::Renewed(connection.clone())),
             Rotation::Expired => Err(refused("It has expired. Sign in again.")),
             Rotation::Replayed => {
@@ -195,10 +195,10 @@ pub async fn exchange(
         grant.client_id.as_deref(),
         grant.client_secret.as_ref(),
     )?;
-    let pass = Pass::proven(instance, grant, base_url)?;
+    let ticket = GrantTicket::proven(instance, grant, base_url)?;
     let id = instance.next_call_id();
-    let rotate = |account: &mut Account| pass.redeem(account, gave_secret, id.time());
-    let amendment = pass.amendment(client);
+    let rotate = |account: &mut Account| ticket.redeem(account, gave_secret, id.time());
+    let amendment = ticket.amendment(client);
     let (account, exchanged) = amendment
         .commit_described(instance, id, "oauth.token", rotate, Exchanged::describe)
         .await?;
@@ -206,12 +206,12 @@ pub async fn exchange(
         return Err(replayed());
     };
 
-    let audience = Some(pass.audience.clone());
+    let audience = Some(ticket.audience.clone());
     let access = token::issue(
         instance,
-        &pass.tenant,
+        &ticket.tenant,
         &account,
-        pass.connection,
+        ticket.connection,
         limits::ACCESS_LIFE,
         audience,
     )?;
@@ -219,12 +219,12 @@ pub async fn exchange(
         access_token: access.token,
         token_type: "Bearer",
         expires_in: limits::ACCESS_LIFE.as_secs(),
-        refresh_token: Pass {
-            turn: connection.turn,
+        refresh_token: GrantTicket {
+            serial: connection.serial,
             verification: None,
-            ..pass
+            ..ticket
         }
-        .seal(&instance.keyring())?,
+        .encrypt(&instance.keyring())?,
         scope: if connection.read_only {
             READ.into()
         } else {
@@ -240,10 +240,10 @@ pub async fn revoke(
     base_url: &str,
     client: Option<&str>,
 ) -> Result<()> {
-    let revoked = match Pass::open(&instance.keyring(), token.expose())
-        .filter(|pass| pass.verification.is_none())
+    let revoked = match GrantTicket::decrypt(&instance.keyring(), token.expose())
+        .filter(|ticket| ticket.verification.is_none())
     {
-        Some(pass) => end_credential(instance, &pass.amendment(client)).await,
+        Some(ticket) => end_credential(instance, &ticket.amendment(client)).await,
         None => revoke_bearer(instance, token, base_url, client).await,
     };
     match revoked {

@@ -126,7 +126,7 @@ pub fn register(instance: &Instance, registration: &Registration) -> Result<Regi
     let asked = registration.token_endpoint_auth_method;
     let method = asked.unwrap_or(AuthMethod::ClientSecretBasic);
     if method == AuthMethod::None {
-        let client_id = public.seal(&instance.keyring())?;
+        let client_id = public.encrypt(&instance.keyring())?;
         return Ok(Registered {
             client_id,
             token_endpoint_auth_method: method,
@@ -141,7 +141,7 @@ pub fn register(instance: &Instance, registration: &Registration) -> Result<Regi
             secret_hash,
             needs_secret: asked.is_some(),
         }
-        .seal(&instance.keyring())?,
+        .encrypt(&instance.keyring())?,
         token_endpoint_auth_method: method,
         secret: Some(IssuedSecret {
             client_secret,
@@ -156,14 +156,14 @@ pub(super) fn client(instance: &Instance, id: &str) -> Result<Client> {
         public,
         needs_secret,
         ..
-    }) = Confidential::open(&instance.keyring(), id)
+    }) = Confidential::decrypt(&instance.keyring(), id)
     {
         return Ok(Client {
             needs_secret,
             ..public.client()?
         });
     }
-    match Public::open(&instance.keyring(), id) {
+    match Public::decrypt(&instance.keyring(), id) {
         Some(public) => public.client(),
         None => Err(Error::invalid(
             "This client is not registered here. Remove Aura from it, and add it again.",
@@ -183,7 +183,7 @@ pub(super) fn authenticate(
     if secret.expose().is_empty() {
         return Ok(false);
     }
-    match Confidential::open(&instance.keyring(), id) {
+    match Confidential::decrypt(&instance.keyring(), id) {
         // Hashes compare in constant time.
         Some(client) if token::hash(secret) == client.secret_hash => Ok(true),
         Some(_) => Err(Code::Forbidden.because("The `client_secret` is wrong.")),

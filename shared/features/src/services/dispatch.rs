@@ -10,7 +10,7 @@ use aura_engine::outbound::{Request, Unanswered};
 use aura_engine::plan::{Effects, Outcome, Plan, Proposal, ServiceRequest, Write};
 use aura_engine::receipt::Receipt;
 use aura_engine::trail::Change;
-use aura_types::shares::{Permit, Shares};
+use aura_types::permits::{Permit, PermitPool};
 use aura_types::value::Value;
 use aura_types::{AccountId, Code, Name, Permission, Result, TenantId, limits};
 use jiff::Timestamp;
@@ -29,11 +29,11 @@ struct Dispatch {
 }
 
 /// The calls that wait on each service of each tenant.
-struct Waiting(Shares<(TenantId, Name)>);
+struct Waiting(PermitPool<(TenantId, Name)>);
 
 impl Default for Waiting {
     fn default() -> Self {
-        Self(Shares::new(
+        Self(PermitPool::new(
             limits::SERVICE_CALLS,
             limits::SERVICE_CALLS_EACH,
         ))

@@ -61,7 +61,7 @@ impl RecentWrites {
         self.0.iter().map(|(_, writes)| writes).sum()
     }
 
-    fn minutes_until_room(&self, now: Timestamp) -> i64 {
+    fn minutes_until_allowed(&self, now: Timestamp) -> i64 {
         match self.0.first() {
             Some((oldest, _)) => (*oldest + HOUR).duration_since(now).as_mins() + 1,
             None => HOUR.as_mins(),
@@ -101,7 +101,7 @@ pub async fn count_write(access: &Access<'_>, transaction: &mut Transaction) -> 
     let mut recent = recent.unwrap_or_default();
     recent.0.retain(|(latest, _)| *latest + HOUR > now);
     if recent.count() >= most {
-        let wait = recent.minutes_until_room(now);
+        let wait = recent.minutes_until_allowed(now);
         return Err(Code::RateLimited.because(format!(
             "This token may write {most} times an hour. It can write again in {wait} minutes."
         )));

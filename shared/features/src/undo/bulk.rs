@@ -204,7 +204,7 @@ impl Task for Queue {
         }
         let mut cursor = None;
         if !self.progress.is_done() {
-            cursor = Some(Paging::seal(
+            cursor = Some(Paging::encrypt(
                 context.instance,
                 &self.selection,
                 &self.progress.encode()?,

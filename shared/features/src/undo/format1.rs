@@ -236,5 +236,5 @@ async fn stands_in_format_1(access: &Access<'_>, row: &Row, previews: &Previews)
         Some(is_undone) => is_undone,
         None => is_marked_undone(access, row.id).await?,
     };
-    Ok(!is_undone && is_journal(&access.unseal(blob).await?))
+    Ok(!is_undone && is_journal(&access.get_encrypted(blob).await?))
 }

@@ -154,7 +154,7 @@ impl Journal {
     }
 
     fn store(&self, access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
-        let blob = access.seal(
+        let blob = access.put_encrypted(
             &mut proposal.effects.transaction,
             &self.encode()?,
             limits::UNDO_LIFE,
@@ -180,7 +180,7 @@ impl Journal {
 
     /// The journal of `call`, which is stored as `blob`.
     pub async fn load(access: &Access<'_>, call: CallId, blob: &Blob) -> Result<Self> {
-        let bytes = access.unseal(blob).await?;
+        let bytes = access.get_encrypted(blob).await?;
         if format1::is_journal(&bytes) {
             format1::journal(access, call, &bytes).await
         } else {

@@ -187,7 +187,7 @@ pub async fn check(
     if readers.calls.is_empty() {
         return Ok(later);
     }
-    let mut trial = Changeset::assuming(access, &previews.records);
+    let mut trial = Changeset::for_undo(access, &previews.records);
     for readers in readers.calls.chunks(JOURNALS_AT_ONCE) {
         let loading: Vec<_> = readers
             .iter()

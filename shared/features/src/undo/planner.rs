@@ -33,7 +33,7 @@ pub async fn undo(
         return Err(already_undone());
     }
 
-    let mut changeset = Changeset::assuming(access, &previews.records);
+    let mut changeset = Changeset::for_undo(access, &previews.records);
     changeset.load(journal.places()).await?;
     for (at, step) in journal.steps.iter().enumerate() {
         let view = View::of(access, step.model(access)?)?;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// A semaphore of which each party can hold only a part.
-pub struct Shares<P> {
+pub struct PermitPool<P> {
     all: Arc<Semaphore>,
     total: usize,
     /// The most that one party can hold.
@@ -22,7 +22,7 @@ pub struct Permit {
     _shared: OwnedSemaphorePermit,
 }
 
-impl<P: Hash + Eq> Shares<P> {
+impl<P: Hash + Eq> PermitPool<P> {
     pub fn new(total: usize, each: usize) -> Self {
         Self {
             all: Arc::new(Semaphore::new(total)),
@@ -32,12 +32,12 @@ impl<P: Hash + Eq> Shares<P> {
         }
     }
 
-    /// Takes `amount` if it is free now. A party that holds nothing may take more than its share at once.
+    /// Takes `amount` if it is free now. A party that holds nothing may take more than its quota at once.
     pub fn try_take(&self, party: P, amount: usize) -> Option<Permit> {
         let own_amount = amount.min(self.each) as u32;
         let shared_amount = amount.min(self.total) as u32;
         let own = self
-            .share_of(party)
+            .quota_of(party)
             .try_acquire_many_owned(own_amount)
             .ok()?;
         let shared = self
@@ -51,9 +51,9 @@ impl<P: Hash + Eq> Shares<P> {
         })
     }
 
-    /// Waits for one unit. A party waits for its own share first, so its backlog is in nobody else's way.
+    /// Waits for one unit. A party waits for its own quota first, so its backlog is in nobody else's way.
     pub async fn take(&self, party: P) -> Result<Permit> {
-        let own = acquire(self.share_of(party)).await?;
+        let own = acquire(self.quota_of(party)).await?;
         let shared = acquire(self.all.clone()).await?;
         Ok(Permit {
             _own: own,
@@ -66,15 +66,15 @@ impl<P: Hash + Eq> Shares<P> {
         _ = self.all.acquire_many(self.total as u32).await;
     }
 
-    fn share_of(&self, party: P) -> Arc<Semaphore> {
+    fn quota_of(&self, party: P) -> Arc<Semaphore> {
         let mut parties = self.parties.lock();
-        if let Some(share) = parties.get(&party).and_then(Weak::upgrade) {
-            return share;
+        if let Some(quota) = parties.get(&party).and_then(Weak::upgrade) {
+            return quota;
         }
-        parties.retain(|_, share| share.strong_count() > 0);
-        let share = Arc::new(Semaphore::new(self.each));
-        parties.insert(party, Arc::downgrade(&share));
-        share
+        parties.retain(|_, quota| quota.strong_count() > 0);
+        let quota = Arc::new(Semaphore::new(self.each));
+        parties.insert(party, Arc::downgrade(&quota));
+        quota
     }
 }
 

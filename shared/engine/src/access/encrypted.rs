@@ -7,14 +7,14 @@ use aura_types::{Error, Result};
 use jiff::SignedDuration;
 
 impl Access<'_> {
-    pub fn seal(
+    pub fn put_encrypted(
         &self,
         transaction: &mut Transaction,
         bytes: &[u8],
         life: SignedDuration,
     ) -> Result<Blob> {
         let id = self.instance().next_id();
-        let sealed = self
+        let ciphertext = self
             .instance()
             .keyring()
             .encrypt(id.bytes(), &lz4_flex::compress_prepend_size(bytes))?;
@@ -22,12 +22,12 @@ impl Access<'_> {
             transaction,
             self.tenant(),
             id,
-            &sealed,
+            &ciphertext,
             Some(self.now() + life),
         )
     }
 
-    pub async fn unseal(&self, blob: &Blob) -> Result<Vec<u8>> {
+    pub async fn get_encrypted(&self, blob: &Blob) -> Result<Vec<u8>> {
         let compressed = self.instance().keyring().decrypt(
             blob.id.bytes(),
             &blob.get(self.reader(), self.tenant()).await?,
