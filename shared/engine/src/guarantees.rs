@@ -1,57 +1,111 @@
-//! Mistakes that a planner cannot make, because they do not compile. The first example compiles, and shows the way that is open.
+//! Mistakes that a planner cannot make, because they do not compile.
 //!
-//! ```
-//! # use aura_engine::{access::Access, call::Output, record::View};
-//! # use aura_types::{Result, value::Record};
-//! async fn plan(access: &Access<'_>, view: &View<'_>, record: Record) -> Result<Output> {
-//!     let _reader = access.instance().reader();
-//!     let screened = view.screen(vec![record]).await?.remove(0);
-//!     view.show(screened, Output::default()).await
-//! }
-//! ```
+//! Stable rustdoc ignores the error code of a `compile_fail` example, so a typo would pass too. Each is therefore
+//! followed by a twin that compiles, and differs only in taking the way that is open.
 //!
 //! # Another tenant
 //!
 //! A planner's readers refuse other tenants' keys. It cannot take the store out of one:
 //!
 //! ```compile_fail,E0624
-//! fn plan(access: &aura_engine::access::Access<'_>) {
-//!     let _store = access.reader().store();
+//! # use aura_engine::access::Access;
+//! fn plan(access: &Access<'_>) {
+//!     let _ = access.reader().store();
+//! }
+//! ```
+//!
+//! ```
+//! # use aura_engine::access::Access;
+//! fn plan(access: &Access<'_>) {
+//!     let _ = access.reader().tears_commits();
 //! }
 //! ```
 //!
 //! Nor out of the instance:
 //!
 //! ```compile_fail,E0616
-//! fn plan(access: &aura_engine::access::Access<'_>) {
-//!     let _shared = &access.instance().shared;
+//! # use aura_engine::access::Access;
+//! fn plan(access: &Access<'_>) {
+//!     let _ = &access.instance().shared;
 //! }
 //! ```
 //!
-//! It cannot lift the instance's bounds:
+//! ```
+//! # use aura_engine::access::Access;
+//! fn plan(access: &Access<'_>) {
+//!     let _ = &access.instance().reader();
+//! }
+//! ```
+//!
+//! It cannot lift the instance's bounds, except through the method that asks for the instance admin:
 //!
 //! ```compile_fail,E0624
-//! fn plan(access: &aura_engine::access::Access<'_>) {
-//!     let _whole = access.instance().unconfined();
+//! # use aura_engine::access::Access;
+//! fn plan(access: &Access<'_>) {
+//!     let _ = access.instance().unconfined();
+//! }
+//! ```
+//!
+//! ```
+//! # use aura_engine::access::Access;
+//! fn plan(access: &Access<'_>) {
+//!     let _ = access.whole_instance();
 //! }
 //! ```
 //!
 //! Nor read past a reader's:
 //!
 //! ```compile_fail,E0624
-//! fn plan(access: &aura_engine::access::Access<'_>, keys: Vec<aura_store::Key>) {
-//!     let _items = access.reader().get_anywhere(keys);
+//! # use aura_engine::access::Access;
+//! # use aura_store::Key;
+//! fn plan(access: &Access<'_>, keys: Vec<Key>) {
+//!     let _ = access.reader().get_anywhere(keys);
 //! }
 //! ```
 //!
-//! # Another tool
+//! ```
+//! # use aura_engine::access::Access;
+//! # use aura_store::Key;
+//! fn plan(access: &Access<'_>, keys: Vec<Key>) {
+//!     let _ = access.reader().get(keys);
+//! }
+//! ```
+//!
+//! # Another tool or caller
 //!
 //! It cannot make an `Access` without being authorized:
 //!
 //! ```compile_fail,E0624
-//! # use aura_engine::access::Access;
-//! fn plan(access: &Access<'_>, tool: &aura_catalog::Tool) {
-//!     let _other = Access::new(access.attempt(), tool);
+//! # use aura_engine::{access::Access, authorize::authorize};
+//! # use aura_catalog::Tool;
+//! fn plan(access: &Access<'_>, tool: &Tool) {
+//!     let _ = Access::new(access.attempt(), tool);
+//! }
+//! ```
+//!
+//! ```
+//! # use aura_engine::{access::Access, authorize::authorize};
+//! # use aura_catalog::Tool;
+//! fn plan(access: &Access<'_>, tool: &Tool) {
+//!     let _ = authorize(access.attempt(), tool);
+//! }
+//! ```
+//!
+//! Nor put someone else into the one that it has:
+//!
+//! ```compile_fail,E0451
+//! # use aura_engine::{access::{Access, Member}, identity::Caller};
+//! # use std::borrow::Cow;
+//! fn plan(access: &Access<'_>, other: &Caller) {
+//!     let _ = Member { outer: access, caller: Cow::Borrowed(other) };
+//! }
+//! ```
+//!
+//! ```
+//! # use aura_engine::{access::{Access, Member}, identity::Caller};
+//! # use std::borrow::Cow;
+//! fn plan(access: &Access<'_>, other: &Caller) {
+//!     let _: Option<Member<'_>> = access.member_at(other.vault);
 //! }
 //! ```
 //!
@@ -60,24 +114,55 @@
 //! A view does not show one:
 //!
 //! ```compile_fail,E0308
-//! # use aura_engine::{call::Output, record::View};
-//! fn plan(view: &View<'_>, record: aura_types::value::Record) {
-//!     let _answer = view.show(record, Output::default());
+//! # use aura_engine::call::Output;
+//! # use aura_engine::record::{ScreenedRecord, View};
+//! # use aura_types::value::Record;
+//! fn plan(view: &View<'_>, record: Record) {
+//!     let _ = view.show(record, Output::default());
+//! }
+//! ```
+//!
+//! ```
+//! # use aura_engine::call::Output;
+//! # use aura_engine::record::{ScreenedRecord, View};
+//! # use aura_types::value::Record;
+//! fn plan(view: &View<'_>, record: ScreenedRecord) {
+//!     let _ = view.show(record, Output::default());
 //! }
 //! ```
 //!
 //! An answer does not take one:
 //!
 //! ```compile_fail,E0277
-//! fn plan(record: aura_types::value::Record) {
-//!     let _answer = aura_engine::call::Output::default().with("record", &record);
+//! # use aura_engine::call::Output;
+//! # use aura_types::value::Record;
+//! fn plan(record: Record) {
+//!     let _ = Output::default().with("record", &record);
+//! }
+//! ```
+//!
+//! ```
+//! # use aura_engine::call::Output;
+//! # use aura_types::value::Record;
+//! fn plan(record: Record) {
+//!     let _ = Output::default().with("record", &record.id());
 //! }
 //! ```
 //!
 //! And it cannot be passed off as screened:
 //!
 //! ```compile_fail,E0624
-//! fn plan(record: aura_types::value::Record) {
-//!     let _screened = aura_engine::record::ScreenedRecord::new(record);
+//! # use aura_engine::record::{ScreenedRecord, View};
+//! # use aura_types::value::Record;
+//! fn plan(view: &View<'_>, record: Record) {
+//!     let _ = ScreenedRecord::new(record);
+//! }
+//! ```
+//!
+//! ```
+//! # use aura_engine::record::{ScreenedRecord, View};
+//! # use aura_types::value::Record;
+//! fn plan(view: &View<'_>, record: Record) {
+//!     let _ = view.screen(vec![record]);
 //! }
 //! ```

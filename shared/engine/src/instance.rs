@@ -1,11 +1,14 @@
 //! One running Aura: its ports, its keys, and the state that each feature keeps in memory.
 
+#[cfg(test)]
+mod tests;
+
 use crate::keyring::{Keyring, Seeds};
 use crate::outbound::Outbound;
 use aura_catalog::Builtins;
 use aura_store::{Committed, Reader, Store, Transaction};
 use aura_types::clock::{Clock, Ids};
-use aura_types::{CallId, Id, Result, TenantId};
+use aura_types::{CallId, Error, Id, Result, TenantId};
 use jiff::Timestamp;
 use parking_lot::RwLock;
 use std::any::{Any, TypeId};
@@ -16,7 +19,7 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Instance {
     shared: Arc<Shared>,
-    /// If it is set, its readers refuse what is not this tenant's.
+    /// If it is set, its readers and commits refuse what is not this tenant's.
     tenant: Option<TenantId>,
 }
 
@@ -53,7 +56,7 @@ impl Instance {
         })
     }
 
-    /// A handle that reads only this tenant's data. One that is confined already keeps its tenant.
+    /// A handle that reads and writes only this tenant's data. One that is confined already keeps its tenant.
     pub fn confined_to(&self, tenant: &TenantId) -> Self {
         let tenant = self.tenant.as_ref().unwrap_or(tenant);
         Self {
@@ -79,12 +82,23 @@ impl Instance {
 
     /// An error means that nothing was written.
     pub async fn commit(&self, transaction: Transaction) -> Result<Committed> {
+        self.check_confinement(&transaction)?;
         transaction.commit(&*self.shared.store).await
     }
 
     /// Commits writes that are safe to work out and send again, and tells whether they are known to have landed.
     pub async fn lands(&self, transaction: Transaction) -> Result<bool> {
+        self.check_confinement(&transaction)?;
         transaction.lands(&*self.shared.store).await
+    }
+
+    fn check_confinement(&self, transaction: &Transaction) -> Result<()> {
+        if let Some(tenant) = &self.tenant
+            && !transaction.is_confined_to(tenant)
+        {
+            return Err(Error::internal("a call tried to write outside its tenant"));
+        }
+        Ok(())
     }
 
     /// Returns once every commit that any instance had begun has landed or failed.

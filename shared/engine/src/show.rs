@@ -52,13 +52,14 @@ async fn show_record(
     let id = record.id();
     let version = record.version();
     if let Some(model) = Model::among(&access.catalog().models, model)
-        && let Some(caller) = access.caller().at(record.vault())
-        && caller.holds(&model.read_permission)
+        && let Some(member) = access.member_at(record.vault())
+        && member.caller().holds(&model.read_permission)
     {
-        let access = access.as_member(&caller);
+        let access = member.access();
         let view = View::of(&access, model)?;
-        let is_hidden_now =
-            !is_fresh && caller.is_restricted(model) && view.visible([id]).await?.is_empty();
+        let is_hidden_now = !is_fresh
+            && member.caller().is_restricted(model)
+            && view.visible([id]).await?.is_empty();
         if !is_hidden_now && let Some(record) = view.screen(vec![record]).await?.pop() {
             return view.show(record, output).await;
         }

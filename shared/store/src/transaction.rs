@@ -7,8 +7,10 @@
 mod tests;
 
 use crate::codec::Stored;
-use crate::{Action, Expect, Item, Key, Reader, Stamp, Store, StoreError, Write, counters, limits};
-use aura_types::{Error, Result};
+use crate::{
+    Action, Expect, Item, Key, Reader, Stamp, Store, StoreError, Write, counters, layout, limits,
+};
+use aura_types::{Error, Result, TenantId};
 use jiff::Timestamp;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -103,6 +105,13 @@ impl Transaction {
 
     pub fn is_empty(&self) -> bool {
         self.writes.is_empty()
+    }
+
+    /// Whether each of its items is the tenant's own or a job. All tenants keep their jobs in one partition.
+    pub fn is_confined_to(&self, tenant: &TenantId) -> bool {
+        self.writes
+            .keys()
+            .all(|key| layout::is_key_of(tenant, key) || key.partition == layout::jobs())
     }
 
     pub fn put(&mut self, key: Key, expect: Expect, value: &impl Stored) -> Result<Stamp> {

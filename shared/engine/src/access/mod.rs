@@ -2,11 +2,13 @@
 
 mod attempt;
 mod encrypted;
+mod member;
 mod options;
 mod own_account;
 mod permit;
 
 pub use attempt::{Attempt, Pipeline, Rehearsal};
+pub use member::Member;
 pub use options::{IdempotencyKey, ListOptions, Options, PageOptions};
 pub(crate) use permit::permit;
 pub use permit::permit_somewhere;
@@ -44,17 +46,6 @@ impl<'a> Access<'a> {
 
     pub fn with_options(self, options: &'a Options) -> Self {
         Self { options, ..self }
-    }
-
-    /// The same call, with the caller's standing in another vault.
-    pub fn as_member<'b>(&'b self, caller: &'b Caller) -> Access<'b> {
-        Access {
-            attempt: Attempt {
-                caller,
-                ..self.attempt
-            },
-            ..*self
-        }
     }
 
     pub fn attempt(&self) -> Attempt<'a> {

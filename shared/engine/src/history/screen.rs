@@ -13,8 +13,8 @@ use std::collections::BTreeSet;
 const HIDDEN: &str = "[hidden]";
 
 pub async fn screen(access: &Access<'_>, row: Row) -> Result<Row> {
-    match access.caller().at(row.vault_id) {
-        Some(member) => screen_as_member(&access.as_member(&member), row).await,
+    match access.member_at(row.vault_id) {
+        Some(member) => screen_as_member(&member.access(), row).await,
         None => Ok(screen_as_outsider(access.caller(), row)),
     }
 }

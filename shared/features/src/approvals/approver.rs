@@ -41,7 +41,7 @@ impl Approval {
         access: &Access<'_>,
         proposal: &Proposal,
     ) -> Result<Screened> {
-        let Some(member) = access.caller().at(self.request.vault_id) else {
+        let Some(member) = access.member_at(self.request.vault_id) else {
             return Ok(Screened {
                 changes: Vec::new(),
                 is_whole: false,
@@ -49,7 +49,7 @@ impl Approval {
         };
         let is_own = self.is_from(access.caller());
         screen_planned(
-            &access.as_member(&member),
+            &member.access(),
             proposal.effects.changes.clone(),
             &proposal.written,
             is_own,

@@ -150,8 +150,8 @@ async fn preview(access: &Access<'_>, filter: &Filter<'_>) -> Result<Output> {
             continue;
         }
         let row = row(access.instance(), access.tenant(), call).await?;
-        let outcome = match access.caller().at(row.vault_id) {
-            Some(member) => previews.add(&access.as_member(&member), call).await,
+        let outcome = match access.member_at(row.vault_id) {
+            Some(member) => previews.add(&member.access(), call).await,
             None => Err(unknown()),
         };
         match outcome {
