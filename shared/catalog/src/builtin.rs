@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Builtin {
+    /// Where it stands in the list of built-in tools, which has the code that runs it.
+    pub position: usize,
     pub trail: Disclosure,
     pub traits: Traits,
 }

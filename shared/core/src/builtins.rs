@@ -1,6 +1,6 @@
 //! The list of Aura's own tools. They pass the same pipeline as those that an app declares.
 
-use aura_catalog::{Builtins, Tool};
+use aura_catalog::{Builtin, Builtins, Tool};
 use aura_engine::builtin::Registered;
 use aura_features::{
     accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo, vaults,
@@ -65,7 +65,8 @@ fn tools() -> &'static [Tool] {
     // One that cannot be described has logged why, and the test below fails.
     static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         ALL.iter()
-            .filter_map(|tool| (tool.describe)().ok())
+            .enumerate()
+            .filter_map(|(position, tool)| (tool.describe)(position).ok())
             .collect()
     });
     &TOOLS
@@ -75,9 +76,9 @@ pub fn codes() -> impl Iterator<Item = &'static str> {
     ALL.iter().map(|tool| tool.code)
 }
 
-pub fn find(tool: &Tool) -> Result<&'static Registered> {
-    let found = ALL.iter().find(|registered| tool.code == registered.code);
-    found.ok_or_else(|| Error::internal("the catalog has a built-in tool that the list lacks"))
+pub fn registered(builtin: Builtin) -> Result<&'static Registered> {
+    ALL.get(builtin.position)
+        .ok_or_else(|| Error::internal("the catalog has a built-in tool that the list lacks"))
 }
 
 #[cfg(test)]

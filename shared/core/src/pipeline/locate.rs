@@ -19,8 +19,11 @@ pub(super) async fn locate(attempt: Attempt<'_>, tool: &Tool) -> Result<Option<C
             None => Ok(None),
         };
     }
-    if tool.builtin().is_some() {
-        return (builtins::find(tool)?.locate)(attempt).await;
+    if let Some(builtin) = tool.builtin() {
+        return match builtins::registered(builtin)?.locate {
+            Some(locate) => locate(attempt).await,
+            None => Ok(None),
+        };
     }
     let Some(model) = tool.model() else {
         return Ok(None);

@@ -20,7 +20,9 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
         Action::Query(named) => Plan::Read(Box::pin(query::named(access, named, arguments)).await?),
         Action::Write(command) => Box::pin(plan_command(access, command, arguments)).await?,
         Action::Http(http) => Box::pin(services::plan(access, http, arguments)).await?,
-        Action::Builtin(_) => (builtins::find(tool)?.plan)(access, arguments).await?,
+        Action::Builtin(builtin) => {
+            (builtins::registered(*builtin)?.plan)(access, arguments).await?
+        }
     };
     if let Plan::Write(write) = &mut plan {
         write.proposal.risk = write.proposal.risk.max(tool.risk);

@@ -13,7 +13,7 @@ use aura_engine::instance::Instance;
 use aura_engine::plan::Commit;
 use aura_engine::trail::Phase;
 use aura_features::navigation;
-use aura_store::{Backoff, Budget, Key};
+use aura_store::{Backoff, Budget, Key, Try};
 use aura_types::{Code, Error, Result};
 use std::pin::pin;
 use std::time::Instant;
@@ -59,6 +59,9 @@ impl Runner {
     }
 
     /// An error means that the call has no audit row.
+    ///
+    /// `aura_store::retry` does not fit here. An attempt chooses how to wait for the next, if at all, and running
+    /// out of time is a refusal that the attempt must audit.
     async fn attempt_until_done(&self, call: &Call) -> Result<Reply> {
         let id = self.instance.next_call_id();
         let started = Instant::now();
@@ -87,14 +90,13 @@ impl Runner {
                 reader: &reader.within(&self.budget, caller.party()),
                 is_approved: false,
             };
-            if let Some(reply) = self.attempt(attempt, &mut retries).await? {
+            if let Try::Done(reply) = self.attempt(attempt, &mut retries).await? {
                 return Ok(reply);
             }
         }
     }
 
-    /// `None` means that the call must be tried again.
-    async fn attempt(&self, attempt: Attempt<'_>, retries: &mut Retries) -> Result<Option<Reply>> {
+    async fn attempt(&self, attempt: Attempt<'_>, retries: &mut Retries) -> Result<Try<Reply>> {
         let mut reached = Reached::default();
         let prepared = in_time(
             &retries.backoff,
@@ -103,7 +105,7 @@ impl Runner {
         .await;
         if !attempt.reader.confirm().await? {
             retries.cache = Cache::Bypass;
-            return Ok(None);
+            return Ok(Try::Again);
         }
         let committer = Committer {
             instance: &self.instance,
@@ -122,15 +124,15 @@ impl Runner {
         attempt.reader.release();
 
         let next = match committing {
-            Ok(Committing::Done(reply)) => return Ok(Some(reply)),
+            Ok(Committing::Done(reply)) => return Ok(Try::Done(reply)),
             Ok(Committing::Raced(item)) => self.wait_after_race(item, retries).await,
             Err(error) => self.doubt_refusal(error, &mut reached, retries).await,
         };
         match next {
-            Ok(()) => Ok(None),
+            Ok(()) => Ok(Try::Again),
             Err(error) => Box::pin(committer.refuse(reached.phase, error))
                 .await
-                .map(Some),
+                .map(Try::Done),
         }
     }
 

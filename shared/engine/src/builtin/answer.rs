@@ -1,10 +1,12 @@
 //! Ties a built-in tool's plan to the type of its answer.
 
+use crate::access::Access;
 use crate::call::Output;
 use crate::keyring::Secret;
 use crate::plan::{Commit, Effects, Outcome, Plan, Proposal, Read, Write};
-use crate::query::Pager;
-use aura_types::Result;
+use crate::query::{self, Found, Pager};
+use aura_types::value::Json;
+use aura_types::{Id, ModelId, Result};
 use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 
@@ -25,6 +27,13 @@ pub struct Rows<T> {
 pub struct Page<T> {
     pub rows: Vec<T>,
     pub next_cursor: Option<String>,
+}
+
+/// The answer of a tool that reads one record or vault.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Resource {
+    /// Its members are the model's fields, or a vault's.
+    pub record: Json,
 }
 
 impl<A: Serialize> Planned<A> {
@@ -89,5 +98,19 @@ impl<T: Serialize> Planned<Rows<T>> {
 impl<T: Serialize> Planned<Page<T>> {
     pub fn page(pager: Pager<'_, T>) -> Result<Self> {
         Ok(Self::assembled(Plan::Read(Read::new(pager.finish()?))))
+    }
+}
+
+impl Planned<Resource> {
+    pub async fn record(access: &Access<'_>, model: ModelId, id: Id) -> Result<Self> {
+        let read = query::get(access, model, Some(id)).await?;
+        Ok(Self::assembled(Plan::Read(read)))
+    }
+}
+
+impl Planned<Found> {
+    pub async fn search(access: &Access<'_>, words: &str, limit: usize) -> Result<Self> {
+        let read = query::search(access, words, limit).await?;
+        Ok(Self::assembled(Plan::Read(read)))
     }
 }

@@ -6,16 +6,20 @@ mod answer;
 mod params;
 mod registered;
 
-pub use answer::{Page, Planned, Rows};
+pub use answer::{Page, Planned, Resource, Rows};
 pub use registered::Registered;
 
 use crate::access::{Access, Attempt};
 use crate::identity::Caller;
 use aura_catalog::{Disclosure, Risk, Traits};
 use aura_types::{Permission, Result};
+use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+/// Gives the caller in the vault that a call is about, or `None` for a call outside all vaults.
+pub type Locate = for<'a> fn(Attempt<'a>) -> BoxFuture<'a, Result<Option<Caller>>>;
 
 /// Rules for an argument go in `#[schemars(..)]`: `length`, `range`, `email`, and `extend("writeOnly" = true)` to keep
 /// its value out of the trail.
@@ -26,6 +30,8 @@ pub trait BuiltinTool: Serialize + DeserializeOwned + JsonSchema + Send + 'stati
     const PERMISSION: Option<Permission>;
     const TRAIL: Disclosure;
     const TRAITS: Traits = Traits::NONE;
+    /// For a tool that names its vault by something other than `vault_id`.
+    const LOCATE: Option<Locate> = None;
 
     /// What a call that runs gives. One that is previewed or held gives the gate's answer.
     type Answer: Serialize + DeserializeOwned;
@@ -34,9 +40,4 @@ pub trait BuiltinTool: Serialize + DeserializeOwned + JsonSchema + Send + 'stati
         self,
         access: &Access<'_>,
     ) -> impl Future<Output = Result<Planned<Self::Answer>>> + Send;
-
-    /// The caller in the vault that the call is about, for a tool that names it by something other than `vault_id`.
-    fn locate(_attempt: Attempt<'_>) -> impl Future<Output = Result<Option<Caller>>> + Send {
-        async { Ok(None) }
-    }
 }

@@ -1,8 +1,7 @@
 //! A built-in tool with its type erased, so that all of them fit one list.
 
-use super::{BuiltinTool, params};
-use crate::access::{Access, Attempt};
-use crate::identity::Caller;
+use super::{BuiltinTool, Locate, params};
+use crate::access::Access;
 use crate::plan::Plan;
 use aura_catalog::{Action, Builtin, Tool};
 use aura_types::value::{Kind, Value};
@@ -11,9 +10,9 @@ use futures_util::future::BoxFuture;
 
 pub struct Registered {
     pub code: &'static str,
-    /// Derives its entry in the catalog.
-    pub describe: fn() -> Result<Tool>,
-    pub locate: for<'a> fn(Attempt<'a>) -> BoxFuture<'a, Result<Option<Caller>>>,
+    /// Derives its entry in the catalog, given its position in the list.
+    pub describe: fn(usize) -> Result<Tool>,
+    pub locate: Option<Locate>,
     /// It takes arguments that have been checked against that entry.
     pub plan: for<'a> fn(&'a Access<'a>, &'a Value) -> BoxFuture<'a, Result<Plan>>,
 }
@@ -23,15 +22,16 @@ impl Registered {
         Self {
             code: T::CODE,
             describe: describe::<T>,
-            locate: locate::<T>,
+            locate: T::LOCATE,
             plan: plan::<T>,
         }
     }
 }
 
-fn describe<T: BuiltinTool>() -> Result<Tool> {
+fn describe<T: BuiltinTool>(position: usize) -> Result<Tool> {
     let (description, inputs) = params::of::<T>()?;
     let action = Action::Builtin(Builtin {
+        position,
         trail: T::TRAIL,
         traits: T::TRAITS,
     });
@@ -40,10 +40,6 @@ fn describe<T: BuiltinTool>() -> Result<Tool> {
         inputs,
         ..Tool::new(T::CODE, description, T::RISK, permissions, action)
     })
-}
-
-fn locate<T: BuiltinTool>(attempt: Attempt<'_>) -> BoxFuture<'_, Result<Option<Caller>>> {
-    Box::pin(T::locate(attempt))
 }
 
 fn plan<'a, T: BuiltinTool>(

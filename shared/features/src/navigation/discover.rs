@@ -2,18 +2,16 @@
 
 use super::index::Index;
 use super::listing;
-use aura_catalog::Tool;
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::access::permit_somewhere;
+use aura_catalog::{Disclosure, Risk, Tool, Traits};
+use aura_engine::access::{Access, permit_somewhere};
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::query::Paging;
 use aura_types::value::Json;
-use aura_types::{Code, Name, TenantId, suggest};
-use aura_types::{Permission, Result};
+use aura_types::{Code, Name, Permission, Result, TenantId, suggest};
 use quick_cache::sync::Cache;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::convert::Infallible;
 use std::sync::Arc;
 
 pub const QUERY_CHARS: usize = 1000;
@@ -87,11 +85,9 @@ fn ranked<'a>(access: &Access<'a>, query: Option<&str>) -> Result<Vec<&'a Tool>>
     if let Some(query) = query {
         let key = (access.tenant().clone(), catalog.version);
         let indexes = access.instance().state::<Indexes>();
-        let index = indexes
+        let Ok(index) = indexes
             .0
-            .get(&key)
-            .unwrap_or_else(|| Arc::new(Index::of(catalog)));
-        indexes.0.insert(key, index.clone());
+            .get_or_insert_with(&key, || Ok::<_, Infallible>(Arc::new(Index::of(catalog))));
         tools = index
             .rank(query)?
             .into_iter()

@@ -8,9 +8,10 @@ mod listing;
 mod resource;
 mod search;
 
+pub use aura_engine::builtin::Resource;
 pub use context::{Context, GetContext, TokenLimits};
 pub use discover::{Capabilities, Capability, Describe, Description, Discover};
 pub use indirect::{ActionCall, ExecuteAction, QueryAction, direct, is_indirect};
 pub use listing::{Listed, Listing};
-pub use resource::{FetchResource, Resource};
+pub use resource::FetchResource;
 pub use search::Search;

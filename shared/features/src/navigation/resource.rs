@@ -1,17 +1,12 @@
 //! `fetch_resource`: records and vaults by their URIs.
 
-use aura_catalog::{Catalog, Model};
-use aura_catalog::{Disclosure, Risk, Traits};
-use aura_engine::access::Access;
-use aura_engine::access::Attempt;
-use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_catalog::{Catalog, Disclosure, Model, Risk, Traits};
+use aura_engine::access::{Access, Attempt};
+use aura_engine::builtin::{BuiltinTool, Locate, Planned, Resource};
 use aura_engine::identity::Caller;
 use aura_engine::identity::vault::Vault;
-use aura_engine::plan::Plan;
-use aura_engine::{locate, query};
-use aura_types::value::Json;
-use aura_types::{Code, Error, Id, VaultId, suggest};
-use aura_types::{Permission, Result};
+use aura_engine::locate::{enter_vault, enter_vault_of, unchecked};
+use aura_types::{Code, Error, Id, Permission, Result, VaultId, suggest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +23,7 @@ impl BuiltinTool for FetchResource {
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Nothing;
     const TRAITS: Traits = Traits::LISTED;
+    const LOCATE: Option<Locate> = Some(|attempt| Box::pin(locate(attempt)));
     type Answer = Resource;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
@@ -39,33 +35,23 @@ impl BuiltinTool for FetchResource {
             }
             Uri::Record(model, id) => {
                 access.permit_reading(model)?;
-                Ok(Planned::assembled(Plan::Read(
-                    query::get(access, model.id, Some(id)).await?,
-                )))
+                Planned::record(access, model.id, id).await
             }
-        }
-    }
-
-    async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
-        let Some(uri) = locate::unchecked(&attempt.call.arguments, "uri") else {
-            return Ok(None);
-        };
-        match Uri::parse(&attempt.caller.catalog, uri) {
-            Ok(Uri::Vault(id)) => locate::enter_vault(attempt.caller, Some(id)).map(Some),
-            Ok(Uri::Record(model, id)) if model.in_vault() => {
-                locate::enter_vault_of(attempt, model, Some(id))
-                    .await
-                    .map(Some)
-            }
-            _ => Ok(None),
         }
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Resource {
-    /// Its members are the model's fields, or a vault's.
-    pub record: Json,
+async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
+    let Some(uri) = unchecked(&attempt.call.arguments, "uri") else {
+        return Ok(None);
+    };
+    match Uri::parse(&attempt.caller.catalog, uri) {
+        Ok(Uri::Vault(id)) => enter_vault(attempt.caller, Some(id)).map(Some),
+        Ok(Uri::Record(model, id)) if model.in_vault() => {
+            enter_vault_of(attempt, model, Some(id)).await.map(Some)
+        }
+        _ => Ok(None),
+    }
 }
 
 enum Uri<'c> {

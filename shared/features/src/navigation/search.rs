@@ -4,10 +4,8 @@ use super::discover::QUERY_CHARS;
 use aura_catalog::{Disclosure, Risk, Traits};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
-use aura_engine::plan::Plan;
-use aura_engine::query::{self, Found};
-use aura_types::{Permission, Result};
-use aura_types::{VaultId, limits};
+use aura_engine::query::Found;
+use aura_types::{Permission, Result, VaultId, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +33,6 @@ impl BuiltinTool for Search {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let limit = self.limit.unwrap_or(limits::SEARCH_RESULTS);
-        Ok(Planned::assembled(Plan::Read(
-            query::search(access, &self.query, limit).await?,
-        )))
+        Planned::search(access, &self.query, limit).await
     }
 }

@@ -3,14 +3,12 @@
 use super::planner::{self, PlannedUndo};
 use super::preview::Previews;
 use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::access::Attempt;
-use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_engine::access::{Access, Attempt};
+use aura_engine::builtin::{BuiltinTool, Locate, Planned};
 use aura_engine::identity::Caller;
 use aura_engine::locate::unchecked;
 use aura_engine::trail::Row;
-use aura_types::{CallId, Error, limits};
-use aura_types::{Permission, Result};
+use aura_types::{CallId, Error, Permission, Result, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +27,7 @@ impl BuiltinTool for Undo {
     const RISK: Risk = Risk::L1;
     const PERMISSION: Option<Permission> = None;
     const TRAIL: Disclosure = Disclosure::Arguments;
+    const LOCATE: Option<Locate> = Some(|attempt| Box::pin(locate(attempt)));
     type Answer = Undone;
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
@@ -51,21 +50,21 @@ impl BuiltinTool for Undo {
             proposal,
         )
     }
+}
 
-    /// An undo is in the vault of the call that it undoes.
-    async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
-        let Some(Ok(call)) = unchecked(&attempt.call.arguments, "call_id").map(str::parse) else {
-            return Ok(None);
-        };
-        let row = Row::load(
-            attempt.instance,
-            attempt.reader,
-            &attempt.caller.tenant,
-            call,
-        )
-        .await?;
-        Ok(row.and_then(|row| attempt.caller.within(row.vault_id?)))
-    }
+/// An undo is in the vault of the call that it undoes.
+async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
+    let Some(Ok(call)) = unchecked(&attempt.call.arguments, "call_id").map(str::parse) else {
+        return Ok(None);
+    };
+    let row = Row::load(
+        attempt.instance,
+        attempt.reader,
+        &attempt.caller.tenant,
+        call,
+    )
+    .await?;
+    Ok(row.and_then(|row| attempt.caller.within(row.vault_id?)))
 }
 
 #[derive(Debug, Serialize, Deserialize)]
