@@ -5,7 +5,7 @@ mod tests;
 
 use crate::codec::{self, Encoding};
 use aura_types::value::{Record, Value};
-use aura_types::{CallId, DerivedId, Result};
+use aura_types::{CallId, DerivedId, Error, Result, Slot};
 use serde::{Deserialize, Serialize};
 
 /// The version that this build writes.
@@ -38,11 +38,11 @@ pub fn decode(bytes: &[u8]) -> Result<Record> {
     match codec::split_version(bytes)? {
         (1, body) => {
             let stored: Version1<Vec<Value>> = Encoding::Postcard.decode(body)?;
-            Ok(stored.into_record())
+            stored.into_record()
         }
         (VERSION, body) => {
             let stored: Version2<Vec<Value>> = Encoding::Postcard.decode(body)?;
-            let mut record = stored.record.into_record();
+            let mut record = stored.record.into_record()?;
             record.approved_call = stored.approved_call;
             Ok(record)
         }
@@ -62,12 +62,15 @@ impl<'a> Version1<&'a [Value]> {
 }
 
 impl Version1<Vec<Value>> {
-    fn into_record(self) -> Record {
+    fn into_record(self) -> Result<Record> {
         let mut record = Record::from(self.values);
+        if record.get(Slot::ID).id().is_none() {
+            return Err(Error::internal("a stored record has no id"));
+        }
         record.derived_to = self.derived_to;
         record.long_text = self.long_text;
         record.last_call = self.last_call;
-        record
+        Ok(record)
     }
 }
 
@@ -75,13 +78,15 @@ impl Version1<Vec<Value>> {
 pub mod nested {
     use super::Version1;
     use aura_types::value::{Record, Value};
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
     pub fn serialize<S: Serializer>(record: &Record, serializer: S) -> Result<S::Ok, S::Error> {
         Version1::of(record).serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Record, D::Error> {
-        Ok(Version1::<Vec<Value>>::deserialize(deserializer)?.into_record())
+        Version1::<Vec<Value>>::deserialize(deserializer)?
+            .into_record()
+            .map_err(|error| de::Error::custom(error.message))
     }
 }

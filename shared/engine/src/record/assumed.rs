@@ -23,11 +23,7 @@ impl Assumed {
         for record in written.records {
             let model = catalog.model(record.model)?;
             let before = record.before.map(|before| (before, Stamp::default()));
-            let edit = Edit {
-                model,
-                before,
-                after: record.after,
-            };
+            let edit = Edit::new(model, record.id, before, record.after);
             let mut writes = Transaction::default();
             for derived in &model.derived {
                 derived::write(&mut writes, tenant, derived, &edit)?;

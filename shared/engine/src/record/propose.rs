@@ -73,11 +73,7 @@ impl<'a> Changeset<'a> {
             let before = self
                 .stored_at(*place)
                 .map(|stored| (stored.record.clone(), stored.stamp));
-            let mut edit = Edit {
-                model,
-                before,
-                after: after.clone(),
-            };
+            let mut edit = Edit::new(model, place.1, before, after.clone());
             let view = View::of(access, model)?;
             let is_visible = view.admits_all(edit.versions()).await?;
             let is_target = edits.is_empty();

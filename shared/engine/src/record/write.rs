@@ -15,17 +15,28 @@ const KB: usize = 1024;
 /// The change of one record. A create has no `before`, and a delete has no `after`.
 pub struct Edit<'a> {
     pub model: &'a Model,
+    id: Id,
     pub before: Option<(Record, Stamp)>,
     pub after: Option<Record>,
 }
 
 impl<'a> Edit<'a> {
+    pub fn new(
+        model: &'a Model,
+        id: Id,
+        before: Option<(Record, Stamp)>,
+        after: Option<Record>,
+    ) -> Self {
+        Self {
+            model,
+            id,
+            before,
+            after,
+        }
+    }
+
     pub fn id(&self) -> Id {
-        self.after
-            .as_ref()
-            .or(self.old())
-            .map(Record::id)
-            .unwrap_or_default()
+        self.id
     }
 
     pub fn old(&self) -> Option<&Record> {

@@ -278,11 +278,7 @@ async fn try_fit(
         return Ok(Try::Done(None));
     }
     let mut transaction = Transaction::default();
-    let edit = Edit {
-        model: old,
-        before: Some((before, item.stamp)),
-        after: Some(after),
-    };
+    let edit = Edit::new(old, record, Some((before, item.stamp)), Some(after));
     let jobs = writer
         .write(vec![edit], &mut transaction, Markers::default(), 0)
         .await?;

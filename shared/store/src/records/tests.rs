@@ -3,12 +3,13 @@
 use super::{VERSION, decode, encode};
 use crate::codec::Encoding;
 use crate::strategies::{ids, seeded, values};
-use aura_types::value::Record;
-use aura_types::{CallId, DerivedId};
+use aura_types::value::{Record, Value};
+use aura_types::{CallId, DerivedId, Id, Slot};
 use proptest::prelude::*;
 
 prop_compose! {
     fn records()(
+        id in ids(),
         values in prop::collection::vec(values(), 0..8),
         derived_to in any::<u32>(),
         long_text in any::<bool>(),
@@ -16,6 +17,7 @@ prop_compose! {
         approved_call in prop::option::of(ids()),
     ) -> Record {
         let mut record = Record::from(values);
+        record.set(Slot::ID, Value::Id(id));
         record.derived_to = DerivedId(derived_to);
         record.long_text = long_text;
         record.last_call = CallId(last_call);
@@ -51,7 +53,15 @@ proptest! {
 
 #[test]
 fn a_record_of_a_later_version_is_an_error() {
-    let mut bytes = encode(&Record::default()).unwrap();
+    let record = Record::from(vec![Value::Id(Id::default())]);
+    let mut bytes = encode(&record).unwrap();
+    assert!(decode(&bytes).is_ok());
     bytes[0] = VERSION + 1;
+    assert!(decode(&bytes).is_err());
+}
+
+#[test]
+fn a_record_without_an_id_is_an_error() {
+    let bytes = encode(&Record::default()).unwrap();
     assert!(decode(&bytes).is_err());
 }

@@ -40,6 +40,7 @@ impl Record {
         record
     }
 
+    /// A record that is new or was stored always has one. Do not ask a row of totals, which is no record of a model.
     pub fn id(&self) -> Id {
         self.get(Slot::ID).id().unwrap_or_default()
     }
