@@ -3,7 +3,7 @@
 use crate::{Builtin, Http, Risk};
 use aura_types::value::condition::Condition;
 use aura_types::value::expression::{Expression, Scope};
-use aura_types::value::{Kind, Value};
+use aura_types::value::{Kind, Record, Value};
 use aura_types::{ModelId, Name, Permission, Result, Slot};
 use serde::{Deserialize, Serialize};
 
@@ -117,6 +117,16 @@ pub enum Verb {
         from: Vec<Value>,
         to: Value,
     },
+}
+
+impl Verb {
+    /// Whether the record is in a state that a transition starts from. Other verbs take a record in any state.
+    pub fn can_start_from(&self, record: &Record) -> bool {
+        match self {
+            Self::Transition { slot, from, .. } => from.contains(record.get(*slot)),
+            Self::Create | Self::Update | Self::Delete => true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

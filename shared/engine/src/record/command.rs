@@ -97,17 +97,28 @@ fn own_record(changeset: &Changeset<'_>, (model, id): Place) -> Result<Record> {
         .ok_or_else(|| Error::internal("a command lost its record"))
 }
 
-/// Runs a command on the changeset as it stands, only to see how its conditions come out. An error is its refusal.
+/// What a command would do if it were called.
+pub enum Trial {
+    Accepted(Conditions),
+    Refused(Error),
+}
+
+/// Runs a command on the changeset as it stands, only to see how its conditions come out.
+///
+/// An error means that the trial itself failed, which tells nothing of the command.
 pub async fn try_out(
     changeset: &mut Changeset<'_>,
     command: &Command,
     target: Option<Id>,
     clear: &[Name],
     scope: Scope<'_>,
-) -> Result<Conditions> {
+) -> Result<Trial> {
     changeset.is_trial = true;
-    let executed = execute(changeset, command, target, clear, scope).await?;
-    Ok(executed.conditions)
+    match execute(changeset, command, target, clear, scope).await {
+        Ok(executed) => Ok(Trial::Accepted(executed.conditions)),
+        Err(error) if error.is_inconclusive() || error.code == Code::TooLarge => Err(error),
+        Err(refusal) => Ok(Trial::Refused(refusal)),
+    }
 }
 
 /// How the conditions of a call came out, apart from its preconditions.
@@ -258,24 +269,22 @@ fn check_target(
             "The record is at version {found}, not {expected}. Read it again first."
         )));
     }
-    match &command.verb {
-        Verb::Transition { slot, from, .. } => check_state(access, model, record, *slot, from),
-        Verb::Create | Verb::Update | Verb::Delete => Ok(()),
+    if let Verb::Transition { slot, from, .. } = &command.verb
+        && !command.verb.can_start_from(record)
+    {
+        return refuse_state(access, model, record.get(*slot), *slot, from);
     }
+    Ok(())
 }
 
-/// Refuses a transition of a record whose state, in `slot`, is none of `from`.
-fn check_state(
+/// Refuses a transition of a record whose `state`, in `slot`, is none of `from`.
+fn refuse_state(
     access: &Access<'_>,
     model: &Model,
-    record: &Record,
+    state: &Value,
     slot: Slot,
     from: &[Value],
 ) -> Result<()> {
-    let state = record.get(slot);
-    if from.contains(state) {
-        return Ok(());
-    }
     let Some(field) = model.field_at(slot) else {
         return Ok(());
     };

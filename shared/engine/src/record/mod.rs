@@ -20,7 +20,7 @@ pub mod write;
 
 pub use assumed::Assumed;
 pub use changeset::{Changeset, Place};
-pub use command::{Conditions, check_preconditions, risk, run, try_out};
+pub use command::{Conditions, Trial, check_preconditions, risk, run, try_out};
 pub(crate) use join::{join_next, with_titles};
 pub use screened::ScreenedRecord;
 pub use view::View;

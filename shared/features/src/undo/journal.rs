@@ -7,17 +7,17 @@ use super::format1;
 use super::reliance::Reliance;
 use super::step::Step;
 use aura_catalog::commit::with_approval;
-use aura_catalog::{Command, FieldId, Risk};
+use aura_catalog::{Command, FieldId, Risk, Verb};
 use aura_engine::access::Access;
 use aura_engine::plan::Proposal;
-use aura_engine::record::Place;
+use aura_engine::record::{Changeset, Place};
 use aura_store::blob::Blob;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, layout};
 use aura_types::value::Value;
 use aura_types::value::expression::{Expression, Root, Scope};
-use aura_types::{AccountId, CallId, Code, Error, ModelId, Name, Result, limits};
+use aura_types::{AccountId, CallId, Code, Error, Id, ModelId, Name, Result, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -186,6 +186,30 @@ impl Journal {
         } else {
             Self::decode(&bytes)
         }
+    }
+
+    /// Takes the call back. Its amounts are subtracted, so what others have added since stays.
+    pub fn reverse(&self, changeset: &mut Changeset<'_>) -> Result<()> {
+        for step in &self.steps {
+            step.reverse(changeset)?;
+        }
+        Ok(())
+    }
+
+    /// Puts back the very values that the call found.
+    pub fn rewind(&self, changeset: &mut Changeset<'_>) -> Result<()> {
+        for step in &self.steps {
+            step.rewind(changeset)?;
+        }
+        Ok(())
+    }
+
+    /// The record that `command` takes as its target, to make the call again. A create takes none.
+    pub fn target(&self, command: &Command) -> Result<Option<Id>> {
+        if command.verb == Verb::Create {
+            return Ok(None);
+        }
+        Ok(Some(self.first_step()?.id))
     }
 
     /// The step of the command's own record.

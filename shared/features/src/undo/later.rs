@@ -14,15 +14,15 @@ use super::planner::row;
 use super::preview::Previews;
 use super::reliance::Reliance;
 use super::rules;
-use aura_catalog::{Action, Command, Derivation, Verb};
+use aura_catalog::{Action, Command, Derivation};
 use aura_engine::access::Access;
 use aura_engine::plan::ReadVersion;
-use aura_engine::record::{self, Changeset, Conditions};
+use aura_engine::record::{self, Changeset, Conditions, Trial};
 use aura_engine::trail::{Mention, Row};
 use aura_store::blob::Blob;
 use aura_store::codec::Stored;
 use aura_store::{Range, layout};
-use aura_types::{CallId, Code, Error, Id, ModelId, Name, Result, limits};
+use aura_types::{CallId, Error, Id, ModelId, Name, Result, limits};
 use futures_util::future::try_join_all;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -280,7 +280,8 @@ async fn examine(trial: &mut Changeset<'_>, reader: &Journal, undone: &Journal) 
     {
         return Ok(Finding::Unknown);
     }
-    let Some(with) = try_again(trial, command, reader, Amounts::AsFound, None).await? else {
+    let Trial::Accepted(with) = try_again(trial, command, reader, Amounts::AsFound, None).await?
+    else {
         return Ok(Finding::Unknown);
     };
     let without = try_again(trial, command, reader, Amounts::AsFound, Some(undone)).await?;
@@ -297,8 +298,10 @@ async fn examine(trial: &mut Changeset<'_>, reader: &Journal, undone: &Journal) 
 }
 
 /// Whether a try passed every condition that `original` did, and needs no more of an approval.
-fn fares_as_well(access: &Access<'_>, tried: Option<Conditions>, original: &Conditions) -> bool {
-    let Some(tried) = tried else { return false };
+fn fares_as_well(access: &Access<'_>, tried: Trial, original: &Conditions) -> bool {
+    let Trial::Accepted(tried) = tried else {
+        return false;
+    };
     let escaped_approval =
         tried.risk > original.risk && access.catalog().settings.holds(tried.risk);
     !escaped_approval
@@ -315,31 +318,24 @@ enum Amounts {
     Today,
 }
 
-/// Runs the call of `reader` again, without the changes of `without`. It gives `None` if the call is refused.
+/// Runs the call of `reader` again, without the changes of `without`.
 async fn try_again(
     trial: &mut Changeset<'_>,
     command: &Command,
     reader: &Journal,
     amounts: Amounts,
     without: Option<&Journal>,
-) -> Result<Option<Conditions>> {
+) -> Result<Trial> {
     trial.discard_edits();
-    for step in &reader.steps {
-        match amounts {
-            Amounts::AsFound => step.rewind(trial)?,
-            Amounts::Today => step.reverse(trial)?,
-        }
+    match amounts {
+        Amounts::AsFound => reader.rewind(trial)?,
+        Amounts::Today => reader.reverse(trial)?,
     }
-    for step in without.iter().flat_map(|journal| &journal.steps) {
-        step.reverse(trial)?;
+    if let Some(journal) = without {
+        journal.reverse(trial)?;
     }
-    let target = (command.verb != Verb::Create).then_some(reader.first_step()?.id);
     let scope = reader.origin.scope(trial.access);
-    match record::try_out(trial, command, target, &[], scope).await {
-        Ok(conditions) => Ok(Some(conditions)),
-        Err(error) if error.is_inconclusive() || error.code == Code::TooLarge => Err(error),
-        Err(_) => Ok(None),
-    }
+    record::try_out(trial, command, reader.target(command)?, &[], scope).await
 }
 
 fn relied_on(access: &Access<'_>, later: &Mention) -> Error {

@@ -49,9 +49,7 @@ pub async fn undo(
     let mut verdict = rules.test(&mut changeset).await?;
     let later = later::check(&mut changeset, &row, &journal, previews).await?;
     verdict.doubts.extend(later.doubt());
-    for step in &journal.steps {
-        step.reverse(&mut changeset)?;
-    }
+    journal.reverse(&mut changeset)?;
 
     let risk = if verdict.doubts.is_empty() {
         verdict.risk

@@ -2,10 +2,10 @@
 
 use super::errors::refused_today;
 use super::journal::Journal;
-use aura_catalog::{Command, Tool, Verb};
-use aura_engine::record::{self, Changeset};
+use aura_catalog::{Command, Tool};
+use aura_engine::record::{self, Changeset, Trial};
 use aura_types::value::Value;
-use aura_types::{Code, Id, ModelId, Name, Result, Slot};
+use aura_types::{Id, ModelId, Name, Result, Slot};
 
 /// What a call does to one record, without the ids and numbers that each run picks anew.
 #[derive(PartialEq)]
@@ -18,13 +18,16 @@ struct Change {
 
 /// Refuses if the command would, and gives a doubt if it would do something else.
 ///
-/// `journal` is the undo's. `changeset` has its records, and is left with no edits.
+/// `journal` is the undo's. `changeset` has it reversed, and is left with no edits.
 pub async fn check(
     changeset: &mut Changeset<'_>,
     journal: &Journal,
     tool: &Tool,
     command: &Command,
 ) -> Result<Option<String>> {
+    let redone = changes(changeset, command)?;
+    changeset.discard_edits();
+
     let origin = &journal.origin;
     for input in &tool.inputs {
         match origin.argument(&input.code) {
@@ -38,37 +41,21 @@ pub async fn check(
             None => {}
         }
     }
-    let own = journal.first_step()?;
-    if let Verb::Transition { slot, from, .. } = &command.verb
-        && own
-            .record(changeset)
-            .is_some_and(|record| !from.contains(record.get(*slot)))
+    if let Some(record) = journal.first_step()?.record(changeset)
+        && !command.verb.can_start_from(record)
     {
         return Err(refused_today(
             "The record is in a state that the command does not start from.",
         ));
     }
 
-    for step in &journal.steps {
-        step.reverse(changeset)?;
-    }
-    let redone = changes(changeset, command)?;
-    changeset.discard_edits();
-
-    let target = (command.verb != Verb::Create).then_some(own.id);
+    // The preconditions have held for whoever undoes, today. Here they must hold for the first caller, at that time.
     let scope = origin.scope(changeset.access);
-    match record::try_out(
-        changeset,
-        command,
-        target,
-        &cleared(journal, command)?,
-        scope,
-    )
-    .await
-    {
-        Ok(_) => {}
-        Err(error) if error.is_inconclusive() || error.code == Code::TooLarge => return Err(error),
-        Err(error) => return Err(refused_today(error.message)),
+    let target = journal.target(command)?;
+    let clear = cleared(journal, command)?;
+    let trial = record::try_out(changeset, command, target, &clear, scope).await?;
+    if let Trial::Refused(refusal) = trial {
+        return Err(refused_today(refusal.message));
     }
     let today = changes(changeset, command)?;
     changeset.discard_trial();

@@ -95,31 +95,57 @@ impl<'a> Rules<'a> {
         };
         let own = self.journal.first_step()?;
         let as_it_is = own_record(own, changeset)?;
-        // To undo an undo is to run the command again, on the records as they are.
-        let mut found = as_it_is.clone();
-        for step in &self.journal.steps {
-            step.rewind(changeset)?;
-        }
+        self.journal.rewind(changeset)?;
         let as_it_was = changeset.current(own.place()).unwrap_or(&as_it_is).clone();
-        if self.journal.is_reversal {
+        // To undo an undo is to run the command again, on the records as they are.
+        let found = if self.journal.is_reversal {
             changeset.discard_edits();
+            &as_it_is
         } else {
-            found.clone_from(&as_it_was);
-        }
-
-        let access = changeset.access;
+            &as_it_was
+        };
         let scope = Scope {
             input: &origin.arguments,
-            record: Some(&found),
-            before: Some(&found),
-            ..access.scope()
+            record: Some(found),
+            before: Some(found),
+            ..changeset.access.scope()
         };
+        let mut doubts = self.test_preconditions(changeset, command, scope).await?;
+
+        let mut risk = tool.risk.max(self.untestable_risk(command));
+        for record in [&as_it_is, &as_it_was] {
+            risk = risk.max(rate(changeset, command, record, scope).await?);
+        }
+        // Where an amount is taken back, the result is neither of those.
+        changeset.discard_edits();
+        self.journal.reverse(changeset)?;
+        if let Some(result) = changeset.current(own.place()).cloned() {
+            risk = risk.max(rate(changeset, command, &result, scope).await?);
+        }
+
+        if self.journal.is_reversal
+            && doubts.is_empty()
+            && let Some(doubt) = redo::check(changeset, self.journal, tool, command).await?
+        {
+            doubts.push(doubt);
+        }
+        changeset.discard_edits();
+        Ok(Verdict { risk, doubts })
+    }
+
+    /// Refuses if a precondition fails, and gives a doubt for each that reads an argument which the journal lacks.
+    async fn test_preconditions(
+        &self,
+        changeset: &mut Changeset<'_>,
+        command: &Command,
+        scope: Scope<'_>,
+    ) -> Result<Vec<String>> {
         let mut doubts = Vec::new();
         let mut testable = Vec::new();
         for precondition in &command.preconditions {
             if precondition
                 .expressions()
-                .all(|expression| origin.can_evaluate(expression))
+                .all(|expression| self.journal.origin.can_evaluate(expression))
             {
                 testable.push(precondition);
             } else {
@@ -140,42 +166,35 @@ impl<'a> Rules<'a> {
         if !self.journal.is_reversal {
             changeset.forget_tests();
         }
+        Ok(doubts)
+    }
 
-        let mut risk = tool.risk;
-        for record in [&as_it_is, &as_it_was] {
-            risk = risk.max(
-                changeset
-                    .evaluate(scope, |scope| record::risk(command, record, scope))
-                    .await?,
-            );
-        }
-        changeset.discard_edits();
-        // Where an amount is taken back, the result is neither of those.
-        for step in &self.journal.steps {
-            step.reverse(changeset)?;
-        }
-        if let Some(result) = changeset.current(own.place()).cloned() {
-            risk = risk.max(
-                changeset
-                    .evaluate(scope, |scope| record::risk(command, &result, scope))
-                    .await?,
-            );
-        }
-        changeset.discard_edits();
+    /// The highest level of the `risk_when` that read an argument which the journal lacks. They are taken to hold.
+    fn untestable_risk(&self, command: &Command) -> Risk {
+        let mut risk = Risk::L0;
         for (condition, level) in &command.risk_when {
-            if !condition
+            let is_testable = condition
                 .operands
                 .iter()
-                .all(|operand| origin.can_evaluate(operand))
-            {
+                .all(|operand| self.journal.origin.can_evaluate(operand));
+            if !is_testable {
                 risk = risk.max(*level);
             }
         }
-        if self.journal.is_reversal && doubts.is_empty() {
-            doubts.extend(redo::check(changeset, self.journal, tool, command).await?);
-        }
-        Ok(Verdict { risk, doubts })
+        risk
     }
+}
+
+/// The command's risk for one state of its record.
+async fn rate(
+    changeset: &mut Changeset<'_>,
+    command: &Command,
+    record: &Record,
+    scope: Scope<'_>,
+) -> Result<Risk> {
+    changeset
+        .evaluate(scope, |scope| record::risk(command, record, scope))
+        .await
 }
 
 fn own_record(own: &Step, changeset: &Changeset<'_>) -> Result<Record> {
