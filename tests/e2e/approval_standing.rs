@@ -2,7 +2,7 @@
 
 use crate::effects::{order, product};
 use crate::harness::{Backend, CRM, OFFICE, SHOP, TestApp, User, column, edited};
-use crate::undo_rules::field;
+use crate::undo_rules::{field, payment};
 use serde_json::{Value, json};
 
 on_every_store!(
@@ -26,6 +26,24 @@ async fn status(user: &User, approval: &str) -> Value {
         .take()
 }
 
+async fn customer(user: &User) -> String {
+    user.call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .id()
+}
+
+async fn held_payment(user: &User, id: &str) -> String {
+    user.call("cmd:payment.approve", json!({ "id": id }))
+        .await
+        .held()
+}
+
+async fn edit_payment(user: &User, id: &str, amount: u32) {
+    user.call("cmd:payment.edit", json!({ "id": id, "amount": amount }))
+        .await
+        .ok();
+}
+
 async fn held_credit(user: &User, customer: &str, limit: u32) -> String {
     user.call(
         "cmd:customer.set_credit",
@@ -40,16 +58,11 @@ async fn a_call_that_cannot_run_leaves_the_inbox(backend: Backend) {
     let max = app.user("max", &["manager"]).await;
     let mia = app.user("mia", &["manager"]).await;
     let bot = max.api_token(json!({ "name": "bot" })).await;
-    let customer = async || {
-        max.call("cmd:customer.create", json!({ "name": "A" }))
-            .await
-            .id()
-    };
-    let by_token = held_credit(&bot, &customer().await, 1).await;
-    let by_mia = held_credit(&mia, &customer().await, 2).await;
-    let contested = customer().await;
+    let by_token = held_credit(&bot, &customer(&max).await, 1).await;
+    let by_mia = held_credit(&mia, &customer(&max).await, 2).await;
+    let contested = customer(&max).await;
     let outbid = held_credit(&max, &contested, 3).await;
-    let standing = held_credit(&max, &customer().await, 4).await;
+    let standing = held_credit(&max, &customer(&max).await, 4).await;
 
     max.call("cmd:aura.token.revoke", json!({ "name": "bot" }))
         .await
@@ -79,24 +92,12 @@ async fn a_call_that_cannot_run_leaves_the_inbox(backend: Backend) {
 async fn an_ended_call_does_not_come_back(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let clerk = app.user("cleo", &["clerk"]).await;
-    let id = clerk
-        .call("cmd:payment.create", json!({ "amount": 1 }))
-        .await
-        .id();
-    let approval = clerk
-        .call("cmd:payment.approve", json!({ "id": id }))
-        .await
-        .held();
-    clerk
-        .call("cmd:payment.edit", json!({ "id": id, "amount": 2 }))
-        .await
-        .ok();
+    let id = payment(&clerk, 1).await;
+    let approval = held_payment(&clerk, &id).await;
+    edit_payment(&clerk, &id, 2).await;
     assert_eq!(status(&clerk, &approval).await, "failed");
 
-    clerk
-        .call("cmd:payment.edit", json!({ "id": id, "amount": 1 }))
-        .await
-        .ok();
+    edit_payment(&clerk, &id, 1).await;
     app.admin
         .decide("approve", &approval)
         .await
@@ -106,10 +107,7 @@ async fn an_ended_call_does_not_come_back(backend: Backend) {
 async fn an_unrelated_change_does_not_fail_it(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let max = app.user("max", &["manager"]).await;
-    let id = max
-        .call("cmd:customer.create", json!({ "name": "A" }))
-        .await
-        .id();
+    let id = customer(&max).await;
     let approval = held_credit(&max, &id, 500).await;
     app.admin
         .call(
@@ -129,10 +127,7 @@ async fn an_unrelated_change_does_not_fail_it(backend: Backend) {
 async fn an_unrelated_apply_does_not_fail_it(backend: Backend) {
     let app = TestApp::start(backend, CRM).await;
     let max = app.user("max", &["manager"]).await;
-    let id = max
-        .call("cmd:customer.create", json!({ "name": "A" }))
-        .await
-        .id();
+    let id = customer(&max).await;
     let approval = held_credit(&max, &id, 500).await;
     let city = "{ code: city, type: string }";
     app.admin
@@ -149,18 +144,9 @@ async fn an_unrelated_apply_does_not_fail_it(backend: Backend) {
 async fn a_transition_depends_on_its_whole_record(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let clerk = app.user("cleo", &["clerk"]).await;
-    let id = clerk
-        .call("cmd:payment.create", json!({ "amount": 10 }))
-        .await
-        .id();
-    let approval = clerk
-        .call("cmd:payment.approve", json!({ "id": id }))
-        .await
-        .held();
-    clerk
-        .call("cmd:payment.edit", json!({ "id": id, "amount": 900_000 }))
-        .await
-        .ok();
+    let id = payment(&clerk, 10).await;
+    let approval = held_payment(&clerk, &id).await;
+    edit_payment(&clerk, &id, 900_000).await;
 
     assert!(
         app.admin

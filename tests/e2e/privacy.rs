@@ -360,14 +360,16 @@ async fn an_auditor_finds_no_history_of_a_hidden_record(backend: Backend) {
     assert_eq!(app.admin.audit(all_time).await.len(), 2);
 }
 
+async fn add_secret_sample(user: &User) -> String {
+    user.call("cmd:sample.create", json!({ "label": "Secret" }))
+        .await
+        .id()
+}
+
 async fn someone_may_write_what_they_cannot_read(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
     let cory = app.user("cory", &["courier"]).await;
-    let id = app
-        .admin
-        .call("cmd:sample.create", json!({ "label": "Secret" }))
-        .await
-        .id();
+    let id = add_secret_sample(&app.admin).await;
     let dry_run = json!({ "id": id, "label": "New", "dry_run": true });
     let preview = cory.call("cmd:sample.update", dry_run).await.ok();
     assert_eq!(preview["changes"], json!([]));
@@ -380,11 +382,7 @@ async fn someone_may_write_what_they_cannot_read(backend: Backend) {
 async fn setting_or_clearing_a_guarded_field_needs_its_permission(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
     let cory = app.user("cory", &["courier"]).await;
-    let id = app
-        .admin
-        .call("cmd:sample.create", json!({ "label": "Secret" }))
-        .await
-        .id();
+    let id = add_secret_sample(&app.admin).await;
     for graded in [
         json!({ "id": id, "grade": 1 }),
         json!({ "id": id, "clear": ["grade"] }),

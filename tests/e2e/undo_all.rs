@@ -18,14 +18,16 @@ fn count(report: &Value, member: &str) -> usize {
     report[member].as_array().unwrap().len()
 }
 
+async fn free_room(user: &User) -> String {
+    user.call("cmd:room.create", json!({ "price": 0 }))
+        .await
+        .id()
+}
+
 async fn calls_are_undone_in_the_order_of_their_commits(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let bot = app.admin.api_token(json!({ "name": "bot" })).await;
-    let room = app
-        .admin
-        .call("cmd:room.create", json!({ "price": 0 }))
-        .await
-        .id();
+    let room = free_room(&app.admin).await;
     // The token's first use is a commit of its own.
     bot.call("get:room", json!({ "id": room })).await.ok();
     for round in 1..=5 {
@@ -70,11 +72,7 @@ async fn a_colleagues_later_order_blocks_none(backend: Backend) {
 async fn more_calls_than_one_window_are_all_undone(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let bot = app.admin.api_token(json!({ "name": "bot" })).await;
-    let room = app
-        .admin
-        .call("cmd:room.create", json!({ "price": 0 }))
-        .await
-        .id();
+    let room = free_room(&app.admin).await;
     let prices: Vec<_> = (1..=10)
         .map(|price| json!({ "id": room, "price": price }))
         .collect();

@@ -1,7 +1,7 @@
 //! No series of undos reaches a state that the same calls, made directly, could not.
 
 use crate::harness::{Backend, OFFICE, TestApp, User, edited};
-use crate::undo_rules::{field, undo};
+use crate::undo_rules::{field, payment, undo};
 use serde_json::{Value, json};
 
 on_every_store!(
@@ -88,10 +88,7 @@ async fn undoing_an_undo_obeys_todays_parameter_rules(backend: Backend) {
 async fn undoing_an_undo_is_held_if_the_command_now_ends_elsewhere(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let admin = &app.admin;
-    let id = admin
-        .call("cmd:payment.create", json!({ "amount": 5 }))
-        .await
-        .id();
+    let id = payment(admin, 5).await;
     let voided = admin
         .call("cmd:payment.void", json!({ "id": id }))
         .await

@@ -33,13 +33,17 @@ pub async fn field(user: &User, model: &str, id: &str, name: &str) -> Value {
         .take()
 }
 
+/// Creates a draft payment, and gives its id.
+pub async fn payment(user: &User, amount: u32) -> String {
+    user.call("cmd:payment.create", json!({ "amount": amount }))
+        .await
+        .id()
+}
+
 async fn a_later_approval_blocks_the_undo(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let agent = app.user("cleo", &["clerk"]).await;
-    let id = agent
-        .call("cmd:payment.create", json!({ "amount": 900_000 }))
-        .await
-        .id();
+    let id = payment(&agent, 900_000).await;
     let edit = agent
         .call("cmd:payment.edit", json!({ "id": id, "amount": 10 }))
         .await
@@ -73,10 +77,7 @@ async fn a_later_approval_blocks_the_undo(backend: Backend) {
 async fn preconditions_are_tested_again(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let admin = &app.admin;
-    let id = admin
-        .call("cmd:payment.create", json!({ "amount": 5 }))
-        .await
-        .id();
+    let id = payment(admin, 5).await;
     let edit = admin
         .call("cmd:payment.edit", json!({ "id": id, "amount": 10 }))
         .await
