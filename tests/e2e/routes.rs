@@ -1,13 +1,16 @@
 //! Walks every route that Aura serves. A route must refuse a request that lacks a credential for
 //! its own door, unless it is listed here as public.
 
-use crate::harness::{Backend, Browser, CRM, PASSWORD, TestApp};
+use crate::harness::{Answer, Backend, Browser, CRM, PASSWORD, TestApp, http};
 use crate::oauth::Client;
 use reqwest::header::{COOKIE, LOCATION};
 use reqwest::{Method, StatusCode, redirect};
 use serde_json::{Value, json};
 
-on_every_store!(a_route_that_is_not_public_needs_its_own_doors_credential);
+on_every_store!(
+    a_route_that_is_not_public_needs_its_own_doors_credential,
+    a_malformed_request_is_explained_only_to_someone_who_has_signed_in,
+);
 
 /// The routes that anyone may use.
 const PUBLIC: &[&str] = &[
@@ -242,6 +245,30 @@ async fn a_route_that_is_not_public_needs_its_own_doors_credential(backend: Back
             let response = send(&app, &an_endpoint_of(*door), credential).await;
             assert_eq!(response.status(), StatusCode::OK, "{}", credential.name);
         }
+    }
+}
+
+async fn a_malformed_request_is_explained_only_to_someone_who_has_signed_in(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let cases = [
+        (Method::POST, "/api/tools/get_current_context", 400),
+        (Method::POST, "/api/in-person/get_current_context", 400),
+        (Method::POST, "/api/batch/get_current_context", 400),
+        (Method::POST, "/api/approvals/1/approve", 400),
+        (Method::POST, "/api/approvals/1/postpone", 404),
+        (Method::GET, "/api/meta/audit?bogus=%ff&=", 400),
+        (Method::POST, "/api/meta/audit/mcp-tool", 400),
+    ];
+    for (method, path, status_when_signed_in) in cases {
+        let url = format!("{}{path}", app.url);
+        let request = || http().request(method.clone(), &url).body("{ not JSON");
+
+        let no_token = Answer::of(request()).await;
+        assert_eq!(no_token.status, 401, "{path}");
+        let wrong_token = Answer::of(request().bearer_auth("made-up")).await;
+        assert_eq!(wrong_token.status, 401, "{path}");
+        let signed_in = Answer::of(request().bearer_auth(&app.admin.token)).await;
+        assert_eq!(signed_in.status, status_when_signed_in, "{path}");
     }
 }
 

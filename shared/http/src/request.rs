@@ -193,10 +193,16 @@ impl RequestContext {
 
     /// Runs a call and answers as REST does, or refuses a request that could not become a call.
     pub(crate) async fn answer(&self, call: Result<Call>) -> Response {
-        match call {
-            Ok(call) => response::reply(self.run(call).await, &self.base_url),
-            Err(error) => self.refuse(error).into_response(),
-        }
+        let malformed = match call {
+            Ok(call) => return response::reply(self.run(call).await, &self.base_url),
+            Err(error) => error,
+        };
+        // Only someone who has signed in is told what is wrong with their request.
+        let error = match self.session(Door::Rest).await {
+            Ok(_) => malformed,
+            Err(refusal) => refusal,
+        };
+        self.refuse(error).into_response()
     }
 
     /// Answers a request that is served without a call.
