@@ -1,6 +1,6 @@
 //! The trail proves that nobody has changed it.
 
-use crate::harness::{Backend, CRM, TestApp, column};
+use crate::harness::{Backend, Browser, CRM, TestApp, column};
 use aura_core::store::{Action, Expect, Item, Key, Table, Write};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 on_every_store!(
     verify_names_the_window_of_a_row_that_was_tampered_with,
     verify_names_a_seal_that_was_tampered_with,
+    the_page_of_a_tampered_row_gives_no_duration,
     a_fault_gives_the_minutes_in_which_its_row_was_written,
     a_call_in_flight_is_no_false_alarm,
 );
@@ -153,6 +154,20 @@ async fn verify_names_the_window_of_a_row_that_was_tampered_with(backend: Backen
     for tampering in cases {
         tampering.assert_reported(&app, &intact["hash"]).await;
     }
+}
+
+async fn the_page_of_a_tampered_row_gives_no_duration(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let arguments = json!({ "name": "First" });
+    let created = app.admin.call("cmd:customer.create", arguments).await.ok();
+    let row = app.store.writes(Table::Audit).pop().unwrap();
+    let path = format!("/console/audit/{}", created["call_id"].as_str().unwrap());
+    let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
+    browser.get(&path).await.says(200, " ms<");
+
+    set(&app, &row.key, Some(edited(&row, "First", "Forst"))).await;
+    let page = browser.get(&path).await.says(200, "tampered");
+    assert!(!page.html.contains(" ms<"), "{}", page.html);
 }
 
 async fn verify_names_a_seal_that_was_tampered_with(backend: Backend) {

@@ -47,7 +47,7 @@ fn overview(person: &Person, id: &str, row: &Row) -> Markup {
         ("Status", status),
         ("Who", text(&row.user_email)),
         ("Through", calling_agent(row)),
-        ("Time", timing(person, row.time, Some(row.duration_ms))),
+        ("Time", timing(person, row.time, row.duration_ms)),
         ("Id", html! { code { (id) } }),
     ];
     if let Some(approval) = row.approval_id {
@@ -76,7 +76,7 @@ fn tampered(person: &Person, id: &str, time: Timestamp, status: &str) -> Markup 
         ("Status", html! { (badge(status)) " " (badge("")) }),
         ("Who", dash()),
         ("Through", dash()),
-        ("Time", timing(person, time, None)),
+        ("Time", person.time(time)),
         ("Id", html! { code { (id) } }),
     ];
     html! {
@@ -86,7 +86,7 @@ fn tampered(person: &Person, id: &str, time: Timestamp, status: &str) -> Markup 
 }
 
 /// The duration is written as the API writes it.
-fn timing(person: &Person, time: Timestamp, duration_ms: Option<f64>) -> Markup {
+fn timing(person: &Person, time: Timestamp, duration_ms: f64) -> Markup {
     html! {
         (person.time(time))
         span.muted { " in " (Json::from(duration_ms)) " ms" }
