@@ -1,9 +1,10 @@
 //! Keeps an instance's keys in step with Secrets Manager.
 
 use crate::settings::Source;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use aura_core::clock::Clock;
 use aura_core::keyring::{Secret, Seeds};
+use aura_core::rotation::{self, SigningKey, TRUSTED_FOR};
 use aura_core::{Aura, Error};
 use aws_config::SdkConfig;
 use jiff::{SignedDuration, Timestamp};
@@ -11,13 +12,10 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Mutex;
 
-/// Keys are never used for longer than this after they were read, so a retired one stops working by then.
-const TRUSTED_FOR: SignedDuration = SignedDuration::from_mins(5);
 /// The minute that is then left of `TRUSTED_FOR` rides out a short outage of Secrets Manager.
 const REFRESH_AFTER: SignedDuration = SignedDuration::from_mins(4);
 /// A refresh is cut short after this, as it delays the request that it falls on.
 const REFRESH_TIME: Duration = Duration::from_secs(3);
-const MIN_SEED_CHARS: usize = 32;
 
 pub struct Keys {
     sdk: SdkConfig,
@@ -35,9 +33,9 @@ impl Keys {
         clock: Arc<dyn Clock>,
     ) -> Result<(Self, Seeds)> {
         let now = clock.now();
-        let (data, signing_seeds) =
-            tokio::try_join!(data.current(sdk), SigningSeeds::read(sdk, &signing, now))?;
-        check_length("data", &data.secret)?;
+        let (data, signing_key) =
+            tokio::try_join!(data.current(sdk), read_signing_key(sdk, &signing))?;
+        let seeds = rotation::seeds(signing_key, data.secret.clone(), now)?;
         let keys = Self {
             sdk: sdk.clone(),
             signing,
@@ -45,7 +43,6 @@ impl Keys {
             clock,
             read_at: Mutex::new(now),
         };
-        let seeds = keys.seeds(signing_seeds);
         Ok((keys, seeds))
     }
 
@@ -57,9 +54,9 @@ impl Keys {
             return Ok(());
         }
         match self.read_again(now).await {
-            Ok(signing_seeds) => {
+            Ok(seeds) => {
                 *read_at = now;
-                aura.set_seeds(&self.seeds(signing_seeds))
+                aura.set_seeds(&seeds)
             }
             Err(error) if now < *read_at + TRUSTED_FOR => {
                 tracing::warn!(cause = format!("{error:#}"), "the keys were not refreshed");
@@ -69,55 +66,18 @@ impl Keys {
         }
     }
 
-    async fn read_again(&self, now: Timestamp) -> Result<SigningSeeds> {
-        let reading = SigningSeeds::read(&self.sdk, &self.signing, now);
-        tokio::time::timeout(REFRESH_TIME, reading).await?
-    }
-
-    fn seeds(&self, signing: SigningSeeds) -> Seeds {
-        Seeds {
-            signing: signing.in_use,
-            also_accepted: signing.also_accepted,
-            data: self.data.clone(),
-        }
+    async fn read_again(&self, now: Timestamp) -> Result<Seeds> {
+        let reading = read_signing_key(&self.sdk, &self.signing);
+        let signing_key = tokio::time::timeout(REFRESH_TIME, reading).await??;
+        Ok(rotation::seeds(signing_key, self.data.clone(), now)?)
     }
 }
 
-/// The seed to sign with and, around a rotation, another whose tokens are accepted.
-struct SigningSeeds {
-    in_use: Secret,
-    also_accepted: Option<Secret>,
-}
-
-impl SigningSeeds {
-    async fn read(sdk: &SdkConfig, source: &Source, now: Timestamp) -> Result<Self> {
-        let (current, previous) = tokio::try_join!(source.current(sdk), source.previous(sdk))?;
-        check_length("signing", &current.secret)?;
-        let Some(previous) = previous else {
-            return Ok(Self {
-                in_use: current.secret,
-                also_accepted: None,
-            });
-        };
-        if now < current.created + TRUSTED_FOR {
-            // Other instances may not know the new key yet, and would refuse what it signed.
-            Ok(Self {
-                in_use: previous.secret,
-                also_accepted: Some(current.secret),
-            })
-        } else {
-            Ok(Self {
-                in_use: current.secret,
-                also_accepted: Some(previous.secret),
-            })
-        }
-    }
-}
-
-fn check_length(kind: &str, seed: &Secret) -> Result<()> {
-    ensure!(
-        seed.expose().len() >= MIN_SEED_CHARS,
-        "the {kind} key must have at least {MIN_SEED_CHARS} characters"
-    );
-    Ok(())
+async fn read_signing_key(sdk: &SdkConfig, source: &Source) -> Result<SigningKey> {
+    let (current, previous) = tokio::try_join!(source.current(sdk), source.previous(sdk))?;
+    Ok(SigningKey {
+        current: current.secret,
+        created: current.created,
+        previous: previous.map(|version| version.secret),
+    })
 }

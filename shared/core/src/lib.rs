@@ -6,6 +6,7 @@ mod aura;
 mod builtins;
 pub mod definition;
 pub mod pipeline;
+pub mod rotation;
 
 pub use aura::{Aura, Batch, ResourceTemplate};
 pub use aura_engine::{keyring, outbound};
