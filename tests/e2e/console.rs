@@ -5,6 +5,9 @@ use crate::harness::{
     Answer, Backend, Browser, CONTACTS, CRM, PASSWORD, Page, TestApp, User, http,
 };
 use crate::oauth::Client;
+use aura_core::tools::BuiltinTool;
+use aura_core::tools::audit::AuditActivity;
+use aura_core::tools::tokens::CreateToken;
 use serde_json::json;
 
 on_every_store!(
@@ -15,6 +18,9 @@ on_every_store!(
     a_form_approves_and_never_leads_to_another_site,
     signing_out_takes_a_form_and_ends_every_copy_of_the_cookie,
     a_page_with_a_malformed_id_is_not_found,
+    a_page_of_two_refused_calls_always_shows_the_first_refusal,
+    a_tenants_name_may_be_typed_with_capitals_and_spaces,
+    a_new_token_is_shown_once_its_creation_is_approved,
     oauth_does_not_revoke_a_session_token,
 );
 
@@ -258,4 +264,50 @@ async fn a_form_from_another_origin_is_refused() {
         .post(format!("{}/console/sign-in", app.url))
         .header("origin", "https://example.com");
     assert_eq!(request.send().await.unwrap().status(), 403);
+}
+
+async fn a_page_of_two_refused_calls_always_shows_the_first_refusal(backend: Backend) {
+    /// Enough for each of the page's calls to be the quicker one at some time.
+    const LOADS: usize = 30;
+
+    let app = TestApp::start(backend, CRM).await;
+    let of_query = app.admin.get("/api/meta/audit?bogus=1").await;
+    let of_query = of_query.error("invalid_arguments");
+    let of_activity = app.admin.rest(AuditActivity::CODE, json!({ "bogus": 1 }));
+    assert_ne!(of_activity.await.error("invalid_arguments"), of_query);
+
+    let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
+    for _ in 0..LOADS {
+        let page = browser.get("/console/audit?bogus=1").await;
+        page.says(200, &format!(">{of_query}<"));
+    }
+}
+
+async fn a_tenants_name_may_be_typed_with_capitals_and_spaces(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let mut browser = Browser::at(&app.url).await;
+    let fields = [
+        ("tenant", " Acme "),
+        ("email", &app.admin.email),
+        ("password", PASSWORD),
+    ];
+    let home = browser.post("/console/sign-in", &fields).await.location();
+    browser.get(&home).await.says(200, "Approvals");
+}
+
+async fn a_new_token_is_shown_once_its_creation_is_approved(backend: Backend) {
+    let app = TestApp::start(backend, CRM).await;
+    let arguments = json!({ "name": "Script" });
+    let approval = app.admin.call(CreateToken::CODE, arguments).await.held();
+    let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
+
+    let page = browser.post(APPROVE_FORM, &[("id", &approval)]).await;
+    let page = page.says(200, "Copy this now");
+    let (_, rest) = page
+        .html
+        .split_once(r#"<pre class="secret" tabindex="0">"#)
+        .unwrap();
+    let (token, _) = rest.split_once('<').unwrap();
+    let script = User::with_token(&app.url, &app.admin.email, token);
+    script.call("get_current_context", json!({})).await.ok();
 }

@@ -1,10 +1,13 @@
 //! `aura import records` and `aura export records`.
 
 use crate::cli::exit;
-use crate::harness::{Backend, Cli, TestApp};
+use crate::harness::{Backend, Cli, TestApp, column};
 use serde_json::{Value, json};
 
-on_every_store!(an_interrupted_import_makes_no_duplicates,);
+on_every_store!(
+    an_interrupted_import_makes_no_duplicates,
+    a_batch_names_the_field_of_each_fault,
+);
 
 const APP: &str = "
 models:
@@ -369,4 +372,28 @@ async fn an_export_is_safe_to_open_in_a_spreadsheet() {
     for row in rows {
         assert!(!row[NAME_COLUMN].starts_with(FORMULA_STARTS), "{row:?}");
     }
+}
+
+async fn a_batch_names_the_field_of_each_fault(backend: Backend) {
+    let app = TestApp::start(backend, &[APP]).await;
+    let first = json!({ "name": "A", "sku": "a" });
+    app.admin.call("cmd:part.create", first).await.ok();
+
+    let rows = json!([
+        { "stock": "many", "state": "gon" },
+        { "name": "B", "sku": "a" },
+        { "name": "C", "within": "01900000-0000-7000-8000-000000000000" },
+        { "name": "D" },
+    ]);
+    let receipts = app
+        .admin
+        .post("/api/batch/cmd:part.create", rows)
+        .await
+        .json;
+    let fields = |row: usize| column(&receipts[row]["faults"], "fields");
+    assert_eq!(fields(0), json!([["name"], ["stock"], ["state"]]));
+    assert_eq!(fields(1), json!([["sku"]]));
+    assert_eq!(fields(2), json!([["within"]]));
+    assert_eq!(receipts[3]["status"], "executed");
+    assert!(receipts[3].get("faults").is_none());
 }

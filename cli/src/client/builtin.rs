@@ -7,6 +7,7 @@ use aura_core::catalog::Added;
 use aura_core::json::{at, list};
 use aura_core::keyring::Secret;
 use aura_core::limits;
+use aura_core::tools::apply::Unfinished;
 use aura_core::tools::approvals::Decided;
 use aura_core::tools::{BuiltinTool, Page};
 use serde::de::DeserializeOwned;
@@ -123,11 +124,11 @@ impl Client {
         loop {
             let answer = self.post(&path, &decision).await?;
             // An apply goes through a large model a slice at a time.
-            if at(&answer, "status") != "unfinished" {
+            if at(&answer, "status") != Unfinished::STATUS {
                 return Ok(answer);
             }
-            let checked = at(&answer, "records_checked");
-            eprintln!("{checked} records checked and indexed so far.");
+            let Unfinished { records_checked } = decode(&answer)?;
+            eprintln!("{records_checked} records checked and indexed so far.");
         }
     }
 }

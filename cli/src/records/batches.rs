@@ -5,18 +5,18 @@ use super::report::Report;
 use super::source::{Entry, Source};
 use anyhow::Result;
 use aura_core::limits;
+use aura_core::tools::imports::RowIdentity;
 use aura_import::records::Rows;
 
 const BATCH_BYTES: usize = limits::BODY_BYTES / 2;
-const DIGEST_DIGITS: usize = 32;
 
 pub struct Batches<'a> {
     source: &'a Source,
     rows: Rows<'a>,
     /// Counts equal rows, so that each gets a key of its own.
     repeats: Ledger,
-    /// The tool and the label, which go into every key.
-    name: String,
+    tool: &'a str,
+    label: String,
     vault: Option<&'a str>,
     /// A row that did not fit the last batch.
     carried: Option<KeyedRow>,
@@ -31,7 +31,7 @@ impl<'a> Batches<'a> {
     /// `label` tells this import from others of the same rows.
     pub fn new(
         source: &'a Source,
-        tool: &str,
+        tool: &'a str,
         label: &str,
         vault: Option<&'a str>,
     ) -> Result<Self> {
@@ -39,7 +39,8 @@ impl<'a> Batches<'a> {
             source,
             rows: source.sheet.rows()?,
             repeats: Ledger::new()?,
-            name: format!("{tool} {label}"),
+            tool,
+            label: label.to_owned(),
             vault,
             carried: None,
         })
@@ -63,7 +64,6 @@ impl<'a> Batches<'a> {
         Ok(batch)
     }
 
-    /// A row's key depends on its values and not on its line, so it is known again after other rows are mended or moved.
     fn next_row(&mut self, report: &mut Report) -> Result<Option<KeyedRow>> {
         if let Some(carried) = self.carried.take() {
             return Ok(Some(carried));
@@ -75,20 +75,19 @@ impl<'a> Batches<'a> {
             if let Some(vault) = self.vault {
                 entry.arguments.insert("vault_id".into(), vault.into());
             }
-            entry.arguments.sort_keys();
-            let content = serde_json::to_vec(&(&self.name, &entry.arguments))?;
-            if content.len() > BATCH_BYTES {
+            let identity = RowIdentity::of(self.tool, &self.label, &mut entry.arguments)?;
+            if identity.bytes > BATCH_BYTES {
                 let why = format!("a record holds at most {} KB", limits::RECORD_BYTES / 1024);
                 report.fault(entry.line, None, &why);
                 continue;
             }
-            entry.digest = format!("{:.DIGEST_DIGITS$}", blake3::hash(&content).to_hex());
-            let seen = self.repeats.note(entry.digest.as_bytes(), entry.line)?;
-            let key = format!("import-{}-{}", entry.digest, seen.times);
+            let seen = self.repeats.note(identity.digest.as_bytes(), entry.line)?;
+            let key = identity.idempotency_key(seen.times);
+            entry.digest = identity.digest;
             entry.arguments.insert("idempotency_key".into(), key.into());
             return Ok(Some(KeyedRow {
                 entry,
-                bytes: content.len(),
+                bytes: identity.bytes,
             }));
         }
         Ok(None)

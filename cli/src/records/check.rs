@@ -2,12 +2,12 @@
 
 use super::known::refuse_known_ids;
 use super::ledger::Ledger;
-use super::references::{Unresolved, comparable};
+use super::references::Unresolved;
 use super::run::{self, Answered, InFlight, Run};
 use super::source::Entry;
 use anyhow::Result;
 use aura_core::tools::Rows;
-use aura_core::tools::imports::{CheckImport, Checked, Target};
+use aura_core::tools::imports::{CheckImport, Checked, Target, UniqueField};
 use serde_json::{Value as Json, json};
 
 /// Checks every row. Gives the number of rows that were imported or held under `label` before.
@@ -102,10 +102,9 @@ impl<'a> Check<'_, 'a> {
             return Ok(());
         };
         for entry in batch {
-            for (field, kind) in &target.unique {
-                if let Some(value) = entry.arguments.get(field.as_str()) {
-                    self.seen
-                        .note(&ledger_key(field, kind, value), entry.line)?;
+            for field in &target.unique {
+                if let Some(value) = entry.arguments.get(field.code.as_str()) {
+                    self.seen.note(&ledger_key(field, value), entry.line)?;
                 }
             }
         }
@@ -117,8 +116,8 @@ impl<'a> Check<'_, 'a> {
         let Some(target) = self.own_target() else {
             return Ok(false);
         };
-        for (field, kind) in &target.unique {
-            let seen = self.seen.find(&ledger_key(field, kind, &json!(value)))?;
+        for field in &target.unique {
+            let seen = self.seen.find(&ledger_key(field, &json!(value)))?;
             if seen.is_some_and(|seen| seen.first_line < line) {
                 return Ok(true);
             }
@@ -137,13 +136,13 @@ impl<'a> Check<'_, 'a> {
 
     fn count_row(&mut self, entry: &Entry, checked: Checked) -> Result<()> {
         if let Some(error) = &checked.error {
-            self.run.blame(entry, &error.message);
+            self.run.blame(entry, error, &checked.faults);
         }
-        for (claim, taken) in checked.claims {
-            let seen = self.seen.note(claim.as_bytes(), entry.line)?;
+        for claim in checked.claims() {
+            let seen = self.seen.note(claim.fingerprint.as_bytes(), entry.line)?;
             if seen.times > 1 {
-                let message = format!("{taken} It is on line {}.", seen.first_line);
-                self.run.blame(entry, &message);
+                let message = format!("{} It is on line {}.", claim.if_taken, seen.first_line);
+                self.run.blame_fields(entry, claim.fields, &message);
             }
         }
         if checked.is_done {
@@ -161,6 +160,6 @@ impl<'a> Check<'_, 'a> {
     }
 }
 
-fn ledger_key(field: &str, kind: &str, value: &Json) -> Vec<u8> {
-    format!("{field}={}", comparable(value, kind)).into_bytes()
+fn ledger_key(field: &UniqueField, value: &Json) -> Vec<u8> {
+    format!("{}={}", field.code, field.comparable(value)).into_bytes()
 }

@@ -45,8 +45,8 @@ pub fn spellings(column: &Column) -> Vec<String> {
     let mut spellings = vec![code.to_string()];
     if let Some(target) = &column.target {
         spellings.push(format!("{code}_id"));
-        for (field, _) in &target.unique {
-            spellings.push(format!("{code}_{field}"));
+        for field in &target.unique {
+            spellings.push(format!("{code}_{}", field.code));
         }
     }
     spellings
@@ -57,9 +57,9 @@ pub fn narrowed(column: &Column, header: &str) -> Column {
     let is_named = |field: &str| loose(&format!("{}{field}", column.code)) == loose(header);
     let mut narrowed = column.clone();
     if let Some(target) = &mut narrowed.target
-        && target.unique.iter().any(|(field, _)| is_named(field))
+        && target.unique.iter().any(|field| is_named(&field.code))
     {
-        target.unique.retain(|(field, _)| is_named(field));
+        target.unique.retain(|field| is_named(&field.code));
     }
     narrowed
 }

@@ -7,7 +7,7 @@ use crate::client::Verdict;
 use crate::failure::Refused;
 use anyhow::Result;
 use aura_core::keyring::Secret;
-use aura_core::{Code, Error};
+use aura_core::{Code, Error, Fault, Receipt, ReceiptStatus};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use std::collections::HashSet;
@@ -40,13 +40,6 @@ struct Create<'r, 'a> {
     digests_in_flight: HashSet<String>,
     /// Why a row that passed the check was refused.
     stopped: Option<Code>,
-}
-
-#[derive(Deserialize)]
-struct Receipt {
-    status: String,
-    approval_id: Option<String>,
-    error: Option<Error>,
 }
 
 impl Create<'_, '_> {
@@ -136,7 +129,10 @@ impl Create<'_, '_> {
         let client = self.run.destination.client;
         let mut approvals_left = APPROVALS_PER_ROW;
         while let (Some(id), Some(password)) = (&receipt.approval_id, &self.password) {
-            let Err(error) = client.decide(id, Verdict::Approve, password, None).await else {
+            let Err(error) = client
+                .decide(&id.to_string(), Verdict::Approve, password, None)
+                .await
+            else {
                 self.run.report.imported += 1;
                 return Ok(());
             };
@@ -145,19 +141,19 @@ impl Create<'_, '_> {
             if !is_about_the_row(&error) {
                 // A wrong password must not be tried for every row.
                 self.password = None;
-                self.stop(entry, &error);
+                self.stop(entry, &error, &[]);
             } else if approvals_left == 0 {
-                self.stop(entry, &error);
+                self.stop(entry, &error, &[]);
                 return Ok(());
             } else {
                 receipt = self.send_alone(entry).await?;
             }
         }
         if let Some(error) = receipt.error {
-            self.stop(entry, &error);
+            self.stop(entry, &error, &receipt.faults);
         } else if let Some(id) = receipt.approval_id {
-            self.run.report.hold(id);
-        } else if receipt.status == "replayed" {
+            self.run.report.hold(id.to_string());
+        } else if receipt.status == ReceiptStatus::Replayed {
             self.run.report.already_imported += 1;
         } else {
             self.run.report.imported += 1;
@@ -174,12 +170,12 @@ impl Create<'_, '_> {
         Ok(receipt)
     }
 
-    fn stop(&mut self, entry: &Entry, error: &Error) {
+    fn stop(&mut self, entry: &Entry, error: &Error, faults: &[Fault]) {
         // What is wrong with the caller or the server is wrong for every row that was on its way, and is said once.
         let is_repeat = self.stopped == Some(error.code);
         self.stopped = Some(error.code);
         if !is_repeat || is_about_the_row(error) {
-            self.run.blame(entry, &error.message);
+            self.run.blame(entry, error, faults);
         }
     }
 }

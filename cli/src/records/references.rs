@@ -4,15 +4,13 @@ use super::source::Entry;
 use crate::client::Client;
 use anyhow::Result;
 use aura_core::json::{at, list, text};
+use aura_core::limits;
 use aura_core::tools::imports::{Column, Target};
-use aura_core::{Id, limits};
 use serde_json::{Value as Json, json};
 use std::collections::{BTreeSet, HashMap};
 
 /// Values that are remembered. Past this they are all forgotten, so memory stays flat.
 const REMEMBERED: usize = 20_000;
-
-const ISO_DATE_LENGTH: usize = "2027-01-31".len();
 
 pub struct References<'a> {
     client: &'a Client,
@@ -32,60 +30,9 @@ pub struct Unresolved<'a> {
     pub is_missing: bool,
 }
 
-/// How a value of a unique field is compared.
-pub fn comparable(value: &Json, kind: &str) -> String {
-    let text = as_text(value);
-    if kind == "email" {
-        text.to_lowercase()
-    } else {
-        text
-    }
-}
-
-fn as_text(value: &Json) -> String {
-    match value {
-        Json::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
 /// What a row gives for a reference, unless that is already an id.
 fn value_to_resolve(entry: &Entry, column: &Column) -> Option<String> {
-    let value = as_text(entry.arguments.get(column.code.as_str())?);
-    if value.parse::<Id>().is_ok() {
-        None
-    } else {
-        Some(value)
-    }
-}
-
-/// Whether a unique field of this type could hold `value`.
-fn fits(value: &str, kind: &str) -> bool {
-    match kind {
-        "string" | "email" => true,
-        "integer" => value.parse::<i64>().is_ok(),
-        "date" => value.len() == ISO_DATE_LENGTH && value.parse::<jiff::civil::Date>().is_ok(),
-        _ => false,
-    }
-}
-
-fn why_missing(target: &Target, value: &str) -> String {
-    let mut why = format!(
-        "no {} that you can see has `{value}` as its id",
-        target.model
-    );
-    for (code, _) in &target.unique {
-        why += &format!(" or {code}");
-    }
-    why
-}
-
-fn why_ambiguous(target: &Target, value: &str) -> String {
-    format!(
-        "`{value}` names several {} records, by different fields. \
-         Give the id, or name the field in the header",
-        target.model
-    )
+    Target::value_to_look_up(entry.arguments.get(column.code.as_str())?)
 }
 
 impl<'a> References<'a> {
@@ -124,8 +71,8 @@ impl<'a> References<'a> {
                             .insert(column.code.to_string(), json!(ids.first()));
                         continue;
                     }
-                    Some(_) => why_ambiguous(target, &value),
-                    None => why_missing(target, &value),
+                    Some(_) => target.why_ambiguous(&value),
+                    None => target.why_missing(&value),
                 };
                 unresolved.push(Unresolved {
                     index,
@@ -157,18 +104,21 @@ impl<'a> References<'a> {
     }
 
     async fn look_up(&mut self, input: &'a str, target: &Target, values: &[String]) -> Result<()> {
-        for (field, kind) in &target.unique {
-            let fitting: Vec<_> = values.iter().filter(|value| fits(value, kind)).collect();
+        for field in &target.unique {
+            let fitting: Vec<_> = values
+                .iter()
+                .filter(|value| field.could_hold(value))
+                .collect();
             if fitting.is_empty() {
                 continue;
             }
-            let found = self.records_with(target, field, &fitting).await?;
+            let found = self.records_with(target, &field.code, &fitting).await?;
             let ids: HashMap<_, _> = list(&found, "rows")
                 .iter()
-                .map(|row| (comparable(at(row, field), kind), text(row, "id")))
+                .map(|row| (field.comparable(at(row, &field.code)), text(row, "id")))
                 .collect();
             for value in fitting {
-                if let Some(&id) = ids.get(&comparable(&json!(value), kind)) {
+                if let Some(&id) = ids.get(&field.comparable(&json!(value))) {
                     let known = self.known.entry((input, value.clone())).or_default();
                     known.insert(id.to_owned());
                 }

@@ -8,6 +8,7 @@ use crate::client::Client;
 use crate::print::Printer;
 use anyhow::Result;
 use aura_core::tools::imports::Column;
+use aura_core::{Error, Fault, Name};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value as Json;
 use std::collections::VecDeque;
@@ -79,25 +80,28 @@ impl<'a> Run<'a> {
         self.report.fault(entry.line, header, why);
     }
 
-    /// Reports each line of an error as a fault, of the column whose input it names.
-    pub fn blame(&mut self, entry: &Entry, message: &str) {
-        for line in message.lines() {
-            let names = quoted_names(line);
-            let is_reported = entry
-                .faulty
-                .iter()
-                .any(|input| names.contains(&input.as_str()));
-            if !is_reported {
-                let header = names.iter().find_map(|name| self.source.header(name));
-                self.report.fault(entry.line, header, line);
+    /// Reports each line of an error. `faults` has those lines if the error is about the row's fields.
+    pub fn blame(&mut self, entry: &Entry, error: &Error, faults: &[Fault]) {
+        if faults.is_empty() {
+            for line in error.message.lines() {
+                self.report.fault(entry.line, None, line);
             }
         }
+        for fault in faults {
+            self.blame_fields(entry, &fault.fields, &fault.message);
+        }
     }
-}
 
-/// The parts of a message that are between backticks.
-fn quoted_names(message: &str) -> Vec<&str> {
-    message.split('`').skip(1).step_by(2).collect()
+    /// Reports a fault in the first of `fields` that the file has a column for.
+    pub fn blame_fields(&mut self, entry: &Entry, fields: &[Name], why: &str) {
+        // A cell that was reported has been left out, and its absence is no second fault.
+        let is_reported = |field: &Name| entry.faulty.iter().any(|input| field == input);
+        if fields.iter().any(is_reported) {
+            return;
+        }
+        let header = fields.iter().find_map(|field| self.source.header(field));
+        self.report.fault(entry.line, header, why);
+    }
 }
 
 /// The arguments of each of a batch's calls.

@@ -5,6 +5,7 @@ use crate::browser::Browser;
 use crate::failure::Failure;
 use crate::navigation;
 use crate::parts::{form_value, hidden, href};
+use aura_core::keyring::Secret;
 use aura_core::pipeline::{Door, Session};
 use aura_core::tools::BuiltinTool;
 use aura_core::{CallId, Code, Error, Result};
@@ -60,6 +61,8 @@ pub enum Outcome<A> {
 pub struct Answered<A> {
     pub summary: String,
     pub answer: A,
+    /// A token or a link that the call has made, and that can be shown only now.
+    pub new_credential: Option<Secret>,
 }
 
 impl<A> Outcome<A> {
@@ -70,6 +73,15 @@ impl<A> Outcome<A> {
             Self::Held { .. } => Err(Error::internal("a call that only reads was held")),
         }
     }
+}
+
+/// Makes two calls at once. If both are refused, the error is the first's, whichever was answered sooner.
+pub async fn both<A, B>(
+    first: impl Future<Output = Result<A>>,
+    second: impl Future<Output = Result<B>>,
+) -> Result<(A, B)> {
+    let (first, second) = tokio::join!(first, second);
+    Ok((first?, second?))
 }
 
 /// The path to which a form posts the arguments of `T`.
@@ -105,13 +117,17 @@ impl Person {
         let cookie = self.browser.cookie.clone();
         let call = context.call_with(cookie, Door::Console, tool, arguments.into());
         let reply = context.run(call).await;
-        if let Ok(output) = &reply.outcome
-            && let Some(approval) = output.held
-        {
+        let output = reply.outcome.as_ref().map_err(Error::clone)?;
+        if let Some(approval) = output.held {
             return Ok(Outcome::Held { approval });
         }
+        let new_credential = output.new_credential.clone();
         let (summary, answer) = parse_reply(reply)?;
-        Ok(Outcome::Answered(Answered { summary, answer }))
+        Ok(Outcome::Answered(Answered {
+            summary,
+            answer,
+            new_credential,
+        }))
     }
 
     pub fn can_run<T: BuiltinTool>(&self) -> bool {

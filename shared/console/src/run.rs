@@ -4,13 +4,12 @@ use crate::arguments::form_arguments;
 use crate::failure::alert;
 use crate::parts::href;
 use crate::person::{Answered, Outcome, Person};
-use aura_core::json::at;
 use aura_core::{CallId, Error};
 use aura_http::response;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
-use serde_json::Value as Json;
+use serde::de::IgnoredAny;
 
 /// A redirect to the approval that a held call waits for.
 pub fn to_approval(approval: CallId, back: &str) -> Response {
@@ -22,9 +21,13 @@ pub async fn run(Path(tool): Path<String>, person: Person) -> Response {
     let browser = &person.browser;
     let back = browser.destination("back");
     let arguments = form_arguments(browser.fields_except("back"));
-    match person.call_by_code(&tool, arguments).await {
-        Ok(Outcome::Answered(Answered { summary, answer })) => match new_credential(&answer) {
-            Some(credential) => credential_page(&person, &summary, credential, back),
+    match person.call_by_code::<IgnoredAny>(&tool, arguments).await {
+        Ok(Outcome::Answered(Answered {
+            summary,
+            new_credential,
+            ..
+        })) => match new_credential {
+            Some(credential) => credential_page(&person, &summary, credential.expose(), back),
             None => browser.redirect(back, &summary),
         },
         Ok(Outcome::Held { approval }) => to_approval(approval, back),
@@ -39,12 +42,6 @@ fn error_page(person: &Person, error: &Error, back: &str) -> Response {
     };
     let page = person.page("That did not work", content);
     (response::status(error.code), page).into_response()
-}
-
-/// The token or link that an approved call has made.
-fn new_credential(answer: &Json) -> Option<&str> {
-    let result = at(answer, "result");
-    at(result, "token").as_str().or(at(result, "link").as_str())
 }
 
 /// Shows a new credential once. A redirect would have to put it in a cookie or a URL.

@@ -8,12 +8,12 @@ pub mod definition;
 pub mod pipeline;
 pub mod rotation;
 
-pub use aura::{Aura, Batch, ResourceTemplate};
+pub use aura::{Aura, Batch, Receipt, ReceiptStatus, ResourceTemplate};
 pub use aura_engine::{keyring, outbound};
 pub use aura_features::navigation::{Listed, Listing};
 pub use aura_types::{
-    AccountId, CallId, Code, Error, Id, Name, Result, TenantId, VaultId, clock, json, limits,
-    permits, suggest, uri,
+    AccountId, CallId, Code, Error, Fault, Id, Name, Result, TenantId, VaultId, clock, json,
+    limits, permits, suggest, uri,
 };
 
 /// The built-in tools, each a type with its arguments and its answer.
@@ -48,8 +48,8 @@ pub mod catalog {
 
 pub mod oauth {
     pub use aura_features::oauth::{
-        AuthMethod, Authorization, Client, Consent, Grant, Metadata, READ, Registered,
-        Registration, Tokens, WRITE,
+        AuthMethod, Authorization, Client, Consent, GRANT_TYPES, Grant, Metadata, OAuthError,
+        OAuthErrorKind, READ, Registered, Registration, Tokens, WRITE,
     };
 }
 

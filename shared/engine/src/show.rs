@@ -21,6 +21,7 @@ pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
     let mut output = Output::new(outcome.summary);
     if let Some((member, secret)) = &outcome.secret {
         output = output.with(member, secret)?;
+        output.new_credential = Some(secret.clone());
     }
     match outcome.subject {
         Subject::Record(model, record) => {

@@ -5,10 +5,10 @@ use crate::request::RequestContext;
 use crate::response::{self, Refusal};
 use crate::route::Route;
 use aura_core::keyring::Secret;
-use aura_core::pipeline::{Call, Door, Narrowing, Reply};
+use aura_core::pipeline::{Call, Door, Narrowing};
 use aura_core::tools::BuiltinTool;
 use aura_core::tools::approvals::{Approve, Reject};
-use aura_core::{Batch, Code, Listing, Result, limits};
+use aura_core::{Batch, Code, Error, Listing, Receipt, Result};
 use axum::extract::Path;
 use axum::response::Response;
 use serde::Deserialize;
@@ -30,9 +30,7 @@ async fn call_tool(Path(code): Path<String>, context: RequestContext) -> Respons
 }
 
 fn read_call(context: &RequestContext, code: &str) -> Result<Call> {
-    // A missing token is reported before anything that is wrong with the body.
-    let token = context.token()?;
-    Ok(context.call_with(token, Door::Rest, code, context.json()?))
+    context.call(Door::Rest, code, context.json()?)
 }
 
 #[derive(Deserialize)]
@@ -81,48 +79,23 @@ fn read_decision(context: &RequestContext, id: &str, verdict: &str) -> Result<Ca
 /// Makes many calls of one tool. Each stands alone, with its own commit, audit row and answer.
 async fn batch(Path(code): Path<String>, context: RequestContext) -> Result<Response, Refusal> {
     match run_batch(&context, &code).await {
-        Ok(receipts) => Ok(response::ok(format!("[{}]", receipts.join(",")))),
+        Ok(receipts) => Ok(response::ok(receipts)),
         Err(error) => Err(context.refuse(error)),
     }
 }
 
-/// Gives the JSON text of a receipt for each call, in order.
-async fn run_batch(context: &RequestContext, code: &str) -> Result<Vec<String>> {
+/// Gives the JSON text of the receipts, in the order of their calls.
+async fn run_batch(context: &RequestContext, code: &str) -> Result<String> {
     let session = context.session(Door::Rest).await?;
     let all_arguments = context.json()?;
     let template = context.call(Door::Rest, code, Json::Null)?;
     let batch = Batch::new(&session, &template, all_arguments)?;
-    let receipts = context.run_all(batch, receipt).await?;
-    Ok(receipts
+    let kept = context.run_all(batch, Receipt::of).await?;
+    let receipts: Vec<_> = kept
         .into_iter()
-        .map(|receipt| receipt.unwrap_or_else(receipt_of_skipped_call))
-        .collect())
-}
-
-/// A reply without its record or rows, so that a batch's answer is small whatever its calls return.
-fn receipt(Reply { call_id, outcome }: Reply) -> String {
-    let receipt = match outcome {
-        Ok(output) => {
-            let status = if output.held.is_some() {
-                "held"
-            } else if output.is_replay {
-                "replayed"
-            } else {
-                "executed"
-            };
-            json!({ "call_id": call_id, "status": status, "approval_id": output.held })
-        }
-        Err(error) => json!({ "call_id": call_id, "status": "failed", "error": error }),
-    };
-    receipt.to_string()
-}
-
-fn receipt_of_skipped_call() -> String {
-    let seconds = limits::BATCH_TIME.as_secs();
-    let error = Code::Unavailable.because(format!(
-        "This was not run, as a batch starts no call after {seconds} seconds. Send it again."
-    ));
-    json!({ "call_id": null, "status": "not_run", "error": error }).to_string()
+        .map(|receipt| receipt.unwrap_or_else(Receipt::not_run))
+        .collect();
+    serde_json::to_string(&receipts).map_err(Error::internal)
 }
 
 async fn describe(context: RequestContext) -> Result<Response, Refusal> {

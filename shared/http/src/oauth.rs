@@ -4,17 +4,17 @@ use crate::request::RequestContext;
 use crate::route::Route;
 use crate::{credentials, response};
 use aura_core::keyring::Secret;
-use aura_core::oauth::{AuthMethod, Grant, READ, Registered, Registration, WRITE};
+use aura_core::oauth::{
+    AuthMethod, GRANT_TYPES, Grant, OAuthError, OAuthErrorKind, READ, Registered, Registration,
+    WRITE,
+};
 use aura_core::pipeline::Door;
-use aura_core::{Code, Error};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-
-const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -37,41 +37,29 @@ async fn authorize(context: RequestContext) -> Redirect {
 }
 
 /// An error, to be answered as RFC 6749 spells it.
-struct OAuthError {
-    /// The error's OAuth name, unless its code has a name of its own.
-    default_name: &'static str,
-    error: Error,
-}
+struct OAuthRefusal(OAuthError);
 
-impl OAuthError {
-    fn new(default_name: &'static str, error: Error) -> Self {
-        Self {
-            default_name,
-            error,
-        }
+impl<E: Into<OAuthError>> From<E> for OAuthRefusal {
+    fn from(error: E) -> Self {
+        Self(error.into())
     }
 }
 
-impl From<Error> for OAuthError {
-    fn from(error: Error) -> Self {
-        Self::new("invalid_request", error)
-    }
-}
-
-impl IntoResponse for OAuthError {
+impl IntoResponse for OAuthRefusal {
     fn into_response(self) -> Response {
-        let (status, name) = match self.error.code {
-            Code::Unauthenticated => (StatusCode::BAD_REQUEST, "invalid_grant"),
-            Code::Forbidden => (StatusCode::UNAUTHORIZED, "invalid_client"),
-            Code::PreconditionFailed => (StatusCode::BAD_REQUEST, "unsupported_token_type"),
-            Code::NotFound => (StatusCode::BAD_REQUEST, "invalid_target"),
-            Code::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "server_error"),
-            Code::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "temporarily_unavailable"),
-            _ => (StatusCode::BAD_REQUEST, self.default_name),
+        let OAuthError { kind, description } = self.0;
+        let status = match kind {
+            OAuthErrorKind::InvalidClient => StatusCode::UNAUTHORIZED,
+            OAuthErrorKind::ServerError => StatusCode::INTERNAL_SERVER_ERROR,
+            OAuthErrorKind::TemporarilyUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::BAD_REQUEST,
         };
-        let reason = self.error.message;
-        tracing::warn!(error = name, reason, "refused an OAuth request");
-        let body = json!({ "error": name, "error_description": reason });
+        tracing::warn!(
+            error = kind.name(),
+            reason = description,
+            "refused an OAuth request"
+        );
+        let body = json!({ "error": kind.name(), "error_description": description });
         let mut response = response::json(status, body.to_string());
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(
@@ -130,14 +118,11 @@ struct ClientInformation {
 }
 
 /// Registers a client, as in RFC 7591.
-async fn register(context: RequestContext) -> Result<Response, OAuthError> {
+async fn register(context: RequestContext) -> Result<Response, OAuthRefusal> {
     let registration: Registration = context
         .json()
-        .map_err(|error| OAuthError::new("invalid_client_metadata", error))?;
-    let registered = context
-        .aura
-        .register(&registration)
-        .map_err(|error| OAuthError::new("invalid_redirect_uri", error))?;
+        .map_err(|error| OAuthErrorKind::InvalidClientMetadata.because(error.message))?;
+    let registered = context.aura.register(&registration)?;
     let information = ClientInformation {
         registered,
         // A client need not have a name.
@@ -170,16 +155,12 @@ fn basic_credentials(context: &RequestContext) -> Option<ClientCredentials> {
 }
 
 /// Exchanges a code or a refresh token for tokens.
-async fn token(context: RequestContext) -> Result<Response, OAuthError> {
+async fn token(context: RequestContext) -> Result<Response, OAuthRefusal> {
     let mut grant: Grant = context.form()?;
     if let Some(client) = basic_credentials(&context) {
         // What the form says comes before what the header says.
         grant.client_id.get_or_insert(client.id);
         grant.client_secret.get_or_insert(client.secret);
-    }
-    if !GRANT_TYPES.contains(&grant.grant_type.as_str()) {
-        let error = Error::invalid(format!("Use {}.", GRANT_TYPES.join(" or ")));
-        return Err(OAuthError::new("unsupported_grant_type", error));
     }
     let tokens = context
         .aura
@@ -194,7 +175,7 @@ struct Revocation {
 }
 
 /// Revokes a token, as in RFC 7009.
-async fn revoke(context: RequestContext) -> Result<Response, OAuthError> {
+async fn revoke(context: RequestContext) -> Result<Response, OAuthRefusal> {
     let Revocation { token } = context.form()?;
     context
         .aura

@@ -1,5 +1,6 @@
 //! The one error type. Each door maps its code to JSON-RPC, HTTP or an exit code.
 
+use crate::Name;
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 
@@ -33,6 +34,40 @@ pub enum Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// It is for the door that answers the call, and is never stored.
+    #[serde(skip)]
+    detail: Option<Box<Detail>>,
+}
+
+/// What a door may need to know of an error, so that it need not read the message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Detail {
+    Faults(Vec<Fault>),
+    LacksWriteScope,
+}
+
+/// One line of an error's message, with the arguments or fields that it is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub fields: Vec<Name>,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn of(field: impl Into<Name>, message: String) -> Self {
+        Self {
+            fields: vec![field.into()],
+            message,
+        }
+    }
+
+    /// A fault that lies in no one field.
+    pub fn general(message: String) -> Self {
+        Self {
+            fields: Vec::new(),
+            message,
+        }
+    }
 }
 
 impl Code {
@@ -40,6 +75,7 @@ impl Code {
         Error {
             code: self,
             message: message.into(),
+            detail: None,
         }
     }
 }
@@ -47,6 +83,45 @@ impl Code {
 impl Error {
     pub fn invalid(message: impl Into<String>) -> Self {
         Code::InvalidArguments.because(message)
+    }
+
+    /// Invalid arguments, with a line for each fault.
+    pub fn of_faults(faults: Vec<Fault>) -> Self {
+        let lines: Vec<_> = faults.iter().map(|fault| fault.message.as_str()).collect();
+        Self::invalid(lines.join("\n")).with(Detail::Faults(faults))
+    }
+
+    /// Says which arguments or fields the whole message is about.
+    pub fn about(self, fields: impl IntoIterator<Item = impl Into<Name>>) -> Self {
+        let fault = Fault {
+            fields: fields.into_iter().map(Into::into).collect(),
+            message: self.message.clone(),
+        };
+        self.with(Detail::Faults(vec![fault]))
+    }
+
+    /// It is empty if the error is about no argument or field.
+    pub fn faults(&self) -> &[Fault] {
+        match self.detail.as_deref() {
+            Some(Detail::Faults(faults)) => faults,
+            _ => &[],
+        }
+    }
+
+    /// Says that consent to OAuth's `write` scope would lift this refusal.
+    pub fn for_lack_of_write_scope(self) -> Self {
+        self.with(Detail::LacksWriteScope)
+    }
+
+    pub fn is_for_lack_of_write_scope(&self) -> bool {
+        matches!(self.detail.as_deref(), Some(Detail::LacksWriteScope))
+    }
+
+    fn with(self, detail: Detail) -> Self {
+        Self {
+            detail: Some(Box::new(detail)),
+            ..self
+        }
     }
 
     /// A bug, or damaged data. The cause goes to the log, and never to the caller.

@@ -12,7 +12,7 @@ pub mod stack;
 pub mod suggest;
 pub mod value;
 
-pub use error::{Code, Error, Result};
+pub use error::{Code, Error, Fault, Result};
 pub use id::{AccountId, CallId, Id, TenantId, VaultId, uri};
 pub use permission::{Permission, own};
 pub use slot::{DerivedId, ModelId, Slot};

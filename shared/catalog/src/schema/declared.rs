@@ -4,9 +4,9 @@ use super::merge::Schema;
 use super::outline::Outline;
 use super::plain::Reducer;
 use aura_types::json::at;
-use aura_types::limits;
 use aura_types::stack::on_deep_stack;
 use aura_types::value::{Json, Kind, Lazy, Param, coerce};
+use aura_types::{Fault, limits};
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
@@ -167,13 +167,13 @@ impl Declared {
     }
 
     /// A sentence for each way in which the declared arguments among `given` break the schema.
-    pub fn faults(&self, inputs: &[Param], given: &Map<String, Json>) -> Vec<String> {
+    pub fn faults(&self, inputs: &[Param], given: &Map<String, Json>) -> Vec<Fault> {
         let compiled = match self.compiled() {
             Ok(compiled) => compiled,
             Err(fault) => {
-                return vec![format!(
+                return vec![Fault::general(format!(
                     "This tool cannot be called until its `input_schema` is mended: {fault}."
-                )];
+                ))];
             }
         };
         let mut arguments = Map::new();
@@ -187,7 +187,7 @@ impl Declared {
         let arguments = Json::Object(arguments);
         match compiled.errors(&arguments, FAULTS) {
             Ok(errors) => errors.iter().map(sentence).collect(),
-            Err(fault) => vec![fault],
+            Err(fault) => vec![Fault::general(fault)],
         }
     }
 
@@ -231,18 +231,16 @@ fn property<'a>(schema: &'a Json, name: &str) -> Option<&'a Json> {
 }
 
 /// Names the place of an error, and leaves out the value there.
-fn sentence(error: &ValidationError<'_>) -> String {
+fn sentence(error: &ValidationError<'_>) -> Fault {
     let path = error
         .instance_path()
         .as_str()
         .trim_start_matches('/')
         .replace('/', ".");
-    let place = if path.is_empty() {
-        "the input".to_owned()
-    } else {
-        format!("`{path}`")
-    };
-    error.masked_with(place).to_string()
+    if path.is_empty() {
+        return Fault::general(error.masked_with("the input").to_string());
+    }
+    Fault::of(&path, error.masked_with(format!("`{path}`")).to_string())
 }
 
 fn is_blank(json: &Json) -> bool {

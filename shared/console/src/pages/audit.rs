@@ -6,7 +6,7 @@ use crate::arguments::Arguments;
 use crate::browser::Browser;
 use crate::failure::{Page, alert};
 use crate::parts::{agent, badge, badge_of, dash, empty, input, more, select, table, text};
-use crate::person::Person;
+use crate::person::{Person, both};
 use aura_core::tools::audit::{AuditActivity, QueryAudit, TrailEntry};
 use aura_core::tools::{self, Row};
 use maud::{Markup, html};
@@ -17,10 +17,11 @@ const SHOW_PAGE_VIEWS: &str = "page_views";
 pub async fn trail(person: Person) -> Page {
     let query = query_fields(&person.browser);
     let filters = query.iter().filter(|(name, _)| name != "cursor");
-    let answers = tokio::try_join!(
+    let answers = both(
         person.read::<QueryAudit>(Arguments::from_form(&query)),
-        person.read::<AuditActivity>(Arguments::from_form(filters))
-    );
+        person.read::<AuditActivity>(Arguments::from_form(filters)),
+    )
+    .await;
     let content = match answers {
         Ok((page, activity)) => html! {
             (chart(&person, &activity))

@@ -7,7 +7,7 @@ use super::vault_choice::VaultChoice;
 use crate::arguments::Arguments;
 use crate::failure::{Page, alert};
 use crate::parts::{card, empty, facts, href, input, more, table, value};
-use crate::person::Person;
+use crate::person::{Person, both};
 use aura_core::catalog::Added;
 use aura_core::json::{at, members, text};
 use aura_core::pipeline::{Narrowing, Readable};
@@ -135,10 +135,11 @@ pub async fn one(Path((code, id)): Path<(String, String)>, person: Person) -> Pa
     let model = readable_model(&person, &code)?;
     let history_query =
         Arguments::unparsed("record", &id).with(Added::Cursor, person.browser.field("cursor"));
-    let (record, history) = tokio::try_join!(
+    let (record, history) = both(
         get_record(&person, &code, &id),
-        person.read::<QueryAudit>(history_query)
-    )?;
+        person.read::<QueryAudit>(history_query),
+    )
+    .await?;
     let list_path = format!("/console/records/{code}");
     let back = href(&list_path, [("vault", text(&record, "vault_id"))]);
     let no_history = empty(

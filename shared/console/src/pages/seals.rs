@@ -28,7 +28,9 @@ pub fn status_bar(person: &Person, seals: &Seals) -> Markup {
 pub async fn verify(person: Person) -> Page {
     let arguments = Arguments::from_form(&person.browser.fields);
     let outcome = person.call::<VerifyAudit>(arguments).await?;
-    let Answered { summary, answer } = outcome.answered()?;
+    let Answered {
+        summary, answer, ..
+    } = outcome.answered()?;
     let content = html! {
         p.notice.bad[!answer.ok] role="status" { (summary) }
         section.card { (totals(&answer)) }

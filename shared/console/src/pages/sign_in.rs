@@ -102,5 +102,5 @@ pub async fn identity_fields(browser: &Browser) -> Result<Markup> {
 
 /// The tenant that was given in the identity fields.
 pub fn tenant(browser: &Browser) -> Result<TenantId> {
-    browser.field("tenant").trim().to_lowercase().parse()
+    browser.field("tenant").trim().parse()
 }

@@ -4,7 +4,7 @@ use super::tool_form::tool_form;
 use crate::arguments::form_arguments;
 use crate::failure::{Page, alert};
 use crate::parts::{badge_of, card, changes, comma_list, empty, facts, select, table, text};
-use crate::person::{Answered, Outcome, Person};
+use crate::person::{Answered, Outcome, Person, both};
 use crate::run::to_approval;
 use aura_core::tools::Change;
 use aura_core::tools::accounts::{ListRoles, ListTools, ShownRole, ShownTool};
@@ -19,7 +19,7 @@ pub async fn catalog(person: Person) -> Page {
     let list_tools = ListTools {
         role: Some(role.to_owned()),
     };
-    let (tools, roles) = tokio::try_join!(person.read(list_tools), person.read(ListRoles {}))?;
+    let (tools, roles) = both(person.read(list_tools), person.read(ListRoles {})).await?;
     let none = empty(
         "No tools",
         "A tool shows here when the role holds all its permissions. `aura apply` publishes an app.",
@@ -66,7 +66,11 @@ pub async fn try_it(Path(code): Path<String>, person: Person) -> Page {
     show(&person, code, card("Result", result)).await
 }
 
-fn show_answer(Answered { summary, answer }: &Answered<Json>) -> Result<Markup> {
+fn show_answer(
+    Answered {
+        summary, answer, ..
+    }: &Answered<Json>,
+) -> Result<Markup> {
     Ok(html! {
         p.notice role="status" { (summary) }
         (changes(&previewed_changes(answer)?))

@@ -4,7 +4,7 @@ use super::roles::role_codes;
 use crate::arguments::Arguments;
 use crate::failure::Page;
 use crate::parts::{badge, card, comma_list, hidden, more, required, table};
-use crate::person::Person;
+use crate::person::{Person, both};
 use aura_core::Name;
 use aura_core::catalog::Added;
 use aura_core::tools::User;
@@ -19,10 +19,11 @@ pub async fn page(person: Person) -> Page {
     let arguments = Arguments::from(ListUsers {})
         .with(Added::Cursor, person.browser.field("cursor"))
         .with(Added::Limit, USERS_PER_PAGE);
-    let (users, roles) = tokio::try_join!(
+    let (users, roles) = both(
         person.read::<ListUsers>(arguments),
-        person.read(ListRoles {})
-    )?;
+        person.read(ListRoles {}),
+    )
+    .await?;
     let roles = role_codes(&roles.rows, RoleScope::Tenant);
     let headings = ["Email", "Roles", "State", ""];
     let content = html! {

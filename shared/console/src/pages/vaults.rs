@@ -3,7 +3,7 @@
 use super::roles::role_codes;
 use crate::failure::Page;
 use crate::parts::{card, empty, hidden, required, select, table, text};
-use crate::person::{Person, run_path};
+use crate::person::{Person, both, run_path};
 use aura_core::tools::accounts::{ListRoles, RoleScope};
 use aura_core::tools::navigation::FetchResource;
 use aura_core::tools::vaults::{CreateVault, ListVaults, RemoveMember, RenameVault, SetMember};
@@ -13,7 +13,7 @@ use axum::extract::Path;
 use maud::{Markup, html};
 
 pub async fn list(person: Person) -> Page {
-    let (vaults, roles) = tokio::try_join!(person.read(ListVaults {}), person.read(ListRoles {}))?;
+    let (vaults, roles) = both(person.read(ListVaults {}), person.read(ListRoles {})).await?;
     let app_has_vaults = !role_codes(&roles.rows, RoleScope::Vault).is_empty();
     let why_none = if app_has_vaults {
         "You are in no vault"
@@ -50,10 +50,11 @@ fn creation_form(person: &Person) -> Markup {
 
 pub async fn one(Path(id): Path<String>, person: Person) -> Page {
     let uri = uri("vault", &id);
-    let (found, roles) = tokio::try_join!(
+    let (found, roles) = both(
         person.read(FetchResource { uri }),
-        person.read(ListRoles {})
-    )?;
+        person.read(ListRoles {}),
+    )
+    .await?;
     let vault: ShownVault = serde_json::from_value(found.record).map_err(Error::internal)?;
     let roles = role_codes(&roles.rows, RoleScope::Vault);
     let content = html! {

@@ -4,10 +4,12 @@ mod accounts;
 mod batch;
 mod calls;
 mod oauth;
+mod receipt;
 mod resources;
 mod upkeep;
 
 pub use batch::Batch;
+pub use receipt::{Receipt, ReceiptStatus};
 pub use resources::ResourceTemplate;
 
 use crate::builtins::BUILTINS;

@@ -3,11 +3,13 @@
 use super::Aura;
 use crate::pipeline::Session;
 use aura_engine::keyring::Secret;
-use aura_features::oauth::{self, Authorization, Consent, Grant, Registered, Registration, Tokens};
+use aura_features::oauth::{
+    self, Authorization, Consent, Grant, OAuthError, Registered, Registration, Tokens,
+};
 use aura_types::Result;
 
 impl Aura {
-    pub fn register(&self, registration: &Registration) -> Result<Registered> {
+    pub fn register(&self, registration: &Registration) -> Result<Registered, OAuthError> {
         oauth::register(&self.instance, registration)
     }
 
@@ -25,11 +27,16 @@ impl Aura {
         grant: &Grant,
         base_url: &str,
         client: Option<&str>,
-    ) -> Result<Tokens> {
+    ) -> Result<Tokens, OAuthError> {
         oauth::exchange(&self.instance, grant, base_url, client).await
     }
 
-    pub async fn revoke(&self, token: &Secret, base_url: &str, client: Option<&str>) -> Result<()> {
+    pub async fn revoke(
+        &self,
+        token: &Secret,
+        base_url: &str,
+        client: Option<&str>,
+    ) -> Result<(), OAuthError> {
         oauth::revoke(&self.instance, token, base_url, client).await
     }
 }

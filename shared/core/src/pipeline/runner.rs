@@ -12,7 +12,7 @@ use aura_engine::identity::token;
 use aura_engine::instance::Instance;
 use aura_engine::plan::Commit;
 use aura_engine::trail::Phase;
-use aura_features::navigation;
+use aura_features::{navigation, oauth};
 use aura_store::{Backoff, Budget, Key, Try};
 use aura_types::{Code, Error, Result};
 use std::pin::pin;
@@ -119,7 +119,11 @@ impl Runner {
                 give_up_what_is_not_needed(attempt, &commit, retries);
                 committer.commit(commit).await
             }
-            Err(error) => Err(error),
+            Err(error) => Err(oauth::note_missing_scope(
+                error,
+                attempt.caller,
+                attempt.call,
+            )),
         };
         attempt.reader.release();
 

@@ -3,12 +3,12 @@
 use super::identify::{Cache, identify};
 use aura_catalog::{Action, Model};
 use aura_engine::access::permit_somewhere;
-use aura_engine::call::{Call, Door, Narrowing};
+use aura_engine::call::{Door, Narrowing};
 use aura_engine::identity::Caller;
-use aura_engine::identity::token::{self, Credential};
+use aura_engine::identity::token;
 use aura_engine::instance::Instance;
 use aura_engine::keyring::Secret;
-use aura_features::navigation::{self, Listed, Listing};
+use aura_features::navigation::{Listed, Listing};
 use aura_types::{Id, Name, Result, TenantId, limits};
 use jiff::tz::TimeZone;
 
@@ -85,21 +85,6 @@ impl Session {
     pub fn can_run(&self, tool: &str) -> bool {
         let is_permitted = |tool| permit_somewhere(&self.0, tool, &Narrowing::default()).is_ok();
         self.0.catalog.tool(tool).is_some_and(is_permitted)
-    }
-
-    /// Whether this is a read-only OAuth connection, and the `write` scope is all that it lacks to make `call`.
-    pub fn lacks_write_scope(&self, call: Call) -> bool {
-        let mut writer = self.0.clone();
-        match &mut writer.credential {
-            Credential::Client(connection) if connection.read_only => connection.read_only = false,
-            _ => return false,
-        }
-        let call = call.normalized();
-        let call = navigation::direct(&call, &writer.catalog);
-        let Some(tool) = writer.catalog.tool(&call.tool) else {
-            return false;
-        };
-        tool.writes() && permit_somewhere(&writer, tool, &call.narrowing).is_ok()
     }
 
     pub fn models(&self, narrowing: &Narrowing) -> Vec<Readable> {

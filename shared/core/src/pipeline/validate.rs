@@ -35,7 +35,7 @@ pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
         faults = declared.faults(&tool.inputs, given);
     }
     if !faults.is_empty() {
-        return Err(Error::invalid(faults.join("\n")));
+        return Err(Error::of_faults(faults));
     }
     let options = options::take(access, &mut arguments)?;
     for param in &tool.inputs {
@@ -45,7 +45,8 @@ pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
         if !arguments.get(&param.code).is_empty() || options.clear.contains(&param.code) {
             access
                 .caller()
-                .require(format_args!("The argument `{}`", param.code), [permission])?;
+                .require(format_args!("The argument `{}`", param.code), [permission])
+                .map_err(|refusal| refusal.about([param.code.clone()]))?;
         }
     }
     fill_defaults(&tool.inputs, &mut arguments, &access.scope())?;

@@ -1,5 +1,6 @@
 //! What the pipeline hands back to a door.
 
+use crate::keyring::Secret;
 use aura_types::{CallId, Error, Result};
 use serde::Serialize;
 
@@ -16,6 +17,8 @@ pub struct Output {
     pub held: Option<CallId>,
     /// An earlier call with the same key did the work.
     pub is_replay: bool,
+    /// A token or a link that the call has made. It is among the members too, and no later answer has it.
+    pub new_credential: Option<Secret>,
     /// `"name":value,` for each member.
     members: Vec<u8>,
 }

@@ -63,11 +63,14 @@ pub fn write(
 }
 
 fn taken(model: &Model, parts: &[UniquePart]) -> Error {
-    Code::Conflict.because(format!(
-        "Another {} already has this {}.",
-        model.code,
-        model.names(parts)
-    ))
+    let fields = parts.iter().filter_map(|part| model.field_at(part.slot));
+    Code::Conflict
+        .because(format!(
+            "Another {} already has this {}.",
+            model.code,
+            model.names(parts)
+        ))
+        .about(fields.map(|field| field.code()))
 }
 
 pub fn index_entry(record: &Record, slot: Slot) -> Vec<u8> {

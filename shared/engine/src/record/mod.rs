@@ -30,8 +30,10 @@ use aura_types::{Code, Error};
 
 /// The same words whether the record is missing, hidden or another tenant's.
 pub fn not_found(model: &Model, argument: &str) -> Error {
-    Code::NotFound.because(format!(
-        "No {} that you can see has the id given as `{argument}`.",
-        model.code
-    ))
+    Code::NotFound
+        .because(format!(
+            "No {} that you can see has the id given as `{argument}`.",
+            model.code
+        ))
+        .about([argument])
 }

@@ -7,7 +7,7 @@ use crate::plan::{Effects, Proposal, Tested, Written, WrittenRecord};
 use crate::trail::Change;
 use aura_catalog::commit::{COMMIT_ITEMS, Reserve, with_pipeline};
 use aura_store::{Expect, Witness, layout};
-use aura_types::{Code, Error, Result};
+use aura_types::{Code, Error, Fault, Result};
 use std::mem;
 
 /// Edits that keep their field rules, with what the trail says of each.
@@ -99,15 +99,15 @@ impl<'a> Changeset<'a> {
         let mut faults = Vec::new();
         for field in edit.model.declared() {
             if let Err(fault) = field.param.check(record.get(field.slot)) {
-                faults.push(fault);
+                faults.push(Fault::of(field.code(), fault));
             }
         }
         if faults.is_empty() {
             return Ok(());
         }
-        let faults = faults.join("\n");
+        let error = Error::of_faults(faults);
         if is_target {
-            return Err(Error::invalid(faults));
+            return Err(error);
         }
         let may_know_id = is_visible
             && edit.before.is_some()
@@ -118,7 +118,7 @@ impl<'a> Changeset<'a> {
             String::new()
         };
         Err(Code::PreconditionFailed.because(format!(
-            "This would break a rule of the {} record{id}: {faults}",
+            "This would break a rule of the {} record{id}: {error}",
             edit.model.code
         )))
     }

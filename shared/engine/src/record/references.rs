@@ -217,14 +217,15 @@ impl Changeset<'_> {
         for (field, item) in accounts.values().zip(found) {
             let field = field.code();
             let Some(item) = item else {
-                return Err(
-                    Code::NotFound.because(format!("No account has the id given as `{field}`."))
-                );
+                return Err(Code::NotFound
+                    .because(format!("No account has the id given as `{field}`."))
+                    .about([field]));
             };
             // An undo only puts back who was named before.
             if self.purpose == Purpose::Command && Account::decode(&item.body)?.disabled {
                 return Err(Code::PreconditionFailed
-                    .because(format!("The account given as `{field}` is disabled.")));
+                    .because(format!("The account given as `{field}` is disabled."))
+                    .about([field]));
             }
         }
         Ok(())

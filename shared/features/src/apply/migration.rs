@@ -6,7 +6,7 @@
 //! 3. Check every record, and give it its new entries. A call does a slice of this, and the next goes on from there.
 //! 4. Publish the new catalog, in the apply's own commit.
 
-use super::progress::Progress;
+use super::progress::{Progress, Unfinished};
 use super::survey::{self, Misfits};
 use async_trait::async_trait;
 use aura_catalog::{Applying, Catalog, Model};
@@ -118,9 +118,12 @@ fn unfinished(progress: &Progress) -> Result<Finished> {
         "The apply has checked {} records, and is not live yet. Approve it again to go on.",
         progress.checked
     );
+    let answer = Unfinished {
+        records_checked: progress.checked,
+    };
     Output::new(summary)
-        .with("status", "unfinished")?
-        .with("records_checked", &progress.checked)
+        .with("status", Unfinished::STATUS)?
+        .with_all(&answer)
         .map(Finished::Partly)
 }
 

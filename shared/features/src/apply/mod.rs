@@ -10,4 +10,5 @@ mod summary;
 mod survey;
 
 pub use listing::{ListDefinitions, ListReleases, ShownDefinition, ShownRelease};
+pub use progress::Unfinished;
 pub use replace::{Applied, Apply, File, NewRelease, Restore};

@@ -42,3 +42,13 @@ impl Progress {
         Ok(())
     }
 }
+
+/// The answer to approving an apply that has more records to go through. Approving it again goes on.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub records_checked: u64,
+}
+
+impl Unfinished {
+    pub const STATUS: &str = "unfinished";
+}

@@ -108,7 +108,7 @@ impl BuiltinTool for Reject {
     }
 }
 
-/// An apply that has more records to go through answers with the status "unfinished" instead.
+/// An apply that has more records to go through answers with `apply::Unfinished` instead.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Decided {
     pub status: ApprovalStatus,
@@ -125,7 +125,8 @@ pub fn executed(approval: CallId, call: CallId, result: Output) -> Result<Output
         id: approval,
         result: None,
     };
-    let output = Output::of(format!("Approved. {}", result.summary), &answer)?;
+    let mut output = Output::of(format!("Approved. {}", result.summary), &answer)?;
+    output.new_credential.clone_from(&result.new_credential);
     Ok(output.with_raw("result", result.close(Some(call)).as_bytes()))
 }
 

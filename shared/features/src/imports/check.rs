@@ -2,14 +2,11 @@
 
 use super::command;
 use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::access::Rehearsal;
-use aura_engine::builtin::Rows;
-use aura_engine::builtin::{BuiltinTool, Planned};
+use aura_engine::access::{Access, Rehearsal};
+use aura_engine::builtin::{BuiltinTool, Planned, Rows};
 use aura_engine::plan::Proposal;
 use aura_types::value::Json;
-use aura_types::{Error, limits};
-use aura_types::{Permission, Result};
+use aura_types::{Error, Fault, Name, Permission, Result, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +43,7 @@ impl BuiltinTool for CheckImport {
                 },
                 Err(error) if error.is_inconclusive() => return Err(error),
                 Err(error) => Checked {
+                    faults: error.faults().to_vec(),
                     error: Some(error),
                     ..Checked::default()
                 },
@@ -65,6 +63,9 @@ impl BuiltinTool for CheckImport {
 pub struct Checked {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+    /// The lines of `error`, if it is about the row's fields.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<Fault>,
     /// An earlier call had its `idempotency_key`. With `needs_approval`, that call is still held.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_done: bool,
@@ -72,23 +73,50 @@ pub struct Checked {
     pub needs_approval: bool,
     /// A fingerprint of each unique value that it takes, with the error for a second row that takes the same.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub claims: Vec<(String, String)>,
+    claims: Vec<(String, String)>,
+    /// The fields of each claim. They are kept apart, as older clients read a claim as a pair.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    claimed_fields: Vec<Vec<Name>>,
+}
+
+/// A unique value that a row takes.
+pub struct Claim<'c> {
+    pub fingerprint: &'c str,
+    pub fields: &'c [Name],
+    /// The message for a second row that takes the same value.
+    pub if_taken: &'c str,
 }
 
 impl Checked {
+    pub fn claims(&self) -> Vec<Claim<'_>> {
+        let mut claims = Vec::new();
+        for (index, (fingerprint, if_taken)) in self.claims.iter().enumerate() {
+            claims.push(Claim {
+                fingerprint,
+                fields: self.claimed_fields.get(index).map_or(&[], Vec::as_slice),
+                if_taken,
+            });
+        }
+        claims
+    }
+
     fn of(access: &Access<'_>, proposal: &Proposal) -> Self {
         let keyring = access.instance().keyring();
         let mut claims = Vec::new();
+        let mut claimed_fields = Vec::new();
         for (key, taken) in proposal.effects.transaction.claims() {
             let digest = keyring.digest(&[key.partition.name.as_bytes(), &key.sort].concat());
             claims.push((
                 format!("{:.24}", blake3::Hash::from(digest).to_hex()),
                 taken.message.clone(),
             ));
+            let fields = taken.faults().iter().flat_map(|fault| &fault.fields);
+            claimed_fields.push(fields.cloned().collect());
         }
         Self {
             needs_approval: access.catalog().settings.holds(proposal.risk),
             claims,
+            claimed_fields,
             ..Self::default()
         }
     }

@@ -1,15 +1,13 @@
 //! A model's columns, as far as the caller may know of them.
 
 use super::command;
-use aura_catalog::{Derivation, Model, Tool};
-use aura_catalog::{Disclosure, Risk};
-use aura_engine::access::Access;
-use aura_engine::access::permit_somewhere;
+use super::target::{Target, UniqueField};
+use aura_catalog::{Derivation, Disclosure, Model, Risk, Tool};
+use aura_engine::access::{Access, permit_somewhere};
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::identity::Caller;
 use aura_types::value::{Kind, Param};
-use aura_types::{Code, Error, Name, suggest};
-use aura_types::{Permission, Result};
+use aura_types::{Code, Error, Name, Permission, Result, suggest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -73,15 +71,6 @@ pub struct Column {
     /// The decimal places that it holds, if it says.
     pub scale: Option<u32>,
     pub target: Option<Target>,
-}
-
-/// What a reference names.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Target {
-    pub model: Name,
-    pub in_vault: bool,
-    /// Those of its unique fields that the caller may see, each with its type.
-    pub unique: Vec<(Name, Name)>,
 }
 
 fn layout(access: &Access<'_>, model: &Model) -> Result<Layout> {
@@ -165,7 +154,10 @@ fn target(access: &Access<'_>, model: &Model) -> Target {
                 && let Some(field) = model.field_at(only.slot)
                 && reader.holds_all(&field.needs)
             {
-                unique.push((field.code().into(), field.kind().name().into()));
+                unique.push(UniqueField {
+                    code: field.code().into(),
+                    kind: field.kind().name().into(),
+                });
             }
         }
     }

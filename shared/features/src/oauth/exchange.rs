@@ -1,6 +1,10 @@
 //! Exchanges a code or a refresh token for new tokens, and revokes them.
 
-use super::{READ, WRITE, consent, registration};
+use super::OAuthErrorKind::{
+    InvalidClient, InvalidGrant, InvalidRequest, InvalidTarget, UnsupportedGrantType,
+    UnsupportedTokenType,
+};
+use super::{OAuthError, READ, WRITE, consent, registration};
 use aura_engine::amendment::Amendment;
 use aura_engine::call::Door;
 use aura_engine::identity::rotation::Rotation;
@@ -17,10 +21,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+const AUTHORIZATION_CODE: &str = "authorization_code";
+pub const GRANT_TYPES: [&str; 2] = [AUTHORIZATION_CODE, "refresh_token"];
+
 /// The form of `/oauth/token`.
 #[derive(Deserialize)]
 pub struct Grant {
-    pub grant_type: String,
+    grant_type: String,
     pub client_id: Option<String>,
     pub client_secret: Option<Secret>,
     code: Option<Secret>,
@@ -60,15 +67,15 @@ pub(super) struct Verification {
 }
 
 impl Verification {
-    fn check(&self, grant: &Grant) -> Result<()> {
+    fn check(&self, grant: &Grant) -> Result<(), OAuthError> {
         let verifier = grant.code_verifier.as_ref().map_or("", Secret::expose);
         if BASE64_URL_SAFE_NO_PAD.encode(GrantTicket::digest(verifier)) != self.challenge {
-            return Err(refused("The `code_verifier` does not match the challenge."));
+            return Err(InvalidGrant.because("The `code_verifier` does not match the challenge."));
         }
         if let Some(uri) = &grant.redirect_uri
             && GrantTicket::digest(uri) != self.redirect
         {
-            return Err(refused("The code was sent to another `redirect_uri`."));
+            return Err(InvalidGrant.because("The code was sent to another `redirect_uri`."));
         }
         Ok(())
     }
@@ -92,8 +99,8 @@ impl GrantTicket {
     }
 
     /// The ticket in `grant`, if whoever sent it is the client that it was given to.
-    fn proven(instance: &Instance, grant: &Grant, base_url: &str) -> Result<Self> {
-        let is_code = grant.grant_type == "authorization_code";
+    fn proven(instance: &Instance, grant: &Grant, base_url: &str) -> Result<Self, OAuthError> {
+        let is_code = grant.grant_type == AUTHORIZATION_CODE;
         let (name, given) = if is_code {
             ("code", &grant.code)
         } else {
@@ -101,19 +108,21 @@ impl GrantTicket {
         };
         let given = given
             .as_ref()
-            .ok_or_else(|| Error::invalid(format!("`{name}` is missing.")))?;
+            .ok_or_else(|| InvalidRequest.because(format!("`{name}` is missing.")))?;
         let ticket = Self::decrypt(&instance.keyring(), given.expose())
             .filter(|ticket| ticket.verification.is_some() == is_code);
         let ticket = ticket.filter(|ticket| ticket.audience == Door::Mcp.url(base_url));
-        let ticket = ticket
-            .ok_or_else(|| refused(&format!("The `{name}` is not one that this server gave.")))?;
-        consent::require_resource(grant.resource.as_deref(), base_url)?;
+        let ticket = ticket.ok_or_else(|| {
+            InvalidGrant.because(format!("The `{name}` is not one that this server gave."))
+        })?;
+        consent::require_resource(grant.resource.as_deref(), base_url)
+            .map_err(|error| InvalidTarget.because(error.message))?;
         if grant
             .client_id
             .as_deref()
             .is_some_and(|id| Self::digest(id) != ticket.client)
         {
-            return Err(refused("It was given to another client."));
+            return Err(InvalidGrant.because("It was given to another client."));
         }
         if let Some(verification) = &ticket.verification {
             verification.check(grant)?;
@@ -161,6 +170,15 @@ impl GrantTicket {
     }
 }
 
+/// `Pass::redeem` runs inside a commit, whose errors are Aura's own. It forbids only a client that gave no secret.
+fn why_not_redeemed(error: Error) -> OAuthError {
+    if error.code == Code::Forbidden {
+        InvalidClient.because(error.message)
+    } else {
+        error.into()
+    }
+}
+
 fn replayed() -> Error {
     refused("It was used before, so the connection has been revoked. Sign in again.")
 }
@@ -189,7 +207,10 @@ pub async fn exchange(
     grant: &Grant,
     base_url: &str,
     client: Option<&str>,
-) -> Result<Tokens> {
+) -> Result<Tokens, OAuthError> {
+    if !GRANT_TYPES.contains(&grant.grant_type.as_str()) {
+        return Err(UnsupportedGrantType.because(format!("Use {}.", GRANT_TYPES.join(" or "))));
+    }
     let gave_secret = registration::authenticate(
         instance,
         grant.client_id.as_deref(),
@@ -201,9 +222,10 @@ pub async fn exchange(
     let amendment = ticket.amendment(client);
     let (account, exchanged) = amendment
         .commit_described(instance, id, "oauth.token", rotate, Exchanged::describe)
-        .await?;
+        .await
+        .map_err(why_not_redeemed)?;
     let Exchanged::Renewed(connection) = exchanged else {
-        return Err(replayed());
+        return Err(replayed().into());
     };
 
     let audience = Some(ticket.audience.clone());
@@ -239,7 +261,7 @@ pub async fn revoke(
     token: &Secret,
     base_url: &str,
     client: Option<&str>,
-) -> Result<()> {
+) -> Result<(), OAuthError> {
     let revoked = match GrantTicket::decrypt(&instance.keyring(), token.expose())
         .filter(|ticket| ticket.verification.is_none())
     {
@@ -248,7 +270,7 @@ pub async fn revoke(
     };
     match revoked {
         // By RFC 7009, a token that is unknown or has ended is no fault.
-        Err(error) if error.code == Code::Unauthenticated => Ok(()),
+        Err(error) if error.kind == InvalidGrant => Ok(()),
         other => other,
     }
 }
@@ -259,7 +281,7 @@ async fn revoke_bearer(
     token: &Secret,
     base_url: &str,
     client: Option<&str>,
-) -> Result<()> {
+) -> Result<(), OAuthError> {
     let bearer = token::verify(instance, token, Door::Mcp, base_url)?;
     let stored = instance
         .reader()
@@ -270,8 +292,9 @@ async fn revoke_bearer(
         Credential::Api(token) => token.id,
         Credential::Client(connection) => connection.id,
         Credential::SignIn(_) | Credential::Console(_) => {
-            return Err(Code::PreconditionFailed
-                .because("This token is a sign-in, which a new password ends."));
+            return Err(
+                UnsupportedTokenType.because("This token is a sign-in, which a new password ends.")
+            );
         }
     };
     end_credential(
@@ -286,7 +309,7 @@ async fn revoke_bearer(
     .await
 }
 
-async fn end_credential(instance: &Instance, amendment: &Amendment<'_>) -> Result<()> {
+async fn end_credential(instance: &Instance, amendment: &Amendment<'_>) -> Result<(), OAuthError> {
     let id = amendment.credential;
     let end = |account: &mut Account| {
         if account.connection(id).is_none() && account.tokens.iter().all(|token| token.id != id) {

@@ -7,14 +7,18 @@ mod client;
 mod connection;
 mod consent;
 mod document;
+mod error;
 mod exchange;
 mod registration;
+mod scope;
 
 pub use client::{Client, Metadata};
 pub use connection::{ListClients, OneClient, RevokeClient, ShownClient};
 pub use consent::{Authorization, Consent, consent};
-pub use exchange::{Grant, Tokens, exchange, revoke};
+pub use error::{OAuthError, OAuthErrorKind};
+pub use exchange::{GRANT_TYPES, Grant, Tokens, exchange, revoke};
 pub use registration::{AuthMethod, Registered, Registration, register};
+pub use scope::note_missing_scope;
 
 pub const READ: &str = "read";
 pub const WRITE: &str = "write";

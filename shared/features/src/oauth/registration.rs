@@ -1,11 +1,12 @@
 //! Dynamic registration, by RFC 7591. A client's id is its registration, encrypted, so that strangers can store nothing.
 
-use super::{Client, Metadata};
+use super::OAuthErrorKind::{InvalidClient, InvalidRedirectUri};
+use super::{Client, Metadata, OAuthError};
 use aura_engine::identity::token;
 use aura_engine::instance::Instance;
 use aura_engine::keyring::{Secret, Ticket};
 use aura_store::codec::{Encoding, Stored};
-use aura_types::{Code, Error, Result, limits};
+use aura_types::{Error, Result, limits};
 use serde::{Deserialize, Serialize};
 
 const SECRET_BYTES: usize = 32;
@@ -100,7 +101,10 @@ impl Ticket for Confidential {
     const KIND: &str = "confidential client";
 }
 
-pub fn register(instance: &Instance, registration: &Registration) -> Result<Registered> {
+pub fn register(
+    instance: &Instance,
+    registration: &Registration,
+) -> Result<Registered, OAuthError> {
     let metadata = Metadata {
         client_id: None,
         client_name: registration.client_name.clone(),
@@ -110,9 +114,9 @@ pub fn register(instance: &Instance, registration: &Registration) -> Result<Regi
         name,
         redirect_uris,
         ..
-    } = Client::new(&metadata, None)?;
+    } = Client::new(&metadata, None).map_err(|error| InvalidRedirectUri.because(error.message))?;
     if redirect_uris.iter().map(|uri| uri.len() + 2).sum::<usize>() > limits::REDIRECT_BYTES {
-        return Err(Error::invalid(format!(
+        return Err(InvalidRedirectUri.because(format!(
             "`redirect_uris` may have {} bytes in all.",
             limits::REDIRECT_BYTES
         )));
@@ -176,7 +180,7 @@ pub(super) fn authenticate(
     instance: &Instance,
     id: Option<&str>,
     secret: Option<&Secret>,
-) -> Result<bool> {
+) -> Result<bool, OAuthError> {
     let (Some(id), Some(secret)) = (id, secret) else {
         return Ok(false);
     };
@@ -186,7 +190,7 @@ pub(super) fn authenticate(
     match Confidential::decrypt(&instance.keyring(), id) {
         // Hashes compare in constant time.
         Some(client) if token::hash(secret) == client.secret_hash => Ok(true),
-        Some(_) => Err(Code::Forbidden.because("The `client_secret` is wrong.")),
+        Some(_) => Err(InvalidClient.because("The `client_secret` is wrong.")),
         None => Ok(false),
     }
 }

@@ -54,16 +54,12 @@ fn entry(tool: Listed, options: &Options) -> Json {
 pub async fn call(context: &RequestContext, message: &Message<'_>) -> Result<String, MethodError> {
     let reply = context.run(requested_call(context, message)?).await;
     if let Err(error) = &reply.outcome {
-        match error.code {
-            // These two are errors of the protocol. Any other is the tool's result.
-            Code::Unauthenticated | Code::UnknownTool => return Err(error.clone().into()),
-            Code::Forbidden => {
-                let session = context.session(Door::Mcp).await?;
-                if session.lacks_write_scope(requested_call(context, message)?) {
-                    return Err(MethodError::InsufficientScope(result(reply)?));
-                }
-            }
-            _ => {}
+        // These two are errors of the protocol. Any other is the tool's result.
+        if matches!(error.code, Code::Unauthenticated | Code::UnknownTool) {
+            return Err(error.clone().into());
+        }
+        if error.is_for_lack_of_write_scope() {
+            return Err(MethodError::InsufficientScope(result(reply)?));
         }
     }
     Ok(result(reply)?)

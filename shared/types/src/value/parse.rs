@@ -1,7 +1,7 @@
 //! Turns a caller's JSON into typed values, forgiving only what loses nothing.
 
 use super::{Json, Kind, Param, Rule, Value, number};
-use crate::{limits, suggest};
+use crate::{Fault, limits, suggest};
 use jiff::civil::{Date, DateTime};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Map;
@@ -32,14 +32,14 @@ pub fn parse_object<'p>(
     given: &Map<String, Json>,
     path: &str,
     zone: &TimeZone,
-    faults: &mut Vec<String>,
+    faults: &mut Vec<Fault>,
 ) -> Value {
     let names = || params.clone().map(|param| param.code.as_str());
     let what = if path.is_empty() { "argument" } else { "key" };
     for name in given.keys() {
         let is_known = names().any(|known| known == name);
         if !is_known && faults.len() < FAULTS {
-            faults.push(suggest::unknown(what, name, names()));
+            faults.push(Fault::general(suggest::unknown(what, name, names())));
         }
     }
     let mut members = Vec::with_capacity(given.len());
@@ -51,7 +51,7 @@ pub fn parse_object<'p>(
             let value = param.rule.parse_nested(json, &name, zone, faults);
             members.push((param.code.clone(), value));
         } else if param.required && param.default.is_none() {
-            faults.push(format!("`{}` is required", name()));
+            faults.push(Fault::of(name(), format!("`{}` is required", name())));
         }
     }
     Value::Object(members)
@@ -69,13 +69,13 @@ impl Rule {
         json: &Json,
         name: &dyn Fn() -> String,
         zone: &TimeZone,
-        faults: &mut Vec<String>,
+        faults: &mut Vec<Fault>,
     ) -> Value {
         match self.parse_and_check(json, name, zone, faults) {
             Ok(value) => value,
             Err(fault) => {
                 if faults.len() < FAULTS {
-                    faults.push(format!("`{}` {fault}", name()));
+                    faults.push(Fault::of(name(), format!("`{}` {fault}", name())));
                 }
                 Value::Empty
             }
@@ -88,7 +88,7 @@ impl Rule {
         json: &Json,
         name: &dyn Fn() -> String,
         zone: &TimeZone,
-        faults: &mut Vec<String>,
+        faults: &mut Vec<Fault>,
     ) -> Result<Value, String> {
         let coerced = coerce(json, self.kind.json_type());
         let json = coerced.as_ref().unwrap_or(json);

@@ -1,0 +1,95 @@
+//! How a cell names a record: by its id, or by the value of one of its unique fields.
+
+use aura_types::value::Json;
+use aura_types::{Id, Name};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+const ISO_DATE_LENGTH: usize = "2027-01-31".len();
+
+/// What a reference names.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Target {
+    pub model: Name,
+    pub in_vault: bool,
+    /// Those of its unique fields that the caller may see.
+    pub unique: Vec<UniqueField>,
+}
+
+impl Target {
+    /// The text to look for in the unique fields. A cell that is an id needs no look-up.
+    pub fn value_to_look_up(cell: &Json) -> Option<String> {
+        let value = as_text(cell);
+        if value.parse::<Id>().is_ok() {
+            None
+        } else {
+            Some(value)
+        }
+    }
+
+    pub fn why_missing(&self, value: &str) -> String {
+        let mut why = format!("no {} that you can see has `{value}` as its id", self.model);
+        for field in &self.unique {
+            why += &format!(" or {}", field.code);
+        }
+        why
+    }
+
+    pub fn why_ambiguous(&self, value: &str) -> String {
+        format!(
+            "`{value}` names several {} records, by different fields. \
+             Give the id, or name the field in the header",
+            self.model
+        )
+    }
+}
+
+/// It is sent as a pair of its code and its type.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "(Name, Name)", into = "(Name, Name)")]
+pub struct UniqueField {
+    pub code: Name,
+    /// As in definitions.
+    pub kind: Name,
+}
+
+impl UniqueField {
+    /// Whether a record can be looked up by `value` in this field.
+    pub fn could_hold(&self, value: &str) -> bool {
+        match self.kind.as_str() {
+            "string" | "email" => true,
+            "integer" => value.parse::<i64>().is_ok(),
+            "date" => value.len() == ISO_DATE_LENGTH && value.parse::<Date>().is_ok(),
+            _ => false,
+        }
+    }
+
+    /// Two values name the same record if this is the same for both.
+    pub fn comparable(&self, value: &Json) -> String {
+        let text = as_text(value);
+        if self.kind == "email" {
+            text.to_lowercase()
+        } else {
+            text
+        }
+    }
+}
+
+impl From<(Name, Name)> for UniqueField {
+    fn from((code, kind): (Name, Name)) -> Self {
+        Self { code, kind }
+    }
+}
+
+impl From<UniqueField> for (Name, Name) {
+    fn from(field: UniqueField) -> Self {
+        (field.code, field.kind)
+    }
+}
+
+fn as_text(value: &Json) -> String {
+    match value {
+        Json::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
