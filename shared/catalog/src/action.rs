@@ -1,9 +1,9 @@
 //! What a tool does when it is called.
 
-use crate::{Builtin, Http, Risk};
+use crate::{Builtin, Http, Query, Risk};
 use aura_types::value::condition::Condition;
 use aura_types::value::expression::{Expression, Scope};
-use aura_types::value::{Kind, Record, Value};
+use aura_types::value::{Record, Value};
 use aura_types::{ModelId, Name, Permission, Result, Slot};
 use serde::{Deserialize, Serialize};
 
@@ -16,82 +16,6 @@ pub enum Action {
     Write(Box<Command>),
     Http(Box<Http>),
     Builtin(Builtin),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Query {
-    pub model: ModelId,
-    pub joins: Vec<Join>,
-    /// One whose operand is an argument that was not given is left out.
-    pub conditions: Vec<Condition<Expression>>,
-    /// Whether the argument `keyword` searches the model's text.
-    pub searches: bool,
-    /// What people type into `search` to mean this query.
-    pub phrases: Vec<Name>,
-    pub grouping: Option<Grouping>,
-    /// With a grouping, these slots are those of a group's row.
-    pub sort: Vec<SortKey>,
-    /// None stands for all of the model's fields.
-    pub columns: Option<Vec<Column>>,
-}
-
-/// Copies a field of a referenced record into a spare slot, where the rest of a query reads it like any other.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Join {
-    pub reference: Slot,
-    pub model: ModelId,
-    pub field: Slot,
-    pub into: Slot,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct SortKey {
-    pub slot: Slot,
-    pub descending: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Column {
-    pub label: Name,
-    pub slot: Slot,
-    pub kind: Kind,
-    pub needs: Vec<Permission>,
-}
-
-/// A group's row holds an id in slot 0, then the values of `by`, then the aggregates.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Grouping {
-    pub by: Vec<Slot>,
-    pub aggregates: Vec<Aggregate>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Aggregate {
-    Count,
-    /// Of the records where the field is not empty.
-    CountOf(Slot),
-    Sum(Slot),
-    Avg(Slot),
-    Min(Slot),
-    Max(Slot),
-}
-
-impl Aggregate {
-    pub fn slot(self) -> Option<Slot> {
-        match self {
-            Self::Count => None,
-            Self::CountOf(slot)
-            | Self::Sum(slot)
-            | Self::Avg(slot)
-            | Self::Min(slot)
-            | Self::Max(slot) => Some(slot),
-        }
-    }
-
-    /// Whether counters can keep it. They cannot tell the next least value once the least is deleted.
-    pub fn rolls_up(self) -> bool {
-        !matches!(self, Self::Min(_) | Self::Max(_))
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,12 +1,10 @@
 //! The arguments that Aura adds to those that a definition declares.
 
 use aura_types::limits;
-use aura_types::value::condition::Op;
 use aura_types::value::{Kind, Param, Rule};
 use std::sync::OnceLock;
 
 const FIELD_NAMES: usize = 1000;
-const SORT_KEYS: usize = 8;
 const IDEMPOTENCY_KEY_LENGTH: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +18,10 @@ pub enum Added {
     Keyword,
     Sort,
     Fields,
+    GroupBy,
+    Aggregates,
+    Having,
+    Include,
     Limit,
     Cursor,
     WithTotal,
@@ -31,6 +33,21 @@ impl Added {
         &self.param().code
     }
 
+    /// Whether it is a part of the query that a caller sends.
+    pub fn is_query_part(self) -> bool {
+        matches!(
+            self,
+            Self::Where
+                | Self::Keyword
+                | Self::Sort
+                | Self::Fields
+                | Self::GroupBy
+                | Self::Aggregates
+                | Self::Having
+                | Self::Include
+        )
+    }
+
     pub fn param(self) -> &'static Param {
         // Each place in the code where this is used has a cell of its own.
         macro_rules! once {
@@ -40,6 +57,7 @@ impl Added {
             }};
         }
         let names = |most| Rule::list_of(Kind::String, most);
+        let parts = |most| Rule::list_of(Kind::QueryPart, most);
         match self {
             Self::Target => once!(Param::required("id", Kind::Id, "The record's id.")),
             Self::ExpectedVersion => once!(Param::optional(
@@ -69,7 +87,7 @@ impl Added {
             )),
             Self::Where => once!(Param::optional(
                 "where",
-                Rule::list_of(condition(), limits::CONDITIONS),
+                parts(limits::CONDITIONS),
                 "Conditions that must all hold."
             )),
             Self::Keyword => once!(Param::optional(
@@ -79,13 +97,33 @@ impl Added {
             )),
             Self::Sort => once!(Param::optional(
                 "sort",
-                names(SORT_KEYS),
-                "Fields to sort by; a leading - sorts descending."
+                names(limits::SORT_KEYS),
+                "Fields, paths or aggregates; a leading - sorts descending."
             )),
             Self::Fields => once!(Param::optional(
                 "fields",
                 names(FIELD_NAMES),
-                "Return only these fields."
+                "Return only these fields or paths."
+            )),
+            Self::GroupBy => once!(Param::optional(
+                "group_by",
+                names(limits::GROUP_KEYS),
+                "Fields or paths; date:year, :quarter, :month, :week or :day."
+            )),
+            Self::Aggregates => once!(Param::optional(
+                "aggregates",
+                Kind::Json,
+                "By name, as in {n: count, revenue: {sum: total}}; also avg, min, max, count_distinct."
+            )),
+            Self::Having => once!(Param::optional(
+                "having",
+                parts(limits::CONDITIONS),
+                "Conditions on the aggregates."
+            )),
+            Self::Include => once!(Param::optional(
+                "include",
+                parts(limits::SUBQUERIES),
+                "Add the records that refer to it: {model, by, as, where, fields, sort, limit}."
             )),
             Self::Limit => once!(Param::optional(
                 "limit",
@@ -112,21 +150,4 @@ impl Added {
             )),
         }
     }
-}
-
-fn condition() -> Kind {
-    Kind::Object(vec![
-        Param::required("field", Kind::String, ""),
-        Param::required(
-            "op",
-            Kind::Enum(Op::ALL.iter().map(|(name, _)| (*name).into()).collect()),
-            "",
-        ),
-        Param::optional("value", Kind::Operand, ""),
-        Param::optional(
-            "values",
-            Rule::list_of(Kind::Operand, limits::CONDITION_VALUES),
-            "For in, not_in and between.",
-        ),
-    ])
 }

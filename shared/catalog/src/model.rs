@@ -165,6 +165,13 @@ impl Model {
             .map(|derived| derived.id)
     }
 
+    /// The rule that keeps this one field unique, and compares its values so.
+    pub fn unique_rule(&self, slot: Slot, caseless: bool) -> Option<DerivedId> {
+        let unique = Derivation::Unique(vec![UniquePart { slot, caseless }]);
+        let rule = self.derived.iter().find(|derived| derived.kind == unique)?;
+        Some(rule.id)
+    }
+
     pub fn words(&self) -> Option<(DerivedId, &[Slot])> {
         self.derived.iter().find_map(|derived| match &derived.kind {
             Derivation::Words(slots) => Some((derived.id, slots.as_slice())),

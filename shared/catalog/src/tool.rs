@@ -55,7 +55,7 @@ impl Tool {
     pub fn model(&self) -> Option<ModelId> {
         match &self.action {
             Action::List(model) | Action::Get(model) => Some(*model),
-            Action::Query(query) => Some(query.model),
+            Action::Query(query) => Some(query.selection.model),
             Action::Write(command) => Some(command.model),
             Action::Http(_) | Action::Builtin(_) => None,
         }
@@ -107,9 +107,12 @@ impl Tool {
         let groups: [&'static [Added]; 2] = match &self.action {
             Action::List(_) => [
                 vault,
-                &[Where, Keyword, Sort, Fields, Limit, Cursor, WithTotal],
+                &[
+                    Where, Keyword, Sort, Fields, GroupBy, Aggregates, Having, Include, Limit,
+                    Cursor, WithTotal,
+                ],
             ],
-            Action::Get(_) => [&[Target], &[]],
+            Action::Get(_) => [&[Target], &[Include]],
             Action::Query(_) => [vault, &[Limit, Cursor, WithTotal]],
             Action::Write(command) => match command.verb {
                 Verb::Create => [vault, write],

@@ -123,7 +123,7 @@ impl<'a> Compiler<'a> {
 
     fn watch_counted_references(&mut self) {
         let counted = self.counted.take();
-        let mut models = mem::take(&mut self.models);
+        let mut models = mem::take(&mut self.models).into_owned();
         for model in &mut models {
             for (id, by) in &counted {
                 if *id == model.id {
@@ -131,7 +131,7 @@ impl<'a> Compiler<'a> {
                 }
             }
         }
-        self.models = models;
+        self.models = models.into();
     }
 
     fn command_tool(&mut self, entry: Entry<'a>) -> Option<Tool> {

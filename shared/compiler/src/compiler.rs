@@ -8,6 +8,7 @@ use aura_catalog::{
     Builtins, Catalog, Derivation, Derived, Model, Rename, Role, Service, Settings, Tool,
 };
 use aura_types::{DerivedId, ModelId, Name, Permission, Slot};
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
@@ -34,7 +35,8 @@ pub struct Compiler<'a> {
     pub renames: Vec<Rename>,
     pub last_id: u32,
     pub settings: Settings,
-    pub models: Vec<Model>,
+    /// Borrowed from the catalog if only a caller's query is compiled.
+    pub models: Cow<'a, [Model]>,
     pub services: Vec<Service>,
     /// The references by which some command counts or adds up records.
     pub counted: RefCell<BTreeSet<(ModelId, Slot)>>,
@@ -64,7 +66,7 @@ impl<'a> Compiler<'a> {
             renames: Vec::new(),
             last_id: previous.last_id,
             settings: Settings::default(),
-            models: Vec::new(),
+            models: Cow::default(),
             services: Vec::new(),
             counted: RefCell::default(),
             reserved: Cell::new(0),
@@ -83,7 +85,7 @@ impl<'a> Compiler<'a> {
             epoch: self.previous.epoch,
             last_id: self.last_id,
             settings: self.settings,
-            models: self.models,
+            models: self.models.into_owned(),
             tools,
             roles,
             services: self.services,

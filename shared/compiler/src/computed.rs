@@ -10,7 +10,7 @@ use aura_types::value::{Kind, Value};
 use aura_types::{ModelId, Slot};
 
 const NUMBER: Kind = Kind::Decimal { scale: None };
-const ARITHMETIC: [(&str, Operator); 4] = [
+pub const ARITHMETIC: [(&str, Operator); 4] = [
     ("add", Operator::Add),
     ("subtract", Operator::Subtract),
     ("multiply", Operator::Multiply),

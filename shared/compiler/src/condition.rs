@@ -10,6 +10,22 @@ use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::Expression;
 use aura_types::value::{Kind, Value};
 
+/// What other languages call an operator, where no likeness of spelling would find ours.
+const OPERATORS_ELSEWHERE: [(&str, Op); 12] = [
+    ("=", Op::Eq),
+    ("==", Op::Eq),
+    ("equals", Op::Eq),
+    ("!=", Op::Ne),
+    ("<>", Op::Ne),
+    ("neq", Op::Ne),
+    ("<", Op::Lt),
+    ("<=", Op::Lte),
+    (">", Op::Gt),
+    (">=", Op::Gte),
+    ("like", Op::Contains),
+    ("ilike", Op::Contains),
+];
+
 impl<'a> Compiler<'a> {
     /// Reads `op` and its operands, for a condition on `subject`. With none, it still reads the keys and checks `op`.
     pub(super) fn condition(
@@ -21,7 +37,7 @@ impl<'a> Compiler<'a> {
         let value = table.take("value");
         let values = table.take("values");
         let op_node = table.require("op")?;
-        let op = self.problems.choice(op_node, "operator", &Op::ALL)?;
+        let op = self.op(op_node)?;
         let (slot, kind) = subject?;
         if value.is_some() && values.is_some() {
             return self
@@ -36,6 +52,18 @@ impl<'a> Compiler<'a> {
         Some(Condition::new(slot, &kind, op, operands))
     }
 
+    pub(super) fn op(&self, node: &Node) -> Option<Op> {
+        let given = node.text().unwrap_or_default();
+        let mut known = OPERATORS_ELSEWHERE.iter();
+        if let Some((_, op)) = known.find(|(other, _)| other.eq_ignore_ascii_case(given)) {
+            let help = format!("write `{}`", op.name());
+            self.problems
+                .advise(node, format!("unknown operator `{given}`"), help);
+            return None;
+        }
+        self.problems.choice(node, "operator", &Op::ALL)
+    }
+
     /// A day stays a day even where a time is compared with it, and does not become its first instant.
     fn operand(
         &self,
@@ -44,8 +72,14 @@ impl<'a> Compiler<'a> {
         kind: &Kind,
         context: Context<'_>,
     ) -> Option<Expression> {
-        if let Ok(day @ Value::Date(_)) = kind.parse_operand(&node.json(), &self.settings.zone) {
+        let json = node.json();
+        if kind.is_time()
+            && let Ok(day @ Value::Date(_)) = kind.parse_operand(&json, &self.settings.zone)
+        {
             return Some(Expression::Literal(day));
+        }
+        if context.is_literal {
+            return self.parsed(node, &json, kind).map(Expression::Literal);
         }
         let wanted = if op.takes_list() && is_list_input(node, context) {
             &Kind::List(Box::new(kind.clone().into()))

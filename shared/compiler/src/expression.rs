@@ -15,6 +15,8 @@ pub struct Context<'c> {
     pub item: Option<&'c Kind>,
     /// Whether a path may go on through a reference.
     pub follows: bool,
+    /// Set for a caller's arguments, where `$user` and the like are plain text.
+    pub is_literal: bool,
 }
 
 impl<'a> Compiler<'a> {
@@ -25,7 +27,12 @@ impl<'a> Compiler<'a> {
             (_, Some(text)) if *kind != Kind::Json => unescaped(text).into(),
             _ => node.json(),
         };
-        let value = match kind.parse(&json, &self.settings.zone) {
+        self.parsed(node, &json, kind)
+    }
+
+    /// `json` is what `node` stands for.
+    pub(super) fn parsed(&self, node: &Node, json: &Json, kind: &Kind) -> Option<Value> {
+        let value = match kind.parse(json, &self.settings.zone) {
             Ok(value) => value,
             Err(fault) => return self.problems.refuse(node, format!("the value {fault}")),
         };

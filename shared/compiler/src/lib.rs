@@ -23,7 +23,6 @@ mod parse;
 mod problem;
 mod query;
 mod role;
-mod rollup;
 mod search;
 mod sensitive;
 mod service;
@@ -41,6 +40,7 @@ pub use definition::{Definition, DefinitionKind, Status};
 pub use ids::{AppIds, ModelIds, RoleIds};
 pub use parse::yaml_options;
 pub use problem::Problem;
+pub use query::{AskedQuery, compile_asked};
 pub use source::Source;
 
 use aura_catalog::{Builtins, Catalog};

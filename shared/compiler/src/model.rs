@@ -19,7 +19,7 @@ impl<'a> Compiler<'a> {
         for (entry, (_, id)) in entries.into_iter().zip(&codes) {
             self.model(entry, *id, &codes);
         }
-        self.models.sort_by_key(|model| model.id);
+        self.models.to_mut().sort_by_key(|model| model.id);
         self.guard_references();
         for (id, at) in &self.model_nodes {
             if let Some(model) = Model::among(&self.models, *id) {
@@ -61,7 +61,12 @@ impl<'a> Compiler<'a> {
             .iter()
             .map(|model| (model.id, model.read_permission.clone()))
             .collect();
-        for field in self.models.iter_mut().flat_map(|model| &mut model.fields) {
+        for field in self
+            .models
+            .to_mut()
+            .iter_mut()
+            .flat_map(|model| &mut model.fields)
+        {
             if let Some(target) = field.target()
                 && let Some(permission) = read_permissions.get(&target)
             {
@@ -150,7 +155,7 @@ impl<'a> Compiler<'a> {
         }
         table.finish();
         self.add_read_tools(at, &model);
-        self.models.push(model);
+        self.models.to_mut().push(model);
     }
 
     /// A model with only the fields that Aura gives to all.

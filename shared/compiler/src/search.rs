@@ -3,10 +3,11 @@
 use crate::compiler::Compiler;
 use crate::input::{KEYWORD, keyword};
 use crate::node::Node;
-use aura_catalog::{Model, Query};
+use aura_catalog::{Model, Query, Selection};
 use aura_types::value::Param;
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::{Expression, Root};
+use aura_types::value::filter::Filter;
 
 impl Compiler<'_> {
     pub(super) fn search(
@@ -19,8 +20,7 @@ impl Compiler<'_> {
         if params.is_empty() && is_searchable {
             params.push(keyword());
         }
-        let mut searches = false;
-        let mut conditions = Vec::new();
+        let mut query = Query::listing(Selection::of(model.id));
         for param in params {
             if param.code == KEYWORD {
                 self.problems.require(
@@ -28,21 +28,13 @@ impl Compiler<'_> {
                     is_searchable,
                     "`keyword` needs a field that is `searchable`",
                 )?;
-                searches = true;
+                query.keyword = Some(argument(param));
             } else {
-                conditions.push(self.equals_field(at, model, param)?);
+                let condition = self.equals_field(at, model, param)?;
+                query.selection.filter.push(Filter::Field(condition));
             }
         }
-        Some(Query {
-            model: model.id,
-            joins: vec![],
-            conditions,
-            searches,
-            phrases: vec![],
-            grouping: None,
-            sort: vec![],
-            columns: None,
-        })
+        Some(query)
     }
 
     /// An argument that is compared with a sensitive field becomes sensitive too.
@@ -61,15 +53,14 @@ impl Compiler<'_> {
             );
         }
         param.sensitive |= field.param.sensitive;
-        let argument = Expression::Path {
-            root: Root::Input(param.code.clone()),
-            through: Vec::new(),
-        };
-        Some(Condition::new(
-            field.slot,
-            field.kind(),
-            Op::Eq,
-            vec![argument],
-        ))
+        let operands = vec![argument(param)];
+        Some(Condition::new(field.slot, field.kind(), Op::Eq, operands))
+    }
+}
+
+fn argument(param: &Param) -> Expression {
+    Expression::Path {
+        root: Root::Input(param.code.clone()),
+        through: Vec::new(),
     }
 }

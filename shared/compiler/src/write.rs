@@ -42,9 +42,8 @@ impl<'a> Compiler<'a> {
         let context = Context {
             inputs: Some(&inputs.params),
             record: Some(model),
-            target: None,
-            item: None,
             follows: true,
+            ..Context::default()
         };
         let risk_when = table.each("risk_when", |node| self.risk_rule(node, model, context));
         let preconditions = config.each("preconditions", |node| self.precondition(node, context));

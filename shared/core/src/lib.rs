@@ -56,7 +56,7 @@ pub mod oauth {
 /// The port that a store adapter implements.
 pub mod store {
     pub use aura_store::{
-        Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write,
-        counters, limits,
+        Action, Batch, Batches, Expect, Item, Key, Page, Partition, Range, Stamp, Store,
+        StoreError, Table, Write, counters, limits,
     };
 }

@@ -1,4 +1,4 @@
-//! The store port on two DynamoDB tables. Every read is consistent, and no index or scan is used.
+//! The store port on two DynamoDB tables. Every read is consistent, and uses neither an index nor DynamoDB's `Scan`.
 
 mod commit;
 mod dev_tables;
@@ -7,6 +7,7 @@ mod item;
 mod range;
 mod read_budget;
 mod retry;
+mod scan;
 mod sdk;
 mod tables;
 mod transact_item;
@@ -15,7 +16,7 @@ pub use sdk::{config, loader};
 pub use tables::{TableError, Tables};
 
 use async_trait::async_trait;
-use aura_core::store::{Item, Key, Page, Range, Store, StoreError, Write, limits};
+use aura_core::store::{Batches, Item, Key, Page, Range, Store, StoreError, Write, limits};
 use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::config::retry::RetryConfig;
@@ -54,6 +55,10 @@ impl Store for DynamoStore {
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
         self.read_range(range, limit.max(1)).await
+    }
+
+    fn scan(&self, range: Range) -> Batches<'_> {
+        self.scan_shards(range)
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {

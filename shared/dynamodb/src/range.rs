@@ -27,7 +27,12 @@ impl DynamoStore {
         Ok(merge(pages, range.reverse, limit))
     }
 
-    async fn read_shard(&self, range: &Range, shard: u8, limit: usize) -> Result<Page, StoreError> {
+    pub(crate) async fn read_shard(
+        &self,
+        range: &Range,
+        shard: u8,
+        limit: usize,
+    ) -> Result<Page, StoreError> {
         let query = self.query(range, shard, limit);
         let _permit = self.read_budget.take(limit, PAGE_BYTES).await?;
         let mut retries = Retries::new();

@@ -3,11 +3,12 @@
 mod group;
 mod read;
 mod readers;
+mod scan;
 mod schema;
 mod writer;
 
 use async_trait::async_trait;
-use aura_core::store::{Item, Key, Page, Range, Store, StoreError, Table, Write, limits};
+use aura_core::store::{Batches, Item, Key, Page, Range, Store, StoreError, Table, Write, limits};
 use readers::Readers;
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -80,6 +81,11 @@ impl Store for SqliteStore {
                 read::range(connection, range, limit)
             })
             .map_err(unavailable)
+    }
+
+    fn scan(&self, range: Range) -> Batches<'_> {
+        let reads_audit = range.partition.table == Table::Audit;
+        scan::scan(self.readers.clone(), range, reads_audit)
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {

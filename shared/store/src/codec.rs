@@ -2,7 +2,7 @@
 
 use aura_types::{AccountId, CallId, Error, Id, Result};
 use jiff::Timestamp;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// Most bodies fit this many bytes, so their buffer never grows.
 const INITIAL_CAPACITY: usize = 512;
@@ -17,7 +17,8 @@ pub enum Encoding {
 
 impl Encoding {
     /// Reads a body that has no version byte. In [`Stored::upgrade`], `T` is a frozen copy of the older type.
-    pub fn decode<T: DeserializeOwned>(self, body: &[u8]) -> Result<T> {
+    #[inline]
+    pub fn decode<'a, T: Deserialize<'a>>(self, body: &'a [u8]) -> Result<T> {
         match self {
             Self::Json => serde_json::from_slice(body).map_err(Error::internal),
             Self::Postcard => postcard::from_bytes(body).map_err(Error::internal),

@@ -2,8 +2,10 @@
 //!
 //! Indexes, uniqueness, search and paging are written once, above the port.
 
+mod batch;
 pub mod blob;
 mod budget;
+pub mod cell;
 pub mod codec;
 pub mod counters;
 pub mod layout;
@@ -18,11 +20,13 @@ mod retry;
 mod strategies;
 mod transaction;
 mod witness;
+pub mod work;
 
+pub use batch::Batch;
 pub use budget::Budget;
 pub use port::{
-    Action, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table, Write,
-    past_prefix,
+    Action, Batches, Expect, Item, Key, Page, Partition, Range, Stamp, Store, StoreError, Table,
+    Write, past_prefix,
 };
 pub use reader::Reader;
 pub use retry::{Backoff, Try, retry};

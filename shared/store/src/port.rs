@@ -1,9 +1,16 @@
 //! The store port: batch get, key range, and atomic conditional commit, all within DynamoDB's limits.
 
+use crate::Batch;
 use async_trait::async_trait;
 use aura_types::{Code, Error};
+use futures_util::stream::{self, BoxStream, StreamExt};
 use jiff::Timestamp;
 use std::sync::Arc;
+
+/// How many entries a store with no scan of its own is asked for at a time.
+const SCANNED_ENTRIES: usize = 1000;
+
+pub type Batches<'a> = BoxStream<'a, Result<Batch, StoreError>>;
 
 /// Every read sees every commit acknowledged before it, and an acknowledged commit is durable.
 #[async_trait]
@@ -13,6 +20,19 @@ pub trait Store: Send + Sync {
 
     /// The first entries of a range. There may be fewer than asked for, but at least one if `more` is set.
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError>;
+
+    /// The body of each item in a long range, once, in whichever order is quickest. It is no snapshot.
+    fn scan(&self, range: Range) -> Batches<'_> {
+        let next = move |mut rest: Range| async move {
+            if rest.is_empty() {
+                return Ok(None);
+            }
+            let page = self.range(&rest, SCANNED_ENTRIES).await?;
+            rest.resume_after_page(&page);
+            Ok(Some((page.bodies(), rest)))
+        };
+        stream::try_unfold(range, next).boxed()
+    }
 
     /// Applies all the writes, or none. A refusal is for the first write, in order, that could not be made.
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError>;
@@ -123,6 +143,21 @@ impl Range {
         !self.contains(&self.start)
     }
 
+    /// What is in both, if anything is.
+    pub fn overlap(&self, other: &Self) -> Option<Self> {
+        let ends = [&self.end, &other.end].into_iter().flatten();
+        let common = Self {
+            start: self.start.clone().max(other.start.clone()),
+            end: ends.min().cloned(),
+            ..self.clone()
+        };
+        if common.is_empty() {
+            None
+        } else {
+            Some(common)
+        }
+    }
+
     /// Leaves only what comes after `sort`, in the range's direction.
     pub fn resume_after(&mut self, sort: &[u8]) {
         if self.reverse {
@@ -130,6 +165,19 @@ impl Range {
         } else {
             self.start = [sort, &[0]].concat();
         }
+    }
+
+    /// Leaves only what `page`, which was read from it, has not covered.
+    pub fn resume_after_page(&mut self, page: &Page) {
+        match page.entries.last() {
+            Some((last, _)) if page.more => self.resume_after(last),
+            _ => self.clear(),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        // No key is below the empty one.
+        self.end = Some(Vec::new());
     }
 }
 
@@ -139,6 +187,16 @@ pub struct Page {
     pub entries: Vec<(Vec<u8>, Item)>,
     /// Whether the range may hold further entries.
     pub more: bool,
+}
+
+impl Page {
+    pub fn bodies(&self) -> Batch {
+        let mut batch = Batch::default();
+        for (_, item) in &self.entries {
+            batch.push(&item.body);
+        }
+        batch
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -6,13 +6,14 @@ mod tests;
 use crate::budget::{Allowance, Budget};
 use crate::codec::Stored;
 use crate::limits::BATCH_KEYS;
-use crate::{Item, Key, Page, Partition, Range, Stamp, Store, layout};
+use crate::{Batch, Item, Key, Page, Partition, Range, Stamp, Store, layout, work};
 use aura_types::{Code, Error, Id, Result, TenantId, limits};
 use futures_util::future::{join, try_join_all};
+use futures_util::stream::{BoxStream, StreamExt};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// The most keys in one piece, however small their items are.
 const PIECE_KEYS: usize = 4 * BATCH_KEYS;
@@ -36,6 +37,7 @@ pub struct Reader<'a> {
     largest: Mutex<BTreeMap<Partition, usize>>,
     /// What [`Reader::item_to_keep`] has read.
     kept: OnceLock<(Key, Option<Item>)>,
+    work: AtomicUsize,
 }
 
 impl<'a> Reader<'a> {
@@ -50,6 +52,7 @@ impl<'a> Reader<'a> {
             allowance: None,
             largest: Mutex::default(),
             kept: OnceLock::new(),
+            work: AtomicUsize::new(0),
         }
     }
 
@@ -170,6 +173,7 @@ impl<'a> Reader<'a> {
             return Ok(vec![item.clone()]);
         }
         let wanted = keys.len();
+        self.add_work(work::GET * wanted);
         let mut expected = Vec::new();
         let is_first_read = !self.asked.swap(true, Ordering::Relaxed);
         if is_first_read {
@@ -240,23 +244,46 @@ impl<'a> Reader<'a> {
 
     /// The next entries of `range`, which is left holding the rest.
     pub async fn advance(&self, range: &mut Range, limit: usize) -> Result<Page> {
-        if let Some(tenant) = self.tenant
-            && !layout::is_partition_of(tenant, &range.partition)
-        {
-            return Err(outside_tenant());
-        }
+        self.check_partition(&range.partition)?;
         if range.is_empty() {
             return Ok(Page::default());
         }
         let page = self.range_within_budget(range, limit).await?;
-        match page.entries.last() {
-            Some((last, _)) if page.more => range.resume_after(last),
-            // No key is below the empty one, so this leaves the range empty.
-            _ => range.end = Some(Vec::new()),
-        }
+        self.add_work(work::RANGE + work::ENTRY * page.entries.len());
+        range.resume_after_page(&page);
         // A local store never waits, so a long scan would otherwise starve other calls and outlive its deadline.
         tokio::task::coop::consume_budget().await;
         Ok(page)
+    }
+
+    /// See [`Store::scan`]. The store reads ahead, so the call first takes a permit to read much.
+    pub async fn scan(&self, range: Range) -> Result<BoxStream<'_, Result<Batch>>> {
+        self.check_partition(&range.partition)?;
+        if let Some(allowance) = &self.allowance {
+            allowance.widen().await?;
+        }
+        let batches = self.store.scan(range).map(|batch| {
+            let batch = batch?;
+            self.add_work(work::SCANNED * batch.count());
+            Ok(batch)
+        });
+        Ok(batches.boxed())
+    }
+
+    /// What its reads have cost so far, in the units of [`work`].
+    pub fn work(&self) -> usize {
+        self.work.load(Ordering::Relaxed)
+    }
+
+    fn add_work(&self, work: usize) {
+        self.work.fetch_add(work, Ordering::Relaxed);
+    }
+
+    fn check_partition(&self, partition: &Partition) -> Result<()> {
+        match self.tenant {
+            Some(tenant) if !layout::is_partition_of(tenant, partition) => Err(outside_tenant()),
+            _ => Ok(()),
+        }
     }
 
     /// Every entry of a range that is known to be short.

@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use crate::cell;
 use crate::codec::{self, Encoding};
 use aura_types::value::{Record, Value};
 use aura_types::{CallId, DerivedId, Error, Result, Slot};
@@ -10,6 +11,14 @@ use serde::{Deserialize, Serialize};
 
 /// The version that this build writes.
 const VERSION: u8 = 2;
+/// Most records have no more values than this, so their list never grows.
+const USUAL_VALUES: usize = 16;
+/// The slot at which each row of [`Cells`] starts.
+const ROW_STARTS: [usize; 3] = [
+    Slot::ID.0 as usize,
+    Slot::VERSION.0 as usize,
+    Slot::FIRST_DECLARED.0 as usize,
+];
 
 /// `Values` is a list of values, which is borrowed for writing.
 #[derive(Serialize, Deserialize)]
@@ -21,14 +30,36 @@ struct Version1<Values> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Version2<Values> {
-    record: Version1<Values>,
+struct Version2<'a> {
+    #[serde(borrow)]
+    cells: Cells<'a>,
+    derived_to: DerivedId,
+    long_text: bool,
+    last_call: CallId,
     approved_call: Option<CallId>,
 }
 
+/// A record's values in three rows: its id, Aura's other fields, and the declared ones. A scan seldom needs the
+/// second, and steps over it whole.
+#[derive(Serialize, Deserialize)]
+struct Cells<'a>(#[serde(borrow)] [&'a serde_bytes::Bytes; 3]);
+
 pub fn encode(record: &Record) -> Result<Vec<u8>> {
+    let mut rows = [Vec::new(), Vec::new(), Vec::new()];
+    for (slot, value) in record.values().iter().enumerate() {
+        let [id, own, declared] = &mut rows;
+        let row = match Slot(slot as u16) {
+            Slot::ID => id,
+            slot if slot.is_declared() => declared,
+            _ => own,
+        };
+        cell::push(row, value)?;
+    }
     let stored = Version2 {
-        record: Version1::of(record),
+        cells: Cells(rows.each_ref().map(|row| serde_bytes::Bytes::new(row))),
+        derived_to: record.derived_to,
+        long_text: record.long_text,
+        last_call: record.last_call,
         approved_call: record.approved_call,
     };
     Encoding::Postcard.encode(VERSION, &stored)
@@ -41,12 +72,96 @@ pub fn decode(bytes: &[u8]) -> Result<Record> {
             stored.into_record()
         }
         (VERSION, body) => {
-            let stored: Version2<Vec<Value>> = Encoding::Postcard.decode(body)?;
-            let mut record = stored.record.into_record()?;
+            let stored: Version2<'_> = Encoding::Postcard.decode(body)?;
+            let mut record = record_of(stored.cells.values()?)?;
+            record.derived_to = stored.derived_to;
+            record.long_text = stored.long_text;
+            record.last_call = stored.last_call;
             record.approved_call = stored.approved_call;
             Ok(record)
         }
         (version, _) => Err(codec::unknown_version::<Record>(version)),
+    }
+}
+
+fn record_of(values: Vec<Value>) -> Result<Record> {
+    let record = Record::from(values);
+    if record.get(Slot::ID).id().is_none() {
+        return Err(Error::internal("a stored record has no id"));
+    }
+    Ok(record)
+}
+
+impl Cells<'_> {
+    fn values(&self) -> Result<Vec<Value>> {
+        let mut values = Vec::with_capacity(USUAL_VALUES);
+        for row in self.0 {
+            let mut cells: &[u8] = row;
+            while !cells.is_empty() {
+                values.push(cell::take(&mut cells)?);
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// Reads only some values of stored records.
+#[derive(Clone, Default)]
+pub struct Projection {
+    /// For each row of cells: whether each one is wanted, as far as the last that is.
+    rows: [Vec<bool>; 3],
+    /// How many slots a record has memory for.
+    width: usize,
+}
+
+impl Projection {
+    pub fn of(slots: impl IntoIterator<Item = Slot>) -> Self {
+        let mut projection = Self::default();
+        for slot in slots {
+            let slot = usize::from(slot.0);
+            projection.width = projection.width.max(slot + 1);
+            let rows = projection.rows.iter_mut().zip(ROW_STARTS);
+            if let Some((row, start)) = rows.rev().find(|(_, start)| *start <= slot) {
+                row.resize(row.len().max(slot - start + 1), false);
+                if let Some(is_wanted) = row.get_mut(slot - start) {
+                    *is_wanted = true;
+                }
+            }
+        }
+        projection
+    }
+
+    /// Leaves memory in each record for values that will be put into `slots`.
+    pub fn with_spare(mut self, slots: impl IntoIterator<Item = Slot>) -> Self {
+        for slot in slots {
+            self.width = self.width.max(usize::from(slot.0) + 1);
+        }
+        self
+    }
+
+    /// The record with only the wanted values.
+    pub fn decode(&self, bytes: &[u8]) -> Result<Record> {
+        let (VERSION, body) = codec::split_version(bytes)? else {
+            // An older layout cannot be read in part, so it takes the way through today's.
+            return self.decode(&encode(&decode(bytes)?)?);
+        };
+        let Cells(rows) = Encoding::Postcard.decode(body)?;
+        let mut values = Vec::with_capacity(self.width);
+        for ((row, wanted), start) in rows.into_iter().zip(&self.rows).zip(ROW_STARTS) {
+            let mut cells: &[u8] = row;
+            for (slot, is_wanted) in (start..).zip(wanted) {
+                if cells.is_empty() {
+                    break;
+                }
+                if *is_wanted {
+                    values.resize_with(slot, Value::default);
+                    values.push(cell::take(&mut cells)?);
+                } else {
+                    cell::skip(&mut cells)?;
+                }
+            }
+        }
+        Ok(Record::from(values))
     }
 }
 
@@ -63,10 +178,7 @@ impl<'a> Version1<&'a [Value]> {
 
 impl Version1<Vec<Value>> {
     fn into_record(self) -> Result<Record> {
-        let mut record = Record::from(self.values);
-        if record.get(Slot::ID).id().is_none() {
-            return Err(Error::internal("a stored record has no id"));
-        }
+        let mut record = record_of(self.values)?;
         record.derived_to = self.derived_to;
         record.long_text = self.long_text;
         record.last_call = self.last_call;

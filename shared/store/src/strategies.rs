@@ -35,7 +35,8 @@ fn names() -> impl Strategy<Value = Name> {
     prop::collection::vec(any::<char>(), 0..12).prop_map(Name::from_iter)
 }
 
-fn scalars() -> impl Strategy<Value = Value> {
+/// The values that a field can hold.
+pub fn scalars() -> impl Strategy<Value = Value> {
     let most_units = 10_i128.pow(number::WHOLE_DIGITS + number::PLACES) - 1;
     let nanoseconds = Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond();
     prop_oneof![
@@ -48,6 +49,7 @@ fn scalars() -> impl Strategy<Value = Value> {
         (-9999..=9999_i16, 1..=12_i8, 1..=28_i8)
             .prop_map(|(year, month, day)| Value::Date(Date::new(year, month, day).unwrap())),
         nanoseconds.prop_map(|count| Value::Time(Timestamp::from_nanosecond(count).unwrap())),
+        (0..1_i64 << 42).prop_map(|count| Value::Time(Timestamp::from_millisecond(count).unwrap())),
         ids().prop_map(Value::Id),
         names().prop_map(|text| Value::Json(serde_json::to_string(&text).unwrap())),
     ]

@@ -36,11 +36,26 @@ pub const DEFAULT_PAGE_ROWS: usize = 20;
 pub const PAGE_ROWS: usize = 200;
 /// Claude Code cuts a result at about 25,000 tokens, and ids cost a token for every two bytes.
 pub const PAGE_BYTES: usize = 50_000;
+/// In one list of a call, and in the whole call.
 pub const CONDITIONS: usize = 32;
+pub const CALL_CONDITIONS: usize = 100;
+/// Lists of conditions within each other, by `any`, `all`, `not` and `has`.
+pub const CONDITION_DEPTH: usize = 8;
+/// The `has` of one query, and likewise its `include`.
+pub const SUBQUERIES: usize = 8;
+/// Of one call: what it sorts by, groups by and adds up, and the paths that it follows.
+pub const SORT_KEYS: usize = 8;
+pub const GROUP_KEYS: usize = 8;
+pub const AGGREGATES: usize = 32;
+pub const CALL_PATHS: usize = 64;
+/// The fields and numbers in one aggregate.
+pub const AGGREGATE_OPERANDS: usize = 16;
 pub const CONDITION_VALUES: usize = 200;
 pub const KEYWORDS: usize = 32;
-/// How many records, of those that the caller may see, one call may examine.
-pub const EXAMINED_RECORDS: usize = 50_000;
+/// A query is refused after this, while its call still has the time to say why.
+pub const QUERY_TIME: SignedDuration = SignedDuration::from_secs(8);
+/// What the groups of one query may take.
+pub const GROUPS_BYTES: usize = 32 * 1024 * 1024;
 /// How many stored rows one page of a filtered listing examines before it returns a cursor, and a chart counts.
 pub const EXAMINED_ROWS: usize = 20_000;
 /// How many records that refer to one record a command can count or add up.
@@ -139,10 +154,8 @@ pub const HEAVY_CALLS_EACH: usize = 4;
 pub const HEAVY_WAIT: Duration = Duration::from_secs(5);
 /// Many records are read in pieces of about this size.
 pub const PIECE_BYTES: usize = 2 * 1024 * 1024;
-/// What a call may keep of its groups, or of the records that a command works on.
+/// What a call may keep of the records that a command works on.
 pub const KEPT_BYTES: usize = 16 * 1024 * 1024;
-/// How many running totals, of those that the caller may see, one call may examine.
-pub const EXAMINED_CELLS: usize = 100_000;
 
 /// Sign-ins to one tenant that may wait for their password to be checked, and to all tenants.
 pub const SIGN_INS_EACH: usize = 64;

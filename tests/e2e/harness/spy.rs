@@ -1,7 +1,7 @@
 //! Stands in front of a real store, to see what is written and to make commits fail.
 
 use async_trait::async_trait;
-use aura_core::store::{Action, Item, Key, Page, Range, Store, StoreError, Table, Write};
+use aura_core::store::{Action, Batches, Item, Key, Page, Range, Store, StoreError, Table, Write};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use tokio::sync::oneshot;
@@ -122,6 +122,10 @@ impl Store for Spy {
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
         self.store.range(range, limit).await
+    }
+
+    fn scan(&self, range: Range) -> Batches<'_> {
+        self.store.scan(range)
     }
 
     async fn settle(&self) -> Result<(), StoreError> {

@@ -22,10 +22,20 @@ pub(super) fn take(access: &Access<'_>, arguments: &mut Value) -> Result<Options
                     options.idempotency = Some(idempotency::key_of(access, key, arguments)?);
                 }
             }
-            Added::Where => options.list.conditions = value.items().to_vec(),
-            Added::Keyword => options.list.keyword = value.clone(),
-            Added::Sort => options.list.sort = names(value),
-            Added::Fields => options.list.fields = names(value),
+            Added::Where
+            | Added::Keyword
+            | Added::Sort
+            | Added::Fields
+            | Added::GroupBy
+            | Added::Aggregates
+            | Added::Having
+            | Added::Include => {
+                if !value.is_empty() {
+                    options
+                        .query
+                        .push((Name::new_static(added.name()), value.clone()));
+                }
+            }
             Added::Limit => options.page.limit = value.count(),
             Added::Cursor => {
                 options.page.cursor = value.text().map(Name::from);
@@ -52,7 +62,7 @@ fn selection(access: &Access<'_>, arguments: &Value) -> Result<Vec<u8>> {
         let added = access.tool().added_as(&param.code);
         if !matches!(
             added,
-            Some(Added::Cursor | Added::Limit | Added::WithTotal | Added::Fields)
+            Some(Added::Cursor | Added::Limit | Added::WithTotal | Added::Fields | Added::Include)
         ) {
             let value = arguments.get(&param.code);
             selecting.push(if value.is_empty() { None } else { Some(value) });

@@ -17,7 +17,9 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
             Plan::Read(query::get(access, *model, access.options().target).await?)
         }
         Action::List(model) => Plan::Read(Box::pin(query::list(access, *model)).await?),
-        Action::Query(named) => Plan::Read(Box::pin(query::named(access, named, arguments)).await?),
+        Action::Query(named) => {
+            Plan::Read(Box::pin(query::answer(access, named, arguments)).await?)
+        }
         Action::Write(command) => Box::pin(plan_command(access, command, arguments)).await?,
         Action::Http(http) => Box::pin(services::plan(access, http, arguments)).await?,
         Action::Builtin(builtin) => {

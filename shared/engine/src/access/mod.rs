@@ -9,7 +9,7 @@ mod permit;
 
 pub use attempt::{Attempt, Pipeline, Rehearsal};
 pub use member::Member;
-pub use options::{IdempotencyKey, ListOptions, Options, PageOptions};
+pub use options::{IdempotencyKey, Options, PageOptions};
 pub(crate) use permit::permit;
 pub use permit::permit_somewhere;
 

@@ -14,17 +14,9 @@ pub struct Options {
     pub clear: Vec<Name>,
     pub dry_run: bool,
     pub idempotency: Option<IdempotencyKey>,
-    pub list: ListOptions,
+    /// The arguments that make up the caller's query, by name.
+    pub query: Vec<(Name, Value)>,
     pub page: PageOptions,
-}
-
-#[derive(Debug, Default)]
-pub struct ListOptions {
-    /// The items of `where`.
-    pub conditions: Vec<Value>,
-    pub keyword: Value,
-    pub sort: Vec<Name>,
-    pub fields: Vec<Name>,
 }
 
 #[derive(Debug, Default)]

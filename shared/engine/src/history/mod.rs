@@ -2,6 +2,7 @@
 
 mod changes;
 mod filter;
+mod reach;
 mod screen;
 mod writes;
 

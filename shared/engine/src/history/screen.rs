@@ -1,6 +1,7 @@
 //! Hides in an audit row whatever its reader's permissions hide in the records.
 
 use super::changes::screen_changes;
+use super::reach::may_read_other_models;
 use crate::access::Access;
 use crate::identity::Caller;
 use crate::record::View;
@@ -101,7 +102,16 @@ fn screen_builtin_call(access: &Access<'_>, tool: &Tool, row: Row) -> Row {
 
 /// `is_current` tells whether the call was made under the catalog that is live now.
 fn screen_record_call(view: &View<'_>, tool: &Tool, is_current: bool, mut row: Row) -> Row {
-    if !sees_all_rows(view.access.caller(), tool, view.model) {
+    let caller = view.access.caller();
+    if !sees_all_rows(caller, tool, view.model) {
+        return keep_only_who_and_when(row);
+    }
+    // Which other models a caller's query read is not stored, so its reader must see all that it could have.
+    let is_in_reach = |model: &&Model| !model.in_vault() || row.vault_id.is_some();
+    let mut in_reach = caller.catalog.models.iter().filter(is_in_reach);
+    if may_read_other_models(tool, &row.arguments)
+        && !in_reach.all(|model| sees_whole(caller, model))
+    {
         return keep_only_who_and_when(row);
     }
     if sees_all_fields(view, tool, is_current) {
@@ -186,10 +196,12 @@ fn sees_all_in_reach(access: &Access<'_>, row: &Row) -> bool {
         .iter()
         // A call that reached no vault may still have been meant for one.
         .filter(|model| model.in_vault() || row.vault_id.is_none())
-        .all(|model| {
-            sees_all_of(caller, model)
-                && model.declared().all(|field| caller.holds_all(&field.needs))
-        })
+        .all(|model| sees_whole(caller, model))
+}
+
+/// Every record, and every field.
+fn sees_whole(caller: &Caller, model: &Model) -> bool {
+    sees_all_of(caller, model) && model.declared().all(|field| caller.holds_all(&field.needs))
 }
 
 fn sees_all_of(caller: &Caller, model: &Model) -> bool {
@@ -199,7 +211,7 @@ fn sees_all_of(caller: &Caller, model: &Model) -> bool {
 /// Whether the caller sees every row of `model`, and of the other models that the tool's arguments or paths reach.
 fn sees_all_rows(caller: &Caller, tool: &Tool, model: &Model) -> bool {
     let mut reached = match &tool.action {
-        Action::Query(query) => query.joins.iter().map(|join| join.model).collect(),
+        Action::Query(query) => query.models(),
         Action::Write(command) => command.effects.iter().map(|effect| effect.model).collect(),
         _ => Vec::new(),
     };

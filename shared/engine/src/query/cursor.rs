@@ -40,6 +40,16 @@ impl<'a> Paging<'a> {
         })
     }
 
+    /// The rows of a page, if the call does not say.
+    pub(super) fn with_default_limit(mut self, limit: Option<usize>) -> Self {
+        if self.access.options().page.limit.is_none()
+            && let Some(limit) = limit
+        {
+            self.limit = limit;
+        }
+        self
+    }
+
     pub fn is_late(&self) -> bool {
         self.access.instance().now() > self.access.now() + limits::WORK_SLICE
     }

@@ -1,28 +1,33 @@
 //! Plans the tools that read records: `get:`, `list:`, `nq:`, query commands and `search`.
+//!
+//! Start at `answer.rs`. A query is bound to its call as a selection, whose records `find` hands to a sink: one
+//! that keeps a page of them, or one that adds them up in groups.
 
-mod aggregate;
+mod answer;
+mod asked;
+mod best;
 mod cursor;
-mod get;
+mod find;
+mod groups;
+mod hint;
 mod hit;
+mod include;
 mod keyword;
-mod list;
-mod named;
 mod order;
 mod page;
 mod pager;
 mod phrase;
 mod rollup;
 mod rows;
-mod scan;
 mod search;
 mod selection;
-mod source;
-mod sources;
+mod shape;
+mod top;
+mod totals;
 
+pub use answer::answer;
+pub use asked::{get, list};
 pub use cursor::Paging;
-pub use get::get;
 pub use hit::Hit;
-pub use list::list;
-pub use named::named;
 pub use pager::Pager;
 pub use search::{Found, search};

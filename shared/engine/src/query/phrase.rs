@@ -1,11 +1,15 @@
 //! Takes a search such as "Ana's overdue tasks" for the named query that has its phrase, narrowed by its other words.
 
+use super::best::Best;
+use super::find;
 use super::hit::{Hit, excerpt, offset_in};
 use super::keyword::Keyword;
+use super::order::Order;
 use super::selection::Selection;
-use super::{named, scan};
+use super::shape::Shape;
+use super::top::Top;
 use crate::access::Access;
-use crate::record::{ScreenedRecord, View, join_next, with_titles};
+use crate::record::{ScreenedRecord, View};
 use aura_catalog::{Action, Catalog, Column, Join, Model, Query, Tool};
 use aura_types::value::{Value, text};
 use aura_types::{Result, Slot};
@@ -28,7 +32,7 @@ impl<'a> Phrase<'a> {
             let Action::Query(query) = &tool.action else {
                 continue;
             };
-            if !models.iter().any(|model| model.id == query.model)
+            if !models.iter().any(|model| model.id == query.selection.model)
                 || !access.caller().holds_all(&tool.permissions)
             {
                 continue;
@@ -49,43 +53,39 @@ impl<'a> Phrase<'a> {
     }
 
     pub async fn run(&self, access: &Access<'_>, count: usize) -> Result<Vec<Hit>> {
-        let query = self.query;
-        let model = access.catalog().model(query.model)?;
+        let model = access.catalog().model(self.query.selection.model)?;
         let view = View::of(access, model)?;
-        let mut columns = named::columns(&view, query);
-        columns.retain(|column| column.slot.is_declared() && Some(column.slot) != model.title);
-
-        let mut joins = query.joins.clone();
         let searched;
-        let mut keyword = None;
+        let mut selection = Selection::bind(view, &self.query.selection, &Value::Empty)?;
         if !self.other_words.is_empty() {
-            searched = searched_slots(access.catalog(), model, &mut joins)?;
-            keyword = Some(Keyword {
+            searched = searched_slots(access.catalog(), &mut selection)?;
+            selection.keyword = Some(Keyword {
                 list: None,
                 slots: &searched,
                 words: self.other_words.clone(),
             });
         }
-        let conditions = named::bind(access, query, &Value::Empty)?;
-        let selection = Selection {
-            view,
-            joins: &joins,
-            conditions,
-            keyword,
-        };
-        let is_shown =
-            |slot| Some(slot) == model.title || columns.iter().any(|column| column.slot == slot);
-        let reduce = |mut record: ScreenedRecord| {
-            record.keep_texts(is_shown);
-            record
-        };
-        let mut records = scan::first(&selection, &query.sort, count, reduce).await?;
+        let view = &selection.view;
+        let mut shape = Shape::of(view, self.query)?;
+        shape
+            .columns
+            .retain(|column| column.slot.is_declared() && Some(column.slot) != model.title);
+        if let Some(title) = model.title {
+            shape.also_read(title);
+        }
 
-        let (columns, titles) = with_titles(access, columns)?;
+        let order = Order::new(&self.query.sort, None);
+        let projection = shape.projection(view);
+        let mut best = Best::new(&order, &projection, Top::new(count, usize::MAX));
+        find::matches(&selection, &mut best).await?;
+        let rows = best.into_screened(view).await?;
+        let mut records: Vec<_> = rows.into_iter().map(|(_, record)| record).collect();
+
+        let mut joiner = shape.joiner(view)?;
         let mut hits = Vec::new();
         while !records.is_empty() {
-            for record in join_next(access, &titles, &mut records).await? {
-                hits.push(Hit::new(model, &record, facts(&record, &columns)));
+            for record in joiner.next(&mut records).await? {
+                hits.push(Hit::new(model, &record, facts(&record, &shape.columns)));
             }
         }
         Ok(hits)
@@ -108,10 +108,11 @@ fn place_of(phrase: &str, folded: &str, searched: &[&str]) -> Option<Range<usize
     Some(offset_in(folded, found.first()?)..offset_in(folded, last) + last.len())
 }
 
-/// The model's own searchable fields, and those of the records that it refers to, for which it adds `joins`.
+/// The model's own searchable fields, and those of the records that it refers to, for which it adds joins.
 ///
 /// The other words may be about a referenced record, as a name is in "Ana's birthday".
-fn searched_slots(catalog: &Catalog, model: &Model, joins: &mut Vec<Join>) -> Result<Vec<Slot>> {
+fn searched_slots(catalog: &Catalog, selection: &mut Selection<'_>) -> Result<Vec<Slot>> {
+    let model = selection.view.model;
     let mut slots = Vec::new();
     if let Some((_, own)) = model.words() {
         slots.extend(own);
@@ -124,8 +125,9 @@ fn searched_slots(catalog: &Catalog, model: &Model, joins: &mut Vec<Join>) -> Re
             continue;
         };
         for searched in searchable {
-            let into = Slot(model.next_slot.0.saturating_add(joins.len() as u16));
-            joins.push(Join {
+            let spare_slots = selection.joins.len() + selection.has.len();
+            let into = Slot(model.next_slot.0.saturating_add(spare_slots as u16));
+            selection.joins.push(Join {
                 reference: field.slot,
                 model: target,
                 field: *searched,

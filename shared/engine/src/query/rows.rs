@@ -3,6 +3,7 @@
 use crate::call::Output;
 use aura_types::{Error, Result, limits};
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 const USUAL_PAGE_BYTES: usize = 8 * 1024;
 
@@ -10,16 +11,22 @@ pub struct Rows {
     json: Vec<u8>,
     count: usize,
     limit: usize,
+    most_bytes: usize,
 }
 
 impl Rows {
     pub fn new(limit: usize) -> Self {
+        Self::within(limit, limits::PAGE_BYTES)
+    }
+
+    pub fn within(limit: usize, most_bytes: usize) -> Self {
         let mut json = Vec::with_capacity(USUAL_PAGE_BYTES);
         json.push(b'[');
         Self {
             json,
             count: 0,
             limit,
+            most_bytes,
         }
     }
 
@@ -37,12 +44,18 @@ impl Rows {
             self.json.push(b',');
         }
         serde_json::to_writer(&mut self.json, row).map_err(Error::internal)?;
-        if self.count > 0 && self.json.len() > limits::PAGE_BYTES {
+        if self.count > 0 && self.json.len() > self.most_bytes {
             self.json.truncate(before);
             return Ok(false);
         }
         self.count += 1;
         Ok(true)
+    }
+
+    /// The array alone, for a member of another row.
+    pub fn into_json(mut self) -> Result<Box<RawValue>> {
+        self.json.push(b']');
+        serde_json::from_slice(&self.json).map_err(Error::internal)
     }
 
     pub fn finish(mut self, cursor: Option<String>, total: Option<u64>) -> Result<Output> {

@@ -1,10 +1,9 @@
 //! `search`: words across every model that the caller can read, or a plain phrase that stands for a named query.
 
+use super::best;
 use super::hit::{self, Hit};
 use super::keyword::{Keyword, Score};
-use super::page::SMALL_RECORD_BYTES;
 use super::phrase::Phrase;
-use super::scan;
 use super::selection::Selection;
 use crate::access::Access;
 use crate::call::Output;
@@ -19,6 +18,8 @@ use std::cmp::Reverse;
 /// Of each model, this many matches are ranked: those with the exact word in their title first.
 const CANDIDATES: usize = 100;
 const MODELS_AT_ONCE: usize = 16;
+/// A record with no more text than this waits whole to be ranked.
+const SMALL_RECORD_BYTES: usize = 2048;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Found {
@@ -133,21 +134,26 @@ async fn best_of(
         return Ok(Vec::new());
     };
     let selection = Selection {
-        view: View::of(access, model)?,
-        joins: &[],
-        conditions: Vec::new(),
         keyword: Some(keyword.clone()),
+        ..Selection::all(View::of(access, model)?)
     };
     let hit = |record: &ScreenedRecord| Hit::new(model, record, hit::snippet(&keyword, record));
-    let candidate = |record: ScreenedRecord| {
-        let rank = (keyword.score(&record), record.id());
+    let candidate = |record: &ScreenedRecord| {
+        let rank = (keyword.score(record), record.id());
         if record.all_text_bytes() > SMALL_RECORD_BYTES {
-            (rank, Candidate::Reduced(hit(&record)))
+            (rank, Candidate::Reduced(hit(record)))
         } else {
-            (rank, Candidate::Whole(record))
+            (rank, Candidate::Whole(record.clone()))
         }
     };
-    let mut candidates = scan::first(&selection, &[], CANDIDATES, candidate).await?;
+    let mut candidates = best::first(
+        &selection,
+        &[],
+        CANDIDATES,
+        Vec::from_iter(model.title),
+        candidate,
+    )
+    .await?;
     candidates.sort_by_key(|(rank, _)| Reverse(*rank));
 
     let mut best = Vec::new();

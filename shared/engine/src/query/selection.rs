@@ -1,27 +1,209 @@
-//! Which records a call asks for.
+//! Which records a call asks for: a query's conditions, bound to the call's caller and arguments.
 
 use super::keyword::Keyword;
-use crate::record::{ScreenedRecord, View};
-use aura_catalog::Join;
-use aura_types::value::condition::Condition;
+use crate::access::Access;
+use crate::record::View;
+use aura_catalog::{Join, Parent};
+use aura_types::value::Value;
+use aura_types::value::condition::{Condition, Op};
+use aura_types::value::expression::{Expression, Root, Scope};
+use aura_types::value::filter::Filter;
+use aura_types::{Id, Result, Slot};
+use parking_lot::Mutex;
+use std::sync::Arc;
 
+pub type IdSet = foldhash::HashSet<Id>;
+
+#[derive(Clone)]
 pub struct Selection<'a> {
     pub view: View<'a>,
-    pub joins: &'a [Join],
-    pub conditions: Vec<Condition>,
+    pub joins: Vec<Join>,
+    pub has: Vec<Has<'a>>,
+    /// All must hold. None of them is an `All`, and each `Not` is as far inside as it can be.
+    pub filter: Vec<Filter>,
     pub keyword: Option<Keyword<'a>>,
+    /// A reference, and the records that it must name one of.
+    pub parents: Option<(Slot, IdSet)>,
 }
 
-impl Selection<'_> {
-    /// `record` has had its joins.
-    pub fn matches(&self, record: &ScreenedRecord) -> bool {
-        let zone = self.view.access.zone();
-        self.conditions
-            .iter()
-            .all(|condition| condition.holds(record.get(condition.slot), zone))
-            && self
-                .keyword
-                .as_ref()
-                .is_none_or(|keyword| keyword.matches(record))
+#[derive(Clone)]
+pub struct Has<'a> {
+    pub selection: Selection<'a>,
+    pub by: Slot,
+    pub parent: Parent<Option<Id>>,
+    pub into: Slot,
+    pub known: Arc<Mutex<KnownParents>>,
+}
+
+/// What a call has found out so far about the parents that a `has` holds for.
+#[derive(Default)]
+pub struct KnownParents {
+    pub all: Option<Arc<IdSet>>,
+    /// The work that went into asking after single parents, and the most that finding all of them has been allowed.
+    pub probed: usize,
+    pub tried: usize,
+}
+
+impl<'a> Selection<'a> {
+    /// All that the caller sees.
+    pub fn all(view: View<'a>) -> Self {
+        Self {
+            view,
+            joins: Vec::new(),
+            has: Vec::new(),
+            filter: Vec::new(),
+            keyword: None,
+            parents: None,
+        }
     }
+
+    pub fn bind(
+        view: View<'a>,
+        declared: &aura_catalog::Selection,
+        arguments: &Value,
+    ) -> Result<Self> {
+        let mut binder = Binder::new(view.access, arguments);
+        let mut bound = Vec::new();
+        for has in &declared.has {
+            let parent = match &has.parent {
+                Parent::Field(slot) => Parent::Field(*slot),
+                Parent::Given(value) if binder.is_given(value) => {
+                    Parent::Given(value.evaluate(&binder.scope)?.id())
+                }
+                Parent::Given(_) => {
+                    binder.left_out.push(has.into);
+                    continue;
+                }
+            };
+            bound.push(Has {
+                selection: Self::bind(view.open(has.selection.model)?, &has.selection, arguments)?,
+                by: has.by,
+                parent,
+                into: has.into,
+                known: Arc::default(),
+            });
+        }
+        Ok(Self {
+            joins: declared.joins.clone(),
+            has: bound,
+            filter: flattened(binder.filters(&declared.filter)?),
+            ..Self::all(view)
+        })
+    }
+
+    /// The same, of only those records whose reference `by` names one of `parents`.
+    pub fn under(&self, by: Slot, parents: IdSet) -> Self {
+        Self {
+            parents: Some((by, parents)),
+            ..self.clone()
+        }
+    }
+
+    /// The conditions on single fields that every match meets.
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        conditions_among(&self.filter)
+    }
+}
+
+pub fn conditions_among(filters: &[Filter]) -> impl Iterator<Item = &Condition> {
+    filters.iter().filter_map(|filter| match filter {
+        Filter::Field(condition) => Some(condition),
+        _ => None,
+    })
+}
+
+pub fn bind_filters(
+    access: &Access<'_>,
+    filters: &[Filter<Expression>],
+    arguments: &Value,
+) -> Result<Vec<Filter>> {
+    Binder::new(access, arguments).filters(filters)
+}
+
+struct Binder<'b> {
+    scope: Scope<'b>,
+    /// The slots of each `has` whose parent is an argument that was not given.
+    left_out: Vec<Slot>,
+}
+
+impl<'b> Binder<'b> {
+    fn new(access: &Access<'b>, arguments: &'b Value) -> Self {
+        let scope = Scope {
+            input: arguments,
+            ..access.scope()
+        };
+        Self {
+            scope,
+            left_out: Vec::new(),
+        }
+    }
+
+    fn filters(&self, filters: &[Filter<Expression>]) -> Result<Vec<Filter>> {
+        let mut bound = Vec::with_capacity(filters.len());
+        for filter in filters {
+            if let Some(filter) = self.filter(filter)? {
+                bound.push(filter);
+            }
+        }
+        Ok(bound)
+    }
+
+    /// `None` if it is left out.
+    fn filter(&self, filter: &Filter<Expression>) -> Result<Option<Filter>> {
+        let (parts, combine): (_, fn(Vec<Filter>) -> Filter) = match filter {
+            Filter::Field(condition) => return self.condition(condition),
+            Filter::Fields(comparison) => return Ok(Some(Filter::Fields(*comparison))),
+            Filter::Has(slot) if self.left_out.contains(slot) => return Ok(None),
+            Filter::Has(slot) => return Ok(Some(Filter::Has(*slot))),
+            Filter::All(parts) => (parts, all),
+            Filter::Any(parts) => (parts, Filter::Any),
+            Filter::Not(parts) => (parts, |parts| all(parts).negated()),
+        };
+        let parts = self.filters(parts)?;
+        if parts.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(combine(parts)))
+    }
+
+    /// It goes without the operands whose optional parameters were not given, and is left out if none remains.
+    fn condition(&self, condition: &Condition<Expression>) -> Result<Option<Filter>> {
+        let mut given = condition.clone();
+        given.operands.retain(|operand| self.is_given(operand));
+        if let Some(first) = condition.operands.first() {
+            if given.operands.is_empty() {
+                return Ok(None);
+            }
+            if given.op == Op::Between && given.operands.len() == 1 {
+                given.op = if self.is_given(first) {
+                    Op::Gte
+                } else {
+                    Op::Lte
+                };
+            }
+        }
+        Ok(Some(Filter::Field(given.bind(&self.scope)?)))
+    }
+
+    fn is_given(&self, operand: &Expression) -> bool {
+        let is_missing = |root: &Root| matches!(root, Root::Input(name) if self.scope.input.get(name).is_empty());
+        !operand.reads(&|root, _| is_missing(root))
+    }
+}
+
+fn all(parts: Vec<Filter>) -> Filter {
+    Filter::All(flattened(parts))
+}
+
+/// Opens each `All`, and each `Any` of one, so that an index can be found for what is in it.
+fn flattened(filters: Vec<Filter>) -> Vec<Filter> {
+    let mut flat = Vec::with_capacity(filters.len());
+    for filter in filters {
+        match filter {
+            Filter::All(parts) => flat.extend(flattened(parts)),
+            Filter::Any(parts) if parts.len() == 1 => flat.extend(flattened(parts)),
+            other => flat.push(other),
+        }
+    }
+    flat
 }

@@ -1,123 +1,115 @@
 //! Brings fields of referenced records into the records that refer to them, as far as the caller may see them.
 
+use super::targets::Targets;
 use super::{ScreenedRecord, View};
-use crate::access::Access;
-use aura_catalog::{Column, Join};
-use aura_types::value::Kind;
-use aura_types::{Id, Result, Slot, limits};
-use std::collections::{BTreeMap, BTreeSet};
+use aura_catalog::Join;
+use aura_types::value::Value;
+use aura_types::{Result, Slot, limits};
+use std::collections::BTreeSet;
 
-/// Takes the leading records out of `pending`, and gives them joined: as many as fit in a piece, and at least one.
-pub async fn join_next(
-    access: &Access<'_>,
-    joins: &[Join],
-    pending: &mut Vec<ScreenedRecord>,
-) -> Result<Vec<ScreenedRecord>> {
-    // How many of the leading records have had every join so far.
-    let mut count = pending.len();
-    for group in joins.chunk_by(|a, b| a.reference == b.reference) {
-        let Some(first) = group.first() else { continue };
-        let view = View::of(access, access.catalog().model(first.model)?)?;
-        let (ids, reached) = first_targets(
-            pending.iter().take(count),
-            first.reference,
-            view.piece_len(),
-        );
-        let fetched = view.fetch(ids).await?;
-        let targets: BTreeMap<_, _> = fetched
-            .into_iter()
-            .map(|target| (target.id(), target))
-            .collect();
+/// What one joiner may remember of referenced records.
+const REMEMBERED_BYTES: usize = 24 * 1024 * 1024;
 
+pub struct Joiner<'a> {
+    steps: Vec<Step<'a>>,
+}
+
+/// All the joins that follow one reference.
+struct Step<'a> {
+    reference: Slot,
+    /// A spare slot for each of the targets' fields.
+    into: Vec<Slot>,
+    targets: Targets<'a>,
+}
+
+impl<'a> Joiner<'a> {
+    /// `view` is that of the records which are joined to.
+    pub fn new(view: &View<'a>, joins: &[Join]) -> Result<Self> {
+        let mut by_reference: Vec<Vec<&Join>> = Vec::new();
+        for join in joins {
+            let follows_same = |other: &&Join| other.reference == join.reference;
+            let mut groups = by_reference.iter_mut();
+            match groups.find(|group| group.iter().any(follows_same)) {
+                Some(group) => group.push(join),
+                None => by_reference.push(vec![join]),
+            }
+        }
+        let mut steps = Vec::new();
+        for group in &by_reference {
+            let Some(first) = group.first() else { continue };
+            let fields = group.iter().map(|join| join.field).collect();
+            let most_bytes = REMEMBERED_BYTES / by_reference.len();
+            steps.push(Step {
+                reference: first.reference,
+                into: group.iter().map(|join| join.into).collect(),
+                targets: Targets::new(view.open(first.model)?, fields, most_bytes),
+            });
+        }
+        Ok(Self { steps })
+    }
+
+    /// Takes the leading records out of `pending`, and gives them joined: as many as fit in a piece, and at least one.
+    pub async fn next(&mut self, pending: &mut Vec<ScreenedRecord>) -> Result<Vec<ScreenedRecord>> {
+        // How many of the leading records have had every join so far.
+        let mut count = pending.len();
+        for step in &mut self.steps {
+            let (leading, _) = pending.split_at_mut(count);
+            count = step.join(leading).await?;
+        }
+        let mut rest = pending.split_off(count);
+        // They wait for a later piece, and hold no joined text until then.
+        for record in &mut rest {
+            for into in self.steps.iter().flat_map(|step| &step.into) {
+                record.fill(*into, Value::Empty);
+            }
+        }
+        Ok(std::mem::replace(pending, rest))
+    }
+}
+
+impl Step<'_> {
+    /// Tells how many of the leading records it has joined.
+    async fn join(&mut self, records: &mut [ScreenedRecord]) -> Result<usize> {
+        let reached = self.load_targets(records).await?;
+        let mut count = 0;
         let mut bytes = 0;
-        count = 0;
-        for record in pending.iter_mut().take(reached) {
-            let target = record
-                .get(first.reference)
-                .id()
-                .and_then(|id| targets.get(&id));
-            for join in group {
-                record.join(join.into, target, join.field);
+        for record in records.iter_mut().take(reached) {
+            let target = record.get(self.reference).id();
+            let values = target.and_then(|id| self.targets.get(id)).unwrap_or(&[]);
+            for (position, into) in self.into.iter().enumerate() {
+                let value = values.get(position).cloned().unwrap_or(Value::Empty);
+                bytes += value.text_bytes();
+                record.fill(*into, value);
             }
             count += 1;
-            bytes += record.text_bytes(joins.iter().map(|join| join.into));
             if bytes > limits::PIECE_BYTES {
                 break;
             }
         }
-        // The rest wait for a later piece, and hold no joined text until then.
-        for record in pending.iter_mut().skip(count) {
-            for join in joins {
-                record.join(join.into, None, join.field);
-            }
-        }
+        Ok(count)
     }
-    let rest = pending.split_off(count);
-    Ok(std::mem::replace(pending, rest))
-}
 
-/// The first `most` ids that `records` refer to, and how many of the leading records need no other.
-fn first_targets<'r>(
-    records: impl Iterator<Item = &'r ScreenedRecord>,
-    reference: Slot,
-    most: usize,
-) -> (BTreeSet<Id>, usize) {
-    let mut ids = BTreeSet::new();
-    let mut reached = 0;
-    for record in records {
-        if let Some(id) = record.get(reference).id() {
-            if ids.len() == most && !ids.contains(&id) {
-                break;
+    /// Reads one piece of the targets that it lacks, and tells how many of the leading records need no other.
+    async fn load_targets(&mut self, records: &[ScreenedRecord]) -> Result<usize> {
+        self.targets.trim();
+        if self.targets.knows_all() {
+            return Ok(records.len());
+        }
+        let most = self.targets.piece_len();
+        let mut missing = BTreeSet::new();
+        let mut reached = 0;
+        for record in records {
+            if let Some(id) = record.get(self.reference).id()
+                && !self.targets.knows(id)
+            {
+                if missing.len() == most && !missing.contains(&id) {
+                    break;
+                }
+                missing.insert(id);
             }
-            ids.insert(id);
+            reached += 1;
         }
-        reached += 1;
+        self.targets.load(&Vec::from_iter(missing)).await?;
+        Ok(reached)
     }
-    (ids, reached)
-}
-
-/// Follows each column that is a reference with a `<column>_title`, and gives the joins that fill those in.
-pub fn with_titles(access: &Access<'_>, columns: Vec<Column>) -> Result<(Vec<Column>, Vec<Join>)> {
-    if !columns
-        .iter()
-        .any(|column| matches!(column.kind, Kind::Reference(_)))
-    {
-        return Ok((columns, Vec::new()));
-    }
-    let mut last_slot = columns
-        .iter()
-        .map(|column| column.slot)
-        .fold(Slot::FIRST_DECLARED, Slot::max);
-    let mut titled = Vec::new();
-    let mut joins = Vec::new();
-    for column in &columns {
-        titled.push(column.clone());
-        let Kind::Reference(target) = column.kind else {
-            continue;
-        };
-        let model = access.catalog().model(target)?;
-        let Some(title) = model.title.and_then(|slot| model.field_at(slot)) else {
-            continue;
-        };
-        let label = format!("{}_title", column.label);
-        if !access.caller().holds_all(&title.needs)
-            || columns.iter().any(|other| other.label == label)
-        {
-            continue;
-        }
-        last_slot = Slot(last_slot.0.saturating_add(1));
-        joins.push(Join {
-            reference: column.slot,
-            model: target,
-            field: title.slot,
-            into: last_slot,
-        });
-        titled.push(Column {
-            label: label.into(),
-            slot: last_slot,
-            kind: title.kind().clone(),
-            needs: Vec::new(),
-        });
-    }
-    Ok((titled, joins))
 }

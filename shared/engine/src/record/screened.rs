@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use std::ops::Deref;
 
 /// Outside the engine, only a [`View`](super::View) gives one.
+#[derive(Clone)]
 pub struct ScreenedRecord(Record);
 
 impl ScreenedRecord {
@@ -15,14 +16,9 @@ impl ScreenedRecord {
         Self(record)
     }
 
-    /// Takes the value of `field` in a record that it refers to. With no such record, the slot is emptied.
-    pub(crate) fn join(&mut self, into: Slot, target: Option<&Self>, field: Slot) {
-        let value = target.map_or(Value::Empty, |target| target.get(field).clone());
-        self.0.set(into, value);
-    }
-
-    pub(crate) fn keep_texts(&mut self, wanted: impl Fn(Slot) -> bool) {
-        self.0.keep_texts(wanted);
+    /// Fills a spare slot. `value` is worked out from screened records alone.
+    pub(crate) fn fill(&mut self, spare: Slot, value: Value) {
+        self.0.set(spare, value);
     }
 
     /// As a JSON object with these columns.

@@ -1,18 +1,24 @@
 //! A model's records as one caller sees them. Filters, sorts and sums only ever get records from here,
 //! with what is hidden already gone, so they have nothing to leak.
 
-use super::{ScreenedRecord, join_next, with_titles};
+use super::ScreenedRecord;
 use crate::access::Access;
-use crate::call::Output;
-use aura_catalog::{Column, Field, Model};
-use aura_store::layout;
-use aura_store::records;
+use aura_catalog::{Column, Model};
+use aura_store::records::{self, Projection};
+use aura_store::{Item, Partition, layout};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{Kind, Record, Value};
 use aura_types::{Id, ModelId, Result, Slot};
+use foldhash::HashMap;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+/// How many records a view remembers the visibility of. It then starts afresh.
+const REMEMBERED: usize = 200_000;
+
+#[derive(Clone)]
 pub struct View<'a> {
     pub access: &'a Access<'a>,
     pub model: &'a Model,
@@ -23,6 +29,8 @@ pub struct View<'a> {
     hidden: Vec<Slot>,
     /// References to models where the caller sees only some rows.
     guarded: Vec<(Slot, ModelId)>,
+    /// Whether each record that it, or a view that it has opened, has looked up is visible. Many share a parent.
+    verdicts: Arc<Mutex<HashMap<(ModelId, Id), bool>>>,
 }
 
 impl<'a> View<'a> {
@@ -48,7 +56,34 @@ impl<'a> View<'a> {
             via,
             hidden,
             guarded,
+            verdicts: Arc::default(),
         })
+    }
+
+    /// The same caller's view of another model.
+    pub(crate) fn open(&self, model: ModelId) -> Result<Self> {
+        Ok(Self {
+            verdicts: self.verdicts.clone(),
+            ..Self::of(self.access, self.access.catalog().model(model)?)?
+        })
+    }
+
+    /// Reads `slots`, and what it takes to screen a record.
+    pub(crate) fn projection(&self, slots: impl IntoIterator<Item = Slot>) -> Projection {
+        let mut wanted = vec![Slot::ID];
+        wanted.extend(self.row_rule.iter().map(|condition| condition.slot));
+        if let Some((via, _)) = self.via {
+            wanted.push(via);
+        }
+        let (stored, spare): (Vec<_>, Vec<_>) = slots
+            .into_iter()
+            .partition(|slot| *slot < self.model.next_slot);
+        wanted.extend(stored);
+        Projection::of(wanted).with_spare(spare)
+    }
+
+    pub(crate) fn partition(&self) -> Partition {
+        layout::records(self.access.tenant(), self.model.id)
     }
 
     /// For each of `records`, whether the row rule lets the caller see it. It asks for no permission to read them, as
@@ -69,7 +104,7 @@ impl<'a> View<'a> {
                 }
             }
         }
-        let parents = Self::of(self.access, parent)?.visible_boxed(named).await?;
+        let parents = self.open(parent.id)?.visible_boxed(named).await?;
         for (record, is_admitted) in records.iter().zip(&mut admitted) {
             *is_admitted &= record.get(slot).id().is_none_or(|id| parents.contains(&id));
         }
@@ -85,7 +120,7 @@ impl<'a> View<'a> {
         self.admits_all([record]).await
     }
 
-    fn meets_row_rule(&self, record: &Record) -> bool {
+    pub(crate) fn meets_row_rule(&self, record: &Record) -> bool {
         self.row_rule
             .iter()
             .all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
@@ -96,28 +131,9 @@ impl<'a> View<'a> {
         Ok(!self.admits(&records).await?.contains(&false))
     }
 
-    /// Puts a record into an answer, with the titles of those that it refers to.
-    pub async fn show(&self, record: ScreenedRecord, output: Output) -> Result<Output> {
-        let (columns, joins) = with_titles(self.access, self.columns())?;
-        let joined = join_next(self.access, &joins, &mut vec![record]).await?;
-        output.with(
-            "record",
-            &joined.first().map(|record| record.shown(&columns)),
-        )
-    }
-
     /// Whether the caller sees this field as it is stored, in every record that they see.
     pub fn is_plain(&self, slot: Slot) -> bool {
         !self.hidden.contains(&slot) && self.guarded.iter().all(|(guarded, _)| *guarded != slot)
-    }
-
-    /// A field that the caller names in a filter or a sort.
-    pub fn field(&self, code: &str) -> Result<&'a Field> {
-        let field = self.model.field(code)?;
-        self.access
-            .caller()
-            .require(format_args!("The field `{code}`"), &field.needs)?;
-        Ok(field)
     }
 
     pub fn columns(&self) -> Vec<Column> {
@@ -138,24 +154,48 @@ impl<'a> View<'a> {
 
     /// How many records to fetch at a time.
     pub fn piece_len(&self) -> usize {
-        self.access
-            .reader()
-            .piece_len(&layout::records(self.access.tenant(), self.model.id))
+        self.access.reader().piece_len(&self.partition())
     }
 
-    /// Those of the distinct `ids` that the caller may see. It takes at most `piece_len`.
-    pub async fn fetch(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<ScreenedRecord>> {
-        self.screen(self.stored(ids).await?).await
+    pub async fn fetch(&self, id: Id) -> Result<Option<ScreenedRecord>> {
+        let Some(item) = self.items([id]).await?.pop() else {
+            return Ok(None);
+        };
+        let record = records::decode(&item.body)?;
+        Ok(self.screen(vec![record]).await?.pop())
     }
 
+    /// Those of `ids` whose rows the caller may see.
     pub async fn visible(&self, ids: impl IntoIterator<Item = Id>) -> Result<BTreeSet<Id>> {
-        let mut ids = ids.into_iter().collect::<Vec<_>>().into_iter();
         let mut visible = BTreeSet::new();
-        while ids.len() > 0 {
-            let stored = self.stored(ids.by_ref().take(self.piece_len())).await?;
+        let mut unknown = Vec::new();
+        for id in ids {
+            match self.verdicts.lock().get(&(self.model.id, id)) {
+                Some(true) => _ = visible.insert(id),
+                Some(false) => {}
+                None => unknown.push(id),
+            }
+        }
+        let projection = self.projection([]);
+        let mut rest = unknown.as_slice();
+        while !rest.is_empty() {
+            let (piece, later) = rest.split_at(rest.len().min(self.piece_len()));
+            let stored = self.stored(piece, &projection).await?;
             visible.extend(self.sift(stored).await?.iter().map(Record::id));
+            self.remember(piece, &visible);
+            rest = later;
         }
         Ok(visible)
+    }
+
+    fn remember(&self, ids: &[Id], visible: &BTreeSet<Id>) {
+        let mut verdicts = self.verdicts.lock();
+        if verdicts.len() > REMEMBERED {
+            verdicts.clear();
+        }
+        for id in ids {
+            verdicts.insert((self.model.id, *id), visible.contains(id));
+        }
     }
 
     /// Visibility can be inherited through several models, and an async function cannot call itself unboxed.
@@ -204,8 +244,10 @@ impl<'a> View<'a> {
             .iter()
             .filter_map(|record| record.get(slot).id())
             .collect();
-        let targets = Self::of(self.access, self.access.catalog().model(target)?)?;
-        let visible = targets.visible(referenced).await?;
+        if referenced.is_empty() {
+            return Ok(());
+        }
+        let visible = self.open(target)?.visible(referenced).await?;
         for record in records {
             if record
                 .get(slot)
@@ -218,14 +260,19 @@ impl<'a> View<'a> {
         Ok(())
     }
 
-    async fn stored(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Record>> {
-        let partition = layout::records(self.access.tenant(), self.model.id);
-        let items = self.access.reader().piece(&partition, ids).await?;
+    /// The records that exist of the distinct `ids`, which are at most `piece_len`. They have yet to be screened.
+    pub(crate) async fn stored(&self, ids: &[Id], projection: &Projection) -> Result<Vec<Record>> {
+        let items = self.items(ids.iter().copied()).await?;
         items
-            .into_iter()
-            .flatten()
-            .map(|item| records::decode(&item.body))
+            .iter()
+            .map(|item| projection.decode(&item.body))
             .collect()
+    }
+
+    /// The same as they are stored.
+    pub(crate) async fn items(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Item>> {
+        let items = self.access.reader().piece(&self.partition(), ids).await?;
+        Ok(items.into_iter().flatten().collect())
     }
 }
 

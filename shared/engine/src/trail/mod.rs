@@ -5,6 +5,8 @@ mod mention;
 mod packed;
 mod record;
 pub mod redact;
+mod redact_query;
+mod redacted;
 mod row;
 pub mod run;
 mod shorten;

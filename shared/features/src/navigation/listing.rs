@@ -1,6 +1,7 @@
 //! Describes, for one caller, the tools that they can run.
 
-use aura_catalog::{Action, Catalog, Field, Risk, Tool, schema};
+use super::query_schema;
+use aura_catalog::{Action, Added, Catalog, Field, Risk, Tool, schema};
 use aura_engine::access::permit_somewhere;
 use aura_engine::call::Narrowing;
 use aura_engine::identity::Caller;
@@ -65,6 +66,9 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     if let Some(declared) = &tool.declared {
         declared.refine(&mut input_schema);
     }
+    if tool.takes(Added::Include) && !has_referrers(caller, tool) {
+        remove_property(&mut input_schema, Added::Include.name());
+    }
     match &tool.action {
         Action::List(model) => {
             let model = caller.catalog.model(*model)?;
@@ -73,7 +77,7 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
                 .iter()
                 .filter(|field| caller.holds_all(&field.needs))
                 .collect();
-            offer_fields(&mut input_schema, &fields);
+            query_schema::fill_in(&mut input_schema);
             if model.words().is_none() {
                 remove_property(&mut input_schema, "keyword");
             }
@@ -108,16 +112,12 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     })
 }
 
-/// Offers `fields` wherever a list tool takes the code of one.
-fn offer_fields(schema: &mut Json, fields: &[&Field]) {
-    let codes = || fields.iter().map(|field| field.code().to_owned());
-    offer(schema, "/properties/where/items/properties/field", codes());
-    offer(schema, "/properties/fields/items", codes());
-    let orders = fields
-        .iter()
-        .filter(|field| field.kind().is_ordered())
-        .flat_map(|field| [field.code().into(), format!("-{}", field.code())]);
-    offer(schema, "/properties/sort/items", orders);
+/// Whether the caller can read any model that refers to the tool's.
+fn has_referrers(caller: &Caller, tool: &Tool) -> bool {
+    caller.catalog.models.iter().any(|model| {
+        caller.holds(&model.read_permission)
+            && model.declared().any(|field| field.target() == tool.model())
+    })
 }
 
 fn remove_property(schema: &mut Json, name: &str) {

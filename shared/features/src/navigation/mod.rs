@@ -5,6 +5,7 @@ mod discover;
 mod index;
 mod indirect;
 mod listing;
+mod query_schema;
 mod resource;
 mod search;
 
@@ -13,5 +14,6 @@ pub use context::{Context, GetContext, TokenLimits};
 pub use discover::{Capabilities, Capability, Describe, Description, Discover};
 pub use indirect::{ActionCall, ExecuteAction, QueryAction, direct, is_indirect};
 pub use listing::{Listed, Listing};
+pub use query_schema::QUERY_GUIDE;
 pub use resource::FetchResource;
 pub use search::Search;

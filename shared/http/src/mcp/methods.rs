@@ -6,6 +6,7 @@ use super::rpc::{self, Message, RpcError};
 use super::{resources, tools};
 use crate::request::RequestContext;
 use aura_core::pipeline::Door;
+use aura_core::tools::navigation::QUERY_GUIDE;
 use serde_json::{Value as Json, json};
 
 const INSTRUCTIONS: &str = "You work on a business's records with the permissions of the person \
@@ -71,7 +72,7 @@ fn initialize(message: &Message<'_>) -> Json {
         "protocolVersion": agreed.name(),
         "capabilities": capabilities(),
         "serverInfo": { "name": "aura", "title": "Aura", "version": env!("CARGO_PKG_VERSION") },
-        "instructions": INSTRUCTIONS,
+        "instructions": format!("{INSTRUCTIONS} {QUERY_GUIDE}"),
     })
 }
 
@@ -79,7 +80,7 @@ fn discover() -> Json {
     json!({
         "supportedVersions": Version::ALL.map(Version::name),
         "capabilities": capabilities(),
-        "instructions": INSTRUCTIONS,
+        "instructions": format!("{INSTRUCTIONS} {QUERY_GUIDE}"),
     })
 }
 

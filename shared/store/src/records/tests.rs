@@ -1,16 +1,16 @@
 //! A record reads back as it was written, in each version of its layout.
 
-use super::{VERSION, decode, encode};
+use super::{Projection, VERSION, decode, encode};
 use crate::codec::Encoding;
-use crate::strategies::{ids, seeded, values};
-use aura_types::value::{Record, Value};
+use crate::strategies::{ids, scalars, seeded};
+use aura_types::value::{EMPTY, Record, Value};
 use aura_types::{CallId, DerivedId, Id, Slot};
 use proptest::prelude::*;
 
 prop_compose! {
     fn records()(
         id in ids(),
-        values in prop::collection::vec(values(), 0..8),
+        values in prop::collection::vec(scalars(), 0..12),
         derived_to in any::<u32>(),
         long_text in any::<bool>(),
         last_call in ids(),
@@ -41,6 +41,22 @@ proptest! {
         let bytes = Encoding::Postcard.encode(1, &members)?;
         record.approved_call = None;
         prop_assert_eq!(decode(&bytes)?, record);
+    }
+
+    #[test]
+    fn a_projection_reads_the_wanted_values_and_no_others(
+        record in records(),
+        wanted in prop::collection::vec(0..14_u16, 0..6),
+    ) {
+        let first_version = (record.values(), 0, false, record.last_call);
+        let projection = Projection::of(wanted.iter().copied().map(Slot));
+        for bytes in [encode(&record)?, Encoding::Postcard.encode(1, &first_version)?] {
+            let part = projection.decode(&bytes)?;
+            for slot in 0..14 {
+                let expected = if wanted.contains(&slot) { record.get(Slot(slot)) } else { &EMPTY };
+                prop_assert_eq!(part.get(Slot(slot)), expected);
+            }
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ mod tests;
 use super::expression::{Expression, Scope};
 use super::{EMPTY, Kind, Value, parse, text};
 use crate::{Result, Slot, limits};
-use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 
@@ -78,6 +78,19 @@ impl Op {
 
     pub fn takes_list(self) -> bool {
         matches!(self, Self::In | Self::NotIn | Self::Between)
+    }
+
+    /// The one that holds exactly where this one does not, if there is one. An empty field is neither less nor greater.
+    pub fn opposite(self) -> Option<Self> {
+        match self {
+            Self::Eq => Some(Self::Ne),
+            Self::Ne => Some(Self::Eq),
+            Self::In => Some(Self::NotIn),
+            Self::NotIn => Some(Self::In),
+            Self::IsNull => Some(Self::NotNull),
+            Self::NotNull => Some(Self::IsNull),
+            _ => None,
+        }
     }
 
     /// Tests that it suits a field of `kind` and this many operands, and gives the kind of its operands.
@@ -184,12 +197,25 @@ impl Condition {
     }
 
     pub fn holds(&self, value: &Value, zone: &TimeZone) -> bool {
-        let first = self.operands.first().unwrap_or(&EMPTY);
-        let second = self.operands.get(1).unwrap_or(&EMPTY);
+        self.op.holds(value, &self.operands, self.caseless, zone)
+    }
+}
+
+impl Op {
+    pub(super) fn holds(
+        self,
+        value: &Value,
+        operands: &[Value],
+        caseless: bool,
+        zone: &TimeZone,
+    ) -> bool {
+        let first = operands.first().unwrap_or(&EMPTY);
+        let second = operands.get(1).unwrap_or(&EMPTY);
         let order = |operand| compare(value, operand, zone);
-        match self.op {
-            Op::Eq | Op::In => self.equals_an_operand(value, zone),
-            Op::Ne | Op::NotIn => !self.equals_an_operand(value, zone),
+        let is_equal = |operand| equals(value, operand, caseless, zone);
+        match self {
+            Op::Eq | Op::In => operands.iter().any(is_equal),
+            Op::Ne | Op::NotIn => !operands.iter().any(is_equal),
             Op::Lt => order(first).is_some_and(Ordering::is_lt),
             Op::Lte => order(first).is_some_and(Ordering::is_le),
             Op::Gt => order(first).is_some_and(Ordering::is_gt),
@@ -202,36 +228,34 @@ impl Condition {
             Op::StartsWith => test_folded(value, first, |whole, part| whole.starts_with(part)),
             Op::IsNull => value.is_empty(),
             Op::NotNull => !value.is_empty(),
-            Op::SameMonth => {
-                let month = month_of(value, zone);
-                month.is_some() && month == month_of(first, zone)
-            }
+            Op::SameMonth => match (value.day(zone), first.day(zone)) {
+                (Some(day), Some(other)) => day.month() == other.month(),
+                _ => false,
+            },
         }
     }
+}
 
-    fn equals_an_operand(&self, value: &Value, zone: &TimeZone) -> bool {
-        self.operands
-            .iter()
-            .any(|operand| self.equals(value, operand, zone))
-    }
-
-    /// An empty value equals nothing, not even another empty one.
-    fn equals(&self, value: &Value, operand: &Value, zone: &TimeZone) -> bool {
-        match (value, operand) {
-            (Value::Empty, _) => false,
-            (Value::Text(a), Value::Text(b)) if self.caseless => {
-                a.to_lowercase() == b.to_lowercase()
-            }
-            (Value::Time(time), Value::Date(day)) => day_of(*time, zone) == *day,
-            _ => value == operand,
+/// An empty value equals nothing, not even another empty one.
+fn equals(value: &Value, operand: &Value, caseless: bool, zone: &TimeZone) -> bool {
+    match (value, operand) {
+        (Value::Empty, _) => false,
+        (Value::Text(a), Value::Text(b)) => {
+            text::comparable(a, caseless) == text::comparable(b, caseless)
         }
+        (Value::Time(_), Value::Date(_)) | (Value::Date(_), Value::Time(_)) => {
+            value.day(zone) == operand.day(zone)
+        }
+        _ => value == operand,
     }
 }
 
 /// Against a time, a date stands for its whole day.
 fn compare(value: &Value, operand: &Value, zone: &TimeZone) -> Option<Ordering> {
     match (value, operand) {
-        (Value::Time(time), Value::Date(day)) => Some(day_of(*time, zone).cmp(day)),
+        (Value::Time(_), Value::Date(_)) | (Value::Date(_), Value::Time(_)) => {
+            Some(value.day(zone).cmp(&operand.day(zone)))
+        }
         _ => value.compare(operand),
     }
 }
@@ -241,18 +265,6 @@ fn test_folded(value: &Value, operand: &Value, test: impl Fn(&str, &str) -> bool
     match (value, operand) {
         (Value::Text(whole), Value::Text(part)) => test(&text::fold(whole), &text::fold(part)),
         _ => false,
-    }
-}
-
-fn day_of(time: Timestamp, zone: &TimeZone) -> Date {
-    zone.to_datetime(time).date()
-}
-
-fn month_of(value: &Value, zone: &TimeZone) -> Option<i8> {
-    match value {
-        Value::Date(date) => Some(date.month()),
-        Value::Time(time) => Some(day_of(*time, zone).month()),
-        _ => None,
     }
 }
 

@@ -296,7 +296,7 @@ impl Referrers {
 }
 
 impl Operator {
-    fn fold(self, operands: impl Iterator<Item = Result<Value>>) -> Result<Value> {
+    pub fn fold(self, operands: impl Iterator<Item = Result<Value>>) -> Result<Value> {
         let mut total = None;
         for operand in operands {
             let Some(next) = operand?.number().or(self.empty_operand()) else {

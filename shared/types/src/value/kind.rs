@@ -22,8 +22,8 @@ pub enum Kind {
     User,
     /// The id of what a call is aimed at. Any text is accepted, and what is no id is simply not found.
     Id,
-    /// The operand of a caller's condition, which takes its type from the field that the condition names.
-    Operand,
+    /// An object in a caller's query, such as a condition. It is kept as JSON, for the query's compiler to check.
+    QueryPart,
     List(Box<Rule>),
     Object(Vec<Param>),
 }
@@ -31,7 +31,7 @@ pub enum Kind {
 impl Kind {
     pub fn name(&self) -> &'static str {
         match self {
-            Self::String | Self::Operand => "string",
+            Self::String => "string",
             Self::Text => "text",
             Self::Integer => "integer",
             Self::Decimal { .. } => "decimal",
@@ -45,7 +45,7 @@ impl Kind {
             Self::User => "user",
             Self::Id => "id",
             Self::List(_) => "list",
-            Self::Object(_) => "object",
+            Self::QueryPart | Self::Object(_) => "object",
         }
     }
 
@@ -55,7 +55,7 @@ impl Kind {
             Self::Integer => "integer",
             Self::Boolean => "boolean",
             Self::List(_) => "array",
-            Self::Json | Self::Object(_) => "object",
+            Self::Json | Self::QueryPart | Self::Object(_) => "object",
             _ => "string",
         }
     }

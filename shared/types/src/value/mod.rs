@@ -2,12 +2,14 @@
 
 pub mod condition;
 pub mod expression;
+pub mod filter;
 mod kind;
 mod lazy;
 pub mod number;
 mod order;
 mod parse;
 pub mod pattern;
+mod period;
 mod record;
 mod rule;
 mod shown;
@@ -19,12 +21,13 @@ pub use kind::Kind;
 pub use lazy::Lazy;
 pub use order::EMPTY_KEY;
 pub use parse::{coerce, parse_object};
+pub use period::Period;
 pub use record::Record;
 pub use rule::{Param, Rule};
 pub use shown::Shown;
 
 use crate::{Id, Name};
-use jiff::{Timestamp, civil::Date};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
@@ -107,6 +110,15 @@ impl Value {
             Some(*time)
         } else {
             None
+        }
+    }
+
+    /// A date itself, or the day in `zone` that a time falls on.
+    pub fn day(&self, zone: &TimeZone) -> Option<Date> {
+        match self {
+            Self::Date(day) => Some(*day),
+            Self::Time(time) => Some(zone.to_datetime(*time).date()),
+            _ => None,
         }
     }
 

@@ -51,14 +51,62 @@ pub fn from_units(units: i128) -> Option<Decimal> {
     scaled(units, PLACES)
 }
 
-/// The mean of `count` values that add up to `units`, rounded half to even.
-pub fn average(units: i128, count: i128) -> Option<Decimal> {
-    let divisor = count.checked_mul(10_i128.pow(PLACES - AVERAGE_PLACES))?;
-    let floor = units.checked_div_euclid(divisor)?;
-    let twice_rest = units.rem_euclid(divisor) * 2;
-    let rounds_up = twice_rest > divisor || (twice_rest == divisor && floor % 2 != 0);
-    let rounded = if rounds_up { floor + 1 } else { floor };
-    scaled(rounded, AVERAGE_PLACES)
+/// A running sum. It has more digits than a number, so only the end result has to fit one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sum {
+    digits: i128,
+    /// How many of the digits are after the point.
+    scale: u32,
+}
+
+impl From<Decimal> for Sum {
+    fn from(number: Decimal) -> Self {
+        Self {
+            digits: number.mantissa(),
+            scale: number.scale(),
+        }
+    }
+}
+
+impl Sum {
+    pub fn of_units(units: i128) -> Self {
+        Self {
+            digits: units,
+            scale: PLACES,
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Option<Self> {
+        let scale = self.scale.max(other.scale);
+        let digits = self
+            .digits_at(scale)?
+            .checked_add(other.digits_at(scale)?)?;
+        Some(Self { digits, scale })
+    }
+
+    pub fn total(self) -> Option<Decimal> {
+        scaled(self.digits, self.scale)
+    }
+
+    /// The mean of the `count` values in it, rounded half to even.
+    pub fn average(self, count: i128) -> Option<Decimal> {
+        let scale = self.scale.max(AVERAGE_PLACES);
+        let digits = self.digits_at(scale)?;
+        let divisor = count.checked_mul(10_i128.pow(scale - AVERAGE_PLACES))?;
+        let floor = digits.checked_div_euclid(divisor)?;
+        let twice_rest = digits.rem_euclid(divisor).checked_mul(2)?;
+        let rounds_up = twice_rest > divisor || (twice_rest == divisor && floor % 2 != 0);
+        let rounded = if rounds_up { floor + 1 } else { floor };
+        scaled(rounded, AVERAGE_PLACES)
+    }
+
+    /// Its digits with `scale` of them after the point, which is no fewer than it has there.
+    fn digits_at(self, scale: u32) -> Option<i128> {
+        if scale == self.scale {
+            return Some(self.digits);
+        }
+        self.digits.checked_mul(10_i128.pow(scale - self.scale))
+    }
 }
 
 /// The number with these digits, of which `scale` are after the point, without trailing zeros.
@@ -107,7 +155,7 @@ mod tests {
 
     #[test]
     fn averages_round_half_to_even() {
-        let mean = |sum, count| average(to_units(number(sum)), count).unwrap().to_string();
+        let mean = |sum, count| Sum::from(number(sum)).average(count).unwrap().to_string();
         assert_eq!(mean("0.000001", 2), "0");
         assert_eq!(mean("0.000003", 2), "0.000002");
         assert_eq!(mean("-0.000003", 2), "-0.000002");
@@ -128,6 +176,7 @@ mod tests {
         #[test]
         fn a_sum_is_that_of_the_units(a in numbers(), b in numbers()) {
             prop_assert_eq!(add(a, b).map(to_units), Some(to_units(a) + to_units(b)));
+            prop_assert_eq!(Sum::from(a).plus(b.into()).and_then(Sum::total), add(a, b));
         }
     }
 }

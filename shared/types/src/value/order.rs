@@ -17,18 +17,32 @@ const TEXT_BYTES: usize = 256;
 impl Value {
     /// Bytes that sort as the value does. No value's key is a prefix of another's.
     pub fn order_key(&self) -> Vec<u8> {
-        let mut key = self.prefix_key();
+        let mut key = Vec::new();
+        self.push_order_key(&mut key);
+        key
+    }
+
+    pub fn push_order_key(&self, key: &mut Vec<u8>) {
+        self.push_prefix_key(key);
         if matches!(self, Self::Text(_)) {
             key.push(TEXT_END);
         }
-        key
     }
 
     /// What the order keys of this value, and of all texts that start with it, begin with.
     pub fn prefix_key(&self) -> Vec<u8> {
-        let mut key = vec![FILLED_KEY];
+        let mut key = Vec::new();
+        self.push_prefix_key(&mut key);
+        key
+    }
+
+    fn push_prefix_key(&self, key: &mut Vec<u8>) {
+        key.push(if self.is_empty() {
+            EMPTY_KEY
+        } else {
+            FILLED_KEY
+        });
         match self {
-            Self::Empty => return vec![EMPTY_KEY],
             Self::Bool(flag) => key.push(u8::from(*flag)),
             Self::Number(value) => key.extend(sortable_bytes(number::to_units(*value))),
             Self::Text(value) => {
@@ -42,9 +56,8 @@ impl Value {
             }
             Self::Time(time) => key.extend(sortable_bytes(time.as_nanosecond())),
             Self::Id(id) => key.extend(id.bytes()),
-            Self::Json(_) | Self::List(_) | Self::Object(_) => {}
+            Self::Empty | Self::Json(_) | Self::List(_) | Self::Object(_) => {}
         }
-        key
     }
 
     /// How two values compare; `None` if either is empty.
@@ -52,6 +65,8 @@ impl Value {
         match (self, other) {
             (Self::Empty, _) | (_, Self::Empty) => None,
             (Self::Number(a), Self::Number(b)) => Some(a.cmp(b)),
+            (Self::Date(a), Self::Date(b)) => Some(a.cmp(b)),
+            (Self::Time(a), Self::Time(b)) => Some(a.cmp(b)),
             _ => Some(self.order_key().cmp(&other.order_key())),
         }
     }

@@ -60,7 +60,7 @@ pub fn parse_object<'p>(
 impl Rule {
     /// Clients pad the arguments that they do not use with `null` or `""`.
     pub fn means_absent(&self, json: &Json) -> bool {
-        json.is_null() || (json.as_str() == Some("") && self.kind != Kind::Operand)
+        json.is_null() || json.as_str() == Some("")
     }
 
     /// A wrong value adds to `faults`, and is read as empty. `name` is worked out only when it is needed.
@@ -122,13 +122,19 @@ impl Kind {
     /// Reads one value, without the rule's bounds. The error completes a sentence that starts with its name.
     pub fn parse(&self, json: &Json, zone: &TimeZone) -> Result<Value, String> {
         let parsed = match (self, json) {
-            (Self::Json | Self::Operand, json) if depth(json) > limits::JSON_DEPTH => {
+            (Self::Json | Self::QueryPart, json) if depth(json) > limits::JSON_DEPTH => {
                 return Err(format!(
                     "must nest at most {} levels deep",
                     limits::JSON_DEPTH
                 ));
             }
-            (Self::Json | Self::Operand, json) => Some(Value::Json(json.to_string())),
+            (Self::Json, json) => Some(Value::Json(json.to_string())),
+            (Self::QueryPart, Json::Object(_)) => {
+                // A cursor works for the same query, in whichever order a client writes its keys.
+                let mut sorted = json.clone();
+                sorted.sort_all_objects();
+                Some(Value::Json(sorted.to_string()))
+            }
             (kind, Json::String(text)) if kind.is_text() => Some(Value::Text(text.into())),
             (kind, Json::String(text)) if kind.is_number() => {
                 number::parse(text.trim()).map(Value::Number)
@@ -171,7 +177,7 @@ impl Kind {
             Self::Reference(_) => "the id of a record",
             Self::User => "the id of an account",
             Self::List(_) => "an array",
-            Self::Object(_) => "an object",
+            Self::QueryPart | Self::Object(_) => "an object",
             _ => "a string",
         }
     }

@@ -115,7 +115,7 @@ impl Rule {
             | (Kind::Boolean, Value::Bool(_))
             | (Kind::Date, Value::Date(_))
             | (Kind::Datetime, Value::Time(_))
-            | (Kind::Json | Kind::Operand, Value::Json(_))
+            | (Kind::Json | Kind::QueryPart, Value::Json(_))
             | (Kind::Reference(_) | Kind::User | Kind::Id, Value::Id(_))
             | (Kind::List(_), Value::List(_))
             | (Kind::Object(_), Value::Object(_)) => Ok(()),

@@ -6,6 +6,7 @@ use icu_properties::props::{
     ExtendedPictographic, GeneralCategory, GeneralCategoryGroup, LineBreak, Script,
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
+use std::borrow::Cow;
 use std::iter;
 use std::ops::RangeInclusive;
 
@@ -20,6 +21,23 @@ const SPACED_TERM_CHARS: usize = 32;
 const UNSPACED_TERM_CHARS: usize = 2;
 /// Fillers in scripts without spaces, which have to be cut out of the words around them.
 const UNSPACED_FILLERS: [&str; 7] = ["的", "の", "显示", "列出", "查找", "所有", "请"];
+
+/// One spelling for all of Unicode's encodings of the same text.
+pub fn canonical(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return Cow::Borrowed(text);
+    }
+    ComposingNormalizer::new_nfc().normalize(text)
+}
+
+/// Two texts are equal if these are.
+pub fn comparable(text: &str, caseless: bool) -> Cow<'_, str> {
+    if caseless {
+        Cow::Owned(canonical(text).to_lowercase())
+    } else {
+        canonical(text)
+    }
+}
 
 /// Removes differences of case, accents and width.
 pub fn fold(text: &str) -> String {

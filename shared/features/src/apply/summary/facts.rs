@@ -239,10 +239,10 @@ fn tool_part(catalog: &Catalog, tool: &Tool) -> Result<Part> {
         }
         Action::Http(http) => add_request(&mut part, http)?,
         Action::Query(query) => {
-            let text = query_text(&Wording::new(catalog, query.model), query);
+            let text = query_text(&Wording::new(catalog, query.selection.model), query);
             part.add(
                 Bearing::Neutral,
-                ("query", query.model, &query.conditions, &text),
+                ("query", &query.selection, &text),
                 text.clone(),
             )?;
         }
@@ -314,12 +314,13 @@ fn query_text(wording: &Wording<'_>, query: &Query) -> String {
             .join(", "),
         None => "every field".into(),
     };
-    let mut text = format!("reads {columns} of `{}`", wording.model(query.model));
-    for condition in &query.conditions {
-        text += &format!(
-            ", where {}",
-            wording.field_condition(query.model, condition)
-        );
+    let selection = &query.selection;
+    let mut text = format!("reads {columns} of `{}`", wording.model(selection.model));
+    for filter in &selection.filter {
+        text += &format!(", where {}", wording.filter(selection, filter));
+    }
+    for include in &query.includes {
+        text += &format!(", and for each {}", query_text(wording, &include.query));
     }
     text
 }

@@ -1,13 +1,14 @@
 //! Puts compiled values, conditions and field rules into words, with the names that their catalog gives them.
 
-use aura_catalog::{Catalog, Model, Precondition};
+use aura_catalog::{Catalog, Model, Parent, Precondition, Selection};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::{Expression, Operator, Root};
+use aura_types::value::filter::Filter;
 use aura_types::value::{Kind, Param, Value};
 use aura_types::{ModelId, Slot};
 
-/// A query has a slot of its own for a field that it takes through a reference.
-const UNKNOWN: &str = "a joined field";
+/// A catalog has all that it refers to, so this never shows.
+const UNKNOWN: &str = "unknown";
 
 #[derive(Clone, Copy)]
 pub struct Wording<'a> {
@@ -124,23 +125,60 @@ impl<'a> Wording<'a> {
         )
     }
 
-    fn condition(&self, subject: &str, condition: &Condition<Expression>) -> String {
-        let verb = match condition.op {
-            Op::Eq => "is",
-            Op::Ne => "is not",
-            Op::Lt => "is below",
-            Op::Lte => "is at most",
-            Op::Gt => "is above",
-            Op::Gte => "is at least",
-            Op::In => "is one of",
-            Op::NotIn => "is none of",
-            Op::Between => "is between",
-            Op::Contains => "contains",
-            Op::StartsWith => "starts with",
-            Op::IsNull => "is empty",
-            Op::NotNull => "is not empty",
-            Op::SameMonth => "is in the month of",
+    pub fn filter(&self, selection: &Selection, filter: &Filter<Expression>) -> String {
+        let name = |slot| format!("`{}`", self.field_or_path(selection, slot));
+        let joined = |parts: &[Filter<Expression>], separator| {
+            let parts: Vec<_> = parts
+                .iter()
+                .map(|part| self.filter(selection, part))
+                .collect();
+            format!("({})", parts.join(separator))
         };
+        match filter {
+            Filter::Field(condition) => self.condition(&name(condition.slot), condition),
+            Filter::Fields(both) => {
+                format!("{} {} {}", name(both.slot), verb(both.op), name(both.other))
+            }
+            Filter::Has(slot) => self.has(selection, *slot),
+            Filter::All(parts) => joined(parts, " and "),
+            Filter::Any(parts) => joined(parts, " or "),
+            Filter::Not(parts) => format!("not {}", joined(parts, " and ")),
+        }
+    }
+
+    fn has(&self, selection: &Selection, slot: Slot) -> String {
+        let Some(has) = selection.has.iter().find(|has| has.into == slot) else {
+            return UNKNOWN.into();
+        };
+        let referrers = &has.selection;
+        let by = self.field(referrers.model, has.by);
+        let parent = match &has.parent {
+            Parent::Field(slot) => format!("`{}`", self.field_or_path(selection, *slot)),
+            Parent::Given(value) => self.expression(value),
+        };
+        let mut tests = vec![format!("`{by}` is {parent}")];
+        tests.extend(
+            referrers
+                .filter
+                .iter()
+                .map(|filter| self.filter(referrers, filter)),
+        );
+        let model = self.model(referrers.model);
+        format!("there is a `{model}` (where {})", tests.join(" and "))
+    }
+
+    fn field_or_path(&self, selection: &Selection, slot: Slot) -> String {
+        match selection.joins.iter().find(|join| join.into == slot) {
+            Some(join) => {
+                let reference = self.field_or_path(selection, join.reference);
+                format!("{reference}.{}", self.field(join.model, join.field))
+            }
+            None => self.field(selection.model, slot).to_owned(),
+        }
+    }
+
+    fn condition(&self, subject: &str, condition: &Condition<Expression>) -> String {
+        let verb = verb(condition.op);
         let separator = if condition.op == Op::Between {
             " and "
         } else {
@@ -242,5 +280,24 @@ fn sign(operator: Operator) -> &'static str {
         Operator::Multiply => " * ",
         Operator::Divide => " / ",
         Operator::Min | Operator::Max => ", ",
+    }
+}
+
+fn verb(op: Op) -> &'static str {
+    match op {
+        Op::Eq => "is",
+        Op::Ne => "is not",
+        Op::Lt => "is below",
+        Op::Lte => "is at most",
+        Op::Gt => "is above",
+        Op::Gte => "is at least",
+        Op::In => "is one of",
+        Op::NotIn => "is none of",
+        Op::Between => "is between",
+        Op::Contains => "contains",
+        Op::StartsWith => "starts with",
+        Op::IsNull => "is empty",
+        Op::NotNull => "is not empty",
+        Op::SameMonth => "is in the month of",
     }
 }

@@ -3,31 +3,22 @@
 use aura_catalog::{Derivation, Field, Grouping, Model, Query};
 use aura_types::Slot;
 use aura_types::value::Kind;
+use aura_types::value::filter::Filter;
 
 const DIMENSIONS: usize = 6;
 
 /// The counters that would answer `query`, if it filters and groups only by own fields whose values repeat.
 pub fn rollup(query: &Query, model: &Model) -> Option<Derivation> {
     let grouping = query.grouping.as_ref()?;
-    if !query.joins.is_empty()
-        || !grouping
-            .aggregates
-            .iter()
-            .all(|aggregate| aggregate.rolls_up())
-    {
+    let selection = &query.selection;
+    if !selection.joins.is_empty() || !selection.has.is_empty() || query.keyword.is_some() {
         return None;
     }
+    let sums = grouping.counted_fields()?;
     let by = dimensions(query, grouping, model);
     if by.len() > DIMENSIONS || !by.iter().all(|slot| repeats(model, *slot)) {
         return None;
     }
-    let mut sums: Vec<_> = grouping
-        .aggregates
-        .iter()
-        .filter_map(|aggregate| aggregate.slot())
-        .collect();
-    sums.sort();
-    sums.dedup();
     Some(Derivation::Rollup { by, sums })
 }
 
@@ -40,8 +31,8 @@ fn dimensions(query: &Query, grouping: &Grouping, model: &Model) -> Vec<Slot> {
     if let Some(rule) = &model.visible {
         slots.extend(rule.conditions.iter().map(|condition| condition.slot));
     }
-    slots.extend(query.conditions.iter().map(|condition| condition.slot));
-    slots.extend(&grouping.by);
+    slots.extend(Filter::slots_of(&query.selection.filter));
+    slots.extend(grouping.by.iter().map(|key| key.slot));
 
     let mut distinct = Vec::new();
     for slot in slots {

@@ -1,0 +1,257 @@
+//! Compiles the conditions of a `where` or a `having`, and their `any`, `all`, `not` and `has`.
+
+use super::draft::{Draft, QueryCompiler};
+use super::path::Subject;
+use crate::node::Node;
+use crate::table::Table;
+use aura_catalog::{Field, Has, Model, Parent};
+use aura_types::value::Kind;
+use aura_types::value::condition::Op;
+use aura_types::value::expression::Expression;
+use aura_types::value::filter::{Comparison, Filter};
+use aura_types::{Slot, limits};
+
+type Combine = fn(Vec<Filter<Expression>>) -> Filter<Expression>;
+
+const COMBINATIONS: [(&str, Combine); 3] = [
+    ("any", Filter::Any),
+    ("all", Filter::All),
+    ("not", Filter::Not),
+];
+/// What other languages call them.
+const COMBINATIONS_ELSEWHERE: [(&str, &str); 2] = [("or", "any"), ("and", "all")];
+
+/// What the names in some conditions stand for.
+pub enum Names<'n, 'm> {
+    Record(&'n mut Draft<'m>),
+    /// The columns of a group's row.
+    Group(&'n [Subject]),
+}
+
+impl<'c, 'a> QueryCompiler<'c, 'a> {
+    pub fn filters(
+        &mut self,
+        nodes: &'a [Node],
+        names: &mut Names<'_, '_>,
+    ) -> Vec<Filter<Expression>> {
+        self.depth += 1;
+        let filters = nodes
+            .iter()
+            .filter_map(|node| self.filter(node, names))
+            .collect();
+        self.depth -= 1;
+        filters
+    }
+
+    fn filter(&mut self, node: &'a Node, names: &mut Names<'_, '_>) -> Option<Filter<Expression>> {
+        self.within(
+            node,
+            self.depth,
+            limits::CONDITION_DEPTH,
+            "levels of nested conditions",
+        )?;
+        if self.is_asked() {
+            self.conditions += 1;
+            self.within(node, self.conditions, limits::CALL_CONDITIONS, "conditions")?;
+        }
+        let mut table = Table::of(node, self.problems)?;
+        self.refuse_other_forms(node, names)?;
+        let combination = COMBINATIONS
+            .into_iter()
+            .find(|(key, _)| node.member(key).is_some());
+        let filter = if let Some((key, combine)) = combination {
+            self.combined(table.take(key)?, names).map(combine)
+        } else if node.member("has").is_some() {
+            self.has(table.take("has")?, names)
+        } else if node.member("other_field").is_some() {
+            self.comparison(&mut table, names)
+        } else {
+            self.condition(&mut table, names)
+        };
+        table.finish();
+        filter
+    }
+
+    /// Tells how to write what was meant, if the condition has a form that is usual elsewhere.
+    fn refuse_other_forms(&self, node: &Node, names: &Names<'_, '_>) -> Option<()> {
+        let ours = ["field", "any", "all", "not", "has"];
+        let forms = ours.iter().filter(|key| node.member(key).is_some()).count();
+        if forms > 1 {
+            let message = "a condition has one of `field`, `any`, `all`, `not` and `has`";
+            let help = "give each as an item of the list";
+            self.problems.advise(node, message, help);
+            return None;
+        }
+        if forms == 1 {
+            return Some(());
+        }
+        for (key, _) in node.members() {
+            let name = key.text().unwrap_or_default();
+            let bare = name.trim_start_matches(['$', '_']);
+            let mut elsewhere = COMBINATIONS_ELSEWHERE.iter();
+            let help = match elsewhere.find(|(other, _)| other.eq_ignore_ascii_case(bare)) {
+                Some((_, ours)) => format!(r#"write {{"{ours}": [...]}}"#),
+                None if names.has(name) => {
+                    format!(r#"write {{"field": "{name}", "op": "eq", "value": ...}}"#)
+                }
+                None => continue,
+            };
+            self.problems
+                .advise(key, format!("unknown key `{name}`"), help);
+            return None;
+        }
+        Some(())
+    }
+
+    fn combined(
+        &mut self,
+        list: &'a Node,
+        names: &mut Names<'_, '_>,
+    ) -> Option<Vec<Filter<Expression>>> {
+        let has_items = !list.items().is_empty();
+        self.problems
+            .require(list, has_items, "expected one condition or more")?;
+        Some(self.filters(list.items(), names))
+    }
+
+    fn condition(
+        &mut self,
+        table: &mut Table<'a>,
+        names: &mut Names<'_, '_>,
+    ) -> Option<Filter<Expression>> {
+        let subject = table
+            .require("field")
+            .and_then(|node| self.subject(node, names));
+        let tested = subject
+            .as_ref()
+            .map(|subject| (subject.column.slot, subject.column.kind.clone()));
+        let condition = self.compiler.condition(table, tested, self.context)?;
+        if subject?.is_sensitive {
+            self.sensitive_operands
+                .extend(condition.operands.iter().cloned());
+        }
+        Some(Filter::Field(condition))
+    }
+
+    fn comparison(
+        &mut self,
+        table: &mut Table<'a>,
+        names: &mut Names<'_, '_>,
+    ) -> Option<Filter<Expression>> {
+        let field = table.require("field");
+        let op_node = table.require("op");
+        let other_node = table.require("other_field")?;
+        let column = self.subject(field?, names)?.column;
+        let other = self.subject(other_node, names)?.column;
+        let op = self.compiler.op(op_node?)?;
+        if op.takes_list() || matches!(op, Op::IsNull | Op::NotNull) {
+            let message = format!("`{}` cannot compare two fields", op.name());
+            return self.problems.refuse(op_node?, message);
+        }
+        self.problems
+            .at(op_node?, op.operand_kind(&column.kind, 1))?;
+        let are_times = column.kind.is_time() && other.kind.is_time();
+        if !are_times && !column.kind.accepts(&other.kind) {
+            let message = format!(
+                "`{}` is of type {}, and `{}` of type {}",
+                column.label,
+                column.kind.name(),
+                other.label,
+                other.kind.name()
+            );
+            return self.problems.refuse(other_node, message);
+        }
+        Some(Filter::Fields(Comparison {
+            slot: column.slot,
+            op,
+            other: other.slot,
+            caseless: column.kind == Kind::Email || other.kind == Kind::Email,
+        }))
+    }
+
+    fn subject(&mut self, node: &Node, names: &mut Names<'_, '_>) -> Option<Subject> {
+        let name = self.problems.text(node)?;
+        match names {
+            Names::Record(draft) => self.deciding(node, name, draft),
+            Names::Group(columns) => self.group_column(node, name, columns).cloned(),
+        }
+    }
+
+    pub fn group_column<'g>(
+        &self,
+        node: &Node,
+        label: &str,
+        columns: &'g [Subject],
+    ) -> Option<&'g Subject> {
+        let found = columns.iter().find(|other| other.column.label == label);
+        if found.is_none() {
+            let labels = columns.iter().map(|other| other.column.label.as_str());
+            self.problems.unknown(node, "column", label, labels);
+        }
+        found
+    }
+
+    fn has(&mut self, node: &'a Node, names: &mut Names<'_, '_>) -> Option<Filter<Expression>> {
+        let Names::Record(draft) = names else {
+            return self
+                .problems
+                .refuse(node, "`has` tests records, so it goes in `where`");
+        };
+        self.has += 1;
+        self.within(node, self.has, limits::SUBQUERIES, "`has`")?;
+        let mut table = Table::of(node, self.problems)?;
+        let conditions = table.list("where");
+        let of = if self.is_asked() {
+            None
+        } else {
+            table.take("of")
+        };
+        let found = self.parent_and_referrers(&mut table, of, draft);
+        table.finish();
+
+        let (parent, model, by) = found?;
+        let mut referrers = Draft::of(model);
+        referrers.selection.filter = self.filters(conditions, &mut Names::Record(&mut referrers));
+        let into = draft.spare_slot();
+        draft.selection.has.push(Has {
+            selection: referrers.selection,
+            by: by.slot,
+            parent,
+            into,
+        });
+        Some(Filter::Has(into))
+    }
+
+    /// The parent is the tested record, unless `of` names one of its fields or gives a value.
+    fn parent_and_referrers(
+        &mut self,
+        table: &mut Table<'a>,
+        of: Option<&'a Node>,
+        draft: &mut Draft<'_>,
+    ) -> Option<(Parent, &'c Model, &'c Field)> {
+        let Some(of) = of.filter(|of| of.text() != Some("$record.id")) else {
+            let (model, by) = self.referrers(table, Some(&Kind::Reference(draft.model.id)))?;
+            return Some((Parent::Field(Slot::ID), model, by));
+        };
+        if let Some(path) = self.problems.text(of)?.strip_prefix("$record.") {
+            let column = self.deciding(of, path, draft)?.column;
+            let names_another = matches!(column.kind, Kind::Reference(_) | Kind::User);
+            self.problems
+                .require(of, names_another, "`of` needs a reference or a user")?;
+            let (model, by) = self.referrers(table, Some(&column.kind))?;
+            return Some((Parent::Field(column.slot), model, by));
+        }
+        let (model, by) = self.referrers(table, None)?;
+        let value = self.compiler.expression(of, by.kind(), self.context)?;
+        Some((Parent::Given(value), model, by))
+    }
+}
+
+impl Names<'_, '_> {
+    fn has(&self, name: &str) -> bool {
+        match self {
+            Self::Record(draft) => draft.model.field(name).is_ok(),
+            Self::Group(columns) => columns.iter().any(|other| other.column.label == name),
+        }
+    }
+}

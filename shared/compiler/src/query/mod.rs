@@ -1,0 +1,14 @@
+//! Compiles queries. One language serves those that an app declares (`named`) and those that a caller sends (`asked`).
+
+mod asked;
+mod body;
+mod draft;
+mod filter;
+mod grouping;
+mod named;
+mod path;
+mod referrers;
+mod rollup;
+mod sent;
+
+pub use asked::{AskedQuery, compile_asked};

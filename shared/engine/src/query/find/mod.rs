@@ -1,0 +1,23 @@
+//! Finds the records of a selection, at any size and with no statistics.
+//!
+//! There are three ways to them, and `race.rs` gives each a growing turn until one is done:
+//!
+//! - a *lead* reads an index in the order of the results, and stops when the page is full;
+//! - *candidates* are the ids that indexes list for the conditions, if those are few;
+//! - a *sweep* passes all the model's records, which is the cheapest way for each one.
+//!
+//! Whichever way a record comes, the *matcher* screens it and tests every condition, so an index may list too much.
+
+mod candidates;
+mod has;
+mod index;
+mod lead;
+mod matcher;
+mod pace;
+mod race;
+mod sink;
+mod sweep;
+
+pub use pace::Pace;
+pub use race::matches;
+pub use sink::{First, Piece, Sink};
