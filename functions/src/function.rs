@@ -75,7 +75,7 @@ impl Function {
     pub async fn run_job(&self, job: Option<&str>) -> Result<(), lambda_http::Error> {
         self.ensure_founded().await.map_err(Error::unavailable)?;
         match (self.routes, job) {
-            (Routes::Api, Some("maintain")) => self.aura.maintain().await?,
+            (Routes::Api, Some("maintain")) => _ = self.aura.maintain().await?,
             (Routes::Audit, Some("seal")) => self.aura.seal_trails().await?,
             _ => {
                 return Err(

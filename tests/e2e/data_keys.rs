@@ -1,7 +1,7 @@
 //! A process with the wrong data key does not start.
 
 use crate::cli::exit;
-use crate::formats::{Fixture, cli_with_fixture_and_new_keys, loaded};
+use crate::formats::{FORMAT_1, Fixture, cli_with_fixture_and_new_keys, loaded};
 use crate::harness::{Backend, CRM, Outside, Spy, TestApp, TestClock};
 use aura_core::keyring::Seeds;
 use aura_core::store::{Partition, Store, Table};
@@ -33,7 +33,7 @@ async fn the_wrong_data_key_is_refused(backend: Backend) {
 }
 
 async fn the_wrong_data_key_is_refused_on_format_1(backend: Backend) {
-    let (store, _kept) = loaded(backend).await;
+    let (store, _kept) = loaded(backend, FORMAT_1).await;
     assert_refuses_a_new_key(store).await;
 }
 

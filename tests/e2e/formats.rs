@@ -34,6 +34,7 @@ on_every_store!(
 );
 
 pub const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/data");
+pub const FORMAT_1: &str = "format-1";
 const LISTS: &str = "list:crm_customer list:crm_deal list:shop_product list:shop_order list:shop_line \
     list:room list:booking nq:pipeline cmd:aura.user.list cmd:aura.vault.list cmd:aura.secret.list \
     cmd:aura.definition.list cmd:aura.definition.releases";
@@ -63,15 +64,15 @@ async fn contents(user: &User, vault: &Value) -> Value {
     contents
 }
 
-fn copy_fixture(to: &Path) {
-    std::fs::copy(format!("{DATA}/format-1.db"), to).unwrap();
+fn copy_fixture(name: &str, to: &Path) {
+    std::fs::copy(format!("{DATA}/{name}.db"), to).unwrap();
 }
 
 /// Puts the fixture in the command's folder, beside keys that are not its own.
 pub fn cli_with_fixture_and_new_keys() -> Cli {
     let cli = Cli::new();
     cli.write("keys.json", json!(Seeds::random().unwrap()).to_string());
-    copy_fixture(&cli.path("aura.db"));
+    copy_fixture(FORMAT_1, &cli.path("aura.db"));
     cli
 }
 
@@ -108,10 +109,10 @@ fn write_of_row(key: &[u8], stamp: Stamp, body: Vec<u8>) -> Write {
 }
 
 /// A write for each of the fixture's items.
-fn fixture_writes() -> Vec<Write> {
+fn fixture_writes(name: &str) -> Vec<Write> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("aura.db");
-    copy_fixture(&file);
+    copy_fixture(name, &file);
     let connection = Connection::open(&file).unwrap();
     let mut statement = connection
         .prepare("SELECT key, stamp, body FROM items")
@@ -127,11 +128,11 @@ fn fixture_writes() -> Vec<Write> {
 }
 
 /// A store with the fixture's data, and what must outlive it. SQLite opens the file itself, and DynamoDB gets its items.
-pub async fn loaded(backend: Backend) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
+pub async fn loaded(backend: Backend, name: &str) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
     if backend == Backend::Sqlite {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("aura.db");
-        copy_fixture(&file);
+        copy_fixture(name, &file);
         let connection = Connection::open(&file).unwrap();
         // The store goes by the real clock, by which these expire.
         connection
@@ -141,7 +142,7 @@ pub async fn loaded(backend: Backend) -> (Arc<dyn Store>, Box<dyn Any + Send + S
         return (Arc::new(store), Box::new(folder));
     }
     let (store, kept) = backend.store().await;
-    for writes in fixture_writes().chunks(WRITES_PER_COMMIT) {
+    for writes in fixture_writes(name).chunks(WRITES_PER_COMMIT) {
         store.commit(writes.into()).await.unwrap();
     }
     (store, kept)
@@ -161,9 +162,13 @@ pub struct Fixture {
 
 impl Fixture {
     pub async fn open(backend: Backend) -> Self {
-        let facts = std::fs::read(format!("{DATA}/format-1.json")).unwrap();
+        Self::named(backend, FORMAT_1).await
+    }
+
+    pub async fn named(backend: Backend, name: &str) -> Self {
+        let facts = std::fs::read(format!("{DATA}/{name}.json")).unwrap();
         let facts: Value = serde_json::from_slice(&facts).unwrap();
-        let (store, kept) = loaded(backend).await;
+        let (store, kept) = loaded(backend, name).await;
         let clock = Arc::<TestClock>::default();
         clock.set(facts["time"].as_str().unwrap());
         clock.advance("1m");
@@ -258,7 +263,7 @@ fn kind_of_partition(name: &str) -> String {
 
 #[test]
 fn the_fixture_has_every_kind_of_partition() {
-    let kinds: BTreeSet<_> = fixture_writes()
+    let kinds: BTreeSet<_> = fixture_writes(FORMAT_1)
         .iter()
         .map(|write| kind_of_partition(&write.key.partition.name))
         .collect();
@@ -274,6 +279,8 @@ async fn the_fixture_is_whole_before_and_after_its_jobs_run(backend: Backend) {
     let fixture = Fixture::open(backend).await;
     fixture.assert_contents_are_as_written().await;
 
+    // The upgrade leaves jobs of its own.
+    fixture.run_jobs().await;
     fixture.run_jobs().await;
     let jobs = Partition {
         table: Table::Data,

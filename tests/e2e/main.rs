@@ -82,4 +82,5 @@ mod undo_all;
 mod undo_chains;
 mod undo_rules;
 mod unfinished_applies;
+mod upgrade;
 mod vaults;

@@ -15,8 +15,8 @@ pub use listener::Server;
 pub use serve::Serve;
 
 use anyhow::Result;
-use aura_core::Aura;
 use aura_core::outbound::{Mailer, Outbound};
+use aura_core::{Aura, Upgrade};
 use aura_http::{App, Site};
 use std::net::SocketAddr;
 use std::sync::{Arc, Weak};
@@ -61,8 +61,10 @@ async fn maintain(instance: Weak<Aura>) {
     while let Some(aura) = instance.upgrade() {
         // A failure has been logged, and the next round tries again.
         _ = aura.seal_trails().await;
-        _ = aura.maintain().await;
+        let upgrade = aura.maintain().await;
         drop(aura);
-        tokio::time::sleep(MAINTAIN_EVERY).await;
+        if !matches!(upgrade, Ok(Upgrade::Unfinished)) {
+            tokio::time::sleep(MAINTAIN_EVERY).await;
+        }
     }
 }

@@ -100,6 +100,11 @@ impl Catalog {
         }
     }
 
+    /// Whether some records may still have the derived data of an earlier version of Aura.
+    pub fn is_upgrading(&self) -> bool {
+        self.models.iter().any(Model::is_upgrading)
+    }
+
     /// The current models, then the upcoming ones.
     pub fn all_models(&self) -> impl Iterator<Item = &Model> {
         self.models.iter().chain(self.upcoming.iter().flatten())

@@ -2,7 +2,7 @@
 
 use aura_types::value::condition::Condition;
 use aura_types::value::expression::Expression;
-use aura_types::value::{Kind, Param, Value};
+use aura_types::value::{Kind, Param, Record, Value};
 use aura_types::{DerivedId, Error, ModelId, Name, Permission, Result, Slot, suggest};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,8 @@ pub struct Model {
     pub fields: Vec<Field>,
     pub next_slot: Slot,
     pub derived: Vec<Derived>,
+    /// The derived data that an upgrade is still filling. Writes keep it, and reads must do without.
+    pub unfilled: Vec<DerivedId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +64,11 @@ pub enum Derivation {
     },
     /// The default of a field that is being added, which the records that are already stored get too.
     Initial(Slot, Value),
+}
+
+impl Derivation {
+    /// Every model has this index. Its entries are hints, which take no room in a commit and may be stale.
+    pub const LAST_CHANGE: Self = Self::Index(Slot::UPDATED_AT);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -158,10 +165,11 @@ impl Model {
         self.fields.iter().filter(|field| field.slot.is_declared())
     }
 
+    /// The field's index, if it has one that lists every record.
     pub fn index(&self, slot: Slot) -> Option<DerivedId> {
         self.derived
             .iter()
-            .find(|derived| derived.kind == Derivation::Index(slot))
+            .find(|derived| derived.kind == Derivation::Index(slot) && self.is_filled(derived.id))
             .map(|derived| derived.id)
     }
 
@@ -172,6 +180,20 @@ impl Model {
         Some(rule.id)
     }
 
+    pub fn is_filled(&self, derived: DerivedId) -> bool {
+        !self.unfilled.contains(&derived)
+    }
+
+    pub fn is_upgrading(&self) -> bool {
+        !self.unfilled.is_empty()
+    }
+
+    /// Whether the upgrade has yet to reach this record.
+    pub fn is_outdated(&self, record: &Record) -> bool {
+        self.unfilled.iter().any(|id| !record.has_entries_in(*id))
+    }
+
+    /// The word list, which may not be filled yet, and the fields that it is of.
     pub fn words(&self) -> Option<(DerivedId, &[Slot])> {
         self.derived.iter().find_map(|derived| match &derived.kind {
             Derivation::Words(slots) => Some((derived.id, slots.as_slice())),

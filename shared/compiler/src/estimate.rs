@@ -85,6 +85,7 @@ impl Write {
         let mut items = Items::default();
         for derived in &model.derived {
             match &derived.kind {
+                kind if *kind == Derivation::LAST_CHANGE => {}
                 Derivation::Index(slot) => items.entries += self.entry_items(&[*slot]),
                 Derivation::Unique(parts) => {
                     items.entries += self.entry_items(&UniquePart::slots(parts))

@@ -27,6 +27,7 @@ pub struct ModelIds {
     pub fields: Vec<(Slot, Name)>,
     pub next_slot: Slot,
     pub derived: Vec<Derived>,
+    pub unfilled: Vec<DerivedId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -110,6 +111,14 @@ impl AppIds {
             .unwrap_or(Slot::FIRST_DECLARED)
     }
 
+    /// An apply leaves an upgrade to go on by itself.
+    pub(super) fn unfilled(&self, model: ModelId) -> Vec<DerivedId> {
+        match self.model(model) {
+            Some(model) => model.unfilled.clone(),
+            None => Vec::new(),
+        }
+    }
+
     pub(super) fn derived_id(&self, model: ModelId, kind: &Derivation) -> Option<DerivedId> {
         let mut derived = self.versions(model).flat_map(|model| &model.derived);
         derived
@@ -166,6 +175,7 @@ impl ModelIds {
                 .collect(),
             next_slot: model.next_slot,
             derived: model.derived.clone(),
+            unfilled: model.unfilled.clone(),
         }
     }
 

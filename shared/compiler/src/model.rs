@@ -150,6 +150,7 @@ impl<'a> Compiler<'a> {
         if model.in_vault() {
             self.derive(&mut model, Derivation::Index(Slot::VAULT));
         }
+        self.derive(&mut model, Derivation::LAST_CHANGE);
         if let Some(node) = table.take("visible") {
             model.visible = self.row_rule(node, &model);
         }
@@ -175,6 +176,7 @@ impl<'a> Compiler<'a> {
             fields: Field::system(in_vault),
             next_slot: self.previous.next_slot(id),
             derived: Vec::new(),
+            unfilled: self.previous.unfilled(id),
         }
     }
 

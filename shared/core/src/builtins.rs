@@ -57,6 +57,7 @@ static ALL: &[Registered] = &[
     Registered::of::<apply::ListReleases>(),
     Registered::of::<apply::Apply>(),
     Registered::of::<apply::ListDefinitions>(),
+    Registered::of::<apply::ListDuplicates>(),
 ];
 
 pub const BUILTINS: Builtins = Builtins(tools);

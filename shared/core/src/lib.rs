@@ -9,6 +9,7 @@ pub mod pipeline;
 pub mod rotation;
 
 pub use aura::{Aura, Batch, Receipt, ReceiptStatus, ResourceTemplate};
+pub use aura_engine::migration::upgrade::Upgrade;
 pub use aura_engine::{keyring, outbound};
 pub use aura_features::navigation::{Listed, Listing};
 pub use aura_types::{

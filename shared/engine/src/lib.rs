@@ -17,6 +17,7 @@ pub mod job;
 pub mod keyring;
 pub mod lease;
 pub mod locate;
+pub mod migration;
 pub mod outbound;
 pub mod plan;
 pub mod query;

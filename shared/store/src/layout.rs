@@ -190,6 +190,16 @@ pub fn migration(tenant: &TenantId) -> Key {
     quiet(tenant, format_args!("migration")).key([0])
 }
 
+/// How far the upgrade of a tenant's derived data has come.
+pub fn upgrade(tenant: &TenantId) -> Key {
+    migration(tenant).partition.key([1])
+}
+
+/// The unique values that an upgrade found in more than one record.
+pub fn duplicates(tenant: &TenantId) -> Partition {
+    quiet(tenant, format_args!("duplicates"))
+}
+
 pub fn vault(tenant: &TenantId, id: VaultId) -> Key {
     spread(tenant, format_args!("vaults")).key(id.bytes())
 }

@@ -3,6 +3,7 @@
 //! Every expectation is about an item as it is stored before the commit, and all of them must hold. Of several actions
 //! on one item the last wins, and amounts add up. A combination that would lose a write fails the commit.
 
+mod hints;
 #[cfg(test)]
 mod tests;
 
@@ -11,14 +12,17 @@ use crate::{
     Action, Expect, Item, Key, Reader, Stamp, Store, StoreError, Write, counters, layout, limits,
 };
 use aura_types::{Error, Result, TenantId};
+use hints::{Hint, Hints};
 use jiff::Timestamp;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::mem;
 use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Transaction {
     writes: BTreeMap<Key, Pending>,
+    hints: Hints,
     /// Why it cannot be committed, if its writes do not combine.
     flaw: Option<Flaw>,
 }
@@ -99,6 +103,7 @@ pub enum Committed {
 }
 
 impl Transaction {
+    /// Its items, without its hints.
     pub fn len(&self) -> usize {
         self.writes.len()
     }
@@ -109,9 +114,8 @@ impl Transaction {
 
     /// Whether each of its items is the tenant's own or a job. All tenants keep their jobs in one partition.
     pub fn is_confined_to(&self, tenant: &TenantId) -> bool {
-        self.writes
-            .keys()
-            .all(|key| layout::is_key_of(tenant, key) || key.partition == layout::jobs())
+        let mut keys = self.writes.keys().chain(self.hints.0.keys());
+        keys.all(|key| layout::is_key_of(tenant, key) || key.partition == layout::jobs())
     }
 
     pub fn put(&mut self, key: Key, expect: Expect, value: &impl Stored) -> Result<Stamp> {
@@ -186,6 +190,16 @@ impl Transaction {
         self.merge(key, Pending::new(Expect::Anything, Action::Add(amounts)));
     }
 
+    /// Adds an empty entry that takes no room in the commit, and may stay behind if that fails.
+    pub fn add_hint(&mut self, key: Key) {
+        self.hints.0.insert(key, Hint::Add);
+    }
+
+    /// Removes such an entry, though a crash may leave it.
+    pub fn remove_hint(&mut self, key: Key) {
+        self.hints.0.insert(key, Hint::Remove);
+    }
+
     pub fn deleted(self) -> impl Iterator<Item = Key> {
         self.writes
             .into_iter()
@@ -214,6 +228,7 @@ impl Transaction {
         if self.flaw.is_none() {
             self.flaw = other.flaw;
         }
+        self.hints.0.extend(other.hints.0);
         for (key, write) in other.writes {
             self.merge(key, write);
         }
@@ -297,11 +312,37 @@ impl Transaction {
         }
     }
 
-    /// An error means that nothing was written.
+    /// An error means that nothing but hints was written.
     pub async fn commit(self, store: &dyn Store) -> Result<Committed> {
         if let Some(key) = self.stale_item()? {
             return Ok(Committed::Raced(Some(key)));
         }
+        if self.hints.0.len() <= self.free_items(0) {
+            self.send(store).await
+        } else {
+            Box::pin(self.send_between_hints(store)).await
+        }
+    }
+
+    async fn send_between_hints(mut self, store: &dyn Store) -> Result<Committed> {
+        let removals = match mem::take(&mut self.hints).write_ahead(store).await {
+            Ok(removals) => removals,
+            Err(StoreError::Contended | StoreError::Unknown(_)) => {
+                return Ok(Committed::Raced(None));
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let committed = self.send(store).await?;
+        if matches!(committed, Committed::Yes)
+            && !removals.is_empty()
+            && let Err(error) = store.commit(removals.into()).await
+        {
+            tracing::debug!(%error, "stale hints were left");
+        }
+        Ok(committed)
+    }
+
+    async fn send(self, store: &dyn Store) -> Result<Committed> {
         let Batch { writes, refusals } = self.into_batch()?;
         match store.commit(writes.clone()).await {
             Ok(()) => Ok(Committed::Yes),
@@ -322,7 +363,7 @@ impl Transaction {
     }
 
     fn into_batch(self) -> Result<Batch> {
-        let mut ordered = Vec::with_capacity(self.writes.len());
+        let mut ordered = Vec::with_capacity(self.writes.len() + self.hints.0.len());
         for (key, pending) in self.writes {
             let (expect, refusal) = pending.condition()?;
             let action = pending.action;
@@ -335,6 +376,7 @@ impl Transaction {
                 refusal,
             ));
         }
+        ordered.extend(self.hints.into_writes().map(|write| (write, None)));
         // The store reports the first write that fails. Claims go last, since a stale read may be why a value is taken.
         ordered.sort_by_key(|(_, refusal)| refusal.is_some());
         let (writes, refusals): (Vec<_>, Vec<_>) = ordered.into_iter().unzip();

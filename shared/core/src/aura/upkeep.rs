@@ -1,10 +1,12 @@
 //! What the operator and timers do. No door leads here.
 
 use super::Aura;
+use aura_engine::migration::upgrade::{self, Upgrade};
 use aura_engine::worker;
 use aura_features::accounts::{self, Login};
 use aura_features::audit;
 use aura_types::Result;
+use futures_util::future::join;
 
 impl Aura {
     /// Ask before serving: it refuses data of a newer format or of another data key.
@@ -22,9 +24,13 @@ impl Aura {
         accounts::restore_password(&self.instance, login).await
     }
 
-    /// Runs the jobs that earlier calls left. Run it every few minutes; no answer is wrong without it.
-    pub async fn maintain(&self) -> Result<()> {
-        worker::run_pending(&self.instance).await
+    /// Runs the jobs that earlier calls left, and a part of the upgrade of an earlier version's records.
+    /// Run it every few minutes; no answer is wrong without it.
+    pub async fn maintain(&self) -> Result<Upgrade> {
+        let instance = &self.instance;
+        let (jobs, upgrade) = join(worker::run_pending(instance), upgrade::run(instance)).await;
+        jobs?;
+        upgrade
     }
 
     /// Run it every few minutes.

@@ -32,7 +32,7 @@ pub fn ids(body: &[u8]) -> Result<AppIds> {
         is_in_vault: role.is_in_vault,
         since: role.since,
     };
-    Ok(AppIds {
+    let mut ids = AppIds {
         version: catalog.version,
         epoch: catalog.epoch,
         last_id: catalog.last_id,
@@ -41,7 +41,32 @@ pub fn ids(body: &[u8]) -> Result<AppIds> {
         upcoming,
         roles: catalog.roles.into_iter().map(role).collect(),
         renames: Vec::new(),
-    })
+    };
+    begin_upgrade(&mut ids);
+    Ok(ids)
+}
+
+/// Gives each model the derived data that it lacks, to be filled: a word list in place of the one with the old
+/// spellings, and the index of last changes. Every instance comes to the same ids, so none has to store them first.
+fn begin_upgrade(ids: &mut AppIds) {
+    // The upgrade closes the epoch in which Aura 0.1.0 plans its writes.
+    ids.epoch += 1;
+    for model in &mut ids.models {
+        let mut wanted = vec![aura_catalog::Derivation::LAST_CHANGE];
+        let is_word_list = |derived: &mut aura_catalog::Derived| {
+            matches!(derived.kind, aura_catalog::Derivation::Words(_))
+        };
+        for list in model.derived.extract_if(.., is_word_list) {
+            ids.abandoned.push(list.id);
+            wanted.push(list.kind);
+        }
+        for kind in wanted {
+            ids.last_id += 1;
+            let id = DerivedId(ids.last_id);
+            model.derived.push(aura_catalog::Derived { id, kind });
+            model.unfilled.push(id);
+        }
+    }
 }
 
 impl Model {
@@ -63,6 +88,7 @@ impl Model {
                     kind: kind.into(),
                 })
                 .collect(),
+            unfilled: Vec::new(),
         }
     }
 }

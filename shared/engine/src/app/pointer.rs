@@ -6,6 +6,9 @@ use aura_store::codec::Stored;
 use aura_types::TenantId;
 use serde::{Deserialize, Serialize};
 
+/// The format of the stored apps that this build writes. It also stands for the form of their derived data.
+pub(super) const APP_FORMAT: u8 = 2;
+
 #[derive(Serialize, Deserialize)]
 pub struct Pointer {
     pub tenant: TenantId,
@@ -13,6 +16,9 @@ pub struct Pointer {
     /// A tenant has none before its first apply.
     #[serde(rename = "catalog")]
     pub app: Option<Blob>,
+    /// The app's format, once all of its records have been upgraded to that.
+    #[serde(default)]
+    pub upgraded_to: Option<u8>,
 }
 
 impl Stored for Pointer {}
@@ -30,6 +36,11 @@ impl Pointer {
             tenant,
             version: 0,
             app: None,
+            upgraded_to: None,
         }
+    }
+
+    pub fn needs_upgrade(&self) -> bool {
+        self.app.is_some() && self.upgraded_to < Some(APP_FORMAT)
     }
 }

@@ -1,5 +1,6 @@
 //! A tenant's app as it is stored. Its ids and its release's sources are the truth, and its catalog is a cache.
 
+use super::pointer::APP_FORMAT;
 use super::{Files, Pointer, Published, STRAGGLERS, cache, format_1};
 use crate::instance::Instance;
 use crate::job::Job;
@@ -27,7 +28,7 @@ pub struct UnfinishedApply {
 }
 
 impl Stored for StoredApp {
-    const VERSION: u8 = 2;
+    const VERSION: u8 = APP_FORMAT;
 
     fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
         match version {
@@ -86,6 +87,11 @@ pub fn publish(
         tenant: tenant.clone(),
         version: catalog.version,
         app: Some(blob),
+        upgraded_to: if catalog.is_upgrading() {
+            None
+        } else {
+            Some(APP_FORMAT)
+        },
     };
     let stamp = transaction.put(
         layout::tenant(tenant),

@@ -1,9 +1,10 @@
 //! Gives up an unfinished apply, so that writes need satisfy only the current definitions again.
 
-use super::{Published, epoch, stored, sweep};
+use super::republish::republish;
+use super::{Published, epoch, stored};
 use crate::instance::Instance;
 use aura_catalog::{Catalog, Model};
-use aura_store::{Transaction, Try, retry};
+use aura_store::{Try, retry};
 use aura_types::{CallId, Result, TenantId};
 
 /// Withdraws the tenant's unfinished apply, if it runs under `approval`.
@@ -40,7 +41,6 @@ async fn revert(
     let mut old = Catalog {
         upcoming: None,
         applying: None,
-        abandoned: Vec::new(),
         ..interim.clone()
     };
     // Records may have values in the slots that were handed out, so those are never used again.
@@ -53,8 +53,6 @@ async fn revert(
             model.next_slot = next.next_slot;
         }
     }
-    let mut transaction = Transaction::default();
-    sweep::schedule(&mut transaction, tenant, interim, &old, instance.now())?;
-    stored::publish(instance, &mut transaction, tenant, &old, None, published)?;
+    let (transaction, _) = republish(instance, tenant, interim, old, published)?;
     instance.lands(transaction).await
 }

@@ -90,8 +90,7 @@ pub async fn first<T: Send + Sync>(
     slots: Vec<Slot>,
     reduce: impl Fn(&ScreenedRecord) -> T + Send + Sync,
 ) -> Result<Vec<T>> {
-    let keyword = selection.keyword.as_ref();
-    let order = Order::new(sort, keyword.filter(|keyword| keyword.list.is_some()));
+    let order = Order::new(sort, selection.keyword.as_ref());
     let mut sink = Reduced {
         order: &order,
         slots,

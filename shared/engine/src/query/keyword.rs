@@ -51,7 +51,7 @@ impl<'a> Keyword<'a> {
 
     pub fn listed(model: &'a Model, words: Vec<String>) -> Option<Self> {
         model.words().map(|(list, slots)| Self {
-            list: Some(list),
+            list: model.is_filled(list).then_some(list),
             slots,
             words,
         })

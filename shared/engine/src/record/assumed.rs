@@ -1,5 +1,6 @@
 //! Writes that a preview takes as stored.
 
+use super::claims::Claims;
 use super::write::Edit;
 use super::{Place, derived};
 use crate::plan::Written;
@@ -25,9 +26,12 @@ impl Assumed {
             let before = record.before.map(|before| (before, Stamp::default()));
             let edit = Edit::new(model, record.id, before, record.after);
             let mut writes = Transaction::default();
+            let mut claims = Claims::default();
             for derived in &model.derived {
                 derived::write(&mut writes, tenant, derived, &edit)?;
+                claims.add(tenant, derived, &edit);
             }
+            self.released.extend(claims.released());
             self.released.extend(writes.deleted());
             self.released
                 .push(layout::record(tenant, record.model, record.id));

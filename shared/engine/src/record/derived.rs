@@ -1,10 +1,10 @@
-//! The entries that a record has in indexes, uniqueness rules and rollups.
+//! The entries that a record has in indexes and rollups.
 
 use super::write::Edit;
-use aura_catalog::{Derivation, Derived, Model, UniquePart};
+use aura_catalog::{Derivation, Derived};
 use aura_store::{Expect, Transaction, codec, layout};
 use aura_types::value::{Record, Value, number};
-use aura_types::{Code, Error, Result, Slot, TenantId, VaultId};
+use aura_types::{Error, Result, Slot, TenantId};
 
 /// A cell's key starts with this, so that it is not empty even if the rollup groups by nothing.
 const CELL_PREFIX: &[u8] = &[0];
@@ -28,24 +28,18 @@ pub fn write(
             if old == new {
                 return Ok(());
             }
-            if let Some(sort) = old {
-                transaction.delete(key(sort), Expect::Anything);
+            let is_hint = derived.kind == Derivation::LAST_CHANGE;
+            match old {
+                Some(sort) if is_hint => transaction.remove_hint(key(sort)),
+                Some(sort) => transaction.delete(key(sort), Expect::Anything),
+                None => {}
             }
-            if let Some(sort) = new {
-                transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None);
-            }
-        }
-        Derivation::Unique(parts) => {
-            let old = old.and_then(|record| claim_of(record, parts));
-            let new = new.and_then(|record| claim_of(record, parts));
-            if old == new {
-                return Ok(());
-            }
-            if let Some(sort) = old {
-                transaction.release(key(sort));
-            }
-            if let Some(sort) = new {
-                transaction.claim(key(sort), &edit.id(), taken(edit.model, parts))?;
+            match new {
+                Some(sort) if is_hint => transaction.add_hint(key(sort)),
+                Some(sort) => {
+                    transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None);
+                }
+                None => {}
             }
         }
         Derivation::Rollup { by, sums } => {
@@ -57,57 +51,16 @@ pub fn write(
                 transaction.add(key(cell_of(record, by)?), counters(record, sums));
             }
         }
-        Derivation::Watch(_) | Derivation::Words(_) | Derivation::Initial(..) => {}
+        Derivation::Unique(_)
+        | Derivation::Watch(_)
+        | Derivation::Words(_)
+        | Derivation::Initial(..) => {}
     }
     Ok(())
 }
 
-fn taken(model: &Model, parts: &[UniquePart]) -> Error {
-    let fields = parts.iter().filter_map(|part| model.field_at(part.slot));
-    Code::Conflict
-        .because(format!(
-            "Another {} already has this {}.",
-            model.code,
-            model.names(parts)
-        ))
-        .about(fields.map(|field| field.code()))
-}
-
 pub fn index_entry(record: &Record, slot: Slot) -> Vec<u8> {
     [record.get(slot).order_key().as_slice(), record.id().bytes()].concat()
-}
-
-pub fn claim_of(record: &Record, parts: &[UniquePart]) -> Option<Vec<u8>> {
-    claim(
-        record.vault(),
-        parts
-            .iter()
-            .map(|part| (record.get(part.slot), part.caseless)),
-    )
-}
-
-/// The sort key under which values are claimed in a vault, or outside all. Each comes with whether its case is
-/// ignored. Any number of records may have an empty one.
-pub fn claim<'v>(
-    vault: Option<VaultId>,
-    values: impl IntoIterator<Item = (&'v Value, bool)>,
-) -> Option<Vec<u8>> {
-    let mut hasher = blake3::Hasher::new();
-    // The nil id stands for no vault.
-    hasher.update(vault.unwrap_or_default().bytes());
-    for (value, caseless) in values {
-        let exact = match value {
-            Value::Empty => return None,
-            Value::Text(text) if text.is_empty() => return None,
-            Value::Text(text) if caseless => text.to_lowercase().into_bytes(),
-            Value::Text(text) => text.as_bytes().to_vec(),
-            other => other.order_key(),
-        };
-        hasher
-            .update(&(exact.len() as u64).to_be_bytes())
-            .update(&exact);
-    }
-    Some(hasher.finalize().as_bytes().to_vec())
 }
 
 /// What one record adds to its cell of a rollup: one, then for each of `sums` one if it has a value, and that value.

@@ -2,12 +2,14 @@
 
 mod assumed;
 mod changeset;
+pub mod claims;
 mod command;
 mod counted;
 pub mod derived;
 mod effect;
 mod join;
 pub mod marker;
+pub(crate) mod outdated;
 mod propose;
 mod read_versions;
 mod references;

@@ -2,12 +2,13 @@
 
 use super::changeset::{Changeset, Edited, Purpose};
 use super::write::{Edit, Writer};
-use super::{View, size};
+use super::{View, outdated, size};
 use crate::plan::{Effects, Proposal, Tested, Written, WrittenRecord};
 use crate::trail::Change;
 use aura_catalog::commit::{COMMIT_ITEMS, Reserve, with_pipeline};
-use aura_store::{Expect, Witness, layout};
+use aura_store::{Expect, Stamp, Witness, layout};
 use aura_types::{Code, Error, Fault, Result};
+use futures_util::future::try_join_all;
 use std::mem;
 
 /// Edits that keep their field rules, with what the trail says of each.
@@ -19,6 +20,14 @@ struct Checked<'a> {
 impl<'a> Changeset<'a> {
     pub async fn propose(mut self) -> Result<Proposal> {
         let Checked { edits, changes } = self.check_edits().await?;
+        let writer = Writer {
+            instance: self.access.instance(),
+            tenant: self.access.tenant(),
+            catalog: self.access.catalog(),
+        };
+        if edits.iter().any(|edit| edit.model.is_upgrading()) {
+            Box::pin(self.upgrade_outdated(&writer, &edits)).await?;
+        }
         let extra_journal_items = size::check(&edits)?;
         let tested = self.tested_data();
 
@@ -38,11 +47,6 @@ impl<'a> Changeset<'a> {
         self.unlink(&edits).await?;
         self.check_pinned();
 
-        let writer = Writer {
-            instance: self.access.instance(),
-            tenant: self.access.tenant(),
-            catalog: self.access.catalog(),
-        };
         let markers = mem::take(&mut self.markers);
         let jobs = writer
             .write(edits, &mut self.transaction, markers, spare)
@@ -62,6 +66,30 @@ impl<'a> Changeset<'a> {
             written: Written { records, tested },
             ..effects.into()
         })
+    }
+
+    /// If some edited records are outdated, it upgrades them and starts the call again.
+    async fn upgrade_outdated(&self, writer: &Writer<'_>, edits: &[Edit<'_>]) -> Result<()> {
+        let mut upgrades = Vec::new();
+        for edit in edits {
+            // A record that a preview only takes as stored has no stamp.
+            if let Some((record, stamp)) = &edit.before
+                && *stamp != Stamp::default()
+                && edit.model.is_outdated(record)
+            {
+                upgrades.push(outdated::upgrade(
+                    writer,
+                    edit.model,
+                    record.clone(),
+                    *stamp,
+                ));
+            }
+        }
+        if upgrades.is_empty() {
+            return Ok(());
+        }
+        try_join_all(upgrades).await?;
+        Err(self.access.reader().went_stale())
     }
 
     async fn check_edits(&self) -> Result<Checked<'a>> {

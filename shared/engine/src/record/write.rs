@@ -1,5 +1,6 @@
 //! Turns edits of records into writes: the records themselves, and all that is derived from them.
 
+use super::claims::Claims;
 use super::marker::Markers;
 use super::{derived, words};
 use crate::instance::Instance;
@@ -97,6 +98,7 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     /// Leaves room for `spare` more items if it can, and gives the jobs that must follow the commit.
+    /// No edit may be of an outdated record.
     pub async fn write(
         &self,
         mut edits: Vec<Edit<'_>>,
@@ -111,13 +113,16 @@ impl Writer<'_> {
             fastrand::u8(..layout::FENCES),
         );
         transaction.check(fence, Expect::Absent);
+        let mut claims = Claims::default();
         for edit in &mut edits {
             self.fit_upcoming(edit)?;
             for derived in self.derived(edit.model) {
                 derived::write(transaction, self.tenant, derived, edit)?;
+                claims.add(self.tenant, derived, edit);
                 markers.touch_watches(transaction, self.tenant, derived, edit);
             }
         }
+        claims.write(&self.instance.reader(), transaction).await?;
         let created = edits
             .iter()
             .filter(|edit| edit.is_first_version())
@@ -139,7 +144,7 @@ impl Writer<'_> {
             return Ok(());
         };
         let next = Model::among(upcoming, edit.model.id);
-        upgrade(record, edit.model, next).map_err(|misfit| {
+        reshape(record, edit.model, next).map_err(|misfit| {
             Code::Unavailable.because(format!(
                 "New definitions are being applied, under which {misfit}. Try again after."
             ))
@@ -218,7 +223,7 @@ impl Writer<'_> {
 }
 
 /// Makes a record of `current` into one of `next`, or says why that would lose or invalidate its data.
-pub fn upgrade(record: &mut Record, current: &Model, next: Option<&Model>) -> Result<(), String> {
+pub fn reshape(record: &mut Record, current: &Model, next: Option<&Model>) -> Result<(), String> {
     let next = next.ok_or_else(|| format!("the model `{}` is gone", current.code))?;
     if current.in_vault() != next.in_vault() {
         return Err("its model has another `scope`".into());

@@ -6,8 +6,8 @@
 //! 3. Check every record, and give it its new entries. A call does a slice of this, and the next goes on from there.
 //! 4. Publish the new catalog, in the apply's own commit.
 
-use super::progress::{Progress, Unfinished};
-use super::survey::{self, Misfits};
+use super::progress::{self, Unfinished};
+use super::survey;
 use async_trait::async_trait;
 use aura_catalog::{Applying, Catalog, Model};
 use aura_compiler::Source;
@@ -15,20 +15,17 @@ use aura_engine::app::{self, Published, UnfinishedApply, epoch, sweep};
 use aura_engine::call::Output;
 use aura_engine::identity::Caller;
 use aura_engine::instance::Instance;
+use aura_engine::migration::{Fit, Misfits, Progress, walk};
 use aura_engine::plan::{Approved, Finished, Task, TaskContext};
 use aura_engine::record::marker::Markers;
-use aura_engine::record::write::{Edit, Writer, upgrade};
+use aura_engine::record::write::{Edit, Writer, reshape};
 use aura_engine::worker;
-use aura_store::{Expect, Item, Transaction, Try, layout, records, retry};
-use aura_types::{Code, Error, Id, Result, TenantId};
-use futures_util::future::try_join_all;
+use aura_store::{Expect, Stamp, Transaction, Try, layout};
+use aura_types::value::Record;
+use aura_types::{Code, Error, Result, TenantId};
 use jiff::Timestamp;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-
-/// Records rewritten at once.
-const PARALLEL: usize = 64;
 
 pub struct Migration {
     tenant: TenantId,
@@ -97,7 +94,7 @@ impl Task for Migration {
             return Err(error);
         }
         if !is_done {
-            progress.save(instance, &self.tenant).await?;
+            progress::save(instance, &self.tenant, &progress).await?;
             return unfinished(&progress);
         }
         let mut transaction = Transaction::default();
@@ -187,38 +184,19 @@ impl Migration {
             tenant: &self.tenant,
             catalog: interim,
         };
-        let resume_at = progress.next.take();
-        for (old, new) in survey::affected(interim, &self.next.models) {
-            let mut range = layout::records(&self.tenant, old.id).all();
-            match &resume_at {
-                Some((model, _)) if old.id < *model => continue,
-                Some((model, start)) if old.id == *model => range.start = start.clone(),
-                _ => {}
-            }
-            while !range.is_empty() && !misfits.is_full() {
-                let page = instance.reader().advance(&mut range, PARALLEL).await?;
-                progress.checked += page.entries.len() as u64;
-                let fitting: Vec<_> = page
-                    .entries
-                    .into_iter()
-                    .map(|(_, item)| fit(&writer, old, new, item))
-                    .collect();
-                for misfit in try_join_all(fitting).await?.into_iter().flatten() {
-                    misfits.add(old, misfit.record, &misfit.why);
-                }
-                if instance.now() > pause && !range.is_empty() {
-                    progress.next = Some((old.id, range.start));
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
+        let affected = survey::affected(interim, &self.next.models);
+        let models: Vec<_> = affected.into_iter().map(|(old, _)| old).collect();
+        let fitter = Fitter {
+            writer: &writer,
+            next: &self.next.models,
+        };
+        walk(&writer, &models, Some(&fitter), progress, misfits, pause).await
     }
 
     /// Step 2. Gives the time that it spent waiting.
     async fn close_epochs(&self, instance: &Instance) -> Result<Duration> {
-        // The epoch before may have been left open by a migration that was cut off.
-        if self.current.upcoming.is_some() {
+        // The epoch before may have been left open by a migration that was cut off, or be an earlier version's.
+        if self.current.upcoming.is_some() || self.current.is_upgrading() {
             epoch::close(instance, &self.tenant, self.current.epoch - 1).await?;
         }
         epoch::close(instance, &self.tenant, self.current.epoch).await?;
@@ -231,72 +209,53 @@ impl Migration {
     }
 }
 
-/// A record that does not fit the new definitions.
-struct Misfit {
-    record: Id,
-    why: String,
+/// Gives a record its new entries, or tells why it does not fit the `next` models.
+struct Fitter<'a> {
+    writer: &'a Writer<'a>,
+    next: &'a [Model],
 }
 
-/// Gives one record its new entries, or tells why it does not fit.
-async fn fit(
-    writer: &Writer<'_>,
-    old: &Model,
-    new: Option<&Model>,
-    scanned: Item,
-) -> Result<Option<Misfit>> {
-    // The first try uses the record as the scan read it, and each later one reads it again.
-    let is_first_try = AtomicBool::new(true);
-    retry(|| async {
-        if is_first_try.swap(false, Ordering::Relaxed) {
-            return try_fit(writer, old, new, &scanned).await;
+#[async_trait]
+impl Fit for Fitter<'_> {
+    async fn fit(&self, old: &Model, before: Record, stamp: Stamp) -> Result<Try<Option<String>>> {
+        let new = Model::among(self.next, old.id);
+        let mut after = before.clone();
+        if let Err(why) = reshape(&mut after, old, new) {
+            return Ok(Try::Done(Some(why)));
         }
-        let id = records::decode(&scanned.body)?.id();
-        let key = layout::record(writer.tenant, old.id, id);
-        match writer.instance.reader().item(key).await? {
-            Some(fresh) => try_fit(writer, old, new, &fresh).await,
-            None => Ok(Try::Done(None)),
+        let has_all_entries = new.is_none_or(|new| {
+            new.derived
+                .iter()
+                .all(|derived| before.has_entries_in(derived.id))
+        });
+        if has_all_entries {
+            return Ok(Try::Done(None));
         }
-    })
-    .await
+        let edit = Edit::new(old, before.id(), Some((before, stamp)), Some(after));
+        match self.rewrite(edit).await {
+            Ok(true) => Ok(Try::Done(None)),
+            Ok(false) => Ok(Try::Again),
+            Err(error) if error.code == Code::Conflict => Ok(Try::Done(Some(error.message))),
+            Err(error) => Err(error),
+        }
+    }
 }
 
-async fn try_fit(
-    writer: &Writer<'_>,
-    old: &Model,
-    new: Option<&Model>,
-    item: &Item,
-) -> Result<Try<Option<Misfit>>> {
-    let before = records::decode(&item.body)?;
-    let record = before.id();
-    let mut after = before.clone();
-    if let Err(why) = upgrade(&mut after, old, new) {
-        return Ok(Try::Done(Some(Misfit { record, why })));
-    }
-    let has_all_entries = new.is_none_or(|new| {
-        new.derived
-            .iter()
-            .all(|derived| before.has_entries_in(derived.id))
-    });
-    if has_all_entries {
-        return Ok(Try::Done(None));
-    }
-    let mut transaction = Transaction::default();
-    let edit = Edit::new(old, record, Some((before, item.stamp)), Some(after));
-    let jobs = writer
-        .write(vec![edit], &mut transaction, Markers::default(), 0)
-        .await?;
-    match writer.instance.lands(transaction).await {
-        Ok(true) => {
-            for job in jobs {
-                worker::run(writer.instance, &job).await?;
-            }
-            Ok(Try::Done(None))
+impl Fitter<'_> {
+    /// Tells whether the edit has landed.
+    async fn rewrite(&self, edit: Edit<'_>) -> Result<bool> {
+        let instance = self.writer.instance;
+        let mut transaction = Transaction::default();
+        let jobs = self
+            .writer
+            .write(vec![edit], &mut transaction, Markers::default(), 0)
+            .await?;
+        if !instance.lands(transaction).await? {
+            return Ok(false);
         }
-        Ok(false) => Ok(Try::Again),
-        Err(error) if error.code == Code::Conflict => Ok(Try::Done(Some(Misfit {
-            record,
-            why: error.message,
-        }))),
-        Err(error) => Err(error),
+        for job in jobs {
+            worker::run(instance, &job).await?;
+        }
+        Ok(true)
     }
 }

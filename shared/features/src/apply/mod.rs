@@ -1,5 +1,6 @@
 //! Replaces a tenant's app: compiles it, fits the stored records to it, and switches the catalog in one commit.
 
+mod duplicates;
 mod listing;
 mod migration;
 mod progress;
@@ -9,6 +10,7 @@ mod steps;
 mod summary;
 mod survey;
 
+pub use duplicates::ListDuplicates;
 pub use listing::{ListDefinitions, ListReleases, ShownDefinition, ShownRelease};
 pub use progress::Unfinished;
 pub use replace::{Applied, Apply, File, NewRelease, Restore};

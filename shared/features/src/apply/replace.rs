@@ -1,9 +1,8 @@
 //! Plans an apply, of new files or of those of an earlier version.
 
 use super::migration::Migration;
-use super::progress::Progress;
 use super::release::Manifest;
-use super::{steps, summary, survey};
+use super::{progress, steps, summary, survey};
 use aura_catalog::{Disclosure, Risk, Traits};
 use aura_compiler::{App, AppIds, Occasion, Source};
 use aura_engine::access::Access;
@@ -141,7 +140,7 @@ async fn replace(
     let version = next.version;
     let summary = summary::summary(current, &next)?;
     effects.changes.extend(steps::steps(current, &next));
-    let progress = Progress::load(access.reader(), access.tenant(), current, &next).await?;
+    let progress = progress::load(access.reader(), access.tenant(), current, &next).await?;
     if progress.is_none() {
         survey::sample(access, &next).await?;
     }

@@ -2,17 +2,17 @@
 
 use aura_catalog::{Catalog, Derivation, Model};
 use aura_engine::access::Access;
-use aura_engine::record::derived;
-use aura_engine::record::write::upgrade;
+use aura_engine::migration::Misfits;
+use aura_engine::record::claims::Claim;
+use aura_engine::record::write::reshape;
 use aura_store::{layout, records};
 use aura_types::value::Record;
-use aura_types::{Code, Id, Result};
+use aura_types::{Id, Result};
 use std::collections::HashMap;
 
 /// How many records of a model are looked at before an apply is held. The migration then looks at them all.
 const SAMPLE: usize = 10_000;
 const RECORDS_PER_READ: usize = 500;
-const NAMED: usize = 10;
 
 /// The current models whose records must be looked at, each with what it becomes.
 pub fn affected<'c>(
@@ -73,10 +73,10 @@ pub async fn sample(access: &Access<'_>, next: &Catalog) -> Result<()> {
                 .entries
             {
                 let mut record = records::decode(&item.body)?;
-                if let Err(why) = upgrade(&mut record, old, new) {
+                if let Err(why) = reshape(&mut record, old, new) {
                     misfits.add(old, record.id(), &why);
                 } else if let Some(new) = new
-                    && let Err(why) = claim(&mut owners, new, &record)
+                    && let Err(why) = claim(&mut owners, old, new, &record)
                 {
                     misfits.add(old, record.id(), &why);
                 }
@@ -89,47 +89,25 @@ pub async fn sample(access: &Access<'_>, next: &Catalog) -> Result<()> {
 
 fn claim(
     owners: &mut HashMap<(u32, Vec<u8>), Id>,
+    old: &Model,
     model: &Model,
     record: &Record,
 ) -> Result<(), String> {
-    for rule in &model.derived {
+    // Under a rule that the records are already kept to, look-alikes from before an upgrade may stay.
+    for rule in model
+        .derived
+        .iter()
+        .filter(|rule| !old.derived.contains(rule))
+    {
         let Derivation::Unique(parts) = &rule.kind else {
             continue;
         };
-        let Some(value) = derived::claim_of(record, parts) else {
+        let Some(claim) = Claim::of(record, parts) else {
             continue;
         };
-        if let Some(other) = owners.insert((rule.id.0, value), record.id()) {
+        if let Some(other) = owners.insert((rule.id.0, claim.sort()), record.id()) {
             return Err(format!("{other} has the same {}", model.names(parts)));
         }
     }
     Ok(())
-}
-
-#[derive(Default)]
-pub struct Misfits(Vec<String>);
-
-impl Misfits {
-    pub fn add(&mut self, model: &Model, id: Id, why: &str) {
-        if !self.is_full() {
-            self.0.push(format!("{} {id}: {why}", model.code));
-        }
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.0.len() >= NAMED
-    }
-
-    pub fn verdict(self) -> Result<()> {
-        if self.0.is_empty() {
-            return Ok(());
-        }
-        let more = if self.is_full() {
-            "\nThere may be more."
-        } else {
-            ""
-        };
-        let lead = "Nothing was applied, as these records would not fit the new definitions. Change them first:";
-        Err(Code::Conflict.because(format!("{lead}\n{}{more}", self.0.join("\n"))))
-    }
 }

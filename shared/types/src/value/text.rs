@@ -39,6 +39,16 @@ pub fn comparable(text: &str, caseless: bool) -> Cow<'_, str> {
     }
 }
 
+/// Whether no other encoding of the text exists. The Kelvin sign and two Greek signs are encodings of ASCII.
+pub fn has_one_encoding(text: &str) -> bool {
+    text.is_ascii() && !text.contains(['K', ';', '`'])
+}
+
+/// The encoding in which each accent is a character of its own, as macOS writes the names of files.
+pub fn decomposed(text: &str) -> Cow<'_, str> {
+    DecomposingNormalizer::new_nfd().normalize(text)
+}
+
 /// Removes differences of case, accents and width.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {

@@ -5,6 +5,7 @@
 use super::sink::Subqueries;
 use super::{has, index};
 use crate::query::selection::{IdSet, Selection, conditions_among};
+use crate::record::claims::Owners;
 use aura_catalog::{Join, Parent};
 use aura_store::codec::Stored;
 use aura_store::{Range, Reader, work};
@@ -55,7 +56,7 @@ impl Candidates<'_> {
             if let Some(claims) = index::claims(&self.selection.view, condition) {
                 let mut ids = IdSet::default();
                 for owner in self.reader().get(claims).await?.into_iter().flatten() {
-                    ids.insert(Id::decode(&owner.body)?);
+                    ids.extend(Owners::decode(&owner.body)?.0);
                 }
                 return Ok(Some(ids));
             }

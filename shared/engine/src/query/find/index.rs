@@ -1,7 +1,8 @@
 //! Where the store lists the records that can meet a condition: in ranges of an index, or under unique values.
 
 use crate::query::selection::Selection;
-use crate::record::{View, derived};
+use crate::record::View;
+use crate::record::claims::Claim;
 use aura_store::{Key, Partition, Range, layout, past_prefix};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{EMPTY_KEY, Kind, Value, number};
@@ -197,7 +198,12 @@ pub fn claims(view: &View<'_>, condition: &Condition) -> Option<Vec<Key>> {
     };
     let mut sorts = BTreeSet::new();
     for value in &condition.operands {
-        sorts.insert(derived::claim(vault, [(value, condition.caseless)])?);
+        let claim = Claim::new(vault, vec![(value, condition.caseless)])?;
+        // A record that the upgrade has not reached may have the value under another key.
+        if view.model.is_upgrading() && !claim.has_one_encoding() {
+            return None;
+        }
+        sorts.insert(claim.sort());
     }
     let claims = layout::derived(access.tenant(), rule);
     Some(sorts.into_iter().map(|sort| claims.key(sort)).collect())
