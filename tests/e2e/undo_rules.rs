@@ -2,6 +2,7 @@
 
 use crate::effects::{order, product};
 use crate::harness::{Answer, Backend, CRM, OFFICE, SHOP, TestApp, User, column, edited};
+use aura_core::store::{Table, limits};
 use serde_json::{Value, json};
 
 on_every_store!(
@@ -19,6 +20,7 @@ on_every_store!(
     a_counter_that_numbered_something_is_no_amount,
     a_large_delete_is_restored_or_refused,
     a_held_undo_has_one_approval,
+    a_long_text_is_tested_again_though_no_journal_holds_it,
 );
 
 pub async fn undo(user: &User, call: &Value) -> Answer {
@@ -536,4 +538,46 @@ async fn a_held_undo_has_one_approval(backend: Backend) {
 
     admin.decide("reject", &approval).await.ok();
     assert_ne!(undo(admin, &deleted).await.held(), approval);
+}
+
+const MEMOS: &str = "
+models:
+  - code: memo
+    read_permission: desk.memo.read
+    fields: [{ code: body, type: text }]
+commands:
+  - code: memo.create
+    model_code: memo
+    agent_hint: Write a memo.
+    execution_config:
+      type: create
+      permissions: [desk.memo.write]
+      input_fields: [body]
+      preconditions: [{ field: $input.body, op: contains, value: Dear, message: Be polite. }]
+";
+
+async fn a_long_text_is_tested_again_though_no_journal_holds_it(backend: Backend) {
+    let app = TestApp::start(backend, &[MEMOS]).await;
+    let mut random = fastrand::Rng::with_seed(5);
+    let noise: String = (0..5000).map(|_| random.alphanumeric()).collect();
+    let body = format!("Dear {noise}");
+    let created = app
+        .admin
+        .call("cmd:memo.create", json!({ "body": body }))
+        .await
+        .ok();
+    let writes = app.store.writes(Table::Data);
+    let journal = writes
+        .iter()
+        .rfind(|write| write.key.partition.name.contains("/blob/"));
+    assert!(limits::size(journal.unwrap()) < 1000);
+
+    // Each would be held if the precondition could not be tested.
+    let undone = undo(&app.admin, &created).await.ok();
+    assert_eq!(app.admin.rows("list:memo", json!({})).await, json!([]));
+    undo(&app.admin, &undone).await.ok();
+    assert_eq!(
+        app.admin.rows("list:memo", json!({})).await[0]["body"],
+        body
+    );
 }

@@ -96,6 +96,7 @@ pub async fn journal(access: &Access<'_>, call: CallId, bytes: &[u8]) -> Result<
         steps,
         undid: old.undid,
         has_reliance: false,
+        arguments_in_record: Vec::new(),
         is_format_1: true,
     })
 }

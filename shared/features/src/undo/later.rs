@@ -191,7 +191,7 @@ pub async fn check(
     for readers in readers.calls.chunks(JOURNALS_AT_ONCE) {
         let loading: Vec<_> = readers
             .iter()
-            .map(|reader| Journal::load(access, reader.call, &reader.journal))
+            .map(|reader| Journal::load(access, reader.call, &reader.journal, None))
             .collect();
         let journals = try_join_all(loading).await?;
         trial

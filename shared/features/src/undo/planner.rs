@@ -26,15 +26,18 @@ pub async fn undo(
     call: CallId,
     previews: &mut Previews,
 ) -> Result<PlannedUndo> {
-    let (row, journal) = find(access, call).await?;
+    let (row, mut journal) = find(access, call).await?;
+    let mut changeset = Changeset::for_undo(access, &previews.records);
+    changeset.load(journal.places()).await?;
+    if let Some(record) = changeset.current(journal.first_step()?.place()) {
+        journal.recover_arguments(record)?;
+    }
     let rules = Rules::of(access, &journal)?;
     let is_marked = is_marked_undone(access, call).await?;
     if previews.is_undone(call).unwrap_or(is_marked) {
         return Err(already_undone());
     }
 
-    let mut changeset = Changeset::for_undo(access, &previews.records);
-    changeset.load(journal.places()).await?;
     for (at, step) in journal.steps.iter().enumerate() {
         let view = View::of(access, step.model(access)?)?;
         if !view.admits_all(step.record(&changeset)).await? {
@@ -106,7 +109,7 @@ async fn find(access: &Access<'_>, call: CallId) -> Result<(Row, Journal)> {
     let why_not = match (&row.journal, row.approval_id) {
         (Some(_), _) if access.now() >= row.time + limits::UNDO_LIFE => "is more than 30 days old",
         (Some(blob), _) => {
-            let journal = Journal::load(access, call, blob).await?;
+            let journal = Journal::load(access, call, blob, Some(&row)).await?;
             return Ok((row, journal));
         }
         (None, Some(_)) if row.changes.is_empty() => {

@@ -52,11 +52,14 @@ impl<'a> Rules<'a> {
         match command {
             Some((tool, command)) => {
                 let own = journal.first_step()?;
-                let used = tool
-                    .inputs
-                    .iter()
-                    .filter(|input| is_used(journal, own, command, input));
-                let guards = used.filter_map(|input| input.permission.as_ref());
+                let mut guards = Vec::new();
+                for input in &tool.inputs {
+                    if let Some(permission) = &input.permission
+                        && is_used(journal, own, command, input)?
+                    {
+                        guards.push(permission);
+                    }
+                }
                 access
                     .caller()
                     .require("Undoing this call", tool.permissions.iter().chain(guards))?;
@@ -204,23 +207,28 @@ fn own_record(own: &Step, changeset: &Changeset<'_>) -> Result<Record> {
 }
 
 /// Whether the call wrote the field of this input on its caller's authority.
-fn is_used(journal: &Journal, own: &Step, command: &Command, input: &Param) -> bool {
+fn is_used(journal: &Journal, own: &Step, command: &Command, input: &Param) -> Result<bool> {
     let Some((_, slot)) = command
         .input_fields
         .iter()
         .find(|(name, _)| *name == input.code)
     else {
-        return false;
+        return Ok(false);
     };
     let was_given = |value: &Value| {
         !value.is_empty() && input.default != Some(Expression::Literal(value.clone()))
     };
-    match &own.kind {
+    let is_default = match &input.default {
+        Some(Expression::Literal(default)) => own.set_to(*slot, default)?,
+        _ => false,
+    };
+    Ok(match &own.kind {
         Kind::Updated(changes) => changes.iter().any(|change| change.slot == *slot),
         Kind::Created(changes) => match journal.origin.argument(&input.code) {
             Some(value) => was_given(value),
-            None => changes.iter().any(|change| change.slot == *slot),
+            // This agrees with an argument that was recovered, so it does not show whether a hidden field has changed.
+            None => !is_default && changes.iter().any(|change| change.slot == *slot),
         },
         Kind::Deleted(record) => was_given(record.get(*slot)),
-    }
+    })
 }

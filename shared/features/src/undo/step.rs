@@ -46,7 +46,7 @@ pub struct FieldChange {
     pub after: After,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub enum After {
     /// The fingerprint of the new value. It is enough to notice a later change, and keeps a journal small.
     Set(u64),
@@ -148,6 +148,17 @@ impl Step {
             Kind::Updated(changes) => changes,
             Kind::Created(_) | Kind::Deleted(_) => &[],
         }
+    }
+
+    /// Whether the call put `value` in a field.
+    pub fn set_to(&self, slot: Slot, value: &Value) -> Result<bool> {
+        let (Kind::Created(changes) | Kind::Updated(changes)) = &self.kind else {
+            return Ok(false);
+        };
+        let set = After::Set(codec::fingerprint(value)?);
+        Ok(changes
+            .iter()
+            .any(|change| change.slot == slot && change.after == set))
     }
 
     pub fn amounts(&self) -> impl Iterator<Item = FieldId> {
