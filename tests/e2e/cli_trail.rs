@@ -137,9 +137,8 @@ async fn a_row_that_is_removed_from_a_sealed_trail_is_missed() {
 
     runaway.server.kill().await.unwrap();
     let database = rusqlite::Connection::open(cli.path("home/dev/built-in/aura.db")).unwrap();
-    let remove_row = r#"DELETE FROM items WHERE key = (
-        SELECT key FROM items
-        WHERE instr(body, CAST('"name":"Kept"' AS BLOB)) AND instr(key, CAST('/audit' AS BLOB)))"#;
+    // So few rows have not been packed yet.
+    let remove_row = r#"DELETE FROM recent WHERE instr(body, CAST('"name":"Kept"' AS BLOB))"#;
     assert_eq!(database.execute(remove_row, []).unwrap(), 1);
 
     let _restarted = cli.start(&["dev"]).await;

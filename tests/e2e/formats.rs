@@ -64,7 +64,7 @@ async fn contents(user: &User, vault: &Value) -> Value {
     contents
 }
 
-fn copy_fixture(name: &str, to: &Path) {
+pub fn copy_fixture(name: &str, to: &Path) {
     std::fs::copy(format!("{DATA}/{name}.db"), to).unwrap();
 }
 
@@ -79,7 +79,7 @@ pub fn cli_with_fixture_and_new_keys() -> Cli {
 /// The write that puts a row of the SQLite file into any store.
 ///
 /// The row's key is a byte for the table, the partition's name, a zero, and the sort key.
-fn write_of_row(key: &[u8], stamp: Stamp, body: Vec<u8>) -> Write {
+pub fn write_of_row(key: &[u8], stamp: Stamp, body: Vec<u8>) -> Write {
     let table = if key[0] == b't' {
         Table::Audit
     } else {
@@ -473,12 +473,12 @@ async fn a_newer_file_is_refused_untouched() {
     let cli = cli_with_fixture_and_new_keys();
     let file = cli.path("aura.db");
     let connection = Connection::open(&file).unwrap();
-    connection.pragma_update(None, "user_version", 2).unwrap();
+    connection.pragma_update(None, "user_version", 3).unwrap();
     connection.close().unwrap();
     let before = std::fs::read(&file).unwrap();
 
     let serve = ["serve", "--data", ".", "--port", "0"];
     let said = cli.fails(exit::FAILED, &serve, "").await;
-    assert!(said.contains("format 2"), "{said}");
+    assert!(said.contains("format 3"), "{said}");
     assert_eq!(std::fs::read(&file).unwrap(), before);
 }

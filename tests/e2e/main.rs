@@ -71,6 +71,7 @@ mod sent_as_shown;
 mod server;
 mod services;
 mod simulation;
+mod sqlite_file;
 mod stale_reads;
 mod store;
 mod stored_apps;

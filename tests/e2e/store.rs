@@ -16,7 +16,7 @@ on_every_store!(
     limits_are_dynamodbs,
 );
 
-fn partition(name: &str, spread: bool) -> Partition {
+pub fn partition(name: &str, spread: bool) -> Partition {
     Partition {
         table: Table::Data,
         name: name.into(),
@@ -24,7 +24,7 @@ fn partition(name: &str, spread: bool) -> Partition {
     }
 }
 
-fn put(key: Key, expect: Expect, body: Vec<u8>) -> Write {
+pub fn put(key: Key, expect: Expect, body: Vec<u8>) -> Write {
     Write {
         key,
         expect,
@@ -38,7 +38,7 @@ fn put(key: Key, expect: Expect, body: Vec<u8>) -> Write {
     }
 }
 
-async fn read_all(store: &dyn Store, mut range: Range, limit: usize) -> Vec<(Vec<u8>, Item)> {
+pub async fn read_all(store: &dyn Store, mut range: Range, limit: usize) -> Vec<(Vec<u8>, Item)> {
     let mut entries = Vec::new();
     while !range.is_empty() {
         let page = store.range(&range, limit).await.unwrap();
@@ -54,7 +54,7 @@ async fn read_all(store: &dyn Store, mut range: Range, limit: usize) -> Vec<(Vec
     entries
 }
 
-type Model = BTreeMap<Key, Item>;
+pub type Model = BTreeMap<Key, Item>;
 
 /// The partitions' names are prefixes of each other, and one name is in both tables.
 fn random_partition(random: &mut Rng) -> Partition {
@@ -130,7 +130,7 @@ fn random_range(random: &mut Rng) -> Range {
     }
 }
 
-fn entries_in(model: &Model, range: &Range) -> Vec<(Vec<u8>, Item)> {
+pub fn entries_in(model: &Model, range: &Range) -> Vec<(Vec<u8>, Item)> {
     let mut entries = Vec::new();
     for (key, item) in model {
         if key.partition == range.partition && range.contains(&key.sort) {

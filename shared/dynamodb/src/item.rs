@@ -90,7 +90,7 @@ fn decode_counters(attributes: &Attributes) -> Result<Item, StoreError> {
         sums.push(parse_number(sum)?);
     }
     Ok(Item {
-        stamp: Stamp::default(),
+        stamp: Stamp::NONE,
         body: counters::encode(&sums),
     })
 }

@@ -1,14 +1,22 @@
 //! The store port on one SQLite file. Commits are durable, and those that arrive together share one fsync.
 
+mod blocks;
+mod database;
+mod format_1;
 mod group;
-mod read;
+mod items;
+mod partitions;
+mod pieces;
 mod readers;
+mod recent;
 mod scan;
 mod schema;
+mod trail;
 mod writer;
 
 use async_trait::async_trait;
 use aura_core::store::{Batches, Item, Key, Page, Range, Store, StoreError, Table, Write, limits};
+use database::Database;
 use readers::Readers;
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -18,6 +26,8 @@ use writer::Writer;
 
 /// The time that a commit which is being put together has to reach the writer.
 const SETTLE_PAUSE: Duration = Duration::from_millis(250);
+/// The `user_version` of a file that SQLite has just created.
+const NEW_FILE: i32 = 0;
 
 pub struct SqliteStore {
     /// Reads are short and never wait for the writer, so they run on the caller's thread.
@@ -32,6 +42,8 @@ pub enum OpenError {
     InUse,
     #[error("it has format {0}, which this version of Aura does not know")]
     Format(i32),
+    #[error("it could not be brought up to this version's format, and is as it was: {0}")]
+    Upgrade(rusqlite::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error(transparent)]
@@ -48,7 +60,7 @@ impl SqliteStore {
             Err(TryLockError::Error(error)) => return Err(error.into()),
         }
         let readers = Arc::new(Readers::new(path.into()));
-        let writer = Writer::start(schema::open_writer(path)?, readers.clone())?;
+        let writer = Writer::start(open_to_write(path)?, readers.clone())?;
         Ok(Self {
             readers,
             writer,
@@ -57,10 +69,29 @@ impl SqliteStore {
     }
 }
 
+/// Leaves the file in today's format, or untouched if it has a newer one.
+fn open_to_write(path: &Path) -> Result<Database, OpenError> {
+    let mut database = schema::open_writer(path)?;
+    let connection = database.connection();
+    let format = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if !(NEW_FILE..=schema::FORMAT).contains(&format) {
+        return Err(OpenError::Format(format));
+    }
+    schema::make_durable(connection)?;
+    if format == NEW_FILE {
+        database.in_transaction(|database| schema::create_tables(database.connection()))?;
+    } else if format == format_1::FORMAT {
+        format_1::upgrade(&mut database).map_err(OpenError::Upgrade)?;
+    }
+    Ok(database)
+}
+
 /// Copies the database at `from`, as it is at one moment, to a new file. A server may be using it meanwhile.
 pub fn copy(from: &Path, to: &Path) -> Result<(), OpenError> {
-    let connection = schema::open_reader(from)?;
-    connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
+    let database = schema::open_reader(from)?;
+    database
+        .connection()
+        .execute("VACUUM INTO ?", [to.to_string_lossy()])?;
     Ok(())
 }
 
@@ -70,16 +101,16 @@ impl Store for SqliteStore {
         limits::check_get(keys)?;
         let reads_audit = keys.iter().any(|key| key.partition.table == Table::Audit);
         self.readers
-            .read(reads_audit, |connection| read::batch(connection, keys))
+            .read(reads_audit, |database| {
+                keys.iter().map(|key| database.get(key)).collect()
+            })
             .map_err(unavailable)
     }
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
         let reads_audit = range.partition.table == Table::Audit;
         self.readers
-            .read(reads_audit, |connection| {
-                read::range(connection, range, limit)
-            })
+            .read(reads_audit, |database| database.range(range, limit))
             .map_err(unavailable)
     }
 

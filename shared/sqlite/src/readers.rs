@@ -3,9 +3,10 @@
 //! SQLite empties a connection's page cache when it moves to a newer snapshot, and every call commits an audit row.
 //! Without this, each read of a record would take the file's locks and fetch every page on its way again.
 
+use crate::database::Database;
 use crate::schema;
 use parking_lot::Mutex;
-use rusqlite::{Connection, Result};
+use rusqlite::Result;
 use std::path::PathBuf;
 
 pub struct Readers {
@@ -23,7 +24,7 @@ struct State {
 
 struct Reader {
     /// It is boxed so that it is cheap to move while the state is locked.
-    connection: Box<Connection>,
+    database: Box<Database>,
     /// The counts at the time that its snapshot was taken.
     seen: CommitCounts,
 }
@@ -48,7 +49,7 @@ impl Readers {
     pub fn read<T>(
         &self,
         reads_audit: bool,
-        read: impl FnOnce(&Connection) -> Result<T>,
+        read: impl FnOnce(&mut Database) -> Result<T>,
     ) -> Result<T> {
         let mut state = self.state.lock();
         let idle = state.idle.pop();
@@ -58,12 +59,12 @@ impl Readers {
         let mut reader = match idle {
             Some(reader) => reader,
             None => Reader {
-                connection: Box::new(schema::open_reader(&self.path)?),
+                database: Box::new(schema::open_reader(&self.path)?),
                 seen: now,
             },
         };
         reader.catch_up(now, reads_audit)?;
-        let found = read(&reader.connection)?;
+        let found = read(&mut reader.database)?;
 
         let mut state = self.state.lock();
         if state.is_checkpointing {
@@ -114,19 +115,25 @@ impl Reader {
             self.release_snapshot()?;
         }
         if !self.has_snapshot() {
-            self.connection.prepare_cached("BEGIN")?.execute([])?;
+            self.database
+                .connection()
+                .prepare_cached("BEGIN")?
+                .execute([])?;
             self.seen = now;
         }
         Ok(())
     }
 
     fn has_snapshot(&self) -> bool {
-        !self.connection.is_autocommit()
+        !self.database.connection().is_autocommit()
     }
 
     fn release_snapshot(&self) -> Result<()> {
         if self.has_snapshot() {
-            self.connection.prepare_cached("COMMIT")?.execute([])?;
+            self.database
+                .connection()
+                .prepare_cached("COMMIT")?
+                .execute([])?;
         }
         Ok(())
     }

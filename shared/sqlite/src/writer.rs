@@ -1,9 +1,10 @@
 //! The one thread that writes. It hands the commits that are waiting to `group`, and between
-//! groups it removes expired items and checkpoints the log.
+//! groups it packs the trail, removes expired items and checkpoints the log.
 
+use crate::database::Database;
 use crate::group::{self, QueuedCommit};
 use crate::readers::Readers;
-use crate::unavailable;
+use crate::{items, unavailable};
 use aura_core::store::{StoreError, Write};
 use rusqlite::Connection;
 use std::iter;
@@ -22,9 +23,6 @@ const SWEEP_EVERY: Duration = Duration::from_secs(10);
 const SWEEP_ITEMS: usize = 500;
 /// The pause between the sweeps that work off a backlog.
 const SWEEP_PAUSE: Duration = Duration::from_millis(20);
-/// An hour's grace keeps a clock that is set forward for a moment from costing data.
-const SWEEP: &str = "DELETE FROM items WHERE key IN \
-    (SELECT key FROM items WHERE expires < unixepoch() - 3600 LIMIT ?)";
 const STOPPED: &str = "the writer has stopped";
 
 /// Both fields are `None` only while the writer is being dropped.
@@ -34,11 +32,11 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn start(connection: Connection, readers: Arc<Readers>) -> std::io::Result<Self> {
+    pub fn start(mut database: Database, readers: Arc<Readers>) -> std::io::Result<Self> {
         let (sender, receiver) = mpsc::channel();
         let thread = std::thread::Builder::new()
             .name("sqlite-writer".into())
-            .spawn(move || serve(&connection, &receiver, &readers))?;
+            .spawn(move || serve(&mut database, &receiver, &readers))?;
         Ok(Self {
             queue: Some(sender),
             thread: Some(thread),
@@ -70,7 +68,9 @@ impl Drop for Writer {
     }
 }
 
-fn serve(connection: &Connection, queue: &mpsc::Receiver<QueuedCommit>, readers: &Readers) {
+fn serve(database: &mut Database, queue: &mpsc::Receiver<QueuedCommit>, readers: &Readers) {
+    // The last process may have left rows.
+    pack(database);
     let mut next_sweep = Instant::now() + SWEEP_EVERY;
     loop {
         let until_sweep = next_sweep.saturating_duration_since(Instant::now());
@@ -78,7 +78,7 @@ fn serve(connection: &Connection, queue: &mpsc::Receiver<QueuedCommit>, readers:
             Ok(first) => {
                 // This is lazy, so commits that arrive while the group is written still join it.
                 let waiting = iter::once(first).chain(queue.try_iter());
-                group::commit(connection, readers, waiting.take(GROUP_COMMITS));
+                group::commit(database, readers, waiting.take(GROUP_COMMITS));
             }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
@@ -88,20 +88,33 @@ fn serve(connection: &Connection, queue: &mpsc::Receiver<QueuedCommit>, readers:
                 return;
             }
         }
+        if database.is_packing_due() {
+            pack(database);
+        }
         if Instant::now() >= next_sweep {
-            let pause = sweep(connection, readers);
+            let pause = sweep(database, readers);
             next_sweep = Instant::now() + pause;
         }
-        if let Err(error) = checkpoint(connection, readers) {
+        if let Err(error) = checkpoint(database.connection(), readers) {
             tracing::warn!(%error, "the log was not moved");
         }
     }
 }
 
+/// Readers need not know, as they find the same rows before and after.
+fn pack(database: &mut Database) {
+    if let Err(error) = database.in_transaction(Database::pack_trail) {
+        tracing::warn!(%error, "the trail was not packed");
+    }
+}
+
 /// Removes some expired items, and gives the time until the next sweep.
-fn sweep(connection: &Connection, readers: &Readers) -> Duration {
+fn sweep(database: &mut Database, readers: &Readers) -> Duration {
     let changes_data = true;
-    let delete = || connection.execute(SWEEP, [SWEEP_ITEMS as i64]);
+    let delete = || {
+        database
+            .in_transaction(|database| items::delete_expired(database.connection(), SWEEP_ITEMS))
+    };
     match readers.during_commit(changes_data, delete) {
         Ok(SWEEP_ITEMS) => SWEEP_PAUSE,
         Ok(_) => SWEEP_EVERY,

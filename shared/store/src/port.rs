@@ -107,6 +107,9 @@ pub struct Key {
 pub struct Stamp(pub i64);
 
 impl Stamp {
+    /// That of an item whose stamp nothing expects, such as a counter or an index's entry. It takes no room.
+    pub const NONE: Self = Self(0);
+
     pub fn fresh() -> Self {
         Self(fastrand::i64(1..))
     }

@@ -145,6 +145,16 @@ impl Transaction {
         stamp
     }
 
+    /// Puts an item whose stamp no commit will expect, such as an index's entry or an audit row.
+    pub fn put_unstamped(&mut self, key: Key, expect: Expect, body: Vec<u8>) {
+        let item = Item {
+            stamp: Stamp::NONE,
+            body,
+        };
+        let expires = None;
+        self.merge(key, Pending::new(expect, Action::Put { item, expires }));
+    }
+
     /// Takes a key that only one owner may hold.
     pub fn claim(&mut self, key: Key, owner: &impl Stored, taken: Error) -> Result<()> {
         if let Some(write) = self.writes.get(&key)

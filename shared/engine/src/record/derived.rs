@@ -37,7 +37,7 @@ pub fn write(
             match new {
                 Some(sort) if is_hint => transaction.add_hint(key(sort)),
                 Some(sort) => {
-                    transaction.put_bytes(key(sort), Expect::Anything, Vec::new(), None);
+                    transaction.put_unstamped(key(sort), Expect::Anything, Vec::new());
                 }
                 None => {}
             }

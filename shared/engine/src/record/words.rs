@@ -225,12 +225,7 @@ fn write_entries(transaction: &mut Transaction, list: &Partition, changes: &[Ent
     for change in changes {
         match change {
             EntryChange::Add(entry) => {
-                transaction.put_bytes(
-                    list.key(entry.as_slice()),
-                    Expect::Anything,
-                    Vec::new(),
-                    None,
-                );
+                transaction.put_unstamped(list.key(entry.as_slice()), Expect::Anything, Vec::new());
             }
             EntryChange::Remove(entry) => {
                 transaction.delete(list.key(entry.as_slice()), Expect::Anything);

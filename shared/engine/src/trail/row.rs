@@ -220,12 +220,7 @@ impl Row {
         } else if body.len() > ROW_BYTES {
             body = sign(&self.clone().fitted()?)?;
         }
-        transaction.put_bytes(
-            Self::key(&self.tenant_id, self.id),
-            Expect::Absent,
-            body,
-            None,
-        );
+        transaction.put_unstamped(Self::key(&self.tenant_id, self.id), Expect::Absent, body);
         Ok(())
     }
 
