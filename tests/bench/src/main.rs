@@ -6,6 +6,7 @@ mod browser;
 mod chart;
 mod console;
 mod customers;
+mod disk;
 mod doors;
 mod finding;
 mod http;
@@ -28,7 +29,7 @@ use tempfile::TempDir;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "scale", "wide", "doors", "transactions", "finding", "console", "records", "services", "lambda"])]
+    #[arg(default_values = ["local", "scale", "disk", "wide", "doors", "transactions", "finding", "console", "records", "services", "lambda"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -59,6 +60,8 @@ enum Benchmark {
     Local,
     /// Up to a hundred times the records, and a thousand tenants
     Scale,
+    /// The disk that a customer and a long note take
+    Disk,
     /// Row rules, vaults, long texts, a hot record and more
     Wide,
     /// REST, the stdio bridge and the CLI
@@ -90,6 +93,7 @@ async fn main() -> Result<()> {
             Benchmark::Records => records::import_and_export(&options).await?,
             Benchmark::Services => services::import_and_call(&options).await?,
             Benchmark::Scale => scale::calls(&options).await?,
+            Benchmark::Disk => disk::per_record(&options).await?,
             Benchmark::Wide => wide::calls(&options).await?,
             Benchmark::Doors => doors::calls(&options).await?,
         }
