@@ -9,7 +9,6 @@ use aura_catalog::SortKey;
 use aura_store::records::Projection;
 use aura_types::value::Record;
 use aura_types::{Result, Slot};
-use foldhash::HashMap;
 
 /// Sorts by the few values that a scan has read, and reads what is shown only of the records that it keeps.
 pub struct Best<'b> {
@@ -38,19 +37,9 @@ impl<'b> Best<'b> {
     }
 
     pub async fn into_screened(self, view: &View<'_>) -> Result<Vec<(Position, ScreenedRecord)>> {
-        let mut positions = HashMap::default();
-        let mut stored = Vec::new();
-        for (position, record) in self.into_stored() {
-            positions.insert(record.id(), position);
-            stored.push(record);
-        }
-        let mut rows = Vec::with_capacity(stored.len());
-        for record in view.screen(stored).await? {
-            if let Some(position) = positions.remove(&record.id()) {
-                rows.push((position, record));
-            }
-        }
-        Ok(rows)
+        let (positions, stored): (Vec<_>, _) = self.into_stored().into_iter().unzip();
+        let records = view.screen_admitted(stored).await?;
+        Ok(positions.into_iter().zip(records).collect())
     }
 }
 

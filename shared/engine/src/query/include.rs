@@ -145,7 +145,7 @@ impl Referrers<'_> {
             }
             lists.push(list);
         }
-        let mut records = selection.view.screen(stored).await?;
+        let mut records = selection.view.screen_admitted(stored).await?;
         let mut joiner = self.shape.joiner(&selection.view)?;
         while !records.is_empty() {
             for record in joiner.next(&mut records).await? {

@@ -33,8 +33,9 @@ impl Shape {
         })
     }
 
+    /// It reads no text that a row leaves out, since a page takes the size of its records for that of its rows.
     pub fn projection(&self, view: &View<'_>) -> Projection {
-        view.projection(self.stored.iter().copied())
+        view.projection_of_admitted(self.stored.iter().copied())
     }
 
     /// Has `slot` read too, though it is no column.

@@ -70,11 +70,20 @@ impl<'a> View<'a> {
 
     /// Reads `slots`, and what it takes to screen a record.
     pub(crate) fn projection(&self, slots: impl IntoIterator<Item = Slot>) -> Projection {
-        let mut wanted = vec![Slot::ID];
+        let mut wanted = Vec::from_iter(slots);
         wanted.extend(self.row_rule.iter().map(|condition| condition.slot));
         if let Some((via, _)) = self.via {
             wanted.push(via);
         }
+        self.projection_of_admitted(wanted)
+    }
+
+    /// Reads only `slots` and the id, of records that have passed the row rule already.
+    pub(crate) fn projection_of_admitted(
+        &self,
+        slots: impl IntoIterator<Item = Slot>,
+    ) -> Projection {
+        let mut wanted = vec![Slot::ID];
         let (stored, spare): (Vec<_>, Vec<_>) = slots
             .into_iter()
             .partition(|slot| *slot < self.model.next_slot);
@@ -221,7 +230,14 @@ impl<'a> View<'a> {
         if !self.access.caller().holds(&self.model.read_permission) {
             return Ok(Vec::new());
         }
-        let mut records = self.sift(records).await?;
+        self.screen_admitted(self.sift(records).await?).await
+    }
+
+    /// The same for further values of records that `screen` has let pass. It drops none.
+    pub(crate) async fn screen_admitted(
+        &self,
+        mut records: Vec<Record>,
+    ) -> Result<Vec<ScreenedRecord>> {
         for record in &mut records {
             for slot in &self.hidden {
                 record.set(*slot, Value::Empty);
