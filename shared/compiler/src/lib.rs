@@ -40,7 +40,7 @@ pub use definition::{Definition, DefinitionKind, Status};
 pub use ids::{AppIds, ModelIds, RoleIds};
 pub use parse::yaml_options;
 pub use problem::Problem;
-pub use query::{AskedQuery, compile_asked};
+pub use query::{AskedQuery, compile_asked, is_key_of_aggregate};
 pub use source::Source;
 
 use aura_catalog::{Builtins, Catalog};

@@ -20,6 +20,13 @@ const FUNCTIONS: [(&str, Function); 6] = [
     ("max", Function::Max),
 ];
 
+/// Whether it names a function or an operation.
+pub fn is_key_of_aggregate(key: &str) -> bool {
+    let functions = FUNCTIONS.iter().map(|(name, _)| name);
+    let mut names = functions.chain(ARITHMETIC.iter().map(|(name, _)| name));
+    names.any(|name| name.eq_ignore_ascii_case(key))
+}
+
 /// A measure, with what is known of its values.
 struct Measured {
     measure: Measure,

@@ -12,3 +12,4 @@ mod rollup;
 mod sent;
 
 pub use asked::{AskedQuery, compile_asked};
+pub use grouping::is_key_of_aggregate;

@@ -3,7 +3,7 @@
 use super::redact_query;
 pub use super::redacted::REDACTED;
 use super::redacted::Unknown;
-use aura_catalog::{Added, Catalog, Model, Tool};
+use aura_catalog::{Catalog, Model, Tool};
 use aura_types::Name;
 use aura_types::value::{Json, Kind, Param, coerce};
 
@@ -18,10 +18,8 @@ pub fn redact(catalog: &Catalog, tool: Option<&Tool>, arguments: &Json) -> Json 
         .model()
         .and_then(|id| Model::among(&catalog.models, id))
     {
-        for added in [Added::Where, Added::Having, Added::Include] {
-            if tool.takes(added)
-                && let Some(part) = kept.get_mut(added.name())
-            {
+        for added in tool.added().filter(|added| added.is_query_part()) {
+            if let Some(part) = kept.get_mut(added.name()) {
                 *part = redact_query::part(catalog, model, added, part, arguments);
             }
         }

@@ -28,11 +28,44 @@ pub fn part(
     given: &Json,
     arguments: &Json,
 ) -> Json {
-    let names = match added {
-        Added::Having => Names::Group(model, arguments),
-        _ => Names::Record(model),
-    };
-    Walk { catalog }.conditions(names, given)
+    let walk = Walk { catalog };
+    match added {
+        Added::Where | Added::Include => walk.conditions(Names::Record(model), given),
+        Added::Having => walk.conditions(Names::Group(model, arguments), given),
+        Added::Aggregates => aggregates(given),
+        _ => without_objects(given),
+    }
+}
+
+fn aggregates(given: &Json) -> Json {
+    match spelled(given) {
+        Json::Object(named) => {
+            let each = named.into_iter();
+            each.map(|(name, one)| (name, aggregate(&one))).collect()
+        }
+        other => without_objects(&other),
+    }
+}
+
+/// Under any key but a function or an operation, there may be a condition on what is to be counted.
+fn aggregate(given: &Json) -> Json {
+    match given {
+        Json::Object(members) => {
+            let mut kept = Map::new();
+            let mut unknown = Unknown::default();
+            for (key, operand) in members {
+                if aura_compiler::is_key_of_aggregate(key) {
+                    kept.insert(key.clone(), aggregate(operand));
+                } else {
+                    unknown.add(key, &mut kept);
+                }
+            }
+            unknown.finish(&mut kept);
+            kept.into()
+        }
+        Json::Array(items) => items.iter().map(aggregate).collect(),
+        name => without_objects(name),
+    }
 }
 
 /// What the `field` of a condition names.
@@ -64,17 +97,23 @@ impl Walk<'_> {
 
     fn members(&self, names: Names<'_>, members: &Map<String, Json>) -> Map<String, Json> {
         let text = |key| members.get(key).and_then(Json::as_str);
-        let is_safe = text("field").is_some_and(|field| self.is_safe(names, field));
         let referrers = text("model").and_then(|code| self.catalog.model_named(code));
+        let inner = referrers.map_or(Names::Unknown, Names::Record);
+        // A condition beside a `model` is misplaced, and is meant for that model.
+        let names = match text("model") {
+            Some(_) => inner,
+            None => names,
+        };
+        let is_safe = text("field").is_some_and(|field| self.is_safe(names, field));
         let mut kept = Map::new();
         let mut unknown = Unknown::default();
         for (key, given) in members {
             let value = match key.as_str() {
-                "value" | "values" if is_safe || given.is_null() => given.clone(),
+                "value" | "values" if is_safe || given.is_null() => without_objects(given),
                 "value" | "values" => REDACTED.into(),
                 "any" | "all" | "not" | "has" => self.conditions(names, given),
-                "where" => self.conditions(referrers.map_or(Names::Unknown, Names::Record), given),
-                key if NAMING_KEYS.contains(&key) => only_names(given),
+                "where" => self.conditions(inner, given),
+                key if NAMING_KEYS.contains(&key) => without_objects(given),
                 key => {
                     unknown.add(key, &mut kept);
                     continue;
@@ -127,10 +166,10 @@ impl Walk<'_> {
     }
 }
 
-/// An object where a name belongs may be a misplaced condition.
-fn only_names(given: &Json) -> Json {
+/// An object where a name or a value belongs may be a misplaced condition.
+fn without_objects(given: &Json) -> Json {
     match spelled(given) {
-        Json::Array(items) => items.iter().map(only_names).collect(),
+        Json::Array(items) => items.iter().map(without_objects).collect(),
         Json::Object(_) => REDACTED.into(),
         name => name,
     }
