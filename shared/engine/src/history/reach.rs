@@ -1,6 +1,7 @@
 //! Tells from an audit row whether a caller's query stayed within its own model.
 
 use aura_catalog::{Added, Tool};
+use aura_types::json;
 use aura_types::value::Json;
 
 /// It errs towards yes, as a part of the arguments may have been left out of the row.
@@ -13,6 +14,10 @@ pub fn may_read_other_models(tool: &Tool, arguments: &Json) -> bool {
         .any(|(name, given)| match tool.added_as(name) {
             Some(Added::Keyword) | None => false,
             Some(Added::Include) => !is_blank(given),
+            // An aggregate's name is free, and so says nothing of what is under it.
+            Some(Added::Aggregates) if given.is_object() => {
+                json::members(given).any(|(_, aggregate)| leaves_model(aggregate))
+            }
             Some(added) => added.is_query_part() && leaves_model(given),
         })
 }
