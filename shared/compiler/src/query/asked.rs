@@ -10,7 +10,7 @@ use crate::problem::{Problem, Problems};
 use crate::table::Table;
 use aura_catalog::{Catalog, Model, Query};
 use aura_types::value::Value;
-use aura_types::{Error, Name, Permission, Result, suggest};
+use aura_types::{Error, ModelId, Name, Permission, Result, suggest};
 use std::borrow::Cow;
 
 /// More faults than this in one query are of no help.
@@ -37,7 +37,10 @@ const FORMS: [(&str, &str); 7] = [
 ];
 
 pub struct AskedQuery {
-    pub query: Query,
+    /// What is wrong with it can tell of the fields and models that it names, so it is for those who may see them.
+    pub query: Result<Query>,
+    /// Those that its paths, its `has` and its `include` reach.
+    pub models: Vec<ModelId>,
     /// Each field that the caller must be able to see, with a permission that this takes.
     pub needs: Vec<(Name, Permission)>,
 }
@@ -63,13 +66,14 @@ pub fn compile_asked(
     let mut table =
         Table::of(&root, &problems).ok_or_else(|| Error::internal("a query is no mapping"))?;
     let query = compiler.query(&mut table, model);
-    match problems.finish() {
-        Ok(()) => Ok(AskedQuery {
-            query,
-            needs: compiler.needs,
-        }),
-        Err(found) => Err(refusal(&root, &found)),
-    }
+    Ok(AskedQuery {
+        query: match problems.finish() {
+            Ok(()) => Ok(query),
+            Err(found) => Err(refusal(&root, &found)),
+        },
+        models: compiler.reached,
+        needs: compiler.needs,
+    })
 }
 
 /// It goes into the trail, so it repeats names and never an operand.

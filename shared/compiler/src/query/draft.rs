@@ -15,6 +15,8 @@ pub struct QueryCompiler<'c, 'a> {
     pub context: Context<'c>,
     /// Each field that a caller must be able to see, with a permission that this takes.
     pub needs: Vec<(Name, Permission)>,
+    /// The models that it has looked into, even if it then found a fault.
+    pub reached: Vec<ModelId>,
     /// The operands that are compared with a sensitive field, and so may well equal it.
     pub sensitive_operands: Vec<Expression>,
     pub conditions: usize,
@@ -31,6 +33,7 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
             problems: compiler.problems,
             context,
             needs: Vec::new(),
+            reached: Vec::new(),
             sensitive_operands: Vec::new(),
             conditions: 0,
             depth: 0,

@@ -41,6 +41,7 @@ impl QueryCompiler<'_, '_> {
         let mut slot = field.slot;
         let mut needs = field.needs.clone();
         for (depth, step) in steps.enumerate() {
+            self.reached.extend(field.target());
             let (model, next) = self.compiler.follow(node, field.kind(), step, depth)?;
             slot = match draft.joined(slot, next.slot) {
                 Some(shared) => shared,

@@ -15,6 +15,7 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         let by = table.take("by");
         let at = table.require("model")?;
         let model = self.compiler.model_named(at)?;
+        self.reached.push(model.id);
         let fits = |field: &&Field| match parent {
             Some(kind) => field.kind() == kind,
             None => matches!(field.kind(), Kind::Reference(_) | Kind::User),

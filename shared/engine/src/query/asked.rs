@@ -8,7 +8,7 @@ use crate::call::Output;
 use crate::plan::Read;
 use crate::record::{ScreenedRecord, View, not_found};
 use aura_catalog::{Model, Query, Selection};
-use aura_compiler::{AskedQuery, compile_asked};
+use aura_compiler::compile_asked;
 use aura_types::value::Value;
 use aura_types::{Id, ModelId, Result};
 
@@ -60,16 +60,16 @@ fn asked_query(access: &Access<'_>, model: &Model) -> Result<Query> {
     if parts.is_empty() {
         return Ok(Query::listing(Selection::of(model.id)));
     }
-    let AskedQuery { query, needs } = compile_asked(access.catalog(), model, parts)?;
-    for (field, permission) in &needs {
+    let asked = compile_asked(access.catalog(), model, parts)?;
+    for (field, permission) in &asked.needs {
         access
             .caller()
             .require(format_args!("The field `{field}`"), [permission])?;
     }
-    for other in query.models() {
+    for other in asked.models {
         if other != model.id {
             access.permit_reading(access.catalog().model(other)?)?;
         }
     }
-    Ok(query)
+    asked.query
 }
