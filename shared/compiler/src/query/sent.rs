@@ -67,7 +67,7 @@ impl Builder {
             && !is_given("values")
             && !is_given("other_field");
 
-        let mut kept = Vec::new();
+        let mut kept = Map::new();
         for (key, mut json) in members {
             let is_operand = key == "value";
             let nests = NESTING_KEYS.contains(&key.as_str())
@@ -76,10 +76,15 @@ impl Builder {
                 json = spelled;
             }
             if !is_padding(&json) || (is_operand && needs_value && json.is_string()) {
-                kept.push((self.text(key), self.json(json)));
+                kept.insert(key, json);
             }
         }
-        kept
+        if op.is_some_and(Op::takes_list) {
+            add_value_to_values(&mut kept);
+        }
+        let each = kept.into_iter();
+        each.map(|(key, json)| (self.text(key), self.json(json)))
+            .collect()
     }
 
     fn text(&mut self, text: String) -> Node {
@@ -92,6 +97,19 @@ impl Builder {
             file: 0,
             span: self.nodes..self.nodes,
             shape,
+        }
+    }
+}
+
+/// Some clients fill both.
+fn add_value_to_values(condition: &mut Map<String, Json>) {
+    if condition.get("values").is_some_and(Json::is_array)
+        && let Some(value) = condition.shift_remove("value")
+        && let Some(Json::Array(values)) = condition.get_mut("values")
+    {
+        match value {
+            Json::Array(more) => values.extend(more),
+            one => values.push(one),
         }
     }
 }
