@@ -131,7 +131,7 @@ impl<'s> Race<'s> {
             }
         }
         let until = self.reader.work().saturating_add(turn);
-        while let Some(batch) = sweep.next().await? {
+        while let Some(batch) = sweep.next(turn).await? {
             self.examine(&batch.bodies()).await?;
             if self.sink.is_full() {
                 break;

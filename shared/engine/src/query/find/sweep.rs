@@ -2,12 +2,12 @@
 
 use super::index;
 use crate::query::selection::Selection;
-use aura_store::{Batch, Range, Reader};
+use aura_store::{Batch, Range, Reader, work};
 use aura_types::Result;
 use futures_util::stream::{BoxStream, TryStreamExt};
 
 /// A model with no more records than this is read in one round trip, and needs no permit to read much.
-const FIRST_RECORDS: usize = 1024;
+const FIRST_RECORDS: usize = 1000;
 
 pub struct Sweep<'s> {
     reader: &'s Reader<'s>,
@@ -36,11 +36,13 @@ impl<'s> Sweep<'s> {
         }
     }
 
-    pub async fn next(&mut self) -> Result<Option<Batch>> {
+    /// Its first page takes no more work than `turn`, which may be very short for a query within a query.
+    pub async fn next(&mut self, turn: usize) -> Result<Option<Batch>> {
         loop {
             match &mut self.state {
                 State::Unread(range) => {
-                    let page = self.reader.advance(range, FIRST_RECORDS).await?;
+                    let limit = (turn / work::ENTRY).clamp(1, FIRST_RECORDS);
+                    let page = self.reader.advance(range, limit).await?;
                     self.state = State::Begun(range.clone());
                     return Ok(Some(page.bodies()));
                 }
