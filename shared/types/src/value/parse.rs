@@ -177,7 +177,10 @@ impl Kind {
             Self::Reference(_) => "the id of a record",
             Self::User => "the id of an account",
             Self::List(_) => "an array",
-            Self::QueryPart | Self::Object(_) => "an object",
+            Self::QueryPart => {
+                r#"an object: a condition such as {"field": "total", "op": "gt", "value": 5} or, in `include`, {"model": "invoice"}"#
+            }
+            Self::Object(_) => "an object",
             _ => "a string",
         }
     }
