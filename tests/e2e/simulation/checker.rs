@@ -1,6 +1,7 @@
 //! Holds the stored shops and the trail against the books.
 
 use super::books::{Broken, Order};
+use super::reports;
 use super::world::{PRICES, Person, STOCK, TENANTS, World, money};
 use aura_core::Id;
 use aura_core::store::Store;
@@ -54,6 +55,7 @@ async fn audit_shop(world: &World, admin: &Person, unmatched: &mut Unmatched) {
     let by_stock = json!({ "sort": ["stock"] });
     let products = world.rows(admin, "list:shop_product", by_stock).await;
     check_stock(world, &products, &stock);
+    reports::audit(world, admin).await;
 
     let trail = world.rows(admin, "cmd:aura.audit.query", json!({})).await;
     check_approvals_ran_once(world, &trail);

@@ -12,6 +12,7 @@ mod callers;
 mod chaos;
 mod checker;
 mod orders;
+mod reports;
 mod rooms;
 mod undo;
 mod world;

@@ -4,6 +4,7 @@
 use super::Sabotage;
 use super::books::{Books, Broken};
 use super::chaos::Chaos;
+use super::reports;
 use crate::harness::{Backend, Outside, PASSWORD, ROOMS, SHOP, Tearing, TestClock};
 use aura_core::account::Login;
 use aura_core::keyring::{Secret, Seeds};
@@ -230,6 +231,7 @@ impl World {
             "files": [
                 { "path": "shop.yaml", "text": self.shop(is_indexed) },
                 { "path": "none.yaml", "text": role_of_nobody },
+                { "path": "reports.yaml", "text": reports::QUERIES },
                 { "path": "rooms.yaml", "text": ROOMS[0] },
                 { "path": "host.yaml", "text": HOST },
             ],
