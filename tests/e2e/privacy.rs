@@ -54,6 +54,59 @@ fn deal_probes(user: &User, suspects: &[&str]) -> Vec<Probe> {
     probes
 }
 
+/// Queries that reach deals from their customers, and the other way round.
+fn reaching_probes(suspects: &[&str]) -> Vec<Probe> {
+    let filters = [
+        json!([]),
+        json!([{ "field": "amount", "op": "gt", "value": 15 }]),
+        json!([{ "not": [{ "field": "stage", "op": "eq", "value": "open" }] }]),
+        json!([{ "any": [{ "field": "id", "op": "in", "values": suspects }, { "field": "amount", "op": "eq", "value": 0 }] }]),
+        json!([{ "field": "customer.name", "op": "eq", "value": "Bolt" }]),
+        json!([{ "field": "title", "op": "gt", "other_field": "customer.name" }]),
+        // Another case would match: a hidden deal, and then a visible one.
+        json!([{ "field": "title", "op": "eq", "value": "secret deal" }]),
+        json!([{ "field": "title", "op": "in", "values": ["secret deal", "my deal"] }]),
+        // These are refused, whatever they would match.
+        json!([{ "field": "customer.credit_limit", "op": "eq", "value": 77777 }]),
+        json!([{ "field": "amount", "op": "lt", "other_field": "customer.credit_limit" }]),
+        json!([{ "field": "customer.credit", "op": "not_null" }]),
+    ];
+    let mut probes = Vec::new();
+    for filter in filters {
+        let deals = json!({ "model": "crm_deal", "where": filter });
+        for query in [
+            json!({ "where": [{ "has": deals }], "with_total": true, "limit": 1 }),
+            json!({ "where": [{ "not": [{ "has": deals }] }] }),
+            json!({ "where": [{ "has": deals }], "aggregates": { "customers": "count" } }),
+            json!({ "include": [deals] }),
+        ] {
+            probes.push(("list:crm_customer", query));
+        }
+        let get = json!({ "id": suspects[0], "include": [deals] });
+        probes.push(("get:crm_customer", get));
+        probes.extend(group_probes(&filter));
+    }
+    probes
+}
+
+fn group_probes(filter: &Value) -> [Probe; 4] {
+    let aggregates = json!({
+        "deals": "count",
+        "owners": { "count_distinct": "owner" },
+        "largest": { "max": "amount" },
+        "twice": { "sum": { "multiply": ["amount", 2] } },
+    });
+    let are_many = json!({ "field": "deals", "op": "gt", "value": 3 });
+    let queries = [
+        json!({ "where": filter, "aggregates": aggregates }),
+        json!({ "where": filter, "group_by": ["customer.name", "close_on:week"], "limit": 1 }),
+        json!({ "where": filter, "group_by": ["customer"], "aggregates": aggregates, "having": [are_many] }),
+        // A running total answers this one, if the filter allows.
+        json!({ "where": filter, "group_by": ["stage"], "aggregates": { "value": { "sum": "amount" } } }),
+    ];
+    queries.map(|query| ("list:crm_deal", query))
+}
+
 /// Reads that might give away a hidden deal, a credit limit, or whether an id is in use.
 fn probes(user: &User, suspects: &[&str]) -> Vec<Probe> {
     let mut probes = vec![
@@ -62,6 +115,7 @@ fn probes(user: &User, suspects: &[&str]) -> Vec<Probe> {
         ("nq:closing_by", json!({ "date": "2030-01-01", "limit": 2 })),
     ];
     probes.extend(deal_probes(user, suspects));
+    probes.extend(reaching_probes(suspects));
     for query in ["deal", "secret", "acme", "77777"] {
         probes.push(("search", json!({ "query": query, "limit": 2 })));
     }
@@ -182,9 +236,13 @@ async fn a_salesperson_learns_nothing_of_colleagues_deals_or_credit(backend: Bac
     let team = SalesTeam::start(backend).await;
     let sam = &team.sam;
     let kim_id = team.kim.id();
+    let bolt = sam.call("cmd:customer.create", json!({ "name": "Bolt" }));
+    let bolt = bolt.await.id();
     let before = knowledge(sam, &[&team.customer, &kim_id, UNUSED_ID, UNUSED_ID]).await;
 
     let hidden = team.add_kims_deals().await;
+    let only_deal = json!({ "title": "Secret deal", "customer": bolt, "amount": 99 });
+    team.kim.call("cmd:deal.create", only_deal).await.ok();
     let credit = json!({ "id": team.customer, "credit_limit": "77777" });
     let approval = team
         .max
@@ -194,7 +252,9 @@ async fn a_salesperson_learns_nothing_of_colleagues_deals_or_credit(backend: Bac
     team.app.admin.decide("approve", &approval).await.ok();
 
     let after = knowledge(sam, &[&team.customer, &kim_id, &hidden, &approval]).await;
-    assert_eq!(after, before);
+    for (now, earlier) in after.iter().zip(&before) {
+        assert_eq!(now, earlier);
+    }
     let tools = json!(sam.tools("").await).to_string();
     assert!(!tools.contains("77777.00"));
     assert!(!tools.contains("credit_limit"));
@@ -275,6 +335,15 @@ async fn a_reference_to_a_hidden_record_reads_as_empty(backend: Backend) {
         tess.rows("nq:by_bench_id", json!({})).await,
         json!([{ "bench": open, "samples": 1 }, { "bench": null, "samples": 2 }])
     );
+    let on_bench =
+        |op, name| json!({ "where": [{ "field": "bench.name", "op": op, "value": name }] });
+    assert_eq!(labels(on_bench("eq", "Secret")).await, json!([]));
+    assert_eq!(
+        labels(on_bench("ne", "Secret")).await,
+        json!(["a", "b", "c"])
+    );
+    let other_case = tess.call("list:sample", on_bench("eq", "secret")).await;
+    assert_eq!(other_case.ok().get("hint"), None);
     app.unchanged_by(tess.call("cmd:sample.create", json!({ "bench": secret })))
         .await
         .error("not_found");
