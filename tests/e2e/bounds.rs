@@ -1,15 +1,14 @@
 //! Memory and time go by what a call holds, and no one caller, stranger or service takes them all.
 
 use crate::harness::upstream::Upstream;
-use crate::harness::{Answer, Backend, Cli, TestApp, User, column, http, listen};
+use crate::harness::{Answer, Backend, Cli, Meter, TestApp, User, column, http, listen};
 use crate::services;
-use async_trait::async_trait;
-use aura_core::store::{Action, Expect, Item, Key, Page, Range, Store, StoreError, Table, Write};
+use aura_core::store::{Action, Expect, Key, Store, Table, Write};
 use futures_util::future::join_all;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
@@ -201,35 +200,6 @@ async fn a_query_examines_a_bounded_number_of_running_totals() {
     assert!(refusal.contains("100000 running totals"), "{refusal}");
 }
 
-/// Runs a hook after each range that is read.
-struct Watched {
-    store: Arc<dyn Store>,
-    after_range: Mutex<Option<Box<dyn Fn() + Send>>>,
-}
-
-#[async_trait]
-impl Store for Watched {
-    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
-        self.store.get(keys).await
-    }
-
-    async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
-        let page = self.store.range(range, limit).await;
-        if let Some(hook) = &*self.after_range.lock().unwrap() {
-            hook();
-        }
-        page
-    }
-
-    async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {
-        self.store.commit(writes).await
-    }
-
-    async fn settle(&self) -> Result<(), StoreError> {
-        self.store.settle().await
-    }
-}
-
 async fn large_rows_page_without_gaps(backend: Backend) {
     let app = TestApp::start(backend, &[FILES]).await;
     fill(&app.admin, 9, 20_000).await;
@@ -260,10 +230,7 @@ async fn large_children_are_counted_by_their_text(backend: Backend) {
 
 async fn a_batch_says_which_calls_did_not_run(backend: Backend) {
     let (store, kept) = backend.store().await;
-    let store = Arc::new(Watched {
-        store,
-        after_range: Mutex::default(),
-    });
+    let store = Arc::new(Meter::new(store));
     let app = TestApp::on(store.clone(), kept, &[FILES]).await;
     let clock = app.clock.clone();
     *store.after_range.lock().unwrap() = Some(Box::new(move || clock.advance("11s")));

@@ -2,6 +2,7 @@
 
 mod binaries;
 mod browser;
+mod meter;
 mod outside;
 mod process;
 mod spy;
@@ -11,6 +12,7 @@ mod user;
 
 pub use binaries::binary;
 pub use browser::{Browser, Page};
+pub use meter::Meter;
 pub use outside::Outside;
 pub use process::Cli;
 #[cfg(feature = "aws")]
@@ -38,6 +40,8 @@ pub const CRM: &[&str] = &[
 ];
 pub const SHOP: &[&str] = &[include_str!("../../../examples/shop/shop.yaml")];
 pub const CONTACTS: &[&str] = &[include_str!("../../../examples/contacts/contacts.yaml")];
+/// Customers, invoices and lines, with named queries that use the whole query language.
+pub const BOOKS: &[&str] = &[include_str!("../apps/books.yaml")];
 /// Payments, bookings and balances, whose rules span several calls.
 pub const OFFICE: &[&str] = &[include_str!("../apps/office.yaml")];
 /// Every type of field, and the rules that the CRM does not use.

@@ -1,0 +1,118 @@
+//! Random models, records, row rules and queries. SQLite answers each question too, from SQL, and both must agree.
+//!
+//! `AURA_QUERIES=APPS:SEED` runs that many apps of each size.
+
+mod compare;
+mod conditions;
+mod dice;
+mod mirror;
+mod models;
+mod questions;
+mod records;
+mod sql;
+mod terms;
+
+use crate::harness::{Backend, TestApp};
+use compare::Tally;
+use dice::Dice;
+use mirror::{Mirror, Reader};
+use models::Schema;
+use questions::Question;
+use records::Records;
+use serde_json::{Value, json};
+
+on_every_store!(small_apps_answer_as_sql_does, large_apps_answer_as_sql_does);
+
+/// Questions that are declared before there are records, so that each write must keep their running totals.
+const EARLY_TOTALS: usize = 8;
+
+struct Size {
+    /// Of each model, from the first parent to the last child.
+    records: [usize; models::COUNT],
+    questions: usize,
+}
+
+async fn small_apps_answer_as_sql_does(backend: Backend) {
+    let size = Size {
+        records: [5, 12, 25, 50],
+        questions: 80,
+    };
+    // The emulator is slow.
+    let apps = if backend == Backend::Sqlite { 4 } else { 1 };
+    check_apps(backend, &size, apps).await;
+}
+
+/// Only with many records does a query go past its first page, or give up one way of finding them for another.
+async fn large_apps_answer_as_sql_does(backend: Backend) {
+    let size = if backend == Backend::Sqlite {
+        Size {
+            records: [12, 150, 700, 2600],
+            questions: 160,
+        }
+    } else {
+        Size {
+            records: [5, 20, 100, 1150],
+            questions: 25,
+        }
+    };
+    check_apps(backend, &size, 1).await;
+}
+
+async fn check_apps(backend: Backend, size: &Size, usual_apps: u64) {
+    let run = std::env::var("AURA_QUERIES").unwrap_or(format!("{usual_apps}:1"));
+    let (apps, first_seed) = run.split_once(':').unwrap();
+    for seed in (first_seed.parse().unwrap()..).take(apps.parse().unwrap()) {
+        let tally = check_app(backend, size, seed).await;
+        eprintln!("seed {seed}: {tally:?}");
+        assert!(tally.rows > size.questions, "the run has shown little");
+    }
+}
+
+async fn check_app(backend: Backend, size: &Size, seed: u64) -> Tally {
+    let mut dice = Dice::with_seed(seed);
+    let schema = Schema::random(&mut dice);
+    let mut records = Records::default();
+    let mut questions = Vec::new();
+    for _ in 0..EARLY_TOTALS {
+        questions.push(Question::random_total(&schema, &records, &mut dice));
+    }
+    let app = TestApp::start(backend, &[&definitions(&schema, &questions)]).await;
+    let mut readers = vec![Reader::admin(&app)];
+    for role in &schema.roles {
+        readers.push(Reader::with_role(&app, role).await);
+    }
+    records.users = readers.iter().map(|reader| reader.user.id()).collect();
+    records
+        .write(&app.admin, &schema, size.records, &mut dice)
+        .await;
+
+    for _ in 0..size.questions {
+        questions.push(Question::random(&schema, &records, &mut dice));
+    }
+    let with_all_questions = definitions(&schema, &questions);
+    app.admin.apply(&[with_all_questions]).await.ok();
+
+    let mirror = Mirror::of(&schema, &records, &readers);
+    let mut tally = Tally::default();
+    for (number, question) in questions.iter().enumerate() {
+        for call in question.calls(&schema, &query_code(number)) {
+            let reader = dice.pick(&readers);
+            compare::check(&mirror, reader, question, call, &mut dice, &mut tally).await;
+        }
+    }
+    tally
+}
+
+fn query_code(number: usize) -> String {
+    format!("q{number}")
+}
+
+fn definitions(schema: &Schema, questions: &[Question]) -> String {
+    let mut queries: Vec<Value> = Vec::new();
+    for (number, question) in questions.iter().enumerate() {
+        queries.push(question.definition(schema, &query_code(number)));
+    }
+    let mut file = schema.definitions();
+    file["queries"] = json!(queries);
+    format!("{file:#}")
+}
