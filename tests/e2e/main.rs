@@ -21,6 +21,7 @@ macro_rules! on_every_store {
 
 mod account_safety;
 mod accounts;
+mod aliases;
 mod apply;
 mod approval_sight;
 mod approval_standing;
@@ -53,6 +54,7 @@ mod import_reruns;
 mod journey;
 mod links;
 mod mail;
+mod many_children;
 mod navigation;
 mod oauth;
 mod oauth_clients;

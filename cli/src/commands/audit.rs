@@ -6,6 +6,7 @@ use crate::failure::Reported;
 use crate::print::{self, Printer, shown, table};
 use anyhow::Result;
 use aura_core::catalog::Added;
+use aura_core::json::{at, text};
 use aura_core::tools::audit::{Fault, SealAudit, TrailEntry, Verified, VerifyAudit};
 use aura_core::tools::{Page, Row, Source, Status, Verb};
 use aura_core::{Code, limits};
@@ -54,7 +55,7 @@ pub struct Filters {
     #[arg(long, value_name = "NAME")]
     pub token: Option<String>,
     /// Who changed this record and, with --since, also who read it or tried to
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID or MODEL/KEY")]
     pub record: Option<String>,
     /// Only calls that succeeded, or only those that did not
     #[arg(long)]
@@ -115,7 +116,16 @@ impl Audit {
         }
     }
 
-    async fn show(self, client: &Client, printer: Printer) -> Result<()> {
+    async fn show(mut self, client: &Client, printer: Printer) -> Result<()> {
+        // Rows name a record by its id, which it takes to tell what each call did to this one.
+        if let Some(record) = &mut self.filters.record
+            && let Some((model, key)) = record.split_once('/')
+        {
+            let found = client
+                .call(&format!("get:{model}"), &json!({ "id": key }))
+                .await?;
+            *record = text(at(&found, "record"), "id").to_owned();
+        }
         let mut rows = Vec::new();
         let cursor = self
             .filters

@@ -194,7 +194,7 @@ fn has_input(matched: &[Option<&Column>], input: &Column) -> bool {
         .any(|other| other.code == input.code)
 }
 
-/// Whether the header names a field that Aura sets, or the title of a referenced record.
+/// Whether the header names a field that Aura sets, or the title of a referenced record or person.
 fn is_own_field(layout: &Layout, header: &str) -> bool {
     let field = layout
         .fields
@@ -203,8 +203,9 @@ fn is_own_field(layout: &Layout, header: &str) -> bool {
     if field.is_some_and(|field| field.is_own) {
         return true;
     }
-    let mut references = layout.fields.iter().filter(|field| field.target.is_some());
-    references.any(|field| is_same(&format!("{}_title", field.code), header))
+    let has_title = |field: &&Column| field.target.is_some() || field.kind == "user";
+    let mut titled = layout.fields.iter().filter(has_title);
+    titled.any(|field| is_same(&format!("{}_title", field.code), header))
 }
 
 fn unknown_column(command: &str, header: &str, inputs: &[Column]) -> String {

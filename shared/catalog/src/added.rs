@@ -26,6 +26,8 @@ pub enum Added {
     Cursor,
     WithTotal,
     Vault,
+    /// An id tells its record's vault, and a key does not.
+    VaultOfKey,
 }
 
 impl Added {
@@ -147,6 +149,11 @@ impl Added {
                 "vault_id",
                 Kind::Id,
                 "The vault to work in."
+            )),
+            Self::VaultOfKey => once!(Param::optional(
+                "vault_id",
+                Kind::Id,
+                "The record's vault, unless it is named by its id."
             )),
         }
     }

@@ -2,6 +2,7 @@
 
 mod action;
 mod added;
+mod alias;
 mod builtin;
 mod catalog;
 pub mod commit;
@@ -18,12 +19,13 @@ mod tool;
 
 pub use action::*;
 pub use added::Added;
+pub use alias::Alias;
 pub use builtin::{Builtin, Disclosure, Paging, Traits};
 pub use catalog::{Applying, Catalog, Rename, Settings};
 pub use footprint::FieldId;
 pub use grouping::{Aggregate, Function, GroupKey, Grouping, Measure};
 pub use model::*;
-pub use query::{Column, Has, Include, Join, Parent, Query, Selection, SortKey};
+pub use query::{Column, Has, Include, Join, Joined, Parent, Query, Selection, SortKey};
 pub use risk::Risk;
 pub use role::{ADMIN, Grant, Role};
 pub use schema::{Declared, is_portable_key};

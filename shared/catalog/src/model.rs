@@ -12,6 +12,8 @@ pub struct Model {
     pub code: Name,
     pub description: Option<Name>,
     pub title: Option<Slot>,
+    /// A unique field whose value callers can give in place of a record's id.
+    pub key: Option<Slot>,
     pub read_permission: Permission,
     pub visible: Option<RowRule>,
     /// In the order that callers see them, Aura's own included.
@@ -146,6 +148,18 @@ impl Model {
 
     pub fn field_at(&self, slot: Slot) -> Option<&Field> {
         self.fields.iter().find(|field| field.slot == slot)
+    }
+
+    pub fn key_field(&self) -> Option<&Field> {
+        self.field_at(self.key?)
+    }
+
+    /// What names one of its records, for a sentence: "id", or such as "id or number".
+    pub fn id_or_key(&self) -> String {
+        match self.key_field() {
+            Some(key) => format!("id or {}", key.code()),
+            None => "id".to_owned(),
+        }
     }
 
     /// The fields of a unique rule, for a sentence.

@@ -35,13 +35,20 @@ pub struct Selection {
     pub filter: Vec<Filter<Expression>>,
 }
 
-/// Copies a field of a referenced record into a spare slot, where the rest of a query reads it like any other.
+/// Copies a value of what `reference` names into a spare slot, where the rest of a query reads it like any other.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Join {
     pub reference: Slot,
-    pub model: ModelId,
-    pub field: Slot,
+    pub value: Joined,
     pub into: Slot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Joined {
+    /// Of a record.
+    Field(ModelId, Slot),
+    /// Of an account.
+    Email,
 }
 
 /// Puts into a spare slot whether any record of `selection` names the parent in its field `by`.
@@ -120,7 +127,7 @@ impl Selection {
 
     fn models(&self) -> Vec<ModelId> {
         let mut models = vec![self.model];
-        models.extend(self.joins.iter().map(|join| join.model));
+        models.extend(self.joins.iter().filter_map(Join::model));
         for has in &self.has {
             models.extend(has.selection.models());
         }
@@ -129,6 +136,18 @@ impl Selection {
 }
 
 impl Join {
+    pub fn model(&self) -> Option<ModelId> {
+        Some(self.field()?.0)
+    }
+
+    /// The field that it copies, unless it is of an account.
+    pub fn field(&self) -> Option<(ModelId, Slot)> {
+        match self.value {
+            Joined::Field(model, slot) => Some((model, slot)),
+            Joined::Email => None,
+        }
+    }
+
     /// Those of `joins` that it takes to fill `slots`, in their order.
     pub fn needed_for(joins: &[Self], slots: &[Slot]) -> Vec<Self> {
         let mut needed: Vec<Self> = Vec::new();

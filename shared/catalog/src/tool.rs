@@ -20,6 +20,8 @@ pub struct Tool {
     pub inputs: Vec<Param>,
     pub declared: Option<Declared>,
     pub action: Action,
+    /// Whether the record that it is aimed at can be named by a key.
+    pub takes_key: bool,
 }
 
 impl Tool {
@@ -41,6 +43,7 @@ impl Tool {
             inputs: Vec::new(),
             declared: None,
             action,
+            takes_key: false,
         }
     }
 
@@ -130,7 +133,11 @@ impl Tool {
             Action::Http(_) if self.writes() => [write, &[]],
             Action::Http(_) => [&[], &[]],
         };
-        groups.into_iter().flatten().copied()
+        let mut vault_of_key = None;
+        if is_in_vault && self.takes_key {
+            vault_of_key = Some(VaultOfKey);
+        }
+        groups.into_iter().flatten().copied().chain(vault_of_key)
     }
 
     /// What the argument `name` is, if Aura adds it to this tool. On another tool the same name can be the app's own.

@@ -233,6 +233,7 @@ impl<'a> Compiler<'a> {
         Some(Tool {
             inputs: inputs.params,
             declared: inputs.declared,
+            takes_key: model.key.is_some() && kind != WriteType::Create,
             ..tool
         })
     }

@@ -46,6 +46,8 @@ pub struct Compiler<'a> {
     pub broken: BTreeSet<String>,
     pub used_permissions: BTreeSet<Permission>,
     pub tools: HashMap<Name, Tool>,
+    /// Each model's `key_field`. A reference is described with it before its model has been compiled.
+    pub key_codes: HashMap<ModelId, Name>,
     /// Where each model's code is written.
     pub model_nodes: Vec<(ModelId, &'a Node)>,
 }
@@ -73,6 +75,7 @@ impl<'a> Compiler<'a> {
             broken: BTreeSet::new(),
             used_permissions: BTreeSet::new(),
             tools: HashMap::new(),
+            key_codes: HashMap::new(),
             model_nodes: Vec::new(),
         }
     }

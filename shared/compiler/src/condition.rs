@@ -4,10 +4,10 @@ use crate::compiler::Compiler;
 use crate::expression::Context;
 use crate::node::{Node, all};
 use crate::table::Table;
-use aura_catalog::Model;
+use aura_catalog::{Alias, Model};
 use aura_types::Slot;
 use aura_types::value::condition::{Condition, Op};
-use aura_types::value::expression::Expression;
+use aura_types::value::expression::{Expression, Root};
 use aura_types::value::{Kind, Value};
 
 /// What other languages call an operator, where no likeness of spelling would find ours.
@@ -77,6 +77,15 @@ impl<'a> Compiler<'a> {
             && let Ok(day @ Value::Date(_)) = kind.parse_operand(&json, &self.settings.zone)
         {
             return Some(Expression::Literal(day));
+        }
+        if let Some(aliases) = context.aliases
+            && let Some(alias) = Alias::read(&self.models, kind, &json)
+        {
+            let mut aliases = aliases.borrow_mut();
+            let root = Root::Input(aliases.len().to_string().into());
+            aliases.push(alias);
+            let through = Vec::new();
+            return Some(Expression::Path { root, through });
         }
         if context.is_literal {
             return self.parsed(node, &json, kind).map(Expression::Literal);

@@ -2,9 +2,10 @@
 
 use crate::compiler::Compiler;
 use crate::node::{Node, Shape};
-use aura_catalog::Model;
+use aura_catalog::{Alias, Model};
 use aura_types::value::expression::Expression;
 use aura_types::value::{Json, Kind, Param, Rule, Value};
+use std::cell::RefCell;
 
 /// What the expressions at some place in a definition may refer to.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +18,8 @@ pub struct Context<'c> {
     pub follows: bool,
     /// Set for a caller's arguments, where `$user` and the like are plain text.
     pub is_literal: bool,
+    /// Gathers what a caller gives in place of ids. Each becomes an input, which is named by its position.
+    pub aliases: Option<&'c RefCell<Vec<Alias>>>,
 }
 
 impl<'a> Compiler<'a> {

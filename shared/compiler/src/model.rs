@@ -6,6 +6,7 @@ use crate::expression::Context;
 use crate::node::Node;
 use crate::table::Table;
 use aura_catalog::{Action, Derivation, Field, Model, Rename, Risk, RowRule, Tool, UniquePart};
+use aura_types::value::Kind;
 use aura_types::{ModelId, Name, Slot, limits, own};
 use std::collections::HashMap;
 use std::iter;
@@ -48,6 +49,9 @@ impl<'a> Compiler<'a> {
                     field: None,
                     from,
                 });
+            }
+            if let Some(key) = entry.table.node.member("key_field").and_then(Node::text) {
+                self.key_codes.insert(id, key.into());
             }
             codes.push((code.clone(), id));
         }
@@ -139,6 +143,9 @@ impl<'a> Compiler<'a> {
         if let Some(node) = table.take("title_field") {
             model.title = self.field(node, &model).map(|field| field.slot);
         }
+        if let Some(node) = table.take("key_field") {
+            model.key = self.key_field(node, &model);
+        }
         if !searchable.is_empty() {
             searchable.sort_by_key(|slot| (Some(*slot) != model.title, *slot));
             self.derive(&mut model, Derivation::Words(searchable));
@@ -170,6 +177,7 @@ impl<'a> Compiler<'a> {
             code,
             description: table.text("description"),
             title: None,
+            key: None,
             // With no permission the app is refused, and this only lets the rest of it be checked.
             read_permission: read_permission.unwrap_or(own::DEFINITION_MANAGE.in_vault(in_vault)),
             visible: None,
@@ -178,6 +186,25 @@ impl<'a> Compiler<'a> {
             derived: Vec::new(),
             unfilled: self.previous.unfilled(id),
         }
+    }
+
+    /// Whoever can read a record must be able to see its key, and the trail keeps keys as they are sent.
+    fn key_field(&self, node: &Node, model: &Model) -> Option<Slot> {
+        let field = self.field(node, model)?;
+        let part = UniquePart::new(field.slot, field.kind());
+        let fault = if model.unique_rule(part.slot, part.caseless).is_none() {
+            "must have `unique: true`"
+        } else if field.param.sensitive {
+            "cannot be `sensitive`"
+        } else if !field.needs.is_empty() {
+            "cannot have a `read_permission`"
+        } else if matches!(field.kind(), Kind::Reference(_) | Kind::User) {
+            "cannot hold ids itself"
+        } else {
+            return Some(field.slot);
+        };
+        let message = format!("`{}` is the `key_field`, so it {fault}", field.code());
+        self.problems.refuse(node, message)
     }
 
     fn unique_parts(&self, node: &Node, model: &Model) -> Vec<UniquePart> {
@@ -240,8 +267,12 @@ impl<'a> Compiler<'a> {
         let code = &model.code;
         let list = format!("List, filter and sort {code} records.");
         self.add_tool(at, read_tool(model, "list", list, Action::List(model.id)));
-        let get = format!("Read one {code} record by its id.");
-        self.add_tool(at, read_tool(model, "get", get, Action::Get(model.id)));
+        let get = format!("Read one {code} record by its {}.", model.id_or_key());
+        let get = Tool {
+            takes_key: model.key.is_some(),
+            ..read_tool(model, "get", get, Action::Get(model.id))
+        };
+        self.add_tool(at, get);
     }
 }
 

@@ -41,13 +41,30 @@ impl<'a> Compiler<'a> {
         let default = default.and_then(|node| self.assignable(node, &rule, Context::default()));
         Some(Param {
             code: code?,
-            description: describe(description, &rule, models),
+            description: describe(description, self.note(&rule, models)),
             rule,
             required,
             default,
             sensitive,
             permission: None,
         })
+    }
+
+    /// What a plain schema cannot say, for the description.
+    fn note(&self, rule: &Rule, models: &[(Name, ModelId)]) -> Option<String> {
+        match &rule.kind {
+            Kind::Decimal { scale } => Some(decimal_note(rule, *scale)),
+            Kind::Reference(target) => {
+                let (code, _) = models.iter().find(|(_, id)| id == target)?;
+                match self.key_codes.get(target) {
+                    Some(key) => Some(format!("The id or {key} of a {code}.")),
+                    None => Some(format!("The id of a {code}.")),
+                }
+            }
+            Kind::User => Some("An account's id or email, or me.".into()),
+            Kind::List(item) => Some(format!("Each item: {}", self.note(item, models)?)),
+            _ => None,
+        }
     }
 
     pub(super) fn parameters(&self, nodes: &'a [Node]) -> Vec<Param> {
@@ -229,35 +246,24 @@ fn has_crossed_bounds(rule: &Rule) -> bool {
     false
 }
 
-/// Adds to a description what a plain schema cannot say.
-fn describe(description: Option<Name>, rule: &Rule, models: &[(Name, ModelId)]) -> Option<Name> {
-    match (description, note(rule, models)) {
+fn describe(description: Option<Name>, note: Option<String>) -> Option<Name> {
+    match (description, note) {
         (Some(description), Some(note)) => Some(format!("{description} {note}").into()),
         (None, Some(note)) => Some(note.into()),
         (description, None) => description.filter(|text| !text.is_empty()),
     }
 }
 
-fn note(rule: &Rule, models: &[(Name, ModelId)]) -> Option<String> {
-    match &rule.kind {
-        Kind::Decimal { scale } => {
-            let mut note = "A decimal number".to_owned();
-            if let Some(scale) = scale {
-                note += &format!(" with up to {scale} places");
-            }
-            if let Some(min) = rule.min.as_ref().and_then(Value::number) {
-                note += &format!(", at least {min}");
-            }
-            if let Some(max) = rule.max.as_ref().and_then(Value::number) {
-                note += &format!(", at most {max}");
-            }
-            Some(note + ".")
-        }
-        Kind::Reference(target) => {
-            let (code, _) = models.iter().find(|(_, id)| id == target)?;
-            Some(format!("The id of a {code}."))
-        }
-        Kind::User => Some("The id of an account.".into()),
-        _ => None,
+fn decimal_note(rule: &Rule, scale: Option<u32>) -> String {
+    let mut note = "A decimal number".to_owned();
+    if let Some(scale) = scale {
+        note += &format!(" with up to {scale} places");
     }
+    if let Some(min) = rule.min.as_ref().and_then(Value::number) {
+        note += &format!(", at least {min}");
+    }
+    if let Some(max) = rule.max.as_ref().and_then(Value::number) {
+        note += &format!(", at most {max}");
+    }
+    note + "."
 }

@@ -40,6 +40,7 @@ static ALL: &[Registered] = &[
     Registered::of::<accounts::DisableUser>(),
     Registered::of::<accounts::EnableUser>(),
     Registered::of::<accounts::ListUsers>(),
+    Registered::of::<accounts::FindUsers>(),
     Registered::of::<accounts::CreateTenant>(),
     Registered::of::<accounts::ListTenants>(),
     Registered::of::<tokens::CreateToken>(),

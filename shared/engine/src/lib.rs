@@ -3,6 +3,7 @@
 //! A planner gets an [`access::Access`], and gives a [`plan::Plan`]. The pipeline in `aura-core` does the rest.
 
 pub mod access;
+pub mod aliases;
 pub mod amendment;
 pub mod app;
 pub mod authorize;
@@ -19,6 +20,7 @@ pub mod lease;
 pub mod locate;
 pub mod migration;
 pub mod outbound;
+mod people;
 pub mod plan;
 pub mod query;
 pub mod receipt;

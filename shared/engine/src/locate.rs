@@ -5,10 +5,10 @@
 use crate::access::Attempt;
 use crate::identity::{Caller, vault};
 use crate::record;
-use aura_catalog::Model;
+use aura_catalog::{Alias, Model};
 use aura_store::{layout, records};
 use aura_types::value::Json;
-use aura_types::{Id, Result, VaultId};
+use aura_types::{Error, Id, Result, VaultId};
 
 /// The text of an argument that has not been checked yet.
 pub fn unchecked<'j>(arguments: &'j Json, name: &str) -> Option<&'j str> {
@@ -23,6 +23,21 @@ pub fn enter_vault(caller: &Caller, vault: Option<VaultId>) -> Result<Caller> {
     vault
         .and_then(|vault| caller.within(vault))
         .ok_or_else(vault::not_found)
+}
+
+/// Refuses a key that comes without its vault. `how` says how to give that.
+pub fn require_id(model: &Model, given: &Json, how: &str) -> Result<()> {
+    let is_id = given
+        .as_str()
+        .is_some_and(|text| text.parse::<Id>().is_ok());
+    match model.key_field() {
+        Some(key) if !is_id && Alias::key(model, given).is_some() => Err(Error::invalid(format!(
+            "Each vault has its own {} records. To name one by its {}, {how}. `get_current_context` lists your vaults.",
+            model.code,
+            key.code()
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// The caller in the vault of a record of `model`, which keeps its records in vaults.

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Deref;
 use std::{fmt, str::FromStr};
-use uuid::Uuid;
+use uuid::fmt::Hyphenated;
+use uuid::{Uuid, Version};
 
 /// A UUIDv7: the id of a record, a credential or a blob, and what the other ids wrap. Ids sort by the time they were made.
 #[derive(
@@ -18,6 +19,12 @@ pub struct Id(pub(crate) Uuid);
 impl Id {
     pub fn bytes(&self) -> &[u8; 16] {
         self.0.as_bytes()
+    }
+
+    /// Whether `text` is written as Aura writes its ids. Another system's UUID or a hash seldom is.
+    pub fn has_own_form(text: &str) -> bool {
+        text.len() == Hyphenated::LENGTH
+            && Uuid::try_parse(text).is_ok_and(|id| id.get_version() == Some(Version::SortRand))
     }
 
     /// The id that a sort key ends with.

@@ -60,6 +60,8 @@ pub const GROUPS_BYTES: usize = 32 * 1024 * 1024;
 pub const EXAMINED_ROWS: usize = 20_000;
 /// How many records that refer to one record a command can count or add up.
 pub const COUNTED_RECORDS: usize = 10_000;
+/// The different keys and emails that stand for ids in one call's arguments, or in its query.
+pub const CALL_ALIASES: usize = 1000;
 pub const PATH_REFERENCES: usize = 3;
 /// Clients stop at 128 tools, and the navigation tools are eight.
 pub const LISTED_TOOLS: usize = 120;

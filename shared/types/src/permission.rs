@@ -21,6 +21,7 @@ pub mod own {
     use crate::Name;
 
     pub const USER_MANAGE: Permission = Permission::own("aura.user.manage");
+    pub const USER_READ: Permission = Permission::own("aura.user.read");
     pub const DEFINITION_MANAGE: Permission = Permission::own("aura.definition.manage");
     pub const SECRET_MANAGE: Permission = Permission::own("aura.secret.manage");
     pub const VAULT_CREATE: Permission = Permission::own("aura.vault.create");
@@ -36,8 +37,9 @@ pub mod own {
     /// The pattern that covers every permission. Only the built-in admin role has it.
     pub const EVERYTHING: Permission = Permission::own("*");
 
-    pub const ALL: [Permission; 7] = [
+    pub const ALL: [Permission; 8] = [
         USER_MANAGE,
+        USER_READ,
         DEFINITION_MANAGE,
         SECRET_MANAGE,
         VAULT_CREATE,

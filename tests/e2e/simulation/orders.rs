@@ -53,10 +53,16 @@ pub async fn place(world: &World, clerk: &Person, random: &mut Rng, key: &str) {
 /// Places an order that no other caller knows of, and gives the answer.
 pub async fn place_own(world: &World, clerk: &Person, lines: Vec<Line>, key: &str) -> Value {
     let products = &world.products[clerk.tenant];
-    let given: Value = lines
-        .iter()
-        .map(|line| json!({ "product": products[line.product], "quantity": line.quantity }))
-        .collect();
+    let mut given = Vec::new();
+    for line in &lines {
+        // Some lines name their product by its key, which is its index.
+        let product = if line.quantity % 2 == 0 {
+            line.product.to_string()
+        } else {
+            products[line.product].clone()
+        };
+        given.push(json!({ "product": product, "quantity": line.quantity }));
+    }
     let arguments = json!({
         "buyer": format!("{}-buyer", clerk.tenant),
         "door_code": "door-1234",

@@ -8,10 +8,11 @@ use crate::ids::AppIds;
 use crate::node::Node;
 use crate::problem::{Problem, Problems};
 use crate::table::Table;
-use aura_catalog::{Catalog, Model, Query};
+use aura_catalog::{Alias, Catalog, Model, Query};
 use aura_types::value::Value;
 use aura_types::{Error, ModelId, Name, Permission, Result, suggest};
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 /// More faults than this in one query are of no help.
 const FAULTS: usize = 20;
@@ -43,6 +44,8 @@ pub struct AskedQuery {
     pub models: Vec<ModelId>,
     /// Each field that the caller must be able to see, with a permission that this takes.
     pub needs: Vec<(Name, Permission)>,
+    /// The query takes the id of each as an input, which is named by its position: `0`, `1` and so on.
+    pub aliases: Vec<Alias>,
 }
 
 /// `parts` are the call's arguments that make up its query.
@@ -58,8 +61,10 @@ pub fn compile_asked(
     app.models = Cow::Borrowed(&catalog.models);
     app.settings = catalog.settings.clone();
 
+    let aliases = RefCell::default();
     let context = Context {
         is_literal: true,
+        aliases: Some(&aliases),
         ..Context::default()
     };
     let mut compiler = QueryCompiler::new(&app, context);
@@ -73,6 +78,7 @@ pub fn compile_asked(
         },
         models: compiler.reached,
         needs: compiler.needs,
+        aliases: aliases.take(),
     })
 }
 

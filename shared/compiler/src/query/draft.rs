@@ -4,7 +4,7 @@ use crate::compiler::Compiler;
 use crate::expression::Context;
 use crate::node::Node;
 use crate::problem::Problems;
-use aura_catalog::{Join, Model, Selection};
+use aura_catalog::{Join, Joined, Model, Selection};
 use aura_types::value::expression::Expression;
 use aura_types::{ModelId, Name, Permission, Slot};
 
@@ -84,19 +84,18 @@ impl<'m> Draft<'m> {
         slot
     }
 
-    /// The spare slot that already gets `field` of the record that `reference` names.
-    pub fn joined(&self, reference: Slot, field: Slot) -> Option<Slot> {
+    /// The spare slot that already gets `value` of what `reference` names.
+    pub fn joined(&self, reference: Slot, value: Joined) -> Option<Slot> {
         let mut joins = self.selection.joins.iter();
-        let join = joins.find(|join| join.reference == reference && join.field == field)?;
+        let join = joins.find(|join| join.reference == reference && join.value == value)?;
         Some(join.into)
     }
 
-    pub fn join(&mut self, reference: Slot, model: ModelId, field: Slot) -> Slot {
+    pub fn join(&mut self, reference: Slot, value: Joined) -> Slot {
         let into = self.spare_slot();
         self.selection.joins.push(Join {
             reference,
-            model,
-            field,
+            value,
             into,
         });
         into

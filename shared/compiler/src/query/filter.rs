@@ -122,9 +122,10 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         let subject = table
             .require("field")
             .and_then(|node| self.subject(node, names));
-        let tested = subject
-            .as_ref()
-            .map(|subject| (subject.column.slot, subject.column.kind.clone()));
+        let tested = subject.as_ref().map(|subject| match subject.keyed_model {
+            Some(model) if self.is_asked() => (subject.column.slot, Kind::Reference(model)),
+            _ => (subject.column.slot, subject.column.kind.clone()),
+        });
         let condition = self.compiler.condition(table, tested, self.context)?;
         if subject?.is_sensitive {
             self.sensitive_operands

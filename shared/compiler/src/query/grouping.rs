@@ -298,5 +298,6 @@ fn worked_out(label: Name, kind: Kind, is_sensitive: bool) -> Subject {
     Subject {
         column,
         is_sensitive,
+        keyed_model: None,
     }
 }

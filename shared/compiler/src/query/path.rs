@@ -2,14 +2,17 @@
 
 use super::draft::{Draft, QueryCompiler};
 use crate::node::Node;
-use aura_catalog::{Column, Field, Model};
-use aura_types::{limits, suggest};
+use aura_catalog::{Column, Field, Joined, Model};
+use aura_types::value::Kind;
+use aura_types::{ModelId, Slot, limits, suggest};
 
 /// Where a path ends.
 #[derive(Clone)]
 pub struct Subject {
     pub column: Column,
     pub is_sensitive: bool,
+    /// Set if it is the `id` of a model that has a key.
+    pub keyed_model: Option<ModelId>,
 }
 
 impl QueryCompiler<'_, '_> {
@@ -35,23 +38,24 @@ impl QueryCompiler<'_, '_> {
     }
 
     pub fn path(&mut self, node: &Node, path: &str, draft: &mut Draft<'_>) -> Option<Subject> {
+        if let Some(user) = self.titled_user(draft.model, path) {
+            return self.email_of(node, user, path, draft);
+        }
         let spelt_out = self.title_path(draft.model, path);
         let mut steps = spelt_out.as_deref().unwrap_or(path).split('.');
         let mut field = self.first_step(node, draft.model, steps.next()?)?;
         let mut slot = field.slot;
         let mut needs = field.needs.clone();
+        let mut model = draft.model;
         for (depth, step) in steps.enumerate() {
             self.reached.extend(field.target());
-            let (model, next) = self.compiler.follow(node, field.kind(), step, depth)?;
-            slot = match draft.joined(slot, next.slot) {
-                Some(shared) => shared,
-                None => {
-                    self.count_join(node)?;
-                    draft.join(slot, model.id, next.slot)
-                }
-            };
-            needs.extend(next.needs.iter().cloned());
-            field = next;
+            (model, field) = self.compiler.follow(node, field.kind(), step, depth)?;
+            slot = self.join(node, slot, Joined::Field(model.id, field.slot), draft)?;
+            needs.extend(field.needs.iter().cloned());
+        }
+        let mut keyed_model = None;
+        if field.slot == Slot::ID && model.key.is_some() {
+            keyed_model = Some(model.id);
         }
         let column = Column {
             label: path.into(),
@@ -62,15 +66,60 @@ impl QueryCompiler<'_, '_> {
         Some(Subject {
             column,
             is_sensitive: field.param.sensitive,
+            keyed_model,
         })
     }
 
-    fn count_join(&mut self, node: &Node) -> Option<()> {
-        if !self.is_asked() {
-            return Some(());
+    /// The spare slot that gets `value`. Paths that start alike share theirs.
+    fn join(
+        &mut self,
+        node: &Node,
+        reference: Slot,
+        value: Joined,
+        draft: &mut Draft<'_>,
+    ) -> Option<Slot> {
+        if let Some(shared) = draft.joined(reference, value) {
+            return Some(shared);
         }
-        self.joins += 1;
-        self.within(node, self.joins, limits::CALL_PATHS, "steps in its paths")
+        if self.is_asked() {
+            self.joins += 1;
+            self.within(node, self.joins, limits::CALL_PATHS, "steps in its paths")?;
+        }
+        Some(draft.join(reference, value))
+    }
+
+    /// `deal.owner` for `deal.owner_title`, if that is a `user` field.
+    fn titled_user<'p>(&self, model: &Model, path: &'p str) -> Option<&'p str> {
+        let user = path.strip_suffix("_title")?;
+        let is_user = *self.field_at_end(model, user)?.kind() == Kind::User;
+        if is_user && self.field_at_end(model, path).is_none() {
+            Some(user)
+        } else {
+            None
+        }
+    }
+
+    fn field_at_end<'m>(&'m self, mut model: &'m Model, path: &str) -> Option<&'m Field> {
+        let mut steps = path.split('.');
+        let last = steps.next_back()?;
+        for step in steps {
+            model = Model::among(&self.compiler.models, model.field(step).ok()?.target()?)?;
+        }
+        model.field(last).ok()
+    }
+
+    fn email_of(
+        &mut self,
+        node: &Node,
+        user: &str,
+        label: &str,
+        draft: &mut Draft<'_>,
+    ) -> Option<Subject> {
+        let mut subject = self.path(node, user, draft)?;
+        subject.column.slot = self.join(node, subject.column.slot, Joined::Email, draft)?;
+        subject.column.label = label.into();
+        subject.column.kind = Kind::Email;
+        Some(subject)
     }
 
     /// Rows show `customer_title`, so callers ask for it. It stands for `customer.name`, or whichever is the title.

@@ -12,9 +12,9 @@ use aura_core::catalog::Added;
 use aura_core::json::{at, members, text};
 use aura_core::pipeline::{Narrowing, Readable};
 use aura_core::tools;
-use aura_core::tools::audit::QueryAudit;
+use aura_core::tools::audit::{QueryAudit, TrailEntry};
 use aura_core::tools::navigation::Resource;
-use aura_core::{Code, Result};
+use aura_core::{Code, Id, Result};
 use axum::extract::Path;
 use maud::{Markup, html};
 use serde_json::{Map, Value as Json};
@@ -133,13 +133,14 @@ fn cells(model: &Readable, columns: &[&str], record: &Json) -> Vec<Markup> {
 
 pub async fn one(Path((code, id)): Path<(String, String)>, person: Person) -> Page {
     let model = readable_model(&person, &code)?;
-    let history_query =
-        Arguments::unparsed("record", &id).with(Added::Cursor, person.browser.field("cursor"));
-    let (record, history) = both(
-        get_record(&person, &code, &id),
-        person.read::<QueryAudit>(history_query),
-    )
-    .await?;
+    let (record, history) = if Id::has_own_form(&id) {
+        both(get_record(&person, &code, &id), history_of(&person, &id)).await?
+    } else {
+        // It may be a key, and the trail goes by ids.
+        let record = get_record(&person, &code, &id).await?;
+        let history = history_of(&person, text(&record, "id")).await?;
+        (record, history)
+    };
     let list_path = format!("/console/records/{code}");
     let back = href(&list_path, [("vault", text(&record, "vault_id"))]);
     let no_history = empty(
@@ -154,9 +155,19 @@ pub async fn one(Path((code, id)): Path<(String, String)>, person: Person) -> Pa
     Ok(person.page(title(&model, &record), content))
 }
 
+async fn history_of(person: &Person, id: &str) -> Result<tools::Page<TrailEntry>> {
+    let cursor = person.browser.field("cursor");
+    let arguments = Arguments::unparsed("record", id).with(Added::Cursor, cursor);
+    person.read::<QueryAudit>(arguments).await
+}
+
 async fn get_record(person: &Person, model: &str, id: &str) -> Result<Json> {
     let tool = format!("get:{model}");
-    let arguments = Map::from_iter([("id".to_owned(), id.into())]);
+    let mut arguments = Map::from_iter([("id".to_owned(), id.into())]);
+    let vault = person.browser.field("vault");
+    if !vault.is_empty() {
+        arguments.insert(Added::VaultOfKey.name().into(), vault.into());
+    }
     let outcome = person.call_by_code::<Resource>(&tool, arguments).await?;
     Ok(outcome.answered()?.answer.record)
 }

@@ -1,5 +1,6 @@
 //! Makes a write safe to repeat: its key is stored in its own commit, and a repeat gets the first result.
 
+use super::aliases::Aliased;
 use aura_catalog::Added;
 use aura_engine::access::{Access, IdempotencyKey};
 use aura_engine::plan::{Commit, Outcome};
@@ -13,11 +14,19 @@ use aura_types::{CallId, Code, Error, Result, limits};
 use serde::{Deserialize, Serialize};
 
 /// `arguments` still have their options, and no defaults yet: one such as `$now` would differ between repeats.
-pub(super) fn key_of(access: &Access<'_>, key: &str, arguments: &Value) -> Result<IdempotencyKey> {
+///
+/// So could the id that a record's key stands for, as the first call may have changed that key or deleted its record.
+pub(super) fn key_of(
+    access: &Access<'_>,
+    key: &str,
+    arguments: &Value,
+    aliased: &Aliased,
+) -> Result<IdempotencyKey> {
     let tool = access.tool();
     let mut sent = Vec::new();
     for param in tool.params() {
-        let value = arguments.get(&param.code);
+        let as_sent = aliased.as_sent(&param.code);
+        let value = as_sent.unwrap_or(arguments.get(&param.code));
         if !value.is_empty() && tool.added_as(&param.code) != Some(Added::DryRun) {
             sent.push((&param.code, value));
         }

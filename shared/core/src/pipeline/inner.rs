@@ -1,8 +1,7 @@
 //! A call that is planned within another.
 
 use super::idempotency::Key;
-use super::plan;
-use super::steps::{self, Frame, Reached};
+use super::steps::{self, Admitted, Frame, Reached};
 use async_trait::async_trait;
 use aura_engine::access::{Access, Attempt, Pipeline, Rehearsal};
 use aura_engine::call::{Call, Narrowing};
@@ -10,7 +9,7 @@ use aura_engine::identity::Caller;
 use aura_engine::instance::Instance;
 use aura_engine::lease;
 use aura_engine::plan::{Plan, Write};
-use aura_types::value::{Json, Value};
+use aura_types::value::Json;
 use aura_types::{CallId, Error, Result};
 
 pub(super) struct Inner<'a> {
@@ -39,9 +38,9 @@ impl Pipeline for Inner<'_> {
             ..outer.attempt()
         };
         let mut frame = Frame::default();
-        let (access, arguments) =
+        let admitted =
             steps::admit(self.instance, attempt, &mut frame, &mut Reached::default()).await?;
-        plan_write(&access, &arguments).await
+        plan_write(&admitted).await
     }
 
     async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {
@@ -54,16 +53,16 @@ impl Pipeline for Inner<'_> {
             ..outer.attempt()
         };
         let mut frame = Frame::default();
-        let (access, arguments) =
+        let admitted =
             steps::admit(self.instance, attempt, &mut frame, &mut Reached::default()).await?;
-        if let Some(key) = Key::read(&access).await?
+        if let Some(key) = Key::read(&admitted.access).await?
             && key.first().is_some()
         {
             return Ok(Rehearsal::Repeat {
                 is_held: key.is_held,
             });
         }
-        let mut write = plan_write(&access, &arguments).await?;
+        let mut write = plan_write(&admitted).await?;
         lease::give_back(
             self.instance,
             std::mem::take(&mut write.proposal.effects.numbers),
@@ -73,8 +72,9 @@ impl Pipeline for Inner<'_> {
 }
 
 /// It also meets the refusal that the commit would.
-async fn plan_write(access: &Access<'_>, arguments: &Value) -> Result<Box<Write>> {
-    let Plan::Write(write) = plan::plan(access, arguments).await? else {
+async fn plan_write(admitted: &Admitted<'_>) -> Result<Box<Write>> {
+    let access = &admitted.access;
+    let Plan::Write(write) = admitted.plan().await? else {
         return Err(Error::internal(
             "a call that is planned within another does not write",
         ));

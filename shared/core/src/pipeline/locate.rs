@@ -4,7 +4,7 @@ use crate::builtins;
 use aura_catalog::{Added, Tool};
 use aura_engine::access::Attempt;
 use aura_engine::identity::Caller;
-use aura_engine::locate::{enter_vault, enter_vault_of, unchecked};
+use aura_engine::locate::{enter_vault, enter_vault_of, require_id, unchecked};
 use aura_types::{Error, Result};
 
 /// The caller in that vault, or `None` for a call outside all vaults.
@@ -31,6 +31,14 @@ pub(super) async fn locate(attempt: Attempt<'_>, tool: &Tool) -> Result<Option<C
     let model = attempt.caller.catalog.model(model)?;
     if !model.in_vault() {
         return Ok(None);
+    }
+    if tool.takes(Added::VaultOfKey)
+        && let Some(vault) = unchecked(arguments, Added::VaultOfKey.name())
+    {
+        return enter_vault(attempt.caller, vault.parse().ok()).map(Some);
+    }
+    if let Some(given) = arguments.get(Added::Target.name()) {
+        require_id(model, given, "give `vault_id` too")?;
     }
     let Some(record) = unchecked(arguments, Added::Target.name()) else {
         return Err(Error::invalid("`id` is required, as a string"));

@@ -1,5 +1,6 @@
 //! The steps that every call passes, whichever door it came through. `steps.rs` names them in order.
 
+mod aliases;
 mod commit;
 mod contention;
 mod dispatch;

@@ -1,5 +1,6 @@
 //! Takes the arguments that Aura adds out of a call's own. They leave here, once.
 
+use super::aliases::Aliased;
 use super::idempotency;
 use aura_catalog::Added;
 use aura_engine::access::{Access, Options};
@@ -8,7 +9,11 @@ use aura_types::value::Value;
 use aura_types::{Name, Result};
 
 /// Takes the options out of checked `arguments`, which keep only the tool's own inputs.
-pub(super) fn take(access: &Access<'_>, arguments: &mut Value) -> Result<Options> {
+pub(super) fn take(
+    access: &Access<'_>,
+    arguments: &mut Value,
+    aliased: &Aliased,
+) -> Result<Options> {
     let mut options = Options::default();
     for added in access.tool().added() {
         let value = arguments.get(added.name());
@@ -19,7 +24,8 @@ pub(super) fn take(access: &Access<'_>, arguments: &mut Value) -> Result<Options
             Added::DryRun => options.dry_run = value.is_true(),
             Added::IdempotencyKey => {
                 if let Some(key) = value.text() {
-                    options.idempotency = Some(idempotency::key_of(access, key, arguments)?);
+                    options.idempotency =
+                        Some(idempotency::key_of(access, key, arguments, aliased)?);
                 }
             }
             Added::Where
@@ -43,7 +49,7 @@ pub(super) fn take(access: &Access<'_>, arguments: &mut Value) -> Result<Options
             }
             Added::WithTotal => options.page.with_total = value.is_true(),
             // The caller is in it already.
-            Added::Vault => {}
+            Added::Vault | Added::VaultOfKey => {}
         }
     }
     if let Value::Object(members) = arguments {

@@ -107,10 +107,12 @@ impl Runner {
             retries.cache = Cache::Bypass;
             return Ok(Try::Again);
         }
+        let resolved = reached.call.take();
+        let call = resolved.as_deref().unwrap_or(attempt.call);
         let committer = Committer {
             instance: &self.instance,
             calls: self,
-            attempt,
+            attempt: Attempt { call, ..attempt },
             vault: reached.vault,
         };
         let committing = match prepared {

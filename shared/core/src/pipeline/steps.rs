@@ -1,12 +1,14 @@
 //! The steps of one attempt, between who is calling (`identify`) and the commit (`commit`).
 
+use super::aliases::{self, Aliased};
 use super::idempotency::Key;
 use super::{gate, locate, person, plan, resolve, validate};
 use aura_engine::access::{Access, Attempt, Options};
 use aura_engine::authorize::authorize;
+use aura_engine::call::Call;
 use aura_engine::identity::Caller;
 use aura_engine::instance::Instance;
-use aura_engine::plan::Commit;
+use aura_engine::plan::{Commit, Plan};
 use aura_engine::trail::Phase;
 use aura_store::Transaction;
 use aura_types::value::Value;
@@ -16,6 +18,8 @@ use aura_types::{Result, VaultId};
 pub(super) struct Reached {
     pub phase: Phase,
     pub vault: Option<VaultId>,
+    /// The call for its audit row, if ids have taken the place of aliases in it.
+    pub call: Option<Box<Call>>,
     /// If the call has an `idempotency_key` that was free: a check that it still is.
     pub key_is_free: Option<Transaction>,
 }
@@ -25,6 +29,7 @@ impl Default for Reached {
         Self {
             phase: Phase::Resolve,
             vault: None,
+            call: None,
             key_is_free: None,
         }
     }
@@ -34,7 +39,23 @@ impl Default for Reached {
 #[derive(Default)]
 pub(super) struct Frame {
     member: Option<Caller>,
+    aliased: Aliased,
     options: Options,
+}
+
+/// A call that may be planned.
+pub(super) struct Admitted<'a> {
+    pub access: Access<'a>,
+    /// Checked, and without the options.
+    arguments: Value,
+    aliased: &'a Aliased,
+}
+
+impl Admitted<'_> {
+    pub async fn plan(&self) -> Result<Plan> {
+        self.aliased.refuse_unknown()?;
+        plan::plan(&self.access, &self.arguments).await
+    }
 }
 
 /// All that comes before the commit. Nothing is changed yet.
@@ -44,40 +65,50 @@ pub(super) async fn prepare(
     reached: &mut Reached,
 ) -> Result<Commit> {
     let mut frame = Frame::default();
-    let (access, arguments) = admit(instance, attempt, &mut frame, reached).await?;
+    let admitted = admit(instance, attempt, &mut frame, reached).await?;
+    let access = &admitted.access;
 
     reached.phase = Phase::Plan;
-    let key = Key::read(&access).await?;
+    let key = Key::read(access).await?;
     if let Some(key) = &key {
         match key.first() {
-            Some(first) => return Box::pin(first.replay(&access)).await,
+            Some(first) => return Box::pin(first.replay(access)).await,
             None => reached.key_is_free = Some(key.check()),
         }
     }
-    let plan = plan::plan(&access, &arguments).await?;
+    reached.call = admitted.aliased.call.clone().map(Box::new);
+    let plan = admitted.plan().await?;
 
     reached.phase = Phase::Gate;
-    gate::gate(&access, plan, key.as_ref()).await
+    gate::gate(access, plan, key.as_ref()).await
 }
 
-/// The steps before the plan, which an approved call and a rehearsal pass too. It gives the checked arguments.
+/// The steps before the plan, which an approved call and a rehearsal pass too.
 pub(super) async fn admit<'a>(
     instance: &Instance,
     attempt: Attempt<'a>,
     frame: &'a mut Frame,
     reached: &mut Reached,
-) -> Result<(Access<'a>, Value)> {
+) -> Result<Admitted<'a>> {
     let tool = resolve::resolve(attempt.caller, attempt.call)?;
 
     reached.phase = Phase::Authorize;
     frame.member = locate::locate(attempt, tool).await?;
     let caller = frame.member.as_ref().unwrap_or(attempt.caller);
     reached.vault = caller.vault;
-    let access = authorize(Attempt { caller, ..attempt }, tool).await?;
+    let mut access = authorize(Attempt { caller, ..attempt }, tool).await?;
     person::require(instance, &access).await?;
 
     reached.phase = Phase::Validate;
-    let (arguments, options) = validate::validate(&access)?;
+    frame.aliased = aliases::replace(&access).await?;
+    if let Some(call) = &frame.aliased.call {
+        access = access.with_call(call);
+    }
+    let (arguments, options) = validate::validate(&access, &frame.aliased)?;
     frame.options = options;
-    Ok((access.with_options(&frame.options), arguments))
+    Ok(Admitted {
+        access: access.with_options(&frame.options),
+        arguments,
+        aliased: &frame.aliased,
+    })
 }

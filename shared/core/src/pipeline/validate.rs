@@ -1,5 +1,6 @@
 //! Checks the arguments, gives them their types, and fills in their defaults.
 
+use super::aliases::Aliased;
 use super::options;
 use aura_catalog::schema::Blanks;
 use aura_engine::access::{Access, Options};
@@ -9,11 +10,11 @@ use aura_types::{Error, Result};
 use std::borrow::Cow;
 
 /// The tool's own inputs, and the options.
-pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
+pub(super) fn validate(access: &Access<'_>, aliased: &Aliased) -> Result<(Value, Options)> {
     let tool = access.tool();
-    let given = access
-        .call()
-        .arguments
+    let given = aliased
+        .arguments()
+        .unwrap_or(&access.call().arguments)
         .as_object()
         .ok_or_else(|| Error::invalid("The arguments must be a JSON object."))?;
     // To a service, a `null` can mean "unassign", and its approver is shown it.
@@ -37,7 +38,7 @@ pub(super) fn validate(access: &Access<'_>) -> Result<(Value, Options)> {
     if !faults.is_empty() {
         return Err(Error::of_faults(faults));
     }
-    let options = options::take(access, &mut arguments)?;
+    let options = options::take(access, &mut arguments, aliased)?;
     for param in &tool.inputs {
         let Some(permission) = &param.permission else {
             continue;

@@ -48,6 +48,15 @@ impl<'a> Access<'a> {
         Self { options, ..self }
     }
 
+    /// The same call, with ids in place of the keys and emails among its arguments.
+    pub fn with_call(self, call: &'a Call) -> Self {
+        let attempt = Attempt {
+            call,
+            ..self.attempt
+        };
+        Self { attempt, ..self }
+    }
+
     pub fn attempt(&self) -> Attempt<'a> {
         self.attempt
     }

@@ -157,8 +157,8 @@ fn field_of<'a>(selection: &Selection<'a>, slot: Slot) -> Option<&'a Field> {
 fn place_of<'a>(selection: &Selection<'a>, slot: Slot) -> Option<(&'a Model, Slot)> {
     match selection.joins.iter().find(|join| join.into == slot) {
         Some(join) => {
-            let model = selection.view.access.catalog().model(join.model).ok()?;
-            Some((model, join.field))
+            let (model, slot) = join.field()?;
+            Some((selection.view.access.catalog().model(model).ok()?, slot))
         }
         None => Some((selection.view.model, slot)),
     }

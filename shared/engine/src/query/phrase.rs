@@ -10,7 +10,7 @@ use super::shape::Shape;
 use super::top::Top;
 use crate::access::Access;
 use crate::record::{ScreenedRecord, View};
-use aura_catalog::{Action, Catalog, Column, Join, Model, Query, Tool};
+use aura_catalog::{Action, Catalog, Column, Join, Joined, Model, Query, Tool};
 use aura_types::value::{Value, text};
 use aura_types::{Result, Slot};
 use std::ops::Range;
@@ -129,8 +129,7 @@ fn searched_slots(catalog: &Catalog, selection: &mut Selection<'_>) -> Result<Ve
             let into = Slot(model.next_slot.0.saturating_add(spare_slots as u16));
             selection.joins.push(Join {
                 reference: field.slot,
-                model: target,
-                field: *searched,
+                value: Joined::Field(target, *searched),
                 into,
             });
             slots.push(into);

@@ -1,6 +1,6 @@
 //! What each row of an answer shows.
 
-use crate::record::{Joiner, View, add_titles};
+use crate::record::{Columns, Joiner, View, add_titles};
 use aura_catalog::{Column, Join, Query};
 use aura_store::records::Projection;
 use aura_types::{Result, Slot};
@@ -25,7 +25,11 @@ impl Shape {
             joins = Join::needed_for(&query.selection.joins, &stored);
         }
         stored.extend(joins.iter().map(|join| join.reference));
-        add_titles(view, &mut columns, &mut joins)?;
+        let chosen = match query.columns {
+            Some(_) => Columns::Named,
+            None => Columns::All,
+        };
+        add_titles(view, chosen, &mut columns, &mut joins)?;
         Ok(Self {
             columns,
             joins,

@@ -1,11 +1,12 @@
 //! The records that one call reads, and its edits of them.
 
-use super::counted::Watch;
+use super::counted::{Counted, meets};
 use super::marker::Markers;
 use super::{Assumed, View, not_found};
 use crate::access::Access;
 use crate::lease::Number;
 use aura_store::{Item, Key, Stamp, Transaction, layout, records};
+use aura_types::value::condition::Condition;
 use aura_types::value::expression::{Lookup, Scope};
 use aura_types::value::{Record, Value};
 use aura_types::{Id, ModelId, Name, Result, Slot};
@@ -84,7 +85,7 @@ pub struct Changeset<'a> {
     /// It only finds out whether a command's conditions would hold, so it takes no sequence numbers.
     pub(super) is_trial: bool,
     /// The children that expressions have asked to count or add up.
-    pub(super) counted: Mutex<BTreeMap<Children, Watch>>,
+    pub(super) counted: Mutex<BTreeMap<Children, Counted>>,
     /// Large records that were read only to be counted, without the texts that no expression reads. Only expressions
     /// see them: whatever edits one reads it whole first.
     pub(super) abridged: BTreeMap<Place, Record>,
@@ -104,14 +105,25 @@ impl Lookup for Changeset<'_> {
         record
     }
 
-    fn referring(&self, model: ModelId, by: Slot, parent: Id) -> Vec<&Record> {
+    fn referring(
+        &self,
+        model: ModelId,
+        by: Slot,
+        parent: Id,
+        conditions: &[Condition],
+    ) -> Vec<&Record> {
         let children = Children { model, by, parent };
-        self.counted.lock().entry(children).or_insert(Watch::Unread);
+        self.counted
+            .lock()
+            .entry(children)
+            .or_default()
+            .ask_for(conditions);
         self.note_read(parent, Slot::ID);
         self.places_read()
             .filter(|place| place.0 == model && Some(**place) != self.leaving)
             .filter_map(|place| self.as_read(*place))
             .filter(|record| children.include(record))
+            .filter(|record| meets(record, conditions, self.access.zone()))
             .collect()
     }
 
@@ -234,9 +246,9 @@ impl<'a> Changeset<'a> {
                 .filter(|place| !self.stored.contains_key(place))
                 .copied()
                 .collect();
-            let read_records = self.load(wanted).await?;
-            let read_children = self.load_counted().await?;
-            if !read_records && !read_children {
+            if self.load(wanted).await? {
+                self.forget_wanted_children();
+            } else if !self.load_counted().await? {
                 return computed;
             }
         }

@@ -2,16 +2,21 @@
 
 use super::targets::Targets;
 use super::{ScreenedRecord, View};
+use crate::access::Access;
+use crate::people;
 use aura_catalog::Join;
 use aura_types::value::Value;
-use aura_types::{Result, Slot, limits};
+use aura_types::{AccountId, Result, Slot, limits};
 use std::collections::BTreeSet;
 
 /// What one joiner may remember of referenced records.
 const REMEMBERED_BYTES: usize = 24 * 1024 * 1024;
 
 pub struct Joiner<'a> {
+    access: &'a Access<'a>,
     steps: Vec<Step<'a>>,
+    /// The joins that bring people's emails. No other follows from one, so they come last.
+    emails: Vec<Join>,
 }
 
 /// All the joins that follow one reference.
@@ -26,7 +31,12 @@ impl<'a> Joiner<'a> {
     /// `view` is that of the records which are joined to.
     pub fn new(view: &View<'a>, joins: &[Join]) -> Result<Self> {
         let mut by_reference: Vec<Vec<&Join>> = Vec::new();
+        let mut emails = Vec::new();
         for join in joins {
+            if join.model().is_none() {
+                emails.push(*join);
+                continue;
+            }
             let follows_same = |other: &&Join| other.reference == join.reference;
             let mut groups = by_reference.iter_mut();
             match groups.find(|group| group.iter().any(follows_same)) {
@@ -37,15 +47,21 @@ impl<'a> Joiner<'a> {
         let mut steps = Vec::new();
         for group in &by_reference {
             let Some(first) = group.first() else { continue };
-            let fields = group.iter().map(|join| join.field).collect();
+            let Some(model) = first.model() else { continue };
+            let fields = group.iter().filter_map(|join| join.field());
+            let fields = fields.map(|(_, slot)| slot).collect();
             let most_bytes = REMEMBERED_BYTES / by_reference.len();
             steps.push(Step {
                 reference: first.reference,
                 into: group.iter().map(|join| join.into).collect(),
-                targets: Targets::new(view.open(first.model)?, fields, most_bytes),
+                targets: Targets::new(view.open(model)?, fields, most_bytes),
             });
         }
-        Ok(Self { steps })
+        Ok(Self {
+            access: view.access,
+            steps,
+            emails,
+        })
     }
 
     /// Takes the leading records out of `pending`, and gives them joined: as many as fit in a piece, and at least one.
@@ -63,7 +79,31 @@ impl<'a> Joiner<'a> {
                 record.fill(*into, Value::Empty);
             }
         }
+        if !self.emails.is_empty() {
+            Box::pin(self.join_emails(pending)).await?;
+        }
         Ok(std::mem::replace(pending, rest))
+    }
+
+    async fn join_emails(&self, records: &mut [ScreenedRecord]) -> Result<()> {
+        let mut accounts = BTreeSet::new();
+        for join in &self.emails {
+            let ids = records
+                .iter()
+                .filter_map(|record| record.get(join.reference).id());
+            accounts.extend(ids.map(AccountId));
+        }
+        let emails = people::emails(self.access, accounts).await?;
+        for record in records {
+            for join in &self.emails {
+                if let Some(id) = record.get(join.reference).id()
+                    && let Some(email) = emails.get(&AccountId(id))
+                {
+                    record.fill(join.into, Value::Text(email.clone()));
+                }
+            }
+        }
+        Ok(())
     }
 }
 

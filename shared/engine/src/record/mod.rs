@@ -27,7 +27,7 @@ pub use changeset::{Changeset, Place};
 pub use command::{Conditions, Trial, check_preconditions, risk, run, try_out};
 pub(crate) use join::Joiner;
 pub use screened::ScreenedRecord;
-pub(crate) use titles::add_titles;
+pub(crate) use titles::{Columns, add_titles};
 pub use view::View;
 
 use aura_catalog::Model;
@@ -37,8 +37,9 @@ use aura_types::{Code, Error};
 pub fn not_found(model: &Model, argument: &str) -> Error {
     Code::NotFound
         .because(format!(
-            "No {} that you can see has the id given as `{argument}`.",
-            model.code
+            "No {} that you can see has the {} given as `{argument}`.",
+            model.code,
+            model.id_or_key()
         ))
         .about([argument])
 }

@@ -8,10 +8,11 @@ use super::counted::watch_of;
 use super::not_found;
 use super::write::Edit;
 use crate::identity::Account;
+use crate::people;
 use aura_catalog::{Field, Model};
 use aura_store::codec::Stored;
 use aura_store::limits::COMMIT_ITEMS;
-use aura_store::{Expect, Key, layout};
+use aura_store::{Expect, Key, Range, layout};
 use aura_types::value::{Kind, Value};
 use aura_types::{AccountId, Code, DerivedId, Id, ModelId, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,33 +51,30 @@ impl Changeset<'_> {
         keys
     }
 
-    /// The ids that `index` lists under `parent`. It reads pages of `page` entries, and stops once it has over `most`.
-    pub(super) async fn list_children(
+    /// Where `index` lists the children of `parent`.
+    pub(super) fn entries_under(&self, index: DerivedId, parent: Id) -> Range {
+        layout::derived(self.access.tenant(), index).starting_with(Value::Id(parent).order_key())
+    }
+
+    /// The next ids of an index's `range`. It reads pages of `page` entries, and stops once it has over `most`.
+    pub(super) async fn list_ids(
         &self,
-        index: DerivedId,
-        parent: Id,
+        range: &mut Range,
         page: usize,
         most: usize,
     ) -> Result<Vec<Id>> {
-        let entries = layout::derived(self.access.tenant(), index);
-        let mut range = entries.starting_with(Value::Id(parent).order_key());
         let mut ids = Vec::new();
         while !range.is_empty() && ids.len() <= most {
-            let read = self.access.reader().advance(&mut range, page).await?;
+            let read = self.access.reader().advance(range, page).await?;
             ids.extend(read.entries.iter().filter_map(|(key, _)| Id::ending(key)));
         }
         Ok(ids)
     }
 
-    /// Reads the children that an index listed after their marker was read. The marker does not vouch for a child that
-    /// was read before it, so such a child is read again, and the call starts over if it has changed.
-    pub(super) async fn load_children(
-        &mut self,
-        children: Children,
-        listed: Vec<Id>,
-    ) -> Result<()> {
-        let ids = listed.into_iter().chain(self.known_children(children));
-        let places: BTreeSet<Place> = ids.map(|id| (children.model, id)).collect();
+    /// Reads children after their marker was read. The marker does not vouch for a child that was read before it, so
+    /// such a child is read again, and the call starts over if it has changed.
+    pub(super) async fn load_children(&mut self, model: ModelId, ids: Vec<Id>) -> Result<()> {
+        let places: BTreeSet<Place> = ids.into_iter().map(|id| (model, id)).collect();
         let mut keys = Vec::new();
         let mut earlier_stamps = Vec::new();
         for place in &places {
@@ -105,10 +103,11 @@ impl Changeset<'_> {
         target: Id,
     ) -> Result<Vec<Id>> {
         self.read_guard(target).await?;
-        let listed = match model.index(field.slot) {
+        let mut ids = match model.index(field.slot) {
             // No commit could deal with more, so there is no need to know them all.
             Some(index) => {
-                self.list_children(index, target, COMMIT_ITEMS + 1, COMMIT_ITEMS)
+                let mut range = self.entries_under(index, target);
+                self.list_ids(&mut range, COMMIT_ITEMS + 1, COMMIT_ITEMS)
                     .await?
             }
             None => Vec::new(),
@@ -118,7 +117,8 @@ impl Changeset<'_> {
             by: field.slot,
             parent: target,
         };
-        self.load_children(children, listed).await?;
+        ids.extend(self.known_children(children));
+        self.load_children(model.id, ids).await?;
         Ok(self.known_children(children))
     }
 
@@ -221,8 +221,10 @@ impl Changeset<'_> {
                     .because(format!("No account has the id given as `{field}`."))
                     .about([field]));
             };
+            let account = Account::decode(&item.body)?;
+            people::remember(self.access, account.id, &account.email);
             // An undo only puts back who was named before.
-            if self.purpose == Purpose::Command && Account::decode(&item.body)?.disabled {
+            if self.purpose == Purpose::Command && account.disabled {
                 return Err(Code::PreconditionFailed
                     .because(format!("The account given as `{field}` is disabled."))
                     .about([field]));

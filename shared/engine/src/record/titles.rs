@@ -1,48 +1,59 @@
-//! Shows each reference with the title of the record that it names.
+//! Shows each reference with the title of the record that it names, and each person with their email.
 
 use super::{Joiner, ScreenedRecord, View};
 use crate::call::Output;
-use aura_catalog::{Column, Join};
+use aura_catalog::{Column, Join, Joined};
 use aura_types::value::Kind;
 use aura_types::{Result, Slot};
 
-/// Follows each column that is a reference with a `<column>_title`, and adds the joins that fill those in.
-pub fn add_titles(view: &View<'_>, columns: &mut Vec<Column>, joins: &mut Vec<Join>) -> Result<()> {
-    let is_reference = |column: &Column| matches!(column.kind, Kind::Reference(_));
-    if !columns.iter().any(is_reference) {
+/// Whose choice an answer's columns are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Columns {
+    /// All of a model's fields. Every record has `created_by`, whose title would cost each of them a read.
+    All,
+    Named,
+}
+
+/// Follows each column that has a title with a `<column>_title`, and adds the joins that fill those in.
+pub fn add_titles(
+    view: &View<'_>,
+    chosen: Columns,
+    columns: &mut Vec<Column>,
+    joins: &mut Vec<Join>,
+) -> Result<()> {
+    let wants_title = |column: &Column| {
+        matches!(column.kind, Kind::Reference(_) | Kind::User)
+            && (chosen == Columns::Named || column.slot != Slot::CREATED_BY)
+    };
+    if !columns.iter().any(wants_title) {
         return Ok(());
     }
-    let access = view.access;
     let in_use = columns.iter().map(|column| column.slot);
     let joined = joins.iter().map(|join| join.into);
     let mut last_slot = in_use.chain(joined).fold(view.model.next_slot, Slot::max);
     let mut titled = Vec::new();
     for column in columns.iter() {
         titled.push(column.clone());
-        let Kind::Reference(target) = column.kind else {
+        if !wants_title(column) {
             continue;
-        };
-        let model = access.catalog().model(target)?;
-        let Some(title) = model.title.and_then(|slot| model.field_at(slot)) else {
+        }
+        let Some((value, kind)) = title_of(view, &column.kind)? else {
             continue;
         };
         let label = format!("{}_title", column.label);
-        if !access.caller().holds_all(&title.needs)
-            || columns.iter().any(|other| other.label == label)
-        {
+        if columns.iter().any(|other| other.label == label) {
             continue;
         }
         last_slot = Slot(last_slot.0.saturating_add(1));
         joins.push(Join {
             reference: column.slot,
-            model: target,
-            field: title.slot,
+            value,
             into: last_slot,
         });
         titled.push(Column {
             label: label.into(),
             slot: last_slot,
-            kind: title.kind().clone(),
+            kind,
             needs: Vec::new(),
         });
     }
@@ -50,12 +61,27 @@ pub fn add_titles(view: &View<'_>, columns: &mut Vec<Column>, joins: &mut Vec<Jo
     Ok(())
 }
 
+/// The title of a reference or a user, with its own kind. `None` if there is none that the caller may see.
+fn title_of(view: &View<'_>, kind: &Kind) -> Result<Option<(Joined, Kind)>> {
+    let Kind::Reference(target) = *kind else {
+        return Ok(Some((Joined::Email, Kind::Email)));
+    };
+    let model = view.access.catalog().model(target)?;
+    match model.title.and_then(|slot| model.field_at(slot)) {
+        Some(title) if view.access.caller().holds_all(&title.needs) => Ok(Some((
+            Joined::Field(target, title.slot),
+            title.kind().clone(),
+        ))),
+        _ => Ok(None),
+    }
+}
+
 impl View<'_> {
     /// Puts a record into an answer, with the titles of those that it refers to.
     pub async fn show(&self, record: ScreenedRecord, output: Output) -> Result<Output> {
         let mut columns = self.columns();
         let mut joins = Vec::new();
-        add_titles(self, &mut columns, &mut joins)?;
+        add_titles(self, Columns::All, &mut columns, &mut joins)?;
         let joined = Joiner::new(self, &joins)?.next(&mut vec![record]).await?;
         output.with(
             "record",

@@ -17,4 +17,6 @@ pub use links::{Link, Purpose, mail_link, read_link, use_link};
 pub use login::{Login, change_password, enter_console, leave_console, login, restore_password};
 pub use roles::{ListRoles, ListTools, RoleScope, ShownRole, ShownTool};
 pub use tenants::{CreateTenant, CreatedTenant, ListTenants, NewTenant, ShownTenant, only_tenant};
-pub use users::{CreateUser, DisableUser, EnableUser, ListUsers, OneUser, SetRoles};
+pub use users::{
+    Colleague, CreateUser, DisableUser, EnableUser, FindUsers, ListUsers, OneUser, SetRoles,
+};

@@ -12,7 +12,8 @@ use aura_engine::plan::Proposal;
 use aura_engine::query::Pager;
 use aura_engine::trail::{Change, USER};
 use aura_store::layout;
-use aura_types::{Permission, Result};
+use aura_types::value::text;
+use aura_types::{AccountId, Permission, Result};
 use aura_types::{limits, own};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -154,6 +155,47 @@ impl BuiltinTool for ListUsers {
         let mut pager = Pager::new(access, layout::accounts(access.tenant()).all())?;
         while let Some(account) = pager.next::<Account>().await? {
             pager.keep(&account.shown(access.catalog()))?;
+        }
+        Planned::page(pager)
+    }
+}
+
+/// Find colleagues, who are the people that a user field can name.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FindUsers {
+    /// Words that must all be in the email. Without it, everyone is listed.
+    pub query: Option<String>,
+}
+
+/// It has no roles, which are for those who manage accounts.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Colleague {
+    pub id: AccountId,
+    pub email: String,
+    /// A disabled account cannot be newly named.
+    pub disabled: bool,
+}
+
+impl BuiltinTool for FindUsers {
+    const CODE: &'static str = "cmd:aura.user.find";
+    const RISK: Risk = Risk::L0;
+    const PERMISSION: Option<Permission> = Some(own::USER_READ);
+    const TRAIL: Disclosure = Disclosure::Everything;
+    const TRAITS: Traits = Traits::PAGED;
+    type Answer = Page<Colleague>;
+
+    async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
+        let query = text::fold(self.query.as_deref().unwrap_or_default());
+        let mut pager = Pager::new(access, layout::accounts(access.tenant()).all())?;
+        while let Some(account) = pager.next::<Account>().await? {
+            let email = text::fold(&account.email);
+            if query.split_whitespace().all(|word| email.contains(word)) {
+                pager.keep(&Colleague {
+                    id: account.id,
+                    email: account.email,
+                    disabled: account.disabled,
+                })?;
+            }
         }
         Planned::page(pager)
     }

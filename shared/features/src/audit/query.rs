@@ -3,6 +3,7 @@
 use super::history;
 use aura_catalog::{Disclosure, Risk, Traits};
 use aura_engine::access::Access;
+use aura_engine::aliases;
 use aura_engine::builtin::Page;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::history::{Criteria, Filter, screen};
@@ -22,8 +23,9 @@ use serde_json::value::RawValue;
 pub struct QueryAudit {
     #[serde(flatten)]
     pub criteria: Criteria,
-    /// The calls that changed this record and, with since, also those that named or returned it.
-    pub record: Option<Id>,
+    /// The calls that changed this record and, with since, also those that named or returned it. Its id, or
+    /// <model>/<key>.
+    pub record: Option<String>,
     /// One call's id.
     pub call: Option<CallId>,
 }
@@ -38,20 +40,42 @@ impl BuiltinTool for QueryAudit {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let mut filter = Filter::new(access, &self.criteria)?;
-        filter.record = self.record;
+        if let Some(given) = &self.record {
+            filter.record = Some(record_named(access, given).await?);
+        }
         filter.call = self.call;
         let mut reading = Reading {
             access,
             pager: Pager::new(access, filter.range())?,
             filter,
         };
-        match self.record {
+        match reading.filter.record {
             // Reads are not indexed by record, so they are found only within a range of time.
             Some(record) if self.criteria.since.is_none() => reading.follow_history(record).await?,
             _ => reading.scan().await?,
         }
         Planned::page(reading.pager)
     }
+}
+
+/// A key stands for the record that has it now. The nil id stands for none.
+async fn record_named(access: &Access<'_>, given: &str) -> Result<Id> {
+    if let Ok(id) = given.parse() {
+        return Ok(id);
+    }
+    let catalog = access.catalog();
+    if let Some((code, key)) = given.split_once('/')
+        && let Some(model) = catalog.model_named(code)
+        && !model.in_vault()
+    {
+        return aliases::record_id(access, model, key).await;
+    }
+    if catalog.models.iter().any(|model| model.key.is_some()) {
+        return Err(Error::invalid(
+            "`record` must be an id or, outside vaults, <model>/<key>.",
+        ));
+    }
+    Ok(Id::default())
 }
 
 const TAMPERED: &str = "tampered";

@@ -69,6 +69,12 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     if tool.takes(Added::Include) && !has_referrers(caller, tool) {
         remove_property(&mut input_schema, Added::Include.name());
     }
+    if tool.takes_key
+        && let Some(model) = tool.model()
+        && let Some(about) = input_schema.pointer_mut("/properties/id/description")
+    {
+        *about = format!("The record's {}.", caller.catalog.model(model)?.id_or_key()).into();
+    }
     match &tool.action {
         Action::List(model) => {
             let model = caller.catalog.model(*model)?;
@@ -139,10 +145,11 @@ fn describe_fields(catalog: &Catalog, fields: &[&Field]) -> String {
 fn typed(catalog: &Catalog, field: &Field) -> String {
     let kind = match field.kind() {
         Kind::Enum(choices) => choices.join(" | "),
-        Kind::Reference(model) => format!(
-            "id of a {}",
-            catalog.model(*model).map_or("record", |model| &model.code)
-        ),
+        Kind::Reference(model) => match catalog.model(*model) {
+            Ok(model) => format!("{} of a {}", model.id_or_key(), model.code),
+            Err(_) => "id of a record".to_owned(),
+        },
+        Kind::User => "user's id or email, or me".to_owned(),
         kind => kind.name().to_owned(),
     };
     format!("{} ({kind})", field.code())

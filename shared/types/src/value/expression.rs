@@ -78,7 +78,14 @@ pub enum Operator {
 pub trait Lookup: Sync {
     fn record(&self, model: ModelId, id: Id) -> Option<&Record>;
 
-    fn referring(&self, model: ModelId, by: Slot, parent: Id) -> Vec<&Record>;
+    /// Those that refer to `parent` in their field `by`, and meet the conditions.
+    fn referring(
+        &self,
+        model: ModelId,
+        by: Slot,
+        parent: Id,
+        conditions: &[Condition],
+    ) -> Vec<&Record>;
 
     /// Hears of each field whose value an expression takes.
     fn note_read(&self, record: Id, slot: Slot);
@@ -284,12 +291,8 @@ impl Referrers {
             return Ok(Value::List(Vec::new()));
         };
         let mut ids = Vec::new();
-        for record in lookup.referring(self.model, self.by, parent) {
-            let holds =
-                |condition: &Condition| condition.holds(record.get(condition.slot), scope.zone);
-            if conditions.iter().all(holds) {
-                ids.push(scope.read(Some(record), Slot::ID).clone());
-            }
+        for record in lookup.referring(self.model, self.by, parent, &conditions) {
+            ids.push(scope.read(Some(record), Slot::ID).clone());
         }
         Ok(Value::List(ids))
     }

@@ -175,7 +175,7 @@ impl Kind {
             Self::Date => "a date as YYYY-MM-DD",
             Self::Datetime => "a time such as 2027-01-31T09:30:00Z",
             Self::Reference(_) => "the id of a record",
-            Self::User => "the id of an account",
+            Self::User => "the id of an account or, in a call, its email or `me`",
             Self::List(_) => "an array",
             Self::QueryPart => {
                 r#"an object: a condition such as {"field": "total", "op": "gt", "value": 5} or, in `include`, {"model": "invoice"}"#

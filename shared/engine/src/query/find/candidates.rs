@@ -172,15 +172,19 @@ impl Candidates<'_> {
     /// Starts from the referenced records that meet those of `filters` which are on the same reference as `join`.
     async fn by_path(&self, join: &Join, filters: &[Filter]) -> Found {
         let zone = self.selection.view.access.zone();
-        let mut targets = Selection::all(self.selection.view.open(join.model)?);
+        let Some(model) = join.model() else {
+            return Ok(None);
+        };
+        let mut targets = Selection::all(self.selection.view.open(model)?);
         let mut needs_target = false;
         for condition in conditions_among(filters) {
             if let Some(other) = self.join_into(condition.slot)
                 && other.reference == join.reference
+                && let Some((_, slot)) = other.field()
             {
                 needs_target |= !condition.holds(&Value::Empty, zone);
                 targets.filter.push(Filter::Field(Condition {
-                    slot: other.field,
+                    slot,
                     ..condition.clone()
                 }));
             }

@@ -156,6 +156,10 @@ fn model_part(catalog: &Catalog, model: &Model) -> Result<Part> {
     if model.in_vault() {
         part.add_text(Bearing::Guard, "keeps its records in vaults".into())?;
     }
+    if let Some(key) = model.key_field() {
+        let text = format!("takes its key `{}` in place of an id", key.code());
+        part.add(Bearing::Limit, ("key", key.slot), text)?;
+    }
     let wording = Wording::new(catalog, model.id);
     if let Some(rule) = &model.visible {
         for condition in &rule.conditions {

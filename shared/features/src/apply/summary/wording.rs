@@ -171,7 +171,10 @@ impl<'a> Wording<'a> {
         match selection.joins.iter().find(|join| join.into == slot) {
             Some(join) => {
                 let reference = self.field_or_path(selection, join.reference);
-                format!("{reference}.{}", self.field(join.model, join.field))
+                match join.field() {
+                    Some((model, field)) => format!("{reference}.{}", self.field(model, field)),
+                    None => format!("{reference}_title"),
+                }
             }
             None => self.field(selection.model, slot).to_owned(),
         }
