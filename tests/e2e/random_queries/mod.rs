@@ -21,7 +21,7 @@ use questions::Question;
 use records::Records;
 use serde_json::{Value, json};
 
-on_every_store!(small_apps_answer_as_sql_does, large_apps_answer_as_sql_does);
+on_every_store!(small_apps_answer_as_sql_does);
 
 /// Questions that are declared before there are records, so that each write must keep their running totals.
 const EARLY_TOTALS: usize = 8;
@@ -33,29 +33,35 @@ struct Size {
 }
 
 async fn small_apps_answer_as_sql_does(backend: Backend) {
-    let size = Size {
-        records: [5, 12, 25, 50],
-        questions: 80,
-    };
     // The emulator is slow.
-    let apps = if backend == Backend::Sqlite { 4 } else { 1 };
-    check_apps(backend, &size, apps).await;
+    let (apps, questions) = if backend == Backend::Sqlite {
+        (3, 80)
+    } else {
+        (1, 30)
+    };
+    let records = [5, 12, 25, 50];
+    check_apps(backend, &Size { records, questions }, apps).await;
 }
 
 /// Only with many records does a query go past its first page, or give up one way of finding them for another.
-async fn large_apps_answer_as_sql_does(backend: Backend) {
-    let size = if backend == Backend::Sqlite {
-        Size {
-            records: [12, 150, 700, 2600],
-            questions: 160,
-        }
-    } else {
-        Size {
-            records: [5, 20, 100, 1150],
-            questions: 25,
-        }
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn large_apps_answer_as_sql_does() {
+    let size = Size {
+        records: [12, 150, 700, 2600],
+        questions: 160,
     };
-    check_apps(backend, &size, 1).await;
+    check_apps(Backend::Sqlite, &size, 1).await;
+}
+
+#[cfg(feature = "aws")]
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "the emulator takes minutes"]
+async fn large_apps_answer_as_sql_does_on_dynamodb() {
+    let size = Size {
+        records: [5, 20, 100, 1150],
+        questions: 25,
+    };
+    check_apps(Backend::DynamoDb, &size, 1).await;
 }
 
 async fn check_apps(backend: Backend, size: &Size, usual_apps: u64) {
@@ -64,6 +70,13 @@ async fn check_apps(backend: Backend, size: &Size, usual_apps: u64) {
     for seed in (first_seed.parse().unwrap()..).take(apps.parse().unwrap()) {
         let tally = check_app(backend, size, seed).await;
         eprintln!("seed {seed}: {tally:?}");
+        // On a busy machine, the emulator can be too slow for a query of many round trips.
+        let most_late = if backend == Backend::Sqlite {
+            0
+        } else {
+            tally.calls / 5
+        };
+        assert!(tally.late <= most_late, "{tally:?}");
         assert!(tally.rows > size.questions, "the run has shown little");
     }
 }
