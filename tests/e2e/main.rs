@@ -76,6 +76,7 @@ mod sent_as_shown;
 mod server;
 mod services;
 mod simulation;
+mod spellings;
 mod sqlite_file;
 mod stale_reads;
 mod store;

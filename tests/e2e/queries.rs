@@ -280,12 +280,17 @@ async fn lists_agree_with_a_naive_model(backend: Backend) {
     for _ in 0..queries {
         let query = ListQuery::random(&mut random);
         let expected = query.expected_ids(&records);
-        let mut arguments = query.arguments();
+        let arguments = query.arguments();
+        let mut counting = arguments.clone();
+        counting["with_total"] = true.into();
+        let page = app.admin.call("list:sample", counting).await.ok();
+        // The model knows no near spellings.
+        if page["approximate"] == true {
+            assert!(expected.is_empty(), "{arguments}");
+            continue;
+        }
         let rows = app.admin.rows("list:sample", arguments.clone()).await;
         assert_eq!(column(&rows, "id"), json!(expected), "{arguments}");
-
-        arguments["with_total"] = true.into();
-        let page = app.admin.call("list:sample", arguments.clone()).await.ok();
         assert_eq!(page["total"], expected.len(), "{arguments}");
         rows_compared += expected.len();
     }

@@ -73,7 +73,7 @@ async fn a_query_is_plain_words_that_must_all_match(backend: Backend) {
     for (query, count) in [
         ("20 7946", 1),
         ("オフィス", 1),
-        ("jose zanzibar", 0),
+        ("silva zanzibar", 0),
         ("rose OR jose", 0),
         ("\"rose\" -garden*", 1),
         ("' OR 1=1 --", 0),

@@ -87,9 +87,11 @@ async fn assert_answers_are_right(fixture: &Fixture) {
     }
     for (keyword, name) in [
         ("word119x", "Pump"),
-        ("sanitar", "Sanitär"),
-        //TEXT ("coeur", "Cœur"),
-        //TEXT ("oneil", "Pat O'Neil"),
+        ("pumps", "Pump"),
+        ("06 12 34 56 78", "+33612345678"),
+        ("sanitaer", "Sanitär"),
+        ("coeur", "Cœur"),
+        ("oneil", "Pat O'Neil"),
     ] {
         assert_eq!(names(admin, keyword).await, json!([name]));
     }

@@ -36,7 +36,8 @@ impl Question {
         };
         body["where"] = author.filter(model).into();
         if author.dice.percent(12) {
-            body["keyword"] = author.dice.pick(&WORDS)[..3].into();
+            // Two letters have no near spellings, which the SQL would lack.
+            body["keyword"] = author.dice.pick(&WORDS)[..2].into();
         }
         author.finish(model, body)
     }

@@ -10,14 +10,14 @@ use super::page::Page;
 use super::selection::{self, Selection};
 use super::shape::Shape;
 use super::top::Top;
-use super::{find, hint, rollup};
+use super::{find, hint, near, rollup};
 use crate::access::Access;
 use crate::plan::Read;
 use crate::record::View;
 use aura_catalog::{Grouping, Query};
-use aura_types::Result;
 use aura_types::value::Value;
 use aura_types::value::expression::Scope;
+use aura_types::{Code, Error, Result};
 
 /// `arguments` are those of a named query, or of a command of type `query`.
 pub async fn answer(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Read> {
@@ -30,17 +30,14 @@ pub async fn answer(access: &Access<'_>, query: &Query, arguments: &Value) -> Re
         };
         selection.keyword = Keyword::parse(selection.view.model, &words.evaluate(&scope)?)?;
     }
-    let paging = Paging::new(access)?.with_default_limit(query.limit);
+    let mut paging = Paging::new(access)?.with_default_limit(query.limit);
     let shape = Shape::of(&selection.view, query)?;
-    let page = match &query.grouping {
-        Some(grouping) => {
-            Box::pin(page_of_groups(
-                &selection, query, grouping, arguments, &paging,
-            ))
-            .await?
-        }
-        None => page_of_records(&selection, query, &shape, &paging).await?,
+    let question = Question {
+        query,
+        arguments,
+        shape: &shape,
     };
+    let page = question.closest_page(&selection, &mut paging).await?;
 
     let mut hint = None;
     if page.has_no_match && paging.after.is_none() {
@@ -54,11 +51,87 @@ pub async fn answer(access: &Access<'_>, query: &Query, arguments: &Value) -> Re
         // Its rows are no records, so the trail lists none as returned.
         read.returned.clear();
     }
+    if paging.is_approximate {
+        read.output.summary += near::NOTICE;
+        read.output = read.output.with("approximate", &true)?;
+    }
     if let Some(hint) = hint {
         read.output.summary += &format!(" {hint}");
         read.output = read.output.with("hint", &hint)?;
     }
     Ok(read)
+}
+
+struct Question<'q> {
+    query: &'q Query,
+    arguments: &'q Value,
+    shape: &'q Shape,
+}
+
+impl Question<'_> {
+    /// The page of the keyword as it is spelt or, if that finds nothing, of its near spellings.
+    async fn closest_page(
+        &self,
+        selection: &Selection<'_>,
+        paging: &mut Paging<'_>,
+    ) -> Result<Page> {
+        if paging.is_approximate {
+            let near = Box::pin(self.near_page(selection, paging)).await?;
+            return near.ok_or_else(|| {
+                Error::internal("a cursor is of near spellings that its query lacks")
+            });
+        }
+        let exact = self.page(selection, paging).await?;
+        if !exact.has_no_match || paging.after.is_some() {
+            return Ok(exact);
+        }
+        match Box::pin(self.near_page(selection, paging)).await {
+            Ok(Some(near)) if !near.has_no_match => {
+                paging.is_approximate = true;
+                Ok(near)
+            }
+            Ok(_) => Ok(exact),
+            // The exact answer stands, so it is not lost for want of time for another.
+            Err(error) if error.code == Code::TooLarge => Ok(exact),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// `None` if there is no word that has near spellings.
+    async fn near_page(
+        &self,
+        selection: &Selection<'_>,
+        paging: &Paging<'_>,
+    ) -> Result<Option<Page>> {
+        let Some(exact) = &selection.keyword else {
+            return Ok(None);
+        };
+        let Some(keyword) = near::widen(paging.access, exact).await? else {
+            return Ok(None);
+        };
+        let widened = Selection {
+            keyword: Some(keyword),
+            ..selection.clone()
+        };
+        self.page(&widened, paging).await.map(Some)
+    }
+
+    async fn page(&self, selection: &Selection<'_>, paging: &Paging<'_>) -> Result<Page> {
+        let query = self.query;
+        match &query.grouping {
+            Some(grouping) => {
+                Box::pin(page_of_groups(
+                    selection,
+                    query,
+                    grouping,
+                    self.arguments,
+                    paging,
+                ))
+                .await
+            }
+            None => page_of_records(selection, query, self.shape, paging).await,
+        }
+    }
 }
 
 async fn page_of_records(

@@ -12,22 +12,28 @@ pub struct Paging<'a> {
     pub limit: usize,
     /// Where the page before ended.
     pub after: Option<Vec<u8>>,
+    /// Whether the pages are those of a keyword's near spellings. Their cursors are bound to that.
+    pub(super) is_approximate: bool,
 }
 
 impl<'a> Paging<'a> {
     pub fn new(access: &'a Access<'a>) -> Result<Self> {
         let options = &access.options().page;
         let query = options.selection.as_slice();
-        let open = |cursor: &str| {
-            let position = BASE64_URL_SAFE_NO_PAD
-                .decode(cursor)
-                .ok()
-                .and_then(|ciphertext| access.instance().keyring().decrypt(query, &ciphertext));
-            position.ok_or_else(|| {
-                Error::invalid("`cursor` is not from this query. Send it with the same arguments, or leave it out.")
-            })
-        };
-        let after = options.cursor.as_deref().map(open).transpose()?;
+        let mut after = None;
+        let mut is_approximate = false;
+        if let Some(cursor) = &options.cursor {
+            after = Self::decrypt(access.instance(), query, cursor);
+            if after.is_none() {
+                is_approximate = true;
+                after = Self::decrypt(access.instance(), &approximately(query), cursor);
+            }
+            if after.is_none() {
+                return Err(Error::invalid(
+                    "`cursor` is not from this query. Send it with the same arguments, or leave it out.",
+                ));
+            }
+        }
         let limit = options
             .limit
             .and_then(|limit| limit.try_into().ok())
@@ -37,6 +43,7 @@ impl<'a> Paging<'a> {
             query,
             limit,
             after,
+            is_approximate,
         })
     }
 
@@ -55,11 +62,25 @@ impl<'a> Paging<'a> {
     }
 
     pub fn cursor(&self, position: &[u8]) -> Result<String> {
-        Self::encrypt(self.access.instance(), self.query, position)
+        let instance = self.access.instance();
+        if self.is_approximate {
+            Self::encrypt(instance, &approximately(self.query), position)
+        } else {
+            Self::encrypt(instance, self.query, position)
+        }
     }
 
     /// The cursor that opens as `position` for a call with this `selection`.
     pub fn encrypt(instance: &Instance, selection: &[u8], position: &[u8]) -> Result<String> {
         Ok(BASE64_URL_SAFE_NO_PAD.encode(instance.keyring().encrypt(selection, position)?))
     }
+
+    fn decrypt(instance: &Instance, selection: &[u8], cursor: &str) -> Option<Vec<u8>> {
+        let ciphertext = BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?;
+        instance.keyring().decrypt(selection, &ciphertext)
+    }
+}
+
+fn approximately(selection: &[u8]) -> Vec<u8> {
+    [selection, b"/approximate"].concat()
 }

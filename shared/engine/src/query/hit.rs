@@ -3,6 +3,7 @@
 use super::keyword::Keyword;
 use crate::record::ScreenedRecord;
 use aura_catalog::Model;
+use aura_types::value::search::Searchable;
 use aura_types::value::text;
 use aura_types::{Id, uri};
 use serde::{Deserialize, Serialize};
@@ -60,22 +61,19 @@ pub fn snippet(keyword: &Keyword<'_>, record: &ScreenedRecord) -> String {
         .map_or_else(String::new, |text| excerpt(text, 0))
 }
 
-/// The byte of `whole` at which a searched word first begins.
+/// About the byte of `whole` at which a searched word first begins.
 fn find_word(keyword: &Keyword<'_>, whole: &str) -> Option<usize> {
-    let is_searched = |rest: &&str| keyword.words.iter().any(|wanted| rest.starts_with(wanted));
-    for word in text::words(whole) {
-        let folded = text::fold(word);
-        if let Some(found) = text::beginnings(&folded).find(is_searched) {
-            let within_word = (folded.len() - found.len()).min(word.len());
-            return Some(offset_in(whole, word) + within_word);
+    for piece in whole.split_whitespace() {
+        let searchable = Searchable::of(piece);
+        if let Some(found) = searchable
+            .beginnings()
+            .find(|own| keyword.sought.is_at(own))
+        {
+            let within_piece = searchable.place_of(found).unwrap_or(0).min(piece.len());
+            return Some(text::offset_in(whole, piece) + within_piece);
         }
     }
     None
-}
-
-/// The byte at which `part`, a slice of `whole`, starts.
-pub fn offset_in(whole: &str, part: &str) -> usize {
-    part.as_ptr().addr() - whole.as_ptr().addr()
 }
 
 /// One line of `text` from a little before the byte `at`, with … where it was cut.

@@ -1,8 +1,9 @@
-//! A search for words: each must begin a word of the record's searchable text.
+//! A keyword on one model: which records have it, how well, and where its word list names them.
 
 use crate::record::words;
 use aura_catalog::Model;
-use aura_types::value::{Record, Value, text};
+use aura_types::value::search::{Lookup, Part, Searchable, Sought};
+use aura_types::value::{Record, Value};
 use aura_types::{DerivedId, Error, Result, Slot, limits};
 use std::cmp::Reverse;
 
@@ -29,39 +30,58 @@ pub struct Keyword<'a> {
     pub list: Option<DerivedId>,
     /// The title first.
     pub slots: &'a [Slot],
-    /// Folded.
-    pub words: Vec<String>,
+    pub sought: Sought,
+    /// Each of these covers a term of every match in the list. The first is in the order of the results.
+    pub lookups: Vec<Vec<Lookup>>,
+    /// All the terms of the longest word, which gives that order.
+    leading: Vec<Lookup>,
 }
 
 impl<'a> Keyword<'a> {
-    pub fn words(given: &str, argument: &str) -> Result<Vec<String>> {
-        let plain = text::without_possessives(&text::fold(given));
-        let words: Vec<_> = text::words(&plain)
-            .take(limits::KEYWORDS + 1)
-            .map(str::to_owned)
-            .collect();
-        if !(1..=limits::KEYWORDS).contains(&words.len()) {
-            return Err(Error::invalid(format!(
+    pub fn sought(given: &str, argument: &str) -> Result<Sought> {
+        Sought::parse(given).ok_or_else(|| {
+            Error::invalid(format!(
                 "`{argument}` must have 1 to {} words; punctuation is not searched.",
                 limits::KEYWORDS
-            )));
-        }
-        Ok(words)
+            ))
+        })
     }
 
-    pub fn listed(model: &'a Model, words: Vec<String>) -> Option<Self> {
-        model.words().map(|(list, slots)| Self {
-            list: model.is_filled(list).then_some(list),
+    pub fn new(list: Option<DerivedId>, slots: &'a [Slot], sought: Sought) -> Self {
+        let parts = sought.parts();
+        let exact_parts = parts.iter().filter(|part| !part.is_approximate());
+        let others = exact_parts.flat_map(Part::other_lookups);
+        let mut lookups = Vec::new();
+        for found in parts.iter().map(Part::lookups).chain(others) {
+            if lookups.len() < LISTS && !lookups.contains(&found) {
+                lookups.push(found);
+            }
+        }
+        Self {
+            list,
             slots,
-            words,
-        })
+            sought,
+            leading: lookups.first().cloned().unwrap_or_default(),
+            lookups,
+        }
+    }
+
+    /// `None` if the model has no searchable field.
+    pub fn on(model: &'a Model, sought: Sought) -> Option<Self> {
+        let (list, slots) = model.words()?;
+        let usable = if model.is_filled(list) {
+            Some(list)
+        } else {
+            None
+        };
+        Some(Self::new(usable, slots, sought))
     }
 
     pub fn parse(model: &'a Model, given: &Value) -> Result<Option<Self>> {
         let Some(given) = given.text().filter(|text| !text.trim().is_empty()) else {
             return Ok(None);
         };
-        match Self::listed(model, Self::words(given, "keyword")?) {
+        match Self::on(model, Self::sought(given, "keyword")?) {
             Some(keyword) => Ok(Some(keyword)),
             None => Err(Error::invalid(format!(
                 "{} has no searchable field. Use `where` with `contains`.",
@@ -70,48 +90,15 @@ impl<'a> Keyword<'a> {
         }
     }
 
-    /// The term of the longest word, which gives the order of the results.
-    fn leading(&self) -> &str {
-        self.words
-            .iter()
-            .rev()
-            .max_by_key(|word| word.len())
-            .map_or("", |word| text::term(word))
-    }
-
-    /// Beginnings of terms that every match is listed under, the leading one first.
-    pub fn prefixes(&self) -> Vec<&str> {
-        let inner = self
-            .words
-            .iter()
-            .flat_map(|word| text::beginnings(word).skip(1))
-            .map(text::term)
-            .filter(|term| term.chars().count() > 1);
-        let mut prefixes = vec![self.leading()];
-        for prefix in self.words.iter().map(|word| text::term(word)).chain(inner) {
-            if prefixes.len() < LISTS && !prefixes.contains(&prefix) {
-                prefixes.push(prefix);
-            }
-        }
-        prefixes
-    }
-
     pub fn matches(&self, record: &Record) -> bool {
-        let texts = self.texts(record);
-        self.words.iter().all(|word| {
-            texts
-                .iter()
-                .flat_map(|text| text::beginnings(text))
-                .any(|own| own.starts_with(word))
-        })
+        self.sought.is_in(&self.texts(record))
     }
 
-    /// The record's first entry in the word list under the leading term.
+    /// The record's first entry in the word list under the leading word.
     pub fn closest_entry(&self, record: &Record) -> Vec<u8> {
         let texts = self.texts(record);
-        let prefix = self.leading();
         let closest = words::terms(&texts)
-            .filter(|(term, _)| term.starts_with(prefix))
+            .filter(|(term, _)| Lookup::any_covers(&self.leading, term))
             .min();
         // Only a match is asked for its position, and every match has such a term.
         words::entry(closest.unwrap_or_default(), record.id())
@@ -119,16 +106,14 @@ impl<'a> Keyword<'a> {
 
     pub fn score(&self, record: &Record) -> Score {
         let texts = self.texts(record);
-        let mut points = self
-            .words
-            .iter()
-            .map(|word| best_points(word, &texts))
-            .sum();
-        let phrase = self.words.join(" ");
-        if self.words.len() > 1 && texts.iter().any(|text| text.contains(&phrase)) {
+        let parts = self.sought.parts().iter();
+        let mut points = parts.map(|part| best_points(part, &texts)).sum();
+        if let Some(phrase) = &self.sought.phrase
+            && texts.iter().any(|text| text.plain().contains(phrase))
+        {
             points += IN_A_ROW;
         }
-        let title_bytes = match texts.first() {
+        let title_bytes = match texts.first().map(Searchable::plain) {
             Some(title) if !title.is_empty() => title.len(),
             _ => usize::MAX,
         };
@@ -138,22 +123,24 @@ impl<'a> Keyword<'a> {
         }
     }
 
-    fn texts(&self, record: &Record) -> Vec<String> {
+    fn texts(&self, record: &Record) -> Vec<Searchable> {
         self.slots
             .iter()
-            .map(|slot| text::searchable(record.get(*slot).text().unwrap_or_default()))
+            .map(|slot| Searchable::of(record.get(*slot).text().unwrap_or_default()))
             .collect()
     }
 }
 
-/// Those of the best place where `word` begins a word of `texts`, of which the first is the title.
-fn best_points(word: &str, texts: &[String]) -> usize {
-    let mut best = 0;
-    for (at, text) in texts.iter().enumerate() {
-        let place = if at == 0 { IN_TITLE } else { ELSEWHERE };
-        for own in text::beginnings(text).filter(|own| own.starts_with(word)) {
-            best = best.max(if own == word { place + WHOLE } else { place });
-        }
+/// Those of the best place where `texts` have a part that they match. The first text is the title.
+fn best_points(part: &Part, texts: &[Searchable]) -> usize {
+    let (title, _) = texts.split_at(texts.len().min(1));
+    if part.is_whole_in(title) {
+        IN_TITLE + WHOLE
+    } else if part.is_in(title) {
+        IN_TITLE
+    } else if part.is_whole_in(texts) {
+        ELSEWHERE + WHOLE
+    } else {
+        ELSEWHERE
     }
-    best
 }

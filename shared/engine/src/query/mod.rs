@@ -13,6 +13,7 @@ mod hint;
 mod hit;
 mod include;
 mod keyword;
+mod near;
 mod order;
 mod page;
 mod pager;

@@ -2,7 +2,7 @@
 
 use super::best::Best;
 use super::find;
-use super::hit::{Hit, excerpt, offset_in};
+use super::hit::{Hit, excerpt};
 use super::keyword::Keyword;
 use super::order::Order;
 use super::selection::Selection;
@@ -11,8 +11,10 @@ use super::top::Top;
 use crate::access::Access;
 use crate::record::{ScreenedRecord, View};
 use aura_catalog::{Action, Catalog, Column, Join, Joined, Model, Query, Tool};
-use aura_types::value::{Value, text};
-use aura_types::{Result, Slot};
+use aura_types::value::Value;
+use aura_types::value::search::Sought;
+use aura_types::value::text::{self, offset_in};
+use aura_types::{Result, Slot, limits};
 use std::ops::Range;
 
 /// A named query's phrase that a search has.
@@ -45,25 +47,36 @@ impl<'a> Phrase<'a> {
         }
         let (tool, query, bytes) = found.into_iter().max_by_key(|(_, _, bytes)| bytes.len())?;
         folded.replace_range(bytes, " ");
+        let other_words = text::telling_words(&folded);
+        // Cutting out fillers can leave more words than a search may have.
+        if other_words.len() > limits::KEYWORDS {
+            return None;
+        }
         Some(Self {
             tool,
             query,
-            other_words: text::telling_words(&folded),
+            other_words,
         })
     }
 
-    pub async fn run(&self, access: &Access<'_>, count: usize) -> Result<Vec<Hit>> {
+    /// What its other words ask for, if it has any.
+    pub fn narrowing(&self) -> Option<Sought> {
+        Sought::parse(&self.other_words.join(" "))
+    }
+
+    pub async fn run(
+        &self,
+        access: &Access<'_>,
+        narrowing: Option<Sought>,
+        count: usize,
+    ) -> Result<Vec<Hit>> {
         let model = access.catalog().model(self.query.selection.model)?;
         let view = View::of(access, model)?;
         let searched;
         let mut selection = Selection::bind(view, &self.query.selection, &Value::Empty)?;
-        if !self.other_words.is_empty() {
+        if let Some(sought) = narrowing {
             searched = searched_slots(access.catalog(), &mut selection)?;
-            selection.keyword = Some(Keyword {
-                list: None,
-                slots: &searched,
-                words: self.other_words.clone(),
-            });
+            selection.keyword = Some(Keyword::new(None, &searched, sought));
         }
         let view = &selection.view;
         let mut shape = Shape::of(view, self.query)?;

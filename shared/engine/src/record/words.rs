@@ -8,7 +8,8 @@ use crate::instance::Instance;
 use crate::job::Job;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::limits::COMMIT_ITEMS;
-use aura_store::{Expect, Key, Partition, Reader, Transaction, Try, layout, records, retry};
+use aura_store::{Expect, Key, Partition, Range, Reader, Transaction, Try, layout, records, retry};
+use aura_types::value::search::{Lookup, Searchable};
 use aura_types::value::{Record, Value, text};
 use aura_types::{DerivedId, Id, ModelId, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
@@ -64,20 +65,34 @@ enum EntryChange {
 pub type Term<'t> = (&'t str, bool);
 
 /// The terms of a record's searchable texts, of which the first is its title.
-pub fn terms(texts: &[String]) -> impl Iterator<Item = Term<'_>> {
-    texts
-        .iter()
-        .enumerate()
-        .flat_map(|(at, text)| text::beginnings(text).map(move |word| (text::term(word), at > 0)))
+pub fn terms(texts: &[Searchable]) -> impl Iterator<Item = Term<'_>> {
+    texts.iter().enumerate().flat_map(|(at, text)| {
+        text.beginnings()
+            .map(move |word| (text::term(word), at > 0))
+    })
 }
 
+/// The byte after a term says where it is. No term has a byte this low, so a term sorts before longer ones.
+const IN_TITLE: u8 = 0;
+const ELSEWHERE: u8 = 1;
+
 pub fn entry((term, is_outside_title): Term<'_>, id: Id) -> Vec<u8> {
-    [
-        term.as_bytes(),
-        &[0, u8::from(is_outside_title)],
-        id.bytes(),
-    ]
-    .concat()
+    let place = if is_outside_title {
+        ELSEWHERE
+    } else {
+        IN_TITLE
+    };
+    [term.as_bytes(), &[place], id.bytes()].concat()
+}
+
+/// The entries of `list` whose terms a lookup covers.
+pub fn range(list: &Partition, lookup: &Lookup) -> Range {
+    let term = lookup.term.as_bytes();
+    let mut range = list.starting_with(term.to_vec());
+    if lookup.is_whole {
+        range.end = Some([term, &[ELSEWHERE + 1]].concat());
+    }
+    range
 }
 
 pub fn differ(edit: &Edit<'_>, list: DerivedId, slots: &[Slot]) -> bool {
@@ -197,10 +212,10 @@ fn texts(record: Option<&Record>, slots: &[Slot]) -> Vec<Value> {
         .collect()
 }
 
-fn searchable(values: &[Value]) -> Vec<String> {
+fn searchable(values: &[Value]) -> Vec<Searchable> {
     values
         .iter()
-        .map(|value| text::searchable(value.text().unwrap_or("")))
+        .map(|value| Searchable::of(value.text().unwrap_or("")))
         .collect()
 }
 

@@ -4,7 +4,7 @@
 mod tests;
 
 use super::expression::{Expression, Scope};
-use super::{EMPTY, Kind, Value, parse, text};
+use super::{EMPTY, Kind, Value, parse, search, text};
 use crate::{Result, Slot, limits};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -224,8 +224,8 @@ impl Op {
                 order(first).is_some_and(Ordering::is_ge)
                     && order(second).is_some_and(Ordering::is_le)
             }
-            Op::Contains => test_folded(value, first, |whole, part| whole.contains(part)),
-            Op::StartsWith => test_folded(value, first, |whole, part| whole.starts_with(part)),
+            Op::Contains => test_texts(value, first, search::contains),
+            Op::StartsWith => test_texts(value, first, starts_with),
             Op::IsNull => value.is_empty(),
             Op::NotNull => !value.is_empty(),
             Op::SameMonth => match (value.day(zone), first.day(zone)) {
@@ -260,10 +260,15 @@ fn compare(value: &Value, operand: &Value, zone: &TimeZone) -> Option<Ordering> 
     }
 }
 
-/// Tests two texts whatever their case and accents. It fails if either is no text.
-fn test_folded(value: &Value, operand: &Value, test: impl Fn(&str, &str) -> bool) -> bool {
+/// An index answers it, so it goes by the spelling that texts are sorted by.
+fn starts_with(whole: &str, start: &str) -> bool {
+    text::fold(whole).starts_with(&text::fold(start))
+}
+
+/// It fails if either value is no text.
+fn test_texts(value: &Value, operand: &Value, test: impl Fn(&str, &str) -> bool) -> bool {
     match (value, operand) {
-        (Value::Text(whole), Value::Text(part)) => test(&text::fold(whole), &text::fold(part)),
+        (Value::Text(whole), Value::Text(part)) => test(whole, part),
         _ => false,
     }
 }

@@ -12,6 +12,7 @@ pub mod pattern;
 mod period;
 mod record;
 mod rule;
+pub mod search;
 mod shown;
 #[cfg(test)]
 mod strategies;

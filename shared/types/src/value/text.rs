@@ -8,14 +8,8 @@ use icu_properties::props::{
 use icu_properties::{CodePointMapData, CodePointSetData};
 use std::borrow::Cow;
 use std::iter;
-use std::ops::RangeInclusive;
+use std::ops::Range;
 
-const APOSTROPHES: [char; 2] = ['\'', '’'];
-const PHONE_DIGITS: RangeInclusive<usize> = 7..=15;
-/// What may stand between the digits of a phone number.
-const PHONE_PUNCTUATION: &str = " -.()/";
-/// The fewest last digits by which a phone number is found.
-const SHORTEST_PHONE_END: usize = 3;
 /// The characters of a term, in scripts with and without spaces.
 const SPACED_TERM_CHARS: usize = 32;
 const UNSPACED_TERM_CHARS: usize = 2;
@@ -66,65 +60,11 @@ pub fn fold(text: &str) -> String {
         .into_owned()
 }
 
-/// Folded text, followed by the ends of each phone number in it. So any part of one is found, however it is spaced.
-pub fn searchable(text: &str) -> String {
-    let mut folded = fold(text);
-    for number in phone_numbers(&folded) {
-        for start in 0..=number.len() - SHORTEST_PHONE_END {
-            let (_, end) = number.split_at(start);
-            folded.push(' ');
-            folded.push_str(end);
-        }
-    }
-    folded
-}
-
-/// The digits of each phone number in folded text. Two spaces in a row end a number.
-fn phone_numbers(folded: &str) -> Vec<String> {
-    let ends_run = |c: char| !c.is_alphanumeric() && !PHONE_PUNCTUATION.contains(c);
-    let mut numbers = Vec::new();
-    for run in folded.split(ends_run).flat_map(|run| run.split("  ")) {
-        // Most text has too few digits, and is spared being cut into words.
-        let digits = run.bytes().filter(u8::is_ascii_digit).count();
-        if digits < *PHONE_DIGITS.start() {
-            continue;
-        }
-        let words: Vec<&str> = words(run).collect();
-        for group in words.split(|word| !is_digits(word)) {
-            let number = group.concat();
-            if PHONE_DIGITS.contains(&number.len()) {
-                numbers.push(number);
-            }
-        }
-    }
-    numbers
-}
-
-fn is_digits(word: &str) -> bool {
-    word.bytes().all(|byte| byte.is_ascii_digit())
-}
-
 /// Words of a request that say nothing of what is wanted.
 pub fn is_filler(word: &str) -> bool {
     const FILLERS: &str = "a about all an and any are at be by can could do does for from has have i in is it its me my of on our please s \
         show that the their there these this to us want was we what which who will with would you your 的 の";
     FILLERS.split(' ').any(|filler| filler == word)
-}
-
-/// Folded text without the `'s` of its possessives.
-pub fn without_possessives(folded: &str) -> String {
-    let Some((start, rest)) = folded.split_once(APOSTROPHES) else {
-        return folded.to_owned();
-    };
-    let mut plain = start.to_owned();
-    for part in rest.split(APOSTROPHES) {
-        plain.push(' ');
-        match part.strip_prefix('s') {
-            Some(rest) if !rest.starts_with(char::is_alphanumeric) => plain.push_str(rest),
-            _ => plain.push_str(part),
-        }
-    }
-    plain
 }
 
 /// The words of a folded request that say what it is about. In "Will's", "will" is a name and no filler.
@@ -244,6 +184,34 @@ pub fn words(folded: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The words of folded text, with those as one that `belong_together`. It is given a word, a gap and the next word.
+pub fn joined_words(folded: &str, belong_together: impl Fn(&str, &str, &str) -> bool) -> Vec<&str> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    let mut previous = "";
+    for word in words(folded) {
+        let start = offset_in(folded, word);
+        let end = start + word.len();
+        if let Some(span) = spans.last_mut()
+            && let Some(gap) = folded.get(span.end..start)
+            && belong_together(previous, gap, word)
+        {
+            span.end = end;
+        } else {
+            spans.push(start..end);
+        }
+        previous = word;
+    }
+    spans
+        .into_iter()
+        .filter_map(|span| folded.get(span))
+        .collect()
+}
+
+/// The byte at which `part`, a slice of `whole`, starts.
+pub fn offset_in(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
 /// Each place where a searched word may begin, with the text from there to the end of its word.
 /// Without spaces to go by, a word may begin at any character.
 pub fn beginnings(folded: &str) -> impl Iterator<Item = &str> {
@@ -266,7 +234,7 @@ pub fn term(word: &str) -> &str {
 }
 
 #[inline]
-fn is_unspaced(word: &str) -> bool {
+pub fn is_unspaced(word: &str) -> bool {
     word.chars()
         .next()
         .is_some_and(|c| class(c) == Class::Unspaced)

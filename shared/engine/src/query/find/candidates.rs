@@ -81,7 +81,7 @@ impl Candidates<'_> {
             return Ok(None);
         };
         let lists = index::word_ranges(self.selection).into_iter();
-        let reads = try_join_all(lists.map(|range| self.read(vec![range])));
+        let reads = try_join_all(lists.map(|ranges| self.read(ranges)));
         let (unlisted, listed) = try_join(self.read(vec![marks]), reads).await?;
         let (Some(unlisted), Some(mut ids)) = (unlisted, common(listed)) else {
             return Ok(None);

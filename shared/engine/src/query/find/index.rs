@@ -1,8 +1,8 @@
 //! Where the store lists the records that can meet a condition: in ranges of an index, or under unique values.
 
 use crate::query::selection::Selection;
-use crate::record::View;
 use crate::record::claims::Claim;
+use crate::record::{View, words};
 use aura_store::{Key, Partition, Range, layout, past_prefix};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{EMPTY_KEY, Kind, Value, number};
@@ -209,8 +209,8 @@ pub fn claims(view: &View<'_>, condition: &Condition) -> Option<Vec<Key>> {
     Some(sorts.into_iter().map(|sort| claims.key(sort)).collect())
 }
 
-/// The ranges of the word list that each hold every match, the leading one first.
-pub fn word_ranges(selection: &Selection<'_>) -> Vec<Range> {
+/// Sets of ranges of the word list, each of which holds every match. The first is in the order of the results.
+pub fn word_ranges(selection: &Selection<'_>) -> Vec<Vec<Range>> {
     let Some(keyword) = &selection.keyword else {
         return Vec::new();
     };
@@ -218,10 +218,16 @@ pub fn word_ranges(selection: &Selection<'_>) -> Vec<Range> {
         return Vec::new();
     };
     let list = layout::derived(selection.view.access.tenant(), list);
-    let prefixes = keyword.prefixes().into_iter();
-    prefixes
-        .map(|prefix| list.starting_with(prefix.into()))
-        .collect()
+    let mut sets = Vec::new();
+    for lookups in &keyword.lookups {
+        sets.push(
+            lookups
+                .iter()
+                .map(|lookup| words::range(&list, lookup))
+                .collect(),
+        );
+    }
+    sets
 }
 
 /// Where the marks are of the records whose words are not all in the searched list yet.

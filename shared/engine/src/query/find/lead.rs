@@ -52,7 +52,7 @@ impl Lead {
                 let leading = index::word_ranges(selection).into_iter().next()?;
                 Self {
                     unlisted: index::unlisted_words(selection),
-                    ..Self::of(vec![leading], Keys::Position, false)
+                    ..Self::of(leading, Keys::Position, false)
                 }
             }
         };
