@@ -14,6 +14,7 @@ on_every_store!(
     look_alikes_are_kept_and_reported,
     a_call_that_just_fitted_still_fits,
     an_apply_and_the_upgrade_each_go_on,
+    a_new_key_field_finds_a_value_in_another_encoding,
     a_new_app_refuses_a_value_in_another_encoding,
 );
 
@@ -218,6 +219,18 @@ async fn an_apply_and_the_upgrade_each_go_on(backend: Backend) {
     let rows = admin.rows("list:part", by_name).await;
     assert_eq!(rows.as_array().unwrap().len(), PARTS);
     assert_eq!(duplicates(admin).await.len(), 2);
+}
+
+async fn a_new_key_field_finds_a_value_in_another_encoding(backend: Backend) {
+    let fixture = open(backend).await;
+    let keyed = edited(
+        APP,
+        "title_field: name",
+        "title_field: name\n    key_field: code",
+    );
+    fixture.admin.apply(&keyed).await.ok();
+    let found = fixture.admin.call("get:part", json!({ "id": NAIVE })).await;
+    assert_eq!(found.ok()["record"]["id"], fixture.facts["naive"]);
 }
 
 async fn a_new_app_refuses_a_value_in_another_encoding(backend: Backend) {

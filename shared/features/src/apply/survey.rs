@@ -37,7 +37,10 @@ fn keeps_records(old: &Model, new: &Model) -> bool {
         }
         None => !field.param.required,
     });
+    // A key is looked up by its claim alone, which the upgrade may have yet to move.
+    let needs_upgrade = old.is_upgrading() && new.key != old.key;
     keeps_rules
+        && !needs_upgrade
         && old.in_vault() == new.in_vault()
         && old.declared().all(|was| new.field_at(was.slot).is_some())
         && new
