@@ -1,7 +1,7 @@
 //! Asks Aura and SQLite the same question, and holds the answers against each other.
 
 use super::dice::Dice;
-use super::mirror::{Mirror, Reader};
+use super::mirror::{Mirror, Reader, without_titles_of_people};
 use super::models::Kind;
 use super::questions::{Call, Question};
 use super::sql::{Columns, Names, Table, Translator, items, text};
@@ -152,13 +152,6 @@ fn check_included(
     let rows: Vec<_> = rows.map(without_titles_of_people).collect();
     assert_eq!(rows, expected, "{asked}");
     assert_eq!(included["total"], ids.len(), "{asked}");
-}
-
-/// The mirror has no accounts.
-fn without_titles_of_people(row: &Value) -> Value {
-    let mut members = row.as_object().unwrap().clone();
-    members.retain(|name, _| !name.ends_with("owner_title") && !name.ends_with("created_by_title"));
-    members.into()
 }
 
 fn place_column(order: &str) -> (String, Term) {

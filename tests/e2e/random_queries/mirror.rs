@@ -126,8 +126,16 @@ impl<'a> Mirror<'a> {
             for (at, (label, term)) in columns.iter().enumerate() {
                 row[label] = term.shown(cells.get_unwrap(at));
             }
-            rows.push(row);
+            rows.push(without_titles_of_people(&row));
         }
         rows
     }
+}
+
+/// The mirror has no accounts. A person's title is an email or empty, so each such title is left out.
+pub fn without_titles_of_people(row: &Value) -> Value {
+    let names_a_record = |title: &Value| title.as_str().is_some_and(|text| !text.contains('@'));
+    let mut members = row.as_object().unwrap().clone();
+    members.retain(|name, value| !name.ends_with("_title") || names_a_record(value));
+    members.into()
 }
