@@ -14,7 +14,10 @@ mod lambda;
 mod load;
 mod local;
 mod process;
+mod questions;
 mod records;
+mod reports;
+mod sales;
 mod scale;
 mod services;
 mod toolbox;
@@ -29,7 +32,7 @@ use tempfile::TempDir;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "scale", "disk", "wide", "doors", "transactions", "finding", "console", "records", "services", "lambda"])]
+    #[arg(default_values = ["local", "reports", "scale", "disk", "wide", "doors", "transactions", "finding", "console", "records", "services", "lambda"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -58,6 +61,8 @@ impl Options {
 enum Benchmark {
     /// One process on SQLite, beside Google's MCP Toolbox
     Local,
+    /// Sums, groups and filters over a hundred times the records, beside Toolbox
+    Reports,
     /// Up to a hundred times the records, and a thousand tenants
     Scale,
     /// The disk that a customer and a long note take
@@ -86,6 +91,7 @@ async fn main() -> Result<()> {
     for benchmark in &options.benchmarks {
         match benchmark {
             Benchmark::Local => local::beside_toolbox(&options).await?,
+            Benchmark::Reports => reports::beside_toolbox(&options).await?,
             Benchmark::Lambda => lambda::beside_python(&options).await?,
             Benchmark::Transactions => transactions::orders_and_seals(&options).await?,
             Benchmark::Finding => finding::in_a_large_catalog(&options).await?,

@@ -24,8 +24,17 @@ const SCHEMA: &str = "
 pub async fn start(options: &Options, folder: &Path) -> Result<(Endpoint, Process)> {
     let database = folder.join("crm.db");
     fill(&database, options.records)?;
-    let config = folder.join("tools.yaml");
-    std::fs::write(&config, configuration(&database).to_string())?;
+    serve(options, &database, tools()).await
+}
+
+/// Serves `tools`, by name, on a database.
+pub async fn serve(options: &Options, database: &Path, tools: Json) -> Result<(Endpoint, Process)> {
+    let sources = json!({ "crm": { "kind": "sqlite", "database": database } });
+    let config = database.with_file_name("tools.yaml");
+    std::fs::write(
+        &config,
+        json!({ "sources": sources, "tools": tools }).to_string(),
+    )?;
 
     let endpoint = Endpoint::free()?;
     let mut command = Command::new(program(options)?);
@@ -49,20 +58,19 @@ fn program(options: &Options) -> Result<PathBuf> {
     Ok(Path::new(&package).join("bin/toolbox"))
 }
 
-fn configuration(database: &Path) -> Json {
+fn tools() -> Json {
     let search = "SELECT c.* FROM customer_text t JOIN customer c ON c.id = t.rowid WHERE customer_text MATCH ? ORDER BY rank LIMIT 20";
-    let tools = json!({
+    json!({
         "get": tool("SELECT * FROM customer WHERE id = ?", &[("id", "integer")]),
         "list": tool("SELECT * FROM customer WHERE status = ? ORDER BY id LIMIT 20", &[("status", "string")]),
         "search": tool(search, &[("keyword", "string")]),
         "count": tool("SELECT status, count(*) AS customers FROM customer GROUP BY status", &[]),
         "create": tool("INSERT INTO customer (name, status) VALUES (?, ?) RETURNING *", &[("name", "string"), ("status", "string")]),
-    });
-    json!({ "sources": { "crm": { "kind": "sqlite", "database": database } }, "tools": tools })
+    })
 }
 
 /// `parameters` gives the name and the type of each `?`.
-fn tool(statement: &str, parameters: &[(&str, &str)]) -> Json {
+pub fn tool(statement: &str, parameters: &[(&str, &str)]) -> Json {
     let parameters: Vec<Json> = parameters
         .iter()
         .map(|(name, kind)| json!({ "name": name, "type": kind, "description": name }))
