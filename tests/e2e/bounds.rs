@@ -87,8 +87,7 @@ fn first_names() -> Value {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn many_lists_of_large_records_fit_under_a_memory_cap() {
-    // On SQLite, a list gives way to the others only after 128 reads of about a megabyte. With fewer records, each
-    // would finish before the next began, and their memory would not add up.
+    // With few records, each list would finish before the next began, and their memory would not add up.
     const RECORDS: usize = 1500;
     const CONNECTIONS: usize = 64;
 
@@ -168,7 +167,7 @@ async fn sqlite_removes_a_running_total_that_becomes_empty() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_query_examines_a_bounded_number_of_running_totals() {
+async fn a_query_reads_any_number_of_running_totals() {
     const RUNNING_TOTALS: usize = 100_000;
     const ITEMS_PER_COMMIT: usize = 100;
 
@@ -192,12 +191,9 @@ async fn a_query_examines_a_bounded_number_of_running_totals() {
     for committed in join_all(commits).await {
         committed.unwrap();
     }
-    let refusal = app
-        .admin
-        .rest("list:file", json!({ "with_total": true }))
-        .await
-        .error("too_large");
-    assert!(refusal.contains("100000 running totals"), "{refusal}");
+    let count = json!({ "aggregates": { "files": "count" } });
+    let page = app.admin.rest("list:file", count).await.ok();
+    assert_eq!(page["rows"], json!([{ "files": RUNNING_TOTALS + 1 }]));
 }
 
 async fn large_rows_page_without_gaps(backend: Backend) {

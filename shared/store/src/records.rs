@@ -140,10 +140,10 @@ impl Projection {
     }
 
     /// The record with only the wanted values.
+    #[inline]
     pub fn decode(&self, bytes: &[u8]) -> Result<Record> {
         let (VERSION, body) = codec::split_version(bytes)? else {
-            // An older layout cannot be read in part, so it takes the way through today's.
-            return self.decode(&encode(&decode(bytes)?)?);
+            return self.decode_older(bytes);
         };
         let Cells(rows) = Encoding::Postcard.decode(body)?;
         let mut values = Vec::with_capacity(self.width);
@@ -162,6 +162,12 @@ impl Projection {
             }
         }
         Ok(Record::from(values))
+    }
+
+    /// An older layout cannot be read in part, so it takes the way through today's.
+    #[cold]
+    fn decode_older(&self, bytes: &[u8]) -> Result<Record> {
+        self.decode(&encode(&decode(bytes)?)?)
     }
 }
 

@@ -26,10 +26,7 @@ pub async fn beside_toolbox(options: &Options) -> Result<()> {
     let count = options.records * SCALE;
     let questions = questions::all(count);
     let folder = options.temporary_folder()?;
-    let app = folder.path().join("app");
-    std::fs::create_dir(&app)?;
-    std::fs::write(app.join("sales.yaml"), sales::APP)?;
-    let aura = Aura::start(options, &[&app.to_string_lossy()], &[])?;
+    let aura = Aura::start(options, &[sales::APP], &[])?;
     let customers = fill_aura(&aura.endpoint, count).await?;
     let (peer, peer_process) = start_peer(options, folder.path(), count, &questions).await?;
 

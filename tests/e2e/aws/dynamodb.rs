@@ -24,10 +24,14 @@ const PASSING_FAULTS: [Fault; 6] = [
 ];
 
 async fn start() -> (TestApp, Proxy) {
+    start_with(CRM).await
+}
+
+pub async fn start_with(files: &[&str]) -> (TestApp, Proxy) {
     let emulator = Emulator::dynamodb().await;
     let proxy = Proxy::to(&emulator.url).await;
     let store = store(&proxy.url, Tables::named("aura")).await;
-    let app = TestApp::on(Arc::new(store), Box::new(emulator), CRM).await;
+    let app = TestApp::on(Arc::new(store), Box::new(emulator), files).await;
     (app, proxy)
 }
 

@@ -5,6 +5,7 @@ mod functions;
 mod gateway;
 mod key_rotation;
 mod proxy;
+mod reports;
 mod roles;
 mod usage;
 

@@ -240,9 +240,7 @@ impl Op {
 fn equals(value: &Value, operand: &Value, caseless: bool, zone: &TimeZone) -> bool {
     match (value, operand) {
         (Value::Empty, _) => false,
-        (Value::Text(a), Value::Text(b)) => {
-            text::comparable(a, caseless) == text::comparable(b, caseless)
-        }
+        (Value::Text(a), Value::Text(b)) => text::are_equal(a, b, caseless),
         (Value::Time(_), Value::Date(_)) | (Value::Date(_), Value::Time(_)) => {
             value.day(zone) == operand.day(zone)
         }

@@ -20,6 +20,7 @@ pub struct Record {
 }
 
 impl From<Vec<Value>> for Record {
+    #[inline]
     fn from(values: Vec<Value>) -> Self {
         Self {
             values,
@@ -41,6 +42,7 @@ impl Record {
     }
 
     /// A record that is new or was stored always has one. Do not ask a row of totals, which is no record of a model.
+    #[inline]
     pub fn id(&self) -> Id {
         self.get(Slot::ID).id().unwrap_or_default()
     }
@@ -59,10 +61,12 @@ impl Record {
         &self.values
     }
 
+    #[inline]
     pub fn get(&self, slot: Slot) -> &Value {
         self.values.get(usize::from(slot.0)).unwrap_or(&EMPTY)
     }
 
+    #[inline]
     pub fn set(&mut self, slot: Slot, value: Value) {
         match self.values.get_mut(usize::from(slot.0)) {
             Some(place) => *place = value,

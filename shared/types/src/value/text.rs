@@ -24,6 +24,17 @@ pub fn canonical(text: &str) -> Cow<'_, str> {
     ComposingNormalizer::new_nfc().normalize(text)
 }
 
+pub fn are_equal(a: &str, b: &str, caseless: bool) -> bool {
+    if !a.is_ascii() || !b.is_ascii() {
+        return comparable(a, caseless) == comparable(b, caseless);
+    }
+    if caseless {
+        a.eq_ignore_ascii_case(b)
+    } else {
+        a == b
+    }
+}
+
 /// Two texts are equal if these are.
 pub fn comparable(text: &str, caseless: bool) -> Cow<'_, str> {
     if caseless {

@@ -193,10 +193,7 @@ impl Candidates<'_> {
         if !needs_target {
             return Ok(None);
         }
-        match self.ids_of(&targets).await? {
-            Some(ids) => self.naming(join.reference, &ids).await,
-            None => Ok(None),
-        }
+        self.referring_to(join, &targets).await
     }
 
     async fn by_has(&self, slot: Slot) -> Found {
@@ -217,9 +214,29 @@ impl Candidates<'_> {
         if ids.len() > self.most_ids() {
             return Ok(None);
         }
+        if slot == Slot::ID {
+            return Ok(Some(ids.clone()));
+        }
+        if let Some(join) = self.join_into(slot) {
+            let targets = Selection::all(self.selection.view.open(join.model)?);
+            return Box::pin(self.referring_to(join, &targets.under(join.field, ids.clone())))
+                .await;
+        }
         let operands = ids.iter().copied().map(Value::Id).collect();
-        let condition = Filter::Field(Condition::new(slot, &Kind::Id, Op::In, operands));
-        Box::pin(self.of_all(&[condition])).await
+        let condition = Condition::new(slot, &Kind::Id, Op::In, operands);
+        if self.selection.view.model.index(slot).is_some() {
+            self.listed(&[&condition]).await
+        } else {
+            self.named(&[&condition]).await
+        }
+    }
+
+    /// The records for which `join` reaches one of `targets`.
+    async fn referring_to(&self, join: &Join, targets: &Selection<'_>) -> Found {
+        match self.ids_of(targets).await? {
+            Some(ids) => self.naming(join.reference, &ids).await,
+            None => Ok(None),
+        }
     }
 
     async fn ids_of(&self, selection: &Selection<'_>) -> Found {
