@@ -53,7 +53,7 @@ pub async fn beside_toolbox(options: &Options) -> Result<()> {
 /// Each side's median. A write comes before each ask, so that neither can answer from a cache.
 async fn ask_in_turn(aura: &Endpoint, peer: &Endpoint, question: &Question) -> Result<[f64; 2]> {
     let free_sale = json!({ "status": "done", "day": "2025-01-01", "amount": 0 });
-    let own_write = aura::tool_request("cmd_sale_create", free_sale, "Created");
+    let own_write = aura::tool_request("cmd_sale_create", free_sale, "0.00");
     let peer_write = Request::mcp("create", "{}", Expected::once("id"));
     let peer_ask = Request::mcp(
         question.name,
