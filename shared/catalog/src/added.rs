@@ -90,22 +90,22 @@ impl Added {
             Self::Where => once!(Param::optional(
                 "where",
                 parts(limits::CONDITIONS),
-                "Conditions that must all hold."
+                "All must hold."
             )),
             Self::Keyword => once!(Param::optional(
                 "keyword",
                 Kind::String,
-                "Words, or their beginnings, that must all be in the searchable text."
+                "Words or their beginnings, all in the searchable text."
             )),
             Self::Sort => once!(Param::optional(
                 "sort",
                 names(limits::SORT_KEYS),
-                "Fields, paths or aggregates; a leading - sorts descending."
+                "A leading - sorts descending."
             )),
             Self::Fields => once!(Param::optional(
                 "fields",
                 names(FIELD_NAMES),
-                "Return only these fields or paths."
+                "Fields or paths to return."
             )),
             Self::GroupBy => once!(Param::optional(
                 "group_by",
@@ -115,30 +115,27 @@ impl Added {
             Self::Aggregates => once!(Param::optional(
                 "aggregates",
                 Kind::Json,
-                "By name, as in {n: count, revenue: {sum: total}}; also avg, min, max, count_distinct."
+                "As in {n: count, revenue: {sum: total}}; also avg, min, max, count_distinct."
             )),
             Self::Having => once!(Param::optional(
                 "having",
                 parts(limits::CONDITIONS),
-                "Conditions on the aggregates."
+                "Conditions on aggregates."
             )),
             Self::Include => once!(Param::optional(
                 "include",
                 parts(limits::SUBQUERIES),
-                "Add the records that refer to it: {model, by, as, where, fields, sort, limit}."
+                "Records that refer to it: {model, by, as, where, fields, sort, limit}."
             )),
             Self::Limit => once!(Param::optional(
                 "limit",
                 Rule::integer(1, Some(limits::PAGE_ROWS as u64)),
-                &format!(
-                    "Rows in a page; {} unless given.",
-                    limits::DEFAULT_PAGE_ROWS
-                )
+                &format!("{} unless given.", limits::DEFAULT_PAGE_ROWS)
             )),
             Self::Cursor => once!(Param::optional(
                 "cursor",
                 Kind::String,
-                "The next_cursor of the page before."
+                "The last next_cursor."
             )),
             Self::WithTotal => once!(Param::optional(
                 "with_total",

@@ -265,7 +265,7 @@ impl<'a> Compiler<'a> {
 
     fn add_read_tools(&mut self, at: &Node, model: &Model) {
         let code = &model.code;
-        let list = format!("List, filter and sort {code} records.");
+        let list = format!("List, filter, sort or total {code} records.");
         self.add_tool(at, read_tool(model, "list", list, Action::List(model.id)));
         let get = format!("Read one {code} record by its {}.", model.id_or_key());
         let get = Tool {

@@ -58,6 +58,6 @@ pub mod oauth {
 pub mod store {
     pub use aura_store::{
         Action, Batch, Batches, Expect, Item, Key, Page, Partition, Range, Stamp, Store,
-        StoreError, Table, Write, counters, limits,
+        StoreError, Table, Write, counters, limits, work,
     };
 }

@@ -16,7 +16,9 @@ pub use sdk::{config, loader};
 pub use tables::{TableError, Tables};
 
 use async_trait::async_trait;
-use aura_core::store::{Batches, Item, Key, Page, Range, Store, StoreError, Write, limits};
+use aura_core::store::{
+    Batches, Item, Key, Page, Partition, Range, Store, StoreError, Write, limits, work,
+};
 use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::config::retry::RetryConfig;
@@ -59,6 +61,11 @@ impl Store for DynamoStore {
 
     fn scan(&self, range: Range) -> Batches<'_> {
         self.scan_shards(range)
+    }
+
+    /// Each shard is asked, and takes a read unit as a get does.
+    fn range_work(&self, partition: &Partition) -> usize {
+        usize::from(item::shard_count(partition)) * work::GET
     }
 
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError> {

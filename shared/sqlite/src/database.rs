@@ -88,6 +88,7 @@ impl Database {
         };
         let (batch, next) = items::bodies(&self.connection, Bounds::of(&prefix, range))?;
         match next {
+            Some(sort) if range.reverse => range.end = Some(items::successor(&sort)),
             Some(sort) => range.start = sort,
             None => range.clear(),
         }

@@ -24,7 +24,9 @@ const SELECT_ASCENDING: &str =
     "SELECT body, key, stamp FROM items WHERE key >= ? AND key < ? ORDER BY key";
 const SELECT_DESCENDING: &str =
     "SELECT body, key, stamp FROM items WHERE key >= ? AND key < ? ORDER BY key DESC";
-const SELECT_BODIES: &str = "SELECT body, key FROM items WHERE key >= ? AND key < ? ORDER BY key";
+const SCAN_ASCENDING: &str = "SELECT body, key FROM items WHERE key >= ? AND key < ? ORDER BY key";
+const SCAN_DESCENDING: &str =
+    "SELECT body, key FROM items WHERE key >= ? AND key < ? ORDER BY key DESC";
 /// An hour's grace keeps a clock that is set forward for a moment from costing data.
 const SELECT_EXPIRED: &str = "SELECT key FROM items WHERE expires < unixepoch() - 3600 LIMIT ?";
 /// It changes nothing if the old body is in pieces.
@@ -91,6 +93,7 @@ impl<'r> Found<'r> {
     }
 }
 
+#[inline(always)]
 fn body<'r>(connection: &Connection, column: ValueRef<'r>) -> Result<Cow<'r, [u8]>> {
     match column {
         ValueRef::Integer(first) => Ok(Cow::Owned(pieces::read(connection, first)?)),
@@ -153,7 +156,12 @@ pub fn visit(
 
 /// The first batch of a scan, and the sort key that the next one starts at.
 pub fn bodies(connection: &Connection, bounds: Bounds<'_>) -> Result<(Batch, Option<Vec<u8>>)> {
-    let mut select = connection.prepare_cached(SELECT_BODIES)?;
+    let sql = if bounds.reverse {
+        SCAN_DESCENDING
+    } else {
+        SCAN_ASCENDING
+    };
+    let mut select = connection.prepare_cached(sql)?;
     let mut rows = select.query(bounds.keys())?;
     let mut batch = Batch::with_capacity(BATCH_BODIES, BATCH_BYTES);
     while let Some(row) = rows.next()? {

@@ -1,6 +1,6 @@
 //! The store port: batch get, key range, and atomic conditional commit, all within DynamoDB's limits.
 
-use crate::Batch;
+use crate::{Batch, work};
 use async_trait::async_trait;
 use aura_types::{Code, Error};
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -32,6 +32,11 @@ pub trait Store: Send + Sync {
             Ok(Some((page.bodies(), rest)))
         };
         stream::try_unfold(range, next).boxed()
+    }
+
+    /// What it costs to ask for a range of `partition`, whatever it holds, in the units of [`work`].
+    fn range_work(&self, _partition: &Partition) -> usize {
+        work::RANGE
     }
 
     /// Applies all the writes, or none. A refusal is for the first write, in order, that could not be made.

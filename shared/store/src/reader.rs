@@ -249,7 +249,7 @@ impl<'a> Reader<'a> {
             return Ok(Page::default());
         }
         let page = self.range_within_budget(range, limit).await?;
-        self.add_work(work::RANGE + work::ENTRY * page.entries.len());
+        self.add_work(self.range_work(&range.partition) + work::ENTRY * page.entries.len());
         range.resume_after_page(&page);
         // A local store never waits, so a long scan would otherwise starve other calls and outlive its deadline.
         tokio::task::coop::consume_budget().await;
@@ -273,6 +273,11 @@ impl<'a> Reader<'a> {
     /// What its reads have cost so far, in the units of [`work`].
     pub fn work(&self) -> usize {
         self.work.load(Ordering::Relaxed)
+    }
+
+    /// See [`Store::range_work`].
+    pub fn range_work(&self, partition: &Partition) -> usize {
+        self.store.range_work(partition)
     }
 
     fn add_work(&self, work: usize) {

@@ -110,7 +110,7 @@ impl Cells<'_> {
 pub struct Projection {
     /// For each row of cells: whether each one is wanted, as far as the last that is.
     rows: [Vec<bool>; 3],
-    /// How many slots a record has memory for.
+    /// How many slots a record has.
     width: usize,
 }
 
@@ -131,7 +131,7 @@ impl Projection {
         projection
     }
 
-    /// Leaves memory in each record for values that will be put into `slots`.
+    /// Leaves room in each record for values that will be put into `slots`.
     pub fn with_spare(mut self, slots: impl IntoIterator<Item = Slot>) -> Self {
         for slot in slots {
             self.width = self.width.max(usize::from(slot.0) + 1);
@@ -142,32 +142,47 @@ impl Projection {
     /// The record with only the wanted values.
     #[inline]
     pub fn decode(&self, bytes: &[u8]) -> Result<Record> {
-        let (VERSION, body) = codec::split_version(bytes)? else {
-            return self.decode_older(bytes);
+        let mut record = self.blank();
+        self.decode_into(bytes, &mut record)?;
+        Ok(record)
+    }
+
+    #[inline]
+    pub fn blank(&self) -> Record {
+        let mut values = Vec::new();
+        values.resize_with(self.width, Value::default);
+        Record::from(values)
+    }
+
+    /// Replaces the wanted values of a record that [`Self::blank`] has made.
+    pub fn decode_into(&self, bytes: &[u8], record: &mut Record) -> Result<()> {
+        let [VERSION, body @ ..] = bytes else {
+            return self.decode_older(bytes, record);
         };
-        let Cells(rows) = Encoding::Postcard.decode(body)?;
-        let mut values = Vec::with_capacity(self.width);
+        self.read_cells(body, record.values_mut())
+            .ok_or_else(cell::damaged)
+    }
+
+    #[inline]
+    fn read_cells(&self, body: &[u8], values: &mut [Value]) -> Option<()> {
+        let Cells(rows) = postcard::from_bytes(body).ok()?;
         for ((row, wanted), start) in rows.into_iter().zip(&self.rows).zip(ROW_STARTS) {
             let mut cells: &[u8] = row;
             for (slot, is_wanted) in (start..).zip(wanted) {
-                if cells.is_empty() {
-                    break;
-                }
                 if *is_wanted {
-                    values.resize_with(slot, Value::default);
-                    values.push(cell::take(&mut cells)?);
+                    cell::take_into(&mut cells, values.get_mut(slot)?)?;
                 } else {
-                    cell::skip(&mut cells)?;
+                    cell::split_off(&mut cells)?;
                 }
             }
         }
-        Ok(Record::from(values))
+        Some(())
     }
 
     /// An older layout cannot be read in part, so it takes the way through today's.
     #[cold]
-    fn decode_older(&self, bytes: &[u8]) -> Result<Record> {
-        self.decode(&encode(&decode(bytes)?)?)
+    fn decode_older(&self, bytes: &[u8], record: &mut Record) -> Result<()> {
+        self.decode_into(&encode(&decode(bytes)?)?, record)
     }
 }
 

@@ -6,5 +6,5 @@ pub const SCANNED: usize = 1;
 pub const ENTRY: usize = 2;
 /// An item that is read by its key.
 pub const GET: usize = 20;
-/// Asking for a range, whatever it holds.
+/// Asking for a range, whatever it holds, unless the store says otherwise.
 pub const RANGE: usize = 40;

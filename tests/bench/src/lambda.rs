@@ -1,10 +1,10 @@
 //! `aura-mcp` beside AWS's Python MCP handler, each under a loopback Runtime API on the DynamoDB emulator.
 
 use crate::aura::Aura;
-use crate::http::{Endpoint, text, tool_call};
-use crate::process::Process;
+use crate::emulator::Emulator;
+use crate::http::{text, tool_call};
 use crate::{Options, apps};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -40,39 +40,6 @@ pub async fn beside_python(options: &Options) -> Result<()> {
         println!("| {label} | {own:.2} | {peer:.2} | {:.1} |", peer / own);
     }
     Ok(())
-}
-
-struct Emulator {
-    url: String,
-    _process: Process,
-}
-
-impl Emulator {
-    async fn start() -> Result<Self> {
-        let installed = Command::new("infra/emulator").arg("--install").status()?;
-        ensure!(installed.success(), "the emulator did not build");
-        let endpoint = Endpoint::free()?;
-        let mut command = Command::new("infra/emulator");
-        command.arg(endpoint.port.to_string()).stdout(Stdio::null());
-        let process = Process::spawn(&mut command)?;
-        endpoint.ready().await?;
-        Ok(Self {
-            url: format!("http://127.0.0.1:{}", endpoint.port),
-            _process: process,
-        })
-    }
-
-    /// The variables that point an AWS SDK here, and nowhere else.
-    fn variables(&self) -> [(&str, &str); 6] {
-        [
-            ("AWS_ENDPOINT_URL", &self.url),
-            ("AWS_REGION", "us-east-1"),
-            ("AWS_DEFAULT_REGION", "us-east-1"),
-            ("AWS_ACCESS_KEY_ID", "bench"),
-            ("AWS_SECRET_ACCESS_KEY", "bench"),
-            ("AWS_EC2_METADATA_DISABLED", "true"),
-        ]
-    }
 }
 
 /// Stores a large app and one customer, and gives the probe that has `aura-mcp` get that customer.

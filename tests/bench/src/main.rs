@@ -8,6 +8,7 @@ mod console;
 mod customers;
 mod disk;
 mod doors;
+mod emulator;
 mod finding;
 mod http;
 mod lambda;
@@ -17,6 +18,7 @@ mod process;
 mod questions;
 mod records;
 mod reports;
+mod reports_on_dynamodb;
 mod sales;
 mod scale;
 mod services;
@@ -32,7 +34,7 @@ use tempfile::TempDir;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "reports", "scale", "disk", "wide", "doors", "transactions", "finding", "console", "records", "services", "lambda"])]
+    #[arg(default_values = ["local", "reports", "scale", "disk", "wide", "doors", "transactions", "finding", "console", "records", "services", "lambda", "reports-on-dynamodb"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -83,6 +85,8 @@ enum Benchmark {
     Services,
     /// The Lambda function, beside AWS's Python MCP handler
     Lambda,
+    /// What the reports take of a function's processor
+    ReportsOnDynamodb,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -92,6 +96,7 @@ async fn main() -> Result<()> {
         match benchmark {
             Benchmark::Local => local::beside_toolbox(&options).await?,
             Benchmark::Reports => reports::beside_toolbox(&options).await?,
+            Benchmark::ReportsOnDynamodb => reports_on_dynamodb::cpu_time(&options).await?,
             Benchmark::Lambda => lambda::beside_python(&options).await?,
             Benchmark::Transactions => transactions::orders_and_seals(&options).await?,
             Benchmark::Finding => finding::in_a_large_catalog(&options).await?,

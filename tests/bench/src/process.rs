@@ -4,6 +4,10 @@ use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command};
 
+/// In `/proc/PID/stat`, after the name.
+const FIELDS_BEFORE_TIMES: usize = 11;
+const TICK_MS: f64 = 10.0;
+
 pub struct Process {
     pub child: Child,
 }
@@ -18,6 +22,21 @@ impl Process {
         let output = self.child.stdout.as_mut().context("no output")?;
         let line = BufReader::new(output).lines().next();
         Ok(line.context("it printed nothing")??)
+    }
+
+    /// The processor time that it has used, its own and the kernel's.
+    pub fn cpu_ms(&self) -> Result<f64> {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
+        let (_, after_name) = stat.rsplit_once(')').context("no name")?;
+        let mut ticks = 0.0;
+        for field in after_name
+            .split_whitespace()
+            .skip(FIELDS_BEFORE_TIMES)
+            .take(2)
+        {
+            ticks += field.parse::<f64>()?;
+        }
+        Ok(ticks * TICK_MS)
     }
 
     /// The most memory that it has had resident, in megabytes.

@@ -28,6 +28,8 @@ pub async fn beside_toolbox(options: &Options) -> Result<()> {
     let folder = options.temporary_folder()?;
     let aura = Aura::start(options, &[sales::APP], &[])?;
     let customers = fill_aura(&aura.endpoint, count).await?;
+    // Otherwise the server would seal the rows of all those creates while it is measured.
+    aura.measure_cli(&["audit", "seal"])?;
     let (peer, peer_process) = start_peer(options, folder.path(), count, &questions).await?;
 
     println!("\n| Median ms, {count} sales | Aura | Toolbox | Ratio |\n|---|---|---|---|");
@@ -71,7 +73,7 @@ async fn ask_in_turn(aura: &Endpoint, peer: &Endpoint, question: &Question) -> R
     Ok([own, other].map(|times| Timings::new(times, Duration::ZERO).median_ms()))
 }
 
-fn ask(question: &Question) -> Request {
+pub fn ask(question: &Question) -> Request {
     aura::tool_request(
         "list_sale",
         question.arguments.clone(),
@@ -79,7 +81,7 @@ fn ask(question: &Question) -> Request {
     )
 }
 
-async fn time(endpoint: &Endpoint, request: &Request) -> Result<Duration> {
+pub async fn time(endpoint: &Endpoint, request: &Request) -> Result<Duration> {
     let mut connection = endpoint.connect().await?;
     let sent = Instant::now();
     request.check(connection.post(&request.path, &request.body).await?)?;
@@ -104,7 +106,7 @@ async fn p99_beside(
 }
 
 /// Creates everything through the API, and gives the customers' ids.
-async fn fill_aura(endpoint: &Endpoint, count: usize) -> Result<Vec<String>> {
+pub async fn fill_aura(endpoint: &Endpoint, count: usize) -> Result<Vec<String>> {
     let mut connection = endpoint.connect().await?;
     let mut customers = Vec::new();
     for n in 0..sales::customers(count) {

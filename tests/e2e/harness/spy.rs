@@ -1,7 +1,9 @@
 //! Stands in front of a real store, to see what is written and to make commits fail.
 
 use async_trait::async_trait;
-use aura_core::store::{Action, Batches, Item, Key, Page, Range, Store, StoreError, Table, Write};
+use aura_core::store::{
+    Action, Batches, Item, Key, Page, Partition, Range, Store, StoreError, Table, Write,
+};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use tokio::sync::oneshot;
@@ -126,6 +128,10 @@ impl Store for Spy {
 
     fn scan(&self, range: Range) -> Batches<'_> {
         self.store.scan(range)
+    }
+
+    fn range_work(&self, partition: &Partition) -> usize {
+        self.store.range_work(partition)
     }
 
     async fn settle(&self) -> Result<(), StoreError> {

@@ -1,5 +1,5 @@
-//! A model's records as one caller sees them. Filters, sorts and sums only ever get records from here,
-//! with what is hidden already gone, so they have nothing to leak.
+//! A model's records as one caller sees them. Sorts, sums and answers only ever get records from here, with what is
+//! hidden already gone, so they have nothing to leak. A filter may drop records sooner, by values that are plain.
 
 use super::ScreenedRecord;
 use crate::access::Access;

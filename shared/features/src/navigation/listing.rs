@@ -66,6 +66,7 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
     if let Some(declared) = &tool.declared {
         declared.refine(&mut input_schema);
     }
+    query_schema::fill_in(&mut input_schema, tool);
     if tool.takes(Added::Include) && !has_referrers(caller, tool) {
         remove_property(&mut input_schema, Added::Include.name());
     }
@@ -83,7 +84,6 @@ pub(crate) fn describe(caller: &Caller, tool: &Tool) -> Result<Listed> {
                 .iter()
                 .filter(|field| caller.holds_all(&field.needs))
                 .collect();
-            query_schema::fill_in(&mut input_schema);
             if model.words().is_none() {
                 remove_property(&mut input_schema, "keyword");
             }

@@ -62,6 +62,11 @@ impl Record {
     }
 
     #[inline]
+    pub fn values_mut(&mut self) -> &mut [Value] {
+        &mut self.values
+    }
+
+    #[inline]
     pub fn get(&self, slot: Slot) -> &Value {
         self.values.get(usize::from(slot.0)).unwrap_or(&EMPTY)
     }

@@ -217,10 +217,12 @@ impl Candidates<'_> {
         if slot == Slot::ID {
             return Ok(Some(ids.clone()));
         }
-        if let Some(join) = self.join_into(slot) {
-            let targets = Selection::all(self.selection.view.open(join.model)?);
-            return Box::pin(self.referring_to(join, &targets.under(join.field, ids.clone())))
-                .await;
+        if let Some(join) = self.join_into(slot)
+            && let Some((model, field)) = join.field()
+        {
+            let targets =
+                Selection::all(self.selection.view.open(model)?).under(field, ids.clone());
+            return Box::pin(self.referring_to(join, &targets)).await;
         }
         let operands = ids.iter().copied().map(Value::Id).collect();
         let condition = Condition::new(slot, &Kind::Id, Op::In, operands);
@@ -250,7 +252,10 @@ impl Candidates<'_> {
 
     /// The ids that some ranges list.
     async fn read(&self, ranges: Vec<Range>) -> Found {
-        if ranges.len() > self.allowance / work::RANGE {
+        let asking = ranges
+            .iter()
+            .map(|range| self.reader().range_work(&range.partition));
+        if asking.sum::<usize>() > self.allowance {
             return Ok(None);
         }
         let mut waiting = VecDeque::from(ranges);

@@ -7,7 +7,6 @@ use super::sink::Subqueries;
 use crate::query::selection::{Has, IdSet};
 use crate::record::ScreenedRecord;
 use aura_catalog::Parent;
-use aura_store::work;
 use aura_types::value::Value;
 use aura_types::{Error, Id, Result};
 use std::sync::Arc;
@@ -25,7 +24,9 @@ pub async fn fill(
         .iter()
         .filter_map(|record| parent_of(has, record))
         .collect();
-    let allowance = has.known.lock().probed + asked.len() * work::RANGE;
+    let view = &has.selection.view;
+    let probing = asked.len() * view.access.reader().range_work(&view.partition());
+    let allowance = has.known.lock().probed + probing;
     let found = match all_parents(has, allowance, subqueries).await? {
         Some(all) => all,
         None => Arc::new(probe(has, asked, subqueries).await?),

@@ -1,6 +1,7 @@
 //! Tests stored records against a selection. It reads only the values that the test and the sink need.
 
 use super::has;
+use super::sieve::Sieve;
 use super::sink::{Piece, Sink, Subqueries};
 use crate::query::selection::Selection;
 use crate::record::{Joiner, ScreenedRecord};
@@ -15,7 +16,8 @@ pub struct Matcher<'s> {
     subqueries: &'s dyn Subqueries,
     projection: Projection,
     joiner: Joiner<'s>,
-    /// The conditions on a record's own fields come first, so that other records are read only for those that pass.
+    /// The conditions are tested from the cheapest on, so that other records are read only for those that pass.
+    sieve: Sieve<'s>,
     own: Vec<&'s Filter>,
     on_paths: Vec<&'s Filter>,
     with_has: Vec<&'s Filter>,
@@ -37,6 +39,7 @@ impl<'s> Matcher<'s> {
             subqueries,
             projection: selection.view.projection(slots),
             joiner: Joiner::new(&selection.view, &joins)?,
+            sieve: Sieve::new(selection),
             own: Vec::new(),
             on_paths: Vec::new(),
             with_has: Vec::new(),
@@ -47,7 +50,7 @@ impl<'s> Matcher<'s> {
                 matcher.with_has.push(filter);
             } else if joins.iter().any(|join| read.contains(&join.into)) {
                 matcher.on_paths.push(filter);
-            } else {
+            } else if !Sieve::takes(selection, filter) {
                 matcher.own.push(filter);
             }
         }
@@ -57,8 +60,9 @@ impl<'s> Matcher<'s> {
     /// Hands the matches among some stored records to `sink`.
     pub async fn examine(&mut self, bodies: &[&[u8]], sink: &mut dyn Sink) -> Result<()> {
         let selection = self.selection;
+        let bodies = self.sieve.sift(bodies)?;
         let mut stored = Vec::with_capacity(bodies.len());
-        for body in bodies {
+        for body in &bodies {
             stored.push(self.projection.decode(body)?);
         }
         let ids: Vec<_> = stored.iter().map(Record::id).collect();
@@ -78,7 +82,7 @@ impl<'s> Matcher<'s> {
                 Box::pin(has::fill(has, &mut records, self.subqueries)).await?;
             }
             self.retain(&mut records, &self.with_has);
-            sink.take(&records, &Piece::new(&ids, bodies))?;
+            sink.take(&records, &Piece::new(&ids, &bodies))?;
         }
         Ok(())
     }
@@ -91,8 +95,14 @@ impl<'s> Matcher<'s> {
     }
 }
 
+/// Those that are tested once a record has passed the sieve.
 fn tested_slots(selection: &Selection<'_>) -> Vec<Slot> {
-    let mut slots = Filter::slots_of(&selection.filter);
+    let mut slots = Vec::new();
+    for filter in &selection.filter {
+        if !Sieve::takes(selection, filter) {
+            slots.extend(filter.slots());
+        }
+    }
     if let Some(keyword) = &selection.keyword {
         slots.extend(keyword.slots);
     }

@@ -15,6 +15,7 @@ mod lead;
 mod matcher;
 mod pace;
 mod race;
+mod sieve;
 mod sink;
 mod sweep;
 
