@@ -166,6 +166,7 @@ async fn check_sorts(till: &Till, count: usize) {
     for (query, first) in [
         (json!({ "sort": ["-ref"] }), count - 1),
         (json!({ "sort": ["-created_at"] }), count - 1),
+        (json!({ "sort": ["-updated_at"] }), count - 1),
         (json!({ "sort": ["-ref"], "where": since_april }), count - 1),
     ] {
         let rows = till.rows_from_few_items("list:sale", query).await;

@@ -1,6 +1,6 @@
 //! Text as people type it: phones, apostrophes, ligatures, and near spellings when nothing else is found.
 
-use crate::harness::{Backend, CONTACTS, TestApp, User, column};
+use crate::harness::{Backend, Browser, CONTACTS, TestApp, User, column};
 use crate::vaults::Member;
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -10,6 +10,7 @@ on_every_store!(
     each_spelling_finds_the_others,
     near_spellings_are_tried_when_nothing_is_found,
     an_approximate_answer_pages_to_its_end,
+    the_console_says_that_spellings_are_near,
     a_hidden_record_changes_no_approximate_answer,
     a_phrase_is_narrowed_by_a_near_spelling,
     near_spellings_agree_with_a_naive_model,
@@ -120,6 +121,21 @@ async fn near_spellings_are_tried_when_nothing_is_found(backend: Backend) {
         assert_eq!(found.get("approximate"), None);
         assert_eq!(search(admin, keyword).await.get("approximate"), None);
     }
+}
+
+async fn the_console_says_that_spellings_are_near(backend: Backend) {
+    let app = TestApp::start(backend, APP).await;
+    add(&app.admin, "John Smith").await;
+    let mut browser = Browser::signed_in(&app.url, &app.admin.email).await;
+    let near = browser.get("/console/records/firm?keyword=Jhon").await;
+    near.says(200, "John Smith").says(200, "near spellings");
+    let exact = browser.get("/console/records/firm?keyword=John").await;
+    assert!(
+        !exact
+            .says(200, "John Smith")
+            .html
+            .contains("near spellings")
+    );
 }
 
 async fn an_approximate_answer_pages_to_its_end(backend: Backend) {

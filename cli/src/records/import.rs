@@ -170,10 +170,11 @@ async fn check_unseen_file(run: &mut Run<'_>, history: &History<'_>) -> Result<S
 fn refuse_faulty_file(report: &mut Report) -> Error {
     report.imported = 0;
     report.held = 0;
-    Error::invalid(format!(
-        "The file has {} faults, so nothing was imported.",
-        report.faults
-    ))
+    let faults = match report.faults {
+        1 => "1 fault".to_owned(),
+        count => format!("{count} faults"),
+    };
+    Error::invalid(format!("The file has {faults}, so nothing was imported."))
 }
 
 /// Creates the rows of a file that has passed its check. Gives the failure if it stopped part of the way.

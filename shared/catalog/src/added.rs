@@ -35,19 +35,41 @@ impl Added {
         &self.param().code
     }
 
-    /// Whether it is a part of the query that a caller sends.
+    /// Together they are the query that a caller sends.
+    pub const QUERY_PARTS: [Self; 8] = [
+        Self::Where,
+        Self::Keyword,
+        Self::Sort,
+        Self::Fields,
+        Self::GroupBy,
+        Self::Aggregates,
+        Self::Having,
+        Self::Include,
+    ];
+
     pub fn is_query_part(self) -> bool {
-        matches!(
-            self,
-            Self::Where
-                | Self::Keyword
-                | Self::Sort
-                | Self::Fields
-                | Self::GroupBy
-                | Self::Aggregates
-                | Self::Having
-                | Self::Include
-        )
+        Self::QUERY_PARTS.contains(&self)
+    }
+
+    /// A sentence that shows how a part of a query is written, for an error in it.
+    pub fn form(self) -> Option<String> {
+        let example = match self {
+            Self::Where => {
+                r#"[{"field": "customer.country", "op": "eq", "value": "Brazil"}, {"any": [...]}, {"not": [...]}, {"has": {"model": "invoice", "where": [...]}}]"#
+            }
+            Self::Fields => r#"["name", "customer.name"]"#,
+            Self::Sort => r#"["-total", "customer.name"]"#,
+            Self::GroupBy => r#"["customer.country", "day:month"]"#,
+            Self::Aggregates => {
+                r#"{"orders": "count", "revenue": {"sum": {"multiply": ["price", "quantity"]}}}"#
+            }
+            Self::Having => r#"[{"field": "orders", "op": "gt", "value": 3}]"#,
+            Self::Include => {
+                r#"[{"model": "invoice", "where": [...], "fields": ["total"], "sort": ["-day"], "limit": 3}]"#
+            }
+            _ => return None,
+        };
+        Some(format!("The form of `{}` is: {example}", self.name()))
     }
 
     pub fn param(self) -> &'static Param {
@@ -110,7 +132,7 @@ impl Added {
             Self::GroupBy => once!(Param::optional(
                 "group_by",
                 names(limits::GROUP_KEYS),
-                "Fields or paths; date:year, :quarter, :month, :week or :day."
+                "Fields or paths. A date takes :year, :quarter, :month, :week or :day."
             )),
             Self::Aggregates => once!(Param::optional(
                 "aggregates",

@@ -28,7 +28,7 @@ pub struct GroupKey {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Aggregate {
     pub function: Function,
-    /// A bare `count` counts the ids.
+    /// A bare `count` has a number, which no record lacks.
     pub measure: Measure,
     /// Emails that differ only in case count once.
     pub caseless: bool,
@@ -68,7 +68,7 @@ impl Grouping {
         let mut slots = Vec::new();
         for aggregate in &self.aggregates {
             match (aggregate.function, &aggregate.measure) {
-                (Function::Count, Measure::Field(Slot::ID)) => {}
+                (Function::Count, Measure::Number(_)) => {}
                 (Function::Count | Function::Sum | Function::Avg, Measure::Field(slot)) => {
                     slots.push(*slot);
                 }

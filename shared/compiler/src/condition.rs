@@ -45,6 +45,12 @@ impl<'a> Compiler<'a> {
                 .refuse(table.node, "give `value` or `values`, not both");
         }
         let nodes = value.or(values).map_or(&[][..], Node::items);
+        if nodes.is_empty() && matches!(op, Op::Eq | Op::Ne) {
+            let message = format!("`{}` takes one `value`", op.name());
+            let help = "`is_null` and `not_null` tell whether a field is empty";
+            self.problems.advise(op_node, message, help);
+            return None;
+        }
         let operand_kind = self
             .problems
             .at(op_node, op.operand_kind(&kind, nodes.len()))?;

@@ -103,12 +103,7 @@ fn claim(access: &Access<'_>, model: &Model, text: &str) -> Option<Key> {
     let value = field.kind().parse(&Json::from(text), access.zone()).ok()?;
     let part = UniquePart::new(field.slot, field.kind());
     let rule = model.unique_rule(part.slot, part.caseless)?;
-    let vault = if model.in_vault() {
-        access.caller().vault
-    } else {
-        None
-    };
-    let sort = Claim::new(vault, vec![(&value, part.caseless)])?.sort();
+    let sort = Claim::for_caller(access.caller(), model, &value, part.caseless)?.sort();
     Some(layout::derived(access.tenant(), rule).key(sort))
 }
 

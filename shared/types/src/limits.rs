@@ -50,6 +50,8 @@ pub const AGGREGATES: usize = 32;
 pub const CALL_PATHS: usize = 64;
 /// The fields and numbers in one aggregate.
 pub const AGGREGATE_OPERANDS: usize = 16;
+/// A text that is searched for, or compared by order. It is folded again for each record.
+pub const SOUGHT_CHARS: usize = 1000;
 pub const CONDITION_VALUES: usize = 200;
 pub const KEYWORDS: usize = 32;
 /// A query is refused after this, while its call still has the time to say why.

@@ -6,6 +6,19 @@ const LEAST_LIKENESS: f64 = 0.5;
 const CONTAINED_BONUS: f64 = 0.4;
 /// A shorter name is contained in others by chance.
 const LEAST_CONTAINED_BYTES: usize = 3;
+/// It adds this much more if the given name is a whole word of the other, as `date` is of `due_date`.
+const WORD_BONUS: f64 = 0.4;
+/// What other products call an argument of ours.
+const SYNONYMS: [(&str, &str); 8] = [
+    ("order_by", "sort"),
+    ("orderby", "sort"),
+    ("filter", "where"),
+    ("filters", "where"),
+    ("select", "fields"),
+    ("columns", "fields"),
+    ("offset", "cursor"),
+    ("page", "cursor"),
+];
 const LISTED_CHOICES: usize = 20;
 const SHOWN_BYTES: usize = 128;
 
@@ -21,14 +34,19 @@ pub fn nearest<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, name)| name)
 }
 
-fn likeness(a: &str, b: &str) -> f64 {
-    let similarity = strsim::normalized_damerau_levenshtein(a, b);
-    let are_long_enough = a.len().min(b.len()) >= LEAST_CONTAINED_BYTES;
-    if are_long_enough && (a.contains(b) || b.contains(a)) {
-        similarity + CONTAINED_BONUS
-    } else {
-        similarity
+fn likeness(given: &str, valid: &str) -> f64 {
+    if SYNONYMS.contains(&(given, valid)) {
+        return 1.0;
     }
+    let mut likeness = strsim::normalized_damerau_levenshtein(given, valid);
+    let are_long_enough = given.len().min(valid.len()) >= LEAST_CONTAINED_BYTES;
+    if are_long_enough && (given.contains(valid) || valid.contains(given)) {
+        likeness += CONTAINED_BONUS;
+        if valid.split('_').any(|word| word == given) {
+            likeness += WORD_BONUS;
+        }
+    }
+    likeness
 }
 
 /// Advice for a wrong name: the nearest valid one, or else the choices.

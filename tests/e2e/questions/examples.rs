@@ -9,6 +9,8 @@ on_every_store!(
     has_looks_at_the_records_that_refer_to_one,
     fields_and_sort_take_paths,
     groups_have_aggregates_and_a_condition_of_their_own,
+    groups_are_sorted_and_tested_by_their_titles,
+    a_name_that_stands_for_nobody_gets_a_hint,
     dates_are_grouped_by_period,
     times_are_grouped_in_the_tenants_zone,
     include_adds_the_records_that_refer_to_a_row,
@@ -341,4 +343,36 @@ commands:
         .rows("list:page", json!({ "fields": ["version"] }))
         .await;
     assert_eq!(column(&rows, "version"), json!([1, 1, 1, 1, 1]));
+}
+
+async fn groups_are_sorted_and_tested_by_their_titles(backend: Backend) {
+    let books = Books::open(backend).await;
+    let query = json!({
+        "group_by": ["customer"],
+        "aggregates": { "invoices": "count" },
+        "having": [{ "field": "customer_title", "op": "contains", "value": "lima" }],
+        "sort": ["-customer_title"],
+    });
+    let rows = books.rows("list:invoice", query).await;
+    assert_eq!(
+        column(&rows, "customer_title"),
+        json!(["Bo Lima", "Ana Lima"])
+    );
+    assert_eq!(column(&rows, "invoices"), json!([1, 2]));
+}
+
+async fn a_name_that_stands_for_nobody_gets_a_hint(backend: Backend) {
+    let books = Books::open(backend).await;
+    let of_a_stranger = only(equals("rep", "nobody@example.com"));
+    let page = books
+        .app
+        .admin
+        .call("list:customer", of_a_stranger)
+        .await
+        .ok();
+    assert_eq!(page["rows"], json!([]));
+    assert_eq!(
+        page["hint"],
+        "An email in the filter is that of no account."
+    );
 }

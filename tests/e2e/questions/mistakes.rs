@@ -33,6 +33,10 @@ async fn wrong_conditions() {
         json!({ "field": "total", "op": "eq", "other_field": "day" }),
         json!({ "not": [{ "has": { "model": "line", "where": [equals("itme", "tea")] } }] }),
         json!({ "has": "line" }),
+        json!({ "any": [] }),
+        equals("customer", Value::Null),
+        equals("customer.rep.email", "ann@example.com"),
+        equals("day:year", "2027"),
         json!({ "has": { "model": "customer" } }),
         json!({ "has": { "model": "line", "of": "$record.id" } }),
     ];
@@ -55,6 +59,10 @@ async fn wrong_groups_and_columns() {
         json!({ "aggregates": { "n": "count" }, "where": [equals("n", 5)] }),
         json!({ "having": [equals("total", 5)] }),
         json!({ "sort": ["total desc"] }),
+        json!({ "sort": [{ "field": "total", "direction": "desc" }] }),
+        json!({ "order_by": ["total"] }),
+        json!({ "where": { "number": "A" } }),
+        json!({ "aggregates": { "owed": { "sum": "total*paid" } } }),
         json!({ "fields": ["customer.nam"] }),
         json!({ "include": ["line"] }),
         json!({ "include": [{ "model": "lines" }] }),
@@ -82,4 +90,19 @@ async fn too_deep_and_too_wide() {
         json!({ "include": vec![json!({ "model": "line" }); 9] }),
     ];
     insta::assert_snapshot!(refusals(&queries).await);
+}
+
+#[tokio::test]
+async fn a_text_to_search_for_is_bounded() {
+    let app = TestApp::start(Backend::Sqlite, BOOKS).await;
+    let contains =
+        |length| only(json!({ "field": "number", "op": "contains", "value": "é".repeat(length) }));
+    app.admin.call("list:invoice", contains(1000)).await.ok();
+    assert_eq!(
+        app.admin
+            .call("list:invoice", contains(1001))
+            .await
+            .error("too_large"),
+        "A text for `contains` can have at most 1000 characters."
+    );
 }

@@ -1,7 +1,7 @@
 //! A path, a `has` and an `include` need the permissions of all that they reach.
 
 use super::{Books, equals, only};
-use crate::harness::{Backend, CONTACTS, TestApp, column, edited};
+use crate::harness::{Backend, CONTACTS, TestApp, User, column, edited};
 use crate::vaults::Member;
 use serde_json::{Value, json};
 
@@ -9,6 +9,7 @@ on_every_store!(
     a_hidden_field_is_refused_wherever_it_is_named,
     a_model_is_refused_however_it_is_reached,
     a_query_stays_in_its_vault,
+    an_error_offers_only_names_that_the_caller_may_see,
 );
 
 /// A tool and its arguments.
@@ -90,6 +91,31 @@ async fn a_model_is_refused_however_it_is_reached(backend: Backend) {
     let admin = &books.app.admin;
     let within = admin.call_at("/mcp?model=invoice,line", "list:invoice", with_lines);
     assert_eq!(within.await.ok()["rows"][0]["line"]["total"], 2);
+}
+
+async fn an_error_offers_only_names_that_the_caller_may_see(backend: Backend) {
+    let books = Books::open(backend).await;
+    let cashier = books.app.user("cashier", &["cashier"]).await;
+    for (query, hidden) in [
+        (only(json!({ "has": { "model": "zzzz" } })), "line"),
+        (json!({ "fields": ["lines.item"] }), "refer to it"),
+        (json!({ "fields": ["zzzz"] }), "customer"),
+    ] {
+        let first_line = async |user: &User| {
+            let answer = user.call("list:invoice", query.clone()).await;
+            answer
+                .error("invalid_arguments")
+                .lines()
+                .next()
+                .unwrap()
+                .to_owned()
+        };
+        assert!(
+            first_line(&books.app.admin).await.contains(hidden),
+            "{query}"
+        );
+        assert!(!first_line(&cashier).await.contains(hidden), "{query}");
+    }
 }
 
 /// The contacts' app, where a contact can be in a city, which is in no vault.

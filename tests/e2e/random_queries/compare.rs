@@ -15,8 +15,6 @@ const PLACE: &str = "place";
 #[derive(Debug, Default)]
 pub struct Tally {
     pub calls: usize,
-    /// Those that were refused for their time.
-    pub late: usize,
     refusals: usize,
     pub rows: usize,
     included_rows: usize,
@@ -65,10 +63,7 @@ pub async fn check(
         return;
     }
 
-    let Some(pages) = first_pages(reader, &call, &asked).await else {
-        tally.late += 1;
-        return;
-    };
+    let pages = first_pages(reader, &call, &asked).await;
     // Near spellings are tried only if nothing is found, and SQL has none.
     if pages[0]["approximate"] == true {
         let table = translator.table(question.model);
@@ -96,21 +91,16 @@ pub async fn check(
     }
 }
 
-/// `None` if a call runs out of time.
-async fn first_pages(reader: &Reader, call: &Call, asked: &str) -> Option<Vec<Value>> {
+async fn first_pages(reader: &Reader, call: &Call, asked: &str) -> Vec<Value> {
     let mut arguments = call.arguments.clone();
     let mut pages = Vec::new();
     loop {
         let page = reader.user.rest(&call.tool, arguments.clone()).await.json;
-        let refusal = page["error"]["message"].as_str().unwrap_or_default();
-        if refusal.contains("would take more than") || refusal.contains("ran out of time") {
-            return None;
-        }
         assert!(page["error"].is_null(), "{asked}: {page}");
         arguments["cursor"] = page["next_cursor"].clone();
         pages.push(page);
         if arguments["cursor"].is_null() || pages.len() == MOST_PAGES {
-            return Some(pages);
+            return pages;
         }
     }
 }

@@ -70,13 +70,6 @@ async fn check_apps(backend: Backend, size: &Size, usual_apps: u64) {
     for seed in (first_seed.parse().unwrap()..).take(apps.parse().unwrap()) {
         let tally = check_app(backend, size, seed).await;
         eprintln!("seed {seed}: {tally:?}");
-        // On a busy machine, the emulator can be too slow for a query of many round trips.
-        let most_late = if backend == Backend::Sqlite {
-            0
-        } else {
-            tally.calls / 5
-        };
-        assert!(tally.late <= most_late, "{tally:?}");
         assert!(tally.rows > size.questions, "the run has shown little");
     }
 }

@@ -8,7 +8,7 @@ use crate::ids::AppIds;
 use crate::node::Node;
 use crate::problem::{Problem, Problems};
 use crate::table::Table;
-use aura_catalog::{Alias, Catalog, Model, Query};
+use aura_catalog::{Added, Alias, Catalog, Model, Query};
 use aura_types::value::Value;
 use aura_types::{Error, ModelId, Name, Permission, Result, suggest};
 use std::borrow::Cow;
@@ -16,26 +16,6 @@ use std::cell::RefCell;
 
 /// More faults than this in one query are of no help.
 const FAULTS: usize = 20;
-
-/// How each argument is written.
-const FORMS: [(&str, &str); 7] = [
-    (
-        "where",
-        r#"[{"field": "customer.country", "op": "eq", "value": "Brazil"}, {"any": [...]}, {"not": [...]}, {"has": {"model": "invoice", "where": [...]}}]"#,
-    ),
-    ("fields", r#"["name", "customer.name"]"#),
-    ("sort", r#"["-total", "customer.name"]"#),
-    ("group_by", r#"["customer.country", "day:month"]"#),
-    (
-        "aggregates",
-        r#"{"orders": "count", "revenue": {"sum": {"multiply": ["price", "quantity"]}}}"#,
-    ),
-    ("having", r#"[{"field": "orders", "op": "gt", "value": 3}]"#),
-    (
-        "include",
-        r#"[{"model": "invoice", "where": [...], "fields": ["total"], "sort": ["-day"], "limit": 3}]"#,
-    ),
-];
 
 pub struct AskedQuery {
     /// What is wrong with it can tell of the fields and models that it names, so it is for those who may see them.
@@ -48,9 +28,10 @@ pub struct AskedQuery {
     pub aliases: Vec<Alias>,
 }
 
-/// `parts` are the call's arguments that make up its query.
+/// `parts` are the call's arguments that make up its query, and `models` those that it can name, in order of id.
 pub fn compile_asked(
     catalog: &Catalog,
+    models: &[Model],
     model: &Model,
     parts: &[(Name, Value)],
 ) -> Result<AskedQuery> {
@@ -58,7 +39,7 @@ pub fn compile_asked(
     let problems = Problems::new(&[]);
     let no_ids = AppIds::default();
     let mut app = Compiler::new(&problems, &no_ids, Occasion::Reopen, catalog.builtins);
-    app.models = Cow::Borrowed(&catalog.models);
+    app.models = Cow::Borrowed(models);
     app.settings = catalog.settings.clone();
 
     let aliases = RefCell::default();
@@ -97,9 +78,11 @@ fn refusal(root: &Node, problems: &[Problem]) -> Error {
             arguments.push(*argument);
         }
     }
-    for (argument, form) in FORMS {
-        if arguments.contains(&argument) {
-            lines.push(format!("The form of `{argument}` is: {form}"));
+    for part in Added::QUERY_PARTS {
+        if arguments.contains(&part.name())
+            && let Some(form) = part.form()
+        {
+            lines.push(form);
         }
     }
     Error::invalid(lines.join("\n"))

@@ -13,6 +13,11 @@ use aura_types::{Name, Slot, limits};
 impl<'a> QueryCompiler<'_, 'a> {
     /// The caller finishes the table.
     pub fn query(&mut self, table: &mut Table<'a>, model: &Model) -> Query {
+        let aggregates = table.node.members_under("aggregates").iter();
+        self.aggregate_names = aggregates
+            .filter_map(|(name, _)| name.text())
+            .map(Name::from)
+            .collect();
         let mut draft = Draft::of(model);
         draft.selection.filter = self.filters(table.list("where"), &mut Names::Record(&mut draft));
         let keyword = table

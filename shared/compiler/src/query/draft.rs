@@ -19,6 +19,7 @@ pub struct QueryCompiler<'c, 'a> {
     pub reached: Vec<ModelId>,
     /// The operands that are compared with a sensitive field, and so may well equal it.
     pub sensitive_operands: Vec<Expression>,
+    pub aggregate_names: Vec<Name>,
     pub conditions: usize,
     /// How many lists of conditions are around the one at hand.
     pub depth: usize,
@@ -35,6 +36,7 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
             needs: Vec::new(),
             reached: Vec::new(),
             sensitive_operands: Vec::new(),
+            aggregate_names: Vec::new(),
             conditions: 0,
             depth: 0,
             has: 0,

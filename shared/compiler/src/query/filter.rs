@@ -74,6 +74,11 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
 
     /// Tells how to write what was meant, if the condition has a form that is usual elsewhere.
     fn refuse_other_forms(&self, node: &Node, names: &Names<'_, '_>) -> Option<()> {
+        if node.members().is_empty() {
+            return self
+                .problems
+                .refuse(node, "the condition is empty; leave it out, or fill it in");
+        }
         let ours = ["field", "any", "all", "not", "has"];
         let forms = ours.iter().filter(|key| node.member(key).is_some()).count();
         if forms > 1 {

@@ -4,12 +4,13 @@ use super::draft::{Draft, QueryCompiler};
 use super::filter::Names;
 use super::path::Subject;
 use crate::computed::ARITHMETIC;
-use crate::node::{Node, all};
+use crate::node::{Node, Shape, all};
 use crate::table::Table;
 use aura_catalog::{Aggregate, Column, Function, GroupKey, Grouping, Measure};
 use aura_types::value::expression::Operator;
 use aura_types::value::{Kind, Period, Value, number};
 use aura_types::{Name, Slot, limits};
+use rust_decimal::Decimal;
 
 const FUNCTIONS: [(&str, Function); 6] = [
     ("count", Function::Count),
@@ -34,6 +35,20 @@ struct Measured {
     is_sensitive: bool,
 }
 
+impl Measured {
+    fn number(number: Decimal) -> Self {
+        let kind = match number.scale() {
+            0 => Kind::Integer,
+            scale => Kind::Decimal { scale: Some(scale) },
+        };
+        Self {
+            measure: Measure::Number(Value::Number(number)),
+            kind,
+            is_sensitive: false,
+        }
+    }
+}
+
 impl<'a> QueryCompiler<'_, 'a> {
     /// The query's grouping if it has one, and the columns of a group's row.
     pub fn grouping(
@@ -53,9 +68,18 @@ impl<'a> QueryCompiler<'_, 'a> {
         let mut columns = Vec::new();
         let mut by = Vec::new();
         for node in keys {
-            if let Some((key, subject)) = self.group_key(node, draft) {
+            if let Some(label) = self.problems.text(node)
+                && let Some((key, subject)) = self.group_key(node, label, draft)
+            {
                 by.push(key);
                 self.add_column(node, subject, &mut columns);
+            }
+        }
+        // A title follows from its reference, so it splits no group. As a key, it can be sorted and tested.
+        for title in titles_named(table.node, &columns) {
+            if let Some((key, subject)) = self.group_key(table.node, &title, draft) {
+                by.push(key);
+                self.add_column(table.node, subject, &mut columns);
             }
         }
         let mut aggregates = Vec::new();
@@ -85,7 +109,8 @@ impl<'a> QueryCompiler<'_, 'a> {
     /// Gives it the next slot of a group's row, whose slot 0 holds an id.
     fn add_column(&self, at: &Node, mut subject: Subject, columns: &mut Vec<Subject>) {
         let label = &subject.column.label;
-        if columns.iter().any(|other| other.column.label == *label) {
+        let is_checked = self.compiler.is_new_apply || self.is_asked();
+        if is_checked && columns.iter().any(|other| other.column.label == *label) {
             self.problems
                 .add(at, format!("`{label}` is a column twice"));
         }
@@ -93,8 +118,12 @@ impl<'a> QueryCompiler<'_, 'a> {
         columns.push(subject);
     }
 
-    fn group_key(&mut self, node: &Node, draft: &mut Draft<'_>) -> Option<(GroupKey, Subject)> {
-        let label = self.problems.text(node)?;
+    fn group_key(
+        &mut self,
+        node: &Node,
+        label: &str,
+        draft: &mut Draft<'_>,
+    ) -> Option<(GroupKey, Subject)> {
         let (path, period) = match label.split_once(':') {
             Some((path, period)) => (path, Some(self.period(node, period)?)),
             None => (label, None),
@@ -161,11 +190,11 @@ impl<'a> QueryCompiler<'_, 'a> {
                 .is_some_and(|text| text.eq_ignore_ascii_case("count"));
             let expected = "expected `count`, or one function and its field, as in { sum: amount }";
             self.problems.require(node, is_count, expected)?;
-            return Some((Function::Count, self.field_measure(node, "id", draft)?));
+            return Some((Function::Count, Measured::number(1.into())));
         };
         let function = self.problems.choice(name, "aggregate", &FUNCTIONS)?;
         let measured = match operand.text() {
-            Some("*") if function == Function::Count => self.field_measure(operand, "id", draft)?,
+            Some("*") if function == Function::Count => Measured::number(1.into()),
             Some(path) => self.field_measure(operand, path, draft)?,
             None => self.arithmetic(operand, &mut 0, draft)?,
         };
@@ -249,15 +278,7 @@ impl<'a> QueryCompiler<'_, 'a> {
             return self.arithmetic(node, count, draft);
         };
         if let Some(number) = number::parse(text) {
-            let kind = match number.scale() {
-                0 => Kind::Integer,
-                scale => Kind::Decimal { scale: Some(scale) },
-            };
-            return Some(Measured {
-                measure: Measure::Number(Value::Number(number)),
-                kind,
-                is_sensitive: false,
-            });
+            return Some(Measured::number(number));
         }
         let measured = self.field_measure(node, text, draft)?;
         let message = format!(
@@ -267,6 +288,35 @@ impl<'a> QueryCompiler<'_, 'a> {
         self.problems
             .require(node, measured.kind.is_number(), message)?;
         Some(measured)
+    }
+}
+
+/// Each `<column>_title` that the query's `sort` or `having` names.
+fn titles_named(query: &Node, columns: &[Subject]) -> Vec<String> {
+    let mut titles = Vec::new();
+    for subject in columns {
+        let title = format!("{}_title", subject.column.label);
+        let is_taken = columns.iter().any(|other| other.column.label == title)
+            || query
+                .members_under("aggregates")
+                .iter()
+                .any(|(name, _)| name.text() == Some(&title));
+        let mut parts = ["sort", "having"]
+            .into_iter()
+            .filter_map(|key| query.member(key));
+        if !is_taken && parts.any(|part| names(part, &title)) {
+            titles.push(title);
+        }
+    }
+    titles
+}
+
+fn names(node: &Node, label: &str) -> bool {
+    match &node.shape {
+        Shape::Text(text) => text.trim_start_matches('-') == label,
+        Shape::List(items) => items.iter().any(|item| names(item, label)),
+        Shape::Map(members) => members.iter().any(|(_, value)| names(value, label)),
+        _ => false,
     }
 }
 

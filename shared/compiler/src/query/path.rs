@@ -42,8 +42,16 @@ impl QueryCompiler<'_, '_> {
             return self.email_of(node, user, path, draft);
         }
         let spelt_out = self.title_path(draft.model, path);
-        let mut steps = spelt_out.as_deref().unwrap_or(path).split('.');
-        let mut field = self.first_step(node, draft.model, steps.next()?)?;
+        let whole = spelt_out.as_deref().unwrap_or(path);
+        if let Some(help) = self.advice(draft.model, whole) {
+            let message = format!("unknown field `{}`", suggest::shown(path));
+            self.problems.advise(node, message, help);
+            return None;
+        }
+        let mut steps = whole.split('.');
+        let mut field = self
+            .compiler
+            .field_named(node, draft.model, steps.next()?)?;
         let mut slot = field.slot;
         let mut needs = field.needs.clone();
         let mut model = draft.model;
@@ -123,29 +131,48 @@ impl QueryCompiler<'_, '_> {
     }
 
     /// Rows show `customer_title`, so callers ask for it. It stands for `customer.name`, or whichever is the title.
-    fn title_path(&self, model: &Model, name: &str) -> Option<String> {
-        let code = name.strip_suffix("_title")?;
-        if model.field(name).is_ok() {
+    fn title_path(&self, model: &Model, path: &str) -> Option<String> {
+        let reference = path.strip_suffix("_title")?;
+        if self.field_at_end(model, path).is_some() {
             return None;
         }
-        let target = Model::among(&self.compiler.models, model.field(code).ok()?.target()?)?;
+        let target = self.field_at_end(model, reference)?.target()?;
+        let target = Model::among(&self.compiler.models, target)?;
         let title = target.field_at(target.title?)?;
-        Some(format!("{code}.{}", title.code()))
+        Some(format!("{reference}.{}", title.code()))
     }
 
-    fn first_step<'m>(&self, node: &Node, model: &'m Model, code: &str) -> Option<&'m Field> {
-        if model.fields.iter().all(|field| field.code() != code)
-            && let Some(child) = self.referring_model(model, code)
-        {
-            let child = &child.code;
-            let help = format!(
-                r#"for the {child} records that refer to it, use {{"has": {{"model": "{child}", "where": [...]}}}} in `where`, or `include`"#
-            );
-            let message = format!("unknown field `{}`", suggest::shown(code));
-            self.problems.advise(node, message, help);
+    /// What was probably meant by a path that names no field, where no likeness of spelling would tell.
+    fn advice(&self, model: &Model, path: &str) -> Option<String> {
+        if self.field_at_end(model, path).is_some() {
             return None;
         }
-        self.compiler.field_named(node, model, code)
+        let first = path.split('.').next()?;
+        if model.field(first).is_err()
+            && let Some(child) = self.referring_model(model, first)
+        {
+            let child = &child.code;
+            return Some(format!(
+                r#"for the {child} records that refer to it, use {{"has": {{"model": "{child}", "where": [...]}}}} in `where`, or `include`"#
+            ));
+        }
+        if let Some((start, _)) = path.rsplit_once('.')
+            && *self.field_at_end(model, start)?.kind() == Kind::User
+        {
+            return Some(format!("a person's email is `{start}_title`"));
+        }
+        if self.aggregate_names.iter().any(|name| name == path) {
+            return Some("a condition on an aggregate goes in `having`".into());
+        }
+        if path.contains(':') {
+            return Some("only `group_by` takes a period; filter by one with `between`".into());
+        }
+        if path.contains(['*', '+']) {
+            let form =
+                r#"an aggregate takes arithmetic as {"sum": {"multiply": ["price", "quantity"]}}"#;
+            return Some(form.into());
+        }
+        None
     }
 
     /// The model that `name` is the code or the plural of, if it refers to `parent`.

@@ -25,8 +25,7 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         let field = match (by, choices.as_slice()) {
             (_, []) => {
                 let message = format!("no field of {} refers to this record", model.code);
-                let help =
-                    "a path such as `customer.name` reaches the records that it refers to itself";
+                let help = "put one `has` in another to go through a third model, or use a path such as `customer.name` for a record that this one refers to";
                 self.problems.advise(at, message, help);
                 return None;
             }

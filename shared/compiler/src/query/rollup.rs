@@ -51,3 +51,49 @@ fn repeats(model: &Model, slot: Slot) -> bool {
             Some(Kind::Enum(_) | Kind::Boolean | Kind::User | Kind::Reference(_) | Kind::Date)
         )
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{AppIds, Occasion, Source, compile};
+    use aura_catalog::{Builtins, Derivation};
+    use aura_types::Slot;
+
+    /// A stored app that derived another running total than before would not open.
+    #[test]
+    fn queries_of_the_first_release_keep_their_running_totals() {
+        let stage = Slot::FIRST_DECLARED;
+        for (query, sums) in [
+            ("group_by: [stage], aggregates: { n: count }", vec![]),
+            (
+                "group_by: [stage], aggregates: { n: { count: id } }",
+                vec![Slot::ID],
+            ),
+            ("group_by: [stage, stage], aggregates: { n: count }", vec![]),
+        ] {
+            let text = format!(
+                "models: [{{ code: deal, read_permission: crm.deal.read, fields: [{{ code: stage, type: boolean }}] }}]\n\
+                 queries: [{{ code: deals, model_code: deal, {query} }}]"
+            );
+            let path = "app.yaml".into();
+            let sources = [Source { path, text }];
+            let app = compile(
+                &sources,
+                &AppIds::default(),
+                Occasion::Reopen,
+                Builtins::default(),
+            );
+            let models = app.unwrap().catalog.models;
+            let expected = Derivation::Rollup {
+                by: vec![stage],
+                sums,
+            };
+            assert!(
+                models[0]
+                    .derived
+                    .iter()
+                    .any(|derived| derived.kind == expected),
+                "{query}"
+            );
+        }
+    }
+}

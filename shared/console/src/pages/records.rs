@@ -17,6 +17,7 @@ use aura_core::tools::navigation::Resource;
 use aura_core::{Code, Id, Result};
 use axum::extract::Path;
 use maud::{Markup, html};
+use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
 /// How many of a record's fields a list shows, beside its title.
@@ -33,6 +34,15 @@ const SYSTEM_FIELDS: [&str; 7] = [
     "updated_by",
 ];
 
+/// What `list:` answers.
+#[derive(Deserialize)]
+struct Listing {
+    rows: Vec<Json>,
+    next_cursor: Option<String>,
+    #[serde(default)]
+    approximate: bool,
+}
+
 pub async fn list_of(Path(code): Path<String>, person: Person) -> Page {
     let model = readable_model(&person, &code)?;
     let browser = &person.browser;
@@ -43,6 +53,9 @@ pub async fn list_of(Path(code): Path<String>, person: Person) -> Page {
     };
     let listing = match list_records(&person, &code, &choice).await {
         Ok(page) => html! {
+            @if page.approximate {
+                p role="status" { "Nothing has these exact words. These are near spellings." }
+            }
             (records_table(&model, &page.rows))
             (more(browser, page.next_cursor.as_deref()))
         },
@@ -63,11 +76,7 @@ pub async fn list_of(Path(code): Path<String>, person: Person) -> Page {
     Ok(person.page(&code, content))
 }
 
-async fn list_records(
-    person: &Person,
-    model: &str,
-    choice: &VaultChoice,
-) -> Result<tools::Page<Json>> {
+async fn list_records(person: &Person, model: &str, choice: &VaultChoice) -> Result<Listing> {
     let mut arguments = Map::new();
     if let Some(vault) = choice.vault {
         arguments.insert(Added::Vault.name().into(), vault.to_string().into());

@@ -2,11 +2,12 @@
 
 use super::aliases::Aliased;
 use super::options;
+use aura_catalog::Tool;
 use aura_catalog::schema::Blanks;
 use aura_engine::access::{Access, Options};
 use aura_types::value::expression::Scope;
 use aura_types::value::{Kind, Param, Value, parse_object};
-use aura_types::{Error, Result};
+use aura_types::{Error, Fault, Name, Result};
 use std::borrow::Cow;
 
 /// The tool's own inputs, and the options.
@@ -36,6 +37,7 @@ pub(super) fn validate(access: &Access<'_>, aliased: &Aliased) -> Result<(Value,
         faults = declared.faults(&tool.inputs, given);
     }
     if !faults.is_empty() {
+        add_forms(tool, &mut faults);
         return Err(Error::of_faults(faults));
     }
     let options = options::take(access, &mut arguments, aliased)?;
@@ -52,6 +54,22 @@ pub(super) fn validate(access: &Access<'_>, aliased: &Aliased) -> Result<(Value,
     }
     fill_defaults(&tool.inputs, &mut arguments, &access.scope())?;
     Ok((arguments, options))
+}
+
+/// Shows how each part of a query is written that has a fault.
+fn add_forms(tool: &Tool, faults: &mut Vec<Fault>) {
+    for added in tool.added() {
+        // A fault in an item is about `where[2]`, say.
+        let is_about_it = |field: &Name| field.split('[').next() == Some(added.name());
+        if faults
+            .iter()
+            .flat_map(|fault| &fault.fields)
+            .any(is_about_it)
+            && let Some(form) = added.form()
+        {
+            faults.push(Fault::general(form));
+        }
+    }
 }
 
 fn fill_defaults(params: &[Param], object: &mut Value, scope: &Scope<'_>) -> Result<()> {

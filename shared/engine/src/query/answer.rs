@@ -21,6 +21,16 @@ use aura_types::{Code, Error, Result};
 
 /// `arguments` are those of a named query, or of a command of type `query`.
 pub async fn answer(access: &Access<'_>, query: &Query, arguments: &Value) -> Result<Read> {
+    answer_with_hint(access, query, arguments, None).await
+}
+
+/// With no `hint` given, an answer that finds nothing may get one of its own.
+pub async fn answer_with_hint(
+    access: &Access<'_>,
+    query: &Query,
+    arguments: &Value,
+    mut hint: Option<String>,
+) -> Result<Read> {
     let view = View::of(access, access.catalog().model(query.selection.model)?)?;
     let mut selection = Selection::bind(view, &query.selection, arguments)?;
     if let Some(words) = &query.keyword {
@@ -39,8 +49,7 @@ pub async fn answer(access: &Access<'_>, query: &Query, arguments: &Value) -> Re
     };
     let page = question.closest_page(&selection, &mut paging).await?;
 
-    let mut hint = None;
-    if page.has_no_match && paging.after.is_none() {
+    if hint.is_none() && page.has_no_match && paging.after.is_none() {
         hint = Box::pin(hint::other_case(&selection)).await?;
     }
     let includes = Includes::bind(&selection.view, query, arguments)?;

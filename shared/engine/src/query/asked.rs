@@ -1,6 +1,6 @@
 //! `list:` and `get:`, whose caller gives the query.
 
-use super::answer::answer;
+use super::answer::answer_with_hint;
 use super::include::Includes;
 use super::shape::Shape;
 use crate::access::Access;
@@ -9,18 +9,27 @@ use crate::call::Output;
 use crate::plan::Read;
 use crate::record::{ScreenedRecord, View, not_found};
 use aura_catalog::{Alias, Model, Query, Selection};
-use aura_compiler::compile_asked;
+use aura_compiler::{AskedQuery, compile_asked};
 use aura_types::value::Value;
 use aura_types::{Id, ModelId, Result};
 
+/// A query that a caller has sent, and may ask.
+struct Asked {
+    query: Query,
+    /// The ids of its keys and emails.
+    inputs: Value,
+    /// Set if one of those names nothing.
+    hint: Option<String>,
+}
+
 pub async fn list(access: &Access<'_>, model: ModelId) -> Result<Read> {
-    let (query, inputs) = asked_query(access, access.catalog().model(model)?).await?;
-    answer(access, &query, &inputs).await
+    let asked = asked_query(access, access.catalog().model(model)?).await?;
+    answer_with_hint(access, &asked.query, &asked.inputs, asked.hint).await
 }
 
 pub async fn get(access: &Access<'_>, model: ModelId, id: Option<Id>) -> Result<Read> {
     let model = access.catalog().model(model)?;
-    let (query, inputs) = asked_query(access, model).await?;
+    let Asked { query, inputs, .. } = asked_query(access, model).await?;
     let view = View::of(access, model)?;
     let found = match id {
         Some(id) => view.fetch(id).await?,
@@ -56,37 +65,93 @@ async fn show_including(
     })
 }
 
-/// The query in the call's arguments, if the caller may see all that it names. Its inputs are the ids of its aliases.
-async fn asked_query(access: &Access<'_>, model: &Model) -> Result<(Query, Value)> {
-    let parts = &access.options().query;
-    if parts.is_empty() {
-        return Ok((Query::listing(Selection::of(model.id)), Value::Empty));
+async fn asked_query(access: &Access<'_>, model: &Model) -> Result<Asked> {
+    let mut asked = Asked {
+        query: Query::listing(Selection::of(model.id)),
+        inputs: Value::Empty,
+        hint: None,
+    };
+    if access.options().query.is_empty() {
+        return Ok(asked);
     }
-    let asked = compile_asked(access.catalog(), model, parts)?;
-    for (field, permission) in &asked.needs {
+    let AskedQuery { query, aliases, .. } = compile(access, model)?;
+    asked.query = query?;
+    if !aliases.is_empty() {
+        Box::pin(asked.give_ids(access, &aliases)).await?;
+    }
+    Ok(asked)
+}
+
+/// The query in the call's arguments, if the caller may see all that it names.
+fn compile(access: &Access<'_>, model: &Model) -> Result<AskedQuery> {
+    let catalog = access.catalog();
+    let parts = &access.options().query;
+    let compiled = compile_asked(catalog, &catalog.models, model, parts)?;
+    for (field, permission) in &compiled.needs {
         access
             .caller()
             .require(format_args!("The field `{field}`"), [permission])?;
     }
-    for other in asked.models {
-        if other != model.id {
-            access.permit_reading(access.catalog().model(other)?)?;
+    for other in &compiled.models {
+        if *other != model.id {
+            access.permit_reading(catalog.model(*other)?)?;
         }
     }
-    let query = asked.query?;
-    if asked.aliases.is_empty() {
-        return Ok((query, Value::Empty));
+    if compiled.query.is_ok() {
+        return Ok(compiled);
     }
-    Ok((query, Box::pin(ids_of(access, &asked.aliases)).await?))
+    // An error offers other names, so it is worded from what the caller may see.
+    let readable = catalog
+        .models
+        .iter()
+        .filter(|other| other.id == model.id || access.permit_reading(other).is_ok());
+    let visible: Vec<_> = readable
+        .map(|other| without_hidden_fields(access, other))
+        .collect();
+    compile_asked(
+        catalog,
+        &visible,
+        &without_hidden_fields(access, model),
+        parts,
+    )
 }
 
-/// One that is unknown gets the nil id, which nothing has.
-async fn ids_of(access: &Access<'_>, aliases: &[Alias]) -> Result<Value> {
-    let resolved = resolve(access, aliases.iter().cloned().collect()).await?;
-    let mut inputs = Vec::new();
-    for (position, alias) in aliases.iter().enumerate() {
-        let id = resolved.get(alias).copied().unwrap_or_default();
-        inputs.push((position.to_string().into(), Value::Id(id)));
+fn without_hidden_fields(access: &Access<'_>, model: &Model) -> Model {
+    let mut copy = model.clone();
+    copy.fields
+        .retain(|field| access.caller().holds_all(&field.needs));
+    copy
+}
+
+impl Asked {
+    /// One that is unknown gets the nil id, which nothing has.
+    async fn give_ids(&mut self, access: &Access<'_>, aliases: &[Alias]) -> Result<()> {
+        let resolved = resolve(access, aliases.iter().cloned().collect()).await?;
+        let mut inputs = Vec::new();
+        for (position, alias) in aliases.iter().enumerate() {
+            let id = resolved.get(alias).copied();
+            if id.is_none() {
+                self.hint = Some(names_nothing(access, alias)?);
+            }
+            inputs.push((
+                position.to_string().into(),
+                Value::Id(id.unwrap_or_default()),
+            ));
+        }
+        self.inputs = Value::Object(inputs);
+        Ok(())
     }
-    Ok(Value::Object(inputs))
+}
+
+/// The same words whether the record is missing or hidden.
+fn names_nothing(access: &Access<'_>, alias: &Alias) -> Result<String> {
+    let Alias::Key(model, _) = alias else {
+        return Ok("An email in the filter is that of no account.".into());
+    };
+    let model = access.catalog().model(*model)?;
+    Ok(format!(
+        "A value in the filter names no {} that you can see. Give its {}, in its exact letter case.",
+        model.code,
+        model.id_or_key()
+    ))
 }

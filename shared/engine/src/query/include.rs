@@ -18,6 +18,8 @@ use std::{iter, slice};
 
 /// About how many included records are held at a time.
 const RECORDS_AT_ONCE: usize = 1000;
+/// One parent can include a page of bytes, and more if its records are long. Few of them would then be shown.
+const MOST_PARENTS: usize = 25;
 
 pub struct Includes<'a> {
     each: Vec<Referrers<'a>>,
@@ -88,7 +90,7 @@ impl<'a> Includes<'a> {
     /// How many to give `add_to`.
     pub fn parents_at_once(&self) -> usize {
         let for_one: usize = self.each.iter().map(|referrers| referrers.limit).sum();
-        (RECORDS_AT_ONCE / for_one.max(1)).max(1)
+        (RECORDS_AT_ONCE / for_one.max(1)).clamp(1, MOST_PARENTS)
     }
 
     pub async fn add_to<'r>(

@@ -8,7 +8,7 @@ use aura_types::value::Value;
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::{Expression, Root, Scope};
 use aura_types::value::filter::Filter;
-use aura_types::{Id, Result, Slot};
+use aura_types::{Code, Id, Result, Slot, limits};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -182,13 +182,28 @@ impl<'b> Binder<'b> {
                 };
             }
         }
-        Ok(Some(Filter::Field(given.bind(&self.scope)?)))
+        let bound = given.bind(&self.scope)?;
+        check_length(&bound)?;
+        Ok(Some(Filter::Field(bound)))
     }
 
     fn is_given(&self, operand: &Expression) -> bool {
         let is_missing = |root: &Root| matches!(root, Root::Input(name) if self.scope.input.get(name).is_empty());
         !operand.reads(&|root, _| is_missing(root))
     }
+}
+
+fn check_length(condition: &Condition) -> Result<()> {
+    let most = limits::SOUGHT_CHARS;
+    let is_exact = matches!(condition.op, Op::Eq | Op::Ne | Op::In | Op::NotIn);
+    let mut texts = condition.operands.iter().filter_map(Value::text);
+    if is_exact || texts.all(|text| text.chars().count() <= most) {
+        return Ok(());
+    }
+    let op = condition.op.name();
+    Err(Code::TooLarge.because(format!(
+        "A text for `{op}` can have at most {most} characters."
+    )))
 }
 
 fn all(parts: Vec<Filter>) -> Filter {

@@ -4,6 +4,7 @@
 //! the key of the canonical text. Records that meet there own the claim together, until all but one have let it go.
 
 use super::write::Edit;
+use crate::identity::Caller;
 use aura_catalog::{Derivation, Derived, Model, UniquePart};
 use aura_store::codec::{Encoding, Stored, unknown_version};
 use aura_store::{Expect, Key, Reader, Transaction, layout};
@@ -52,6 +53,17 @@ impl<'v> Claim<'v> {
             return None;
         }
         Some(Self { vault, values })
+    }
+
+    /// One value of a model's unique field, where the caller is: in their vault, if the model is in vaults.
+    pub fn for_caller(
+        caller: &Caller,
+        model: &Model,
+        value: &'v Value,
+        caseless: bool,
+    ) -> Option<Self> {
+        let vault = if model.in_vault() { caller.vault } else { None };
+        Self::new(vault, vec![(value, caseless)])
     }
 
     pub fn of(record: &'v Record, parts: &[UniquePart]) -> Option<Self> {

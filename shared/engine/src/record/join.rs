@@ -96,11 +96,10 @@ impl<'a> Joiner<'a> {
         let emails = people::emails(self.access, accounts).await?;
         for record in records {
             for join in &self.emails {
-                if let Some(id) = record.get(join.reference).id()
-                    && let Some(email) = emails.get(&AccountId(id))
-                {
-                    record.fill(join.into, Value::Text(email.clone()));
-                }
+                let account = record.get(join.reference).id().map(AccountId);
+                let email = account.and_then(|account| emails.get(&account));
+                // During an apply, a spare slot of a whole record can hold an upcoming field.
+                record.fill(join.into, email.cloned().map_or(Value::Empty, Value::Text));
             }
         }
         Ok(())

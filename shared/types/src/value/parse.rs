@@ -177,10 +177,7 @@ impl Kind {
             Self::Reference(_) => "the id of a record",
             Self::User => "the id of an account or, in a call, its email or `me`",
             Self::List(_) => "an array",
-            Self::QueryPart => {
-                r#"an object: a condition such as {"field": "total", "op": "gt", "value": 5} or, in `include`, {"model": "invoice"}"#
-            }
-            Self::Object(_) => "an object",
+            Self::QueryPart | Self::Object(_) => "an object",
             _ => "a string",
         }
     }

@@ -13,6 +13,8 @@ use std::ops::Range;
 /// The characters of a term, in scripts with and without spaces.
 const SPACED_TERM_CHARS: usize = 32;
 const UNSPACED_TERM_CHARS: usize = 2;
+/// No encoding or case of a text takes more than this many times the bytes of another.
+const MOST_GROWTH: usize = 12;
 /// Fillers in scripts without spaces, which have to be cut out of the words around them.
 const UNSPACED_FILLERS: [&str; 7] = ["的", "の", "显示", "列出", "查找", "所有", "请"];
 
@@ -25,6 +27,10 @@ pub fn canonical(text: &str) -> Cow<'_, str> {
 }
 
 pub fn are_equal(a: &str, b: &str, caseless: bool) -> bool {
+    // This spares going through a very long operand again for each record.
+    if a.len().max(b.len()) > MOST_GROWTH * a.len().min(b.len()) {
+        return false;
+    }
     if !a.is_ascii() || !b.is_ascii() {
         return comparable(a, caseless) == comparable(b, caseless);
     }

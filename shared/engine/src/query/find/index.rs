@@ -191,14 +191,9 @@ pub fn claims(view: &View<'_>, condition: &Condition) -> Option<Vec<Key>> {
     if condition.op == Op::Between {
         return None;
     }
-    let vault = if view.model.in_vault() {
-        access.caller().vault
-    } else {
-        None
-    };
     let mut sorts = BTreeSet::new();
     for value in &condition.operands {
-        let claim = Claim::new(vault, vec![(value, condition.caseless)])?;
+        let claim = Claim::for_caller(access.caller(), view.model, value, condition.caseless)?;
         // A record that the upgrade has not reached may have the value under another key.
         if view.model.is_upgrading() && !claim.has_one_encoding() {
             return None;
