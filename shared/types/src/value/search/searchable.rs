@@ -74,8 +74,13 @@ impl Searchable {
 }
 
 fn joined_spellings(plain: &str) -> Vec<String> {
-    let words = spelling::words_with_apostrophes(plain).into_iter();
-    words.map(spelling::without_apostrophes).collect()
+    // Most text has no compound, and is spared being cut into words.
+    if !plain.contains(spelling::COMPOUND_MARKS) {
+        return Vec::new();
+    }
+    let mut compounds = text::joined_words(plain, spelling::is_compound);
+    compounds.retain(|word| word.contains(spelling::COMPOUND_MARKS));
+    compounds.into_iter().map(spelling::closed_up).collect()
 }
 
 /// Any part of a phone number begins one of these.

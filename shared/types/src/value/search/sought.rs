@@ -23,7 +23,7 @@ pub struct Sought {
     pub phrase: Option<String>,
 }
 
-/// A word, or words that an apostrophe or a phone number joins.
+/// A word, or the words of a compound or a phone number.
 #[derive(Clone, Debug)]
 pub struct Part {
     forms: Vec<Form>,
@@ -156,7 +156,7 @@ impl Sought {
 
 fn pieces(plain: &str) -> Vec<&str> {
     text::joined_words(plain, |word, gap, next| {
-        spelling::is_apostrophe(gap) || phone::continues(word, gap, next)
+        spelling::is_compound(word, gap, next) || phone::continues(word, gap, next)
     })
 }
 
@@ -169,7 +169,7 @@ fn is_possessive(plain: &str, word: &str) -> bool {
 impl Part {
     fn add_word(&mut self, piece: &str) {
         self.add_beginnings(text::words(piece).filter(|word| !is_possessive(piece, word)));
-        self.add_beginnings(text::words(&spelling::without_apostrophes(piece)));
+        self.add_beginnings(text::words(&spelling::closed_up(piece)));
     }
 
     fn add_number(&mut self, run: &str, phone: Option<Phone>) {

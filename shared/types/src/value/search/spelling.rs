@@ -4,6 +4,8 @@ use crate::value::text;
 
 /// What people type for an apostrophe, besides `'`.
 const APOSTROPHES: [char; 7] = ['’', '‘', 'ʼ', 'ʻ', '´', '`', '′'];
+/// What can stand inside a compound in plain text.
+pub const COMPOUND_MARKS: [char; 5] = ['\'', '-', '/', '&', '.'];
 /// Letters that folding keeps, and that a keyboard without them spells in one way.
 const LIGATURES: [(char, &str); 4] = [('æ', "ae"), ('œ', "oe"), ('þ', "th"), ('ð', "d")];
 /// Letters that are typed either without their mark or as two.
@@ -71,8 +73,24 @@ fn replaced(text: &str, letters: &[(char, &str)]) -> String {
 }
 
 /// Whether this gap between two words is an apostrophe inside one, as in "o'neil".
-pub fn is_apostrophe(gap: &str) -> bool {
+fn is_apostrophe(gap: &str) -> bool {
     gap == "'"
+}
+
+/// Whether people also type two words as one: "o'neil", "anne-marie", "ac/dc", "at&t" and "i.b.m".
+pub fn is_compound(word: &str, gap: &str, next: &str) -> bool {
+    let are_letters = || word.chars().chain(next.chars()).all(char::is_alphabetic);
+    match gap {
+        "-" | "/" | "&" => are_letters(),
+        // Between longer words, a dot is that of an address.
+        "." => are_letters() && word.chars().count() == 1 && next.chars().count() == 1,
+        _ => is_apostrophe(gap),
+    }
+}
+
+/// The words of a piece of plain text, with nothing between them.
+pub fn closed_up(plain: &str) -> String {
+    text::words(plain).collect()
 }
 
 /// The words of plain text that have an apostrophe inside.

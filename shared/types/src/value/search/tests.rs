@@ -81,6 +81,23 @@ fn apostrophes_ligatures_and_digraphs_make_no_difference() {
 }
 
 #[test]
+fn a_compound_is_found_with_or_without_its_marks() {
+    for [marked, closed] in [
+        ["Anne-Marie", "Annemarie"],
+        ["AC/DC", "ACDC"],
+        ["AT&T", "att"],
+        ["I.B.M.", "IBM"],
+        ["Jörg-Uwe", "Joerguwe"],
+    ] {
+        assert!(finds(marked, closed), "{closed}");
+        assert!(finds(closed, marked), "{marked}");
+    }
+    assert!(finds("Marie Anne", "Anne-Marie"));
+    assert!(finds("Anne-Marie", "marie"));
+    assert!(!finds("example.com", "examplecom"));
+}
+
+#[test]
 fn a_near_spelling_is_one_slip_from_a_whole_word() {
     for (stored, keyword) in [
         ("John Smith", "Jhon Smith"),
@@ -113,7 +130,7 @@ fn only_the_known_signs_are_encodings_of_ascii() {
 }
 
 fn texts() -> impl Strategy<Value = String> {
-    let pieces = "a|e|ä|a\u{308}|œ|s|o|ab|'|’| | |-|+|(0)|0|33|612|3456|78|中|文|ß|İ|´";
+    let pieces = "a|e|ä|a\u{308}|œ|s|o|ab|'|’| | |-|.|/|+|(0)|0|33|612|3456|78|中|文|ß|İ|´";
     let pieces = prop::sample::select(pieces.split('|').collect::<Vec<_>>());
     prop::collection::vec(pieces, 1..9).prop_map(|pieces| pieces.concat())
 }
