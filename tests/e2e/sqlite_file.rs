@@ -119,9 +119,9 @@ async fn long_bodies_and_a_packed_trail_agree_with_a_sorted_map() {
         for partition in &partitions {
             let expected = entries_in(&model, &partition.all());
             assert!(read_all(&store, partition.all(), 50).await == expected);
-            let batches: Vec<_> = store.scan(partition.all()).try_collect().await.unwrap();
-            let bodies = batches.iter().flat_map(|batch| batch.bodies());
-            assert!(bodies.eq(expected.iter().map(|(_, item)| &item.body[..])));
+            let mut bodies: Vec<_> = expected.into_iter().map(|(_, item)| item.body).collect();
+            bodies.sort();
+            assert!(scanned(&store, partition.all()).await == bodies);
         }
     }
 
@@ -132,6 +132,43 @@ async fn long_bodies_and_a_packed_trail_agree_with_a_sorted_map() {
     }
     for table in ["items", "pieces", "recent"] {
         assert_eq!(number(&file, &format!("SELECT count(*) FROM {table}")), 0);
+    }
+}
+
+/// Sorted, as a scan keeps no order.
+async fn scanned(store: &SqliteStore, range: Range) -> Vec<Vec<u8>> {
+    let batches: Vec<_> = store.scan(range).try_collect().await.unwrap();
+    let bodies = batches.iter().flat_map(|batch| batch.bodies());
+    let mut bodies: Vec<_> = bodies.map(<[u8]>::to_vec).collect();
+    bodies.sort();
+    bodies
+}
+
+#[tokio::test]
+async fn a_scan_gives_each_item_once_wherever_its_two_ends_meet() {
+    const ITEMS: u16 = 6000;
+    // About 300 items make a batch.
+    let body = |n: u16| n.to_be_bytes().repeat(400);
+    let (_folder, file) = new_file();
+    let store = SqliteStore::open(&file).unwrap();
+    let records = partition("a/r1", true);
+    let writes: Vec<_> = (0..ITEMS)
+        .map(|n| put(records.key(n.to_be_bytes()), Expect::Absent, body(n)))
+        .collect();
+    for some in writes.chunks(100) {
+        store.commit(some.into()).await.unwrap();
+    }
+    let mut random = Rng::with_seed(4);
+    for _ in 0..40 {
+        let start = random.u16(..ITEMS);
+        let end = random.u16(start..=ITEMS);
+        let range = Range {
+            start: start.to_be_bytes().into(),
+            end: Some(end.to_be_bytes().into()),
+            ..records.all()
+        };
+        let expected: Vec<_> = (start..end).map(body).collect();
+        assert!(scanned(&store, range).await == expected, "{start}..{end}");
     }
 }
 
