@@ -1,7 +1,7 @@
 //! An apply that was cut off binds writes only for as long as its approval is pending.
 
 use crate::formats::Fixture;
-use crate::harness::{Answer, Backend, CRM, Fault, TestApp, User, edited};
+use crate::harness::{Answer, BOOKS, Backend, CRM, Fault, TestApp, User, edited};
 use async_trait::async_trait;
 use aura_core::store::{Item, Key, Page, Range, Store, StoreError, Write};
 use serde_json::json;
@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 on_every_store!(
     a_rejected_apply_is_withdrawn,
     an_expired_apply_is_withdrawn,
+    an_upcoming_fields_default_shows_in_no_title,
     a_withdrawal_that_was_cut_off_is_finished_later,
     an_apply_that_is_rejected_as_it_starts_binds_nobody,
     an_apply_that_was_resumed_ends_with_its_new_approval,
@@ -74,6 +75,39 @@ async fn an_expired_apply_is_withdrawn(backend: Backend) {
     cut_off_apply(&app).await;
     app.clock.advance("25h");
     create_in_lisbon(&app.admin).await.ok();
+}
+
+async fn an_upcoming_fields_default_shows_in_no_title(backend: Backend) {
+    let app = TestApp::start(backend, BOOKS).await;
+    let rep = "{ code: rep, type: user }";
+    let more = format!(
+        "{rep}
+      - {{ code: first, type: string, default: upcoming }}
+      - {{ code: second, type: string, default: upcoming }}"
+    );
+    let files = json!({ "files": [{ "path": "a.yaml", "text": edited(BOOKS, rep, &more)[0] }] });
+    let approval = app
+        .admin
+        .rest("cmd:aura.definition.apply", files)
+        .await
+        .held();
+    refuse_second_commit_of_decision(&app);
+    app.admin
+        .decide("approve", &approval)
+        .await
+        .error("unavailable");
+
+    let id = app
+        .admin
+        .call("cmd:customer.create", json!({ "name": "A" }))
+        .await
+        .id();
+    let found = app
+        .admin
+        .call("get:customer", json!({ "id": id }))
+        .await
+        .ok();
+    assert_eq!(found["record"].get("rep_title"), Some(&json!(null)));
 }
 
 async fn a_withdrawal_that_was_cut_off_is_finished_later(backend: Backend) {
