@@ -139,11 +139,25 @@ impl Model {
     }
 
     pub fn field(&self, code: &str) -> Result<&Field> {
-        if let Some(field) = self.fields.iter().find(|field| field.code() == code) {
+        if let Some(field) = self.field_named(code) {
             return Ok(field);
         }
         let codes = self.fields.iter().map(Field::code);
         Err(Error::invalid(suggest::unknown("field", code, codes)))
+    }
+
+    fn field_named(&self, code: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.code() == code)
+    }
+
+    /// The field that a path such as `customer.country` ends in. `models` must be in order of id.
+    pub fn field_at_end<'m>(&'m self, models: &'m [Self], path: &str) -> Option<&'m Field> {
+        let mut steps = path.split('.');
+        let mut field = self.field_named(steps.next()?)?;
+        for step in steps {
+            field = Self::among(models, field.target()?)?.field_named(step)?;
+        }
+        Some(field)
     }
 
     pub fn field_at(&self, slot: Slot) -> Option<&Field> {

@@ -148,6 +148,11 @@ impl Join {
         }
     }
 
+    /// The one of `joins` that fills a slot. A record's own field has none.
+    pub fn filling(joins: &[Self], slot: Slot) -> Option<&Self> {
+        joins.iter().find(|join| join.into == slot)
+    }
+
     /// Those of `joins` that it takes to fill `slots`, in their order.
     pub fn needed_for(joins: &[Self], slots: &[Slot]) -> Vec<Self> {
         let mut needed: Vec<Self> = Vec::new();

@@ -44,7 +44,7 @@ pub fn scalars() -> impl Strategy<Value = Value> {
         any::<bool>().prop_map(Value::Bool),
         any::<u64>().prop_map(Value::from),
         (-most_units..=most_units)
-            .prop_map(|units| Value::Number(number::from_units(units).unwrap())),
+            .prop_map(|units| Value::Number(number::Sum::of_units(units).total().unwrap())),
         names().prop_map(Value::Text),
         (-9999..=9999_i16, 1..=12_i8, 1..=28_i8)
             .prop_map(|(year, month, day)| Value::Date(Date::new(year, month, day).unwrap())),

@@ -107,13 +107,8 @@ impl QueryCompiler<'_, '_> {
         }
     }
 
-    fn field_at_end<'m>(&'m self, mut model: &'m Model, path: &str) -> Option<&'m Field> {
-        let mut steps = path.split('.');
-        let last = steps.next_back()?;
-        for step in steps {
-            model = Model::among(&self.compiler.models, model.field(step).ok()?.target()?)?;
-        }
-        model.field(last).ok()
+    fn field_at_end<'m>(&'m self, model: &'m Model, path: &str) -> Option<&'m Field> {
+        model.field_at_end(&self.compiler.models, path)
     }
 
     fn email_of(

@@ -3,7 +3,7 @@
 use super::best;
 use super::selection::Selection;
 use crate::record::ScreenedRecord;
-use aura_catalog::{Field, Model};
+use aura_catalog::{Field, Join, Model};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::filter::Filter;
 use aura_types::value::{Kind, Value};
@@ -155,7 +155,7 @@ fn field_of<'a>(selection: &Selection<'a>, slot: Slot) -> Option<&'a Field> {
 
 /// The model and the field that a slot has its value from.
 fn place_of<'a>(selection: &Selection<'a>, slot: Slot) -> Option<(&'a Model, Slot)> {
-    match selection.joins.iter().find(|join| join.into == slot) {
+    match Join::filling(&selection.joins, slot) {
         Some(join) => {
             let (model, slot) = join.field()?;
             Some((selection.view.access.catalog().model(model).ok()?, slot))

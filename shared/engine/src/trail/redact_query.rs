@@ -3,7 +3,7 @@
 //! The query may be a wrong one. So an operand is kept only if its field is known not to be sensitive.
 
 use super::redacted::{REDACTED, Unknown};
-use aura_catalog::{Added, Catalog, Field, Model};
+use aura_catalog::{Added, Catalog, Model};
 use aura_types::value::{Json, coerce};
 use serde_json::Map;
 
@@ -151,18 +151,9 @@ impl Walk<'_> {
     }
 
     fn is_safe_path(&self, model: &Model, path: &str) -> bool {
-        self.end_of(model, path)
+        model
+            .field_at_end(&self.catalog.models, path)
             .is_some_and(|field| !field.param.sensitive)
-    }
-
-    fn end_of<'m>(&'m self, model: &'m Model, path: &str) -> Option<&'m Field> {
-        let mut steps = path.split('.');
-        let mut field = model.field(steps.next()?).ok()?;
-        for step in steps {
-            let target = self.catalog.model(field.target()?).ok()?;
-            field = target.field(step).ok()?;
-        }
-        Some(field)
     }
 }
 

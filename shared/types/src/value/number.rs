@@ -47,10 +47,6 @@ pub fn to_units(number: Decimal) -> i128 {
     }
 }
 
-pub fn from_units(units: i128) -> Option<Decimal> {
-    scaled(units, PLACES)
-}
-
 /// A running sum. It has more digits than a number, so only the end result has to fit one.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sum {
@@ -170,7 +166,7 @@ mod tests {
             // Texts are compared, as numbers are equal whatever their trailing zeros.
             let text = number.to_string();
             prop_assert_eq!(&parse(&text).unwrap().to_string(), &text);
-            prop_assert_eq!(&from_units(to_units(number)).unwrap().to_string(), &text);
+            prop_assert_eq!(&Sum::of_units(to_units(number)).total().unwrap().to_string(), &text);
         }
 
         #[test]

@@ -285,7 +285,7 @@ impl Candidates<'_> {
     }
 
     fn join_into(&self, slot: Slot) -> Option<&Join> {
-        self.selection.joins.iter().find(|join| join.into == slot)
+        Join::filling(&self.selection.joins, slot)
     }
 
     fn reader(&self) -> &Reader<'_> {

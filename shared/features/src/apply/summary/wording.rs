@@ -1,6 +1,6 @@
 //! Puts compiled values, conditions and field rules into words, with the names that their catalog gives them.
 
-use aura_catalog::{Catalog, Model, Parent, Precondition, Selection};
+use aura_catalog::{Catalog, Join, Model, Parent, Precondition, Selection};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::{Expression, Operator, Root};
 use aura_types::value::filter::Filter;
@@ -168,7 +168,7 @@ impl<'a> Wording<'a> {
     }
 
     fn field_or_path(&self, selection: &Selection, slot: Slot) -> String {
-        match selection.joins.iter().find(|join| join.into == slot) {
+        match Join::filling(&selection.joins, slot) {
             Some(join) => {
                 let reference = self.field_or_path(selection, join.reference);
                 match join.field() {
