@@ -2,6 +2,7 @@
 
 use crate::harness::{CRM, LAB, SHOP, edited};
 use aura_core::definition::{Source, validate};
+use serde_json::json;
 
 /// The files, named `0.yaml`, `1.yaml` and so on.
 fn sources(files: &[impl AsRef<str>]) -> Vec<Source> {
@@ -119,14 +120,18 @@ fn no_edit_of_a_good_app_makes_the_compiler_panic() {
 }
 
 #[test]
-fn effects_must_fit_a_commit() {
-    assert_eq!(problems(SHOP), "");
-    let too_long = problems(&edited(SHOP, "max: 10", "max: 50"));
-    assert!(
-        too_long.contains("a commit holds 100; give its lists `max: 17`"),
-        "{too_long}"
-    );
-    assert_eq!(problems(&edited(SHOP, "max: 10", "max: 17")), "");
+fn a_model_has_a_bounded_number_of_indexes() {
+    let with_indexes = |count: usize| {
+        let fields: Vec<_> = (0..count)
+            .map(|n| json!({ "code": format!("f{n}"), "type": "integer", "indexed": true }))
+            .collect();
+        let model = json!({ "code": "wide", "read_permission": "x.wide.read", "fields": fields });
+        problems(&[format!("models: [{model}]")])
+    };
+    // Every model has one more, on `updated_at`.
+    assert_eq!(with_indexes(99), "");
+    let refusal = with_indexes(100);
+    assert!(refusal.contains("has 101 indexes"), "{refusal}");
 }
 
 #[test]

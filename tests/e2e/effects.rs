@@ -1,7 +1,7 @@
 //! Commands that change several records in one commit.
 
 use crate::approvals::assert_one_of_two_approves;
-use crate::harness::{Answer, Backend, SHOP, TestApp, User, column, edited};
+use crate::harness::{Answer, Backend, SHOP, TestApp, User, column};
 use aura_core::store::Table;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -15,9 +15,6 @@ on_every_store!(
     a_second_refund_waits_for_finance,
     a_product_that_is_on_a_line_cannot_be_deleted,
     a_line_that_arrives_during_a_cascade_is_part_of_it,
-    a_cascade_that_outgrows_a_commit_is_refused,
-    the_longest_order_that_an_apply_allows_fits,
-    whatever_commits_can_be_undone,
 );
 
 pub const DELETES: &str = "commands:
@@ -285,67 +282,4 @@ async fn a_line_that_arrives_during_a_cascade_is_part_of_it(backend: Backend) {
     added.ok();
     // The orders took nine. The cancelled one gives back its three, and the one on the late line.
     assert_eq!(stock(admin).await, json!([95]));
-}
-
-async fn a_cascade_that_outgrows_a_commit_is_refused(backend: Backend) {
-    let (app, widget) = shop_with_deletes(backend).await;
-    let admin = &app.admin;
-    let id = place_two_lines(admin, &widget).await;
-    for (more_lines, tool) in [(30, "cmd:order.delete"), (75, "cmd:order.cancel")] {
-        for _ in 0..more_lines {
-            add_line(admin, &id, &widget).await.ok();
-        }
-        let answer = app
-            .unchanged_by(admin.call(tool, json!({ "id": id })))
-            .await;
-        let message = answer.error("too_large");
-        assert!(message.contains("First delete or move"), "{message}");
-        assert!(message.contains("shop_line"), "{message}");
-    }
-}
-
-async fn the_longest_order_that_an_apply_allows_fits(backend: Backend) {
-    const MAX_LINES: usize = 17;
-    let mut shop = edited(SHOP, "max: 10", &format!("max: {MAX_LINES}")).remove(0);
-    shop += "settings: { approval_from: L2 }";
-    let app = TestApp::start(backend, &[&shop]).await;
-    let admin = &app.admin;
-    let create = async |n: usize| product(admin, &n.to_string(), "1", 1).await;
-    let products = join_all((0..MAX_LINES).map(create)).await;
-    let lines: Vec<_> = products.iter().map(|id| (id.as_str(), 1)).collect();
-    let many_words: String = (0..40).map(|n| format!("name{n} ")).collect();
-    let mut arguments = order(&lines);
-    arguments["buyer"] = many_words.into();
-
-    let placed = admin.administer("cmd:order.place", arguments).await.ok();
-    let found = admin
-        .call("list:shop_order", json!({ "keyword": "name39" }))
-        .await
-        .ok();
-    assert_eq!(found["rows"][0], placed["record"]);
-    admin
-        .administer("cmd:aura.undo", json!({ "call_id": placed["call_id"] }))
-        .await
-        .ok();
-    assert_eq!(stock(admin).await, json!(vec![1; MAX_LINES]));
-}
-
-async fn whatever_commits_can_be_undone(backend: Backend) {
-    let app = TestApp::start(backend, &[SHOP[0], DELETES]).await;
-    let admin = &app.admin;
-    let widget = product(admin, "W", "1", 1).await;
-    let id = place(admin, &[(&widget, 1)]).await.id();
-    let mut lines = 1;
-    loop {
-        let deleted = admin.call("cmd:order.delete", json!({ "id": id })).await;
-        if deleted.json["error"]["code"] == "too_large" {
-            break;
-        }
-        let undo = json!({ "call_id": deleted.ok()["call_id"] });
-        admin.call("cmd:aura.undo", undo).await.ok();
-        let another = product(admin, &lines.to_string(), "1", 1).await;
-        add_line(admin, &id, &another).await.ok();
-        lines += 1;
-    }
-    assert!(lines > 15);
 }

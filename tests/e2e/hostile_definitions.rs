@@ -204,15 +204,6 @@ fn a_default_below_a_huge_minimum_is_an_error() {
     );
 }
 
-#[test]
-fn a_list_with_a_huge_maximum_does_not_fit_a_commit() {
-    let more = json!({
-        "parameters": [{ "code": "names", "type": "list", "items": { "type": "string" }, "max": u64::MAX }],
-        "effects": [{ "for_each": "$input.names", "create": "thing", "set": { "f": "$item" } }],
-    });
-    assert_refused(with_field_of_type("string", more), "a commit holds");
-}
-
 /// Puts a schema as deep inside objects as a file may nest.
 fn deeply_nested(mut schema: Value) -> Value {
     for _ in 0..25 {

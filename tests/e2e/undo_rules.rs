@@ -18,7 +18,7 @@ on_every_store!(
     a_preview_brings_nothing_hidden_into_view,
     an_amount_is_subtracted,
     a_counter_that_numbered_something_is_no_amount,
-    a_large_delete_is_restored_or_refused,
+    a_large_delete_is_restored,
     a_held_undo_has_one_approval,
     a_long_text_is_tested_again_though_no_journal_holds_it,
 );
@@ -475,7 +475,7 @@ async fn a_counter_that_numbered_something_is_no_amount(backend: Backend) {
     );
 }
 
-async fn a_large_delete_is_restored_or_refused(backend: Backend) {
+async fn a_large_delete_is_restored(backend: Backend) {
     let app = TestApp::start(backend, OFFICE).await;
     let admin = &app.admin;
     let folder = admin.call("cmd:folder.create", json!({})).await.id();
@@ -507,16 +507,6 @@ async fn a_large_delete_is_restored_or_refused(backend: Backend) {
         .await
         .ok();
     assert_eq!(pages["total"], 25);
-
-    // First its journal takes too many items, and then too many bytes.
-    for limit in ["more records than one commit", "4 MB"] {
-        add_pages(5).await;
-        let refused = app
-            .unchanged_by(admin.call("cmd:folder.delete", json!({ "id": folder })))
-            .await;
-        let message = refused.error("too_large");
-        assert!(message.contains(limit), "{message}");
-    }
 }
 
 async fn a_held_undo_has_one_approval(backend: Backend) {

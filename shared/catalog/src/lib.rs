@@ -5,7 +5,6 @@ mod added;
 mod alias;
 mod builtin;
 mod catalog;
-pub mod commit;
 mod footprint;
 mod grouping;
 mod model;

@@ -69,7 +69,7 @@ pub enum Derivation {
 }
 
 impl Derivation {
-    /// Every model has this index. Its entries are hints, which take no room in a commit and may be stale.
+    /// Every model has this index.
     pub const LAST_CHANGE: Self = Self::Index(Slot::UPDATED_AT);
 }
 

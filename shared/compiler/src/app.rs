@@ -42,7 +42,6 @@ pub fn compile(
         compiler.settings(entry.table);
     }
     compiler.models(take(&mut entries, DefinitionKind::Model));
-    // Queries come before commands, as the running totals that they add are part of what a command writes.
     for entry in take(&mut entries, DefinitionKind::Query) {
         compiler.query(entry);
     }
@@ -50,6 +49,7 @@ pub fn compile(
         compiler.service(entry);
     }
     compiler.commands(take(&mut entries, DefinitionKind::Command));
+    compiler.check_derived_data();
     let roles = compiler.roles(take(&mut entries, DefinitionKind::Role));
     problems.finish()?;
 

@@ -88,9 +88,6 @@ impl<'a> Compiler<'a> {
             // An input that failed to compile would look like one that is missing.
             if !has_problems && let Action::Write(command) = &tool.action {
                 self.check_writes(at, command);
-                if self.is_new_apply {
-                    self.check_fit(at, &tool);
-                }
                 self.check_vault_reach(at, &tool, command);
             }
             self.check_clashes(at, &tool);

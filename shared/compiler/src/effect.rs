@@ -1,18 +1,12 @@
-//! Compiles effects, and refuses a command that could need more than one commit holds.
+//! Compiles effects.
 
 use crate::Compiler;
-use crate::estimate::worst_case;
 use crate::expression::Context;
 use crate::node::Node;
 use crate::table::Table;
-use aura_catalog::commit::COMMIT_ITEMS;
-use aura_catalog::{Action, Each, Effect, Model, Tool};
-use aura_types::limits::BODY_BYTES;
+use aura_catalog::{Each, Effect, Model};
 use aura_types::value::Kind;
 use aura_types::value::expression::Expression;
-
-/// No request can hold a longer list, whatever its `max` says. This keeps the count from overflowing.
-const LONGEST_LIST: usize = BODY_BYTES;
 
 /// What an effect runs over.
 struct Loop {
@@ -119,28 +113,5 @@ impl<'a> Compiler<'a> {
             },
             item: Some(Kind::Reference(model.id)),
         })
-    }
-
-    /// Run once all derived data is known. Cascades and loops over stored records are counted when they are called.
-    pub(super) fn check_fit(&self, at: &Node, tool: &Tool) {
-        let Action::Write(command) = &tool.action else {
-            return;
-        };
-        let items = |longest: usize| worst_case(&self.models, command, &tool.inputs, longest);
-        let most = items(LONGEST_LIST);
-        if most <= COMMIT_ITEMS {
-            return;
-        }
-        let lengths_that_fit =
-            (1..COMMIT_ITEMS).take_while(|longest| items(*longest) <= COMMIT_ITEMS);
-        let help = match lengths_that_fit.last() {
-            Some(longest) => format!("give its lists `max: {longest}`"),
-            None => "split it, or index fewer fields".into(),
-        };
-        self.problems.advise(
-            at,
-            format!("a call could need {most} stored items, and a commit holds {COMMIT_ITEMS}"),
-            help,
-        );
     }
 }

@@ -9,7 +9,6 @@ mod computed;
 mod condition;
 mod definition;
 mod effect;
-mod estimate;
 mod expression;
 mod field;
 mod http;

@@ -2,6 +2,7 @@
 
 use crate::compiler::Compiler;
 use crate::node::{Node, Shape};
+use aura_catalog::{Derivation, Model};
 use aura_types::limits;
 
 const MEGABYTE: usize = 1 << 20;
@@ -34,6 +35,25 @@ impl Compiler<'_> {
         Some(())
     }
 
+    /// Bounds the stored items that go with one record, so that a commit holds any call of allowed size. Run it once
+    /// all derived data is known.
+    pub(super) fn check_derived_data(&self) {
+        if !self.is_new_apply {
+            return;
+        }
+        let most = limits::MODEL_INDEXES;
+        for (id, at) in &self.model_nodes {
+            let count = Model::among(&self.models, *id).map_or(0, index_count);
+            if count > most {
+                self.problems.advise(
+                    at,
+                    format!("the model has {count} indexes, unique rules and running totals, and may have {most}"),
+                    "index fewer fields; a reference counts twice",
+                );
+            }
+        }
+    }
+
     /// Counts memory that the compiled app needs beyond its text. Ask before it is taken.
     pub(super) fn reserve(&self, at: &Node, bytes: usize) -> Option<()> {
         if !self.is_new_apply {
@@ -56,4 +76,14 @@ impl Compiler<'_> {
         }
         None
     }
+}
+
+/// Besides its index, a reference has the guard of the record that it names.
+fn index_count(model: &Model) -> usize {
+    let with_entries = model
+        .derived
+        .iter()
+        .filter(|derived| !matches!(derived.kind, Derivation::Initial(..)));
+    let references = model.declared().filter(|field| field.target().is_some());
+    with_entries.count() + references.count()
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// A job's key is a hash of its positional encoding, so new variants go at the end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
-    /// Writes the words of a text that had more than its commit could hold.
+    /// Writes the words of a long text.
     ListWords {
         tenant: TenantId,
         model: ModelId,

@@ -5,7 +5,7 @@ use crate::instance::Instance;
 use crate::job::Job;
 use crate::record::words;
 use aura_store::codec::Stored;
-use aura_store::limits::COMMIT_ITEMS;
+use aura_store::limits::TRANSACTION_ITEMS;
 use aura_store::{Expect, Key, Transaction, layout};
 use aura_types::{DerivedId, Result, TenantId, limits};
 
@@ -70,7 +70,7 @@ async fn sweep(instance: &Instance, tenant: &TenantId, dropped: &[DerivedId]) ->
         while !range.is_empty() {
             let entries = instance
                 .reader()
-                .advance(&mut range, COMMIT_ITEMS)
+                .advance(&mut range, TRANSACTION_ITEMS)
                 .await?
                 .entries;
             let keys = entries

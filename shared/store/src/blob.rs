@@ -1,12 +1,14 @@
 //! Values that may outgrow one item: compressed, cut into chunks, and never changed.
 
-use crate::{Expect, Item, Key, Reader, Transaction, Try, layout, retry};
+use crate::{Expect, Item, Key, Partition, Reader, Transaction, Try, layout, retry};
 use aura_types::{Error, Id, Result, TenantId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
 pub const CHUNK_BYTES: usize = 380 * 1024;
+/// A blob of more chunks is too much for one partition to take at once. Aura 0.1.0 stored none so large.
+const UNSPREAD_CHUNKS: u8 = 11;
 /// DynamoDB finishes a transaction that has stalled within this time.
 const TORN_COMMIT_TIME: Duration = Duration::from_secs(5);
 
@@ -61,7 +63,10 @@ impl Blob {
     }
 
     pub fn keys(&self, tenant: &TenantId) -> Vec<Key> {
-        let partition = layout::blob(tenant, self.id);
+        let partition = Partition {
+            spread: self.chunks > UNSPREAD_CHUNKS,
+            ..layout::blob(tenant, self.id)
+        };
         (0..self.chunks)
             .map(|chunk| partition.key([chunk]))
             .collect()

@@ -4,8 +4,12 @@ use crate::{Action, Expect, Key, StoreError, Write};
 use std::collections::HashSet;
 
 pub const BATCH_KEYS: usize = 100;
-pub const COMMIT_ITEMS: usize = 100;
-pub const COMMIT_BYTES: usize = 4 * 1024 * 1024;
+/// These two are past what the largest call needs, so that users meet only the limits on records and their bytes.
+/// Each of 1,000 records takes at most 250 items: two for each of its model's indexes, and a few dozen words.
+pub const COMMIT_ITEMS: usize = 300_000;
+pub const COMMIT_BYTES: usize = 256 * 1024 * 1024;
+/// What one of DynamoDB's transactions holds. A larger commit costs more, so work that can be split keeps within this.
+pub const TRANSACTION_ITEMS: usize = 100;
 pub const ITEM_BYTES: usize = 400 * 1024;
 pub const PAGE_BYTES: usize = 1024 * 1024;
 /// Short of DynamoDB's 2,048 and 1,024, to leave room for a shard number and for a key's successor.

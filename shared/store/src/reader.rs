@@ -88,6 +88,12 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Draws on the budget for `bytes` that the call is about to make, and waits for its turn if need be.
+    pub async fn reserve(&self, bytes: usize) -> Result<()> {
+        self.afford((), bytes).await?;
+        Ok(())
+    }
+
     /// How many items of `partition` to ask `piece` for, going by the sizes that it has met there.
     pub fn piece_len(&self, partition: &Partition) -> usize {
         match self.largest.lock().get(partition) {

@@ -3,26 +3,22 @@
 //! Every expectation is about an item as it is stored before the commit, and all of them must hold. Of several actions
 //! on one item the last wins, and amounts add up. A combination that would lose a write fails the commit.
 
-mod hints;
 #[cfg(test)]
 mod tests;
 
 use crate::codec::Stored;
-use crate::{
-    Action, Expect, Item, Key, Reader, Stamp, Store, StoreError, Write, counters, layout, limits,
-};
+use crate::limits::TRANSACTION_ITEMS;
+use crate::{Action, Expect, Item, Key, Reader, Stamp, Store, StoreError, Write, counters, layout};
 use aura_types::{Error, Result, TenantId};
-use hints::{Hint, Hints};
+use futures_util::future::try_join_all;
 use jiff::Timestamp;
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::mem;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Transaction {
     writes: BTreeMap<Key, Pending>,
-    hints: Hints,
     /// Why it cannot be committed, if its writes do not combine.
     flaw: Option<Flaw>,
 }
@@ -103,18 +99,13 @@ pub enum Committed {
 }
 
 impl Transaction {
-    /// Its items, without its hints.
-    pub fn len(&self) -> usize {
-        self.writes.len()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.writes.is_empty()
     }
 
     /// Whether each of its items is the tenant's own or a job. All tenants keep their jobs in one partition.
     pub fn is_confined_to(&self, tenant: &TenantId) -> bool {
-        let mut keys = self.writes.keys().chain(self.hints.0.keys());
+        let mut keys = self.writes.keys();
         keys.all(|key| layout::is_key_of(tenant, key) || key.partition == layout::jobs())
     }
 
@@ -200,16 +191,6 @@ impl Transaction {
         self.merge(key, Pending::new(Expect::Anything, Action::Add(amounts)));
     }
 
-    /// Adds an empty entry that takes no room in the commit, and may stay behind if that fails.
-    pub fn add_hint(&mut self, key: Key) {
-        self.hints.0.insert(key, Hint::Add);
-    }
-
-    /// Removes such an entry, though a crash may leave it.
-    pub fn remove_hint(&mut self, key: Key) {
-        self.hints.0.insert(key, Hint::Remove);
-    }
-
     pub fn deleted(self) -> impl Iterator<Item = Key> {
         self.writes
             .into_iter()
@@ -225,7 +206,7 @@ impl Transaction {
     }
 
     /// Keeps a rehearsal from testing these keys, whose stored state a preview has set aside.
-    pub fn assume_absent(&mut self, keys: &[Key]) {
+    pub fn assume_absent(&mut self, keys: &BTreeSet<Key>) {
         for key in keys {
             if let Some(write) = self.writes.get_mut(key) {
                 write.expect = Expect::Anything;
@@ -238,7 +219,6 @@ impl Transaction {
         if self.flaw.is_none() {
             self.flaw = other.flaw;
         }
-        self.hints.0.extend(other.hints.0);
         for (key, write) in other.writes {
             self.merge(key, write);
         }
@@ -291,25 +271,38 @@ impl Transaction {
 
     /// Whether the items that were read are still as they were.
     async fn reads_hold(&self, reader: &Reader<'_>) -> Result<bool> {
-        let mut checks = Self::default();
+        let mut checks = Vec::new();
         for (key, write) in &self.writes {
             if matches!(write.expect, Expect::Stamp(_)) {
-                checks.check(key.clone(), write.expect);
+                checks.push((key.clone(), write.expect));
             }
         }
         if reader.tears_commits() {
             // Only a commit notices an item that another commit holds and has not shown yet.
-            return checks.lands(reader.store()).await;
+            return Self::checks_pass(reader.store(), &checks).await;
         }
-        let keys = checks.writes.keys().cloned().collect();
+        let keys = checks.iter().map(|(key, _)| key.clone()).collect();
         let items = reader.get_anywhere(keys).await?;
-        for (check, item) in checks.writes.values().zip(items) {
+        for ((_, expect), item) in checks.iter().zip(items) {
             let found = item.map(|item| item.stamp);
-            if !check.expect.holds(found) {
+            if !expect.holds(found) {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// Whether each expectation holds, and no commit holds its item. They are tested side by side, not at one instant.
+    pub(crate) async fn checks_pass(store: &dyn Store, checks: &[(Key, Expect)]) -> Result<bool> {
+        let mut commits = Vec::new();
+        for batch in checks.chunks(TRANSACTION_ITEMS) {
+            let mut transaction = Self::default();
+            for (key, expect) in batch {
+                transaction.check(key.clone(), *expect);
+            }
+            commits.push(transaction.lands(store));
+        }
+        Ok(!try_join_all(commits).await?.contains(&false))
     }
 
     /// The item that was read in two states, if one was. Any other flaw is an error.
@@ -322,37 +315,11 @@ impl Transaction {
         }
     }
 
-    /// An error means that nothing but hints was written.
+    /// An error means that nothing was written.
     pub async fn commit(self, store: &dyn Store) -> Result<Committed> {
         if let Some(key) = self.stale_item()? {
             return Ok(Committed::Raced(Some(key)));
         }
-        if self.hints.0.len() <= self.free_items(0) {
-            self.send(store).await
-        } else {
-            Box::pin(self.send_between_hints(store)).await
-        }
-    }
-
-    async fn send_between_hints(mut self, store: &dyn Store) -> Result<Committed> {
-        let removals = match mem::take(&mut self.hints).write_ahead(store).await {
-            Ok(removals) => removals,
-            Err(StoreError::Contended | StoreError::Unknown(_)) => {
-                return Ok(Committed::Raced(None));
-            }
-            Err(error) => return Err(error.into()),
-        };
-        let committed = self.send(store).await?;
-        if matches!(committed, Committed::Yes)
-            && !removals.is_empty()
-            && let Err(error) = store.commit(removals.into()).await
-        {
-            tracing::debug!(%error, "stale hints were left");
-        }
-        Ok(committed)
-    }
-
-    async fn send(self, store: &dyn Store) -> Result<Committed> {
         let Batch { writes, refusals } = self.into_batch()?;
         match store.commit(writes.clone()).await {
             Ok(()) => Ok(Committed::Yes),
@@ -373,7 +340,7 @@ impl Transaction {
     }
 
     fn into_batch(self) -> Result<Batch> {
-        let mut ordered = Vec::with_capacity(self.writes.len() + self.hints.0.len());
+        let mut ordered = Vec::with_capacity(self.writes.len());
         for (key, pending) in self.writes {
             let (expect, refusal) = pending.condition()?;
             let action = pending.action;
@@ -386,7 +353,6 @@ impl Transaction {
                 refusal,
             ));
         }
-        ordered.extend(self.hints.into_writes().map(|write| (write, None)));
         // The store reports the first write that fails. Claims go last, since a stale read may be why a value is taken.
         ordered.sort_by_key(|(_, refusal)| refusal.is_some());
         let (writes, refusals): (Vec<_>, Vec<_>) = ordered.into_iter().unzip();
@@ -403,11 +369,6 @@ impl Transaction {
         }
         let committed = self.commit(store).await?;
         Ok(matches!(committed, Committed::Yes))
-    }
-
-    /// How many more items fit, keeping `reserved` free.
-    pub fn free_items(&self, reserved: usize) -> usize {
-        limits::COMMIT_ITEMS.saturating_sub(self.len() + reserved)
     }
 }
 

@@ -1,13 +1,12 @@
 //! Waits for the rest of a commit, on a store that shows its items one by one.
 
-use crate::limits::COMMIT_ITEMS;
 use crate::{Action, Expect, Key, Partition, Reader, Stamp, Table, Transaction, Try, Write, retry};
 use aura_types::Result;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// An item of the data table that a commit writes or deletes. Another item of the same commit holds the witness.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Witness {
     partition: String,
     spread: bool,
@@ -38,17 +37,10 @@ impl Witness {
 
     /// Returns once reads see the write that each witness names, or a later one.
     pub async fn wait_for(reader: &Reader<'_>, witnesses: &[Self]) -> Result<()> {
-        if !reader.tears_commits() {
+        if !reader.tears_commits() || witnesses.is_empty() {
             return Ok(());
         }
-        for batch in witnesses.chunks(COMMIT_ITEMS) {
-            retry(|| async {
-                let are_shown = Self::are_shown(reader, batch).await?;
-                Ok(Try::until(are_shown))
-            })
-            .await?;
-        }
-        Ok(())
+        retry(|| async { Ok(Try::until(Self::are_shown(reader, witnesses).await?)) }).await
     }
 
     /// Returns once reads see all the items of a commit that is known to have landed. Counters are left out.
@@ -75,18 +67,20 @@ impl Witness {
     /// An item that looks as it did before may also have been created and deleted since. A commit of checks tells the
     /// two apart, as the store cancels it while another commit holds the item.
     async fn are_shown(reader: &Reader<'_>, witnesses: &[Self]) -> Result<bool> {
-        let replaced: BTreeMap<Key, Option<Stamp>> = witnesses
-            .iter()
-            .map(|witness| (witness.key(), witness.replaced.map(Stamp)))
-            .collect();
-        let items = reader.get(replaced.keys().cloned().collect()).await?;
-        let mut checks = Transaction::default();
-        for ((key, replaced), item) in replaced.into_iter().zip(items) {
-            if item.map(|item| item.stamp) == replaced {
-                checks.check(key, Expect::unchanged(replaced));
+        let keys: BTreeSet<Key> = witnesses.iter().map(Self::key).collect();
+        let items = reader.get(keys.iter().cloned().collect()).await?;
+        let stamps = items.into_iter().map(|item| item.map(|item| item.stamp));
+        let mut found: BTreeMap<Key, Option<Stamp>> = keys.into_iter().zip(stamps).collect();
+        let mut checks = Vec::new();
+        for witness in witnesses {
+            let key = witness.key();
+            let replaced = witness.replaced.map(Stamp);
+            if found.get(&key) == Some(&replaced) {
+                found.remove(&key);
+                checks.push((key, Expect::unchanged(replaced)));
             }
         }
-        checks.lands(reader.store()).await
+        Transaction::checks_pass(reader.store(), &checks).await
     }
 }
 

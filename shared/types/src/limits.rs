@@ -5,8 +5,13 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 pub const BODY_BYTES: usize = 1024 * 1024;
-/// A change holds a record twice, and must fit one stored item with its arguments.
 pub const RECORD_BYTES: usize = 100 * 1024;
+/// The records that one call creates, updates or deletes.
+pub const CHANGED_RECORDS: usize = 1000;
+/// What those records take before the call, and likewise after it. So whatever a call may do, its undo may too.
+pub const CHANGED_BYTES: usize = 16 * 1024 * 1024;
+/// The indexes, unique rules, running totals and references of one model.
+pub const MODEL_INDEXES: usize = 100;
 pub const JSON_DEPTH: usize = 32;
 
 /// Of one list or mapping in a definition.

@@ -10,7 +10,11 @@ use aura_engine::trail::{self, Phase, Recorded, Row, Status};
 use aura_engine::{lease, worker};
 use aura_store::{Committed, Key, Witness, Write};
 use aura_types::{Code, Error, Result, VaultId, limits};
+use futures_util::stream::{self, StreamExt};
 use tokio::time::timeout_at;
+
+/// A call has a job for each long text that it writes.
+const JOBS_AT_ONCE: usize = 32;
 
 pub(super) enum Committing {
     Done(Reply),
@@ -94,8 +98,8 @@ impl Committer<'_> {
             }
         }
 
-        for job in &effects.jobs {
-            Box::pin(self.run_job(job)).await;
+        if !effects.jobs.is_empty() {
+            Box::pin(self.run_jobs(&effects.jobs)).await;
         }
         if let (Some(email), Ok(output)) = (&effects.email, &mut answer) {
             let call = approved.as_ref().map_or(&row, |approved| &approved.row);
@@ -107,9 +111,12 @@ impl Committer<'_> {
     }
 
     /// The write stands whether or not a job finishes, and the worker takes up what is left.
-    async fn run_job(self, job: &Job) {
+    async fn run_jobs(self, jobs: &[Job]) {
         let deadline = self.attempt.started + limits::CALL_TIME;
-        _ = timeout_at(deadline.into(), worker::run(self.instance, job)).await;
+        let running = stream::iter(jobs).for_each_concurrent(JOBS_AT_ONCE, |job| async move {
+            _ = worker::run(self.instance, job).await;
+        });
+        _ = timeout_at(deadline.into(), running).await;
     }
 
     /// For a commit whose reply was lost. It gives `None` if the commit landed, and otherwise the call's reply.

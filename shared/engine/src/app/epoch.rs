@@ -2,13 +2,13 @@
 
 use super::STRAGGLERS;
 use crate::instance::Instance;
-use aura_store::limits::COMMIT_ITEMS;
+use aura_store::limits::TRANSACTION_ITEMS;
 use aura_store::{Expect, Key, Transaction, Try, layout, retry};
 use aura_types::{Result, TenantId};
 use futures_util::future::try_join_all;
 
 /// Small commits meet fewer of the writes that check a marker.
-const MARKERS_IN_A_COMMIT: usize = COMMIT_ITEMS / 4;
+const MARKERS_IN_A_COMMIT: usize = TRANSACTION_ITEMS / 4;
 
 pub async fn close(instance: &Instance, tenant: &TenantId, epoch: u32) -> Result<()> {
     let markers: Vec<_> = (0..layout::FENCES)

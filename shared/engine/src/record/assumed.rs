@@ -8,7 +8,7 @@ use aura_catalog::Catalog;
 use aura_store::{Key, Stamp, Transaction, layout};
 use aura_types::value::Record;
 use aura_types::{Result, TenantId};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Writes that are taken as stored, for a preview of what would follow them.
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct Assumed {
     /// A record that is taken as deleted has `None`.
     pub(super) records: BTreeMap<Place, Option<Record>>,
     /// Their own items, and the unique values and other entries that they give up.
-    pub(super) released: Vec<Key>,
+    pub(super) released: BTreeSet<Key>,
 }
 
 impl Assumed {
@@ -34,7 +34,7 @@ impl Assumed {
             self.released.extend(claims.released());
             self.released.extend(writes.deleted());
             self.released
-                .push(layout::record(tenant, record.model, record.id));
+                .insert(layout::record(tenant, record.model, record.id));
             self.records.insert((record.model, record.id), edit.after);
         }
         Ok(())

@@ -77,7 +77,7 @@ pub struct Changeset<'a> {
     /// These are in the order in which they were first changed, so the call's own target leads.
     pub(super) edited: Vec<Edited>,
     /// The items of the records that are taken as stored, and the unique values and other entries that they gave up.
-    pub(super) released: Vec<Key>,
+    pub(super) released: BTreeSet<Key>,
     /// The fields that values have been taken from, by their records' ids.
     pub(super) reads: Mutex<BTreeSet<(Id, Slot)>>,
     /// The records that conditions have read, or have counted the children of.
@@ -141,7 +141,7 @@ impl<'a> Changeset<'a> {
             stored: BTreeMap::new(),
             pinned: Mutex::default(),
             edited: Vec::new(),
-            released: Vec::new(),
+            released: BTreeSet::new(),
             reads: Mutex::default(),
             tested: BTreeSet::new(),
             is_trial: false,

@@ -30,7 +30,7 @@ impl Stored for Owners {
     }
 }
 
-/// Names a claim that has had several owners. It stays when they let go, so that they need no room for it.
+/// Names a claim that has had several owners. It stays when they let go.
 #[derive(Serialize, Deserialize)]
 pub struct Duplicate {
     pub rule: DerivedId,
@@ -138,6 +138,12 @@ struct Taking {
     refusal: Error,
 }
 
+impl Taking {
+    fn may_be_outdated(&self) -> bool {
+        !self.outdated_keys.is_empty()
+    }
+}
+
 impl Claims {
     /// Notes what an edit does to its claim, if `derived` is a unique rule.
     pub fn add(&mut self, tenant: &TenantId, derived: &Derived, edit: &Edit<'_>) {
@@ -186,18 +192,31 @@ impl Claims {
         if !shared.is_empty() {
             Box::pin(leave(reader, transaction, shared)).await?;
         }
+        if self.taken.iter().any(Taking::may_be_outdated) {
+            Box::pin(check_outdated_keys(reader, &self.taken)).await?;
+        }
         for taking in self.taken {
-            // Nothing takes an outdated key any more, so the commit need not check them.
-            if !taking.outdated_keys.is_empty() {
-                let items = Box::pin(reader.get(taking.outdated_keys)).await?;
-                if items.iter().any(Option::is_some) {
-                    return Err(taking.refusal);
-                }
-            }
             transaction.claim(taking.key, &Owners(vec![taking.by]), taking.refusal)?;
         }
         Ok(())
     }
+}
+
+/// Refuses a value that a record has under an outdated key. Nothing takes those any more, so the commit need not check.
+async fn check_outdated_keys(reader: &Reader<'_>, taken: &[Taking]) -> Result<()> {
+    let mut refusals = BTreeMap::new();
+    for taking in taken {
+        for key in &taking.outdated_keys {
+            refusals.insert(key.clone(), &taking.refusal);
+        }
+    }
+    let items = reader.get(refusals.keys().cloned().collect()).await?;
+    for (refusal, item) in refusals.into_values().zip(items) {
+        if item.is_some() {
+            return Err(refusal.clone());
+        }
+    }
+    Ok(())
 }
 
 /// Takes records out of the owners of claims, and frees each claim that has none left.

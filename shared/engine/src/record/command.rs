@@ -40,7 +40,7 @@ pub async fn run(access: &Access<'_>, command: &Command, arguments: &Value) -> R
         Verb::Create => "Created",
         Verb::Update | Verb::Transition { .. } => "Updated",
         Verb::Delete => {
-            Box::pin(changeset.delete_cascading(place)).await?;
+            Box::pin(changeset.delete_cascading(vec![place])).await?;
             record = found;
             "Deleted"
         }

@@ -28,18 +28,11 @@ pub fn write(
             if old == new {
                 return Ok(());
             }
-            let is_hint = derived.kind == Derivation::LAST_CHANGE;
-            match old {
-                Some(sort) if is_hint => transaction.remove_hint(key(sort)),
-                Some(sort) => transaction.delete(key(sort), Expect::Anything),
-                None => {}
+            if let Some(sort) = old {
+                transaction.delete(key(sort), Expect::Anything);
             }
-            match new {
-                Some(sort) if is_hint => transaction.add_hint(key(sort)),
-                Some(sort) => {
-                    transaction.put_unstamped(key(sort), Expect::Anything, Vec::new());
-                }
-                None => {}
+            if let Some(sort) = new {
+                transaction.put_unstamped(key(sort), Expect::Anything, Vec::new());
             }
         }
         Derivation::Rollup { by, sums } => {

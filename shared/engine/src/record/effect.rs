@@ -3,7 +3,6 @@
 use super::changeset::{Changeset, Place};
 use super::sequence;
 use aura_catalog::{Assignment, Each, Effect, Model};
-use aura_store::limits::COMMIT_ITEMS;
 use aura_types::value::expression::{Expression, Scope};
 use aura_types::value::{Record, Value};
 use aura_types::{Code, Error, Id, Result, Slot};
@@ -41,6 +40,7 @@ impl Changeset<'_> {
                 continue;
             }
             self.write_effect(effect, model, scope).await?;
+            self.check_count()?;
         }
         Ok(skipped)
     }
@@ -130,9 +130,6 @@ impl Changeset<'_> {
                     .field_at(*by)
                     .ok_or_else(|| Error::internal("an effect loops by a field that is gone"))?;
                 let ids = self.referrers(model, field, own).await?;
-                if ids.len() > COMMIT_ITEMS {
-                    return Err(self.too_many());
-                }
                 Ok(ids
                     .into_iter()
                     .filter_map(|id| self.pin(model.id, id))

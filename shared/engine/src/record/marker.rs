@@ -11,12 +11,11 @@ use super::write::Edit;
 use aura_catalog::{Derivation, Derived};
 use aura_store::codec::{Encoding, Stored, unknown_version};
 use aura_store::{Expect, Item, Key, Reader, Stamp, Transaction, Witness, layout};
-use aura_types::value::Record;
 use aura_types::{CallId, Error, Id, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A writer that finds this many witnesses waits for them and drops them, which keeps a marker near 1 KB.
+/// A writer that finds this many witnesses waits for them and drops them, which keeps most markers near 1 KB.
 const CARRIED_WITNESSES: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -68,17 +67,20 @@ struct Found {
     witnesses: Vec<Witness>,
 }
 
-impl Found {
-    async fn wait(&mut self, reader: &Reader<'_>) -> Result<()> {
-        Witness::wait_for(reader, &std::mem::take(&mut self.witnesses)).await
-    }
+/// What one commit does to a marker.
+#[derive(Default)]
+struct Touched {
+    deleted_by: Option<CallId>,
+    witnesses: BTreeMap<Key, Witness>,
 }
 
 /// The markers that one commit reads and changes.
 #[derive(Default)]
 pub struct Markers {
     found: BTreeMap<Key, Found>,
-    touched: BTreeMap<Key, Marker>,
+    touched: BTreeMap<Key, Touched>,
+    /// The records that the commit creates. Their markers have no past to carry forward.
+    created: BTreeSet<Id>,
 }
 
 impl Markers {
@@ -102,69 +104,69 @@ impl Markers {
         writes: &mut Transaction,
         key: Key,
     ) -> Result<Option<Stamp>> {
-        self.fetch(reader, vec![key.clone()]).await?;
-        let found = self
-            .found
-            .get_mut(&key)
-            .ok_or_else(|| Error::internal("a marker was not fetched"))?;
-        found.wait(reader).await?;
-        writes.check(key, Expect::unchanged(found.stamp));
-        Ok(found.stamp)
+        self.read_all(reader, writes, BTreeSet::from([key.clone()]))
+            .await?;
+        Ok(self.found.get(&key).and_then(|found| found.stamp))
+    }
+
+    /// The same for many markers, side by side.
+    pub async fn read_all(
+        &mut self,
+        reader: &Reader<'_>,
+        writes: &mut Transaction,
+        keys: BTreeSet<Key>,
+    ) -> Result<()> {
+        self.fetch(reader, keys.iter().cloned().collect()).await?;
+        let mut witnesses = Vec::new();
+        for key in keys {
+            let found = self
+                .found
+                .get_mut(&key)
+                .ok_or_else(|| Error::internal("a marker was not fetched"))?;
+            witnesses.append(&mut found.witnesses);
+            writes.check(key, Expect::unchanged(found.stamp));
+        }
+        Witness::wait_for(reader, &witnesses).await
+    }
+
+    pub(super) fn note_created(&mut self, edits: &[Edit<'_>]) {
+        let created = edits.iter().filter(|edit| edit.is_first_version());
+        self.created.extend(created.map(Edit::id));
     }
 
     /// Changes a marker, so that whoever has read it must retry, and whoever reads it next finds the witnesses.
-    pub fn touch(
-        &mut self,
-        writes: &mut Transaction,
-        key: Key,
-        witnesses: Vec<Witness>,
-    ) -> &mut Marker {
-        // This reserves its place in the commit. `write` gives it its body.
-        writes.put_bytes(key.clone(), Expect::Anything, Vec::new(), None);
-        let marker = self.touched.entry(key).or_default();
+    pub fn touch(&mut self, key: Key, witnesses: Vec<Witness>) {
+        let touched = self.touched.entry(key).or_default();
         for witness in witnesses {
-            if !marker.witnesses.contains(&witness) {
-                marker.witnesses.push(witness);
-            }
+            touched.witnesses.insert(witness.key(), witness);
         }
-        marker
+    }
+
+    /// Changes the guard of a record that `call` deletes.
+    pub(super) fn touch_deleted(&mut self, tenant: &TenantId, record: Id, call: CallId) {
+        let guard = layout::guard(tenant, record);
+        self.touched.entry(guard).or_default().deleted_by = Some(call);
     }
 
     /// Changes the guard of `parent`, which `slot` newly refers to.
     pub(super) fn touch_guard(
         &mut self,
-        writes: &mut Transaction,
         tenant: &TenantId,
         edit: &Edit<'_>,
         slot: Slot,
         parent: Id,
     ) {
-        self.touch(
-            writes,
-            layout::guard(tenant, parent),
-            witnesses(tenant, edit, slot),
-        );
+        self.touch(layout::guard(tenant, parent), witnesses(tenant, edit, slot));
     }
 
     /// If `derived` is a watch, changes it for the record's old parent and for its new one.
-    pub(super) fn touch_watches(
-        &mut self,
-        writes: &mut Transaction,
-        tenant: &TenantId,
-        derived: &Derived,
-        edit: &Edit<'_>,
-    ) {
+    pub(super) fn touch_watches(&mut self, tenant: &TenantId, derived: &Derived, edit: &Edit<'_>) {
         let Derivation::Watch(slot) = derived.kind else {
             return;
         };
-        // An apply that fits a record changes nothing that a command can count yet.
-        if edit.old().map(Record::version) == edit.after.as_ref().map(Record::version) {
-            return;
-        }
         for record in edit.versions() {
             if let Some(parent) = record.get(slot).id() {
                 self.touch(
-                    writes,
                     layout::watch(tenant, derived.id, parent),
                     witnesses(tenant, edit, slot),
                 );
@@ -172,41 +174,47 @@ impl Markers {
         }
     }
 
-    /// Gives the touched markers their bodies. Those of the `created` records have no past to carry forward.
+    /// The touched markers that must be read before they are written, and have not been.
+    pub(super) fn unread(&self, reader: &Reader<'_>) -> Vec<Key> {
+        if !reader.tears_commits() {
+            return Vec::new();
+        }
+        let is_new = |key: &Key| Id::ending(&key.sort).is_some_and(|id| self.created.contains(&id));
+        let keys = self.touched.keys();
+        keys.filter(|key| !is_new(key) && !self.found.contains_key(key))
+            .cloned()
+            .collect()
+    }
+
+    /// Writes the touched markers.
     pub(super) async fn write(
         mut self,
         reader: &Reader<'_>,
         writes: &mut Transaction,
-        created: &BTreeSet<Id>,
     ) -> Result<()> {
-        let tears = reader.tears_commits();
-        if tears {
-            let mut keys = Vec::new();
-            for key in self.touched.keys() {
-                let is_new = Id::ending(&key.sort).is_some_and(|record| created.contains(&record));
-                if !is_new {
-                    keys.push(key.clone());
-                }
-            }
-            self.fetch(reader, keys).await?;
-        }
-        for (key, mut marker) in self.touched {
-            if !tears {
-                marker.witnesses.clear();
-            } else if let Some(mut found) = self.found.remove(&key) {
+        self.fetch(reader, self.unread(reader)).await?;
+        let mut dropped = Vec::new();
+        for (key, mut touched) in self.touched {
+            if !reader.tears_commits() {
+                touched.witnesses.clear();
+            } else if let Some(found) = self.found.remove(&key) {
                 if found.witnesses.len() >= CARRIED_WITNESSES {
-                    found.wait(reader).await?;
+                    dropped.extend(found.witnesses);
+                } else {
+                    for old in found.witnesses {
+                        // This commit cannot land before an earlier one has let go of an item that both write.
+                        touched.witnesses.entry(old.key()).or_insert(old);
+                    }
                 }
-                // This commit cannot land before an earlier one has let go of an item that both write.
-                found
-                    .witnesses
-                    .retain(|old| marker.witnesses.iter().all(|new| new.key() != old.key()));
-                marker.witnesses.append(&mut found.witnesses);
                 writes.check(key.clone(), Expect::unchanged(found.stamp));
             }
+            let marker = Marker {
+                deleted_by: touched.deleted_by,
+                witnesses: touched.witnesses.into_values().collect(),
+            };
             writes.put_bytes(key, Expect::Anything, marker.body()?, None);
         }
-        Ok(())
+        Witness::wait_for(reader, &dropped).await
     }
 
     async fn fetch(&mut self, reader: &Reader<'_>, mut keys: Vec<Key>) -> Result<()> {

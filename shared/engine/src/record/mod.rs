@@ -13,6 +13,7 @@ pub(crate) mod outdated;
 mod propose;
 mod read_versions;
 mod references;
+mod referrers;
 mod screened;
 mod sequence;
 mod size;

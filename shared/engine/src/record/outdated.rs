@@ -1,18 +1,16 @@
 //! Brings a record that an earlier version of Aura stored up to date, in a commit of its own.
 //!
-//! An upgrade does this to every record. A write that comes first does it too, so its own commit needs no more room
-//! than it would afterwards.
+//! An upgrade does this to every record. A write that comes first does it too, and so never meets a record of the
+//! earlier kind.
 
 use super::claims::{self, Claim};
+use super::derived;
+use super::words::{self, Relisting};
 use super::write::{Edit, Writer};
-use super::{derived, words};
 use aura_catalog::{Derivation, Model};
 use aura_store::{Expect, Stamp, Transaction, Try, layout, records};
 use aura_types::Result;
 use aura_types::value::Record;
-
-/// The record's own item, which is written last.
-const RECORD_ITEMS: usize = 1;
 
 /// No value changes, so it needs no fence and fits whatever an apply is about to publish.
 pub async fn upgrade(
@@ -28,27 +26,14 @@ pub async fn upgrade(
     let mut transaction = Transaction::default();
     let shared = move_claims(writer, &mut transaction, model, &record).await?;
     let mut edit = Edit::new(model, id, Some((record.clone(), stamp)), Some(record));
-    let mut marked_list = None;
+    let mut relisting = Relisting::new(instance, tenant);
     for derived in &model.derived {
-        if model.is_filled(derived.id) {
-            continue;
-        }
-        derived::write(&mut transaction, tenant, derived, &edit)?;
-        if let Derivation::Words(slots) = &derived.kind
-            && words::write(
-                writer,
-                &mut transaction,
-                derived.id,
-                slots,
-                &mut edit,
-                RECORD_ITEMS,
-            )
-            .await?
-            .is_some()
-        {
-            marked_list = Some(derived.id);
+        if !model.is_filled(derived.id) {
+            derived::write(&mut transaction, tenant, derived, &edit)?;
+            relisting.add(&mut transaction, derived, &mut edit)?;
         }
     }
+    let is_marked = !relisting.finish().await?.is_empty();
     if let Some(mut record) = edit.after {
         for filled in &model.unfilled {
             record.derived_to = record.derived_to.max(*filled);
@@ -65,7 +50,7 @@ pub async fn upgrade(
             "another record has the same unique value in another encoding; cmd:aura.definition.duplicates lists them"
         );
     }
-    if let Some(list) = marked_list {
+    if is_marked && let Some((list, _)) = model.words() {
         words::settle(instance, tenant, model.id, list, id).await?;
     }
     Ok(Try::Done(()))

@@ -1,11 +1,10 @@
 //! Turns the edits of a changeset into a proposal in which every field rule and reference holds.
 
-use super::changeset::{Changeset, Edited, Purpose};
+use super::changeset::{Changeset, Edited};
 use super::write::{Edit, Writer};
-use super::{View, outdated, size};
+use super::{View, outdated};
 use crate::plan::{Effects, Proposal, Tested, Written, WrittenRecord};
 use crate::trail::Change;
-use aura_catalog::commit::{COMMIT_ITEMS, Reserve, with_pipeline};
 use aura_store::{Expect, Stamp, Witness, layout};
 use aura_types::{Code, Error, Fault, Result};
 use futures_util::future::try_join_all;
@@ -19,6 +18,8 @@ struct Checked<'a> {
 
 impl<'a> Changeset<'a> {
     pub async fn propose(mut self) -> Result<Proposal> {
+        let bytes = self.check_size()?;
+        self.access.reader().reserve(bytes).await?;
         let Checked { edits, changes } = self.check_edits().await?;
         let writer = Writer {
             instance: self.access.instance(),
@@ -28,33 +29,24 @@ impl<'a> Changeset<'a> {
         if edits.iter().any(|edit| edit.model.is_upgrading()) {
             Box::pin(self.upgrade_outdated(&writer, &edits)).await?;
         }
-        let extra_journal_items = size::check(&edits)?;
         let tested = self.tested_data();
-
-        let items_before_links = self.transaction.len();
-        self.link(&edits).await?;
+        self.markers.note_created(&edits);
         self.mark_reliance(&tested, &edits);
-        let reserve = Reserve {
-            reversal: match self.purpose {
-                Purpose::Command => Some(size::reversal(&edits)),
-                Purpose::Undo => None,
-            },
-            link_items: self.transaction.len() - items_before_links,
-            has_reliance: !tested.is_empty(),
-            extra_journal_items,
-        };
-        let spare = reserve.count();
+        for edit in &edits {
+            for derived in writer.derived(edit.model) {
+                self.markers.touch_watches(writer.tenant, derived, edit);
+            }
+        }
+        self.link(&edits).await?;
         self.unlink(&edits).await?;
         self.check_pinned();
 
         let markers = mem::take(&mut self.markers);
-        let jobs = writer
-            .write(edits, &mut self.transaction, markers, spare)
+        markers
+            .write(&writer.instance.reader(), &mut self.transaction)
             .await?;
+        let jobs = writer.write(edits, &mut self.transaction).await?;
         self.transaction.assume_absent(&self.released);
-        if with_pipeline(self.transaction.len() + spare) > COMMIT_ITEMS {
-            return Err(self.too_many());
-        }
 
         let records = self.take_written_records();
         let effects = Effects {
@@ -184,8 +176,7 @@ impl<'a> Changeset<'a> {
         for record in records.chain(&tested.parents) {
             let guard = layout::guard(tenant, *record);
             let witness = Witness::new(reliance.clone(), None);
-            self.markers
-                .touch(&mut self.transaction, guard, vec![witness]);
+            self.markers.touch(guard, vec![witness]);
         }
     }
 

@@ -6,10 +6,12 @@
 use super::changeset::{Changeset, Place};
 use crate::plan::ReadVersion;
 use aura_catalog::{FieldId, Model};
-use aura_store::limits::COMMIT_ITEMS;
 use aura_types::value::{Record, number};
 use aura_types::{Result, Slot};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// This many records get a read version of their own, which can name the model in a refusal.
+const NAMED_RECORDS: usize = 100;
 
 /// What a call depends on in one record.
 struct Dependence {
@@ -93,7 +95,7 @@ impl Changeset<'_> {
             "which records it involves".into(),
             &(&read_versions, involved, created),
         )?;
-        read_versions.truncate(COMMIT_ITEMS);
+        read_versions.truncate(NAMED_RECORDS);
         read_versions.push(all);
         if self.access.is_approved() {
             read_versions.extend(self.versions_read()?);

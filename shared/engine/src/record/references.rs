@@ -5,16 +5,15 @@
 
 use super::changeset::{Changeset, Children, Place, Purpose};
 use super::counted::watch_of;
-use super::not_found;
 use super::write::Edit;
+use super::{not_found, referrers};
 use crate::identity::Account;
 use crate::people;
 use aura_catalog::{Field, Model};
 use aura_store::codec::Stored;
-use aura_store::limits::COMMIT_ITEMS;
-use aura_store::{Expect, Key, Range, layout};
-use aura_types::value::{Kind, Value};
-use aura_types::{AccountId, Code, DerivedId, Id, ModelId, Result};
+use aura_store::{Expect, Item, Key, layout};
+use aura_types::value::Kind;
+use aura_types::{AccountId, Code, Id, ModelId, Result, limits};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A reference that an edit makes.
@@ -24,13 +23,17 @@ struct Link<'m> {
 }
 
 impl Changeset<'_> {
-    /// Has the commit check a record's guard. Reads that follow see what the guard's writers have witnessed.
-    pub async fn read_guard(&mut self, record: Id) -> Result<()> {
-        let guard = layout::guard(self.access.tenant(), record);
+    /// Has the commit check the guards of records. Reads that follow see what the guards' writers have witnessed.
+    pub async fn read_guards(&mut self, records: Vec<Id>) -> Result<()> {
+        let tenant = self.access.tenant();
+        let guards = records.into_iter().map(|id| layout::guard(tenant, id));
         self.markers
-            .read(self.access.reader(), &mut self.transaction, guard)
-            .await?;
-        Ok(())
+            .read_all(
+                self.access.reader(),
+                &mut self.transaction,
+                guards.collect(),
+            )
+            .await
     }
 
     /// The guards and watches that referring to these records would change, if the store needs them read first.
@@ -51,97 +54,23 @@ impl Changeset<'_> {
         keys
     }
 
-    /// Where `index` lists the children of `parent`.
-    pub(super) fn entries_under(&self, index: DerivedId, parent: Id) -> Range {
-        layout::derived(self.access.tenant(), index).starting_with(Value::Id(parent).order_key())
-    }
-
-    /// The next ids of an index's `range`. It reads pages of `page` entries, and stops once it has over `most`.
-    pub(super) async fn list_ids(
-        &self,
-        range: &mut Range,
-        page: usize,
-        most: usize,
-    ) -> Result<Vec<Id>> {
-        let mut ids = Vec::new();
-        while !range.is_empty() && ids.len() <= most {
-            let read = self.access.reader().advance(range, page).await?;
-            ids.extend(read.entries.iter().filter_map(|(key, _)| Id::ending(key)));
-        }
-        Ok(ids)
-    }
-
-    /// Reads children after their marker was read. The marker does not vouch for a child that was read before it, so
-    /// such a child is read again, and the call starts over if it has changed.
-    pub(super) async fn load_children(&mut self, model: ModelId, ids: Vec<Id>) -> Result<()> {
-        let places: BTreeSet<Place> = ids.into_iter().map(|id| (model, id)).collect();
-        let mut keys = Vec::new();
-        let mut earlier_stamps = Vec::new();
-        for place in &places {
-            let key = self.key(*place);
-            if let Some(stored) = self.stored.get(place)
-                && !self.is_pinned(*place)
-                && !self.released.contains(&key)
-            {
-                keys.push(key);
-                earlier_stamps.push(stored.as_ref().map(|stored| stored.stamp));
-            }
-        }
-        let items = self.load_with(places, keys).await?;
-        let stamps = items.into_iter().map(|item| item.map(|item| item.stamp));
-        if !stamps.eq(earlier_stamps) {
-            return Err(self.access.reader().went_stale());
-        }
-        Ok(())
-    }
-
-    /// The records of `model` whose `field` refers to `target`. The commit fails if another has joined them.
-    pub(super) async fn referrers(
-        &mut self,
-        model: &Model,
-        field: &Field,
-        target: Id,
-    ) -> Result<Vec<Id>> {
-        self.read_guard(target).await?;
-        let mut ids = match model.index(field.slot) {
-            // No commit could deal with more, so there is no need to know them all.
-            Some(index) => {
-                let mut range = self.entries_under(index, target);
-                self.list_ids(&mut range, COMMIT_ITEMS + 1, COMMIT_ITEMS)
-                    .await?
-            }
-            None => Vec::new(),
-        };
-        let children = Children {
-            model: model.id,
-            by: field.slot,
-            parent: target,
-        };
-        ids.extend(self.known_children(children));
-        self.load_children(model.id, ids).await?;
-        Ok(self.known_children(children))
-    }
-
-    /// Deletes a record, and those that refer to it with `on_delete: cascade`.
-    pub(super) async fn delete_cascading(&mut self, first: Place) -> Result<()> {
-        self.delete(first);
-        let mut to_visit = vec![first];
-        let mut count = 1;
-        while let Some((parent, id)) = to_visit.pop() {
-            for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
-                if !field.cascades {
-                    continue;
-                }
-                let children = self.referrers(model, field, id).await?;
-                count += children.len();
-                if count > COMMIT_ITEMS {
-                    return Err(self.too_many());
-                }
-                for child in children {
-                    self.delete((model.id, child));
-                    to_visit.push((model.id, child));
+    /// Deletes records, and those that refer to them with `on_delete: cascade`. It reads a generation at a time.
+    pub(super) async fn delete_cascading(&mut self, mut places: Vec<Place>) -> Result<()> {
+        while !places.is_empty() {
+            let mut wanted = BTreeSet::new();
+            for place @ (parent, id) in places {
+                self.delete(place);
+                for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
+                    if field.cascades {
+                        wanted.insert(Children::of(model, field, id));
+                    }
                 }
             }
+            self.check_size()?;
+            self.load_referrers(&wanted, limits::CHANGED_RECORDS)
+                .await?;
+            let found = self.known_referrers(&wanted);
+            places = found.into_iter().map(|(place, _)| place).collect();
         }
         Ok(())
     }
@@ -163,13 +92,7 @@ impl Changeset<'_> {
                             target: (*model, id),
                         });
                         // Even a record that is created here needs this, as the store may show it before its children.
-                        self.markers.touch_guard(
-                            &mut self.transaction,
-                            tenant,
-                            edit,
-                            field.slot,
-                            id,
-                        );
+                        self.markers.touch_guard(tenant, edit, field.slot, id);
                     }
                     Kind::User if AccountId(id) != self.access.caller().id() => {
                         accounts.insert(AccountId(id), field);
@@ -178,13 +101,24 @@ impl Changeset<'_> {
                 }
             }
         }
-        self.check_links(&links).await?;
-        self.check_accounts(&accounts).await
+
+        // One round trip has the records, the accounts and the markers.
+        let targets = links.iter().map(|link| link.target).collect();
+        let markers = self.markers.unread(self.access.reader());
+        let account_keys = accounts.keys().map(|id| layout::account(tenant, *id));
+        let others = account_keys.chain(markers.clone()).collect();
+        let mut items = self.load_with(targets, others).await?;
+        for (key, item) in markers.into_iter().zip(items.split_off(accounts.len())) {
+            self.markers.keep(key, item)?;
+        }
+        self.check_links(&links)?;
+        for (field, item) in accounts.into_values().zip(items) {
+            self.check_account(field.code(), item)?;
+        }
+        Ok(())
     }
 
-    async fn check_links(&mut self, links: &[Link<'_>]) -> Result<()> {
-        self.load(links.iter().map(|link| link.target).collect())
-            .await?;
+    fn check_links(&mut self, links: &[Link<'_>]) -> Result<()> {
         for &Link { field, target } in links {
             let is_in_reach = match self.current(target) {
                 Some(record) => {
@@ -205,52 +139,61 @@ impl Changeset<'_> {
         Ok(())
     }
 
-    /// Each account comes with a field that newly names it.
-    async fn check_accounts(&self, accounts: &BTreeMap<AccountId, &Field>) -> Result<()> {
-        if accounts.is_empty() {
-            return Ok(());
-        }
-        let keys = accounts
-            .keys()
-            .map(|id| layout::account(self.access.tenant(), *id));
-        let found = self.access.reader().get(keys.collect()).await?;
-        for (field, item) in accounts.values().zip(found) {
-            let field = field.code();
-            let Some(item) = item else {
-                return Err(Code::NotFound
-                    .because(format!("No account has the id given as `{field}`."))
-                    .about([field]));
-            };
-            let account = Account::decode(&item.body)?;
-            people::remember(self.access, account.id, &account.email);
-            // An undo only puts back who was named before.
-            if self.purpose == Purpose::Command && account.disabled {
-                return Err(Code::PreconditionFailed
-                    .because(format!("The account given as `{field}` is disabled."))
-                    .about([field]));
-            }
+    /// Checks the account that `field` newly names.
+    fn check_account(&self, field: &str, item: Option<Item>) -> Result<()> {
+        let Some(item) = item else {
+            return Err(Code::NotFound
+                .because(format!("No account has the id given as `{field}`."))
+                .about([field]));
+        };
+        let account = Account::decode(&item.body)?;
+        people::remember(self.access, account.id, &account.email);
+        // An undo only puts back who was named before.
+        if self.purpose == Purpose::Command && account.disabled {
+            return Err(Code::PreconditionFailed
+                .because(format!("The account given as `{field}` is disabled."))
+                .about([field]));
         }
         Ok(())
     }
 
     /// Refuses to delete a record that others refer to, now or by the time that the delete commits.
     pub(super) async fn unlink(&mut self, edits: &[Edit<'_>]) -> Result<()> {
+        let access = self.access;
+        let mut references = BTreeMap::new();
         for edit in edits.iter().filter(|edit| edit.after.is_none()) {
-            for (model, field) in references_to(self.access.catalog().all_models(), edit.model.id) {
-                if !self.referrers(model, field, edit.id()).await?.is_empty() {
-                    let referrer = &model.code;
-                    let field = field.code();
-                    let target = &edit.model.code;
-                    return Err(Code::Conflict.because(format!(
-                        "A {referrer} record refers to this {target} in `{field}`, so it cannot be deleted."
-                    )));
-                }
+            for (model, field) in references_to(access.catalog().all_models(), edit.model.id) {
+                let children = Children::of(model, field, edit.id());
+                references
+                    .entry(children)
+                    .or_insert((model, field, edit.model));
             }
-            let guard = layout::guard(self.access.tenant(), edit.id());
-            let marker = self.markers.touch(&mut self.transaction, guard, Vec::new());
-            marker.deleted_by = Some(self.access.id());
+            self.markers
+                .touch_deleted(access.tenant(), edit.id(), access.id());
         }
-        Ok(())
+        if references.is_empty() {
+            return Ok(());
+        }
+        let wanted = references.keys().copied().collect();
+        let most = self.stored.len() + referrers::SAMPLE;
+        let loaded = Box::pin(self.load_referrers(&wanted, most)).await;
+        // One referrer settles it, even if they were too many to read.
+        let is_readable = loaded
+            .as_ref()
+            .err()
+            .is_none_or(|error| error.code == Code::TooLarge);
+        if is_readable
+            && let Some((_, children)) = self.known_referrers(&wanted).first()
+            && let Some((referrer, field, target)) = references.get(children)
+        {
+            return Err(Code::Conflict.because(format!(
+                "A {} record refers to this {} in `{}`, so it cannot be deleted.",
+                referrer.code,
+                target.code,
+                field.code()
+            )));
+        }
+        loaded
     }
 }
 

@@ -1,21 +1,24 @@
 //! Keeps a model's word list: an entry for each word of each record's searchable text.
 //!
-//! A long text has more words than a commit has room for. Its record then commits with a mark, which searches
-//! also read, and its entries follow in commits of their own.
+//! A short text's entries are in its record's commit. A long one can have tens of thousands, which would hold up that
+//! commit and put no bound on its size. So its record commits with a mark, which searches also read, and its entries
+//! follow in commits of their own.
 
-use super::write::{Edit, Writer};
+use super::write::Edit;
 use crate::instance::Instance;
 use crate::job::Job;
+use aura_catalog::{Derivation, Derived};
 use aura_store::codec::{Encoding, Stored};
-use aura_store::limits::COMMIT_ITEMS;
+use aura_store::limits::TRANSACTION_ITEMS;
 use aura_store::{Expect, Key, Partition, Range, Reader, Transaction, Try, layout, records, retry};
 use aura_types::value::search::{Lookup, Searchable};
 use aura_types::value::{Record, Value, text};
 use aura_types::{DerivedId, Id, ModelId, Result, Slot, TenantId};
+use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-/// One commit writes at most this many entries for one record. A transaction costs double, and the other records need room too.
+/// A record's commit writes at most this many of its entries. With them, a small call still fits one transaction.
 const INLINE_ENTRIES: usize = 48;
 /// A commit of entries that were left for later also checks the mark and the record.
 const SETTLING_CHECKS: usize = 2;
@@ -95,62 +98,99 @@ pub fn range(list: &Partition, lookup: &Lookup) -> Range {
     range
 }
 
-pub fn differ(edit: &Edit<'_>, list: DerivedId, slots: &[Slot]) -> bool {
-    texts(edit.old_in(list), slots) != texts(edit.after.as_ref(), slots)
+/// Brings word lists in step with the edits of one commit.
+pub struct Relisting<'a> {
+    instance: &'a Instance,
+    tenant: &'a TenantId,
+    /// Those that had a long text once, and so may have words that are still to be listed.
+    maybe_marked: Vec<Listing<'a>>,
+    jobs: Vec<Job>,
 }
 
-/// Writes the entries of an edit if that leaves `reserved` items free. If not, it marks the record and gives a job.
-pub async fn write(
-    writer: &Writer<'_>,
-    transaction: &mut Transaction,
-    list: DerivedId,
-    slots: &[Slot],
-    edit: &mut Edit<'_>,
-    reserved: usize,
-) -> Result<Option<Job>> {
-    if !differ(edit, list, slots) {
-        return Ok(None);
+impl<'a> Relisting<'a> {
+    pub fn new(instance: &'a Instance, tenant: &'a TenantId) -> Self {
+        Self {
+            instance,
+            tenant,
+            maybe_marked: Vec::new(),
+            jobs: Vec::new(),
+        }
     }
-    let old = texts(edit.old_in(list), slots);
-    let new = texts(edit.after.as_ref(), slots);
-    let tenant = writer.tenant;
-    let id = edit.id();
-    let listing = Listing {
-        tenant,
-        model: edit.model.id,
-        list,
-        id,
-    };
-    let may_be_marked = edit
-        .old()
-        .or(edit.after.as_ref())
-        .is_some_and(|record| record.long_text);
-    if may_be_marked {
-        // The difference below is only right against a list that is up to date.
-        Box::pin(settle(writer.instance, tenant, edit.model.id, list, id)).await?;
-    }
-    let changes = difference(id, &old, &new);
-    let mark_checks = usize::from(may_be_marked);
-    let room = transaction.free_items(reserved + mark_checks);
-    if changes.len() <= room.min(INLINE_ENTRIES) {
-        if may_be_marked {
+
+    /// If `derived` is a word list, writes the edit's entries, or marks its record if they are many.
+    pub fn add(
+        &mut self,
+        transaction: &mut Transaction,
+        derived: &Derived,
+        edit: &mut Edit<'_>,
+    ) -> Result<()> {
+        let Derivation::Words(slots) = &derived.kind else {
+            return Ok(());
+        };
+        let old = texts(edit.old_in(derived.id), slots);
+        let new = texts(edit.after.as_ref(), slots);
+        if old == new {
+            return Ok(());
+        }
+        let listing = Listing {
+            tenant: self.tenant,
+            model: edit.model.id,
+            list: derived.id,
+            id: edit.id(),
+        };
+        let stored = edit.old().or(edit.after.as_ref());
+        if stored.is_some_and(|record| record.long_text) {
+            self.maybe_marked.push(listing);
             // The store may have shown the record before its mark.
             transaction.check(listing.mark_key(), Expect::Absent);
         }
-        write_entries(transaction, &layout::derived(tenant, list), &changes);
-        return Ok(None);
+        let changes = difference(listing.id, &old, &new);
+        if changes.len() <= INLINE_ENTRIES {
+            let list = layout::derived(self.tenant, derived.id);
+            write_entries(transaction, &list, &changes);
+            return Ok(());
+        }
+        let mark = Mark {
+            slots: slots.clone(),
+            listed: old,
+        };
+        transaction.put(listing.mark_key(), Expect::Absent, &mark)?;
+        let job = listing.job();
+        job.schedule(transaction)?;
+        self.jobs.push(job);
+        if let Some(record) = &mut edit.after {
+            record.long_text = true;
+        }
+        Ok(())
     }
-    let mark = Mark {
-        slots: slots.to_vec(),
-        listed: old,
-    };
-    transaction.put(listing.mark_key(), Expect::Absent, &mark)?;
-    let job = listing.job();
-    job.schedule(transaction)?;
-    if let Some(record) = &mut edit.after {
-        record.long_text = true;
+
+    /// Lists what earlier commits left of these records' words, as the entries written here are only right against a
+    /// list that is up to date. It gives the jobs that must follow the commit.
+    pub async fn finish(self) -> Result<Vec<Job>> {
+        if !self.maybe_marked.is_empty() {
+            Box::pin(self.settle_marked()).await?;
+        }
+        Ok(self.jobs)
     }
-    Ok(Some(job))
+
+    async fn settle_marked(&self) -> Result<()> {
+        let keys = self.maybe_marked.iter().map(|listing| listing.mark_key());
+        let marks = self.instance.reader().get(keys.collect()).await?;
+        let mut settling = Vec::new();
+        for (listing, mark) in self.maybe_marked.iter().zip(marks) {
+            if mark.is_some() {
+                let Listing {
+                    tenant,
+                    model,
+                    list,
+                    id,
+                } = *listing;
+                settling.push(settle(self.instance, tenant, model, list, id));
+            }
+        }
+        try_join_all(settling).await?;
+        Ok(())
+    }
 }
 
 /// Brings a marked record's entries up to date, and removes the mark. No write changes its text meanwhile.
@@ -193,7 +233,7 @@ async fn try_to_settle(
     let mut transaction = Transaction::default();
     transaction.check(record_key, Expect::unchanged(record_stamp));
     let changes = difference(id, &mark.listed, &texts(record.as_ref(), &mark.slots));
-    for batch in changes.chunks(COMMIT_ITEMS - SETTLING_CHECKS) {
+    for batch in changes.chunks(TRANSACTION_ITEMS - SETTLING_CHECKS) {
         transaction.check(listing.mark_key(), Expect::Stamp(stamp));
         write_entries(&mut transaction, &layout::derived(tenant, list), batch);
         if !instance.lands(std::mem::take(&mut transaction)).await? {

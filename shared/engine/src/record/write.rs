@@ -1,11 +1,10 @@
 //! Turns edits of records into writes: the records themselves, and all that is derived from them.
 
 use super::claims::Claims;
-use super::marker::Markers;
-use super::{derived, words};
+use super::derived;
+use super::words::Relisting;
 use crate::instance::Instance;
 use crate::job::Job;
-use aura_catalog::commit::{Items, with_pipeline};
 use aura_catalog::{Catalog, Derivation, Derived, Model};
 use aura_store::{Expect, Stamp, Transaction, layout, records};
 use aura_types::value::Record;
@@ -50,7 +49,7 @@ impl<'a> Edit<'a> {
     }
 
     /// Whether it creates a record, rather than changing one or bringing one back.
-    fn is_first_version(&self) -> bool {
+    pub(super) fn is_first_version(&self) -> bool {
         self.before.is_none()
             && self
                 .after
@@ -65,29 +64,12 @@ impl<'a> Edit<'a> {
 
     /// The id that the edit puts into a field.
     pub(super) fn gained_id(&self, slot: Slot) -> Option<Id> {
-        id_only_in(self.after.as_ref()?, self.old(), slot)
-    }
-
-    /// The id that the edit takes out of a field.
-    pub(super) fn lost_id(&self, slot: Slot) -> Option<Id> {
-        id_only_in(self.old()?, self.after.as_ref(), slot)
-    }
-
-    fn changes_searchable_text(&self) -> bool {
-        match self.model.words() {
-            Some((list, slots)) => words::differ(self, list, slots),
-            None => false,
+        let value = self.after.as_ref()?.get(slot);
+        if self.old().is_some_and(|old| old.get(slot) == value) {
+            return None;
         }
+        value.id()
     }
-}
-
-/// The id that `record` has in a field, unless `other` has it there too.
-fn id_only_in(record: &Record, other: Option<&Record>, slot: Slot) -> Option<Id> {
-    let value = record.get(slot);
-    if other.is_some_and(|other| other.get(slot) == value) {
-        return None;
-    }
-    value.id()
 }
 
 pub struct Writer<'a> {
@@ -97,14 +79,11 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Leaves room for `spare` more items if it can, and gives the jobs that must follow the commit.
-    /// No edit may be of an outdated record.
+    /// Gives the jobs that must follow the commit. No edit may be of an outdated record.
     pub async fn write(
         &self,
         mut edits: Vec<Edit<'_>>,
         transaction: &mut Transaction,
-        mut markers: Markers,
-        spare: usize,
     ) -> Result<Vec<Job>> {
         // An apply that changes the shape of records writes the fences, so no write planned before it lands after it.
         let fence = layout::fence(
@@ -119,19 +98,10 @@ impl Writer<'_> {
             for derived in self.derived(edit.model) {
                 derived::write(transaction, self.tenant, derived, edit)?;
                 claims.add(self.tenant, derived, edit);
-                markers.touch_watches(transaction, self.tenant, derived, edit);
             }
         }
         claims.write(&self.instance.reader(), transaction).await?;
-        let created = edits
-            .iter()
-            .filter(|edit| edit.is_first_version())
-            .map(Edit::id)
-            .collect();
-        markers
-            .write(&self.instance.reader(), transaction, &created)
-            .await?;
-        let jobs = self.write_words(&mut edits, transaction, spare).await?;
+        let jobs = self.write_words(&mut edits, transaction).await?;
         for edit in edits {
             self.write_record(transaction, edit)?;
         }
@@ -151,39 +121,18 @@ impl Writer<'_> {
         })
     }
 
-    /// Words take the room that is left after the new records and the texts of later edits.
     async fn write_words(
         &self,
         edits: &mut [Edit<'_>],
         transaction: &mut Transaction,
-        spare: usize,
     ) -> Result<Vec<Job>> {
-        let mut still_to_come = Items {
-            records: edits.iter().filter(|edit| edit.before.is_none()).count(),
-            texts: edits
-                .iter()
-                .filter(|edit| edit.changes_searchable_text())
-                .count(),
-            ..Items::default()
-        };
-        let mut jobs = Vec::new();
+        let mut relisting = Relisting::new(self.instance, self.tenant);
         for edit in edits {
-            if edit.changes_searchable_text() {
-                still_to_come.texts -= 1;
-            }
-            let reserved = with_pipeline(still_to_come.count() + spare);
             for derived in self.derived(edit.model) {
-                let Derivation::Words(slots) = &derived.kind else {
-                    continue;
-                };
-                let job =
-                    words::write(self, transaction, derived.id, slots, edit, reserved).await?;
-                if let Some(job) = job {
-                    jobs.push(job);
-                }
+                relisting.add(transaction, derived, edit)?;
             }
         }
-        Ok(jobs)
+        relisting.finish().await
     }
 
     fn write_record(&self, transaction: &mut Transaction, edit: Edit<'_>) -> Result<()> {
@@ -207,7 +156,7 @@ impl Writer<'_> {
     }
 
     /// What is derived from a model now, and what will be once the apply in progress is done.
-    fn derived<'m>(&'m self, model: &'m Model) -> Vec<&'m Derived> {
+    pub(super) fn derived<'m>(&'m self, model: &'m Model) -> Vec<&'m Derived> {
         let mut all: Vec<_> = model.derived.iter().collect();
         if let Some(upcoming) = &self.catalog.upcoming
             && let Some(next) = Model::among(upcoming, model.id)

@@ -17,7 +17,6 @@ use aura_engine::identity::Caller;
 use aura_engine::instance::Instance;
 use aura_engine::migration::{Fit, Misfits, Progress, walk};
 use aura_engine::plan::{Approved, Finished, Task, TaskContext};
-use aura_engine::record::marker::Markers;
 use aura_engine::record::write::{Edit, Writer, reshape};
 use aura_engine::worker;
 use aura_store::{Expect, Stamp, Transaction, Try, layout};
@@ -246,10 +245,7 @@ impl Fitter<'_> {
     async fn rewrite(&self, edit: Edit<'_>) -> Result<bool> {
         let instance = self.writer.instance;
         let mut transaction = Transaction::default();
-        let jobs = self
-            .writer
-            .write(vec![edit], &mut transaction, Markers::default(), 0)
-            .await?;
+        let jobs = self.writer.write(vec![edit], &mut transaction).await?;
         if !instance.lands(transaction).await? {
             return Ok(false);
         }

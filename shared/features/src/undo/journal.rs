@@ -4,7 +4,6 @@
 use super::format1;
 use super::reliance::Reliance;
 use super::step::Step;
-use aura_catalog::commit::with_approval;
 use aura_catalog::{Command, FieldId, Risk, Verb};
 use aura_engine::access::Access;
 use aura_engine::plan::Proposal;
@@ -12,11 +11,10 @@ use aura_engine::record::{Changeset, Place};
 use aura_engine::trail::Row;
 use aura_store::blob::Blob;
 use aura_store::codec::{Encoding, Stored};
-use aura_store::limits::COMMIT_ITEMS;
 use aura_store::{Expect, layout};
 use aura_types::value::expression::{Expression, Root, Scope};
 use aura_types::value::{Record, Value};
-use aura_types::{AccountId, CallId, Code, Error, Id, ModelId, Name, Result, Slot, limits};
+use aura_types::{AccountId, CallId, Error, Id, ModelId, Name, Result, Slot, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -229,14 +227,6 @@ impl Journal {
                 model,
                 &mut proposal.effects.transaction,
             )?;
-        }
-        // Long arguments can lengthen a journal. A call that is held must be known to fit once it is approved.
-        if access.involves_approval(proposal.risk)
-            && with_approval(proposal.effects.transaction.len()) > COMMIT_ITEMS
-        {
-            return Err(Code::TooLarge.because(format!(
-                "With what it takes to undo it, the call needs more than the {COMMIT_ITEMS} stored items of one commit."
-            )));
         }
         Ok(())
     }

@@ -171,9 +171,8 @@ pub async fn check(
     let access = changeset.access;
     let exposure = Exposure::of(changeset, journal)?;
     // A reader that commits before this undo does has changed one of these, and the undo then looks again.
-    for record in exposure.records.keys().chain(&exposure.parents) {
-        changeset.read_guard(*record).await?;
-    }
+    let exposed = exposure.records.keys().chain(&exposure.parents);
+    changeset.read_guards(exposed.copied().collect()).await?;
     let mut readers = Readers::default();
     if journal.is_format_1 {
         readers = format1::readers(access, undone.id, journal, &exposure, previews).await?;

@@ -4,11 +4,14 @@ use super::errors::refused_today;
 use super::journal::Journal;
 use aura_catalog::{Command, Tool};
 use aura_engine::record::{self, Changeset, Trial};
+use aura_store::codec;
 use aura_types::value::Value;
 use aura_types::{Id, ModelId, Name, Result, Slot};
+use serde::Serialize;
+use std::collections::BTreeSet;
 
 /// What a call does to one record, without the ids and numbers that each run picks anew.
-#[derive(PartialEq)]
+#[derive(Serialize)]
 struct Change {
     model: ModelId,
     /// `None` for a new record.
@@ -60,10 +63,7 @@ pub async fn check(
     let today = changes(changeset, command)?;
     changeset.discard_trial();
 
-    let is_same = redone.len() == today.len()
-        && redone.iter().all(|change| today.contains(change))
-        && today.iter().all(|change| redone.contains(change));
-    if is_same {
+    if redone == today {
         return Ok(None);
     }
     Ok(Some(format!(
@@ -89,14 +89,10 @@ fn cleared(journal: &Journal, command: &Command) -> Result<Vec<Name>> {
     Ok(names)
 }
 
-/// Deletes are left out, as a trial makes none.
-fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<Change>> {
+/// The fingerprints of the changes, sorted. Deletes are left out, as a trial makes none.
+fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<u64>> {
     let numbered = command.numbered_fields();
-    let created: Vec<_> = changeset
-        .created()
-        .into_iter()
-        .map(|(_, id)| Value::Id(id))
-        .collect();
+    let created: BTreeSet<_> = changeset.created().into_iter().map(|(_, id)| id).collect();
     let mut changes = Vec::new();
     for ((model, id), before, after) in changeset.edits() {
         let Some(after) = after else { continue };
@@ -104,7 +100,8 @@ fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<Change>> 
         for field in changeset.access.catalog().model(model)?.declared() {
             let value = after.get(field.slot);
             let is_changed = before.is_none_or(|before| before.get(field.slot) != value);
-            let is_picked_anew = numbered.contains(&(model, field.slot)) || created.contains(value);
+            let is_picked_anew = numbered.contains(&(model, field.slot))
+                || value.id().is_some_and(|id| created.contains(&id));
             if is_changed && !is_picked_anew {
                 values.push((field.slot, value.clone()));
             }
@@ -123,5 +120,10 @@ fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<Change>> 
             }),
         }
     }
-    Ok(changes)
+    let mut fingerprints = Vec::new();
+    for change in &changes {
+        fingerprints.push(codec::fingerprint(change)?);
+    }
+    fingerprints.sort_unstable();
+    Ok(fingerprints)
 }
