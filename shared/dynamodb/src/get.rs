@@ -1,6 +1,6 @@
 //! Reads items by their keys.
 
-use crate::item::{self, Attributes};
+use crate::item::{self, Attributes, Found, Location};
 use crate::retry::{Failure, Retries};
 use crate::{DynamoStore, unavailable};
 use aura_core::store::{Item, Key, StoreError};
@@ -14,21 +14,31 @@ const BATCH_BYTES: usize = 16 * 1024 * 1024;
 /// Primary keys or whole items, under the names of their tables.
 type ByTable = HashMap<String, Vec<Attributes>>;
 
-/// Where an item is stored.
-#[derive(PartialEq)]
-struct Location<'a> {
-    table: &'a str,
-    partition_key: String,
-    sort: &'a [u8],
-}
-
 impl DynamoStore {
     pub(crate) async fn get_items(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
-        let locations: Vec<_> = keys.iter().map(|key| self.locate(key)).collect();
-        let mut unread = keys_by_table(&locations);
+        let mut found = self.fetch(keys.iter().map(Location::of).collect()).await?;
+        self.read_through_locks(&mut found).await?;
+        Ok(found.into_iter().map(|found| found.item).collect())
+    }
 
-        let _permit = self.read_budget.take(keys.len(), BATCH_BYTES).await?;
-        let mut items = vec![None; keys.len()];
+    /// What is stored at each of at most 100 distinct locations, locks included.
+    pub(crate) async fn fetch(&self, locations: Vec<Location>) -> Result<Vec<Found>, StoreError> {
+        let mut unread = ByTable::new();
+        let mut found = Vec::with_capacity(locations.len());
+        for location in locations {
+            let table = self.tables.name(location.table).to_owned();
+            unread
+                .entry(table)
+                .or_default()
+                .push(location.primary_key());
+            found.push(Found {
+                location,
+                item: None,
+                lock: None,
+            });
+        }
+
+        let _permit = self.read_budget.take(found.len(), BATCH_BYTES).await?;
         let mut retries = Retries::new();
         while !unread.is_empty() {
             let answer = match self.batch_request(&unread)?.send().await {
@@ -38,8 +48,8 @@ impl DynamoStore {
                     continue;
                 }
             };
-            if let Some(found) = answer.responses {
-                put_in_order(found, &locations, &mut items)?;
+            if let Some(responses) = answer.responses {
+                self.put_in_order(responses, &mut found)?;
             }
             // A batch can succeed and leave keys unread, which must not pass for missing items.
             unread = unprocessed(answer.unprocessed_keys);
@@ -48,15 +58,7 @@ impl DynamoStore {
                 retries.wait_after(failure).await?;
             }
         }
-        Ok(items)
-    }
-
-    fn locate<'a>(&'a self, key: &'a Key) -> Location<'a> {
-        Location {
-            table: self.tables.name(key.partition.table),
-            partition_key: item::partition_key_of(key),
-            sort: &key.sort,
-        }
+        Ok(found)
     }
 
     fn batch_request(&self, keys: &ByTable) -> Result<BatchGetItemFluentBuilder, StoreError> {
@@ -71,39 +73,20 @@ impl DynamoStore {
         }
         Ok(request)
     }
-}
 
-fn keys_by_table(locations: &[Location<'_>]) -> ByTable {
-    let mut keys = ByTable::new();
-    for location in locations {
-        let key = item::primary_key(location.partition_key.clone(), location.sort);
-        keys.entry(location.table.to_owned()).or_default().push(key);
-    }
-    keys
-}
-
-/// Puts each item that was found at the position of its key, as DynamoDB answers in any order.
-fn put_in_order(
-    found: ByTable,
-    wanted: &[Location<'_>],
-    items: &mut [Option<Item>],
-) -> Result<(), StoreError> {
-    for (table, found) in found {
-        for mut attributes in found {
-            let key = item::take_primary_key(&mut attributes)?;
-            let location = Location {
-                table: &table,
-                partition_key: key.partition,
-                sort: &key.sort,
-            };
-            if let Some(position) = wanted.iter().position(|wanted| *wanted == location)
-                && let Some(slot) = items.get_mut(position)
-            {
-                *slot = Some(item::decode(attributes)?);
+    /// Puts each item in the place of its location, as DynamoDB answers in any order.
+    fn put_in_order(&self, responses: ByTable, places: &mut [Found]) -> Result<(), StoreError> {
+        for (table, items) in responses {
+            for attributes in items {
+                let found = item::decode(self.tables.called(&table), attributes)?;
+                let is_its_place = |place: &&mut Found| place.location == found.location;
+                if let Some(place) = places.iter_mut().find(is_its_place) {
+                    *place = found;
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn unprocessed(left: Option<HashMap<String, KeysAndAttributes>>) -> ByTable {

@@ -1,6 +1,7 @@
 //! How the port's keys and items are laid out as DynamoDB's attributes.
 
-use aura_core::store::{Item, Key, Partition, Stamp, StoreError, counters};
+use crate::lock::Lock;
+use aura_core::store::{Item, Key, Partition, Stamp, StoreError, Table, counters};
 use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue;
 use std::collections::HashMap;
@@ -13,14 +14,54 @@ pub const SORT: &str = "sk";
 pub const STAMP: &str = "stamp";
 pub const BODY: &str = "body";
 pub const EXPIRES: &str = "expires";
+/// A [`Lock`]. An item that has only this, and no body or counters, does not exist yet.
+pub const LOCK: &str = "staged";
+/// Holds a locked item's expiry, so that DynamoDB does not remove the item with its lock.
+pub const SUSPENDED_EXPIRY: &str = "was";
 
 /// One physical partition takes 1,000 write units a second. This number is part of the stored format.
 const SHARDS: u8 = 16;
 
-/// The primary key of a stored item.
-pub struct PrimaryKey {
-    pub partition: String,
+/// Where an item is stored.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub table: Table,
+    /// With the number of its shard.
+    pub partition_key: String,
     pub sort: Vec<u8>,
+}
+
+impl Location {
+    /// An item's sort key picks its shard, so it can be read directly.
+    pub fn of(key: &Key) -> Self {
+        let [first_byte, ..] = *blake3::hash(&key.sort).as_bytes();
+        Self::in_shard(key, first_byte % shard_count(&key.partition))
+    }
+
+    /// A counter is added to in any shard, as a read sums them all.
+    pub fn in_any_shard(key: &Key) -> Self {
+        Self::in_shard(key, fastrand::u8(0..shard_count(&key.partition)))
+    }
+
+    fn in_shard(key: &Key, shard: u8) -> Self {
+        Self {
+            table: key.partition.table,
+            partition_key: partition_key(&key.partition, shard),
+            sort: key.sort.clone(),
+        }
+    }
+
+    pub fn primary_key(&self) -> Attributes {
+        primary_key(self.partition_key.clone(), &self.sort)
+    }
+}
+
+/// What a table has at a location.
+pub struct Found {
+    pub location: Location,
+    /// Under a lock, this is the item as it was before the lock's commit.
+    pub item: Option<Item>,
+    pub lock: Option<Lock>,
 }
 
 pub fn shard_count(partition: &Partition) -> u8 {
@@ -29,18 +70,6 @@ pub fn shard_count(partition: &Partition) -> u8 {
 
 pub fn partition_key(partition: &Partition, shard: u8) -> String {
     format!("{}#{shard:x}", partition.name)
-}
-
-/// The partition key of an item. Its sort key picks the shard, so it can be read directly.
-pub fn partition_key_of(key: &Key) -> String {
-    let [first_byte, ..] = *blake3::hash(&key.sort).as_bytes();
-    let shard = first_byte % shard_count(&key.partition);
-    partition_key(&key.partition, shard)
-}
-
-pub fn random_partition_key(partition: &Partition) -> String {
-    let shard = fastrand::u8(0..shard_count(partition));
-    partition_key(partition, shard)
 }
 
 pub fn primary_key(partition_key: String, sort: &[u8]) -> Attributes {
@@ -63,36 +92,61 @@ pub fn counter_name(position: usize) -> String {
     format!("c{position}")
 }
 
-pub fn take_primary_key(attributes: &mut Attributes) -> Result<PrimaryKey, StoreError> {
-    match (attributes.remove(PARTITION), attributes.remove(SORT)) {
-        (Some(AttributeValue::S(partition)), Some(AttributeValue::B(sort))) => Ok(PrimaryKey {
-            partition,
+pub fn decode(table: Table, mut attributes: Attributes) -> Result<Found, StoreError> {
+    let location = match (attributes.remove(PARTITION), attributes.remove(SORT)) {
+        (Some(AttributeValue::S(partition_key)), Some(AttributeValue::B(sort))) => Location {
+            table,
+            partition_key,
             sort: sort.into_inner(),
-        }),
-        _ => Err(foreign_item()),
-    }
-}
-
-pub fn decode(mut attributes: Attributes) -> Result<Item, StoreError> {
-    match (attributes.remove(BODY), attributes.get(STAMP)) {
-        (Some(AttributeValue::B(body)), Some(stamp)) => Ok(Item {
+        },
+        _ => return Err(foreign_item()),
+    };
+    let item = match (attributes.remove(BODY), attributes.get(STAMP)) {
+        (Some(AttributeValue::B(body)), Some(stamp)) => Some(Item {
             stamp: Stamp(parse_number(stamp)?),
             body: body.into_inner(),
         }),
-        (None, None) => decode_counters(&attributes),
-        _ => Err(foreign_item()),
-    }
+        (None, None) => decode_counters(&attributes)?,
+        _ => return Err(foreign_item()),
+    };
+    Ok(Found {
+        location,
+        item,
+        lock: lock_in(&attributes),
+    })
 }
 
-fn decode_counters(attributes: &Attributes) -> Result<Item, StoreError> {
+pub fn lock_in(attributes: &Attributes) -> Option<Lock> {
+    let bytes = attributes.get(LOCK)?.as_b().ok()?;
+    Lock::decode(bytes.as_ref())
+}
+
+fn decode_counters(attributes: &Attributes) -> Result<Option<Item>, StoreError> {
     let mut sums = Vec::new();
     while let Some(sum) = attributes.get(&counter_name(sums.len())) {
         sums.push(parse_number(sum)?);
     }
-    Ok(Item {
+    if sums.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(counter_item(&sums)))
+}
+
+/// A row of counters, if there is one, with `amounts` added.
+pub fn add_to_counters(row: Option<&Item>, amounts: &[i128]) -> Item {
+    let mut sums = match row {
+        Some(row) => counters::decode(&row.body),
+        None => Vec::new(),
+    };
+    counters::add(&mut sums, amounts);
+    counter_item(&sums)
+}
+
+fn counter_item(sums: &[i128]) -> Item {
+    Item {
         stamp: Stamp::NONE,
-        body: counters::encode(&sums),
-    })
+        body: counters::encode(sums),
+    }
 }
 
 fn parse_number<T: FromStr>(value: &AttributeValue) -> Result<T, StoreError> {
@@ -102,6 +156,6 @@ fn parse_number<T: FromStr>(value: &AttributeValue) -> Result<T, StoreError> {
     }
 }
 
-fn foreign_item() -> StoreError {
+pub fn foreign_item() -> StoreError {
     StoreError::Unavailable("the table holds an item that Aura did not write".into())
 }

@@ -1,15 +1,19 @@
 //! The store port on two DynamoDB tables. Every read is consistent, and uses neither an index nor DynamoDB's `Scan`.
 
+mod change;
 mod commit;
 mod dev_tables;
 mod get;
 mod item;
+mod lock;
 mod range;
 mod read_budget;
 mod retry;
 mod scan;
 mod sdk;
+mod staging;
 mod tables;
+mod transact;
 mod transact_item;
 
 pub use sdk::{config, loader};
@@ -33,6 +37,7 @@ pub struct DynamoStore {
     client: Client,
     tables: Tables,
     read_budget: ReadBudget,
+    least_lock_time: Duration,
 }
 
 impl DynamoStore {
@@ -44,6 +49,15 @@ impl DynamoStore {
             client: Client::from_conf(config.build()),
             tables,
             read_budget: ReadBudget::new(),
+            least_lock_time: lock::LEAST_LOCK_TIME,
+        }
+    }
+
+    /// Changes how long the smallest staged commit may hold up other writers. Only progress depends on it.
+    pub fn with_least_lock_time(self, least_lock_time: Duration) -> Self {
+        Self {
+            least_lock_time,
+            ..self
         }
     }
 }
@@ -74,10 +88,14 @@ impl Store for DynamoStore {
     }
 
     /// Other instances cannot be asked. So this waits until a commit's last try has started, and
-    /// then until DynamoDB has finished it.
+    /// then until DynamoDB has finished it. By then a staged commit has failed, or can be found.
     async fn settle(&self) -> Result<(), StoreError> {
         tokio::time::sleep(retry::RETRY_TIME + STALLED_TRANSACTION_TIME).await;
-        Ok(())
+        self.decide_staged_commits().await
+    }
+
+    async fn clear_abandoned_commits(&self) -> Result<(), StoreError> {
+        self.sweep().await
     }
 }
 

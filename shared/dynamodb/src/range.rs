@@ -1,10 +1,11 @@
 //! Reads a range from all the shards of its partition, and merges their pages.
 
 use crate::DynamoStore;
-use crate::item::{self, Attributes, PARTITION, SORT};
+use crate::item::{self, Attributes, Found, PARTITION, SORT};
 use crate::retry::Retries;
 use aura_core::store::limits::PAGE_BYTES;
 use aura_core::store::{Item, Page, Range, StoreError, counters};
+use aws_sdk_dynamodb::operation::query::QueryOutput;
 use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures_util::future::try_join_all;
@@ -27,34 +28,50 @@ impl DynamoStore {
         Ok(merge(pages, range.reverse, limit))
     }
 
+    /// It may give more than `limit` entries.
     pub(crate) async fn read_shard(
         &self,
         range: &Range,
         shard: u8,
-        limit: usize,
+        mut limit: usize,
     ) -> Result<Page, StoreError> {
-        let query = self.query(range, shard, limit);
-        let _permit = self.read_budget.take(limit, PAGE_BYTES).await?;
-        let mut retries = Retries::new();
         let mut resume_from = None;
         loop {
-            let request = query.clone().set_exclusive_start_key(resume_from.clone());
-            let answer = match request.send().await {
-                Ok(answer) => answer,
-                Err(error) => {
-                    retries.wait_after(error.into()).await?;
-                    continue;
-                }
-            };
+            let query = self.query(range, shard, limit);
+            let answer = self
+                .send_query(query.set_exclusive_start_key(resume_from), limit)
+                .await?;
             resume_from = answer.last_evaluated_key.filter(|key| !key.is_empty());
             let more = resume_from.is_some();
-            let entries = match answer.items {
-                Some(items) => entries_within(range, items)?,
+            let mut found = match answer.items {
+                Some(items) => found_within(range, items)?,
                 None => Vec::new(),
             };
+            self.read_through_locks(&mut found).await?;
+            let entries: Vec<_> = found
+                .into_iter()
+                .filter_map(|found| Some((found.location.sort, found.item?)))
+                .collect();
             // DynamoDB's page can be empty and still not be the last, but the port's cannot.
             if !entries.is_empty() || !more {
                 return Ok(Page { entries, more });
+            }
+            // A staged commit may have locked a long run of items that do not exist yet.
+            limit = limit.saturating_mul(2);
+        }
+    }
+
+    async fn send_query(
+        &self,
+        query: QueryFluentBuilder,
+        limit: usize,
+    ) -> Result<QueryOutput, StoreError> {
+        let _permit = self.read_budget.take(limit, PAGE_BYTES).await?;
+        let mut retries = Retries::new();
+        loop {
+            match query.clone().send().await {
+                Ok(answer) => return Ok(answer),
+                Err(error) => retries.wait_after(error.into()).await?,
             }
         }
     }
@@ -71,7 +88,7 @@ impl DynamoStore {
             values.insert(":end".into(), item::bytes(end));
         }
         let bounds = match &range.end {
-            // BETWEEN includes the end, which `entries_within` drops.
+            // BETWEEN includes the end, which `found_within` drops.
             Some(_) if has_start => format!(" AND {SORT} BETWEEN :start AND :end"),
             Some(_) => format!(" AND {SORT} < :end"),
             None if has_start => format!(" AND {SORT} >= :start"),
@@ -88,18 +105,15 @@ impl DynamoStore {
     }
 }
 
-fn entries_within(
-    range: &Range,
-    items: Vec<Attributes>,
-) -> Result<Vec<(Vec<u8>, Item)>, StoreError> {
-    let mut entries = Vec::new();
-    for mut attributes in items {
-        let sort = item::take_primary_key(&mut attributes)?.sort;
-        if range.contains(&sort) {
-            entries.push((sort, item::decode(attributes)?));
+fn found_within(range: &Range, items: Vec<Attributes>) -> Result<Vec<Found>, StoreError> {
+    let mut within = Vec::new();
+    for attributes in items {
+        let found = item::decode(range.partition.table, attributes)?;
+        if range.contains(&found.location.sort) {
+            within.push(found);
         }
     }
-    Ok(entries)
+    Ok(within)
 }
 
 /// Merges a page from each shard into one page of at most `limit` entries.
@@ -114,7 +128,9 @@ fn merge(pages: Vec<Page>, reverse: bool, limit: usize) -> Page {
         }
         match merged.get_mut(&sort) {
             // Only a counter is in several shards.
-            Some(total) => add_counters(total, &item),
+            Some(total) => {
+                *total = item::add_to_counters(Some(total), &counters::decode(&item.body))
+            }
             None => {
                 merged.insert(sort, item);
             }
@@ -143,10 +159,4 @@ fn frontier(pages: &[Page], reverse: bool) -> Option<Vec<u8>> {
 
 fn comes_after(sort: &[u8], other: &[u8], reverse: bool) -> bool {
     if reverse { sort < other } else { sort > other }
-}
-
-fn add_counters(total: &mut Item, part: &Item) {
-    let mut sums = counters::decode(&total.body);
-    counters::add(&mut sums, &counters::decode(&part.body));
-    total.body = counters::encode(&sums);
 }

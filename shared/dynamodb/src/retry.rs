@@ -1,5 +1,6 @@
 //! Sorts DynamoDB's failures by what they say of the request, and paces the retries.
 
+use crate::lock::Lock;
 use aura_core::store::StoreError;
 use aws_sdk_dynamodb::config::http::HttpResponse;
 use aws_sdk_dynamodb::error::{DisplayErrorContext, ProvideErrorMetadata, SdkError};
@@ -18,6 +19,8 @@ pub enum Failure {
     Uncertain(String),
     /// It was not carried out, and trying again would not help.
     Refused(StoreError),
+    /// It was not carried out, as staged commits hold these locks on its items.
+    Locked(Vec<Lock>),
 }
 
 impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, HttpResponse>>
@@ -39,8 +42,6 @@ impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, Htt
             "ThrottlingException"
             | "ProvisionedThroughputExceededException"
             | "RequestLimitExceeded" => Self::Throttled(cause),
-            // Only a `PutItem` fails like this, and it is its commit's one write.
-            "ConditionalCheckFailedException" => Self::Refused(StoreError::Unexpected(0)),
             "TransactionConflictException" => Self::Refused(StoreError::Contended),
             "TransactionInProgressException" => Self::Uncertain(cause),
             _ if status.is_client_error() => Self::Refused(StoreError::Unavailable(cause)),
@@ -67,14 +68,23 @@ impl Retries {
         let cause = match failure {
             Failure::Throttled(cause) | Failure::Uncertain(cause) => cause,
             Failure::Refused(error) => return Err(error),
+            Failure::Locked(_) => return Err(StoreError::Contended),
         };
-        let pause = self.ceiling.mul_f32(fastrand::f32());
-        self.ceiling = (self.ceiling * 2).min(MAX_CEILING);
-        if Instant::now() + pause > self.deadline {
+        if !self.pause().await {
             return Err(StoreError::Unavailable(cause));
         }
         tracing::warn!(cause, "trying DynamoDB again");
-        tokio::time::sleep(pause).await;
         Ok(())
+    }
+
+    /// Waits before another try, and tells whether there is time for one.
+    pub async fn pause(&mut self) -> bool {
+        let pause = self.ceiling.mul_f32(fastrand::f32());
+        self.ceiling = (self.ceiling * 2).min(MAX_CEILING);
+        if Instant::now() + pause > self.deadline {
+            return false;
+        }
+        tokio::time::sleep(pause).await;
+        true
     }
 }

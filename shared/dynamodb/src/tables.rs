@@ -40,6 +40,14 @@ impl Tables {
         [&self.data, &self.audit]
     }
 
+    pub(crate) fn called(&self, name: &str) -> Table {
+        if name == self.audit {
+            Table::Audit
+        } else {
+            Table::Data
+        }
+    }
+
     pub(crate) fn name(&self, table: Table) -> &str {
         match table {
             Table::Data => &self.data,
@@ -75,7 +83,7 @@ impl DynamoStore {
         }
         match request.send().await.map_err(Failure::from) {
             Err(Failure::Refused(error)) => Err(error),
-            Ok(_) | Err(Failure::Throttled(_) | Failure::Uncertain(_)) => Ok(()),
+            _ => Ok(()),
         }
     }
 }

@@ -1,99 +1,181 @@
-//! Turns one of the port's writes into an item of a DynamoDB transaction.
+//! Builds the items of DynamoDB's transactions.
 
-use crate::item::{self, Attributes, BODY, EXPIRES, PARTITION, STAMP};
-use aura_core::store::{Action, Expect, Key, Write};
-use aws_sdk_dynamodb::error::BuildError;
-use aws_sdk_dynamodb::types::{ConditionCheck, Delete, Put, TransactWriteItem, Update};
+use crate::change::Change;
+use crate::item::{self, Attributes, BODY, EXPIRES, LOCK, Location, STAMP, SUSPENDED_EXPIRY};
+use crate::lock::Lock;
+use crate::tables::Tables;
+use crate::unavailable;
+use aura_core::store::{Expect, StoreError, Write};
+use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
+use aws_sdk_dynamodb::types::{
+    AttributeValue, ConditionCheck, Delete, Put, TransactWriteItem, Update,
+};
 
-pub fn build(table: &str, write: &Write) -> Result<TransactWriteItem, BuildError> {
-    let key = item::primary_key(item::partition_key_of(&write.key), &write.key.sort);
-    let condition = Condition::of(write.expect);
-    let builder = TransactWriteItem::builder();
-    let builder = match &write.action {
-        Action::Put { item, expires } => {
-            let mut attributes = key;
-            attributes.insert(STAMP.into(), item::number(item.stamp.0));
-            attributes.insert(BODY.into(), item::bytes(&item.body));
-            if let Some(time) = expires {
-                attributes.insert(EXPIRES.into(), item::number(time.as_second()));
-            }
-            builder.put(put(table, attributes, condition)?)
-        }
-        Action::Delete => builder.delete(delete(table, key, condition)?),
-        Action::Check => builder.condition_check(check(table, key, condition)?),
-        Action::Add(amounts) => builder.update(add(table, &write.key, amounts)?),
-    };
-    Ok(builder.build())
+type Built = Result<TransactWriteItem, StoreError>;
+
+/// One of the port's writes.
+pub fn write(tables: &Tables, write: &Write) -> Built {
+    let (location, change) = Change::of(write);
+    unless_locked(tables, &location, write.expect, change)
 }
 
-/// An expectation, as a condition expression and the values that it names.
-#[derive(Default)]
-struct Condition {
-    expression: Option<String>,
+/// Makes a change if the item is as expected, and has no lock.
+pub fn unless_locked(
+    tables: &Tables,
+    location: &Location,
+    expect: Expect,
+    change: Change,
+) -> Built {
+    let draft = Draft::new(tables, location).expecting(expect);
+    match change {
+        Change::Put {
+            stamp,
+            body,
+            expires,
+        } => draft.put(stamp, body, expires),
+        Change::Delete => draft.delete(),
+        Change::Keep => draft.check(),
+        Change::Add(amounts) => draft.add(&amounts, ""),
+    }
+}
+
+/// Locks an item if it is as expected, and has no lock.
+pub fn lock(tables: &Tables, location: &Location, expect: Expect, lock: Lock) -> Built {
+    Draft::new(tables, location)
+        .expecting(expect)
+        .with(":lock", item::bytes(&lock.encode()))
+        .with(":never", never())
+        .update(format!(
+            "SET {LOCK} = :lock, {SUSPENDED_EXPIRY} = if_not_exists({EXPIRES}, :never) REMOVE {EXPIRES}"
+        ))
+}
+
+/// Makes a change to a locked item, and takes the lock off.
+pub fn unlock(tables: &Tables, location: &Location, change: Change) -> Built {
+    let draft = Draft::new(tables, location);
+    let removal = format!(" REMOVE {LOCK}, {SUSPENDED_EXPIRY}");
+    match change {
+        Change::Put {
+            stamp,
+            body,
+            expires,
+        } => draft.put(stamp, body, expires),
+        Change::Delete => draft.delete(),
+        Change::Keep => draft.with(":never", never()).update(format!(
+            "SET {EXPIRES} = if_not_exists({SUSPENDED_EXPIRY}, :never){removal}"
+        )),
+        Change::Add(amounts) => draft.add(&amounts, &removal),
+    }
+}
+
+/// DynamoDB passes over an expiry that is not a number.
+fn never() -> AttributeValue {
+    AttributeValue::Null(true)
+}
+
+/// An item of a transaction, before its kind is chosen. If its condition fails, DynamoDB gives back what is
+/// stored, which shows whether a lock was the cause.
+struct Draft<'a> {
+    table: &'a str,
+    key: Attributes,
+    condition: Option<String>,
+    /// What its expressions name. DynamoDB refuses an empty map.
     values: Option<Attributes>,
 }
 
-impl Condition {
-    fn of(expect: Expect) -> Self {
-        match expect {
-            Expect::Anything => Self::default(),
-            Expect::Absent => Self {
-                expression: Some(format!("attribute_not_exists({PARTITION})")),
-                values: None,
-            },
-            Expect::Present => Self {
-                expression: Some(format!("attribute_exists({PARTITION})")),
-                values: None,
-            },
-            Expect::Stamp(stamp) => Self {
-                expression: Some(format!("{STAMP} = :stamp")),
-                values: Some(Attributes::from([(":stamp".into(), item::number(stamp.0))])),
-            },
+impl<'a> Draft<'a> {
+    fn new(tables: &'a Tables, location: &Location) -> Self {
+        Self {
+            table: tables.name(location.table),
+            key: location.primary_key(),
+            condition: None,
+            values: None,
         }
     }
-}
 
-fn put(table: &str, attributes: Attributes, condition: Condition) -> Result<Put, BuildError> {
-    Put::builder()
-        .table_name(table)
-        .set_item(Some(attributes))
-        .set_condition_expression(condition.expression)
-        .set_expression_attribute_values(condition.values)
-        .build()
-}
-
-fn delete(table: &str, key: Attributes, condition: Condition) -> Result<Delete, BuildError> {
-    Delete::builder()
-        .table_name(table)
-        .set_key(Some(key))
-        .set_condition_expression(condition.expression)
-        .set_expression_attribute_values(condition.values)
-        .build()
-}
-
-fn check(table: &str, key: Attributes, condition: Condition) -> Result<ConditionCheck, BuildError> {
-    ConditionCheck::builder()
-        .table_name(table)
-        .set_key(Some(key))
-        .set_condition_expression(condition.expression)
-        .set_expression_attribute_values(condition.values)
-        .build()
-}
-
-/// Adds to counters in any shard, as a read sums them all.
-fn add(table: &str, key: &Key, amounts: &[i128]) -> Result<Update, BuildError> {
-    let mut additions = Vec::new();
-    let mut values = Attributes::new();
-    for (position, amount) in amounts.iter().enumerate() {
-        let name = item::counter_name(position);
-        additions.push(format!("{name} :{name}"));
-        values.insert(format!(":{name}"), item::number(amount));
+    fn with(mut self, name: &str, value: AttributeValue) -> Self {
+        let values = self.values.get_or_insert_default();
+        values.insert(name.into(), value);
+        self
     }
-    let partition_key = item::random_partition_key(&key.partition);
-    Update::builder()
-        .table_name(table)
-        .set_key(Some(item::primary_key(partition_key, &key.sort)))
-        .update_expression(format!("ADD {}", additions.join(", ")))
-        .set_expression_attribute_values(Some(values))
-        .build()
+
+    fn expecting(mut self, expect: Expect) -> Self {
+        let expectation = match expect {
+            Expect::Anything => String::new(),
+            Expect::Absent => format!(" AND attribute_not_exists({STAMP})"),
+            Expect::Present => format!(" AND attribute_exists({STAMP})"),
+            Expect::Stamp(stamp) => {
+                self = self.with(":stamp", item::number(stamp.0));
+                format!(" AND {STAMP} = :stamp")
+            }
+        };
+        self.condition = Some(format!("attribute_not_exists({LOCK}){expectation}"));
+        self
+    }
+
+    fn put(self, stamp: i64, body: Vec<u8>, expires: Option<i64>) -> Built {
+        let mut attributes = self.key;
+        attributes.insert(STAMP.into(), item::number(stamp));
+        attributes.insert(BODY.into(), AttributeValue::B(body.into()));
+        if let Some(time) = expires {
+            attributes.insert(EXPIRES.into(), item::number(time));
+        }
+        let put = Put::builder()
+            .table_name(self.table)
+            .set_item(Some(attributes))
+            .set_condition_expression(self.condition)
+            .set_expression_attribute_values(self.values)
+            .return_values_on_condition_check_failure(AllOld)
+            .build()
+            .map_err(unavailable)?;
+        Ok(TransactWriteItem::builder().put(put).build())
+    }
+
+    fn delete(self) -> Built {
+        let delete = Delete::builder()
+            .table_name(self.table)
+            .set_key(Some(self.key))
+            .set_condition_expression(self.condition)
+            .set_expression_attribute_values(self.values)
+            .return_values_on_condition_check_failure(AllOld)
+            .build()
+            .map_err(unavailable)?;
+        Ok(TransactWriteItem::builder().delete(delete).build())
+    }
+
+    fn check(self) -> Built {
+        let check = ConditionCheck::builder()
+            .table_name(self.table)
+            .set_key(Some(self.key))
+            .set_condition_expression(self.condition)
+            .set_expression_attribute_values(self.values)
+            .return_values_on_condition_check_failure(AllOld)
+            .build()
+            .map_err(unavailable)?;
+        Ok(TransactWriteItem::builder().condition_check(check).build())
+    }
+
+    /// `more` is the rest of the update's expression.
+    fn add(mut self, amounts: &[i128], more: &str) -> Built {
+        let mut additions = Vec::new();
+        for (position, amount) in amounts.iter().enumerate() {
+            let name = item::counter_name(position);
+            additions.push(format!("{name} :{name}"));
+            self = self.with(&format!(":{name}"), item::number(amount));
+        }
+        self.update(format!("ADD {}{more}", additions.join(", ")))
+    }
+
+    fn update(self, expression: String) -> Built {
+        let update = Update::builder()
+            .table_name(self.table)
+            .set_key(Some(self.key))
+            .update_expression(expression)
+            .set_condition_expression(self.condition)
+            .set_expression_attribute_values(self.values)
+            .return_values_on_condition_check_failure(AllOld)
+            .build()
+            .map_err(unavailable)?;
+        Ok(TransactWriteItem::builder().update(update).build())
+    }
 }

@@ -106,6 +106,11 @@ impl Instance {
         Ok(self.shared.store.settle().await?)
     }
 
+    /// See [`Store::clear_abandoned_commits`].
+    pub async fn clear_abandoned_commits(&self) -> Result<()> {
+        Ok(self.shared.store.clear_abandoned_commits().await?)
+    }
+
     pub fn now(&self) -> Timestamp {
         self.shared.clock.now()
     }

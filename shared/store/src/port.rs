@@ -45,6 +45,11 @@ pub trait Store: Send + Sync {
     /// Returns once every commit that any instance had begun has landed or failed.
     async fn settle(&self) -> Result<(), StoreError>;
 
+    /// Clears away what crashes have left of commits that take several steps. No answer is wrong without it.
+    async fn clear_abandoned_commits(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// Whether reads can see some items of a commit before the others, as on DynamoDB. Such a store holds each item
     /// until it shows it, and refuses any other commit that writes or checks an item that is held.
     fn tears_commits(&self) -> bool {

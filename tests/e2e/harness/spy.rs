@@ -138,6 +138,10 @@ impl Store for Spy {
         self.store.settle().await
     }
 
+    async fn clear_abandoned_commits(&self) -> Result<(), StoreError> {
+        self.store.clear_abandoned_commits().await
+    }
+
     fn tears_commits(&self) -> bool {
         self.store.tears_commits()
     }

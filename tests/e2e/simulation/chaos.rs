@@ -188,6 +188,10 @@ impl Store for Chaos {
         self.store.settle().await
     }
 
+    async fn clear_abandoned_commits(&self) -> Result<(), StoreError> {
+        self.store.clear_abandoned_commits().await
+    }
+
     fn tears_commits(&self) -> bool {
         self.store.tears_commits() && !self.does(Sabotage::DeniesTearing)
     }

@@ -6,7 +6,7 @@ use aura_engine::worker;
 use aura_features::accounts::{self, Login};
 use aura_features::audit;
 use aura_types::Result;
-use futures_util::future::join;
+use futures_util::future::join3;
 
 impl Aura {
     /// Ask before serving: it refuses data of a newer format or of another data key.
@@ -24,11 +24,17 @@ impl Aura {
         accounts::restore_password(&self.instance, login).await
     }
 
-    /// Runs the jobs that earlier calls left, and a part of the upgrade of an earlier version's records.
+    /// Clears the commits and runs the jobs that earlier calls left, and a part of the upgrade of an earlier version's records.
     /// Run it every few minutes; no answer is wrong without it.
     pub async fn maintain(&self) -> Result<Upgrade> {
         let instance = &self.instance;
-        let (jobs, upgrade) = join(worker::run_pending(instance), upgrade::run(instance)).await;
+        let (commits, jobs, upgrade) = join3(
+            instance.clear_abandoned_commits(),
+            worker::run_pending(instance),
+            upgrade::run(instance),
+        )
+        .await;
+        commits?;
         jobs?;
         upgrade
     }

@@ -1,0 +1,208 @@
+//! The steps of a staged commit, as the caller that began it takes them.
+
+use super::WIDTH;
+use super::part::{self, Part};
+use super::split::{Group, Split, split};
+use super::verdict::Verdict;
+use crate::change::Change;
+use crate::lock::{CommitId, Lock};
+use crate::retry::Retries;
+use crate::transact::Outcome;
+use crate::{DynamoStore, transact_item, unavailable};
+use aura_core::store::{Expect, StoreError, Table, Write};
+use aws_sdk_dynamodb::types::TransactWriteItem;
+use futures_util::future::join_all;
+use futures_util::stream::{self, StreamExt, TryStreamExt};
+use std::time::Duration;
+use tokio::time::{Instant, timeout_at};
+
+/// A commit that is not ready for its verdict by then fails. Seals count on that, and so do a function's 29 seconds.
+const PREPARING_TIME: Duration = Duration::from_secs(15);
+/// What is not released by then is left to others.
+const STAGING_TIME: Duration = Duration::from_secs(20);
+
+impl DynamoStore {
+    pub(crate) async fn stage(&self, writes: &[Write]) -> Result<(), StoreError> {
+        let began = Instant::now();
+        let split = split(writes);
+        let mut staging = Staging {
+            store: self,
+            id: CommitId::begin(self.least_lock_time, split.parts.len()),
+            split: &split,
+            locked: Vec::new(),
+        };
+        let outcome = match timeout_at(began + PREPARING_TIME, staging.prepare()).await {
+            Ok(Ok(())) => staging.decide().await,
+            // Without a verdict nothing counts, whatever became of the request.
+            Ok(Err(StoreError::Unknown(cause))) => Err(unavailable(cause)),
+            Ok(Err(refusal)) => Err(refusal),
+            Err(_) => Err(unavailable("a large commit ran out of time")),
+        };
+        let verdict = match outcome {
+            Ok(()) => Verdict::Committed,
+            Err(StoreError::Unknown(_)) => return outcome,
+            Err(_) => Verdict::Aborted,
+        };
+        let released = timeout_at(began + STAGING_TIME, staging.release(verdict)).await;
+        if released.is_err() {
+            tracing::warn!("a large commit had no time to release its locks");
+        }
+        outcome
+    }
+}
+
+struct Staging<'a> {
+    store: &'a DynamoStore,
+    id: CommitId,
+    split: &'a Split<'a>,
+    /// The parts that are known to be stored.
+    locked: Vec<Part>,
+}
+
+impl Staging<'_> {
+    /// All that comes before the verdict.
+    async fn prepare(&mut self) -> Result<(), StoreError> {
+        match self.lock_parts().await {
+            Ok(()) => self.write_ahead().await,
+            Err(StoreError::Unexpected(position)) => Err(self.first_refusal(position).await?),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A wave is always awaited whole, so that each part that it has locked is known.
+    async fn lock_parts(&mut self) -> Result<(), StoreError> {
+        let numbered: Vec<(u16, &Group<'_>)> = (0..).zip(&self.split.parts).collect();
+        for wave in numbered.chunks(WIDTH) {
+            let mut locking = Vec::new();
+            for (number, writes) in wave {
+                locking.push(self.lock_part(*number, writes));
+            }
+            let mut first_error = None;
+            for outcome in join_all(locking).await {
+                match outcome {
+                    Ok(part) => self.locked.push(part),
+                    Err(error) => first_error = first_error.or(Some(error)),
+                }
+            }
+            if let Some(error) = first_error {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    async fn lock_part(&self, number: u16, writes: &Group<'_>) -> Result<Part, StoreError> {
+        let tables = &self.store.tables;
+        let lock = Lock {
+            commit: self.id,
+            part: number,
+        };
+        let part = Part::new(lock, writes);
+        let mut items = Vec::new();
+        for ((_, write), entry) in writes.iter().zip(&part.entries) {
+            let location = entry.location();
+            items.push(transact_item::lock(tables, &location, write.expect, lock)?);
+        }
+        items.push(transact_item::unless_locked(
+            tables,
+            &part::location(lock),
+            Expect::Absent,
+            Change::put(part.encode()?),
+        )?);
+        self.send(writes, &items).await?;
+        Ok(part)
+    }
+
+    /// The write at `refused` could not be locked. Of those before it, only the audit table's have not been tested.
+    async fn first_refusal(&self, refused: usize) -> Result<StoreError, StoreError> {
+        let mut untested = self.split.decision.clone();
+        untested.retain(|(position, write)| {
+            *position < refused && write.key.partition.table == Table::Audit
+        });
+        let keys: Vec<_> = untested
+            .iter()
+            .map(|(_, write)| write.key.clone())
+            .collect();
+        let items = self.store.get_items(&keys).await?;
+        for ((position, write), item) in untested.into_iter().zip(items) {
+            if !write.expect.holds(item.map(|item| item.stamp)) {
+                return Ok(StoreError::Unexpected(position));
+            }
+        }
+        Ok(StoreError::Unexpected(refused))
+    }
+
+    async fn write_ahead(&self) -> Result<(), StoreError> {
+        let mut writing = Vec::new();
+        for writes in &self.split.ahead {
+            writing.push(async move { self.send(writes, &self.items(writes)?).await });
+        }
+        let written = stream::iter(writing).buffer_unordered(WIDTH);
+        written.try_collect().await
+    }
+
+    async fn decide(&self) -> Result<(), StoreError> {
+        let writes = &self.split.decision;
+        let mut items = self.items(writes)?;
+        items.push(self.store.verdict_item(self.id, Verdict::Committed)?);
+        let cause = match self.send(writes, &items).await {
+            Err(StoreError::Unknown(cause)) => cause,
+            outcome => return outcome,
+        };
+        match self.store.force_verdict(self.id).await {
+            Ok(Verdict::Committed) => Ok(()),
+            Ok(Verdict::Aborted) => Err(unavailable(cause)),
+            Err(_) => Err(StoreError::Unknown(cause)),
+        }
+    }
+
+    /// A failure here changes no answer. It leaves a part to the next write that meets it, or to the sweep.
+    async fn release(self, verdict: Verdict) {
+        let store = self.store;
+        let release = |part| async move {
+            if let Err(error) = store.release(part, verdict).await {
+                tracing::warn!(%error, "a part of a large commit was not released");
+            }
+        };
+        let parts = stream::iter(self.locked);
+        parts.for_each_concurrent(WIDTH, release).await;
+    }
+
+    fn items(&self, writes: &Group<'_>) -> Result<Vec<TransactWriteItem>, StoreError> {
+        let item = |(_, write): &(usize, &Write)| transact_item::write(&self.store.tables, write);
+        writes.iter().map(item).collect()
+    }
+
+    /// Sends a transaction that has an item for each of `writes`, and then perhaps the part or the verdict.
+    ///
+    /// It waits for the locks of younger commits and gives way to older ones, so the oldest always gets through.
+    async fn send(
+        &self,
+        writes: &Group<'_>,
+        items: &[TransactWriteItem],
+    ) -> Result<(), StoreError> {
+        let is_older = |lock: &Lock| lock.commit < self.id && !lock.commit.is_overdue();
+        let mut retries = Retries::new();
+        loop {
+            match self.store.transact(items, &mut retries).await {
+                Ok(Outcome::Done) => return Ok(()),
+                Ok(Outcome::Locked(locks)) if locks.iter().any(is_older) => {
+                    return Err(StoreError::Contended);
+                }
+                Ok(Outcome::Locked(locks)) => self.store.clear_overdue(&locks).await,
+                Err(StoreError::Contended) => {}
+                Err(StoreError::Unexpected(item)) => {
+                    return Err(match writes.get(item) {
+                        Some((position, _)) => StoreError::Unexpected(*position),
+                        // Another caller found this commit overdue, and stored the verdict first.
+                        None => StoreError::Contended,
+                    });
+                }
+                Err(error) => return Err(error),
+            }
+            if !retries.pause().await {
+                return Err(StoreError::Contended);
+            }
+        }
+    }
+}
