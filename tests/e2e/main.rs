@@ -52,6 +52,7 @@ mod import_plugins;
 mod import_records;
 mod import_reruns;
 mod journey;
+mod large_commits;
 mod links;
 mod mail;
 mod many_children;

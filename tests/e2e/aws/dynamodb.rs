@@ -2,7 +2,7 @@
 
 use super::proxy::{Exchange, Fault, Proxy};
 use super::{Emulator, environment, store, usage};
-use crate::harness::{CRM, Cli, TestApp, http};
+use crate::harness::{CRM, Cli, TestApp};
 use aura_dynamodb::Tables;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -322,13 +322,5 @@ async fn create_foreign_table(emulator: &Emulator, name: &str) {
         "AttributeDefinitions": [{ "AttributeName": "pk", "AttributeType": "S" }],
         "KeySchema": [{ "AttributeName": "pk", "KeyType": "HASH" }],
     });
-    let signature = "AWS4-HMAC-SHA256 Credential=test/20270101/us-east-1/dynamodb/aws4_request, SignedHeaders=host, Signature=0";
-    let request = http()
-        .post(&emulator.url)
-        .header("x-amz-target", "DynamoDB_20120810.CreateTable")
-        .header("authorization", signature)
-        .header("x-amz-date", "20270101T000000Z")
-        .header("content-type", "application/x-amz-json-1.0")
-        .body(table.to_string());
-    request.send().await.unwrap().error_for_status().unwrap();
+    emulator.request("CreateTable", &table).await;
 }

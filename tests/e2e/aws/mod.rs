@@ -1,5 +1,6 @@
 //! What is particular to AWS, on emulators.
 
+pub mod crashes;
 mod dynamodb;
 mod functions;
 mod gateway;
@@ -7,11 +8,13 @@ mod key_rotation;
 mod proxy;
 mod reports;
 mod roles;
+mod staging;
 mod usage;
 
 use aura_dynamodb::{DynamoStore, Tables};
 use aws_config::{Region, SdkConfig};
 use aws_sdk_secretsmanager::config::Credentials;
+use serde_json::Value;
 use std::sync::LazyLock;
 use tokio::process::{Child, Command};
 
@@ -36,6 +39,20 @@ impl Emulator {
 
     async fn secrets_manager() -> Self {
         Self::start(Command::new("moto_server").args(["--host", "127.0.0.1", "--port"])).await
+    }
+
+    /// Sends a request of DynamoDB's API, and gives the answer.
+    pub async fn request(&self, operation: &str, request: &Value) -> Value {
+        let signature = "AWS4-HMAC-SHA256 Credential=test/20270101/us-east-1/dynamodb/aws4_request, SignedHeaders=host, Signature=0";
+        let request = crate::harness::http()
+            .post(&self.url)
+            .header("x-amz-target", format!("DynamoDB_20120810.{operation}"))
+            .header("authorization", signature)
+            .header("x-amz-date", "20270101T000000Z")
+            .header("content-type", "application/x-amz-json-1.0")
+            .body(request.to_string());
+        let response = request.send().await.unwrap().error_for_status().unwrap();
+        response.json().await.unwrap()
     }
 
     /// Runs `command` with a port as its last argument.

@@ -31,8 +31,8 @@ pub enum Fault {
     Slow,
 }
 
-/// Chooses the fault for an operation.
-type Plan = Box<dyn FnMut(&str) -> Option<Fault> + Send>;
+/// Chooses the fault for an operation and its request.
+type Plan = Box<dyn FnMut(&str, &Value) -> Option<Fault> + Send>;
 
 #[derive(Clone)]
 pub struct Exchange {
@@ -56,7 +56,7 @@ pub struct Proxy {
 
 impl Proxy {
     pub async fn to(upstream: &str) -> Self {
-        let no_faults: Plan = Box::new(|_| None);
+        let no_faults: Plan = Box::new(|_, _| None);
         let mut proxy = Self {
             url: String::new(),
             upstream: upstream.into(),
@@ -69,7 +69,14 @@ impl Proxy {
         proxy
     }
 
-    pub fn inject(&self, plan: impl FnMut(&str) -> Option<Fault> + Send + 'static) {
+    pub fn inject(&self, mut plan: impl FnMut(&str) -> Option<Fault> + Send + 'static) {
+        self.inject_by_request(move |operation, _| plan(operation));
+    }
+
+    pub fn inject_by_request(
+        &self,
+        plan: impl FnMut(&str, &Value) -> Option<Fault> + Send + 'static,
+    ) {
         *self.plan.lock().unwrap() = Box::new(plan);
     }
 
@@ -187,7 +194,7 @@ async fn serve(State(proxy): State<Proxy>, headers: HeaderMap, body: String) -> 
     let request: Value = serde_json::from_str(&body).unwrap();
     let operation = operation(&headers);
 
-    let mut fault = (proxy.plan.lock().unwrap())(operation);
+    let mut fault = (proxy.plan.lock().unwrap())(operation, &request);
     let injected = match fault {
         Some(fault) => {
             proxy
