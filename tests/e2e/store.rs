@@ -1,8 +1,9 @@
 //! The contract that every store adapter keeps.
 
 use crate::harness::Backend;
+use crate::large_commits::trail;
 use aura_core::store::{
-    Action, Expect, Item, Key, Partition, Range, Stamp, Store, StoreError, Table, Write, counters,
+    Action, Expect, Item, Key, Partition, Range, Stamp, Store, StoreError, Table, Write, counters, limits,
 };
 use fastrand::Rng;
 use futures_util::future::join_all;
@@ -13,7 +14,7 @@ on_every_store!(
     a_commit_is_whole_or_nothing,
     one_of_racing_puts_finds_the_key_absent,
     counters_lose_no_addition,
-    limits_are_dynamodbs,
+    limits_are_the_same,
 );
 
 pub fn partition(name: &str, spread: bool) -> Partition {
@@ -231,7 +232,7 @@ async fn counters_lose_no_addition(backend: Backend) {
     assert_eq!(sums, vec![vec![20, -20 * large]; 3]);
 }
 
-async fn limits_are_dynamodbs(backend: Backend) {
+async fn limits_are_the_same(backend: Backend) {
     let (store, _kept) = backend.store().await;
     let items = partition("p", true);
     let many = |count: u8, bytes| {
@@ -240,10 +241,16 @@ async fn limits_are_dynamodbs(backend: Backend) {
             .collect::<Vec<_>>()
     };
     let keyed = |sort: Vec<u8>| vec![put(items.key(sort), Expect::Anything, vec![])];
+    let check = Write {
+        key: items.key([0]),
+        expect: Expect::Absent,
+        action: Action::Check,
+    };
+    let row = |n| put(trail().key([n]), Expect::Absent, vec![]);
     for writes in [
-        many(101, 1),
-        many(1, 400 * 1024),
-        many(11, 390 * 1024),
+        vec![check; limits::COMMIT_ITEMS + 1],
+        (0..=10).map(row).collect(),
+        many(1, 396 * 1024),
         keyed(vec![]),
         keyed(vec![1; 1024]),
         [many(1, 1), many(1, 1)].concat(),
@@ -255,7 +262,7 @@ async fn limits_are_dynamodbs(backend: Backend) {
     let read = store.get(&too_many_keys).await;
     assert!(matches!(read, Err(StoreError::Limit(_))));
 
-    for writes in [many(100, 1), many(10, 399 * 1024), keyed(vec![1; 1023])] {
+    for writes in [many(100, 1), many(10, 395 * 1024), keyed(vec![1; 1023])] {
         store.commit(writes.into()).await.unwrap();
     }
     assert_eq!(read_all(&*store, items.all(), 1000).await.len(), 101);

@@ -8,7 +8,6 @@ use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{CancellationReason, Put, TransactWriteItem};
 
-pub const TRANSACTION_ITEMS: usize = 100;
 pub const TRANSACTION_BYTES: usize = 4 * 1024 * 1024;
 
 pub enum Outcome {

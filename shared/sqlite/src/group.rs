@@ -8,6 +8,9 @@ use rusqlite::ErrorCode;
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
+/// A group takes no further commit once it has this many writes, so that none waits for many large ones after it.
+const GROUP_WRITES: usize = 10_000;
+
 /// What the caller of one commit is told.
 type Outcome = Result<(), StoreError>;
 
@@ -53,11 +56,16 @@ fn write_group(
     }
     let mut outcomes = Vec::new();
     let mut changes_data = false;
+    let mut writes = 0;
     for commit in waiting {
+        writes += commit.writes.len();
         changes_data |= touches_data(&commit.writes);
         let applied = apply(database, &commit.writes);
         taken.push(commit);
         outcomes.push(applied.map_err(unavailable)?);
+        if writes >= GROUP_WRITES {
+            break;
+        }
     }
 
     match readers.during_commit(changes_data, || database.commit()) {

@@ -1,6 +1,6 @@
-//! DynamoDB's limits. Every adapter enforces them, so that what works on one store works on all.
+//! The port's limits. Every adapter enforces them, so that what works on one store works on all.
 
-use crate::{Action, Expect, Key, StoreError, Write};
+use crate::{Action, Expect, Key, StoreError, Table, Write};
 use std::collections::HashSet;
 
 pub const BATCH_KEYS: usize = 100;
@@ -10,7 +10,10 @@ pub const COMMIT_ITEMS: usize = 300_000;
 pub const COMMIT_BYTES: usize = 256 * 1024 * 1024;
 /// What one of DynamoDB's transactions holds. A larger commit costs more, so work that can be split keeps within this.
 pub const TRANSACTION_ITEMS: usize = 100;
-pub const ITEM_BYTES: usize = 400 * 1024;
+/// Short of DynamoDB's 400 KB, so that a staged commit can store a copy of any item.
+pub const ITEM_BYTES: usize = 396 * 1024;
+/// How many writes to the audit table in one commit may have an expectation. DynamoDB must make them in one transaction.
+pub const EXPECTING_AUDIT_WRITES: usize = 10;
 pub const PAGE_BYTES: usize = 1024 * 1024;
 /// Short of DynamoDB's 2,048 and 1,024, to leave room for a shard number and for a key's successor.
 pub const PARTITION_BYTES: usize = 2040;
@@ -39,6 +42,14 @@ pub fn check_commit(writes: &[Write]) -> Result<(), StoreError> {
     check_keys(writes.iter().map(|write| &write.key))?;
     for write in writes {
         check_write(write)?;
+    }
+    let is_expecting_audit_write = |write: &&Write| {
+        write.key.partition.table == Table::Audit && write.expect != Expect::Anything
+    };
+    if writes.iter().filter(is_expecting_audit_write).count() > EXPECTING_AUDIT_WRITES {
+        return Err(past_limit(format!(
+            "a commit adds at most {EXPECTING_AUDIT_WRITES} rows to the trail"
+        )));
     }
     let bytes: usize = writes.iter().map(size).sum();
     if bytes > COMMIT_BYTES {

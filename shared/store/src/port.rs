@@ -1,4 +1,4 @@
-//! The store port: batch get, key range, and atomic conditional commit, all within DynamoDB's limits.
+//! The store port: batch get, key range, and atomic conditional commit, all within the same [limits](crate::limits).
 
 use crate::{Batch, work};
 use async_trait::async_trait;
@@ -40,6 +40,9 @@ pub trait Store: Send + Sync {
     }
 
     /// Applies all the writes, or none. A refusal is for the first write, in order, that could not be made.
+    ///
+    /// There is one exception. If the writes to the audit table pass one transaction, those that expect nothing may be
+    /// made ahead, and stay if the commit fails. So they must be of items that only a row of the same commit leads to.
     async fn commit(&self, writes: Arc<[Write]>) -> Result<(), StoreError>;
 
     /// Returns once every commit that any instance had begun has landed or failed.

@@ -1,7 +1,7 @@
 //! Shares a large commit's writes out among its transactions.
 
-use crate::transact::{TRANSACTION_BYTES, TRANSACTION_ITEMS};
-use aura_core::store::limits::{self, ITEM_BYTES};
+use crate::transact::TRANSACTION_BYTES;
+use aura_core::store::limits::{self, ITEM_BYTES, TRANSACTION_ITEMS};
 use aura_core::store::{Expect, Table, Write};
 
 /// One item of each transaction is its part or its verdict.

@@ -2,7 +2,7 @@
 
 use super::{part, verdict};
 use crate::lock::{CommitId, Lock};
-use crate::transact::TRANSACTION_ITEMS;
+use aura_core::store::limits::TRANSACTION_ITEMS;
 use crate::{DynamoStore, item};
 use aura_core::store::{Action, Expect, Range, StoreError, Write};
 use std::time::Duration;

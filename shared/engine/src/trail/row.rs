@@ -16,7 +16,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// Leaves room for an approval, which holds a row, to fit one item.
-const ROW_BYTES: usize = ITEM_BYTES - 40 * 1024;
+const ROW_BYTES: usize = ITEM_BYTES - 36 * 1024;
 /// Longer than any call runs before it writes its row.
 pub const LONGEST_CALL: SignedDuration = SignedDuration::from_secs(60);
 /// The ever smaller sizes to which values are cut until a row fits.
