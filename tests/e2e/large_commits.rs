@@ -103,9 +103,17 @@ impl Ledger {
             let unchanged = Expect::Stamp(account.stamp);
             writes.extend([
                 put(self.account(n), unchanged, vec![round]),
-                write(self.entries.key([last, n]), Expect::Anything, Action::Delete),
+                write(
+                    self.entries.key([last, n]),
+                    Expect::Anything,
+                    Action::Delete,
+                ),
                 put(self.entries.key([round, n]), Expect::Anything, vec![]),
-                put(self.entries.key([u8::MAX, n]), Expect::Anything, vec![round]),
+                put(
+                    self.entries.key([u8::MAX, n]),
+                    Expect::Anything,
+                    vec![round],
+                ),
             ]);
             if n < TOTALS {
                 let add = Action::Add(vec![1]);

@@ -3,7 +3,8 @@
 use crate::harness::Backend;
 use crate::large_commits::trail;
 use aura_core::store::{
-    Action, Expect, Item, Key, Partition, Range, Stamp, Store, StoreError, Table, Write, counters, limits,
+    Action, Expect, Item, Key, Partition, Range, Stamp, Store, StoreError, Table, Write, counters,
+    limits,
 };
 use fastrand::Rng;
 use futures_util::future::join_all;

@@ -2,8 +2,8 @@
 
 use super::{part, verdict};
 use crate::lock::{CommitId, Lock};
-use aura_core::store::limits::TRANSACTION_ITEMS;
 use crate::{DynamoStore, item};
+use aura_core::store::limits::TRANSACTION_ITEMS;
 use aura_core::store::{Action, Expect, Range, StoreError, Write};
 use std::time::Duration;
 
