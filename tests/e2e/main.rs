@@ -71,6 +71,7 @@ mod reads_at_size;
 mod records;
 mod renames;
 mod routes;
+mod row_rules;
 mod seals;
 mod search;
 mod sent_as_shown;

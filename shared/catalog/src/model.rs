@@ -1,5 +1,6 @@
 //! A model: its fields, who sees its records, and the data that is derived from them.
 
+use crate::Selection;
 use aura_types::value::condition::Condition;
 use aura_types::value::expression::Expression;
 use aura_types::value::{Kind, Param, Record, Value};
@@ -26,10 +27,22 @@ pub struct Model {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RowRule {
+    /// Each compares one of the record's own fields with values that are the same for all records.
     pub conditions: Vec<Condition<Expression>>,
+    pub compound: Option<CompoundRule>,
     /// A reference: the record is visible only if that is empty, or the record that it names is visible.
     pub via: Option<Slot>,
     pub unless: Option<Permission>,
+}
+
+/// The other conditions of a row rule, such as an `any`, a path or a `has`. They must hold too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CompoundRule {
+    pub selection: Selection,
+    /// The record's own fields that it reads.
+    pub reads: Vec<Slot>,
+    /// Those of them that it takes as values, through `$record`.
+    pub operands: Vec<Slot>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ pub struct Query {
 }
 
 /// Which records of a model are meant. What it reads of other records goes into spare slots, past the model's own.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Selection {
     pub model: ModelId,
     /// Those of all the query's paths. One may follow a reference that an earlier one has brought.
@@ -36,7 +36,7 @@ pub struct Selection {
 }
 
 /// Copies a value of what `reference` names into a spare slot, where the rest of a query reads it like any other.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Join {
     pub reference: Slot,
     pub value: Joined,
@@ -52,7 +52,7 @@ pub enum Joined {
 }
 
 /// Puts into a spare slot whether any record of `selection` names the parent in its field `by`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Has {
     pub selection: Selection,
     pub by: Slot,
@@ -60,7 +60,7 @@ pub struct Has {
     pub into: Slot,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Parent<Given = Expression> {
     /// A slot of the record that is tested. It is that record's id unless `of` says otherwise.
     Field(Slot),
@@ -125,7 +125,20 @@ impl Selection {
         }
     }
 
-    fn models(&self) -> Vec<ModelId> {
+    /// The values that its conditions compare with, and those that a `has` starts from.
+    pub fn operands(&self) -> Vec<&Expression> {
+        let mut operands: Vec<_> = self.filter.iter().flat_map(Filter::operands).collect();
+        for has in &self.has {
+            if let Parent::Given(parent) = &has.parent {
+                operands.push(parent);
+            }
+            operands.extend(has.selection.operands());
+        }
+        operands
+    }
+
+    /// All that it reads, its own first.
+    pub fn models(&self) -> Vec<ModelId> {
         let mut models = vec![self.model];
         models.extend(self.joins.iter().filter_map(Join::model));
         for has in &self.has {

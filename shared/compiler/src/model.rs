@@ -2,14 +2,12 @@
 
 use crate::compiler::Compiler;
 use crate::definition::Entry;
-use crate::expression::Context;
 use crate::node::Node;
 use crate::table::Table;
-use aura_catalog::{Action, Derivation, Field, Model, Rename, Risk, RowRule, Tool, UniquePart};
+use aura_catalog::{Action, Derivation, Field, Model, Rename, Risk, Tool, UniquePart};
 use aura_types::value::Kind;
-use aura_types::{ModelId, Name, Slot, limits, own};
+use aura_types::{ModelId, Name, Slot, own};
 use std::collections::HashMap;
-use std::iter;
 
 const FIELDS: usize = 500;
 
@@ -17,11 +15,19 @@ impl<'a> Compiler<'a> {
     pub(super) fn models(&mut self, mut entries: Vec<Entry<'a>>) {
         // A field may refer to any model, so all of them get their ids first.
         let codes = self.assign_model_ids(&mut entries);
-        for (entry, (_, id)) in entries.into_iter().zip(&codes) {
+        let mut rules = Vec::new();
+        for (mut entry, (_, id)) in entries.into_iter().zip(&codes) {
+            if let Some(rule) = entry.table.take("visible") {
+                rules.push((*id, rule));
+            }
             self.model(entry, *id, &codes);
         }
         self.models.to_mut().sort_by_key(|model| model.id);
         self.guard_references();
+        // A row rule may read any model, so those come last.
+        for (id, rule) in rules {
+            self.add_row_rule(id, rule);
+        }
         for (id, at) in &self.model_nodes {
             if let Some(model) = Model::among(&self.models, *id) {
                 self.check_vault_references(at, model);
@@ -79,7 +85,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn target_of(&self, field: &Field) -> Option<&Model> {
+    pub(super) fn target_of(&self, field: &Field) -> Option<&Model> {
         Model::among(&self.models, field.target()?)
     }
 
@@ -102,23 +108,6 @@ impl<'a> Compiler<'a> {
                     .advise(at, message, "use `on_delete: restrict`");
             }
         }
-    }
-
-    fn check_via(&self, at: &Node, model: &Model) {
-        let most = limits::PATH_REFERENCES;
-        let mut parents = iter::successors(self.via_parent(model), |child| self.via_parent(child));
-        if parents.nth(most).is_some() {
-            self.problems.add(
-                at,
-                format!("`via` goes in a circle, or through more than {most} references"),
-            );
-        }
-    }
-
-    /// The model whose records decide, through `via`, which of `child`'s are visible.
-    fn via_parent(&self, child: &Model) -> Option<&Model> {
-        let via = child.visible.as_ref()?.via?;
-        self.target_of(child.field_at(via)?)
     }
 
     fn model(&mut self, entry: Entry<'a>, id: ModelId, codes: &[(Name, ModelId)]) {
@@ -158,9 +147,6 @@ impl<'a> Compiler<'a> {
             self.derive(&mut model, Derivation::Index(Slot::VAULT));
         }
         self.derive(&mut model, Derivation::LAST_CHANGE);
-        if let Some(node) = table.take("visible") {
-            model.visible = self.row_rule(node, &model);
-        }
         table.finish();
         self.add_read_tools(at, &model);
         self.models.to_mut().push(model);
@@ -229,38 +215,6 @@ impl<'a> Compiler<'a> {
             );
         }
         parts
-    }
-
-    fn row_rule(&mut self, node: &'a Node, model: &Model) -> Option<RowRule> {
-        let mut table = Table::of(node, self.problems)?;
-        let unless = self.permission_under(&mut table, "unless_permission", model.in_vault());
-        let via = table.take("via").and_then(|node| self.via(node, model));
-        let nodes = if node.member("via").is_some() {
-            table.list("where")
-        } else {
-            table.required_list("where")
-        };
-        if nodes.is_empty() && node.member("where").is_some() {
-            self.problems
-                .add(node, "a row rule with no condition would hide nothing");
-        }
-        let conditions = self.own_conditions(nodes, model, Context::default());
-        table.finish();
-        Some(RowRule {
-            conditions,
-            via,
-            unless,
-        })
-    }
-
-    fn via(&self, node: &Node, model: &Model) -> Option<Slot> {
-        let field = self.field(node, model)?;
-        self.problems.require(
-            node,
-            field.target().is_some(),
-            "`via` needs a reference field",
-        )?;
-        Some(field.slot)
     }
 
     fn add_read_tools(&mut self, at: &Node, model: &Model) {

@@ -3,14 +3,13 @@
 use crate::access::Access;
 use crate::identity::normal;
 use crate::people;
-use crate::record::View;
 use crate::record::claims::{Claim, Owners};
+use crate::record::sight;
 use aura_catalog::{Alias, Model, UniquePart};
 use aura_store::codec::Stored;
 use aura_store::{Key, layout};
 use aura_types::value::Json;
-use aura_types::{AccountId, Code, Id, ModelId, Result, limits};
-use futures_util::future::try_join_all;
+use aura_types::{AccountId, Code, Id, Result, limits};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub type Resolved = BTreeMap<Alias, Id>;
@@ -135,34 +134,20 @@ fn owners(access: &Access<'_>, alias: &Alias, claim: &[u8]) -> Result<Vec<Id>> {
 }
 
 async fn drop_hidden(access: &Access<'_>, claimed: &mut Claimed<'_>) -> Result<()> {
-    let mut doubtful: BTreeMap<ModelId, BTreeSet<Id>> = BTreeMap::new();
+    let mut doubtful = BTreeSet::new();
     for (alias, owners) in claimed.iter() {
         if let Alias::Key(model, _) = alias
             && access
                 .caller()
                 .is_restricted(access.catalog().model(*model)?)
         {
-            doubtful.entry(*model).or_default().extend(owners);
+            doubtful.extend(owners.iter().map(|id| (*model, *id)));
         }
     }
-    let mut reads = Vec::new();
-    for (model, ids) in doubtful {
-        reads.push(hidden_among(access, model, ids));
-    }
-    for hidden in try_join_all(reads).await? {
-        for owners in claimed.values_mut() {
-            owners.retain(|id| !hidden.contains(id));
-        }
+    let visible = sight::visible(access, doubtful.clone()).await?;
+    let hidden: BTreeSet<_> = doubtful.difference(&visible).map(|(_, id)| id).collect();
+    for owners in claimed.values_mut() {
+        owners.retain(|id| !hidden.contains(id));
     }
     Ok(())
-}
-
-async fn hidden_among(
-    access: &Access<'_>,
-    model: ModelId,
-    ids: BTreeSet<Id>,
-) -> Result<BTreeSet<Id>> {
-    let view = View::of(access, access.catalog().model(model)?)?;
-    let visible = view.visible(ids.clone()).await?;
-    Ok(&ids - &visible)
 }

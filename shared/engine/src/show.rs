@@ -2,7 +2,7 @@
 
 use crate::access::Access;
 use crate::call::Output;
-use crate::plan::{Outcome, Subject};
+use crate::plan::{Outcome, Planned, Subject, Written};
 use crate::receipt::Receipt;
 use crate::record::View;
 use aura_catalog::Model;
@@ -17,7 +17,17 @@ use std::time::Duration;
 const LOOKS: u32 = 25;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 
+/// For a write that has been committed.
 pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
+    show_planned(access, outcome, &Written::default()).await
+}
+
+/// For a write that is about to be committed. The caller sees of it what they will see afterwards.
+pub async fn show_planned(
+    access: &Access<'_>,
+    outcome: Outcome,
+    written: &Written,
+) -> Result<Output> {
     let mut output = Output::new(outcome.summary);
     if let Some((member, secret)) = &outcome.secret {
         output = output.with(member, secret)?;
@@ -25,7 +35,12 @@ pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
     }
     match outcome.subject {
         Subject::Record(model, record) => {
-            show_record(access, model, record, outcome.is_fresh, output).await
+            let mut planned = Planned::of(written);
+            if planned.after(model, record.id()).is_none() {
+                // A record that is deleted shows as the caller saw it before.
+                planned = Planned::default();
+            }
+            show_record(access, &planned, model, record, outcome.is_fresh, output).await
         }
         Subject::Answer(json) => output.with_members(json.as_bytes()),
         Subject::Member(member, json) => Ok(output.with_raw(&member, json.as_bytes())),
@@ -45,6 +60,7 @@ pub async fn show(access: &Access<'_>, outcome: Outcome) -> Result<Output> {
 
 async fn show_record(
     access: &Access<'_>,
+    planned: &Planned,
     model: ModelId,
     record: Record,
     is_fresh: bool,
@@ -57,7 +73,7 @@ async fn show_record(
         && member.caller().holds(&model.read_permission)
     {
         let access = member.access();
-        let view = View::of(&access, model)?;
+        let view = View::of(&access, model)?.with_planned(planned);
         let is_hidden_now = !is_fresh
             && member.caller().is_restricted(model)
             && view.visible([id]).await?.is_empty();

@@ -109,7 +109,16 @@ impl<'a> Reader<'a> {
         ids: impl IntoIterator<Item = Id>,
     ) -> Result<Vec<Option<Item>>> {
         let keys = ids.into_iter().map(|id| partition.key(id.bytes()));
-        let items = self.get(keys.collect()).await?;
+        self.piece_at(partition, keys.collect()).await
+    }
+
+    /// The same by their keys, which are all in `partition`.
+    pub async fn piece_at(
+        &self,
+        partition: &Partition,
+        keys: Vec<Key>,
+    ) -> Result<Vec<Option<Item>>> {
+        let items = self.get(keys).await?;
         // One item says little of the others, and is the common case.
         if items.len() > 1
             && let Some(size) = items.iter().flatten().map(|item| item.body.len()).max()

@@ -9,7 +9,7 @@ pub struct ModelId(pub u32);
 pub struct DerivedId(pub u32);
 
 /// Where a record keeps a field's value. It outlives a rename, and a removed field's slot is not used again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Slot(pub u16);
 
 impl Slot {

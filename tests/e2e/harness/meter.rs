@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex};
 pub struct Meter {
     store: Arc<dyn Store>,
     items: AtomicUsize,
+    /// The longest chain of reads that have ended, each of which began after the one before it.
+    rounds: AtomicUsize,
     /// Runs after each range that is read.
     pub after_range: Mutex<Option<Box<dyn Fn() + Send>>>,
 }
@@ -18,6 +20,7 @@ impl Meter {
         Self {
             store,
             items: AtomicUsize::new(0),
+            rounds: AtomicUsize::new(0),
             after_range: Mutex::default(),
         }
     }
@@ -29,6 +32,22 @@ impl Meter {
         (result, self.items.load(Ordering::Relaxed))
     }
 
+    /// What `work` gives, and how many round trips in sequence its reads take.
+    pub async fn rounds_of<T>(&self, work: impl Future<Output = T>) -> (T, usize) {
+        self.rounds.store(0, Ordering::Relaxed);
+        let result = work.await;
+        (result, self.rounds.load(Ordering::Relaxed))
+    }
+
+    /// A local store never waits, so this first lets the reads beside it begin.
+    async fn in_round<T>(&self, read: impl Future<Output = T>) -> T {
+        let round = self.rounds.load(Ordering::Relaxed) + 1;
+        tokio::task::yield_now().await;
+        let result = read.await;
+        self.rounds.fetch_max(round, Ordering::Relaxed);
+        result
+    }
+
     fn count(&self, items: usize) {
         self.items.fetch_add(items, Ordering::Relaxed);
     }
@@ -38,11 +57,11 @@ impl Meter {
 impl Store for Meter {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
         self.count(keys.len());
-        self.store.get(keys).await
+        self.in_round(self.store.get(keys)).await
     }
 
     async fn range(&self, range: &Range, limit: usize) -> Result<Page, StoreError> {
-        let page = self.store.range(range, limit).await?;
+        let page = self.in_round(self.store.range(range, limit)).await?;
         self.count(page.entries.len());
         if let Some(hook) = &*self.after_range.lock().unwrap() {
             hook();

@@ -20,6 +20,10 @@ pub struct Author<'a> {
     /// Those of the parameters that are given.
     pub arguments: Value,
     has: usize,
+    /// How many `has` are around the condition at hand.
+    has_depth: usize,
+    /// The model whose row rule it writes, if it writes one.
+    rule_of: Option<usize>,
 }
 
 /// A field, a path, or a column of a group.
@@ -41,7 +45,52 @@ impl<'a> Author<'a> {
             parameters: Vec::new(),
             arguments: json!({}),
             has: 0,
+            has_depth: 0,
+            rule_of: None,
         }
+    }
+
+    /// The `where` of a row rule. Most are alternatives, of which some lead from the caller to a few records.
+    pub fn row_rule(mut self, model: usize) -> Vec<Value> {
+        self.rule_of = Some(model);
+        self.is_definition = true;
+        if self.dice.percent(25) {
+            return self.conditions(model, 1, 1);
+        }
+        let mut alternatives = Vec::new();
+        for _ in 0..self.dice.within(2..=3) {
+            alternatives.push(match self.dice.within(0..=2) {
+                0 => self.condition(model, 2),
+                1 => self.names_caller(model),
+                _ => self.has_of_caller(model),
+            });
+        }
+        vec![json!({ "any": alternatives })]
+    }
+
+    fn names_caller(&mut self, model: usize) -> Value {
+        let person = self.path(model, |kind| kind == Kind::User);
+        json!({ "field": person.name, "op": "eq", "value": "$user" })
+    }
+
+    fn has_of_caller(&mut self, model: usize) -> Value {
+        let Some(mut has) = self.has(model, 2) else {
+            return self.names_caller(model);
+        };
+        let conditions = has["where"].as_array_mut().unwrap();
+        conditions.push(json!({ "field": "owner", "op": "eq", "value": "$user" }));
+        json!({ "has": has })
+    }
+
+    /// Compares a field with one of the record that a row rule tests.
+    fn test_against_record(&mut self, model: usize, tested: usize) -> Value {
+        let subject = self.path(model, Kind::repeats);
+        let mut fields = self.schema.models[tested].fields.iter();
+        let Some(other) = fields.find(|field| field.kind == subject.kind) else {
+            return self.test_of(&subject);
+        };
+        let op = self.dice.pick(&["eq", "eq", "ne", "lt"]);
+        json!({ "field": subject.name, "op": op, "value": format!("$record.{}", other.code) })
     }
 
     pub fn field(&mut self, model: usize, fits: impl Fn(Kind) -> bool) -> Subject {
@@ -104,6 +153,11 @@ impl<'a> Author<'a> {
         if self.dice.percent(10) {
             return self.comparison(model);
         }
+        if let Some(tested) = self.rule_of
+            && self.dice.percent(15)
+        {
+            return self.test_against_record(model, tested);
+        }
         let subject = self.path(model, |_| true);
         self.test_of(&subject)
     }
@@ -112,13 +166,18 @@ impl<'a> Author<'a> {
         let mut has = json!({});
         let mut parent = Kind::Reference(model);
         if self.is_definition && self.dice.percent(40) {
-            let of = self.path(model, |kind| {
-                matches!(kind, Kind::Reference(_) | Kind::User)
-            });
+            let names_another = |kind| matches!(kind, Kind::Reference(_) | Kind::User);
+            let of = match self.rule_of {
+                Some(tested) if self.has_depth > 0 => self.field(tested, names_another),
+                _ => self.path(model, names_another),
+            };
             has["of"] = format!("$record.{}", of.name).into();
             parent = of.kind;
         }
-        let choices = self.schema.fields_of_kind(parent);
+        let mut choices = self.schema.fields_of_kind(parent);
+        if self.rule_of.is_some() {
+            choices.retain(|(_, by)| by.is_indexed || by.kind != Kind::User);
+        }
         if choices.is_empty() || self.has == MOST_HAS {
             return None;
         }
@@ -127,7 +186,9 @@ impl<'a> Author<'a> {
         has["model"] = json!(self.schema.models[child].code);
         has["by"] = by.code.into();
         let count = *self.dice.pick(&[0, 1, 1, 1, 2]);
+        self.has_depth += 1;
         has["where"] = self.conditions(child, count, depth + 1).into();
+        self.has_depth -= 1;
         Some(has)
     }
 
@@ -193,7 +254,7 @@ impl<'a> Author<'a> {
     fn maybe_parameter(&mut self, kind: Kind, op: &str, value: Value) -> Value {
         let is_plain = !matches!(kind, Kind::Id | Kind::Datetime | Kind::Reference(_))
             && !matches!(op, "contains" | "starts_with");
-        if !self.is_definition || !is_plain || self.dice.percent(50) {
+        if !self.is_definition || self.rule_of.is_some() || !is_plain || self.dice.percent(50) {
             return value;
         }
         let code = format!("p{}", self.parameters.len());

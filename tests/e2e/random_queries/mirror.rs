@@ -51,6 +51,8 @@ impl<'a> Mirror<'a> {
         };
         for model in 0..COUNT {
             mirror.store(model, &records.stored[model]);
+        }
+        for model in 0..COUNT {
             for reader in readers {
                 mirror.copy_visible(model, reader);
                 mirror.empty_hidden_references(model, reader);
@@ -72,6 +74,7 @@ impl<'a> Mirror<'a> {
             let values = values.join(", ");
             self.run(&format!("INSERT INTO {table} VALUES ({values})"));
         }
+        self.run(&format!("CREATE INDEX {table}_id ON {table} (id)"));
     }
 
     fn copy_visible(&self, at: usize, reader: &Reader) {
@@ -79,6 +82,7 @@ impl<'a> Mirror<'a> {
         let variables = json!({ "user": reader.user.id() });
         let mut translator = Translator::new(self.schema, STORED, true, &variables);
         let stored = translator.table(at);
+        translator.tested = Some(stored.clone());
         let mut rule = translator.filter(&stored, &model.visible);
         if model.visible["via"].is_string() {
             let parents = format!("{}_{}", reader.name, self.schema.models[at - 1].code);

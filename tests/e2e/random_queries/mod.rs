@@ -14,6 +14,7 @@ mod terms;
 
 use crate::harness::{Backend, TestApp};
 use compare::Tally;
+use conditions::Author;
 use dice::Dice;
 use mirror::{Mirror, Reader};
 use models::Schema;
@@ -76,8 +77,9 @@ async fn check_apps(backend: Backend, size: &Size, usual_apps: u64) {
 
 async fn check_app(backend: Backend, size: &Size, seed: u64) -> Tally {
     let mut dice = Dice::with_seed(seed);
-    let schema = Schema::random(&mut dice);
+    let mut schema = Schema::random(&mut dice);
     let mut records = Records::default();
+    add_compound_rules(&mut schema, &records, &mut dice);
     let mut questions = Vec::new();
     for _ in 0..EARLY_TOTALS {
         questions.push(Question::random_total(&schema, &records, &mut dice));
@@ -107,6 +109,21 @@ async fn check_app(backend: Backend, size: &Size, seed: u64) -> Tally {
         }
     }
     tally
+}
+
+/// Most row rules get conditions in the whole language, in place of their simple one or beside it.
+fn add_compound_rules(schema: &mut Schema, records: &Records, dice: &mut Dice) {
+    for model in 0..models::COUNT {
+        if schema.models[model].visible["where"].is_null() || dice.percent(30) {
+            continue;
+        }
+        let mut conditions = Author::new(schema, records, dice).row_rule(model);
+        let rule = &mut schema.models[model].visible;
+        if dice.percent(20) {
+            conditions.push(rule["where"][0].take());
+        }
+        rule["where"] = conditions.into();
+    }
 }
 
 fn query_code(number: usize) -> String {

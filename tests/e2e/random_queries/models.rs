@@ -84,7 +84,7 @@ pub struct Field {
     pub is_declared: bool,
     pub is_hidden: bool,
     pub is_unique: bool,
-    is_indexed: bool,
+    pub is_indexed: bool,
     pub percent_empty: usize,
 }
 
@@ -243,7 +243,7 @@ fn random_row_rule(model: usize, dice: &mut Dice) -> Value {
         json!({ "field": "notes", "op": "not_null" }),
     ];
     let mut rule = json!({ "unless_permission": exemption(model) });
-    let has_conditions = dice.percent(50);
+    let has_conditions = dice.percent(65);
     let has_parent = model > 0 && dice.percent(35);
     if has_conditions {
         rule["where"] = json!([dice.pick(&conditions)]);

@@ -12,10 +12,13 @@ pub struct Translator<'a> {
     arguments: &'a Value,
     /// Whether the query rests on a field that is hidden from the reader.
     pub is_forbidden: bool,
+    /// What `$record` is in a row rule.
+    pub tested: Option<Table>,
     aliases: usize,
 }
 
 /// One use of a model's table.
+#[derive(Clone)]
 pub struct Table {
     pub model: usize,
     pub alias: String,
@@ -58,6 +61,7 @@ impl<'a> Translator<'a> {
             sees_hidden_fields,
             arguments,
             is_forbidden: false,
+            tested: None,
             aliases: 0,
         }
     }
@@ -143,8 +147,13 @@ impl<'a> Translator<'a> {
     }
 
     fn has(&mut self, table: &Table, has: &Value) -> String {
-        let of = has["of"].as_str().unwrap_or("id");
-        let parent = self.path(table, of.trim_start_matches("$record.")).sql;
+        let parent = match has["of"].as_str() {
+            Some(of) => {
+                let record = self.tested.clone().unwrap_or(table.clone());
+                self.path(&record, of.trim_start_matches("$record.")).sql
+            }
+            None => self.path(table, "id").sql,
+        };
         let child = self.table(self.schema.position(&has["model"]));
         let by = self.path(&child, text(&has["by"])).sql;
         let filter = self.filter(&child, has);
@@ -161,7 +170,10 @@ impl<'a> Translator<'a> {
         for value in items(&condition["values"]) {
             operands.push(Term::literal(value, subject.kind));
         }
-        if let Some(mut value) = condition.get("value") {
+        let given = condition["value"].as_str().unwrap_or_default();
+        if let (Some(path), Some(tested)) = (given.strip_prefix("$record."), self.tested.clone()) {
+            operands.push(self.path(&tested, path));
+        } else if let Some(mut value) = condition.get("value") {
             if let Some(variable) = value.as_str().and_then(|text| text.strip_prefix('$')) {
                 value = self.arguments.get(variable.trim_start_matches("input."))?;
             }

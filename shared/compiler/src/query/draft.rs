@@ -24,6 +24,8 @@ pub struct QueryCompiler<'c, 'a> {
     /// How many lists of conditions are around the one at hand.
     pub depth: usize,
     pub has: usize,
+    /// How many `has` are around the condition at hand.
+    pub has_depth: usize,
     pub joins: usize,
 }
 
@@ -40,6 +42,7 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
             conditions: 0,
             depth: 0,
             has: 0,
+            has_depth: 0,
             joins: 0,
         }
     }
@@ -49,11 +52,21 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         self.context.is_literal
     }
 
+    /// Whether the conditions are a row rule's. Only those have a record before any is found.
+    pub fn is_row_rule(&self) -> bool {
+        self.context.record.is_some()
+    }
+
     /// Reports the `count`th of something, if it is the first past `most`.
     pub fn within(&self, at: &Node, count: usize, most: usize, what: &str) -> Option<()> {
         if count == most + 1 {
+            let whole = if self.is_row_rule() {
+                "row rule"
+            } else {
+                "query"
+            };
             self.problems
-                .add(at, format!("a query has at most {most} {what}"));
+                .add(at, format!("a {whole} has at most {most} {what}"));
         }
         if count > most { None } else { Some(()) }
     }

@@ -4,7 +4,7 @@ use super::draft::{Draft, QueryCompiler};
 use super::path::Subject;
 use crate::node::Node;
 use crate::table::Table;
-use aura_catalog::{Field, Has, Model, Parent};
+use aura_catalog::{Derivation, Field, Has, Model, Parent};
 use aura_types::value::Kind;
 use aura_types::value::condition::Op;
 use aura_types::value::expression::Expression;
@@ -216,8 +216,13 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         table.finish();
 
         let (parent, model, by) = found?;
+        if self.is_row_rule() {
+            self.require_index(node, model, by);
+        }
         let mut referrers = Draft::of(model);
+        self.has_depth += 1;
         referrers.selection.filter = self.filters(conditions, &mut Names::Record(&mut referrers));
+        self.has_depth -= 1;
         let into = draft.spare_slot();
         draft.selection.has.push(Has {
             selection: referrers.selection,
@@ -228,6 +233,22 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         Some(Filter::Has(into))
     }
 
+    /// A row rule is tested in every call on its model, and none of those should have to read a whole other one.
+    fn require_index(&self, at: &Node, model: &Model, by: &Field) {
+        let mut derived = model.derived.iter();
+        let is_indexed = derived.any(|derived| derived.kind == Derivation::Index(by.slot));
+        if is_indexed || model.unique_rule(by.slot, false).is_some() {
+            return;
+        }
+        let message = format!(
+            "`{}.{}` has no index, so every call would read all {0} records",
+            model.code,
+            by.code()
+        );
+        let help = "go `by` a reference, or by a field with `indexed: true` or `unique: true`";
+        self.problems.advise(at, message, help);
+    }
+
     /// The parent is the tested record, unless `of` names one of its fields or gives a value.
     fn parent_and_referrers(
         &mut self,
@@ -235,11 +256,16 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         of: Option<&'a Node>,
         draft: &mut Draft<'_>,
     ) -> Option<(Parent, &'c Model, &'c Field)> {
-        let Some(of) = of.filter(|of| of.text() != Some("$record.id")) else {
+        // In a row rule, `$record` stays the outermost record. So within a `has` it is a value like any other.
+        let is_record_at_hand = !self.is_row_rule() || self.has_depth == 0;
+        let is_own_id = |of: &Node| is_record_at_hand && of.text() == Some("$record.id");
+        let Some(of) = of.filter(|of| !is_own_id(of)) else {
             let (model, by) = self.referrers(table, Some(&Kind::Reference(draft.model.id)))?;
             return Some((Parent::Field(Slot::ID), model, by));
         };
-        if let Some(path) = self.problems.text(of)?.strip_prefix("$record.") {
+        if let Some(path) = self.problems.text(of)?.strip_prefix("$record.")
+            && is_record_at_hand
+        {
             let column = self.deciding(of, path, draft)?.column;
             let names_another = matches!(column.kind, Kind::Reference(_) | Kind::User);
             self.problems

@@ -1,4 +1,5 @@
-//! Compiles queries. One language serves those that an app declares (`named`) and those that a caller sends (`asked`).
+//! Compiles queries. One language serves those that an app declares (`named`), those that a caller sends (`asked`),
+//! and the conditions of row rules (`row_rule`).
 
 mod asked;
 mod body;
@@ -9,6 +10,7 @@ mod named;
 mod path;
 mod referrers;
 mod rollup;
+mod row_rule;
 mod sent;
 
 pub use asked::{AskedQuery, compile_asked};

@@ -6,7 +6,7 @@ use aura_engine::call::Output;
 use aura_engine::history::screen_planned;
 use aura_engine::lease;
 use aura_engine::plan::{Commit, Effects, Plan, Preview, Proposal, Write};
-use aura_engine::show::show;
+use aura_engine::show::show_planned;
 use aura_engine::trail::{self, Status};
 use aura_features::{approvals, tokens};
 use aura_types::{Error, Result};
@@ -52,7 +52,8 @@ async fn gate_write(
         if key.is_some() {
             result = Some(outcome.clone());
         }
-        Commit::new(show(access, outcome).await?, proposal.effects)
+        let output = show_planned(access, outcome, &proposal.written).await?;
+        Commit::new(output, proposal.effects)
     };
     tokens::count_write(access, &mut commit.effects.transaction).await?;
     if let Some(key) = key {

@@ -6,11 +6,12 @@ use super::identify::{Cache, identify};
 use super::inner::Inner;
 use super::steps::{self, Reached};
 use async_trait::async_trait;
-use aura_engine::access::Attempt;
+use aura_engine::access::{Attempt, RuleCache};
 use aura_engine::call::{Call, Calls, Reply};
 use aura_engine::identity::token;
 use aura_engine::instance::Instance;
 use aura_engine::plan::Commit;
+use aura_engine::query::RulesAsQueries;
 use aura_engine::trail::Phase;
 use aura_features::{navigation, oauth};
 use aura_store::{Backoff, Budget, Key, Try};
@@ -88,6 +89,8 @@ impl Runner {
                 started,
                 caller: &caller,
                 reader: &reader.within(&self.budget, caller.party()),
+                compound_rules: &RulesAsQueries,
+                rule_cache: &RuleCache::default(),
                 is_approved: false,
             };
             if let Try::Done(reply) = self.attempt(attempt, &mut retries).await? {

@@ -1,17 +1,17 @@
 //! One try at a call, and the way back into the pipeline for a planner that plans another call.
 
-use super::Access;
+use super::{Access, RuleCache};
 use crate::call::{Call, Door};
 use crate::identity::Caller;
 use crate::instance::Instance;
-use crate::plan::Write;
+use crate::plan::{Planned, Write};
 use crate::trail::redact::redact;
 use crate::trail::{Actor, Row};
 use async_trait::async_trait;
-use aura_catalog::Tool;
+use aura_catalog::{CompoundRule, Tool};
 use aura_store::Reader;
-use aura_types::value::Json;
-use aura_types::{CallId, Result, suggest};
+use aura_types::value::{Json, Record};
+use aura_types::{CallId, Id, Result, suggest};
 use std::time::Instant;
 
 /// One try at a call. Only its last step makes the call's changes, so a try that loses a race is simply made again.
@@ -25,6 +25,8 @@ pub struct Attempt<'a> {
     pub started: Instant,
     pub caller: &'a Caller,
     pub reader: &'a Reader<'a>,
+    pub compound_rules: &'a dyn CompoundRules,
+    pub rule_cache: &'a RuleCache,
     /// It is a held call, planned again to run with a person's approval.
     pub is_approved: bool,
 }
@@ -71,6 +73,22 @@ impl Attempt<'_> {
             row
         }
     }
+}
+
+/// Tests the compound part of row rules. That takes queries, which go by row rules in turn, so views reach them through this.
+#[async_trait]
+pub trait CompoundRules: Sync {
+    /// For each of `records`, whether it meets `rule` once `planned` is written.
+    async fn test(
+        &self,
+        access: &Access<'_>,
+        planned: &Planned,
+        rule: &CompoundRule,
+        records: &[&Record],
+    ) -> Result<Vec<bool>>;
+
+    /// Reads what a test of the record `id` may need, as far as that is known without the record.
+    async fn read_ahead(&self, access: &Access<'_>, rule: &CompoundRule, id: Id) -> Result<()>;
 }
 
 /// Plans a call within another. It passes the same steps as any call, up to its plan.

@@ -6,12 +6,15 @@ mod member;
 mod options;
 mod own_account;
 mod permit;
+mod rule_cache;
 
-pub use attempt::{Attempt, Pipeline, Rehearsal};
+pub use attempt::{Attempt, CompoundRules, Pipeline, Rehearsal};
 pub use member::Member;
 pub use options::{IdempotencyKey, Options, PageOptions};
 pub(crate) use permit::permit;
 pub use permit::permit_somewhere;
+pub use rule_cache::RuleCache;
+pub(crate) use rule_cache::{HasKey, KnownParents};
 
 use crate::call::Call;
 use crate::identity::Caller;

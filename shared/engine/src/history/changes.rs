@@ -1,14 +1,14 @@
 //! Hides in the changes of a row or a preview whatever their reader's permissions hide in the records.
 
 use crate::access::Access;
-use crate::plan::Written;
-use crate::record::View;
+use crate::plan::{Planned, Written};
+use crate::record::{Place, sight};
 use crate::trail::redact::REDACTED;
 use crate::trail::{Change, Difference, Verb};
-use aura_catalog::{Catalog, Model};
+use aura_catalog::{Catalog, Field, Model};
 use aura_types::value::Json;
-use aura_types::{Id, Result, Slot, own};
-use std::collections::BTreeSet;
+use aura_types::{Id, ModelId, Result, Slot, own};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 /// Changes as one reader may see them.
@@ -51,30 +51,32 @@ pub async fn screen_planned(
     written: &Written,
     is_own: bool,
 ) -> Result<Screened> {
-    let mut visible = BTreeSet::new();
+    let mut created = Vec::new();
     for record in &written.records {
-        let (None, Some(created)) = (&record.before, &record.after) else {
-            continue;
-        };
-        let model = access.catalog().model(record.model)?;
-        if access.caller().holds(&model.read_permission)
-            && View::of(access, model)?
-                .admits_planned(created, &visible)
-                .await?
-        {
-            visible.insert(record.id);
+        if let (None, Some(after)) = (&record.before, &record.after) {
+            created.push((record.model, after));
         }
     }
-    screen_changes(access, changes, is_own, &visible).await
+    let mut known = BTreeMap::new();
+    let hidden = sight::hidden(access, &Planned::of(written), created.clone()).await?;
+    for (model, record) in created {
+        let place = (model, record.id());
+        known.insert(place, !hidden.contains(&place));
+    }
+    screen_changes(access, changes, is_own, known).await
 }
 
-/// Leaves out the records and the fields that the reader may not see. They are known to see those in `visible`.
+/// Whether the reader sees each of some records.
+type Verdicts = BTreeMap<Place, bool>;
+
+/// Leaves out the records and the fields that the reader may not see. The store is not asked after those in `known`.
 pub(super) async fn screen_changes(
     access: &Access<'_>,
     changes: Vec<Change>,
     is_own: bool,
-    visible: &BTreeSet<Id>,
+    known: Verdicts,
 ) -> Result<Screened> {
+    let visible = &visible_in(access, &changes, is_own, known).await?;
     let caller = access.caller();
     let mut screened = Screened {
         changes: Vec::new(),
@@ -94,25 +96,78 @@ pub(super) async fn screen_changes(
         };
         let was_seen = is_own && origin.seen;
         let is_visible = caller.holds(&model.read_permission)
-            && (was_seen || sees(access, model, &change.id, visible).await?);
+            && (was_seen || sees(access, model, &change.id, visible));
         if !is_visible {
             screened.is_whole = false;
             continue;
         }
-        screened.is_whole &=
-            screen_fields(access, model, &mut change, &origin.slots, visible).await?;
+        screened.is_whole &= screen_fields(access, model, &mut change, &origin.slots, visible)?;
         screened.changes.push(change);
     }
     Ok(screened)
 }
 
+/// Of the records that `changes` name and that a row rule could hide, those that the reader sees now.
+async fn visible_in(
+    access: &Access<'_>,
+    changes: &[Change],
+    is_own: bool,
+    known: Verdicts,
+) -> Result<BTreeSet<Place>> {
+    let mut doubtful = BTreeSet::new();
+    for change in changes {
+        for (model, id) in records_named(access, change, is_own) {
+            if access
+                .caller()
+                .is_restricted(access.catalog().model(model)?)
+                && let Ok(id) = id.parse::<Id>()
+                && !known.contains_key(&(model, id))
+            {
+                doubtful.insert((model, id));
+            }
+        }
+    }
+    let mut visible = sight::visible(access, doubtful).await?;
+    for (place, is_visible) in known {
+        if is_visible {
+            visible.insert(place);
+        }
+    }
+    Ok(visible)
+}
+
+/// The changed record, unless its reader saw it as they changed it, and those that its references named before and after.
+fn records_named<'c>(
+    access: &Access<'_>,
+    change: &'c Change,
+    is_own: bool,
+) -> Vec<(ModelId, &'c str)> {
+    let mut named = Vec::new();
+    let Some(origin) = &change.origin else {
+        return named;
+    };
+    let Some(model) = Model::among(&access.catalog().models, origin.model) else {
+        return named;
+    };
+    if !(is_own && origin.seen) {
+        named.push((model.id, change.id.as_str()));
+    }
+    for (Difference { from, to }, slot) in change.fields.values().zip(&origin.slots) {
+        if let Some(target) = model.field_at(*slot).and_then(Field::target) {
+            let ids = [from, to].into_iter().filter_map(Json::as_str);
+            named.extend(ids.map(|id| (target, id)));
+        }
+    }
+    named
+}
+
 /// Screens the fields of a record that the reader sees, and tells whether they see each value that is written.
-async fn screen_fields(
+fn screen_fields(
     access: &Access<'_>,
     model: &Model,
     change: &mut Change,
     slots: &[Slot],
-    visible: &BTreeSet<Id>,
+    visible: &BTreeSet<Place>,
 ) -> Result<bool> {
     let caller = access.caller();
     let mut is_whole = true;
@@ -131,8 +186,8 @@ async fn screen_fields(
             redact_values(&mut difference);
         } else if let Some(target) = field.and_then(|field| field.target()) {
             let target = access.catalog().model(target)?;
-            hide_reference(access, target, &mut difference.from, visible).await?;
-            if hide_reference(access, target, &mut difference.to, visible).await? {
+            hide_reference(access, target, &mut difference.from, visible);
+            if hide_reference(access, target, &mut difference.to, visible) {
                 is_whole = false;
             }
         }
@@ -150,32 +205,23 @@ fn redact_values(difference: &mut Difference) {
 }
 
 /// Empties a reference to a record that the reader may not see, and tells whether it did.
-async fn hide_reference(
+fn hide_reference(
     access: &Access<'_>,
     target: &Model,
     json: &mut Json,
-    visible: &BTreeSet<Id>,
-) -> Result<bool> {
-    let Some(id) = json.as_str() else {
-        return Ok(false);
-    };
-    if sees(access, target, id, visible).await? {
-        return Ok(false);
+    visible: &BTreeSet<Place>,
+) -> bool {
+    let is_hidden = json
+        .as_str()
+        .is_some_and(|id| !sees(access, target, id, visible));
+    if is_hidden {
+        *json = Json::Null;
     }
-    *json = Json::Null;
-    Ok(true)
+    is_hidden
 }
 
 /// Whether no row rule hides the record now.
-async fn sees(
-    access: &Access<'_>,
-    model: &Model,
-    id: &str,
-    visible: &BTreeSet<Id>,
-) -> Result<bool> {
-    let id = id.parse::<Id>().ok();
-    if !access.caller().is_restricted(model) || id.is_some_and(|id| visible.contains(&id)) {
-        return Ok(true);
-    }
-    Ok(!View::of(access, model)?.visible(id).await?.is_empty())
+fn sees(access: &Access<'_>, model: &Model, id: &str, visible: &BTreeSet<Place>) -> bool {
+    let is_visible = |id| visible.contains(&(model.id, id));
+    !access.caller().is_restricted(model) || id.parse().is_ok_and(is_visible)
 }

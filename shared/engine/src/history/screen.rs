@@ -9,7 +9,7 @@ use crate::trail::{Row, Source, redact};
 use aura_catalog::{Action, Added, Disclosure, Model, Tool};
 use aura_types::value::Json;
 use aura_types::{Result, Slot, limits, own};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 const HIDDEN: &str = "[hidden]";
 
@@ -37,7 +37,7 @@ async fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let caller = access.caller();
     let catalog = access.catalog();
     let is_own = row.user_id == caller.id();
-    let screened = screen_changes(access, row.changes, is_own, &BTreeSet::new()).await?;
+    let screened = screen_changes(access, row.changes, is_own, BTreeMap::new()).await?;
     row.changes = screened.changes;
 
     // A row that names no catalog counts as made before the first apply.

@@ -112,10 +112,19 @@ impl Caller {
         Some((slot, parent))
     }
 
+    /// Whether a compound rule decides which of the model's records they see: its own, or one that it inherits by `via`.
+    pub fn is_under_compound_rule(&self, model: &Model) -> bool {
+        self.row_rule(model)
+            .is_some_and(|rule| rule.compound.is_some())
+            || self
+                .hiding_parent(model)
+                .is_some_and(|(_, parent)| self.is_under_compound_rule(parent))
+    }
+
     /// Whether any of the model's records, in the vault that the call is in, could be hidden from this caller.
     pub fn is_restricted(&self, model: &Model) -> bool {
         self.row_rule(model)
-            .is_some_and(|rule| !rule.conditions.is_empty())
+            .is_some_and(|rule| !rule.conditions.is_empty() || rule.compound.is_some())
             || self.hiding_parent(model).is_some()
     }
 }

@@ -3,6 +3,7 @@
 mod commit;
 mod gated;
 mod outcome;
+mod planned;
 mod task;
 mod write;
 mod written;
@@ -11,6 +12,7 @@ pub use commit::{Approved, Commit, Effects};
 pub use gated::{Held, Preview};
 pub use outcome::Outcome;
 pub(crate) use outcome::Subject;
+pub use planned::Planned;
 pub use task::{Finished, ServiceRequest, Task, TaskContext};
 pub use write::{Proposal, ReadVersion, Write};
 pub use written::{Tested, Written, WrittenRecord};

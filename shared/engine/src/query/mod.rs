@@ -29,6 +29,7 @@ mod totals;
 pub use answer::answer;
 pub use asked::{get, list};
 pub use cursor::Paging;
+pub use find::RulesAsQueries;
 pub use hit::Hit;
 pub use pager::Pager;
 pub use search::{Found, search};

@@ -63,7 +63,7 @@ impl<'m> Rollup<'m> {
     /// Of those that fit, the one with the fewest fields. None has a spare slot, so none fits a path or a `has`.
     fn fitting(selection: &Selection<'m>, keys: &[Slot], counted: &[Slot]) -> Option<Self> {
         let view = &selection.view;
-        if selection.keyword.is_some() || view.via.is_some() {
+        if selection.keyword.is_some() || view.compound.is_some() || view.via.is_some() {
             return None;
         }
         let mut needed = [keys, &Filter::slots_of(&selection.filter)].concat();

@@ -1,13 +1,13 @@
 //! Which records a call asks for: a query's conditions, bound to the call's caller and arguments.
 
 use super::keyword::Keyword;
-use crate::access::Access;
+use crate::access::{Access, KnownParents};
 use crate::record::View;
 use aura_catalog::{Join, Parent};
-use aura_types::value::Value;
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::{Expression, Root, Scope};
 use aura_types::value::filter::Filter;
+use aura_types::value::{Record, Value};
 use aura_types::{Code, Id, Result, Slot, limits};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -35,15 +35,6 @@ pub struct Has<'a> {
     pub known: Arc<Mutex<KnownParents>>,
 }
 
-/// What a call has found out so far about the parents that a `has` holds for.
-#[derive(Default)]
-pub struct KnownParents {
-    pub all: Option<Arc<IdSet>>,
-    /// The work that went into asking after single parents, and the most that finding all of them has been allowed.
-    pub probed: usize,
-    pub tried: usize,
-}
-
 impl<'a> Selection<'a> {
     /// All that the caller sees.
     pub fn all(view: View<'a>) -> Self {
@@ -62,7 +53,16 @@ impl<'a> Selection<'a> {
         declared: &aura_catalog::Selection,
         arguments: &Value,
     ) -> Result<Self> {
-        let mut binder = Binder::new(view.access, arguments);
+        let scope = scope_of(view.access, arguments);
+        Self::bind_in(view, declared, scope)
+    }
+
+    pub fn bind_in(
+        view: View<'a>,
+        declared: &aura_catalog::Selection,
+        scope: Scope<'_>,
+    ) -> Result<Self> {
+        let mut binder = Binder::new(scope);
         let mut bound = Vec::new();
         for has in &declared.has {
             let parent = match &has.parent {
@@ -76,7 +76,7 @@ impl<'a> Selection<'a> {
                 }
             };
             bound.push(Has {
-                selection: Self::bind(view.open(has.selection.model)?, &has.selection, arguments)?,
+                selection: Self::bind_in(view.open(has.selection.model)?, &has.selection, scope)?,
                 by: has.by,
                 parent,
                 into: has.into,
@@ -105,6 +105,16 @@ impl<'a> Selection<'a> {
     }
 }
 
+impl Has<'_> {
+    /// What the records that it looks for must refer to, for it to hold for `record`.
+    pub fn parent_of(&self, record: &Record) -> Option<Id> {
+        match self.parent {
+            Parent::Field(slot) => record.get(slot).id(),
+            Parent::Given(id) => id,
+        }
+    }
+}
+
 pub fn conditions_among(filters: &[Filter]) -> impl Iterator<Item = &Condition> {
     filters.iter().filter_map(|filter| match filter {
         Filter::Field(condition) => Some(condition),
@@ -117,7 +127,14 @@ pub fn bind_filters(
     filters: &[Filter<Expression>],
     arguments: &Value,
 ) -> Result<Vec<Filter>> {
-    Binder::new(access, arguments).filters(filters)
+    Binder::new(scope_of(access, arguments)).filters(filters)
+}
+
+fn scope_of<'s>(access: &Access<'s>, arguments: &'s Value) -> Scope<'s> {
+    Scope {
+        input: arguments,
+        ..access.scope()
+    }
 }
 
 struct Binder<'b> {
@@ -127,11 +144,7 @@ struct Binder<'b> {
 }
 
 impl<'b> Binder<'b> {
-    fn new(access: &Access<'b>, arguments: &'b Value) -> Self {
-        let scope = Scope {
-            input: arguments,
-            ..access.scope()
-        };
+    fn new(scope: Scope<'b>) -> Self {
         Self {
             scope,
             left_out: Vec::new(),

@@ -2,14 +2,16 @@
 
 use super::counted::{Counted, meets};
 use super::marker::Markers;
-use super::{Assumed, View, not_found};
+use super::{Assumed, not_found, sight};
 use crate::access::Access;
 use crate::lease::Number;
+use crate::plan::Planned;
 use aura_store::{Item, Key, Stamp, Transaction, layout, records};
 use aura_types::value::condition::Condition;
 use aura_types::value::expression::{Lookup, Scope};
 use aura_types::value::{Record, Value};
 use aura_types::{Id, ModelId, Name, Result, Slot};
+use futures_util::future::try_join;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -76,6 +78,8 @@ pub struct Changeset<'a> {
     pub(super) pinned: Mutex<BTreeSet<Place>>,
     /// These are in the order in which they were first changed, so the call's own target leads.
     pub(super) edited: Vec<Edited>,
+    /// The same edits, as row rules see them.
+    pub(super) planned: Planned,
     /// The items of the records that are taken as stored, and the unique values and other entries that they gave up.
     pub(super) released: BTreeSet<Key>,
     /// The fields that values have been taken from, by their records' ids.
@@ -141,6 +145,7 @@ impl<'a> Changeset<'a> {
             stored: BTreeMap::new(),
             pinned: Mutex::default(),
             edited: Vec::new(),
+            planned: Planned::default(),
             released: BTreeSet::new(),
             reads: Mutex::default(),
             tested: BTreeSet::new(),
@@ -205,18 +210,19 @@ impl<'a> Changeset<'a> {
             .filter(|named| named.argument != "id")
             .map(|named| named.place);
         let markers = Vec::from_iter(self.markers_of(referred));
-        let places = named.iter().map(|named| named.place).collect();
-        let items = self.load_with(places, markers.clone()).await?;
+        let places: BTreeSet<_> = named.iter().map(|named| named.place).collect();
+        let ahead = sight::read_ahead(self.access, places.clone());
+        let (items, ()) = try_join(self.load_with(places, markers.clone()), ahead).await?;
         for (key, item) in markers.into_iter().zip(items) {
             self.markers.keep(key, item)?;
         }
+        let records = named
+            .iter()
+            .filter_map(|named| Some((named.place.0, self.current(named.place)?)));
+        let hidden = sight::hidden(self.access, &self.planned, records.collect()).await?;
         for Named { argument, place } in named {
-            let model = self.access.catalog().model(place.0)?;
-            let Some(record) = self.current(*place) else {
-                return Err(not_found(model, argument));
-            };
-            if !View::of(self.access, model)?.admits_all([record]).await? {
-                return Err(not_found(model, argument));
+            if self.current(*place).is_none() || hidden.contains(place) {
+                return Err(not_found(self.access.catalog().model(place.0)?, argument));
             }
         }
         Ok(())
@@ -283,6 +289,7 @@ impl<'a> Changeset<'a> {
     /// Forgets the edits so far. What has been read stays, and the commit still checks it.
     pub fn discard_edits(&mut self) {
         self.edited.clear();
+        self.planned = Planned::default();
         self.leaving = None;
     }
 
@@ -372,6 +379,7 @@ impl<'a> Changeset<'a> {
 
     fn edit(&mut self, place: Place, after: Option<Record>) {
         self.pinned.get_mut().insert(place);
+        self.planned.set(place.0, place.1, after.clone());
         if after.is_none() && self.before(place).is_none() {
             // A record that the same call made and deleted was never there.
             self.edited.retain(|edited| edited.place != place);

@@ -16,6 +16,7 @@ mod references;
 mod referrers;
 mod screened;
 mod sequence;
+pub mod sight;
 mod size;
 mod targets;
 mod titles;

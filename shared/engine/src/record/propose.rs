@@ -1,13 +1,14 @@
 //! Turns the edits of a changeset into a proposal in which every field rule and reference holds.
 
-use super::changeset::{Changeset, Edited};
+use super::changeset::{Changeset, Edited, Place};
 use super::write::{Edit, Writer};
-use super::{View, outdated};
-use crate::plan::{Effects, Proposal, Tested, Written, WrittenRecord};
+use super::{outdated, sight};
+use crate::plan::{Effects, Planned, Proposal, Tested, Written, WrittenRecord};
 use crate::trail::Change;
 use aura_store::{Expect, Stamp, Witness, layout};
 use aura_types::{Code, Error, Fault, Result};
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
+use std::collections::BTreeSet;
 use std::mem;
 
 /// Edits that keep their field rules, with what the trail says of each.
@@ -88,14 +89,14 @@ impl<'a> Changeset<'a> {
         let access = self.access;
         let mut edits = Vec::new();
         let mut changes = Vec::new();
+        let hidden = self.hidden_edits().await?;
         for Edited { place, after } in &self.edited {
             let model = access.catalog().model(place.0)?;
             let before = self
                 .stored_at(*place)
                 .map(|stored| (stored.record.clone(), stored.stamp));
             let mut edit = Edit::new(model, place.1, before, after.clone());
-            let view = View::of(access, model)?;
-            let is_visible = view.admits_all(edit.versions()).await?;
+            let is_visible = !hidden.contains(place);
             let is_target = edits.is_empty();
             self.check_rules(&edit, is_target, is_visible)?;
             changes.push(Change::of_record(
@@ -110,6 +111,23 @@ impl<'a> Changeset<'a> {
             edits.push(edit);
         }
         Ok(Checked { edits, changes })
+    }
+
+    /// The edited records that a row rule hides from the caller now, or will once all the edits are written.
+    async fn hidden_edits(&self) -> Result<BTreeSet<Place>> {
+        let mut old = Vec::new();
+        let mut new = Vec::new();
+        for ((model, _), before, after) in self.edits() {
+            old.extend(before.map(|record| (model, record)));
+            new.extend(after.map(|record| (model, record)));
+        }
+        let (mut hidden, hidden_later) = try_join(
+            sight::hidden(self.access, Planned::NOTHING, old),
+            sight::hidden(self.access, &self.planned, new),
+        )
+        .await?;
+        hidden.extend(hidden_later);
+        Ok(hidden)
     }
 
     fn check_rules(&self, edit: &Edit<'_>, is_target: bool, is_visible: bool) -> Result<()> {

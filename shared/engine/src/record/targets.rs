@@ -25,15 +25,20 @@ pub struct Targets<'a> {
     bytes: usize,
     most_bytes: usize,
     read_by_id: usize,
-    /// What has not been read in a row yet. It is `None` once records have had to be forgotten.
+    /// What has not been read in a row yet. It is `None` once records have had to be forgotten, or if some are
+    /// only planned.
     unread: Option<Range>,
 }
 
 impl<'a> Targets<'a> {
     pub fn new(view: View<'a>, fields: Vec<Slot>, most_bytes: usize) -> Self {
+        let mut unread = None;
+        if !view.planned.changes(view.model.id) {
+            unread = Some(view.partition().all());
+        }
         Self {
             projection: view.projection(fields.iter().copied()),
-            unread: Some(view.partition().all()),
+            unread,
             view,
             fields,
             places: HashMap::default(),

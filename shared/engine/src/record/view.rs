@@ -3,14 +3,15 @@
 
 use super::ScreenedRecord;
 use crate::access::Access;
-use aura_catalog::{Column, Model};
+use crate::plan::Planned;
+use aura_catalog::{Column, CompoundRule, Model};
 use aura_store::records::{self, Projection};
-use aura_store::{Item, Partition, layout};
+use aura_store::{Item, Key, Partition, Stamp, layout};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{Kind, Record, Value};
 use aura_types::{Id, ModelId, Result, Slot};
 use foldhash::HashMap;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, try_join};
 use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -24,8 +25,14 @@ pub struct View<'a> {
     pub model: &'a Model,
     /// What a record's own fields must meet, its being in the call's vault included.
     pub row_rule: Vec<Condition>,
+    /// The rest of the row rule's conditions.
+    pub compound: Option<&'a CompoundRule>,
     /// A reference whose record must be visible too.
     pub via: Option<(Slot, &'a Model)>,
+    /// The edits that it takes as written.
+    pub(crate) planned: &'a Planned,
+    /// It is a row rule's own view, from which nothing is hidden but other vaults.
+    pub(crate) is_for_rule: bool,
     hidden: Vec<Slot>,
     /// References to models where the caller sees only some rows.
     guarded: Vec<(Slot, ModelId)>,
@@ -49,22 +56,65 @@ impl<'a> View<'a> {
                 guarded.push((field.slot, target));
             }
         }
-        Ok(Self {
-            access,
-            model,
-            row_rule: row_rule(access, model)?,
+        let mut view = Self {
             via,
             hidden,
             guarded,
-            verdicts: Arc::default(),
-        })
+            is_for_rule: false,
+            ..Self::for_rule(access, model)
+        };
+        if let Some(rule) = caller.row_rule(model) {
+            for condition in &rule.conditions {
+                view.row_rule.push(condition.bind(&access.scope())?);
+            }
+            view.compound = rule.compound.as_ref();
+        }
+        Ok(view)
     }
 
-    /// The same caller's view of another model.
+    /// What a row rule reads, on its own authority. Only its verdicts may reach the caller.
+    pub(crate) fn for_rule(access: &'a Access<'a>, model: &'a Model) -> Self {
+        let mut row_rule = Vec::new();
+        if model.in_vault() {
+            // No vault has the nil id, so a caller who is in none sees nothing.
+            let vault = Value::Id(*access.caller().vault.unwrap_or_default());
+            row_rule.push(Condition::new(Slot::VAULT, &Kind::Id, Op::Eq, vec![vault]));
+        }
+        Self {
+            access,
+            model,
+            row_rule,
+            compound: None,
+            via: None,
+            planned: Planned::NOTHING,
+            is_for_rule: true,
+            hidden: Vec::new(),
+            guarded: Vec::new(),
+            verdicts: Arc::default(),
+        }
+    }
+
+    /// The view as it is going to be once `planned` is written. It is for single records, and not for queries.
+    pub fn with_planned(self, planned: &'a Planned) -> Self {
+        Self {
+            planned,
+            verdicts: Arc::default(),
+            ..self
+        }
+    }
+
+    /// The same kind of view of another model.
     pub(crate) fn open(&self, model: ModelId) -> Result<Self> {
+        let model = self.access.catalog().model(model)?;
+        let other = if self.is_for_rule {
+            Self::for_rule(self.access, model)
+        } else {
+            Self::of(self.access, model)?
+        };
         Ok(Self {
+            planned: self.planned,
             verdicts: self.verdicts.clone(),
-            ..Self::of(self.access, self.access.catalog().model(model)?)?
+            ..other
         })
     }
 
@@ -72,6 +122,9 @@ impl<'a> View<'a> {
     pub(crate) fn projection(&self, slots: impl IntoIterator<Item = Slot>) -> Projection {
         let mut wanted = Vec::from_iter(slots);
         wanted.extend(self.row_rule.iter().map(|condition| condition.slot));
+        if let Some(rule) = self.compound {
+            wanted.extend(&rule.reads);
+        }
         if let Some((via, _)) = self.via {
             wanted.push(via);
         }
@@ -97,47 +150,66 @@ impl<'a> View<'a> {
 
     /// For each of `records`, whether the row rule lets the caller see it. It asks for no permission to read them, as
     /// someone may write what they cannot read.
-    async fn admits(&self, records: &[&Record]) -> Result<Vec<bool>> {
+    pub async fn admits(&self, records: &[&Record]) -> Result<Vec<bool>> {
         let mut admitted: Vec<_> = records
             .iter()
             .map(|record| self.meets_row_rule(record))
             .collect();
-        let Some((slot, parent)) = self.via else {
+        if self.compound.is_none() && self.via.is_none() {
             return Ok(admitted);
-        };
-        let mut named = BTreeSet::new();
-        if self.access.caller().holds(&parent.read_permission) {
-            for (record, is_admitted) in records.iter().zip(&admitted) {
-                if *is_admitted && let Some(id) = record.get(slot).id() {
-                    named.insert(id);
-                }
-            }
         }
-        let parents = self.open(parent.id)?.visible_boxed(named).await?;
-        for (record, is_admitted) in records.iter().zip(&mut admitted) {
-            *is_admitted &= record.get(slot).id().is_none_or(|id| parents.contains(&id));
+        let pairs = records.iter().zip(&admitted);
+        let open: Vec<_> = pairs
+            .filter(|(_, is_admitted)| **is_admitted)
+            .map(|(record, _)| *record)
+            .collect();
+        let tests = try_join(self.meet_compound(&open), self.have_visible_parent(&open));
+        let (meet_compound, have_parent) = tests.await?;
+        let verdicts = meet_compound.into_iter().zip(have_parent);
+        let undecided = admitted.iter_mut().filter(|is_admitted| **is_admitted);
+        for (is_admitted, (meets_compound, has_parent)) in undecided.zip(verdicts) {
+            *is_admitted = meets_compound && has_parent;
         }
         Ok(admitted)
     }
 
-    /// The same for a record that is only planned. Its parent may be so too, and is then visible if it is in `planned`.
-    pub async fn admits_planned(&self, record: &Record, planned: &BTreeSet<Id>) -> Result<bool> {
-        let parent = self.via.and_then(|(slot, _)| record.get(slot).id());
-        if parent.is_some_and(|parent| planned.contains(&parent)) {
-            return Ok(self.meets_row_rule(record));
+    async fn meet_compound(&self, records: &[&Record]) -> Result<Vec<bool>> {
+        let Some(rule) = self.compound else {
+            return Ok(vec![true; records.len()]);
+        };
+        let rules = self.access.attempt().compound_rules;
+        rules.test(self.access, self.planned, rule, records).await
+    }
+
+    /// For each of `records`, whether its reference `via` is empty, or names a record that the caller sees.
+    async fn have_visible_parent(&self, records: &[&Record]) -> Result<Vec<bool>> {
+        let Some((slot, parent)) = self.via else {
+            return Ok(vec![true; records.len()]);
+        };
+        let parents = records.iter().map(|record| record.get(slot).id());
+        let mut visible = BTreeSet::new();
+        if self.access.caller().holds(&parent.read_permission) {
+            let named = parents.clone().flatten().collect();
+            visible = self.open(parent.id)?.visible_boxed(named).await?;
         }
-        self.admits_all([record]).await
+        Ok(parents
+            .map(|parent| parent.is_none_or(|id| visible.contains(&id)))
+            .collect())
+    }
+
+    /// To be run beside the read of a record that is to be tested, so that its test takes one round trip less.
+    pub(crate) async fn read_ahead(&self, id: Id) -> Result<()> {
+        let Some(rule) = self.compound else {
+            return Ok(());
+        };
+        let rules = self.access.attempt().compound_rules;
+        rules.read_ahead(self.access, rule, id).await
     }
 
     pub(crate) fn meets_row_rule(&self, record: &Record) -> bool {
         self.row_rule
             .iter()
             .all(|condition| condition.holds(record.get(condition.slot), self.access.zone()))
-    }
-
-    pub async fn admits_all(&self, records: impl IntoIterator<Item = &Record>) -> Result<bool> {
-        let records: Vec<_> = records.into_iter().collect();
-        Ok(!self.admits(&records).await?.contains(&false))
     }
 
     /// Whether the caller sees this field as it is stored, in every record that they see.
@@ -167,7 +239,8 @@ impl<'a> View<'a> {
     }
 
     pub async fn fetch(&self, id: Id) -> Result<Option<ScreenedRecord>> {
-        let Some(item) = self.items([id]).await?.pop() else {
+        let (mut items, ()) = try_join(self.items([id]), self.read_ahead(id)).await?;
+        let Some(item) = items.pop() else {
             return Ok(None);
         };
         let record = records::decode(&item.body)?;
@@ -189,12 +262,21 @@ impl<'a> View<'a> {
         let mut rest = unknown.as_slice();
         while !rest.is_empty() {
             let (piece, later) = rest.split_at(rest.len().min(self.piece_len()));
-            let stored = self.stored(piece, &projection).await?;
+            let stored = decode_all(&self.items_to_test(piece).await?, &projection)?;
             visible.extend(self.sift(stored).await?.iter().map(Record::id));
             self.remember(piece, &visible);
             rest = later;
         }
         Ok(visible)
+    }
+
+    /// The call keeps these, since a write asks after the same parents at each of its steps.
+    async fn items_to_test(&self, ids: &[Id]) -> Result<Vec<Item>> {
+        let items = self.cached_items(ids.iter().copied());
+        match ids {
+            [id] => Ok(try_join(items, self.read_ahead(*id)).await?.0),
+            _ => items.await,
+        }
     }
 
     fn remember(&self, ids: &[Id], visible: &BTreeSet<Id>) {
@@ -213,7 +295,7 @@ impl<'a> View<'a> {
     }
 
     async fn sift(&self, mut records: Vec<Record>) -> Result<Vec<Record>> {
-        if !self.row_rule.is_empty() || self.via.is_some() {
+        if !self.row_rule.is_empty() || self.compound.is_some() || self.via.is_some() {
             let mut admitted = self
                 .admits(&records.iter().collect::<Vec<_>>())
                 .await?
@@ -227,7 +309,7 @@ impl<'a> View<'a> {
     ///
     /// Without the model's read permission, they see none.
     pub async fn screen(&self, records: Vec<Record>) -> Result<Vec<ScreenedRecord>> {
-        if !self.access.caller().holds(&self.model.read_permission) {
+        if !self.is_for_rule && !self.access.caller().holds(&self.model.read_permission) {
             return Ok(Vec::new());
         }
         self.screen_admitted(self.sift(records).await?).await
@@ -278,32 +360,62 @@ impl<'a> View<'a> {
 
     /// The records that exist of the distinct `ids`, which are at most `piece_len`. They have yet to be screened.
     pub(crate) async fn stored(&self, ids: &[Id], projection: &Projection) -> Result<Vec<Record>> {
-        let items = self.items(ids.iter().copied()).await?;
-        items
-            .iter()
-            .map(|item| projection.decode(&item.body))
-            .collect()
+        decode_all(&self.items(ids.iter().copied()).await?, projection)
     }
 
-    /// The same as they are stored.
+    /// The same as they are stored, in any order.
     pub(crate) async fn items(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Item>> {
+        if self.is_for_rule || self.planned.changes(self.model.id) {
+            return self.cached_items(ids).await;
+        }
         let items = self.access.reader().piece(&self.partition(), ids).await?;
         Ok(items.into_iter().flatten().collect())
     }
+
+    /// The same from the plan or from the call's cache, as far as those have them.
+    async fn cached_items(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Item>> {
+        let partition = self.partition();
+        let mut items = Vec::new();
+        let mut keys = Vec::new();
+        for id in ids {
+            if !self.planned.has(self.model.id, id) {
+                keys.push(partition.key(id.bytes()));
+            } else if let Some(record) = self.planned.after(self.model.id, id) {
+                items.push(Item {
+                    stamp: Stamp::default(),
+                    body: records::encode(record)?,
+                });
+            }
+        }
+        items.extend(self.cached(keys).await?);
+        Ok(items)
+    }
+
+    /// The items that exist at `keys`, which are of one partition. The call reads each only once.
+    pub(crate) async fn cached(&self, keys: Vec<Key>) -> Result<Vec<Item>> {
+        let cache = self.access.attempt().rule_cache;
+        cache.items(self.access.reader(), keys).await
+    }
+
+    /// Those of some stored records that the plan leaves as they are.
+    pub(crate) fn unplanned<'b>(&self, bodies: Vec<&'b [u8]>) -> Result<Vec<&'b [u8]>> {
+        if !self.planned.changes(self.model.id) {
+            return Ok(bodies);
+        }
+        let id_only = Projection::of([Slot::ID]);
+        let mut unplanned = Vec::new();
+        for body in bodies {
+            if !self.planned.has(self.model.id, id_only.decode(body)?.id()) {
+                unplanned.push(body);
+            }
+        }
+        Ok(unplanned)
+    }
 }
 
-fn row_rule(access: &Access<'_>, model: &Model) -> Result<Vec<Condition>> {
-    let caller = access.caller();
-    let mut conditions = Vec::new();
-    if model.in_vault() {
-        // No vault has the nil id, so a caller who is in none sees nothing.
-        let vault = Value::Id(*caller.vault.unwrap_or_default());
-        conditions.push(Condition::new(Slot::VAULT, &Kind::Id, Op::Eq, vec![vault]));
-    }
-    if let Some(rule) = caller.row_rule(model) {
-        for condition in &rule.conditions {
-            conditions.push(condition.bind(&access.scope())?);
-        }
-    }
-    Ok(conditions)
+fn decode_all(items: &[Item], projection: &Projection) -> Result<Vec<Record>> {
+    items
+        .iter()
+        .map(|item| projection.decode(&item.body))
+        .collect()
 }

@@ -9,7 +9,7 @@ use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::call::Output;
 use aura_engine::job::Job;
 use aura_engine::plan::{Approved, Commit, Effects, Plan, Write};
-use aura_engine::show::show;
+use aura_engine::show::show_planned;
 use aura_engine::trail::{Phase, Row};
 use aura_engine::{lease, worker};
 use aura_store::codec::Stored;
@@ -187,7 +187,8 @@ impl Approval {
             &outcome.encode()?,
             limits::APPROVAL_KEPT,
         )?;
-        let output = executed(self.id(), run, show(access, outcome).await?)?;
+        let result = show_planned(access, outcome, &proposal.written).await?;
+        let output = executed(self.id(), run, result)?;
         Ok((
             Commit::new(output, effects),
             row,

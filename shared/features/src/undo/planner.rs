@@ -7,11 +7,13 @@ use super::preview::Previews;
 use super::rules::Rules;
 use aura_catalog::Risk;
 use aura_engine::access::Access;
-use aura_engine::plan::Proposal;
-use aura_engine::record::{Changeset, View};
+use aura_engine::plan::{Planned, Proposal};
+use aura_engine::record::{Changeset, Place, View, sight};
 use aura_engine::trail::Row;
 use aura_store::{Expect, layout};
+use aura_types::value::{Record, Value};
 use aura_types::{CallId, Code, Error, Result, limits, own};
+use std::collections::BTreeSet;
 
 pub struct PlannedUndo {
     pub proposal: Proposal,
@@ -38,11 +40,11 @@ pub async fn undo(
         return Err(already_undone());
     }
 
+    for (_, id) in hidden_steps(access, &journal, &changeset).await? {
+        previews.hide(id);
+    }
     for (at, step) in journal.steps.iter().enumerate() {
         let view = View::of(access, step.model(access)?)?;
-        if !view.admits_all(step.record(&changeset)).await? {
-            previews.hide(step.id);
-        }
         let is_seen = !previews.is_hidden(step.id);
         if at == 0 && !is_seen {
             return Err(unknown());
@@ -93,6 +95,37 @@ pub async fn undo(
         row,
         journal,
     })
+}
+
+/// The records of the journal's steps that a row rule hides from the caller.
+///
+/// One that the call deleted is judged with the records that were deleted along with it, such as its shares. No other
+/// deleted record counts, so nobody sees a record by way of a share that was taken from them.
+async fn hidden_steps(
+    access: &Access<'_>,
+    journal: &Journal,
+    changeset: &Changeset<'_>,
+) -> Result<BTreeSet<Place>> {
+    let mut stored = Vec::new();
+    let mut deleted = Vec::new();
+    for step in &journal.steps {
+        let model = step.model(access)?.id;
+        match (changeset.current(step.place()), step.record(changeset)) {
+            (None, Some(record)) => deleted.push((model, record)),
+            (_, record) => stored.extend(record.map(|record| (model, record))),
+        }
+    }
+    let ids: BTreeSet<_> = deleted.iter().map(|(_, record)| record.id()).collect();
+    let mut restored = Planned::default();
+    for (model, record) in &deleted {
+        let mut named = record.values().iter().filter_map(Value::id);
+        if named.any(|id| id != record.id() && ids.contains(&id)) {
+            restored.set(*model, record.id(), Some(Record::clone(record)));
+        }
+    }
+    let mut hidden = sight::hidden(access, Planned::NOTHING, stored).await?;
+    hidden.extend(sight::hidden(access, &restored, deleted).await?);
+    Ok(hidden)
 }
 
 /// A call that the caller may know of, with its journal.

@@ -44,6 +44,16 @@ impl<Operand> Filter<Operand> {
     pub fn slots_of(filters: &[Self]) -> Vec<Slot> {
         filters.iter().flat_map(Self::slots).collect()
     }
+
+    pub fn operands(&self) -> Vec<&Operand> {
+        match self {
+            Self::Field(condition) => condition.operands.iter().collect(),
+            Self::Fields(_) | Self::Has(_) => Vec::new(),
+            Self::All(parts) | Self::Any(parts) | Self::Not(parts) => {
+                parts.iter().flat_map(Self::operands).collect()
+            }
+        }
+    }
 }
 
 impl Filter {

@@ -3,12 +3,12 @@
 //! Each way gives `None` if it has no index to go by, or would take more work than it is allowed.
 
 use super::sink::Subqueries;
-use super::{has, index};
+use super::{has, index, rule};
 use crate::query::selection::{IdSet, Selection, conditions_among};
 use crate::record::claims::Owners;
 use aura_catalog::{Join, Parent};
 use aura_store::codec::Stored;
-use aura_store::{Range, Reader, work};
+use aura_store::{Key, Range, Reader, work};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::filter::Filter;
 use aura_types::value::{Kind, Value};
@@ -35,33 +35,47 @@ impl Candidates<'_> {
         let selection = self.selection;
         let conditions = index::usable_conditions(selection);
         let listed = try_join(self.listed(&conditions), self.with_words());
-        let (by_fields, by_words) = listed.await?;
-        if let Some(ids) = common([by_fields, by_words, self.under_parents().await?]) {
+        let ((by_fields, by_words), by_parents) = try_join(listed, self.under_parents()).await?;
+        if let Some(ids) = common([by_fields, by_words, by_parents]) {
             return Ok(Some(ids));
         }
         if let Some(ids) = self.through_others(&selection.filter).await? {
             return Ok(Some(ids));
         }
+        if let Some(ids) = self.under_compound_rule().await? {
+            return Ok(Some(ids));
+        }
         self.under_visible_parents().await
     }
 
-    /// Those that one of `conditions` names by their ids or by their unique values. No list can be much shorter.
-    pub async fn named(&self, conditions: &[&Condition]) -> Found {
-        for condition in conditions {
-            if condition.slot == Slot::ID && matches!(condition.op, Op::Eq | Op::In) {
-                return Ok(Some(
-                    condition.operands.iter().filter_map(Value::id).collect(),
-                ));
-            }
-            if let Some(claims) = index::claims(&self.selection.view, condition) {
-                let mut ids = IdSet::default();
-                for owner in self.reader().get(claims).await?.into_iter().flatten() {
-                    ids.extend(Owners::decode(&owner.body)?.0);
-                }
-                return Ok(Some(ids));
-            }
+    /// Those that the selection names by their ids or by their unique values. No list can be much shorter.
+    pub async fn named(&self) -> Found {
+        if let Some(ids) = given_ids(&index::usable_conditions(self.selection)) {
+            return Ok(Some(ids));
         }
-        Ok(None)
+        self.owners(index::claims_of(self.selection)).await
+    }
+
+    /// The same for one of `conditions`, which must all hold.
+    async fn named_by(&self, conditions: &[&Condition]) -> Found {
+        if let Some(ids) = given_ids(conditions) {
+            return Ok(Some(ids));
+        }
+        let claims = conditions
+            .iter()
+            .find_map(|condition| index::claims(&self.selection.view, condition));
+        self.owners(claims).await
+    }
+
+    async fn owners(&self, claims: Option<Vec<Key>>) -> Found {
+        let Some(claims) = claims else {
+            return Ok(None);
+        };
+        let mut ids = IdSet::default();
+        for owners in self.selection.view.cached(claims).await? {
+            ids.extend(Owners::decode(&owners.body)?.0);
+        }
+        Ok(Some(ids))
     }
 
     /// Those that the indexes list for `conditions`, which must all hold.
@@ -95,6 +109,23 @@ impl Candidates<'_> {
             Some((by, parents)) => self.naming(*by, parents).await,
             None => Ok(None),
         }
+    }
+
+    /// The caller's own records: those that indexes list for the compound part of their row rule.
+    async fn under_compound_rule(&self) -> Found {
+        let view = &self.selection.view;
+        let Some(compound) = view.compound else {
+            return Ok(None);
+        };
+        let Some(selection) = rule::for_all(view.access, view.planned, compound)? else {
+            return Ok(None);
+        };
+        let of_rule = Candidates {
+            selection: &selection,
+            subqueries: self.subqueries,
+            allowance: self.allowance,
+        };
+        Box::pin(of_rule.of_all(&selection.filter)).await
     }
 
     /// Under a row rule with `via`, a record is visible only if its parent is, or it has none.
@@ -141,12 +172,15 @@ impl Candidates<'_> {
 
     fn of_any<'f>(&'f self, parts: &'f [Filter]) -> BoxFuture<'f, Found> {
         Box::pin(async move {
-            let mut ids = IdSet::default();
+            let mut lists = Vec::new();
             for part in parts {
-                let found = match part {
-                    Filter::All(inner) => self.of_all(inner).await?,
-                    one => self.of_all(std::slice::from_ref(one)).await?,
-                };
+                lists.push(self.of_all(match part {
+                    Filter::All(inner) => inner,
+                    one => std::slice::from_ref(one),
+                }));
+            }
+            let mut ids = IdSet::default();
+            for found in try_join_all(lists).await? {
                 match found {
                     Some(more) if ids.len() + more.len() <= self.most_ids() => ids.extend(more),
                     _ => return Ok(None),
@@ -160,7 +194,7 @@ impl Candidates<'_> {
         let conditions: Vec<_> = conditions_among(filters)
             .filter(|condition| index::is_usable(&self.selection.view, condition))
             .collect();
-        if let Some(ids) = self.named(&conditions).await? {
+        if let Some(ids) = self.named_by(&conditions).await? {
             return Ok(Some(ids));
         }
         if let Some(ids) = self.listed(&conditions).await? {
@@ -229,7 +263,7 @@ impl Candidates<'_> {
         if self.selection.view.model.index(slot).is_some() {
             self.listed(&[&condition]).await
         } else {
-            self.named(&[&condition]).await
+            self.named_by(&[&condition]).await
         }
     }
 
@@ -291,6 +325,15 @@ impl Candidates<'_> {
     fn reader(&self) -> &Reader<'_> {
         self.selection.view.access.reader()
     }
+}
+
+/// The ids that one of `conditions` allows, if one is on the id.
+fn given_ids(conditions: &[&Condition]) -> Option<IdSet> {
+    let is_on_id = |condition: &&&Condition| {
+        condition.slot == Slot::ID && matches!(condition.op, Op::Eq | Op::In)
+    };
+    let condition = conditions.iter().find(is_on_id)?;
+    Some(condition.operands.iter().filter_map(Value::id).collect())
 }
 
 /// The ids that are in each of those lists that were found.

@@ -3,9 +3,10 @@
 use crate::query::selection::Selection;
 use crate::record::claims::Claim;
 use crate::record::{View, words};
+use aura_catalog::Derivation;
 use aura_store::{Key, Partition, Range, layout, past_prefix};
 use aura_types::value::condition::{Condition, Op};
-use aura_types::value::{EMPTY_KEY, Kind, Value, number};
+use aura_types::value::{EMPTY_KEY, Kind, Record, Value, number};
 use aura_types::{Id, Slot};
 use jiff::SignedDuration;
 use std::collections::BTreeSet;
@@ -202,6 +203,45 @@ pub fn claims(view: &View<'_>, condition: &Condition) -> Option<Vec<Key>> {
     }
     let claims = layout::derived(access.tenant(), rule);
     Some(sorts.into_iter().map(|sort| claims.key(sort)).collect())
+}
+
+/// The keys of claims that every match of the selection owns one of.
+pub fn claims_of(selection: &Selection<'_>) -> Option<Vec<Key>> {
+    let conditions = usable_conditions(selection);
+    let mut of_one_field = conditions.iter();
+    of_one_field
+        .find_map(|condition| claims(&selection.view, condition))
+        .or_else(|| claims_under_parents(selection, &conditions))
+}
+
+/// The same by a unique rule of several fields, of which one names the selection's parents and the others are each
+/// compared with one id. That is how a model such as a share links a record with a person.
+fn claims_under_parents(selection: &Selection<'_>, conditions: &[&Condition]) -> Option<Vec<Key>> {
+    let (by, parents) = selection.parents.as_ref()?;
+    let view = &selection.view;
+    let mut sought = Record::default();
+    for condition in conditions {
+        if let (Op::Eq, [id @ Value::Id(_)]) = (condition.op, condition.operands.as_slice()) {
+            sought.set(condition.slot, id.clone());
+        }
+    }
+    for derived in &view.model.derived {
+        if let Derivation::Unique(parts) = &derived.kind
+            && parts.iter().any(|part| part.slot == *by)
+            && parts
+                .iter()
+                .all(|part| part.slot == *by || !sought.get(part.slot).is_empty())
+        {
+            let claims = layout::derived(view.access.tenant(), derived.id);
+            let mut keys = Vec::new();
+            for parent in parents {
+                sought.set(*by, Value::Id(*parent));
+                keys.push(claims.key(Claim::of(&sought, parts)?.sort()));
+            }
+            return Some(keys);
+        }
+    }
+    None
 }
 
 /// Sets of ranges of the word list, each of which holds every match. The first is in the order of the results.

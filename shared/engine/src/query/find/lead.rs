@@ -3,7 +3,7 @@
 use super::index;
 use super::sink::First;
 use crate::query::order::{self, Order};
-use crate::query::selection::Selection;
+use crate::query::selection::{IdSet, Selection};
 use aura_catalog::SortKey;
 use aura_store::{Item, Range, Reader, past_prefix};
 use aura_types::value::{EMPTY_KEY, Value};
@@ -212,4 +212,21 @@ impl Lead {
         }
         Ok(entries)
     }
+}
+
+/// Those of `ids` that a page may need, each with its position, in the order of the results. `None` unless that is by age.
+pub fn in_order(ids: &IdSet, first: &First<'_>) -> Option<Vec<(Vec<u8>, Id)>> {
+    let Order::Age { newest_first } = first.order else {
+        return None;
+    };
+    let mut ordered = Vec::with_capacity(ids.len());
+    for id in ids {
+        let mut position = Value::Id(*id).order_key();
+        order::direct(&mut position, *newest_first);
+        if first.after.is_none_or(|after| position.as_slice() > after) {
+            ordered.push((position, *id));
+        }
+    }
+    ordered.sort_unstable();
+    Some(ordered)
 }

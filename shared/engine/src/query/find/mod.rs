@@ -7,6 +7,9 @@
 //! - a *sweep* passes all the model's records, which is the cheapest way for each one.
 //!
 //! Whichever way a record comes, the *matcher* screens it and tests every condition, so an index may list too much.
+//!
+//! A compound row rule is a selection too (`rule.rs`). Its candidates are the caller's own records, and `rule_test.rs`
+//! tests records against it.
 
 mod candidates;
 mod has;
@@ -15,10 +18,13 @@ mod lead;
 mod matcher;
 mod pace;
 mod race;
+mod rule;
+mod rule_test;
 mod sieve;
 mod sink;
 mod sweep;
 
 pub use pace::Pace;
 pub use race::matches;
+pub use rule_test::RulesAsQueries;
 pub use sink::{First, Piece, Sink};

@@ -38,6 +38,13 @@ impl<'s> Pace<'s> {
     /// The advice comes from the query and the app, so it tells nothing of any record.
     fn too_slow(&self) -> Error {
         let view = &self.selection.view;
+        if view.is_for_rule {
+            return Code::TooLarge.because(format!(
+                "A row rule would take more than {} seconds to tell which records you may see. Have the fields that it \
+                 compares indexed.",
+                limits::QUERY_TIME.as_secs()
+            ));
+        }
         let model = view.model;
         let mut indexed = vec!["`created_at`".to_owned()];
         for derived in &model.derived {

@@ -4,7 +4,7 @@
 
 use super::candidates::Candidates;
 use super::index;
-use super::lead::{Lead, Listed};
+use super::lead::{self, Lead, Listed};
 use super::matcher::Matcher;
 use super::pace::Pace;
 use super::sink::{Piece, Sink, Subqueries};
@@ -18,6 +18,10 @@ use aura_types::{Id, Result, Slot};
 /// The work of the first turn, and how many times as long each later one is.
 const FIRST_TURN: usize = 100 * work::GET;
 const TURN_GROWTH: usize = 4;
+/// The same where a compound row rule applies. Most callers under one see few records, which this is enough to list.
+const FIRST_TURN_UNDER_RULE: usize = 1000 * work::GET;
+/// Testing a record against such a rule takes about this many times as long as passing it.
+const RULE_WORK: usize = 8;
 /// A lead that has not filled its page soon seldom does. So its turns grow more slowly.
 const LEAD_GROWTH: usize = 2;
 /// Testing a record's words takes about this many times as long as passing it.
@@ -39,13 +43,17 @@ struct Race<'s> {
     pace: Pace<'s>,
     /// The records that have been read by their ids. A word list can name one many times.
     fetched: IdSet,
+    is_under_compound_rule: bool,
 }
 
 impl<'s> Race<'s> {
     fn new(selection: &'s Selection<'s>, sink: &'s mut dyn Sink) -> Result<Self> {
+        let view = &selection.view;
+        let caller = view.access.caller();
         Ok(Self {
             selection,
-            reader: selection.view.access.reader(),
+            reader: view.access.reader(),
+            is_under_compound_rule: !view.is_for_rule && caller.is_under_compound_rule(view.model),
             matcher: Matcher::new(selection, sink, &Nested)?,
             sink,
             pace: Pace::new(selection),
@@ -56,8 +64,7 @@ impl<'s> Race<'s> {
     /// Tells whether it was done within `allowance`.
     async fn run(&mut self, allowance: usize) -> Result<bool> {
         let give_up_at = self.reader.work().saturating_add(allowance);
-        let conditions = index::usable_conditions(self.selection);
-        if let Some(ids) = self.candidates(0).named(&conditions).await? {
+        if let Some(ids) = self.candidates(0).named().await? {
             self.fetch(ids).await?;
             return Ok(true);
         }
@@ -65,18 +72,21 @@ impl<'s> Race<'s> {
             .sink
             .first()
             .and_then(|first| Lead::new(self.selection, &first));
-        // Most pages are full after one batch of their lead.
-        if self.follow(&mut lead, 0).await? {
+        // Most pages are full after one batch of their lead, unless the caller sees few of the records.
+        if !self.is_under_compound_rule && self.follow(&mut lead, 0).await? {
             return Ok(true);
         }
         let mut sweep = Sweep::new(self.selection);
         let mut turn = FIRST_TURN;
+        if self.is_under_compound_rule || self.selection.view.is_for_rule {
+            turn = FIRST_TURN_UNDER_RULE;
+        }
         let mut lead_turn = 2 * FIRST_TURN;
         while self.reader.work() < give_up_at {
             let work = turn.min(give_up_at - self.reader.work());
             if let Some(ids) = Box::pin(self.candidates(work).find()).await? {
                 self.sink.restart();
-                self.fetch(ids).await?;
+                self.fetch_needed(ids).await?;
                 return Ok(true);
             }
             if self.follow(&mut lead, lead_turn).await?
@@ -124,6 +134,9 @@ impl<'s> Race<'s> {
 
     /// The same for the sweep.
     async fn sweep(&mut self, sweep: &mut Sweep<'_>, mut turn: usize) -> Result<bool> {
+        if self.is_under_compound_rule {
+            turn /= RULE_WORK;
+        }
         if index::unlisted_words(self.selection).is_some() {
             turn /= WORDS_WORK;
             if turn < FIRST_TURN {
@@ -132,7 +145,8 @@ impl<'s> Race<'s> {
         }
         let until = self.reader.work().saturating_add(turn);
         while let Some(batch) = sweep.next(turn).await? {
-            self.examine(&batch.bodies()).await?;
+            self.examine(&self.selection.view.unplanned(batch.bodies())?)
+                .await?;
             if self.sink.is_full() {
                 break;
             }
@@ -141,6 +155,30 @@ impl<'s> Race<'s> {
             }
         }
         Ok(true)
+    }
+
+    /// Reads all candidates or, if their ids tell their order, as many as it takes to fill the page.
+    async fn fetch_needed(&mut self, ids: IdSet) -> Result<()> {
+        let Some(first) = self.sink.first() else {
+            return self.fetch(ids).await;
+        };
+        let mut batch = first.count;
+        let Some(ordered) = lead::in_order(&ids, &first) else {
+            return self.fetch(ids).await;
+        };
+        let mut rest = ordered.as_slice();
+        while let Some((next, _)) = rest.first() {
+            let cutoff = self.sink.first().and_then(|first| first.cutoff);
+            if cutoff.is_some_and(|cutoff| next.as_slice() > cutoff) {
+                break;
+            }
+            let (now, later) = rest.split_at(batch.min(rest.len()));
+            self.fetch(Vec::from_iter(now.iter().map(|(_, id)| *id)))
+                .await?;
+            rest = later;
+            batch = batch.saturating_mul(TURN_GROWTH);
+        }
+        Ok(())
     }
 
     /// Reads records piece by piece, and examines each piece before it reads the next.
@@ -173,7 +211,7 @@ impl<'s> Race<'s> {
     }
 }
 
-struct Nested;
+pub struct Nested;
 
 #[async_trait]
 impl Subqueries for Nested {
@@ -189,8 +227,25 @@ impl Subqueries for Nested {
             most,
             found: IdSet::default(),
         };
-        let is_done = Race::new(selection, &mut sink)?.run(allowance).await?;
+        let is_done = {
+            let mut race = Race::new(selection, &mut sink)?;
+            race.fetch(planned_ids(selection)).await?;
+            race.run(allowance).await?
+        };
         Ok(if is_done { Some(sink.found) } else { None })
+    }
+}
+
+/// The planned records that may be among a selection's matches. No index lists them yet.
+fn planned_ids(selection: &Selection<'_>) -> Vec<Id> {
+    let planned = selection.view.planned;
+    let model = selection.view.model.id;
+    match &selection.parents {
+        Some((_, parents)) => parents
+            .iter()
+            .flat_map(|parent| planned.naming(model, *parent))
+            .collect(),
+        None => planned.ids(model).collect(),
     }
 }
 

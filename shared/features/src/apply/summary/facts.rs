@@ -1,12 +1,15 @@
 //! Describes each model, field, tool and service of an app as a list of facts.
 
+use super::identity;
 use super::wording::Wording;
 use aura_catalog::{
-    Action, Assignment, Auth, Catalog, Command, Derivation, Each, Effect, Field, Http, Model,
-    Query, Service, Tool, Verb,
+    Action, Assignment, Auth, Catalog, Command, CompoundRule, Derivation, Each, Effect, Field,
+    Http, Model, Query, Selection, Service, Tool, Verb,
 };
 use aura_store::codec;
 use aura_types::value::Param;
+use aura_types::value::expression::Expression;
+use aura_types::value::filter::Filter;
 use aura_types::{ModelId, Name, Result, Slot};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -37,6 +40,16 @@ pub struct Fact {
     /// It completes a sentence that starts with "It".
     pub text: String,
     pub bearing: Bearing,
+    /// For a condition of a row rule: the identities of the ways in which a record can meet it.
+    pub alternatives: Vec<Vec<u8>>,
+}
+
+impl Fact {
+    /// Whether both are conditions of a row rule, and this one shows no record that `other` hides.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let mut alternatives = self.alternatives.iter();
+        !self.alternatives.is_empty() && alternatives.all(|way| other.alternatives.contains(way))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,6 +109,26 @@ impl Part {
             identity: codec::packed(&identity)?,
             text,
             bearing,
+            alternatives: Vec::new(),
+        });
+        Ok(())
+    }
+
+    /// For one of the conditions that a row rule lists. `selection` has its paths and its `has`.
+    fn add_row_condition(
+        &mut self,
+        wording: &Wording<'_>,
+        selection: &Selection,
+        filter: &Filter<Expression>,
+    ) -> Result<()> {
+        let mut alternatives = identity::alternatives(selection, filter)?;
+        alternatives.sort();
+        let condition = wording.filter(selection, filter);
+        self.facts.push(Fact {
+            identity: codec::packed(&("where", &alternatives))?,
+            text: format!("shows only the records where {condition}"),
+            bearing: Bearing::Guard,
+            alternatives,
         });
         Ok(())
     }
@@ -163,11 +196,13 @@ fn model_part(catalog: &Catalog, model: &Model) -> Result<Part> {
     let wording = Wording::new(catalog, model.id);
     if let Some(rule) = &model.visible {
         for condition in &rule.conditions {
-            let text = format!(
-                "shows only the records where {}",
-                wording.field_condition(model.id, condition)
-            );
-            part.add(Bearing::Guard, ("where", condition), text)?;
+            let filter = Filter::Field(condition.clone());
+            part.add_row_condition(&wording, &Selection::of(model.id), &filter)?;
+        }
+        if let Some(CompoundRule { selection, .. }) = &rule.compound {
+            for filter in &selection.filter {
+                part.add_row_condition(&wording, selection, filter)?;
+            }
         }
         if let Some(via) = rule.via {
             let text = format!(

@@ -3,6 +3,7 @@
 //! Each part of an app is described as a list of facts, and the summary is the facts that only one side has.
 
 mod facts;
+mod identity;
 mod wording;
 
 use aura_catalog::{Catalog, Risk, Role};
@@ -198,7 +199,9 @@ impl Summary {
                 .all(|other| other.identity != fact.identity)
         };
         for fact in old.facts.iter().filter(|fact| lacks(new, fact)) {
+            let is_narrowed = new.facts.iter().any(|other| other.is_within(fact));
             let weight = match fact.bearing {
+                Bearing::Guard if is_narrowed => Weight::Other,
                 Bearing::Guard => Weight::WidensAccess,
                 Bearing::Limit => Weight::ChangesLimit,
                 Bearing::Grant | Bearing::Deletion | Bearing::Neutral => Weight::Other,
