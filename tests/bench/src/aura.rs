@@ -107,6 +107,19 @@ impl Aura {
         }
     }
 
+    /// Gives the token of a new account with this role.
+    pub async fn add_account(&self, email: &str, role: &str) -> Result<String> {
+        let password = &self.password;
+        let account = json!({ "email": email, "password": password, "roles": [role] });
+        let request = json!({ "password": password, "arguments": account });
+        let mut admin = self.endpoint.connect().await?;
+        let held = admin
+            .json("/api/in-person/cmd:aura.user.create", &request)
+            .await?;
+        admin.approve(&held, password).await?;
+        admin.sign_in("demo", email, password).await
+    }
+
     pub async fn add_customers(&self, count: usize) -> Result<Vec<String>> {
         add_customers(&self.endpoint, count).await
     }

@@ -22,6 +22,7 @@ mod reports_on_dynamodb;
 mod sales;
 mod scale;
 mod services;
+mod territories;
 mod toolbox;
 mod transactions;
 mod wide;
@@ -34,7 +35,7 @@ use tempfile::TempDir;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "reports", "scale", "disk", "wide", "doors", "transactions", "finding", "console", "records", "services", "lambda", "reports-on-dynamodb"])]
+    #[arg(default_values = ["local", "reports", "scale", "disk", "wide", "territories", "doors", "transactions", "finding", "console", "records", "services", "lambda", "reports-on-dynamodb"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -71,6 +72,8 @@ enum Benchmark {
     Disk,
     /// Row rules, vaults, long texts, a hot record and more
     Wide,
+    /// A first page under a row rule with teams and shares, among twenty times the records
+    Territories,
     /// REST, the stdio bridge and the CLI
     Doors,
     /// Orders with effects, and verifying the trail
@@ -106,6 +109,7 @@ async fn main() -> Result<()> {
             Benchmark::Scale => scale::calls(&options).await?,
             Benchmark::Disk => disk::per_record(&options).await?,
             Benchmark::Wide => wide::calls(&options).await?,
+            Benchmark::Territories => territories::first_pages(&options).await?,
             Benchmark::Doors => doors::calls(&options).await?,
         }
     }

@@ -150,7 +150,7 @@ impl Crm<'_> {
     }
 
     async fn deals(&self) -> Result<()> {
-        let seller = self.add_seller().await?;
+        let seller = self.aura.add_account("sam@example.com", "sales").await?;
         let create = || {
             let arguments =
                 json!({ "title": "Deal", "customer": fastrand::choice(&self.ids), "amount": "5" });
@@ -166,20 +166,6 @@ impl Crm<'_> {
         .await?;
         let list = || tool_request("list_crm_deal", json!({}), "Acme").with_token(&seller);
         self.row("list under a row rule, with titles", &list).await
-    }
-
-    /// Gives the token of a new account with the role `sales`.
-    async fn add_seller(&self) -> Result<String> {
-        let password = &self.aura.password;
-        let account =
-            json!({ "email": "sam@example.com", "password": password, "roles": ["sales"] });
-        let request = json!({ "password": password, "arguments": account });
-        let mut admin = self.aura.endpoint.connect().await?;
-        let held = admin
-            .json("/api/in-person/cmd:aura.user.create", &request)
-            .await?;
-        admin.approve(&held, password).await?;
-        admin.sign_in("demo", "sam@example.com", password).await
     }
 }
 

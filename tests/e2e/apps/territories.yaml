@@ -62,7 +62,7 @@ commands:
       type: create
       permissions: [staff.team.write]
       input_fields: [name, manager]
-      parameters: [{ code: customers, type: list, max: 10, fields: [{ code: name, type: string }] }]
+      parameters: [{ code: customers, type: list, max: 200, fields: [{ code: name, type: string }] }]
       effects:
         - { for_each: $input.customers, create: customer, set: { team: $record.id, name: $item.name } }
   - code: team.update

@@ -59,6 +59,8 @@ async fn a_list_starts_from_the_callers_own_records(backend: Backend) {
         let order = json!({ "customer": customer, "amount": 1 });
         firm.ann.call("cmd:order.place", order).await.ok();
     }
+    // The first list also reads the emails that it shows.
+    firm.ann.call("list:customer", json!({})).await.ok();
     let among_few = firm.items_read_by_lists().await;
     // The emulator is slow.
     let more = if backend == Backend::Sqlite { 30 } else { 3 };

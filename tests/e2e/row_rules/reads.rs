@@ -177,7 +177,7 @@ commands:
   - code: file.create
     model_code: file
     execution_config: { type: create, permissions: [files.file.write], input_fields: [name] }
-roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: ['files.*'] }]
+roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: ['files.*', aura.vault.manage] }]
 ";
 
 async fn a_rule_stays_in_its_vault(backend: Backend) {
