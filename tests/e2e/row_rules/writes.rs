@@ -126,13 +126,17 @@ async fn the_trail_and_undo_follow_a_share(backend: Backend) {
     };
     assert!(tells_secret(ann).await);
     assert!(!tells_secret(bob).await);
-    bob.call("cmd:aura.undo", undo(&renamed)).await.error("not_found");
+    bob.call("cmd:aura.undo", undo(&renamed))
+        .await
+        .error("not_found");
 
     let revoke = json!({ "id": customers.share });
     let revoked = admin.call("cmd:share.delete", revoke).await.ok();
     assert!(!tells_secret(ann).await);
     // Nobody wins back a share by undoing its removal.
-    ann.call("cmd:aura.undo", undo(&revoked)).await.error("not_found");
+    ann.call("cmd:aura.undo", undo(&revoked))
+        .await
+        .error("not_found");
     admin.administer("cmd:aura.undo", undo(&revoked)).await.ok();
 
     // She saw it by a share that went with it, so she can bring both back. Bob never saw it.
@@ -140,7 +144,9 @@ async fn the_trail_and_undo_follow_a_share(backend: Backend) {
     let deleted = ann.call("cmd:customer.delete", target.clone()).await.ok();
     assert!(tells_secret(ann).await);
     assert!(!tells_secret(bob).await);
-    bob.call("cmd:aura.undo", undo(&deleted)).await.error("not_found");
+    bob.call("cmd:aura.undo", undo(&deleted))
+        .await
+        .error("not_found");
     ann.administer("cmd:aura.undo", undo(&deleted)).await.ok();
     ann.call("get:customer", target).await.ok();
 }
