@@ -7,6 +7,7 @@ mod conditions;
 mod dice;
 mod mirror;
 mod models;
+mod planned;
 mod questions;
 mod records;
 mod sql;
@@ -107,6 +108,16 @@ async fn check_app(backend: Backend, size: &Size, seed: u64) -> Tally {
             let reader = dice.pick(&readers);
             compare::check(&mirror, reader, question, call, &mut dice, &mut tally).await;
         }
+    }
+    for reader in &readers[1..] {
+        planned::check(
+            &reader.user,
+            &schema,
+            &records,
+            size.questions / 8,
+            &mut dice,
+        )
+        .await;
     }
     tally
 }

@@ -311,7 +311,7 @@ pub fn type_keys(kind: Kind) -> Value {
 
 impl Role {
     fn definition(&self) -> Value {
-        let mut permissions = vec!["app.record.read".to_owned()];
+        let mut permissions = vec!["app.record.read".to_owned(), "app.record.write".to_owned()];
         if self.sees_hidden_fields {
             permissions.push("app.hidden.read".into());
         }

@@ -20,6 +20,7 @@ pub mod sight;
 mod size;
 mod targets;
 mod titles;
+mod unscreened;
 mod view;
 pub(crate) mod words;
 pub mod write;

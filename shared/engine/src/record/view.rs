@@ -6,7 +6,7 @@ use crate::access::Access;
 use crate::plan::Planned;
 use aura_catalog::{Column, CompoundRule, Model};
 use aura_store::records::{self, Projection};
-use aura_store::{Item, Key, Partition, Stamp, layout};
+use aura_store::{Partition, layout};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{Kind, Record, Value};
 use aura_types::{Id, ModelId, Result, Slot};
@@ -262,21 +262,12 @@ impl<'a> View<'a> {
         let mut rest = unknown.as_slice();
         while !rest.is_empty() {
             let (piece, later) = rest.split_at(rest.len().min(self.piece_len()));
-            let stored = decode_all(&self.items_to_test(piece).await?, &projection)?;
+            let stored = self.to_test(piece, &projection).await?;
             visible.extend(self.sift(stored).await?.iter().map(Record::id));
             self.remember(piece, &visible);
             rest = later;
         }
         Ok(visible)
-    }
-
-    /// The call keeps these, since a write asks after the same parents at each of its steps.
-    async fn items_to_test(&self, ids: &[Id]) -> Result<Vec<Item>> {
-        let items = self.cached_items(ids.iter().copied());
-        match ids {
-            [id] => Ok(try_join(items, self.read_ahead(*id)).await?.0),
-            _ => items.await,
-        }
     }
 
     fn remember(&self, ids: &[Id], visible: &BTreeSet<Id>) {
@@ -357,65 +348,4 @@ impl<'a> View<'a> {
         }
         Ok(())
     }
-
-    /// The records that exist of the distinct `ids`, which are at most `piece_len`. They have yet to be screened.
-    pub(crate) async fn stored(&self, ids: &[Id], projection: &Projection) -> Result<Vec<Record>> {
-        decode_all(&self.items(ids.iter().copied()).await?, projection)
-    }
-
-    /// The same as they are stored, in any order.
-    pub(crate) async fn items(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Item>> {
-        if self.is_for_rule || self.planned.changes(self.model.id) {
-            return self.cached_items(ids).await;
-        }
-        let items = self.access.reader().piece(&self.partition(), ids).await?;
-        Ok(items.into_iter().flatten().collect())
-    }
-
-    /// The same from the plan or from the call's cache, as far as those have them.
-    async fn cached_items(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Item>> {
-        let partition = self.partition();
-        let mut items = Vec::new();
-        let mut keys = Vec::new();
-        for id in ids {
-            if !self.planned.has(self.model.id, id) {
-                keys.push(partition.key(id.bytes()));
-            } else if let Some(record) = self.planned.after(self.model.id, id) {
-                items.push(Item {
-                    stamp: Stamp::default(),
-                    body: records::encode(record)?,
-                });
-            }
-        }
-        items.extend(self.cached(keys).await?);
-        Ok(items)
-    }
-
-    /// The items that exist at `keys`, which are of one partition. The call reads each only once.
-    pub(crate) async fn cached(&self, keys: Vec<Key>) -> Result<Vec<Item>> {
-        let cache = self.access.attempt().rule_cache;
-        cache.items(self.access.reader(), keys).await
-    }
-
-    /// Those of some stored records that the plan leaves as they are.
-    pub(crate) fn unplanned<'b>(&self, bodies: Vec<&'b [u8]>) -> Result<Vec<&'b [u8]>> {
-        if !self.planned.changes(self.model.id) {
-            return Ok(bodies);
-        }
-        let id_only = Projection::of([Slot::ID]);
-        let mut unplanned = Vec::new();
-        for body in bodies {
-            if !self.planned.has(self.model.id, id_only.decode(body)?.id()) {
-                unplanned.push(body);
-            }
-        }
-        Ok(unplanned)
-    }
-}
-
-fn decode_all(items: &[Item], projection: &Projection) -> Result<Vec<Record>> {
-    items
-        .iter()
-        .map(|item| projection.decode(&item.body))
-        .collect()
 }
