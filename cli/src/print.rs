@@ -2,7 +2,7 @@
 
 use crate::answer::{Answer, Outcome};
 use aura_core::json::list;
-use aura_core::tools::Preview;
+use aura_core::tools::LeftOut;
 use aura_core::tools::{Change, Mention};
 use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serialize;
@@ -40,10 +40,10 @@ impl Printer {
                 "Nothing has changed yet. To decide, run:\n  aura approvals approve {}",
                 held.id
             ),
-            Outcome::Previewed(Preview { risk, changes, .. }) => format!(
+            Outcome::Previewed(preview) => format!(
                 "Nothing has changed. At risk {}, this would do:\n{}",
-                shown(risk),
-                changed_fields(changes)
+                shown(&preview.risk),
+                changed_fields(&preview.changes, &preview.changes_left_out)
             ),
         });
     }
@@ -104,7 +104,12 @@ pub fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String
 }
 
 /// What a preview or an approval says that a call would do: in words first, and then field by field.
-pub fn plan(summary: &[String], later_calls: &[Mention], changes: &[Change]) -> String {
+pub fn plan(
+    summary: &[String],
+    later_calls: &[Mention],
+    changes: &[Change],
+    left_out: &[LeftOut],
+) -> String {
     let mut lines = Vec::new();
     for line in summary {
         lines.push(format!("  {}", shown(line)));
@@ -114,12 +119,12 @@ pub fn plan(summary: &[String], later_calls: &[Mention], changes: &[Change]) -> 
         let user = shown(&call.user_email);
         lines.push(format!("  later call {}: {tool}, by {user}", call.call_id));
     }
-    lines.push(changed_fields(changes));
+    lines.push(changed_fields(changes, left_out));
     lines.join("\n").trim_end().to_owned()
 }
 
 /// What a call changed or would change, a line for each field.
-fn changed_fields(changes: &[Change]) -> String {
+fn changed_fields(changes: &[Change], left_out: &[LeftOut]) -> String {
     let mut lines = Vec::new();
     for change in changes {
         let action = shown(&change.action);
@@ -129,6 +134,11 @@ fn changed_fields(changes: &[Change]) -> String {
         for difference in differences(change) {
             lines.push(format!("    {difference}"));
         }
+    }
+    for kind in left_out {
+        let model = shown(&kind.model);
+        let action = shown(&kind.action);
+        lines.push(format!("  and {} more {model} {action}", kind.count));
     }
     lines.join("\n")
 }

@@ -48,11 +48,11 @@ async fn add_line(user: &User, order: &str, product: &str) -> Answer {
     user.call("cmd:line.add", line).await
 }
 
-async fn stock(user: &User) -> Value {
+pub async fn stock(user: &User) -> Value {
     column(&user.rows("list:shop_product", json!({})).await, "stock")
 }
 
-async fn count(user: &User, model: &str) -> Value {
+pub async fn count(user: &User, model: &str) -> Value {
     let tool = format!("list:{model}");
     user.call(&tool, json!({ "with_total": true })).await.ok()["total"].take()
 }

@@ -13,7 +13,7 @@ on_every_store!(
     a_call_in_flight_is_no_false_alarm,
 );
 
-async fn verify(app: &TestApp, expect: &Value) -> Value {
+pub async fn verify(app: &TestApp, expect: &Value) -> Value {
     app.admin
         .call("cmd:aura.audit.verify", json!({ "expect": expect }))
         .await
@@ -21,7 +21,7 @@ async fn verify(app: &TestApp, expect: &Value) -> Value {
 }
 
 /// Puts or deletes an item behind Aura's back.
-async fn set(app: &TestApp, key: &Key, item: Option<Item>) {
+pub async fn set(app: &TestApp, key: &Key, item: Option<Item>) {
     let action = match item {
         Some(item) => Action::Put {
             item,
@@ -38,14 +38,14 @@ async fn set(app: &TestApp, key: &Key, item: Option<Item>) {
 }
 
 /// The writes to the audit table's partitions whose names end with `suffix`.
-fn audit_writes(app: &TestApp, suffix: &str) -> Vec<Write> {
+pub fn audit_writes(app: &TestApp, suffix: &str) -> Vec<Write> {
     let mut writes = app.store.writes(Table::Audit);
     writes.retain(|write| write.key.partition.name.ends_with(suffix));
     writes
 }
 
 /// The item that a write leaves, if any.
-fn stored(write: &Write) -> Option<Item> {
+pub fn stored(write: &Write) -> Option<Item> {
     match &write.action {
         Action::Put { item, .. } => Some(item.clone()),
         _ => None,

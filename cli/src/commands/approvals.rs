@@ -25,7 +25,12 @@ pub enum Approvals {
         all: bool,
     },
     /// Show what a held call would change
-    Show { id: String },
+    Show {
+        id: String,
+        /// Start after this many changes, to see those that were left out
+        #[arg(long, value_name = "COUNT")]
+        skip_changes: Option<usize>,
+    },
     /// Run a held call
     Approve(Decision),
     /// Turn down a held call
@@ -52,8 +57,8 @@ impl Approvals {
                 printer.rows(&answer.json, &COLUMNS);
                 Ok(())
             }
-            Self::Show { id } => {
-                let approval = get(&client, &id).await?;
+            Self::Show { id, skip_changes } => {
+                let approval = get(&client, &id, skip_changes).await?;
                 printer.show(&approval.json, || readable(&approval.value));
                 Ok(())
             }
@@ -66,7 +71,7 @@ impl Approvals {
 impl Decision {
     async fn run(self, client: &Client, verdict: Verdict, printer: Printer) -> Result<()> {
         if !printer.json {
-            let approval = get(client, &self.id).await?;
+            let approval = get(client, &self.id, None).await?;
             eprintln!("{}\n", harmless(&readable(&approval.value)));
         }
         let password = password::own_or_stdin(self.password_stdin)?;
@@ -81,9 +86,13 @@ impl Decision {
     }
 }
 
-pub async fn get(client: &Client, given: &str) -> Result<Answer<ShownApproval>> {
+pub async fn get(
+    client: &Client,
+    given: &str,
+    skip_changes: Option<usize>,
+) -> Result<Answer<ShownApproval>> {
     let request = match given.parse() {
-        Ok(id) => Request::of(&GetApproval { id })?,
+        Ok(id) => Request::of(&GetApproval { id, skip_changes })?,
         Err(_) => Request::with_malformed_id("id", given),
     };
     client.submit(request).await?.require_ran()
@@ -108,7 +117,15 @@ fn readable(approval: &ShownApproval) -> String {
         .into_iter()
         .filter(|(_, value)| !value.is_empty())
         .map(|(label, value)| vec![label.to_owned(), value]);
-    let mut changes = print::plan(&approval.summary, &approval.later_calls, &approval.changes);
+    let mut changes = print::plan(
+        &approval.summary,
+        &approval.later_calls,
+        &approval.changes,
+        &approval.changes_left_out,
+    );
+    if !approval.changes_left_out.is_empty() {
+        changes += "\n`aura approvals show --skip-changes COUNT` has the rest.";
+    }
     if changes.is_empty() {
         changes = "  none that you may see".into();
     }

@@ -4,15 +4,17 @@ use crate::answer::decode;
 use crate::client::{Client, Request};
 use crate::failure::Reported;
 use crate::print::{self, Printer, shown, table};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aura_core::catalog::Added;
-use aura_core::json::{at, text};
+use aura_core::json::{at, list, text};
 use aura_core::tools::audit::{Fault, SealAudit, TrailEntry, Verified, VerifyAudit};
 use aura_core::tools::{Page, Row, Source, Status, Verb};
 use aura_core::{Code, limits};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
+
+const LEFT_OUT: &str = "changes_left_out";
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -218,11 +220,58 @@ fn done_to(entry: &TrailEntry, record: &str) -> String {
 }
 
 async fn export(client: &Client, filters: &Filters, printer: Printer) -> Result<()> {
-    let print_row = |row: Json| printer.line(&row.to_string());
-    filters
-        .each_row(client, None, usize::MAX, print_row)
-        .await?;
-    Ok(())
+    let mut cursor = None;
+    loop {
+        let mut rows = Vec::new();
+        cursor = filters
+            .each_row(client, cursor, limits::PAGE_ROWS, |row| rows.push(row))
+            .await?;
+        for row in rows {
+            printer.line(&whole(client, row).await?.to_string());
+        }
+        if cursor.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// The row with all that a page of the trail left out of it.
+async fn whole(client: &Client, listed: Json) -> Result<Json> {
+    if !has_more_changes(&listed) && at(&listed, "arguments_cut").is_null() {
+        return Ok(listed);
+    }
+    let call = text(&listed, "id");
+    let mut row = portion(client, call, 0).await?;
+    let mut changes = list(&row, "changes").to_vec();
+    let mut has_more = has_more_changes(&row);
+    while has_more {
+        let next = portion(client, call, changes.len()).await?;
+        if !next.get("changes").is_some_and(Json::is_array) {
+            // A part has been tampered with, which is then all that there is to tell of the row.
+            return Ok(next);
+        }
+        changes.extend_from_slice(list(&next, "changes"));
+        has_more = has_more_changes(&next);
+    }
+    if let Some(members) = row.as_object_mut()
+        && members.shift_remove(LEFT_OUT).is_some()
+    {
+        members.insert("changes".into(), changes.into());
+    }
+    Ok(row)
+}
+
+fn has_more_changes(row: &Json) -> bool {
+    !list(row, LEFT_OUT).is_empty()
+}
+
+async fn portion(client: &Client, call: &str, skip_changes: usize) -> Result<Json> {
+    let query = json!({ "call": call, "skip_changes": skip_changes.to_string() });
+    let answer = client.get(&["api", "meta", "audit"], &query, &[]).await?;
+    let mut page: Page<Json> = decode(&answer)?;
+    page.rows
+        .pop()
+        .with_context(|| format!("the audit row {call} can no longer be read"))
 }
 
 async fn seal(client: &Client, printer: Printer) -> Result<()> {

@@ -80,7 +80,8 @@ async fn undo_one(client: &Client, call: &str, dry_run: bool, printer: Printer) 
             print::plan(
                 &preview.summary,
                 preview.later_calls.as_deref().unwrap_or(&[]),
-                &preview.changes
+                &preview.changes,
+                &preview.changes_left_out
             )
         ),
         Outcome::Held(held) => waiting(&held.id.to_string()),
@@ -225,7 +226,7 @@ struct Approver {
 impl Approver {
     /// The undo's result, or `None` if it takes someone else, or a look at what it could not test.
     async fn approve(&mut self, client: &Client, id: &str) -> Result<Option<Json>> {
-        let approval = approvals::get(client, id).await?.value;
+        let approval = approvals::get(client, id, None).await?.value;
         if approval.cannot_approve.is_some() || !approval.summary.is_empty() {
             return Ok(None);
         }

@@ -36,6 +36,14 @@ impl<T> Arguments<T> {
         Self::new(Map::from_iter([(name.to_owned(), text.into())]))
     }
 
+    /// Adds an argument as the browser sent it, unless it is empty.
+    pub fn and_unparsed(mut self, name: &str, text: &str) -> Self {
+        if !text.is_empty() {
+            self.members.insert(name.to_owned(), text.into());
+        }
+        self
+    }
+
     /// The fields of a form, which are also left for the pipeline to parse.
     pub fn from_form<'a>(fields: impl IntoIterator<Item = &'a (String, String)>) -> Self {
         Self::new(form_arguments(fields))

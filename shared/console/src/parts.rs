@@ -3,7 +3,7 @@
 
 use crate::browser::Browser;
 use aura_core::Name;
-use aura_core::tools::{Change, Difference};
+use aura_core::tools::{Change, Difference, LeftOut};
 use maud::{Markup, html};
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -184,6 +184,22 @@ pub fn changes(changes: &[Change]) -> Markup {
                 code.muted { (change.id) }
             }
             (changed_fields(change))
+        }
+    }
+}
+
+/// The argument, and the field of a page's query, that leads to the changes which an answer left out.
+pub const SKIP_CHANGES: &str = "skip_changes";
+
+/// Counts the changes that follow the `shown` ones, and links to them if there is more to see.
+pub fn further_changes(browser: &Browser, shown: &[Change], left_out: &[LeftOut]) -> Markup {
+    let skipped = browser.field(SKIP_CHANGES).parse().unwrap_or(0) + shown.len();
+    let next = href("", [(SKIP_CHANGES, skipped.to_string().as_str())]);
+    html! {
+        @if !left_out.is_empty() {
+            h3 { "And" }
+            ul { @for kind in left_out { li { (kind.count) " more " (kind.model) " " (badge_of(kind.action)) } } }
+            @if !shown.is_empty() { p.more { a.button href=(next) rel="next" { "Next changes" } } }
         }
     }
 }

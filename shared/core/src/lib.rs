@@ -26,7 +26,9 @@ pub mod tools {
     pub use aura_engine::identity::vault::{Member, Membership, ShownVault};
     pub use aura_engine::plan::{Held, Preview};
     pub use aura_engine::query::{Found, Hit};
-    pub use aura_engine::trail::{Change, Difference, Mention, Phase, Row, Source, Status, Verb};
+    pub use aura_engine::trail::{
+        Change, Difference, LeftOut, Mention, Phase, Row, Source, Status, Verb,
+    };
     pub use aura_features::{
         accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo,
         vaults,

@@ -156,6 +156,15 @@ pub fn audit(tenant: &TenantId) -> Partition {
     }
 }
 
+/// A part of an audit row that one item cannot hold. Its hash keeps it apart from what an earlier attempt at the call left.
+pub fn audit_part(tenant: &TenantId, call: CallId, number: usize, hash: &[u8]) -> Key {
+    let parts = Partition {
+        table: Table::Audit,
+        ..spread(tenant, format_args!("audit-parts"))
+    };
+    parts.key([call.bytes(), &(number as u64).to_be_bytes()[..], hash].concat())
+}
+
 pub fn seals(tenant: &TenantId) -> Partition {
     Partition {
         table: Table::Audit,

@@ -41,6 +41,8 @@ pub const DEFAULT_PAGE_ROWS: usize = 20;
 pub const PAGE_ROWS: usize = 200;
 /// Claude Code cuts a result at about 25,000 tokens, and ids cost a token for every two bytes.
 pub const PAGE_BYTES: usize = 50_000;
+/// The changes that one answer spells out. With the rest of the answer, they are about a page.
+pub const SHOWN_CHANGES_BYTES: usize = 40_000;
 /// In one list of a call, and in the whole call.
 pub const CONDITIONS: usize = 32;
 pub const CALL_CONDITIONS: usize = 100;

@@ -46,6 +46,8 @@ pub const BOOKS: &[&str] = &[include_str!("../apps/books.yaml")];
 pub const OFFICE: &[&str] = &[include_str!("../apps/office.yaml")];
 /// Every type of field, and the rules that the CRM does not use.
 pub const LAB: &[&str] = &[include_str!("../apps/lab.yaml")];
+/// Boxes of many sheets.
+pub const ARCHIVE: &[&str] = &[include_str!("../apps/archive.yaml")];
 /// Rules that rest on all of a record's children.
 pub const ROOMS: &[&str] = &[include_str!("../apps/rooms.yaml")];
 

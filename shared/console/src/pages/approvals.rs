@@ -4,8 +4,8 @@ use crate::arguments::Arguments;
 use crate::browser::Browser;
 use crate::failure::Page;
 use crate::parts::{
-    agent, badge_of, card, changes, empty, facts, hidden, input, more, nav_link, object, table,
-    text, text_or_dash,
+    SKIP_CHANGES, agent, badge_of, card, changes, empty, facts, further_changes, hidden, input,
+    more, nav_link, object, table, text, text_or_dash,
 };
 use crate::person::{Person, run_path};
 use aura_core::catalog::Added;
@@ -59,16 +59,16 @@ fn requesting_agent(approval: &ShownApproval) -> Markup {
 }
 
 pub async fn one(Path(id): Path<String>, person: Person) -> Page {
-    let approval = person
-        .read::<GetApproval>(Arguments::unparsed("id", &id))
-        .await?;
+    let arguments = Arguments::unparsed("id", &id)
+        .and_unparsed(SKIP_CHANGES, person.browser.field(SKIP_CHANGES));
+    let approval = person.read::<GetApproval>(arguments).await?;
     let is_pending = approval.status == ApprovalStatus::Pending;
     let content = html! {
         @if let Some(error) = &approval.error { p.notice.bad { (error) } }
         section.card { (overview(&person, &approval)) }
         @if !approval.summary.is_empty() { (summary_card(&approval.summary)) }
         @if !approval.later_calls.is_empty() { (later_calls_card(&person, &approval.later_calls)) }
-        (changes_card(&approval))
+        (changes_card(&person.browser, &approval))
         (card("Arguments", object(&approval.arguments)))
         @if let Some(reason) = &approval.cannot_approve { p.notice { (reason) } }
         @if is_pending { (decision_form(&person.browser, &id, &approval)) }
@@ -125,15 +125,18 @@ fn later_calls_card(person: &Person, calls: &[Mention]) -> Markup {
     card("Later calls that may depend on it", calls)
 }
 
-fn changes_card(approval: &ShownApproval) -> Markup {
+fn changes_card(browser: &Browser, approval: &ShownApproval) -> Markup {
     let title = match approval.status {
         ApprovalStatus::Executed => "What changed",
         _ => "What would change",
     };
-    let content = if approval.changes.is_empty() {
+    let content = if approval.changes.is_empty() && approval.changes_left_out.is_empty() {
         html! { p.muted { "It changes nothing that you may see." } }
     } else {
-        changes(&approval.changes)
+        html! {
+            (changes(&approval.changes))
+            (further_changes(browser, &approval.changes, &approval.changes_left_out))
+        }
     };
     card(title, content)
 }

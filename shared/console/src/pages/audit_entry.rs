@@ -3,7 +3,10 @@
 use super::audit::calling_agent;
 use crate::arguments::Arguments;
 use crate::failure::Page;
-use crate::parts::{badge, badge_of, card, changes, comma_list, dash, facts, object, text, value};
+use crate::parts::{
+    SKIP_CHANGES, badge, badge_of, card, changes, comma_list, dash, facts, further_changes, object,
+    text, value,
+};
 use crate::person::Person;
 use aura_core::Code;
 use aura_core::tools::Row;
@@ -15,9 +18,9 @@ use maud::{Markup, html};
 use serde_json::Value as Json;
 
 pub async fn page(Path(id): Path<String>, person: Person) -> Page {
-    let found = person
-        .read::<QueryAudit>(Arguments::unparsed("call", &id))
-        .await?;
+    let arguments = Arguments::unparsed("call", &id)
+        .and_unparsed(SKIP_CHANGES, person.browser.field(SKIP_CHANGES));
+    let found = person.read::<QueryAudit>(arguments).await?;
     let content = match found.rows.first() {
         Some(TrailEntry::Call(row)) => call(&person, &id, row),
         Some(TrailEntry::Tampered { time, status, .. }) => tampered(&person, &id, *time, status),
@@ -64,6 +67,7 @@ fn changes_card(person: &Person, row: &Row) -> Markup {
     };
     let content = html! {
         (changes(&row.changes))
+        (further_changes(&person.browser, &row.changes, &row.changes_left_out))
         @if row.undoable { (person.button("Undo this call", undo)) }
     };
     card("Changes", content)

@@ -7,7 +7,7 @@ use aura_engine::history::screen_planned;
 use aura_engine::lease;
 use aura_engine::plan::{Commit, Effects, Plan, Preview, Proposal, Write};
 use aura_engine::show::show_planned;
-use aura_engine::trail::{self, Status};
+use aura_engine::trail::{self, Excerpt, Status};
 use aura_features::{approvals, tokens};
 use aura_types::{Error, Result};
 
@@ -80,10 +80,18 @@ async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) 
         let readable = trail::readable(access.caller(), &proposal.later_calls);
         later_calls = Some(readable.into_iter().cloned().collect());
     }
+    // Nothing else tells what an apply would change, so only changes to records are cut.
+    let (changes, changes_left_out) = if proposal.written.records.is_empty() {
+        (screened.changes, Vec::new())
+    } else {
+        let excerpt = Excerpt::of(screened.changes)?;
+        (excerpt.changes, excerpt.left_out)
+    };
     let preview = Preview {
         risk: proposal.risk,
         needs_approval,
-        changes: screened.changes,
+        changes,
+        changes_left_out,
         summary: proposal.summary,
         later_calls,
     };

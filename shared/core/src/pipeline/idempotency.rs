@@ -7,10 +7,12 @@ use aura_engine::plan::{Commit, Outcome};
 use aura_engine::show::show;
 use aura_engine::trail::Status;
 use aura_features::approvals::{self, Fate};
+use aura_store::blob::{self, Blob};
 use aura_store::codec::{self, Encoding, Stored};
 use aura_store::{Expect, Stamp, Transaction, Witness, layout};
 use aura_types::value::Value;
 use aura_types::{CallId, Code, Error, Result, limits};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 /// `arguments` still have their options, and no defaults yet: one such as `$now` would differ between repeats.
@@ -57,8 +59,17 @@ pub(super) struct First {
     call: CallId,
     request: [u8; 32],
     expires: jiff::Timestamp,
-    /// None if the call was held, under an approval that has the call's id.
-    outcome: Option<Outcome>,
+    answer: Answer,
+}
+
+/// It is stored by position, so new variants go at the end.
+#[derive(Serialize, Deserialize)]
+enum Answer {
+    /// Under an approval that has the call's id.
+    Held,
+    Short(Outcome),
+    /// An outcome that is stored apart.
+    Long(Blob),
 }
 
 impl Stored for First {
@@ -103,7 +114,7 @@ impl Key {
         if access.call().is_batched
             && let Some(First {
                 call,
-                outcome: None,
+                answer: Answer::Held,
                 ..
             }) = first
         {
@@ -140,19 +151,23 @@ impl Key {
         outcome: Option<Outcome>,
         commit: &mut Commit,
     ) -> Result<()> {
-        let expires = access.now()
-            + if access.call().is_batched {
-                limits::IMPORT_LIFE
-            } else {
-                limits::IDEMPOTENCY_LIFE
-            };
+        let life = if access.call().is_batched {
+            limits::IMPORT_LIFE
+        } else {
+            limits::IDEMPOTENCY_LIFE
+        };
+        let expires = access.now() + life;
+        let answer = match outcome {
+            Some(outcome) => Answer::of(access, outcome, &mut commit.effects.transaction, life)?,
+            None => Answer::Held,
+        };
         // A held call is known by its approval, which an earlier call may have opened.
         let call = commit.approval.unwrap_or(access.id());
         let first = First {
             call,
             request: self.request,
             expires,
-            outcome,
+            answer,
         };
         let body = access
             .instance()
@@ -169,11 +184,33 @@ impl Key {
     }
 }
 
+impl Answer {
+    fn of(
+        access: &Access<'_>,
+        outcome: Outcome,
+        transaction: &mut Transaction,
+        life: SignedDuration,
+    ) -> Result<Self> {
+        let bytes = outcome.encode()?;
+        if bytes.len() <= blob::CHUNK_BYTES {
+            return Ok(Self::Short(outcome));
+        }
+        Ok(Self::Long(access.put_encrypted(
+            transaction,
+            &bytes,
+            life,
+        )?))
+    }
+}
+
 impl First {
     pub async fn replay(&self, access: &Access<'_>) -> Result<Commit> {
-        let mut output = match &self.outcome {
-            Some(outcome) => show(access, outcome.clone()).await?,
-            None => {
+        let mut output = match &self.answer {
+            Answer::Short(outcome) => show(access, outcome.clone()).await?,
+            Answer::Long(blob) => {
+                show(access, Outcome::decode(&access.get_encrypted(blob).await?)?).await?
+            }
+            Answer::Held => {
                 // The store may show the key before the approval that was stored with it.
                 let approval = Witness::new(
                     layout::approvals(access.tenant()).key(self.call.bytes()),

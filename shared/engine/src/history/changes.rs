@@ -5,9 +5,9 @@ use crate::plan::{Planned, Written};
 use crate::record::{Place, sight};
 use crate::trail::redact::REDACTED;
 use crate::trail::{Change, Difference, Verb};
-use aura_catalog::{Catalog, Field, Model};
+use aura_catalog::{Catalog, Model};
 use aura_types::value::Json;
-use aura_types::{Id, ModelId, Result, Slot, own};
+use aura_types::{Result, Slot, own};
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
@@ -21,9 +21,13 @@ pub struct Screened {
 impl Screened {
     /// For whoever is to approve `written`. A sensitive value stays out of the trail, not out of its readers' sight.
     pub fn reveal_sensitive(&mut self, catalog: &Catalog, written: &Written) -> Result<()> {
-        for record in &written.records {
-            let id = record.id.to_string();
-            let Some(change) = self.changes.iter_mut().find(|change| change.id == id) else {
+        let records: BTreeMap<_, _> = written
+            .records
+            .iter()
+            .map(|record| (record.id, record))
+            .collect();
+        for change in &mut self.changes {
+            let Some(record) = change.id.parse().ok().and_then(|id| records.get(&id)) else {
                 continue;
             };
             // A reference may name a record that the reader does not see.
@@ -57,143 +61,170 @@ pub async fn screen_planned(
             created.push((record.model, after));
         }
     }
-    let mut known = BTreeMap::new();
     let hidden = sight::hidden(access, &Planned::of(written), created.clone()).await?;
+    let mut screener = Screener::new(access);
     for (model, record) in created {
         let place = (model, record.id());
-        known.insert(place, !hidden.contains(&place));
+        screener.verdicts.insert(place, !hidden.contains(&place));
     }
-    screen_changes(access, changes, is_own, known).await
+    let count = changes.len();
+    let shown = screener.of_visible_records(changes, is_own).await?;
+    let mut changes: Vec<_> = shown.into_iter().map(|(_, change)| change).collect();
+    let is_whole = screener.screen_fields(&mut changes).await? && changes.len() == count;
+    Ok(Screened { changes, is_whole })
 }
 
-/// Whether the reader sees each of some records.
-type Verdicts = BTreeMap<Place, bool>;
+/// Screens changes for one reader. It asks the store after each record only once.
+pub(super) struct Screener<'a> {
+    access: &'a Access<'a>,
+    /// Whether the reader sees each record that has been looked up.
+    verdicts: BTreeMap<Place, bool>,
+}
 
-/// Leaves out the records and the fields that the reader may not see. The store is not asked after those in `known`.
-pub(super) async fn screen_changes(
-    access: &Access<'_>,
-    changes: Vec<Change>,
-    is_own: bool,
-    known: Verdicts,
-) -> Result<Screened> {
-    let visible = &visible_in(access, &changes, is_own, known).await?;
-    let caller = access.caller();
-    let mut screened = Screened {
-        changes: Vec::new(),
-        is_whole: true,
-    };
-    for mut change in changes {
-        let Some(origin) = change.origin.take() else {
-            screened.changes.push(change);
-            continue;
-        };
-        let Some(model) = Model::among(&access.catalog().models, origin.model) else {
-            // Its model is gone, so it is for those who could define that again.
-            if caller.holds(&own::DEFINITION_MANAGE) {
-                screened.changes.push(change);
-            }
-            continue;
-        };
-        let was_seen = is_own && origin.seen;
-        let is_visible = caller.holds(&model.read_permission)
-            && (was_seen || sees(access, model, &change.id, visible));
-        if !is_visible {
-            screened.is_whole = false;
-            continue;
+impl<'a> Screener<'a> {
+    pub fn new(access: &'a Access<'a>) -> Self {
+        Self {
+            access,
+            verdicts: BTreeMap::new(),
         }
-        screened.is_whole &= screen_fields(access, model, &mut change, &origin.slots, visible)?;
-        screened.changes.push(change);
     }
-    Ok(screened)
-}
 
-/// Of the records that `changes` name and that a row rule could hide, those that the reader sees now.
-async fn visible_in(
-    access: &Access<'_>,
-    changes: &[Change],
-    is_own: bool,
-    known: Verdicts,
-) -> Result<BTreeSet<Place>> {
-    let mut doubtful = BTreeSet::new();
-    for change in changes {
-        for (model, id) in records_named(access, change, is_own) {
-            if access
-                .caller()
-                .is_restricted(access.catalog().model(model)?)
-                && let Ok(id) = id.parse::<Id>()
-                && !known.contains_key(&(model, id))
+    /// The changes whose records the reader sees, each with its position. Their fields have yet to be screened.
+    pub async fn of_visible_records(
+        &mut self,
+        changes: Vec<Change>,
+        is_own: bool,
+    ) -> Result<Vec<(usize, Change)>> {
+        let caller = self.access.caller();
+        let was_seen =
+            |change: &Change| is_own && change.origin.as_ref().is_some_and(|origin| origin.seen);
+        let mut records = Vec::new();
+        for change in &changes {
+            if let Some(model) = self.model_of(change)
+                && caller.holds(&model.read_permission)
+                && !was_seen(change)
             {
-                doubtful.insert((model, id));
+                records.push((model, change.id.as_str()));
             }
         }
-    }
-    let mut visible = sight::visible(access, doubtful).await?;
-    for (place, is_visible) in known {
-        if is_visible {
-            visible.insert(place);
-        }
-    }
-    Ok(visible)
-}
+        self.look_up(records).await?;
 
-/// The changed record, unless its reader saw it as they changed it, and those that its references named before and after.
-fn records_named<'c>(
-    access: &Access<'_>,
-    change: &'c Change,
-    is_own: bool,
-) -> Vec<(ModelId, &'c str)> {
-    let mut named = Vec::new();
-    let Some(origin) = &change.origin else {
-        return named;
-    };
-    let Some(model) = Model::among(&access.catalog().models, origin.model) else {
-        return named;
-    };
-    if !(is_own && origin.seen) {
-        named.push((model.id, change.id.as_str()));
-    }
-    for (Difference { from, to }, slot) in change.fields.values().zip(&origin.slots) {
-        if let Some(target) = model.field_at(*slot).and_then(Field::target) {
-            let ids = [from, to].into_iter().filter_map(Json::as_str);
-            named.extend(ids.map(|id| (target, id)));
+        let mut shown = Vec::new();
+        for (position, change) in changes.into_iter().enumerate() {
+            let is_visible = match self.model_of(&change) {
+                Some(model) => {
+                    caller.holds(&model.read_permission)
+                        && (was_seen(&change) || self.sees(model, &change.id))
+                }
+                // If it had a model, that is gone, so it is for those who could define that again.
+                None => change.origin.is_none() || caller.holds(&own::DEFINITION_MANAGE),
+            };
+            if is_visible {
+                shown.push((position, change));
+            }
         }
+        Ok(shown)
     }
-    named
-}
 
-/// Screens the fields of a record that the reader sees, and tells whether they see each value that is written.
-fn screen_fields(
-    access: &Access<'_>,
-    model: &Model,
-    change: &mut Change,
-    slots: &[Slot],
-    visible: &BTreeSet<Place>,
-) -> Result<bool> {
-    let caller = access.caller();
-    let mut is_whole = true;
-    for ((name, mut difference), slot) in mem::take(&mut change.fields).into_iter().zip(slots) {
-        let field = model.field_at(*slot);
-        let may_read = match field {
-            Some(field) => caller.holds_all(&field.needs),
-            None => caller.holds(&own::DEFINITION_MANAGE),
+    /// Screens the fields of records that the reader sees, and tells whether they see each value that is written.
+    pub async fn screen_fields(&mut self, changes: &mut [Change]) -> Result<bool> {
+        let mut referred = Vec::new();
+        for change in changes.iter() {
+            referred.extend(self.referred_to(change)?);
+        }
+        self.look_up(referred).await?;
+
+        let mut is_whole = true;
+        for change in changes {
+            let model = self.model_of(change);
+            if let (Some(model), Some(origin)) = (model, change.origin.take()) {
+                is_whole &= self.screen_fields_of(model, change, &origin.slots)?;
+            }
+        }
+        Ok(is_whole)
+    }
+
+    fn screen_fields_of(&self, model: &Model, change: &mut Change, slots: &[Slot]) -> Result<bool> {
+        let caller = self.access.caller();
+        let mut is_whole = true;
+        for ((name, mut difference), slot) in mem::take(&mut change.fields).into_iter().zip(slots) {
+            let field = model.field_at(*slot);
+            let may_read = match field {
+                Some(field) => caller.holds_all(&field.needs),
+                None => caller.holds(&own::DEFINITION_MANAGE),
+            };
+            if !may_read {
+                // A delete writes no value, and to see its record is to see what it does.
+                is_whole &= matches!(change.action, Verb::Deleted);
+                continue;
+            }
+            if field.is_some_and(|field| field.param.sensitive) {
+                redact_values(&mut difference);
+            } else if let Some(target) = field.and_then(|field| field.target()) {
+                let target = self.access.catalog().model(target)?;
+                self.hide_reference(target, &mut difference.from);
+                if self.hide_reference(target, &mut difference.to) {
+                    is_whole = false;
+                }
+            }
+            change.fields.insert(name, difference);
+        }
+        Ok(is_whole)
+    }
+
+    /// `None` for a change to something of Aura's own, or to a record of a model that is gone.
+    fn model_of(&self, change: &Change) -> Option<&'a Model> {
+        Model::among(&self.access.catalog().models, change.origin.as_ref()?.model)
+    }
+
+    /// The records in the references that a change sets or replaces.
+    fn referred_to<'c>(&self, change: &'c Change) -> Result<Vec<(&'a Model, &'c str)>> {
+        let mut records = Vec::new();
+        let (Some(model), Some(origin)) = (self.model_of(change), &change.origin) else {
+            return Ok(records);
         };
-        if !may_read {
-            // A delete writes no value, and to see its record is to see what it does.
-            is_whole &= matches!(change.action, Verb::Deleted);
-            continue;
-        }
-        if field.is_some_and(|field| field.param.sensitive) {
-            redact_values(&mut difference);
-        } else if let Some(target) = field.and_then(|field| field.target()) {
-            let target = access.catalog().model(target)?;
-            hide_reference(access, target, &mut difference.from, visible);
-            if hide_reference(access, target, &mut difference.to, visible) {
-                is_whole = false;
+        for (Difference { from, to }, slot) in change.fields.values().zip(&origin.slots) {
+            if let Some(target) = model.field_at(*slot).and_then(|field| field.target()) {
+                let target = self.access.catalog().model(target)?;
+                let ids = from.as_str().into_iter().chain(to.as_str());
+                records.extend(ids.map(|id| (target, id)));
             }
         }
-        change.fields.insert(name, difference);
+        Ok(records)
     }
-    Ok(is_whole)
+
+    /// Finds out which of `records` no row rule hides now.
+    async fn look_up(&mut self, records: Vec<(&Model, &str)>) -> Result<()> {
+        let mut doubtful = BTreeSet::new();
+        for (model, id) in records {
+            if self.access.caller().is_restricted(model)
+                && let Ok(id) = id.parse()
+                && !self.verdicts.contains_key(&(model.id, id))
+            {
+                doubtful.insert((model.id, id));
+            }
+        }
+        let visible = sight::visible(self.access, doubtful.clone()).await?;
+        for place in doubtful {
+            self.verdicts.insert(place, visible.contains(&place));
+        }
+        Ok(())
+    }
+
+    /// For a record that has been looked up.
+    fn sees(&self, model: &Model, id: &str) -> bool {
+        let is_visible = |id| self.verdicts.get(&(model.id, id)) == Some(&true);
+        !self.access.caller().is_restricted(model) || id.parse().is_ok_and(is_visible)
+    }
+
+    /// Empties a reference to a record that the reader may not see, and tells whether it did.
+    fn hide_reference(&self, target: &Model, json: &mut Json) -> bool {
+        let is_hidden = json.as_str().is_some_and(|id| !self.sees(target, id));
+        if is_hidden {
+            *json = Json::Null;
+        }
+        is_hidden
+    }
 }
 
 fn redact_values(difference: &mut Difference) {
@@ -202,26 +233,4 @@ fn redact_values(difference: &mut Difference) {
             *value = REDACTED.into();
         }
     }
-}
-
-/// Empties a reference to a record that the reader may not see, and tells whether it did.
-fn hide_reference(
-    access: &Access<'_>,
-    target: &Model,
-    json: &mut Json,
-    visible: &BTreeSet<Place>,
-) -> bool {
-    let is_hidden = json
-        .as_str()
-        .is_some_and(|id| !sees(access, target, id, visible));
-    if is_hidden {
-        *json = Json::Null;
-    }
-    is_hidden
-}
-
-/// Whether no row rule hides the record now.
-fn sees(access: &Access<'_>, model: &Model, id: &str, visible: &BTreeSet<Place>) -> bool {
-    let is_visible = |id| visible.contains(&(model.id, id));
-    !access.caller().is_restricted(model) || id.parse().is_ok_and(is_visible)
 }

@@ -1,12 +1,14 @@
 //! Reads the trail as one caller may see it.
 
 mod changes;
+mod excerpt;
 mod filter;
 mod reach;
 mod screen;
 mod writes;
 
 pub use changes::{Screened, screen_planned};
+pub use excerpt::Portion;
 pub use filter::{Criteria, Filter};
 pub use screen::screen;
 pub use writes::{Committed, next_writes};

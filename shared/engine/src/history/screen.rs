@@ -1,21 +1,34 @@
 //! Hides in an audit row whatever its reader's permissions hide in the records.
 
-use super::changes::screen_changes;
+use super::excerpt::{Portion, excerpt};
 use super::reach::may_read_other_models;
 use crate::access::Access;
 use crate::identity::Caller;
 use crate::record::View;
-use crate::trail::{Row, Source, redact};
+use crate::trail::{Parts, Row, Source, is_left_in_parts, redact};
 use aura_catalog::{Action, Added, Disclosure, Model, Tool};
 use aura_types::value::Json;
 use aura_types::{Result, Slot, limits, own};
-use std::collections::BTreeMap;
 
 const HIDDEN: &str = "[hidden]";
 
-pub async fn screen(access: &Access<'_>, row: Row) -> Result<Row> {
+pub async fn screen(access: &Access<'_>, mut row: Row, portion: Portion) -> Result<Row> {
+    let parts = Parts::take(&mut row, access.reader(), access.now());
+    if let (Some(parts), Portion::Skipping(0)) = (&parts, portion)
+        && row.arguments_cut
+    {
+        row.arguments = parts.arguments().await?;
+        row.arguments_cut = false;
+    }
     match access.member_at(row.vault_id) {
-        Some(member) => screen_as_member(&member.access(), row).await,
+        Some(member) => {
+            let access = member.access();
+            let is_own = row.user_id == access.caller().id();
+            let shown = excerpt(&access, row.changes, parts.as_ref(), is_own, portion).await?;
+            row.changes = shown.changes;
+            row.changes_left_out = shown.left_out;
+            screen_as_member(&access, row)
+        }
         None => Ok(screen_as_outsider(access.caller(), row)),
     }
 }
@@ -33,12 +46,11 @@ fn screen_as_outsider(caller: &Caller, mut row: Row) -> Row {
     }
 }
 
-async fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
+/// The row's changes have been screened.
+fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let caller = access.caller();
     let catalog = access.catalog();
     let is_own = row.user_id == caller.id();
-    let screened = screen_changes(access, row.changes, is_own, BTreeMap::new()).await?;
-    row.changes = screened.changes;
 
     // A row that names no catalog counts as made before the first apply.
     let (version, model) = row.defined_by.take().unwrap_or((0, None));
@@ -167,11 +179,13 @@ fn keep_only_arguments(mut row: Row) -> Row {
 fn hide_arguments_except(row: &mut Row, is_kept: impl Fn(&str) -> bool) {
     match &mut row.arguments {
         Json::Object(arguments) => {
-            for (name, value) in arguments {
+            for (name, value) in arguments.iter_mut() {
                 if !is_kept(name) {
                     *value = HIDDEN.into();
                 }
             }
+            // The mark would tell the size of what is hidden.
+            row.arguments_cut &= arguments.values().any(is_left_in_parts);
         }
         Json::Null => {}
         other => *other = HIDDEN.into(),

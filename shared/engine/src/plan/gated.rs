@@ -1,6 +1,6 @@
 //! The answers that the gate gives in place of a write's own.
 
-use crate::trail::{Change, Mention};
+use crate::trail::{Change, LeftOut, Mention};
 use aura_catalog::Risk;
 use aura_types::CallId;
 use jiff::Timestamp;
@@ -26,6 +26,8 @@ pub struct Preview {
     pub risk: Risk,
     pub needs_approval: bool,
     pub changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes_left_out: Vec<LeftOut>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub summary: Vec<String>,
     /// Those that the caller may read, if there are any at all.

@@ -22,6 +22,9 @@ pub struct Change {
     /// For a record. It is stored, and never shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// Whether it only names what was changed, and has no `fields`. An outline is stored, and never shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_outline: bool,
 }
 
 /// What a reader's permissions are tested against. Names would not do, as they can pass to other models and fields.
@@ -36,7 +39,7 @@ pub struct Origin {
     pub previous: Option<CallId>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verb {
     Created,
@@ -68,6 +71,7 @@ impl Change {
         seen: bool,
     ) -> Self {
         let mut fields = BTreeMap::new();
+        let mut slots = BTreeMap::new();
         for field in model.declared() {
             let [from, to] = [before, after]
                 .map(|record| record.map_or(&EMPTY, |record| record.get(field.slot)));
@@ -79,6 +83,7 @@ impl Change {
                 }
             };
             if from != to {
+                slots.insert(field.code(), field.slot);
                 fields.insert(
                     field.param.code.clone(),
                     Difference {
@@ -93,11 +98,7 @@ impl Change {
             .map(Record::id)
             .unwrap_or_default()
             .to_string();
-        let slots = fields
-            .keys()
-            .filter_map(|name| model.field(name).ok())
-            .map(|field| field.slot)
-            .collect();
+        let slots = slots.into_values().collect();
         let previous = before
             .or(after)
             .map(|record| record.last_call)
@@ -114,6 +115,7 @@ impl Change {
             action: Verb::of(before, after),
             fields,
             origin,
+            is_outline: false,
         }
     }
 
@@ -143,6 +145,7 @@ impl Change {
             action: Verb::of(before, after),
             fields,
             origin: None,
+            is_outline: false,
         }
     }
 
@@ -166,6 +169,25 @@ impl Change {
 
     pub fn deleted(model: &str, id: impl ToString, before: &impl Serialize) -> Result<Self> {
         Ok(Self::between(model, id, Some(&to_json(before)?), None))
+    }
+
+    pub fn outline(&self) -> Self {
+        let origin = self.origin.as_ref().map(|origin| Origin {
+            slots: Vec::new(),
+            ..*origin
+        });
+        Self {
+            model: self.model.clone(),
+            id: self.id.clone(),
+            action: self.action,
+            fields: BTreeMap::new(),
+            origin,
+            is_outline: true,
+        }
+    }
+
+    pub(super) fn json(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec(self).map_err(Error::internal)
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {

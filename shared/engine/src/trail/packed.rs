@@ -1,5 +1,6 @@
 //! A row as it is stored. Reading one this far copies nothing, so a filter can pass over many rows quickly.
 
+use super::continuation::Continuation;
 use super::{Change, Phase, Row, Source, Status};
 use aura_store::blob::Blob;
 use aura_types::value::Json;
@@ -32,9 +33,21 @@ pub struct Packed<'a> {
     returned_ids: &'a [u8],
     /// The JSON of the arguments, the output, the changes and the error.
     details: &'a [u8],
+    /// The bytes after all that. A row that goes on in parts has its continuation here.
+    #[serde(skip)]
+    rest: &'a [u8],
 }
 
-impl Packed<'_> {
+impl<'a> Packed<'a> {
+    pub(super) fn read(bytes: &'a [u8]) -> Option<Self> {
+        let (packed, rest) = postcard::take_from_bytes(bytes).ok()?;
+        Some(Self { rest, ..packed })
+    }
+
+    pub fn has_parts(&self) -> bool {
+        !self.rest.is_empty()
+    }
+
     /// Appends `row` to `bytes`.
     pub fn write(row: &Row, bytes: Vec<u8>) -> Result<Vec<u8>> {
         let details = serde_json::to_vec(&(&row.arguments, &row.output, &row.changes, &row.error));
@@ -60,14 +73,23 @@ impl Packed<'_> {
             journal: row.journal,
             returned_ids: &returned_ids,
             details: &details.map_err(Error::internal)?,
+            rest: &[],
         };
-        postcard::to_extend(&packed, bytes).map_err(Error::internal)
+        let bytes = postcard::to_extend(&packed, bytes).map_err(Error::internal)?;
+        match &row.continuation {
+            Some(continuation) => postcard::to_extend(continuation, bytes).map_err(Error::internal),
+            None => Ok(bytes),
+        }
     }
 
     pub fn unpack(self, tenant: &TenantId, id: CallId) -> Option<Row> {
         let details: (Json, Json, Vec<Change>, Option<Error>) =
             serde_json::from_slice(self.details).ok()?;
         let (arguments, output, changes, error) = details;
+        let mut continuation: Option<Continuation> = None;
+        if self.has_parts() {
+            continuation = Some(postcard::from_bytes(self.rest).ok()?);
+        }
         Some(Row {
             id,
             time: id.time(),
@@ -100,6 +122,11 @@ impl Packed<'_> {
             page_view: self.page_view,
             in_console: self.in_console,
             journal: self.journal,
+            arguments_cut: continuation
+                .as_ref()
+                .is_some_and(|continuation| !continuation.arguments().is_empty()),
+            changes_left_out: Vec::new(),
+            continuation,
         })
     }
 

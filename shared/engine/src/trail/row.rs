@@ -1,13 +1,14 @@
 //! One row of the trail, and how it is stored.
 
-use super::{Change, shorten, signed};
+use super::continuation::Continuation;
+use super::{Change, Excerpt, LeftOut, shorten, signed};
 use crate::identity::{Account, Caller};
 use crate::instance::Instance;
 use aura_store::blob::Blob;
 use aura_store::codec::Stored;
 use aura_store::limits::ITEM_BYTES;
 use aura_store::{Expect, Key, Reader, Transaction, layout};
-use aura_types::limits::SHORT_PART_BYTES;
+use aura_types::limits::{PAGE_BYTES, SHORT_PART_BYTES, SHORT_VALUE_BYTES};
 use aura_types::value::Json;
 use aura_types::{
     AccountId, CallId, Code, Error, Id, ModelId, Name, Result, TenantId, VaultId, suggest,
@@ -25,6 +26,8 @@ const CUT_SIZES: [usize; 4] = [64 * 1024, 4 * 1024, WHOLE_ARGUMENTS_CUT, 0];
 const WHOLE_ARGUMENTS_CUT: usize = 256;
 /// An error's message keeps at least this much.
 const KEPT_ERROR_BYTES: usize = 4096;
+/// Follows the size of an argument that only the parts of its row hold.
+const LEFT_IN_PARTS: &str = " bytes; ask for this call alone]";
 const MCP_PREFIX: &str = "mcp.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,10 +51,16 @@ pub struct Row {
     pub success: bool,
     pub status: Status,
     pub arguments: Json,
+    /// Whether its long arguments are left in its parts, as they are unless it is asked for alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub arguments_cut: bool,
     /// What a client says that it got. A witnessed row has `changes` and `returned_ids` instead.
     #[serde(default, skip_serializing_if = "Json::is_null")]
     pub output: Json,
     pub changes: Vec<Change>,
+    /// What `changes` has no room for. It is worked out for a reader, and never stored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes_left_out: Vec<LeftOut>,
     pub returned_ids: Vec<Id>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval_id: Option<CallId>,
@@ -75,6 +84,9 @@ pub struct Row {
     /// What undoing the call needs. It is not shown either.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub journal: Option<Blob>,
+    /// A row that was too long for one item has this, and outlines as its `changes`.
+    #[serde(skip)]
+    pub continuation: Option<Continuation>,
 }
 
 /// The step of the pipeline at which a call ended. Calls over MCP all have `mcp_tool`.
@@ -179,6 +191,9 @@ impl Row {
             page_view: false,
             in_console: false,
             journal: None,
+            arguments_cut: false,
+            changes_left_out: Vec::new(),
+            continuation: None,
             token: actor.token.cloned(),
         }
     }
@@ -218,7 +233,7 @@ impl Row {
         if body.len() > SHORT_PART_BYTES && self.changes_nothing() {
             body = sign(&self.clone().shortened().fitted()?)?;
         } else if body.len() > ROW_BYTES {
-            body = sign(&self.clone().fitted()?)?;
+            body = sign(&self.clone().continued(transaction)?.fitted()?)?;
         }
         transaction.put_unstamped(Self::key(&self.tenant_id, self.id), Expect::Absent, body);
         Ok(())
@@ -239,8 +254,44 @@ impl Row {
         }
     }
 
+    /// Moves the changes, and any long arguments, into parts.
+    fn continued(mut self, transaction: &mut Transaction) -> Result<Self> {
+        let mut arguments = serde_json::to_vec(&self.arguments).map_err(Error::internal)?;
+        match &mut self.arguments {
+            Json::Object(members) if arguments.len() > PAGE_BYTES => {
+                for member in members.values_mut() {
+                    let bytes = member.to_string().len();
+                    if bytes > SHORT_VALUE_BYTES {
+                        *member = format!("[{bytes}{LEFT_IN_PARTS}").into();
+                    }
+                }
+            }
+            _ => arguments.clear(),
+        }
+        let mut texts = vec![arguments];
+        for change in &mut self.changes {
+            texts.push(change.json()?);
+            *change = change.outline();
+        }
+        let continuation = Continuation::write(transaction, &self.tenant_id, self.id, texts);
+        self.continuation = Some(continuation);
+        Ok(self)
+    }
+
+    /// The row for a copy outside the trail, which must fit one item. If it is too long, only its first changes stay whole.
+    pub fn abridged(mut self) -> Result<Self> {
+        if self.encode()?.len() <= ROW_BYTES {
+            return Ok(self);
+        }
+        let mut changes: Vec<_> = self.changes.iter().map(Change::outline).collect();
+        let first = Excerpt::of(self.changes)?.changes;
+        changes.splice(..first.len(), first);
+        self.changes = changes;
+        self.fitted()
+    }
+
     /// The row with its largest values replaced by their sizes, as far as that is needed for it to fit an item.
-    pub fn fitted(mut self) -> Result<Self> {
+    fn fitted(mut self) -> Result<Self> {
         for longest in CUT_SIZES {
             if self.encode()?.len() <= ROW_BYTES {
                 break;
@@ -276,7 +327,13 @@ impl Row {
     }
 }
 
-pub(crate) fn tampered(row: CallId) -> Error {
+pub(crate) fn is_left_in_parts(argument: &Json) -> bool {
+    argument
+        .as_str()
+        .is_some_and(|text| text.ends_with(LEFT_IN_PARTS))
+}
+
+pub fn tampered(row: CallId) -> Error {
     Code::Conflict.because(format!("The audit row {row} has been tampered with."))
 }
 

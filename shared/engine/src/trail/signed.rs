@@ -105,7 +105,7 @@ impl<'b> Signed<'b> {
 
 /// What a row says, before its signature is checked.
 pub fn peek(body: &[u8]) -> Option<Packed<'_>> {
-    postcard::from_bytes(Signed::split(body)?.packed).ok()
+    Packed::read(Signed::split(body)?.packed)
 }
 
 /// The row under `sort`, unless it has been damaged or forged.

@@ -179,7 +179,7 @@ impl Approval {
             changes: effects.changes.clone(),
             ..self.request.clone()
         }
-        .fitted()?;
+        .abridged()?;
         let mut row = self.row_of_run(run);
         effects.describe_in(&mut row);
         let stored = access.put_encrypted(

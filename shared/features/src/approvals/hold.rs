@@ -36,7 +36,7 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
             changes: planned.effects.changes,
             ..request
         }
-        .fitted()?,
+        .abridged()?,
         generation: access.caller().account.generation,
         arguments: access.put_encrypted(
             &mut transaction,

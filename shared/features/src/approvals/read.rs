@@ -23,6 +23,8 @@ use serde::{Deserialize, Serialize};
 pub struct GetApproval {
     /// The approval's id.
     pub id: CallId,
+    /// To see changes that were left out: how many to skip.
+    pub skip_changes: Option<usize>,
 }
 
 impl BuiltinTool for GetApproval {
@@ -49,7 +51,7 @@ impl BuiltinTool for GetApproval {
         };
         let mut output = Output::of(
             summary,
-            &ShownApproval::of(access, &approval, planned).await?,
+            &ShownApproval::of(access, &approval, planned, self.skip_changes.unwrap_or(0)).await?,
         )?;
         if let Some((call, result)) = result {
             output = output.with_raw("result", result.close(Some(call)).as_bytes());
@@ -97,7 +99,7 @@ impl BuiltinTool for ListApprovals {
             let planned = approval.bring_up_to_date(access, item.stamp).await?;
             if wants_all || approval.is_pending(access.now()) {
                 let (approval, _) = settled(access, approval).await?;
-                pager.keep(&ShownApproval::of(access, &approval, planned).await?)?;
+                pager.keep(&ShownApproval::of(access, &approval, planned, 0).await?)?;
             }
         }
         Planned::page(pager)

@@ -3,9 +3,9 @@
 use super::stored::{Approval, ApprovalStatus};
 use aura_catalog::Risk;
 use aura_engine::access::Access;
-use aura_engine::history::screen;
+use aura_engine::history::{Portion, screen};
 use aura_engine::plan::{Proposal, Write};
-use aura_engine::trail::{self, Change, Mention, Row};
+use aura_engine::trail::{self, Change, Excerpt, LeftOut, Mention, Row};
 use aura_types::value::Json;
 use aura_types::{CallId, Error, Name, Result};
 use jiff::Timestamp;
@@ -27,6 +27,8 @@ pub struct ShownApproval {
     pub summary: Vec<String>,
     pub arguments: Json,
     pub changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes_left_out: Vec<LeftOut>,
     pub later_calls: Vec<Mention>,
     /// Why the reader cannot approve it.
     pub cannot_approve: Option<String>,
@@ -40,31 +42,34 @@ pub struct ShownApproval {
 }
 
 impl ShownApproval {
-    /// `planned` is what a pending call would do now.
+    /// `planned` is what a pending call would do now. It leaves out the first `skipped` changes that the reader sees.
     pub(super) async fn of(
         access: &Access<'_>,
         approval: &Approval,
         planned: Option<Box<Write>>,
+        skipped: usize,
     ) -> Result<Self> {
         let mut request = Row {
             error: approval.error().cloned(),
             ..approval.request.clone()
         };
+        let portion = Portion::Skipping(skipped);
         let Some(write) = planned else {
             return Ok(Self::stored(
                 access,
                 approval,
-                screen(access, request).await?,
+                screen(access, request, portion).await?,
             ));
         };
         let proposal = write.proposal;
         let (changes, refusal) = planned_changes(access, approval, &proposal).await?;
         request.changes.clear();
+        let excerpt = Excerpt::of(changes.into_iter().skip(skipped))?;
         let request = Row {
-            changes,
-            ..screen(access, request).await?
-        }
-        .fitted()?;
+            changes: excerpt.changes,
+            changes_left_out: excerpt.left_out,
+            ..screen(access, request, portion).await?
+        };
         Ok(Self {
             later_calls: trail::readable(access.caller(), &proposal.later_calls)
                 .into_iter()
@@ -94,6 +99,7 @@ impl ShownApproval {
             summary: approval.summary.clone(),
             arguments: request.arguments,
             changes: request.changes,
+            changes_left_out: request.changes_left_out,
             later_calls: Vec::new(),
             cannot_approve: None,
             decided_by: decision.and_then(|decision| decision.by.clone()),

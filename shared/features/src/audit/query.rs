@@ -6,9 +6,9 @@ use aura_engine::access::Access;
 use aura_engine::aliases;
 use aura_engine::builtin::Page;
 use aura_engine::builtin::{BuiltinTool, Planned};
-use aura_engine::history::{Criteria, Filter, screen};
+use aura_engine::history::{Criteria, Filter, Portion, screen};
 use aura_engine::query::Pager;
-use aura_engine::trail::{Row, signed};
+use aura_engine::trail::{Row, signed, tampered};
 use aura_store::Item;
 use aura_types::{CallId, Error, Id};
 use aura_types::{Permission, Result};
@@ -28,6 +28,8 @@ pub struct QueryAudit {
     pub record: Option<String>,
     /// One call's id.
     pub call: Option<CallId>,
+    /// With call, to see changes that were left out: how many to skip.
+    pub skip_changes: Option<usize>,
 }
 
 impl BuiltinTool for QueryAudit {
@@ -44,10 +46,21 @@ impl BuiltinTool for QueryAudit {
             filter.record = Some(record_named(access, given).await?);
         }
         filter.call = self.call;
+        let portion = match (self.call, self.skip_changes, filter.record) {
+            (None, Some(_), _) | (_, Some(_), Some(_)) => {
+                return Err(Error::invalid(
+                    "`skip_changes` goes with `call`, and not with `record`.",
+                ));
+            }
+            (_, None, Some(record)) => Portion::Record(record),
+            (Some(_), skipped, None) => Portion::Skipping(skipped.unwrap_or(0)),
+            (None, None, None) => Portion::Start,
+        };
         let mut reading = Reading {
             access,
             pager: Pager::new(access, filter.range())?,
             filter,
+            portion,
         };
         match reading.filter.record {
             // Reads are not indexed by record, so they are found only within a range of time.
@@ -117,6 +130,7 @@ impl<'de> Deserialize<'de> for TrailEntry {
 struct Reading<'a> {
     access: &'a Access<'a>,
     filter: Filter<'a>,
+    portion: Portion,
     pager: Pager<'a, TrailEntry>,
 }
 
@@ -182,7 +196,7 @@ impl Reading<'_> {
         signed::peek(&item.body).is_none_or(|row| self.filter.admits(id, &row))
     }
 
-    /// `None` for a row that has been tampered with. Those who read the whole trail are told of it.
+    /// `None` for a row that has been tampered with.
     fn open(&mut self, sort: &[u8], id: CallId, item: &Item) -> Result<Option<Row>> {
         let row = signed::open(
             &self.access.instance().keyring(),
@@ -190,21 +204,33 @@ impl Reading<'_> {
             sort,
             &item.body,
         );
-        if row.is_none() && self.filter.reads_all {
-            self.pager.keep(&TrailEntry::Tampered {
-                id,
-                time: id.time(),
-                status: TAMPERED.into(),
-            })?;
+        if row.is_none() {
+            self.report_tampered(id)?;
         }
         Ok(row)
+    }
+
+    /// Those who read the whole trail are told of it.
+    fn report_tampered(&mut self, id: CallId) -> Result<()> {
+        if !self.filter.reads_all {
+            return Ok(());
+        }
+        self.pager.keep(&TrailEntry::Tampered {
+            id,
+            time: id.time(),
+            status: TAMPERED.into(),
+        })
     }
 
     async fn keep(&mut self, row: Row) -> Result<()> {
         if !self.filter.concerns(&row) {
             return Ok(());
         }
-        let row = screen(self.access, row).await?;
+        let id = row.id;
+        let row = match screen(self.access, row, self.portion).await {
+            Err(error) if error == tampered(id) => return self.report_tampered(id),
+            screened => screened?,
+        };
         // It is asked again of what is left, so that the filter tells nothing of a hidden record.
         if self.filter.concerns(&row) {
             self.pager.keep(&TrailEntry::Call(Box::new(row)))?;

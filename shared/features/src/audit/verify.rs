@@ -5,10 +5,11 @@ use aura_catalog::{Disclosure, Risk, Traits};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Planned};
 use aura_engine::query::Paging;
-use aura_engine::trail::signed::Signed;
+use aura_engine::trail::signed::{self, Signed};
+use aura_engine::trail::{Parts, tampered};
 use aura_store::codec::Stored;
 use aura_store::{Range, layout};
-use aura_types::{CallId, Permission, Result, limits, own};
+use aura_types::{CallId, Error, Permission, Result, limits, own};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,9 @@ struct Progress {
     /// The last seal that was checked, and its key.
     last: Seal,
     last_key: Option<Vec<u8>>,
+    /// Set if a call stopped within the window of the next seal.
+    #[serde(default)]
+    unfinished: Option<Window>,
     /// The last row that was checked of those after all seals.
     tail_key: Option<Vec<u8>>,
     sealed_rows: u64,
@@ -34,6 +38,14 @@ struct Progress {
 }
 
 impl Stored for Progress {}
+
+/// How far the check of one seal's window has come.
+#[derive(Serialize, Deserialize)]
+struct Window {
+    next_key: Vec<u8>,
+    found: Tally,
+    forged: u64,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Fault {
@@ -150,14 +162,16 @@ impl Check<'_> {
                 .advance(&mut range, SEALS_PER_READ)
                 .await?;
             for (key, item) in page.entries {
-                self.progress.last_key = Some(key);
                 match Seal::decode(&item.body) {
                     Ok(seal) if self.is_genuine(&seal) => {
                         self.progress.has_expected |= expected == Some(&seal.hash);
-                        self.window(seal).await?;
+                        if !self.window(seal).await? {
+                            return Ok(false);
+                        }
                     }
                     _ => self.fault(None, "the seal that follows was edited or forged".into()),
                 }
+                self.progress.last_key = Some(key);
                 if self.is_due() {
                     return Ok(false);
                 }
@@ -172,8 +186,48 @@ impl Check<'_> {
             .is_ok_and(|signature| signature == seal.hash)
     }
 
-    /// Checks that `seal` follows the last one, and that its window holds the rows that it was sealed with.
-    async fn window(&mut self, seal: Seal) -> Result<()> {
+    /// Checks that the window of `seal` holds the rows that it was sealed with, and tells whether it got through them.
+    async fn window(&mut self, seal: Seal) -> Result<bool> {
+        let from = match seal.rows.earliest {
+            Some(earliest) => earliest.time().min(seal.from),
+            None => seal.from,
+        };
+        let mut range = rows_between(self.access.tenant(), from, Some(seal.until));
+        let mut found = Tally::default();
+        let mut forged = 0;
+        match self.progress.unfinished.take() {
+            Some(window) => {
+                range.start = window.next_key;
+                found = window.found;
+                forged = window.forged;
+            }
+            None => self.check_chain(&seal),
+        }
+        while !range.is_empty() {
+            forged += self.rows(&mut range, Some(&seal), &mut found).await?;
+            if self.is_due() && !range.is_empty() {
+                self.progress.unfinished = Some(Window {
+                    next_key: range.start,
+                    found,
+                    forged,
+                });
+                return Ok(false);
+            }
+        }
+        if let Some(problem) = mismatch(seal.rows, found, forged) {
+            self.fault(Some(&seal), problem);
+        }
+        self.progress.sealed_rows += found.count;
+        // A cursor holds it, and must stay short.
+        self.progress.last = Seal {
+            scope: None,
+            ..seal
+        };
+        Ok(true)
+    }
+
+    /// Checks that `seal` follows the last one.
+    fn check_chain(&mut self, seal: &Seal) {
         if seal.previous != self.progress.last.hash {
             let gap = Seal {
                 number: self.progress.last.number + 1,
@@ -187,26 +241,6 @@ impl Check<'_> {
         if seal.from < self.progress.last.until {
             self.progress.late_rows = 0;
         }
-        let from = match seal.rows.earliest {
-            Some(earliest) => earliest.time().min(seal.from),
-            None => seal.from,
-        };
-        let mut range = rows_between(self.access.tenant(), from, Some(seal.until));
-        let mut found = Tally::default();
-        let mut forged = 0;
-        while !range.is_empty() {
-            forged += self.rows(&mut range, Some(&seal), &mut found).await?;
-        }
-        if let Some(problem) = mismatch(seal.rows, found, forged) {
-            self.fault(Some(&seal), problem);
-        }
-        self.progress.sealed_rows += found.count;
-        // A cursor holds it, and must stay short.
-        self.progress.last = Seal {
-            scope: None,
-            ..seal
-        };
-        Ok(())
     }
 
     /// Whether it reached the last row. These rows can be shown to be unedited, but not to be all there.
@@ -236,13 +270,13 @@ impl Check<'_> {
     ) -> Result<u64> {
         let keyring = self.access.instance().keyring();
         let mut forged = 0;
-        for (sort, item) in self
+        let mut after_page = range.clone();
+        let page = self
             .access
             .reader()
-            .advance(range, ROWS_PER_READ)
-            .await?
-            .entries
-        {
+            .advance(&mut after_page, ROWS_PER_READ)
+            .await?;
+        for (sort, item) in page.entries {
             let Some(row) = Signed::genuine(&keyring, self.access.tenant(), &sort, &item.body)
             else {
                 forged += 1;
@@ -256,8 +290,36 @@ impl Check<'_> {
                 Some(seal) if !seal.has_seen(&row) => self.progress.late_rows += 1,
                 _ => found.add(Tally::of(&sort, &row)),
             }
+            let is_in_window = window.is_none_or(|seal| seal.window_holds(&row));
+            if is_in_window && signed::peek(&item.body).is_some_and(|row| row.has_parts()) {
+                Box::pin(self.parts(&sort, &item.body, window)).await?;
+                // The rows of one read can have gigabytes of parts.
+                if self.is_due() {
+                    range.resume_after(&sort);
+                    return Ok(forged);
+                }
+            }
         }
+        *range = after_page;
         Ok(forged)
+    }
+
+    /// Checks the parts that a genuine row goes on in.
+    async fn parts(&mut self, sort: &[u8], body: &[u8], window: Option<&Seal>) -> Result<()> {
+        let access = self.access;
+        let mut row = signed::open(&access.instance().keyring(), access.tenant(), sort, body)
+            .ok_or_else(|| Error::internal("a genuine audit row cannot be read"))?;
+        let Some(parts) = Parts::take(&mut row, access.reader(), access.now()) else {
+            return Ok(());
+        };
+        match parts.check_all().await {
+            Err(error) if error == tampered(row.id) => {
+                let problem = format!("a part of the row {} was edited, moved or removed", row.id);
+                self.fault(window, problem);
+                Ok(())
+            }
+            checked => checked,
+        }
     }
 
     fn is_due(&self) -> bool {

@@ -17,7 +17,7 @@ pub struct Entry {
     /// The calls that last changed its records.
     previous: Vec<CallId>,
     created: Vec<Id>,
-    /// The ids that it put into fields.
+    /// The ids that it put into fields. A row that goes on in parts gives none, as they are not read for this.
     referred_to: Vec<Id>,
 }
 
