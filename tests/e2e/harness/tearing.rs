@@ -123,7 +123,10 @@ impl Tearing {
             .filter(|write| write.expect != Expect::Anything)
             .map(|write| write.key.clone())
             .collect();
-        let items = self.store.get(&tested).await?;
+        let mut items = Vec::new();
+        for batch in tested.chunks(limits::BATCH_KEYS) {
+            items.extend(self.store.get(batch).await?);
+        }
         let mut stamps = HashMap::new();
         for (key, item) in tested.iter().zip(items) {
             if let Some(item) = item {

@@ -20,6 +20,8 @@ pub enum Broken {
     AHeldCallOutlastsOtherChanges,
     UndoOutlastsOtherChanges,
     UndoRespectsApprovals,
+    #[cfg(feature = "aws")]
+    LocksEnd,
 }
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 use super::Sabotage;
 use async_trait::async_trait;
+use aura_core::store::limits::TRANSACTION_ITEMS;
 use aura_core::store::{Action, Expect, Item, Key, Page, Range, Store, StoreError, Table, Write};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -98,6 +99,10 @@ impl Chaos {
         } else if self.does(Sabotage::ForgetsDecisions) && writes.iter().any(is_fence) {
             // Only beside a write of records, so that administration still ends.
             without(&writes, is_decision)
+        } else if self.does(Sabotage::LosesAPart) && writes.len() > TRANSACTION_ITEMS {
+            writes[TRANSACTION_ITEMS..].into()
+        } else if self.does(Sabotage::AddsTwice) && writes.len() > TRANSACTION_ITEMS {
+            writes.iter().cloned().map(added_twice).collect()
         } else {
             writes
         }
@@ -141,6 +146,15 @@ fn puts_a_door_code_in_the_trail(write: &Write) -> bool {
         return false;
     };
     is_in_trail(write) && item.body.windows(PREFIX.len()).any(|bytes| bytes == PREFIX)
+}
+
+fn added_twice(mut write: Write) -> Write {
+    if let Action::Add(amounts) = &mut write.action {
+        for amount in amounts {
+            *amount *= 2;
+        }
+    }
+    write
 }
 
 fn without(writes: &[Write], is_dropped: fn(&Write) -> bool) -> Arc<[Write]> {
@@ -189,6 +203,10 @@ impl Store for Chaos {
     }
 
     async fn clear_abandoned_commits(&self) -> Result<(), StoreError> {
+        #[cfg(feature = "aws")]
+        if self.sabotage == Some(Sabotage::NeverSweeps) {
+            return Ok(());
+        }
         self.store.clear_abandoned_commits().await
     }
 

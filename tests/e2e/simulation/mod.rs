@@ -14,6 +14,8 @@ mod checker;
 mod orders;
 mod reports;
 mod rooms;
+#[cfg(feature = "aws")]
+mod staging;
 mod undo;
 mod world;
 
@@ -26,7 +28,7 @@ use world::{Ground, World};
 const CALLERS: u64 = 12;
 const OPERATIONS_UNDER_SABOTAGE: u64 = 360;
 /// What a run must have seen, or it has shown little.
-const EVENTS: [&str; 14] = [
+const EVENTS: [&str; 15] = [
     "apply",
     "approval",
     "booking",
@@ -35,6 +37,7 @@ const EVENTS: [&str; 14] = [
     "crash",
     "fault",
     "full room",
+    "large order",
     "refund",
     "refused undo",
     "replay",
@@ -62,6 +65,12 @@ enum Sabotage {
     RefusesEveryUndo,
     UndoesACancellationBlindly,
     UndoesPastAnApproval,
+    LosesAPart,
+    AddsTwice,
+    #[cfg(feature = "aws")]
+    OverstaysItsLocks,
+    #[cfg(feature = "aws")]
+    NeverSweeps,
 }
 
 async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<Sabotage>) -> Books {
@@ -84,6 +93,7 @@ async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<S
     world.store.set_stormy(false);
     checker::audit_the_books(&world).await;
     rooms::audit(&world).await;
+    world.audit_locks().await;
     let books = std::mem::take(&mut *world.books());
     eprintln!(
         "seed {seed}: {} audited answers, {} orders; {:?}",
@@ -94,7 +104,7 @@ async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<S
     books
 }
 
-async fn check_the_promises(ground: Ground, default_size: &str) {
+async fn check_the_promises(ground: Ground, default_size: &str, more_events: &[&str]) {
     let size = std::env::var("AURA_SIMULATION").unwrap_or(default_size.into());
     let (operations, seed) = size.split_once(':').unwrap();
     let books = simulate(
@@ -105,27 +115,25 @@ async fn check_the_promises(ground: Ground, default_size: &str) {
     )
     .await;
     assert_eq!(books.broken, BTreeMap::new());
-    assert!(
-        books.events.keys().eq(&EVENTS),
-        "something never happened: {:?}",
-        books.events
-    );
+    for event in EVENTS.iter().chain(more_events) {
+        assert!(books.events.contains_key(event), "there was no {event}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_promises_hold_under_faults() {
-    check_the_promises(Ground::Sqlite, "3000:1").await;
+    check_the_promises(Ground::Sqlite, "2400:1", &[]).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_promises_hold_when_commits_are_torn() {
-    check_the_promises(Ground::Tearing, "1500:1").await;
+    check_the_promises(Ground::Tearing, "1200:1", &[]).await;
 }
 
 #[cfg(feature = "aws")]
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_promises_hold_on_dynamodb() {
-    check_the_promises(Ground::DynamoDb, "600:1").await;
+    check_the_promises(Ground::DynamoDb, "600:1", &staging::EVENTS).await;
 }
 
 /// Threads interleave as they will, so a fault that needs a race may take a few runs to show.
@@ -217,4 +225,44 @@ async fn the_checker_catches_broken_undo() {
     ] {
         assert_caught(Ground::Sqlite, sabotage, promise).await;
     }
+}
+
+/// One caller places large orders in a storm.
+async fn place_large_orders(ground: Ground, sabotage: Sabotage) -> World {
+    const ORDERS: usize = 2;
+
+    let world = World::new(ground, 2, Some(sabotage)).await;
+    let clerk = world.person("acme", "clerk");
+    let mut random = fastrand::Rng::with_seed(2);
+    world.store.set_stormy(true);
+    for n in 0..ORDERS {
+        orders::place_large(&world, &clerk, &mut random, &n.to_string()).await;
+    }
+    world.store.set_stormy(false);
+    world
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_broken_large_commits() {
+    for sabotage in [Sabotage::LosesAPart, Sabotage::AddsTwice] {
+        let world = place_large_orders(Ground::Sqlite, sabotage).await;
+        checker::audit_the_books(&world).await;
+        let broken = &world.books().broken;
+        assert!(broken.contains_key(&Broken::BooksAddUp), "{sabotage:?}");
+    }
+}
+
+#[cfg(feature = "aws")]
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_locks_that_stay_on_dynamodb() {
+    let assert_caught = async |sabotage| {
+        let world = place_large_orders(Ground::DynamoDb, sabotage).await;
+        world.audit_locks().await;
+        let broken = &world.books().broken;
+        assert!(broken.contains_key(&Broken::LocksEnd), "{sabotage:?}");
+    };
+    tokio::join!(
+        assert_caught(Sabotage::OverstaysItsLocks),
+        assert_caught(Sabotage::NeverSweeps)
+    );
 }

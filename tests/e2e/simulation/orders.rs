@@ -4,9 +4,11 @@ use super::books::{Broken, Line, Order};
 use super::world::{PRICES, Person, World, money, record_id};
 use fastrand::Rng;
 use serde_json::{Value, json};
+use std::ops::Range;
 
 /// Callers pick among this many of the newest orders, so that they meet.
 const RECENT_ORDERS: usize = 10;
+const LARGE_ORDER_LINES: Range<usize> = 55..85;
 /// The shop holds a refund that takes an order's refunds past this amount.
 const MAX_REFUNDED_WITHOUT_APPROVAL: f64 = 500.0;
 
@@ -44,9 +46,40 @@ pub async fn place(world: &World, clerk: &Person, random: &mut Rng, key: &str) {
         place_own(world, clerk, lines.clone(), key).await;
     }
     let placed = place_own(world, clerk, lines, key).await;
+    offer(world, clerk, &placed);
+}
+
+/// Places an order that one of DynamoDB's transactions cannot hold. Other callers may then pick it.
+pub async fn place_large(world: &World, clerk: &Person, random: &mut Rng, key: &str) {
+    let products = [(); 2].map(|()| random.usize(..PRICES.len()));
+    let mut lines = Vec::new();
+    for _ in 0..random.usize(LARGE_ORDER_LINES) {
+        lines.push(Line {
+            product: products[random.usize(..products.len())],
+            quantity: random.i64(1..5),
+        });
+    }
+    let count = lines.len();
+    let placed = place_own(world, clerk, lines, key).await;
+    world.count("large order");
+
+    // Ranges must show it whole too, even if its commit crashed and this answer is a repeat's.
+    let query = json!({
+        "where": [{ "field": "order", "op": "eq", "value": record_id(&placed) }],
+        "aggregates": { "lines": "count" },
+    });
+    let counted = world.call(clerk, "list:shop_line", query).await;
+    let is_whole = counted["rows"][0]["lines"] == count;
+    world.expect(is_whole, Broken::BooksAddUp, || {
+        format!("{count} lines were counted as {counted}")
+    });
+    offer(world, clerk, &placed);
+}
+
+fn offer(world: &World, clerk: &Person, placed: &Value) {
     let mut books = world.books();
     let recent = books.recent.entry(clerk.tenant).or_default();
-    recent.push_front(record_id(&placed).into());
+    recent.push_front(record_id(placed).into());
     recent.truncate(RECENT_ORDERS);
 }
 

@@ -5,6 +5,8 @@ use super::Sabotage;
 use super::books::{Books, Broken};
 use super::chaos::Chaos;
 use super::reports;
+#[cfg(feature = "aws")]
+use super::staging::Staging;
 use crate::harness::{Backend, Outside, PASSWORD, ROOMS, SHOP, Tearing, TestClock};
 use aura_core::account::Login;
 use aura_core::keyring::{Secret, Seeds};
@@ -16,6 +18,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
+use tokio::sync::Notify;
 
 pub const TENANTS: [&str; 2] = ["acme", "other"];
 pub const INSTANCES: usize = 3;
@@ -44,18 +47,41 @@ pub enum Ground {
     DynamoDb,
 }
 
-impl Ground {
-    async fn store(self, seed: u64) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
-        match self {
-            Self::Sqlite => Backend::Sqlite.store().await,
-            Self::Tearing => {
-                let (store, kept) = Backend::Sqlite.store().await;
-                let store = Tearing::new(store);
-                store.tear_at_random(seed);
-                (Arc::new(store), kept)
-            }
+tokio::task_local! {
+    /// The store notifies it to crash the instance that has called it.
+    pub static CRASH: Arc<Notify>;
+}
+
+/// A store on some ground.
+struct Grounded {
+    store: Arc<dyn Store>,
+    #[cfg(feature = "aws")]
+    staging: Option<Arc<Staging>>,
+    _kept: Box<dyn Any + Send + Sync>,
+}
+
+impl Grounded {
+    async fn new(ground: Ground, seed: u64, _sabotage: Option<Sabotage>) -> Self {
+        #[cfg(feature = "aws")]
+        if ground == Ground::DynamoDb {
+            let staging = Arc::new(Staging::start(_sabotage).await);
+            return Self {
+                store: staging.clone(),
+                staging: Some(staging),
+                _kept: Box::new(()),
+            };
+        }
+        let (mut store, kept) = Backend::Sqlite.store().await;
+        if ground == Ground::Tearing {
+            let tearing = Tearing::new(store);
+            tearing.tear_at_random(seed);
+            store = Arc::new(tearing);
+        }
+        Self {
+            store,
             #[cfg(feature = "aws")]
-            Self::DynamoDb => Backend::DynamoDb.store().await,
+            staging: None,
+            _kept: kept,
         }
     }
 }
@@ -78,7 +104,7 @@ pub struct World {
     seeds: Seeds,
     ground: Ground,
     sabotage: Option<Sabotage>,
-    _kept: Box<dyn Any + Send + Sync>,
+    _grounded: Grounded,
 }
 
 pub fn other_tenant(tenant: &str) -> &'static str {
@@ -97,9 +123,9 @@ pub fn money(cents: i64) -> String {
 
 impl World {
     pub async fn new(ground: Ground, seed: u64, sabotage: Option<Sabotage>) -> Self {
-        let (store, kept) = ground.store(seed).await;
+        let grounded = Grounded::new(ground, seed, sabotage).await;
         let mut world = Self {
-            store: Arc::new(Chaos::new(store, seed, sabotage)),
+            store: Arc::new(Chaos::new(grounded.store.clone(), seed, sabotage)),
             books: Mutex::default(),
             products: HashMap::new(),
             people: Vec::new(),
@@ -107,7 +133,7 @@ impl World {
             seeds: Seeds::random().unwrap(),
             ground,
             sabotage,
-            _kept: kept,
+            _grounded: grounded,
         };
         world.instances = Mutex::new((0..INSTANCES).map(|at| world.instance(at)).collect());
         world
@@ -210,6 +236,7 @@ impl World {
             "[sku, name, price, stock]",
             "[sku, name, price, stock, supplier]",
         );
+        let shop = shop.replace("max: 10\n", "max: 200\n");
         match self.sabotage {
             Some(Sabotage::HoldsNoRefund) => shop.replace("level: L4", "level: L1"),
             Some(Sabotage::RefundsNeedAPlacedOrder) => shop.replace(
@@ -270,7 +297,12 @@ impl World {
             arguments,
         };
         let aura = self.instances.lock().unwrap()[at].clone();
-        let Ok(reply) = tokio::time::timeout(self.time_to_crash(), aura.call(call)).await else {
+        let crash = Arc::new(Notify::new());
+        let reply = tokio::select! {
+            reply = CRASH.scope(crash.clone(), aura.call(call)) => Some(reply),
+            _ = tokio::time::timeout(self.time_to_crash(), crash.notified()) => None,
+        };
+        let Some(reply) = reply else {
             self.instances.lock().unwrap()[at] = self.instance(at);
             self.count("crash");
             return None;
@@ -353,6 +385,20 @@ impl World {
             }
         }
         panic!("{action} never ran");
+    }
+
+    /// Checks the locks of staged commits, on a ground that has them.
+    pub async fn audit_locks(&self) {
+        #[cfg(feature = "aws")]
+        if let Some(staging) = &self._grounded.staging {
+            staging.audit(self).await;
+        }
+    }
+
+    /// What the timer does.
+    #[cfg(feature = "aws")]
+    pub async fn maintain(&self) {
+        self.instance(0).maintain().await.unwrap();
     }
 
     pub fn books(&self) -> MutexGuard<'_, Books> {
