@@ -35,6 +35,7 @@ pub struct Staging {
     emulator: Emulator,
     /// With how many crashes it has had. They go through the steps in turn.
     crasher: tokio::sync::Mutex<(Crasher, usize)>,
+    /// Whether a staged commit has landed since the last crash.
     is_crash_due: AtomicBool,
     /// Each tells whether a crashed commit's lock gave way at its deadline.
     probes: Mutex<Vec<JoinHandle<bool>>>,
@@ -64,8 +65,11 @@ impl Staging {
 
     /// Gives the outcome if the commit ended with no crash.
     async fn commit_or_crash(&self, writes: Arc<[Write]>) -> Option<Result<(), StoreError>> {
-        if !self.is_crash_due.swap(true, Ordering::Relaxed) {
-            return Some(self.store.commit(writes).await);
+        if !self.is_crash_due.load(Ordering::Relaxed) {
+            let outcome = self.store.commit(writes).await;
+            self.is_crash_due
+                .fetch_or(outcome.is_ok(), Ordering::Relaxed);
+            return Some(outcome);
         }
         let Ok(mut free) = self.crasher.try_lock() else {
             return Some(self.store.commit(writes).await);

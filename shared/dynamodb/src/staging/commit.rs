@@ -13,6 +13,7 @@ use aura_core::store::{Expect, StoreError, Table, Write};
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use futures_util::future::join_all;
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+use std::sync::OnceLock;
 use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
@@ -30,6 +31,7 @@ impl DynamoStore {
             id: CommitId::begin(self.least_lock_time, split.parts.len()),
             split: &split,
             locked: Vec::new(),
+            gave_way_to: OnceLock::new(),
         };
         let outcome = match timeout_at(began + PREPARING_TIME, staging.prepare()).await {
             Ok(Ok(())) => staging.decide().await,
@@ -57,6 +59,8 @@ struct Staging<'a> {
     split: &'a Split<'a>,
     /// The parts that are known to be stored.
     locked: Vec<Part>,
+    /// The lock of an older commit, if this one has failed for it.
+    gave_way_to: OnceLock<Lock>,
 }
 
 impl Staging<'_> {
@@ -166,6 +170,10 @@ impl Staging<'_> {
         };
         let parts = stream::iter(self.locked);
         parts.for_each_concurrent(WIDTH, release).await;
+        // Another try would lock and release most of the parts again, for nothing.
+        if let Some(older) = self.gave_way_to.get() {
+            store.wait_for_release(*older).await;
+        }
     }
 
     fn items(&self, writes: &Group<'_>) -> Result<Vec<TransactWriteItem>, StoreError> {
@@ -186,10 +194,13 @@ impl Staging<'_> {
         loop {
             match self.store.transact(items, &mut retries).await {
                 Ok(Outcome::Done) => return Ok(()),
-                Ok(Outcome::Locked(locks)) if locks.iter().any(is_older) => {
-                    return Err(StoreError::Contended);
+                Ok(Outcome::Locked(locks)) => {
+                    if let Some(older) = locks.iter().copied().find(is_older) {
+                        self.gave_way_to.get_or_init(|| older);
+                        return Err(StoreError::Contended);
+                    }
+                    self.store.clear_overdue(&locks).await;
                 }
-                Ok(Outcome::Locked(locks)) => self.store.clear_overdue(&locks).await,
                 Err(StoreError::Contended) => {}
                 Err(StoreError::Unexpected(item)) => {
                     return Err(match writes.get(item) {

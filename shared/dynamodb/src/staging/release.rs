@@ -19,6 +19,17 @@ impl DynamoStore {
         }
     }
 
+    /// Waits a while for a lock to go, or to be overdue.
+    pub(super) async fn wait_for_release(&self, lock: Lock) {
+        let mut retries = Retries::new();
+        while !lock.commit.is_overdue() && retries.pause().await {
+            let parts = self.load_parts(&[lock]).await;
+            if parts.is_ok_and(|parts| parts.is_empty()) {
+                return;
+            }
+        }
+    }
+
     /// It tries them all, and gives the first error, if there was one.
     pub(super) async fn release_overdue(&self, locks: &[Lock]) -> Result<(), StoreError> {
         let mut overdue: BTreeSet<Lock> = locks.iter().copied().collect();
