@@ -145,7 +145,7 @@ fn a_wrong_effect_is_one_problem() {
         (
             "by: order }",
             "by: product }",
-            "`product` is no reference to shop_order",
+            "unknown reference `product`",
         ),
         (", price: $item.product.price }", " }", "never sets `price`"),
         (

@@ -126,7 +126,7 @@ async fn an_order_is_whole_or_nothing(backend: Backend) {
         assert_eq!(
             answer.error("precondition_failed"),
             format!(
-                "This would break a rule of the shop_product record {short}: `stock` must be at least 0"
+                "Item 2 (`lines[1]`): This would break a rule of the shop_product record {short}: `stock` must be at least 0"
             )
         );
     }
@@ -216,7 +216,7 @@ async fn a_second_refund_waits_for_finance(backend: Backend) {
     assert_eq!(executed["record"]["refunded"], "300.00");
     assert_eq!(
         refund(701).await.error("precondition_failed"),
-        "That is more than is left to refund."
+        "That is more than is left to refund. Here `total` is 1000.00, and the sum is 1001.00."
     );
 
     let dry_run = json!({ "id": id, "amount": 300, "dry_run": true });

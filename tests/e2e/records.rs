@@ -353,7 +353,10 @@ async fn a_command_computes_a_value_within_its_fields_bounds(backend: Backend) {
 async fn a_command_tests_its_preconditions(backend: Backend) {
     let app = TestApp::start(backend, LAB).await;
     let sealed = draw_from(&app, json!({ "sealed": true })).await;
-    assert_eq!(sealed.error("precondition_failed"), "Break the seal first.");
+    assert_eq!(
+        sealed.error("precondition_failed"),
+        "Break the seal first. Here `sealed` is true."
+    );
 
     let bench = create(&app, "bench", json!({ "name": "B", "public": false })).await;
     let private = draw_from(&app, json!({ "bench": bench })).await;

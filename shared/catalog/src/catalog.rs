@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+const APPROVAL_OVER: usize = 20;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Catalog {
     /// How many applies the tenant has had.
@@ -52,6 +54,8 @@ pub struct Settings {
     #[serde(with = "jiff::fmt::serde::tz::required")]
     pub zone: TimeZone,
     pub approval_from: Risk,
+    /// A batch that runs commands more often than this is at least L3.
+    pub approval_over: usize,
     pub require_verified_email: bool,
 }
 
@@ -60,6 +64,15 @@ impl Settings {
     pub fn holds(&self, risk: Risk) -> bool {
         risk >= self.approval_from
     }
+
+    /// The least risk of running so many commands together, or of undoing them.
+    pub fn risk_of_running(&self, commands: usize) -> Risk {
+        if commands > self.approval_over {
+            Risk::L3
+        } else {
+            Risk::L1
+        }
+    }
 }
 
 impl Default for Settings {
@@ -67,6 +80,7 @@ impl Default for Settings {
         Self {
             zone: TimeZone::UTC,
             approval_from: Risk::L3,
+            approval_over: APPROVAL_OVER,
             require_verified_email: false,
         }
     }

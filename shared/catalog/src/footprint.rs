@@ -1,7 +1,7 @@
 //! Which fields a command reads and writes, as its definition tells.
 
-use crate::{Assignment, Command, Effect, Precondition, Verb};
-use aura_types::value::expression::{Expression, Operator, Root};
+use crate::{Assignment, Command, EffectVerb, Verb};
+use aura_types::value::expression::{Expression, HasSources, Operator, Root, Source};
 use aura_types::{ModelId, Slot};
 use std::collections::BTreeSet;
 
@@ -9,28 +9,71 @@ use std::collections::BTreeSet;
 pub type FieldId = (ModelId, Slot);
 
 impl Command {
-    /// The fields that its preconditions, its `risk_when` and its effects' `when` read.
-    pub fn tested_fields(&self) -> BTreeSet<FieldId> {
+    /// The sources of some of its expressions or checks, and those of each `let` that they use.
+    pub fn sources_of<'c, T: HasSources + 'c>(
+        &'c self,
+        parts: impl IntoIterator<Item = &'c T>,
+    ) -> Vec<Source<'c>> {
+        let mut sources = Vec::new();
+        for part in parts {
+            part.add_sources(&mut sources);
+        }
+        let mut followed = BTreeSet::new();
+        let mut next = 0;
+        while let Some(source) = sources.get(next).copied() {
+            if let Source::Path(Root::Let(position), _) = source
+                && followed.insert(position)
+                && let Some(named) = self.lets.get(*position)
+            {
+                named.value.add_sources(&mut sources);
+            }
+            next += 1;
+        }
+        sources
+    }
+
+    pub fn all_sources(&self) -> Vec<Source<'_>> {
+        let mut sources = Vec::new();
+        for check in self.checks() {
+            check.add_sources(&mut sources);
+        }
+        let named = self.lets.iter().map(|named| &named.value);
+        for value in named.chain(self.values()) {
+            value.add_sources(&mut sources);
+        }
+        sources
+    }
+
+    /// A field is listed once for each time that it is read.
+    pub fn fields_read(&self, sources: &[Source<'_>]) -> Vec<FieldId> {
         let mut fields = Vec::new();
-        for expression in self
-            .preconditions
-            .iter()
-            .flat_map(Precondition::expressions)
-        {
-            self.add_fields_read(expression, None, &mut fields);
-        }
-        for (condition, _) in &self.risk_when {
-            fields.push((self.model, condition.slot));
-            for operand in &condition.operands {
-                self.add_fields_read(operand, None, &mut fields);
+        for source in sources {
+            match *source {
+                Source::Path(root, through) => {
+                    match *root {
+                        Root::Record(slot) | Root::Before(slot) => fields.push((self.model, slot)),
+                        Root::Target(model, slot) | Root::Tested(model, slot) => {
+                            fields.push((model, slot));
+                        }
+                        Root::Input(_) | Root::Item(_) | Root::Let(_) => {}
+                    }
+                    fields.extend(through);
+                }
+                Source::List(list) => {
+                    fields.push((list.model, list.by));
+                    for condition in &list.conditions {
+                        fields.push((list.model, condition.slot));
+                    }
+                }
             }
         }
-        for effect in &self.effects {
-            for expression in effect.when.iter().flat_map(Precondition::expressions) {
-                self.add_fields_read(expression, Some(effect), &mut fields);
-            }
-        }
-        fields.into_iter().collect()
+        fields
+    }
+
+    /// The fields that its checks read.
+    pub fn tested_fields(&self) -> BTreeSet<FieldId> {
+        let sources = self.sources_of(self.checks());
+        self.fields_read(&sources).into_iter().collect()
     }
 
     /// The fields that it can change in records that exist.
@@ -44,7 +87,10 @@ impl Command {
     /// A field that it also copies elsewhere, such as a counter that numbers a document, is no amount.
     pub fn amounts(&self) -> BTreeSet<FieldId> {
         let updates = self.updates();
-        let read = self.fields_read_by_values();
+        if !updates.iter().any(Update::adds) {
+            return BTreeSet::new();
+        }
+        let read = self.fields_read(&self.sources_of(self.values()));
         let mut amounts = BTreeSet::new();
         for update in &updates {
             let mut to_same_field = updates.iter().filter(|other| other.field == update.field);
@@ -59,22 +105,29 @@ impl Command {
         amounts
     }
 
+    /// The fields that are amounts to each of `commands` that sets or copies them.
+    pub fn shared_amounts<'c>(commands: impl Iterator<Item = &'c Self>) -> BTreeSet<FieldId> {
+        let mut amounts = BTreeSet::new();
+        let mut others = BTreeSet::new();
+        for command in commands {
+            let own = command.amounts();
+            let mut used = command.updated_fields();
+            used.extend(command.fields_read(&command.sources_of(command.values())));
+            others.extend(&used - &own);
+            amounts.extend(own);
+        }
+        &amounts - &others
+    }
+
     /// The fields that it fills with the next number of a sequence.
     pub fn numbered_fields(&self) -> BTreeSet<FieldId> {
-        let mut fields = BTreeSet::new();
-        for (model, set) in self.sets() {
-            for (slot, assignment) in set {
-                if matches!(assignment, Assignment::Sequence(_)) {
-                    fields.insert((model, *slot));
-                }
-            }
-        }
-        fields
+        let sequences = self.sequences().into_iter();
+        sequences.map(|(field, _)| field).collect()
     }
 
     /// Whether a call is about its whole record, as a state transition is, and not about the fields that it is given.
     pub fn acts_on_whole_record(&self, takes_inputs: bool) -> bool {
-        self.verb != Verb::Update || !takes_inputs
+        !matches!(self.verb, Verb::Update | Verb::Upsert(_)) || !takes_inputs
     }
 
     /// The fields of its own record that it replaces with an argument or a state.
@@ -100,8 +153,8 @@ impl Command {
                 });
             }
         }
-        for effect in &self.effects {
-            let Some(target) = &effect.update else {
+        for effect in self.effect_writes() {
+            let EffectVerb::Update(target) = &effect.verb else {
                 continue;
             };
             for (slot, assignment) in &effect.set {
@@ -113,50 +166,6 @@ impl Command {
             }
         }
         updates
-    }
-
-    /// A field is listed once for each time that a `set` reads it.
-    fn fields_read_by_values(&self) -> Vec<FieldId> {
-        let mut fields = Vec::new();
-        for expression in Assignment::expressions(&self.set) {
-            self.add_fields_read(expression, None, &mut fields);
-        }
-        for effect in &self.effects {
-            for expression in Assignment::expressions(&effect.set) {
-                self.add_fields_read(expression, Some(effect), &mut fields);
-            }
-        }
-        fields
-    }
-
-    fn add_fields_read(
-        &self,
-        expression: &Expression,
-        effect: Option<&Effect>,
-        fields: &mut Vec<FieldId>,
-    ) {
-        match expression {
-            Expression::Path { root, through } => {
-                match (root, effect) {
-                    (Root::Record(slot) | Root::Before(slot), _) => {
-                        fields.push((self.model, *slot))
-                    }
-                    (Root::Target(slot), Some(effect)) => fields.push((effect.model, *slot)),
-                    _ => {}
-                }
-                fields.extend(through);
-            }
-            Expression::Referrers(referrers) => {
-                fields.push((referrers.model, referrers.by));
-                for condition in &referrers.conditions {
-                    fields.push((referrers.model, condition.slot));
-                }
-            }
-            _ => {}
-        }
-        for part in expression.parts() {
-            self.add_fields_read(part, effect, fields);
-        }
     }
 }
 
@@ -191,12 +200,12 @@ impl Update<'_> {
         let Expression::Path { root, through } = value else {
             return false;
         };
-        let (_, slot) = self.field;
+        let (model, slot) = self.field;
         match self.target {
             None => {
                 through.is_empty() && (*root == Root::Record(slot) || *root == Root::Before(slot))
             }
-            Some(_) if through.is_empty() => *root == Root::Target(slot),
+            Some(_) if through.is_empty() => *root == Root::Target(model, slot),
             // As `$item.product.stock` is, in an effect that updates `$item.product`.
             Some(Expression::Path {
                 root: target_root,

@@ -1,6 +1,25 @@
-//! The patterns of `sequence` values.
+//! `sequence` values, and their patterns.
 
+use aura_types::Name;
+use aura_types::value::Period;
 use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sequence {
+    /// Such as `D-{yyyy}-{seq}`.
+    pub pattern: Name,
+    pub is_gapless: bool,
+    /// Each such period counts from one.
+    pub restart: Option<Period>,
+}
+
+impl Sequence {
+    /// Whether a call takes its number in its own commit. If not, instances lease blocks of numbers.
+    pub fn is_counted_in_commit(&self) -> bool {
+        self.is_gapless || self.restart.is_some()
+    }
+}
 
 /// Each part of a date as a pattern writes it, and as `strftime` does. The longer year must be replaced first.
 const DATE_PARTS: [(&str, &str); 4] = [("yyyy", "%Y"), ("yy", "%y"), ("MM", "%m"), ("dd", "%d")];

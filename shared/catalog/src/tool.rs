@@ -1,6 +1,6 @@
 //! One operation that a caller can be permitted to run, with its arguments and its risk.
 
-use crate::{Action, Added, Builtin, Declared, Http, Paging, Risk, Traits, Verb};
+use crate::{Action, Added, Builtin, Command, Declared, Http, Paging, Risk, Traits, Verb};
 use aura_types::value::Param;
 use aura_types::{ModelId, Name, Permission};
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,19 @@ impl Tool {
         }
     }
 
+    pub fn command(&self) -> Option<&Command> {
+        if let Action::Write(command) = &self.action {
+            Some(command)
+        } else {
+            None
+        }
+    }
+
+    /// Whether its definition lets an undo reverse what it does to records.
+    pub fn is_undoable(&self) -> bool {
+        self.command().is_none_or(|command| command.is_undoable)
+    }
+
     pub fn builtin(&self) -> Option<Builtin> {
         if let Action::Builtin(builtin) = self.action {
             Some(builtin)
@@ -119,6 +132,7 @@ impl Tool {
             Action::Query(_) => [vault, &[Limit, Cursor, WithTotal]],
             Action::Write(command) => match command.verb {
                 Verb::Create => [vault, write],
+                Verb::Upsert(_) => [vault, &[Clear, DryRun, IdempotencyKey]],
                 Verb::Update if !command.input_fields.is_empty() => {
                     [&[Target, ExpectedVersion, Clear], write]
                 }

@@ -4,6 +4,7 @@ use crate::compiler::Compiler;
 use crate::definition::{Entry, Status};
 use crate::input::Use;
 use crate::node::Node;
+use crate::sequence::Counting;
 use crate::table::Table;
 use crate::write::{LEVELS, WriteType};
 use aura_catalog::{Action, Derivation, Model, Risk, Tool};
@@ -19,10 +20,11 @@ enum Type {
     Http,
 }
 
-const TYPES: [(&str, Type); 6] = [
+const TYPES: [(&str, Type); 7] = [
     ("query", Type::Query),
     ("create", Type::Write(WriteType::Create)),
     ("update", Type::Write(WriteType::Update)),
+    ("upsert", Type::Write(WriteType::Upsert)),
     ("delete", Type::Write(WriteType::Delete)),
     ("state_transition", Type::Write(WriteType::Transition)),
     ("http", Type::Http),
@@ -78,6 +80,7 @@ impl<'a> Compiler<'a> {
             .filter_map(|entry| self.command(entry))
             .collect();
         self.watch_counted_references();
+        let mut counting = Counting::new();
         for Compiled {
             at,
             status,
@@ -88,6 +91,7 @@ impl<'a> Compiler<'a> {
             // An input that failed to compile would look like one that is missing.
             if !has_problems && let Action::Write(command) = &tool.action {
                 self.check_writes(at, command);
+                self.check_counting(at, command, &mut counting);
                 self.check_vault_reach(at, &tool, command);
             }
             self.check_clashes(at, &tool);
@@ -124,6 +128,8 @@ impl<'a> Compiler<'a> {
         for model in &mut models {
             for (id, by) in &counted {
                 if *id == model.id {
+                    // A reference has its index already, and a `user` field may not.
+                    self.derive(model, Derivation::Index(*by));
                     self.derive(model, Derivation::Watch(*by));
                 }
             }
@@ -230,7 +236,8 @@ impl<'a> Compiler<'a> {
         Some(Tool {
             inputs: inputs.params,
             declared: inputs.declared,
-            takes_key: model.key.is_some() && kind != WriteType::Create,
+            takes_key: model.key.is_some()
+                && !matches!(kind, WriteType::Create | WriteType::Upsert),
             ..tool
         })
     }

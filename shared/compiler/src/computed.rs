@@ -1,15 +1,14 @@
-//! Compiles values that are worked out from others: arithmetic, totals over lists and stored records, and joined text.
+//! Compiles values that are worked out from others: arithmetic, totals, choices, moved times and joined text.
 
 use crate::compiler::Compiler;
-use crate::expression::{Context, is_variable};
+use crate::expression::{Context, NUMBER, is_literal};
+use crate::list::Listing;
 use crate::node::{Node, all};
 use crate::table::Table;
-use aura_catalog::{Field, Model};
-use aura_types::value::expression::{Expression, Operator, Referrers, Root};
+use aura_types::value::expression::{Expression, Operator, Unit};
 use aura_types::value::{Kind, Value};
-use aura_types::{ModelId, Slot};
 
-const NUMBER: Kind = Kind::Decimal { scale: None };
+const TWO_OR_MORE: &str = "expected a list of two or more values";
 pub const ARITHMETIC: [(&str, Operator); 4] = [
     ("add", Operator::Add),
     ("subtract", Operator::Subtract),
@@ -29,12 +28,18 @@ enum Operation {
     Count,
     Join,
     Round,
+    If,
+    Coalesce,
+    First,
+    Shift,
 }
 
 impl<'a> Compiler<'a> {
+    /// A choice hands `wanted` on to its values.
     pub(super) fn computed(
         &self,
         node: &'a Node,
+        wanted: Option<&Kind>,
         context: Context<'_>,
     ) -> Option<(Expression, Kind)> {
         let mut table = Table::of(node, self.problems)?;
@@ -43,7 +48,7 @@ impl<'a> Compiler<'a> {
             [] => {
                 // Any key that it has is reported as unknown.
                 if node.members().is_empty() {
-                    let known = "expected `add`, `subtract`, `multiply`, `divide`, `round`, `sum`, `min`, `max`, `count` or `join`";
+                    let known = "expected `add`, `subtract`, `multiply`, `divide`, `round`, `sum`, `min`, `max`, `count`, `join`, `if`, `coalesce`, `first` or `shift`";
                     self.problems.add(node, known);
                 }
                 table.finish();
@@ -69,6 +74,14 @@ impl<'a> Compiler<'a> {
                 let parts = all(operand.items(), |part| self.part(part, context))?;
                 (Expression::Join(parts), Kind::String)
             }
+            Operation::If => self.if_then(operand, &mut table, wanted, context)?,
+            Operation::Coalesce => self.coalesce(operand, wanted, context)?,
+            Operation::First => {
+                let list = self.referrers(operand, Listing::Counted, context)?;
+                let kind = Kind::Reference(list.model);
+                (Expression::First(Box::new(list)), kind)
+            }
+            Operation::Shift => self.shift(operand, &mut table, context)?,
         };
         table.finish();
         Some(computed)
@@ -80,11 +93,8 @@ impl<'a> Compiler<'a> {
         operands: &'a Node,
         context: Context<'_>,
     ) -> Option<Expression> {
-        if operands.items().len() < 2 {
-            return self
-                .problems
-                .refuse(operands, "expected a list of two or more values");
-        }
+        self.problems
+            .require(operands, operands.items().len() >= 2, TWO_OR_MORE)?;
         let operands = all(operands.items(), |operand| {
             self.expression(operand, &NUMBER, context)
         })?;
@@ -98,7 +108,7 @@ impl<'a> Compiler<'a> {
         over: &'a Node,
         context: Context<'_>,
     ) -> Option<Expression> {
-        let (over, item) = self.over(over, context)?;
+        let (over, item) = self.list(over, Listing::Counted, context)?;
         let context = Context {
             item: Some(&item),
             ..context
@@ -113,7 +123,7 @@ impl<'a> Compiler<'a> {
 
     /// A count is a sum of ones.
     fn count(&self, over: &'a Node, context: Context<'_>) -> Option<Expression> {
-        let (over, _) = self.over(over, context)?;
+        let (over, _) = self.list(over, Listing::Counted, context)?;
         Some(Expression::Total {
             operator: Operator::Add,
             of: Box::new(Expression::Literal(1.into())),
@@ -137,85 +147,109 @@ impl<'a> Compiler<'a> {
 
     /// One part of a joined text.
     fn part(&self, node: &'a Node, context: Context<'_>) -> Option<(Expression, Kind)> {
-        let Some(text) = node.text() else {
-            return self.computed(node, context);
-        };
-        if is_variable(text) {
-            return self.variable(node, text, context);
+        if node.text().is_some() && is_literal(node) {
+            let value = self.literal(node, &Kind::String)?;
+            return Some((Expression::Literal(value), Kind::String));
         }
-        let value = self.literal(node, &Kind::String).unwrap_or(Value::Empty);
-        Some((Expression::Literal(value), Kind::String))
+        self.inferred(node, context)
     }
 
-    /// A list, and the kind of its items.
-    fn over(&self, node: &'a Node, context: Context<'_>) -> Option<(Expression, Kind)> {
-        let Some(path) = node.text() else {
-            return self.referrers(node, context);
-        };
-        match self.variable(node, path, context)? {
-            (list, Kind::List(item)) => Some((list, item.kind)),
-            _ => self
-                .problems
-                .refuse(node, "expected a list parameter, or { model, by }"),
-        }
-    }
-
-    /// The stored records that refer to the command's record, or to the one that `of` names.
-    fn referrers(&self, node: &'a Node, context: Context<'_>) -> Option<(Expression, Kind)> {
-        self.problems.require(
-            node,
-            context.follows,
-            "stored records can be counted only in a command that writes",
-        )?;
-        let mut table = Table::of(node, self.problems)?;
-        let (parent, kind) = match table.take("of") {
-            Some(path) => self.variable(path, self.problems.text(path)?, context)?,
-            None => {
-                let own_id = Expression::Path {
-                    root: Root::Record(Slot::ID),
-                    through: Vec::new(),
-                };
-                (own_id, Kind::Reference(context.record?.id))
-            }
-        };
-        let (model, by) = self.referring(&mut table, kind.references().first().copied())?;
-        let conditions = self.own_conditions(table.list("where"), model, context);
-        table.finish();
-        if model.in_vault() != by.target().is_some_and(|id| self.is_in_vault(id)) {
-            return self.problems.refuse(node, "this would count across vaults");
-        }
-        self.counted.borrow_mut().insert((model.id, by.slot));
-        let referrers = Referrers {
-            model: model.id,
-            by: by.slot,
-            parent,
-            conditions,
-        };
-        Some((
-            Expression::Referrers(Box::new(referrers)),
-            Kind::Reference(model.id),
-        ))
-    }
-
-    /// Reads `model` and `by`, a field of it that refers to `target`.
-    pub(super) fn referring(
+    fn if_then(
         &self,
+        conditions: &'a Node,
         table: &mut Table<'a>,
-        target: Option<ModelId>,
-    ) -> Option<(&Model, &Field)> {
-        let code = table.require("model");
-        let by = table.require("by");
-        let model = self.model_named(code?)?;
-        let field = self.field(by?, model)?;
-        let owner = target
-            .and_then(|id| Model::among(&self.models, id))
-            .map_or("a record", |owner| &owner.code);
+        wanted: Option<&Kind>,
+        context: Context<'_>,
+    ) -> Option<(Expression, Kind)> {
+        let checks = self.some_checks(conditions, context);
+        let otherwise = table.take("else");
+        let mut nodes = vec![table.node.member("then").or(table.require("then"))?];
+        nodes.extend(otherwise);
+        let (values, kind) = self.alternatives(&nodes, wanted, context)?;
+        let mut values = values.into_iter().map(Box::new);
+        let empty = || Box::new(Expression::Literal(Value::Empty));
+        let choice = Expression::If {
+            checks: checks?,
+            then: values.next()?,
+            otherwise: values.next().unwrap_or_else(empty),
+        };
+        Some((choice, kind))
+    }
+
+    fn coalesce(
+        &self,
+        choices: &'a Node,
+        wanted: Option<&Kind>,
+        context: Context<'_>,
+    ) -> Option<(Expression, Kind)> {
+        let nodes: Vec<_> = choices.items().iter().collect();
+        self.problems
+            .require(choices, nodes.len() >= 2, TWO_OR_MORE)?;
+        let (values, kind) = self.alternatives(&nodes, wanted, context)?;
+        Some((Expression::Coalesce(values), kind))
+    }
+
+    /// Values of which a call takes one. Unless a kind is wanted, the first that is no literal gives its own to all.
+    fn alternatives(
+        &self,
+        nodes: &[&'a Node],
+        wanted: Option<&Kind>,
+        context: Context<'_>,
+    ) -> Option<(Vec<Expression>, Kind)> {
+        if let Some(kind) = wanted {
+            let values = nodes
+                .iter()
+                .map(|node| self.expression(node, kind, context));
+            let values: Vec<_> = values.collect();
+            return Some((values.into_iter().collect::<Option<_>>()?, kind.clone()));
+        }
+        let computed = nodes.iter().position(|node| !is_literal(node));
+        let filled = nodes.iter().position(|node| node.text().is_some());
+        let leader = computed.or(filled).unwrap_or(0);
+        let mut others = nodes.to_vec();
+        let (value, kind) = self.inferred(others.remove(leader), context)?;
+        let kind = match kind {
+            Kind::Integer => NUMBER,
+            Kind::Enum(_) => Kind::String,
+            kind => kind,
+        };
+        let (mut values, kind) = self.alternatives(&others, Some(&kind), context)?;
+        values.insert(leader, value);
+        Some((values, kind))
+    }
+
+    /// A date that is moved by hours or minutes becomes a time, from the start of its day.
+    fn shift(
+        &self,
+        start: &'a Node,
+        table: &mut Table<'a>,
+        context: Context<'_>,
+    ) -> Option<(Expression, Kind)> {
+        let amounts = Unit::ALL.map(|unit| (unit, table.take(unit.name())));
+        let (mut moved, mut kind) = self.inferred(start, context)?;
         self.problems.require(
-            by?,
-            target.is_some() && field.target() == target,
-            format!("`{}` is no reference to {owner}", field.code()),
+            start,
+            kind.is_time(),
+            "`shift` moves a date or a time, such as $today or $record.due_on",
         )?;
-        Some((model, field))
+        self.problems.require(
+            table.node,
+            amounts.iter().any(|(_, amount)| amount.is_some()),
+            "`shift` needs `months`, `days`, `hours` or `minutes`",
+        )?;
+        for (unit, amount) in amounts {
+            let Some(amount) = amount else { continue };
+            if kind == Kind::Date && !unit.is_of_calendar() {
+                moved = Expression::StartOf(Box::new(moved));
+                kind = Kind::Datetime;
+            }
+            moved = Expression::Shift {
+                start: Box::new(moved),
+                by: Box::new(self.assignable(amount, &Kind::Integer.into(), context)?),
+                unit,
+            };
+        }
+        Some((moved, kind))
     }
 }
 
@@ -232,6 +266,10 @@ fn operations<'a>(table: &mut Table<'a>) -> Vec<(Operation, &'a Node)> {
         ("count", Operation::Count),
         ("join", Operation::Join),
         ("round", Operation::Round),
+        ("if", Operation::If),
+        ("coalesce", Operation::Coalesce),
+        ("first", Operation::First),
+        ("shift", Operation::Shift),
     ] {
         if let Some(node) = table.take(key) {
             found.push((operation, node));

@@ -1,10 +1,10 @@
-//! Compiles conditions: an operator, and the operands that suit it.
+//! What the conditions of queries and of commands share: their forms, their operators, and the operands that suit those.
 
 use crate::compiler::Compiler;
 use crate::expression::Context;
 use crate::node::{Node, all};
 use crate::table::Table;
-use aura_catalog::{Alias, Model};
+use aura_catalog::Alias;
 use aura_types::Slot;
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::expression::{Expression, Root};
@@ -26,7 +26,121 @@ const OPERATORS_ELSEWHERE: [(&str, Op); 12] = [
     ("ilike", Op::Contains),
 ];
 
+/// What other languages call a combination.
+const COMBINATIONS_ELSEWHERE: [(&str, Combination); 2] =
+    [("or", Combination::Any), ("and", Combination::All)];
+
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// It compares a field with values.
+    Field,
+    /// It compares a field with its `other_field`.
+    Fields,
+    Has,
+    Combined(Combination),
+}
+
+#[derive(Clone, Copy)]
+pub enum Combination {
+    Any,
+    All,
+    Not,
+}
+
+impl Combination {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Any => "any",
+            Self::All => "all",
+            Self::Not => "not",
+        }
+    }
+}
+
 impl<'a> Compiler<'a> {
+    pub(super) fn form(&self, node: &Node, is_field: impl Fn(&str) -> bool) -> Option<Form> {
+        let has = |key| node.member(key).is_some();
+        let compares = if has("other_field") {
+            Form::Fields
+        } else {
+            Form::Field
+        };
+        let mut forms = vec![("field", compares), ("has", Form::Has)];
+        for combination in [Combination::Any, Combination::All, Combination::Not] {
+            forms.push((combination.key(), Form::Combined(combination)));
+        }
+        forms.retain(|(key, _)| has(key));
+        match forms.as_slice() {
+            [(_, form)] => Some(*form),
+            [] => self.refuse_other_forms(node, is_field).map(|()| compares),
+            _ => {
+                let message = "a condition has one of `field`, `any`, `all`, `not` and `has`";
+                let help = "give each as an item of the list";
+                self.problems.advise(node, message, help);
+                None
+            }
+        }
+    }
+
+    /// Tells how to write what was meant, if the condition has a form that is usual elsewhere.
+    fn refuse_other_forms(&self, node: &Node, is_field: impl Fn(&str) -> bool) -> Option<()> {
+        if node.members().is_empty() {
+            return self
+                .problems
+                .refuse(node, "the condition is empty; leave it out, or fill it in");
+        }
+        for (key, _) in node.members() {
+            let name = key.text().unwrap_or_default();
+            let bare = name.trim_start_matches(['$', '_']);
+            let mut elsewhere = COMBINATIONS_ELSEWHERE.iter();
+            let help = match elsewhere.find(|(other, _)| other.eq_ignore_ascii_case(bare)) {
+                Some((_, ours)) => format!(r#"write {{"{}": [...]}}"#, ours.key()),
+                None if is_field(name) => {
+                    format!(r#"write {{"field": "{name}", "op": "eq", "value": ...}}"#)
+                }
+                None => continue,
+            };
+            self.problems
+                .advise(key, format!("unknown key `{name}`"), help);
+            return None;
+        }
+        Some(())
+    }
+
+    pub(super) fn some_conditions(&self, list: &'a Node) -> Option<&'a [Node]> {
+        let has_items = !list.items().is_empty();
+        self.problems
+            .require(list, has_items, "expected one condition or more")?;
+        Some(list.items())
+    }
+
+    /// The operator of a condition on two fields, each of which comes with its kind.
+    pub(super) fn op_between(
+        &self,
+        node: &Node,
+        (field, kind): (&Node, &Kind),
+        (other, other_kind): (&Node, &Kind),
+    ) -> Option<Op> {
+        let op = self.op(node)?;
+        if op.takes_list() || matches!(op, Op::IsNull | Op::NotNull) {
+            let message = format!("`{}` cannot compare two fields", op.name());
+            return self.problems.refuse(node, message);
+        }
+        self.problems.at(node, op.operand_kind(kind, 1))?;
+        let are_times = kind.is_time() && other_kind.is_time();
+        if !are_times && !kind.accepts(other_kind) {
+            let message = format!(
+                "`{}` is of type {}, and `{}` of type {}",
+                field.label(),
+                kind.name(),
+                other.label(),
+                other_kind.name()
+            );
+            return self.problems.refuse(other, message);
+        }
+        Some(op)
+    }
+
     /// Reads `op` and its operands, for a condition on `subject`. With none, it still reads the keys and checks `op`.
     pub(super) fn condition(
         &self,
@@ -90,13 +204,12 @@ impl<'a> Compiler<'a> {
             let mut aliases = aliases.borrow_mut();
             let root = Root::Input(aliases.len().to_string().into());
             aliases.push(alias);
-            let through = Vec::new();
-            return Some(Expression::Path { root, through });
+            return Some(root.into());
         }
         if context.is_literal {
             return self.parsed(node, &json, kind).map(Expression::Literal);
         }
-        let wanted = if op.takes_list() && is_list_input(node, context) {
+        let wanted = if op.takes_list() && is_list(node, context) {
             &Kind::List(Box::new(kind.clone().into()))
         } else {
             kind
@@ -106,46 +219,13 @@ impl<'a> Compiler<'a> {
             other => Some(other),
         }
     }
-
-    /// A condition on one of `model`'s own fields. The caller finishes the table.
-    pub(super) fn own_condition(
-        &self,
-        table: &mut Table<'a>,
-        model: &Model,
-        context: Context<'_>,
-    ) -> Option<Condition<Expression>> {
-        let field = table
-            .require("field")
-            .and_then(|node| self.field(node, model));
-        self.condition(
-            table,
-            field.map(|field| (field.slot, field.kind().clone())),
-            context,
-        )
-    }
-
-    /// The conditions of a `where` on `model`'s own fields.
-    pub(super) fn own_conditions(
-        &self,
-        nodes: &'a [Node],
-        model: &Model,
-        context: Context<'_>,
-    ) -> Vec<Condition<Expression>> {
-        let mut conditions = Vec::new();
-        for node in nodes {
-            let Some(mut table) = Table::of(node, self.problems) else {
-                continue;
-            };
-            if let Some(condition) = self.own_condition(&mut table, model, context) {
-                conditions.push(condition);
-            }
-            table.finish();
-        }
-        conditions
-    }
 }
 
-fn is_list_input(node: &Node, context: Context<'_>) -> bool {
+fn is_list(node: &Node, context: Context<'_>) -> bool {
+    if let Some(name) = node.text().and_then(|text| text.strip_prefix("$let.")) {
+        let named = context.lets.iter().find(|named| named.name == name);
+        return named.is_some_and(|named| matches!(named.kind, Some(Kind::List(_))));
+    }
     let name = node.text().and_then(|text| text.strip_prefix("$input."));
     let (Some(name), Some(inputs)) = (name, context.inputs) else {
         return false;

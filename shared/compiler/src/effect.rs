@@ -2,116 +2,112 @@
 
 use crate::Compiler;
 use crate::expression::Context;
+use crate::list::Listing;
 use crate::node::Node;
 use crate::table::Table;
-use aura_catalog::{Each, Effect, Model};
+use aura_catalog::{Effect, EffectVerb, EffectWrite, Let, Model};
+use aura_types::Slot;
 use aura_types::value::Kind;
-use aura_types::value::expression::Expression;
+use aura_types::value::expression::{Expression, Root};
 
-/// What an effect runs over.
-struct Loop {
-    each: Each,
-    /// The kind of `$item`, if there is one.
-    item: Option<Kind>,
-}
-
-/// The record that an effect writes.
-struct Subject<'m> {
-    model: &'m Model,
-    /// The reference that leads to it, unless the effect creates it.
-    update: Option<Expression>,
-}
+const VERBS: [&str; 3] = ["create", "update", "delete"];
+const ONE_VERB: &str = "an effect has one of `create`, `update` and `delete`, or only `require`";
 
 impl<'a> Compiler<'a> {
+    /// It adds its own `let` to `lets`.
     pub(super) fn effect(
         &self,
         node: &'a Node,
-        owner: &Model,
+        lets: &mut Vec<Let>,
         context: Context<'_>,
     ) -> Option<Effect> {
         let mut table = Table::of(node, self.problems)?;
-        let Loop { each, item } = match table.take("for_each") {
-            Some(node) => self.each(node, owner, context)?,
-            None => Loop {
-                each: Each::Once,
-                item: None,
-            },
+        let (each, item) = match table.take("for_each") {
+            Some(list) => Some(self.list(list, Listing::Looped, context)?).unzip(),
+            None => (None, None),
         };
         let context = Context {
             item: item.as_ref(),
             ..context
         };
-        let when = table
-            .list("when")
-            .iter()
-            .filter_map(|node| self.precondition(node, context))
-            .collect();
-        let Subject { model, update } = match (table.take("create"), table.take("update")) {
-            (Some(code), None) => Subject {
-                model: self.model_named(code)?,
-                update: None,
-            },
-            (None, Some(path)) => self.updated_record(path, context)?,
-            _ => {
-                return self
-                    .problems
-                    .at(node, Err("an effect has either `create` or `update`"));
-            }
-        };
+        let first_let = lets.len();
+        let in_reach = self.lets(&mut table, lets, context);
         let context = Context {
-            target: if update.is_some() { Some(model) } else { None },
+            lets: &in_reach,
             ..context
         };
-        let set = table
-            .require("set")
-            .map(|node| self.assignments(node, model, context));
+        let when = table.each("when", |node| Some(self.precondition(node, context)?.check));
+
+        let mut subject = None;
+        let has_verb = VERBS.iter().any(|key| node.member(key).is_some());
+        if has_verb || node.member("require").is_none() {
+            subject = Some(self.effect_subject(&mut table, context)?);
+        }
+        let context = match &subject {
+            Some((model, EffectVerb::Update(_) | EffectVerb::Delete(_))) => Context {
+                target: Some(model),
+                ..context
+            },
+            _ => context,
+        };
+        let require = table.each("require", |node| self.precondition(node, context));
+        let mut write = None;
+        if let Some((model, verb)) = subject {
+            let mut set = Vec::new();
+            if !matches!(verb, EffectVerb::Delete(_))
+                && let Some(node) = table.require("set")
+            {
+                set = self.assignments(node, model, context);
+            }
+            let model = model.id;
+            write = Some(EffectWrite { model, verb, set });
+        }
         table.finish();
         Some(Effect {
             each,
+            lets: first_let..lets.len(),
             when,
-            model: model.id,
-            update,
-            set: set?,
+            require,
+            write,
         })
     }
 
-    fn updated_record(&self, path: &'a Node, context: Context<'_>) -> Option<Subject<'_>> {
-        let (target, kind) = self.variable(path, self.problems.text(path)?, context)?;
-        let Kind::Reference(model) = kind else {
-            return self.problems.at(
-                path,
-                Err("`update` needs a reference, such as $item.product"),
-            );
-        };
-        Some(Subject {
-            model: Model::among(&self.models, model)?,
-            update: Some(target),
-        })
-    }
-
-    fn each(&self, node: &'a Node, owner: &Model, context: Context<'_>) -> Option<Loop> {
-        if let Some(path) = node.text() {
-            return match self.variable(node, path, context)? {
-                (list, Kind::List(item)) => Some(Loop {
-                    each: Each::Given(list),
-                    item: Some(item.kind),
-                }),
-                _ => self.problems.at(
+    /// What the effect does, and to a record of which model.
+    fn effect_subject(
+        &self,
+        table: &mut Table<'a>,
+        context: Context<'_>,
+    ) -> Option<(&Model, EffectVerb)> {
+        let subject = match VERBS.map(|key| table.take(key)) {
+            [Some(code), None, None] => (self.model_named(code)?, EffectVerb::Create),
+            [None, Some(node), None] => {
+                let (model, reference) = self.reference(node, "update", context)?;
+                (model, EffectVerb::Update(reference))
+            }
+            [None, None, Some(node)] => {
+                let (model, reference) = self.reference(node, "delete", context)?;
+                self.problems.require(
                     node,
-                    Err("`for_each` needs a list parameter, or { model, by }"),
-                ),
-            };
-        }
-        let mut table = Table::of(node, self.problems)?;
-        let referring = self.referring(&mut table, Some(owner.id));
-        table.finish();
-        let (model, field) = referring?;
-        Some(Loop {
-            each: Each::Stored {
-                model: model.id,
-                by: field.slot,
-            },
-            item: Some(Kind::Reference(model.id)),
-        })
+                    reference != Root::Record(Slot::ID).into(),
+                    "a command deletes its own record with `type: delete`",
+                )?;
+                (model, EffectVerb::Delete(reference))
+            }
+            _ => return self.problems.refuse(table.node, ONE_VERB),
+        };
+        Some(subject)
+    }
+
+    fn reference(
+        &self,
+        node: &'a Node,
+        key: &str,
+        context: Context<'_>,
+    ) -> Option<(&Model, Expression)> {
+        let (reference, Kind::Reference(model)) = self.inferred(node, context)? else {
+            let message = format!("`{key}` needs a reference, such as $item.product");
+            return self.problems.refuse(node, message);
+        };
+        Some((Model::among(&self.models, model)?, reference))
     }
 }

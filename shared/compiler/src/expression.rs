@@ -3,9 +3,12 @@
 use crate::compiler::Compiler;
 use crate::node::{Node, Shape};
 use aura_catalog::{Alias, Model};
+use aura_types::Name;
 use aura_types::value::expression::Expression;
 use aura_types::value::{Json, Kind, Param, Rule, Value};
 use std::cell::RefCell;
+
+pub const NUMBER: Kind = Kind::Decimal { scale: None };
 
 /// What the expressions at some place in a definition may refer to.
 #[derive(Clone, Copy, Default)]
@@ -13,13 +16,25 @@ pub struct Context<'c> {
     pub inputs: Option<&'c [Param]>,
     pub record: Option<&'c Model>,
     pub target: Option<&'c Model>,
+    /// What a name with no `$` is a field of, where that is not `record`.
+    pub tested: Option<&'c Model>,
     pub item: Option<&'c Kind>,
+    pub lets: &'c [LetInReach],
     /// Whether a path may go on through a reference.
     pub follows: bool,
     /// Set for a caller's arguments, where `$user` and the like are plain text.
     pub is_literal: bool,
     /// Gathers what a caller gives in place of ids. Each becomes an input, which is named by its position.
     pub aliases: Option<&'c RefCell<Vec<Alias>>>,
+}
+
+#[derive(Clone)]
+pub struct LetInReach {
+    pub name: Name,
+    /// Among all those of its command.
+    pub position: usize,
+    /// `None` if its value has an error.
+    pub kind: Option<Kind>,
 }
 
 impl<'a> Compiler<'a> {
@@ -57,7 +72,7 @@ impl<'a> Compiler<'a> {
         let (expression, kind) = match &node.shape {
             Shape::Null => return Some(Expression::Literal(Value::Empty)),
             Shape::Text(text) if is_variable(text) => self.variable(node, text, context)?,
-            Shape::Map(_) if *wanted != Kind::Json => self.computed(node, context)?,
+            Shape::Map(_) if *wanted != Kind::Json => self.computed(node, Some(wanted), context)?,
             _ => return self.literal(node, wanted).map(Expression::Literal),
         };
         if *wanted == Kind::Datetime && kind == Kind::Date {
@@ -76,6 +91,25 @@ impl<'a> Compiler<'a> {
             );
         }
         Some(expression)
+    }
+
+    /// An expression where no kind is expected, with the kind that it has.
+    pub(super) fn inferred(
+        &self,
+        node: &'a Node,
+        context: Context<'_>,
+    ) -> Option<(Expression, Kind)> {
+        let kind = match &node.shape {
+            Shape::Text(text) if is_variable(text) => return self.variable(node, text, context),
+            Shape::Map(_) => return self.computed(node, None, context),
+            Shape::Text(_) => Kind::String,
+            Shape::Number(_) => NUMBER,
+            Shape::Bool(_) => Kind::Boolean,
+            Shape::Null | Shape::List(_) => {
+                return self.problems.refuse(node, "expected a single value here");
+            }
+        };
+        Some((Expression::Literal(self.literal(node, &kind)?), kind))
     }
 
     fn kind_name(&self, kind: &Kind) -> String {
@@ -100,5 +134,14 @@ fn unescaped(text: &str) -> &str {
     match text.strip_prefix('$') {
         Some(rest) if rest.starts_with('$') => rest,
         _ => text,
+    }
+}
+
+/// Whether it is written out, and so takes the kind that its place needs.
+pub fn is_literal(node: &Node) -> bool {
+    match &node.shape {
+        Shape::Text(text) => !is_variable(text),
+        Shape::Map(_) => false,
+        _ => true,
     }
 }

@@ -3,6 +3,7 @@
 //! Start at `app.rs`, which names the steps in order.
 
 mod app;
+mod check;
 mod command;
 mod compiler;
 mod computed;
@@ -14,6 +15,8 @@ mod field;
 mod http;
 mod ids;
 mod input;
+mod lets;
+mod list;
 mod lookup;
 mod model;
 mod node;
@@ -24,12 +27,14 @@ mod query;
 mod role;
 mod search;
 mod sensitive;
+mod sequence;
 mod service;
 mod settings;
 mod size;
 mod soundness;
 mod source;
 mod table;
+mod upsert;
 mod variable;
 mod write;
 

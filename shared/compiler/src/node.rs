@@ -39,6 +39,14 @@ impl Node {
         }
     }
 
+    /// For a message: a scalar's text, or else its JSON.
+    pub fn label(&self) -> String {
+        match self.text() {
+            Some(text) => text.to_owned(),
+            None => self.json().to_string(),
+        }
+    }
+
     pub fn members(&self) -> &[(Node, Node)] {
         if let Shape::Map(members) = &self.shape {
             members

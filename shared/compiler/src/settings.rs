@@ -19,6 +19,15 @@ impl<'a> Compiler<'a> {
         self.settings.approval_from = table
             .choice("approval_from", &APPROVAL_LEVELS)
             .unwrap_or(Risk::L3);
+        if let Some(node) = table.take("approval_over")
+            && let Some(count) = self.problems.count(node)
+            && self
+                .problems
+                .require(node, count > 0, "`approval_over` is 1 or more")
+                .is_some()
+        {
+            self.settings.approval_over = count;
+        }
         self.settings.require_verified_email = table.flag("require_verified_email");
         table.finish();
     }

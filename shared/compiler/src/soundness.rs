@@ -2,7 +2,8 @@
 
 use crate::compiler::Compiler;
 use crate::node::Node;
-use aura_catalog::{Command, Each, Model, Tool, Verb};
+use aura_catalog::{Command, EffectVerb, Model, Tool, Verb};
+use aura_types::value::expression::Source;
 use aura_types::{ModelId, Slot};
 
 impl Compiler<'_> {
@@ -15,10 +16,10 @@ impl Compiler<'_> {
         for param in &tool.inputs {
             reached.extend(param.kind().references());
         }
-        for effect in &command.effects {
-            reached.push(effect.model);
-            if let Each::Stored { model, .. } = effect.each {
-                reached.push(model);
+        reached.extend(command.effect_writes().map(|write| write.model));
+        for source in command.all_sources() {
+            if let Source::List(list) = source {
+                reached.push(list.model);
             }
         }
         if reached.into_iter().any(|model| self.is_in_vault(model)) {
@@ -38,11 +39,16 @@ impl Compiler<'_> {
         if command.verb == Verb::Delete && !own.is_empty() {
             self.problems.add(at, "a delete takes no `input_fields`");
         }
-        for effect in &command.effects {
+        for effect in command.effect_writes() {
             let written: Vec<_> = effect.set.iter().map(|(slot, _)| *slot).collect();
-            self.check_written_fields(at, effect.model, effect.update.is_none(), &written);
+            self.check_written_fields(
+                at,
+                effect.model,
+                effect.verb == EffectVerb::Create,
+                &written,
+            );
         }
-        self.check_written_fields(at, command.model, command.verb == Verb::Create, &own);
+        self.check_written_fields(at, command.model, command.verb.may_create(), &own);
     }
 
     fn check_written_fields(&self, at: &Node, model: ModelId, creates: bool, written: &[Slot]) {

@@ -5,7 +5,9 @@ use crate::problem::Problems;
 use aura_types::{Name, suggest};
 use std::str::FromStr;
 
-const MAY_BE_BLANK: [&str; 10] = [
+const MAY_BE_BLANK: [&str; 12] = [
+    "then",
+    "else",
     "description",
     "agent_hint",
     "default",
@@ -24,6 +26,8 @@ pub struct Table<'a> {
     pub node: &'a Node,
     problems: &'a Problems<'a>,
     known: Vec<&'static str>,
+    /// Set once the mapping as a whole has been reported.
+    is_skipped: bool,
 }
 
 impl<'a> Table<'a> {
@@ -37,6 +41,7 @@ impl<'a> Table<'a> {
             node,
             problems,
             known: Vec::new(),
+            is_skipped: false,
         })
     }
 
@@ -155,7 +160,15 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// Leaves the keys that have not been read unreported.
+    pub fn skip_rest(&mut self) {
+        self.is_skipped = true;
+    }
+
     pub fn finish(self) {
+        if self.is_skipped {
+            return;
+        }
         for (key, _) in self.node.members() {
             if let Some(name) = self.problems.text(key)
                 && !self.known.contains(&name)

@@ -4,13 +4,13 @@ use crate::compiler::Compiler;
 use crate::expression::Context;
 use crate::node::Node;
 use aura_catalog::{Field, Model};
-use aura_types::value::expression::{Expression, Root};
-use aura_types::value::{Kind, Param};
+use aura_types::value::expression::{Expression, Root, Unit};
+use aura_types::value::{Kind, Param, Value};
 use aura_types::{Slot, limits};
 use std::str::Split;
 
-const DAYS_IN_WEEK: i32 = 7;
-const MONTHS_IN_YEAR: i32 = 12;
+const DAYS_IN_WEEK: i64 = 7;
+const MONTHS_IN_YEAR: i64 = 12;
 
 impl Compiler<'_> {
     pub(super) fn variable(
@@ -21,25 +21,50 @@ impl Compiler<'_> {
     ) -> Option<(Expression, Kind)> {
         if let Some(offset) = text.strip_prefix("$today") {
             let help = "write an offset as in $today+7d, $today-2w, $today+1M or $today+1y";
-            let day = self.problems.at(node, today(offset).ok_or(help))?;
-            return Some((day, Kind::Date));
+            let day = moved(Expression::Today, offset).ok_or(help);
+            return Some((self.problems.at(node, day)?, Kind::Date));
+        }
+        if let Some(offset) = text.strip_prefix("$now") {
+            let help =
+                "write an offset as in $now+30m, $now-4h, $now+3d, $now+2w, $now+1M or $now+1y";
+            let time = moved(Expression::Now, offset).ok_or(help);
+            return Some((self.problems.at(node, time)?, Kind::Datetime));
         }
         match text {
             "$user" => Some((Expression::User, Kind::User)),
             "$user.email" => Some((Expression::UserEmail, Kind::Email)),
-            "$now" => Some((Expression::Now, Kind::Datetime)),
-            _ => self.variable_path(node, text, context),
+            _ => {
+                let mut steps = text.split('.');
+                let start = self.root(node, text, &mut steps, context)?;
+                self.path(node, start, steps, context)
+            }
         }
     }
 
-    fn variable_path(
+    /// A path with no `$`, such as `customer.name`, from the record that a condition is about.
+    pub(super) fn field_path(
         &self,
         node: &Node,
         text: &str,
         context: Context<'_>,
     ) -> Option<(Expression, Kind)> {
+        let Some(model) = context.tested else {
+            return self.variable(node, &format!("$record.{text}"), context);
+        };
         let mut steps = text.split('.');
-        let (root, mut kind) = self.root(node, text, &mut steps, context)?;
+        let start = self.field_root(node, model, steps.next(), |slot| {
+            Root::Tested(model.id, slot)
+        })?;
+        self.path(node, start, steps, context)
+    }
+
+    fn path(
+        &self,
+        node: &Node,
+        (root, mut kind): (Root, Kind),
+        steps: Split<'_, char>,
+        context: Context<'_>,
+    ) -> Option<(Expression, Kind)> {
         let mut through = Vec::new();
         for step in steps {
             self.problems.require(
@@ -82,7 +107,12 @@ impl Compiler<'_> {
         if start == "$target"
             && let Some(model) = context.target
         {
-            return self.field_root(node, model, steps.next(), Root::Target);
+            return self.field_root(node, model, steps.next(), |slot| {
+                Root::Target(model.id, slot)
+            });
+        }
+        if start == "$let" && !context.lets.is_empty() {
+            return self.let_root(node, steps.next().unwrap_or(""), context);
         }
         if start == "$item"
             && let Some(kind) = context.item
@@ -98,12 +128,22 @@ impl Compiler<'_> {
         None
     }
 
+    fn let_root(&self, node: &Node, name: &str, context: Context<'_>) -> Option<(Root, Kind)> {
+        let Some(named) = context.lets.iter().find(|named| named.name == name) else {
+            let names = context.lets.iter().map(|named| named.name.as_str());
+            self.problems.unknown(node, "`let`", name, names);
+            return None;
+        };
+        // One that has no kind has an error of its own.
+        Some((Root::Let(named.position), named.kind.clone()?))
+    }
+
     fn field_root(
         &self,
         node: &Node,
         model: &Model,
         code: Option<&str>,
-        root: fn(Slot) -> Root,
+        root: impl Fn(Slot) -> Root,
     ) -> Option<(Root, Kind)> {
         // A path that names no field is reported with the fields that it could name.
         let field = self.field_named(node, model, code.unwrap_or(""))?;
@@ -183,26 +223,38 @@ fn usable_variables(context: Context<'_>) -> Vec<&'static str> {
     if context.target.is_some() {
         names.push("$target");
     }
+    if !context.lets.is_empty() {
+        names.push("$let");
+    }
     names
 }
 
-/// `offset` is what follows `$today`, such as `+7d`.
-fn today(offset: &str) -> Option<Expression> {
+/// `offset` is what follows `$today` or `$now`, such as `+7d`.
+fn moved(start: Expression, offset: &str) -> Option<Expression> {
     let offset = offset.replace(' ', "");
     if offset.is_empty() {
-        return Some(Expression::Today { months: 0, days: 0 });
+        return Some(start);
     }
     let (amount, unit) = offset.split_at_checked(offset.len() - 1)?;
     if !amount.starts_with(['+', '-']) {
         return None;
     }
-    let amount = i32::from(amount.parse::<i16>().ok()?);
-    let (months, days) = match unit {
-        "d" => (0, amount),
-        "w" => (0, amount * DAYS_IN_WEEK),
-        "M" => (amount, 0),
-        "y" => (amount * MONTHS_IN_YEAR, 0),
+    let amount = i64::from(amount.parse::<i16>().ok()?);
+    let (amount, unit) = match unit {
+        "m" => (amount, Unit::Minutes),
+        "h" => (amount, Unit::Hours),
+        "d" => (amount, Unit::Days),
+        "w" => (amount * DAYS_IN_WEEK, Unit::Days),
+        "M" => (amount, Unit::Months),
+        "y" => (amount * MONTHS_IN_YEAR, Unit::Months),
         _ => return None,
     };
-    Some(Expression::Today { months, days })
+    if start == Expression::Today && !unit.is_of_calendar() {
+        return None;
+    }
+    Some(Expression::Shift {
+        start: Box::new(start),
+        by: Box::new(Expression::Literal(Value::Number(amount.into()))),
+        unit,
+    })
 }

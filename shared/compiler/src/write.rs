@@ -5,12 +5,10 @@ use crate::expression::Context;
 use crate::input::Inputs;
 use crate::node::{Node, all};
 use crate::table::Table;
-use aura_catalog::{Assignment, Command, Field, Model, Precondition, Risk, Verb, sequence};
+use aura_catalog::{Assignment, Command, Field, Model, Risk, Verb};
 use aura_types::Slot;
 use aura_types::value::Kind;
-use aura_types::value::condition::{Condition, Op};
-use aura_types::value::expression::Expression;
-use jiff::civil::Date;
+use aura_types::value::expression::Check;
 
 pub const LEVELS: [(&str, Risk); 5] = [
     ("L0", Risk::L0),
@@ -26,6 +24,7 @@ pub enum WriteType {
     Update,
     Delete,
     Transition,
+    Upsert,
 }
 
 impl<'a> Compiler<'a> {
@@ -45,9 +44,20 @@ impl<'a> Compiler<'a> {
             follows: true,
             ..Context::default()
         };
+        let mut lets = Vec::new();
+        let in_reach = self.lets(config, &mut lets, context);
+        let own_lets = lets.len();
+        let context = Context {
+            lets: &in_reach,
+            ..context
+        };
         let risk_when = table.each("risk_when", |node| self.risk_rule(node, model, context));
+        let approver = table
+            .take("approver")
+            .and_then(|node| self.expression(node, &Kind::User, context));
+        let undoable = table.take("undoable");
         let preconditions = config.each("preconditions", |node| self.precondition(node, context));
-        let effects = config.each("effects", |node| self.effect(node, model, context));
+        let effects = config.each("effects", |node| self.effect(node, &mut lets, context));
         let mut set = Vec::new();
         if kind != WriteType::Delete
             && let Some(node) = config.take("set")
@@ -59,20 +69,45 @@ impl<'a> Compiler<'a> {
             WriteType::Update => Verb::Update,
             WriteType::Delete => Verb::Delete,
             WriteType::Transition => self.transition(config, model)?,
+            WriteType::Upsert => {
+                Verb::Upsert(self.unique_match(config.require("match")?, model, &set, inputs)?)
+            }
         };
-        let command = Command {
+        let mut command = Command {
             model: model.id,
             verb,
             input_fields: inputs.fields.clone(),
+            lets,
+            own_lets,
             preconditions,
             set,
             effects,
             risk_when,
+            approver,
             approver_permission,
+            is_undoable: true,
         };
+        command.is_undoable = self.is_undoable(undoable, &command)?;
         let at = table.node.member("code").unwrap_or(table.node);
-        self.guard_sensitive(at, &command, &mut inputs.params);
+        self.guard_sensitive(at, &mut command, &mut inputs.params);
         Some(command)
+    }
+
+    /// To take back a gapless number would leave a gap.
+    fn is_undoable(&self, declared: Option<&Node>, command: &Command) -> Option<bool> {
+        let sequences = command.sequences();
+        let is_gapless = sequences.iter().any(|(_, sequence)| sequence.is_gapless);
+        let Some(node) = declared else {
+            return Some(!is_gapless);
+        };
+        let is_undoable = self.problems.flag(node)?;
+        if is_undoable && is_gapless {
+            self.problems.add(
+                node,
+                "a command that takes a gapless number cannot be undone",
+            );
+        }
+        Some(is_undoable)
     }
 
     fn transition(&self, config: &mut Table<'a>, model: &Model) -> Option<Verb> {
@@ -116,62 +151,11 @@ impl<'a> Compiler<'a> {
         field: &Field,
         context: Context<'_>,
     ) -> Option<Assignment> {
-        if node.member("sequence").is_none() {
-            let value = self.assignable(node, &field.param.rule, context)?;
-            return Some(Assignment::Value(value));
+        if node.member("sequence").is_some() {
+            return self.sequence(node, field).map(Assignment::Sequence);
         }
-        let mut table = Table::of(node, self.problems)?;
-        let pattern = table.text("sequence")?;
-        table.finish();
-        let example = self
-            .problems
-            .at(node, sequence::format(&pattern, 1, Date::ZERO))?;
-        if let Err(fault) = field.kind().parse(&example.into(), &self.settings.zone) {
-            return self
-                .problems
-                .refuse(node, format!("`{}` {fault}", field.code()));
-        }
-        Some(Assignment::Sequence(pattern))
-    }
-
-    pub(super) fn precondition(
-        &self,
-        node: &'a Node,
-        context: Context<'_>,
-    ) -> Option<Precondition> {
-        let mut table = Table::of(node, self.problems)?;
-        let field = table.require("field");
-        let subject = field.and_then(|field| self.subject(field, context));
-        // The subject is an expression and no field, so the condition's slot is never read.
-        let tested = subject.as_ref().map(|(_, kind)| (Slot::ID, kind.clone()));
-        let condition = self.condition(&mut table, tested, context);
-        let message = table.text("message");
-        table.finish();
-
-        let (subject, _) = subject?;
-        let condition = condition?;
-        let message = match message {
-            Some(message) => message.into(),
-            None => usual_message(node, field?, condition.op),
-        };
-        Some(Precondition {
-            subject,
-            condition,
-            message,
-        })
-    }
-
-    /// What a precondition tests: a computed value, a variable, or a path from the record.
-    fn subject(&self, node: &'a Node, context: Context<'_>) -> Option<(Expression, Kind)> {
-        if !node.members().is_empty() {
-            return self.computed(node, context);
-        }
-        let path = self.problems.text(node)?;
-        if path.starts_with('$') {
-            self.variable(node, path, context)
-        } else {
-            self.variable(node, &format!("$record.{path}"), context)
-        }
+        self.assignable(node, &field.param.rule, context)
+            .map(Assignment::Value)
     }
 
     fn risk_rule(
@@ -179,27 +163,15 @@ impl<'a> Compiler<'a> {
         node: &'a Node,
         model: &Model,
         context: Context<'_>,
-    ) -> Option<(Condition<Expression>, Risk)> {
+    ) -> Option<(Check, Risk)> {
         let mut table = Table::of(node, self.problems)?;
-        let condition = self.own_condition(&mut table, model, context);
+        let context = Context {
+            tested: Some(model),
+            ..context
+        };
+        let check = self.check(&mut table, context);
         let level = table.required_choice("level", &LEVELS);
         table.finish();
-        Some((condition?, level?))
-    }
-}
-
-/// What a precondition that has no `message` tells the caller.
-fn usual_message(precondition: &Node, field: &Node, op: Op) -> String {
-    let subject = match field.text() {
-        Some(path) => path.to_owned(),
-        None => field.json().to_string(),
-    };
-    let op = op.name();
-    match precondition
-        .member("value")
-        .or(precondition.member("values"))
-    {
-        Some(operands) => format!("This needs `{subject}` {op} {}.", operands.json()),
-        None => format!("This needs `{subject}` {op}."),
+        Some((check?, level?))
     }
 }

@@ -1,7 +1,8 @@
 //! Numbers for `sequence` values. An instance leases them in blocks, so they are unique but may have gaps.
 
+use crate::counter::Counter;
 use crate::instance::Instance;
-use aura_store::{Expect, Key, Reader, Transaction, Try, retry};
+use aura_store::{Expect, Key, Reader, Stamp, Transaction, Try, retry};
 use aura_types::Result;
 use parking_lot::Mutex;
 use std::collections::{BTreeSet, HashMap};
@@ -23,10 +24,11 @@ struct Lease {
     last_block: tokio::sync::Mutex<Option<Block>>,
 }
 
-#[derive(Clone, Copy)]
 struct Block {
     taken_at: Instant,
-    size: u64,
+    numbers: RangeInclusive<u64>,
+    /// The sequence's item as this block left it. Unless another instance has come since, the next block needs no read.
+    stored: (Counter, Stamp),
 }
 
 /// A number that a plan has taken.
@@ -58,34 +60,51 @@ pub async fn take(instance: &Instance, reader: &Reader<'_>, sequence: Key) -> Re
         if let Some(value) = lease.free.lock().pop_first() {
             return Ok(Number { sequence, value });
         }
-        let size = match *last_block {
-            Some(block) if block.taken_at.elapsed() < BUSY => (block.size * 2).min(LARGEST_BLOCK),
+        let size = match &*last_block {
+            Some(block) if block.taken_at.elapsed() < BUSY => {
+                (block.numbers.clone().count() as u64 * 2).min(LARGEST_BLOCK)
+            }
             _ => 1,
         };
-        let numbers = retry(|| reserve(instance, reader, &sequence, size)).await?;
-        lease.free.lock().extend(numbers);
-        *last_block = Some(Block {
-            taken_at: Instant::now(),
-            size,
-        });
+        let mut first_try = Try::Again;
+        if let Some(block) = last_block.take() {
+            first_try = reserve(instance, &sequence, Some(block.stored), size).await?;
+        }
+        let block = match first_try {
+            Try::Done(block) => block,
+            Try::Again => {
+                retry(|| async {
+                    let stored = reader.load(sequence.clone()).await?;
+                    reserve(instance, &sequence, stored, size).await
+                })
+                .await?
+            }
+        };
+        lease.free.lock().extend(block.numbers.clone());
+        *last_block = Some(block);
     }
 }
 
 async fn reserve(
     instance: &Instance,
-    reader: &Reader<'_>,
     sequence: &Key,
+    stored: Option<(Counter, Stamp)>,
     size: u64,
-) -> Result<Try<RangeInclusive<u64>>> {
-    let (leased, stamp) = reader.load::<u64>(sequence.clone()).await?.unzip();
-    let leased = leased.unwrap_or(0);
+) -> Result<Try<Block>> {
+    let (counter, stamp) = stored.unzip();
+    let mut counter = counter.unwrap_or_default();
+    let first = counter.last(None) + 1;
+    counter.advance(None, size);
     let mut transaction = Transaction::default();
-    transaction.put(sequence.clone(), Expect::unchanged(stamp), &(leased + size))?;
-    if instance.lands(transaction).await? {
-        Ok(Try::Done(leased + 1..=leased + size))
-    } else {
-        Ok(Try::Again)
+    let stamp = transaction.put(sequence.clone(), Expect::unchanged(stamp), &counter)?;
+    if !instance.lands(transaction).await? {
+        return Ok(Try::Again);
     }
+    Ok(Try::Done(Block {
+        taken_at: Instant::now(),
+        numbers: first..=counter.last(None),
+        stored: (counter, stamp),
+    }))
 }
 
 fn lease(instance: &Instance, sequence: Key) -> Arc<Lease> {

@@ -9,6 +9,7 @@ pub mod app;
 pub mod authorize;
 pub mod builtin;
 pub mod call;
+mod counter;
 #[cfg(doctest)]
 mod guarantees;
 pub mod history;

@@ -35,12 +35,11 @@ pub async fn show_planned(
     }
     match outcome.subject {
         Subject::Record(model, record) => {
-            let mut planned = Planned::of(written);
-            if planned.after(model, record.id()).is_none() {
-                // A record that is deleted shows as the caller saw it before.
-                planned = Planned::default();
-            }
-            show_record(access, &planned, model, record, outcome.is_fresh, output).await
+            show_record(access, written, model, record, outcome.is_fresh, output).await
+        }
+        Subject::Upserted(model, record, created) => {
+            let output = output.with("created", &created)?;
+            show_record(access, written, model, record, outcome.is_fresh, output).await
         }
         Subject::Answer(json) => output.with_members(json.as_bytes()),
         Subject::Member(member, json) => Ok(output.with_raw(&member, json.as_bytes())),
@@ -60,7 +59,7 @@ pub async fn show_planned(
 
 async fn show_record(
     access: &Access<'_>,
-    planned: &Planned,
+    written: &Written,
     model: ModelId,
     record: Record,
     is_fresh: bool,
@@ -68,6 +67,11 @@ async fn show_record(
 ) -> Result<Output> {
     let id = record.id();
     let version = record.version();
+    let mut planned = &Planned::of(written);
+    if planned.after(model, id).is_none() {
+        // A record that is deleted shows as the caller saw it before.
+        planned = Planned::NOTHING;
+    }
     if let Some(model) = Model::among(&access.catalog().models, model)
         && let Some(member) = access.member_at(record.vault())
         && member.caller().holds(&model.read_permission)

@@ -44,6 +44,8 @@ pub struct Error {
 enum Detail {
     Faults(Vec<Fault>),
     LacksWriteScope,
+    /// The message ends, from this byte on, with values that only its caller is known to be allowed to see.
+    ValuesFrom(usize),
 }
 
 /// One line of an error's message, with the arguments or fields that it is about.
@@ -115,6 +117,34 @@ impl Error {
 
     pub fn is_for_lack_of_write_scope(&self) -> bool {
         matches!(self.detail.as_deref(), Some(Detail::LacksWriteScope))
+    }
+
+    /// Adds values that the caller may see, and that a reader of the trail perhaps may not.
+    pub fn showing(mut self, values: &str) -> Self {
+        let start = self.message.len();
+        self.message = format!("{} {values}", self.message);
+        self.with(Detail::ValuesFrom(start))
+    }
+
+    /// The error as it is stored.
+    pub fn without_values(mut self) -> Self {
+        if let Some(Detail::ValuesFrom(start)) = self.detail.as_deref() {
+            self.message.truncate(*start);
+            self.detail = None;
+        }
+        self
+    }
+
+    /// Starts the message with the part of a call that it is about, such as an item of a list.
+    pub fn within(mut self, part: impl Display) -> Self {
+        let prefix = format!("{part}: ");
+        self.message.insert_str(0, &prefix);
+        match self.detail.as_deref_mut() {
+            Some(Detail::ValuesFrom(start)) => *start += prefix.len(),
+            Some(Detail::Faults(_)) => self.detail = None,
+            Some(Detail::LacksWriteScope) | None => {}
+        }
+        self
     }
 
     fn with(self, detail: Detail) -> Self {

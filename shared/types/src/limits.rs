@@ -10,6 +10,11 @@ pub const RECORD_BYTES: usize = 100 * 1024;
 pub const CHANGED_RECORDS: usize = 1000;
 /// What those records take before the call, and likewise after it. So whatever a call may do, its undo may too.
 pub const CHANGED_BYTES: usize = 16 * 1024 * 1024;
+/// The commands that one batch runs.
+pub const BATCH_COMMANDS: usize = 1000;
+/// What they write, where a record counts once for each command that writes it.
+pub const BATCH_WRITES: usize = 10 * CHANGED_RECORDS;
+pub const BATCH_BYTES: usize = 2 * CHANGED_BYTES;
 /// The indexes, unique rules, running totals and references of one model.
 pub const MODEL_INDEXES: usize = 100;
 pub const JSON_DEPTH: usize = 32;
@@ -166,6 +171,7 @@ pub const HEAVY_WAIT: Duration = Duration::from_secs(5);
 /// Many records are read in pieces of about this size.
 pub const PIECE_BYTES: usize = 2 * 1024 * 1024;
 /// What a call may keep of the records that a command works on.
+pub const KEPT_RECORDS: usize = 200_000;
 pub const KEPT_BYTES: usize = 16 * 1024 * 1024;
 
 /// Sign-ins to one tenant that may wait for their password to be checked, and to all tenants.

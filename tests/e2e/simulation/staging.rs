@@ -7,9 +7,7 @@ use crate::aws::crashes::{Crash, Crasher, remains};
 use crate::aws::{Emulator, store};
 use async_trait::async_trait;
 use aura_core::store::limits::TRANSACTION_ITEMS;
-use aura_core::store::{
-    Action, Expect, Item, Key, Page, Range, Stamp, Store, StoreError, Write,
-};
+use aura_core::store::{Action, Expect, Item, Key, Page, Range, Stamp, Store, StoreError, Write};
 use aura_dynamodb::{DynamoStore, Tables};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};

@@ -2,24 +2,14 @@
 
 use super::draft::{Draft, QueryCompiler};
 use super::path::Subject;
+use crate::condition::{Combination, Form};
 use crate::node::Node;
 use crate::table::Table;
 use aura_catalog::{Derivation, Field, Has, Model, Parent};
 use aura_types::value::Kind;
-use aura_types::value::condition::Op;
 use aura_types::value::expression::Expression;
 use aura_types::value::filter::{Comparison, Filter};
 use aura_types::{Slot, limits};
-
-type Combine = fn(Vec<Filter<Expression>>) -> Filter<Expression>;
-
-const COMBINATIONS: [(&str, Combine); 3] = [
-    ("any", Filter::Any),
-    ("all", Filter::All),
-    ("not", Filter::Not),
-];
-/// What other languages call them.
-const COMBINATIONS_ELSEWHERE: [(&str, &str); 2] = [("or", "any"), ("and", "all")];
 
 /// What the names in some conditions stand for.
 pub enum Names<'n, 'm> {
@@ -55,68 +45,30 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
             self.within(node, self.conditions, limits::CALL_CONDITIONS, "conditions")?;
         }
         let mut table = Table::of(node, self.problems)?;
-        self.refuse_other_forms(node, names)?;
-        let combination = COMBINATIONS
-            .into_iter()
-            .find(|(key, _)| node.member(key).is_some());
-        let filter = if let Some((key, combine)) = combination {
-            self.combined(table.take(key)?, names).map(combine)
-        } else if node.member("has").is_some() {
-            self.has(table.take("has")?, names)
-        } else if node.member("other_field").is_some() {
-            self.comparison(&mut table, names)
-        } else {
-            self.condition(&mut table, names)
+        let filter = match self.compiler.form(node, |name| names.has(name))? {
+            Form::Field => self.condition(&mut table, names),
+            Form::Fields => self.comparison(&mut table, names),
+            Form::Has => self.has(table.take("has")?, names),
+            Form::Combined(combination) => {
+                self.combined(combination, table.take(combination.key())?, names)
+            }
         };
         table.finish();
         filter
     }
 
-    /// Tells how to write what was meant, if the condition has a form that is usual elsewhere.
-    fn refuse_other_forms(&self, node: &Node, names: &Names<'_, '_>) -> Option<()> {
-        if node.members().is_empty() {
-            return self
-                .problems
-                .refuse(node, "the condition is empty; leave it out, or fill it in");
-        }
-        let ours = ["field", "any", "all", "not", "has"];
-        let forms = ours.iter().filter(|key| node.member(key).is_some()).count();
-        if forms > 1 {
-            let message = "a condition has one of `field`, `any`, `all`, `not` and `has`";
-            let help = "give each as an item of the list";
-            self.problems.advise(node, message, help);
-            return None;
-        }
-        if forms == 1 {
-            return Some(());
-        }
-        for (key, _) in node.members() {
-            let name = key.text().unwrap_or_default();
-            let bare = name.trim_start_matches(['$', '_']);
-            let mut elsewhere = COMBINATIONS_ELSEWHERE.iter();
-            let help = match elsewhere.find(|(other, _)| other.eq_ignore_ascii_case(bare)) {
-                Some((_, ours)) => format!(r#"write {{"{ours}": [...]}}"#),
-                None if names.has(name) => {
-                    format!(r#"write {{"field": "{name}", "op": "eq", "value": ...}}"#)
-                }
-                None => continue,
-            };
-            self.problems
-                .advise(key, format!("unknown key `{name}`"), help);
-            return None;
-        }
-        Some(())
-    }
-
     fn combined(
         &mut self,
+        combination: Combination,
         list: &'a Node,
         names: &mut Names<'_, '_>,
-    ) -> Option<Vec<Filter<Expression>>> {
-        let has_items = !list.items().is_empty();
-        self.problems
-            .require(list, has_items, "expected one condition or more")?;
-        Some(self.filters(list.items(), names))
+    ) -> Option<Filter<Expression>> {
+        let parts = self.filters(self.compiler.some_conditions(list)?, names);
+        Some(match combination {
+            Combination::Any => Filter::Any(parts),
+            Combination::All => Filter::All(parts),
+            Combination::Not => Filter::Not(parts),
+        })
     }
 
     fn condition(
@@ -149,24 +101,11 @@ impl<'c, 'a> QueryCompiler<'c, 'a> {
         let other_node = table.require("other_field")?;
         let column = self.subject(field?, names)?.column;
         let other = self.subject(other_node, names)?.column;
-        let op = self.compiler.op(op_node?)?;
-        if op.takes_list() || matches!(op, Op::IsNull | Op::NotNull) {
-            let message = format!("`{}` cannot compare two fields", op.name());
-            return self.problems.refuse(op_node?, message);
-        }
-        self.problems
-            .at(op_node?, op.operand_kind(&column.kind, 1))?;
-        let are_times = column.kind.is_time() && other.kind.is_time();
-        if !are_times && !column.kind.accepts(&other.kind) {
-            let message = format!(
-                "`{}` is of type {}, and `{}` of type {}",
-                column.label,
-                column.kind.name(),
-                other.label,
-                other.kind.name()
-            );
-            return self.problems.refuse(other_node, message);
-        }
+        let op = self.compiler.op_between(
+            op_node?,
+            (field?, &column.kind),
+            (other_node, &other.kind),
+        )?;
         Some(Filter::Fields(Comparison {
             slot: column.slot,
             op,

@@ -8,6 +8,7 @@ use crate::expression::Context;
 use crate::node::Node;
 use crate::table::Table;
 use aura_catalog::{Action, Derivation, Model, Query, Risk, Tool};
+use aura_types::value::expression::HasSources;
 use aura_types::value::{Param, text};
 use aura_types::{Name, Permission};
 

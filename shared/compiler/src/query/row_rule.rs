@@ -8,7 +8,7 @@ use crate::node::Node;
 use crate::table::Table;
 use aura_catalog::{CompoundRule, Model, Parent, RowRule, Selection};
 use aura_types::value::condition::Condition;
-use aura_types::value::expression::{Expression, Root};
+use aura_types::value::expression::{Expression, HasSources, Root};
 use aura_types::value::filter::Filter;
 use aura_types::{ModelId, Slot, limits};
 use std::{iter, mem};

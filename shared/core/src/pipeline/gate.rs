@@ -40,6 +40,9 @@ async fn gate_write(
     key: Option<&Key>,
 ) -> Result<Commit> {
     let needs_approval = access.catalog().settings.holds(proposal.risk);
+    if needs_approval {
+        approvals::require_someone_to_decide(access, &mut proposal).await?;
+    }
     if access.options().dry_run {
         rehearse(access, &mut proposal).await?;
         return preview(access, proposal, needs_approval).await;

@@ -1,7 +1,7 @@
 //! Hands the call to its planner.
 
 use crate::builtins;
-use aura_catalog::{Action, Command};
+use aura_catalog::Action;
 use aura_engine::access::Access;
 use aura_engine::plan::Plan;
 use aura_engine::{query, record};
@@ -20,7 +20,7 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
         Action::Query(named) => {
             Plan::Read(Box::pin(query::answer(access, named, arguments)).await?)
         }
-        Action::Write(command) => Box::pin(plan_command(access, command, arguments)).await?,
+        Action::Write(_) => Plan::Write(Box::new(Box::pin(record::run(access, arguments)).await?)),
         Action::Http(http) => Box::pin(services::plan(access, http, arguments)).await?,
         Action::Builtin(builtin) => {
             (builtins::registered(*builtin)?.plan)(access, arguments).await?
@@ -28,12 +28,7 @@ pub(super) async fn plan(access: &Access<'_>, arguments: &Value) -> Result<Plan>
     };
     if let Plan::Write(write) = &mut plan {
         write.proposal.risk = write.proposal.risk.max(tool.risk);
+        undo::keep(access, &mut write.proposal)?;
     }
     Ok(plan)
-}
-
-async fn plan_command(access: &Access<'_>, command: &Command, arguments: &Value) -> Result<Plan> {
-    let mut write = record::run(access, command, arguments).await?;
-    undo::keep(access, command, arguments, &mut write.proposal)?;
-    Ok(Plan::Write(Box::new(write)))
 }

@@ -60,7 +60,9 @@ fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
         redact::redact_named(catalog, &mut row.arguments);
     }
     let journal = row.journal.take();
-    row.undoable = journal.is_some() && access.now() < row.time + limits::UNDO_LIFE;
+    row.undoable = journal.is_some()
+        && access.now() < row.time + limits::UNDO_LIFE
+        && catalog.tool(row.tool_code()).is_none_or(Tool::is_undoable);
     if is_own {
         return Ok(row);
     }
@@ -226,7 +228,7 @@ fn sees_all_of(caller: &Caller, model: &Model) -> bool {
 fn sees_all_rows(caller: &Caller, tool: &Tool, model: &Model) -> bool {
     let mut reached = match &tool.action {
         Action::Query(query) => query.models(),
-        Action::Write(command) => command.effects.iter().map(|effect| effect.model).collect(),
+        Action::Write(command) => command.effect_writes().map(|write| write.model).collect(),
         _ => Vec::new(),
     };
     for param in &tool.inputs {

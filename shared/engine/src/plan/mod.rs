@@ -1,5 +1,6 @@
 //! What a call would answer and write. Planning changes nothing, so a plan can be previewed, held or made again.
 
+mod approver;
 mod commit;
 mod gated;
 mod outcome;
@@ -8,14 +9,15 @@ mod task;
 mod write;
 mod written;
 
+pub use approver::Approver;
 pub use commit::{Approved, Commit, Effects};
 pub use gated::{Held, Preview};
-pub use outcome::Outcome;
 pub(crate) use outcome::Subject;
+pub use outcome::{Done, Outcome};
 pub use planned::Planned;
 pub use task::{Finished, ServiceRequest, Task, TaskContext};
 pub use write::{Proposal, ReadVersion, Write};
-pub use written::{Tested, Written, WrittenRecord};
+pub use written::{Tested, Written, WrittenCall, WrittenRecord};
 
 use crate::call::Output;
 use aura_types::CallId;

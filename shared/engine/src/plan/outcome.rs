@@ -31,6 +31,18 @@ pub(crate) enum Subject {
     Sent(CallId),
     /// The JSON text of an answer that is the same for every reader.
     Answer(String),
+    /// With whether the record was created.
+    Upserted(ModelId, #[serde(with = "records::nested")] Record, bool),
+}
+
+/// The record that a command leaves, or that it has deleted.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Done {
+    pub model: ModelId,
+    #[serde(with = "records::nested")]
+    pub record: Record,
+    /// Only an upsert tells it.
+    pub created: Option<bool>,
 }
 
 impl Stored for Outcome {
@@ -47,8 +59,12 @@ impl Outcome {
         }
     }
 
-    pub fn record(summary: String, model: ModelId, record: Record) -> Self {
-        Self::new(summary, Subject::Record(model, record))
+    pub fn record(summary: String, done: Done) -> Self {
+        let subject = match done.created {
+            Some(created) => Subject::Upserted(done.model, done.record, created),
+            None => Subject::Record(done.model, done.record),
+        };
+        Self::new(summary, subject)
     }
 
     pub fn answer(summary: String, answer: &impl Serialize) -> Result<Self> {

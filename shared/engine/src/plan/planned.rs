@@ -43,6 +43,16 @@ impl Planned {
         edits.records.insert(id, after);
     }
 
+    /// Takes a record's edits back, so that it is seen as it is stored.
+    pub fn forget(&mut self, model: ModelId, id: Id) {
+        if let Some(edits) = self.models.get_mut(&model) {
+            edits.records.remove(&id);
+            if edits.records.is_empty() {
+                self.models.remove(&model);
+            }
+        }
+    }
+
     pub fn changes(&self, model: ModelId) -> bool {
         self.models.contains_key(&model)
     }

@@ -1,11 +1,12 @@
 //! A write that has yet to pass the gate.
 
-use super::{Effects, Outcome, Written};
+use super::{Approver, Effects, Outcome, Written};
 use crate::trail::Mention;
 use aura_catalog::Risk;
 use aura_store::codec;
-use aura_types::{CallId, Permission, Result};
+use aura_types::{CallId, Result};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 pub struct Write {
     /// Its result, if it goes ahead.
@@ -19,7 +20,8 @@ pub struct Proposal {
     pub effects: Effects,
     /// The pipeline raises it to the tool's own level, if that is higher.
     pub risk: Risk,
-    pub approver_permission: Option<Permission>,
+    /// Whoever approves it must be each of these. With none, the usual people decide.
+    pub approvers: BTreeSet<Approver>,
     /// What it does in plain words, for whoever previews or approves it.
     pub summary: Vec<String>,
     pub read_versions: Vec<ReadVersion>,

@@ -1,13 +1,28 @@
 //! What a plan does to records, and what its conditions relied on. Undo and approvals each derive their part from it.
 
-use aura_types::value::Record;
-use aura_types::{Id, ModelId};
+use aura_catalog::Risk;
+use aura_types::value::{Record, Value};
+use aura_types::{Id, ModelId, Name, Slot};
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Written {
     /// The call's own record comes first.
     pub records: Vec<WrittenRecord>,
     pub tested: Tested,
+    /// The commands that it runs, in order. Only a batch has several, and an undo has none.
+    pub calls: Vec<WrittenCall>,
+}
+
+/// What one command does, to the records as those before it leave them.
+pub struct WrittenCall {
+    pub tool: Name,
+    pub arguments: Arc<Value>,
+    /// The fields of its own record that its caller gave or cleared.
+    pub given: Vec<Slot>,
+    pub risk: Risk,
+    /// Its own record comes first.
+    pub records: Vec<WrittenRecord>,
 }
 
 pub struct WrittenRecord {

@@ -5,7 +5,7 @@ use crate::access::{Access, KnownParents};
 use crate::record::View;
 use aura_catalog::{Join, Parent};
 use aura_types::value::condition::{Condition, Op};
-use aura_types::value::expression::{Expression, Root, Scope};
+use aura_types::value::expression::{Expression, HasSources, Root, Scope};
 use aura_types::value::filter::Filter;
 use aura_types::value::{Record, Value};
 use aura_types::{Code, Id, Result, Slot, limits};
@@ -201,6 +201,14 @@ impl<'b> Binder<'b> {
     }
 
     fn is_given(&self, operand: &Expression) -> bool {
+        // These say themselves what stands in for an argument that is not given.
+        match operand {
+            Expression::Coalesce(choices) => {
+                return choices.iter().any(|choice| self.is_given(choice));
+            }
+            Expression::If { .. } => return true,
+            _ => {}
+        }
         let is_missing = |root: &Root| matches!(root, Root::Input(name) if self.scope.input.get(name).is_empty());
         !operand.reads(&|root, _| is_missing(root))
     }

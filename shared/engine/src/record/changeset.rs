@@ -1,25 +1,25 @@
-//! The records that one call reads, and its edits of them.
+//! The records that one call reads. `edits.rs` has its changes to them, and `passes.rs` how it comes to read them.
 
-use super::counted::{Counted, meets};
+use super::cause::Cause;
+use super::counted::Counted;
+use super::edits::Edits;
 use super::marker::Markers;
-use super::{Assumed, not_found, sight};
+use super::passes::Wanted;
+use super::sequence::Numbers;
+use super::upsert::Matches;
+use super::{Assumed, sight};
 use crate::access::Access;
-use crate::lease::Number;
-use crate::plan::Planned;
 use aura_store::{Item, Key, Stamp, Transaction, layout, records};
-use aura_types::value::condition::Condition;
-use aura_types::value::expression::{Lookup, Scope};
+use aura_types::value::expression::Reads;
 use aura_types::value::{Record, Value};
-use aura_types::{Id, ModelId, Name, Result, Slot};
-use futures_util::future::try_join;
+use aura_types::{Id, ModelId, Result, Slot};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem;
 
 /// Where a record is: its model and its id.
 pub type Place = (ModelId, Id);
 
-/// The records of `model` whose field `by` refers to `parent`.
+/// The records of `model` whose field `by` names `parent`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Children {
     pub model: ModelId,
@@ -31,6 +31,19 @@ impl Children {
     /// Whether a record of their model is one of them.
     pub fn include(self, record: &Record) -> bool {
         *record.get(self.by) == Value::Id(self.parent)
+    }
+
+    /// Each set of children that `record` is in.
+    pub fn including(model: ModelId, record: &Record) -> impl Iterator<Item = Self> {
+        let values = (0..).map(Slot).zip(record.values());
+        values.filter_map(move |(by, value)| match value {
+            Value::Id(parent) if by != Slot::ID => Some(Self {
+                model,
+                by,
+                parent: *parent,
+            }),
+            _ => None,
+        })
     }
 }
 
@@ -49,18 +62,6 @@ impl StoredRecord {
     }
 }
 
-pub(super) struct Edited {
-    pub place: Place,
-    /// A record that is deleted has none.
-    pub after: Option<Record>,
-}
-
-/// A record that the caller named in an argument.
-pub(super) struct Named {
-    pub argument: Name,
-    pub place: Place,
-}
-
 /// What a changeset's edits are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -74,88 +75,64 @@ pub struct Changeset<'a> {
     pub(super) purpose: Purpose,
     /// The records that have been read, with `None` for those that the store lacked.
     pub(super) stored: BTreeMap<Place, Option<StoredRecord>>,
+    /// Large records that were read only to be counted, without the texts that no expression reads. Only expressions
+    /// see them: whatever edits one reads it whole first.
+    pub(super) abridged: BTreeMap<Place, Record>,
+    /// The records of both, by what they name.
+    by_parent: BTreeMap<Children, Vec<Id>>,
+    /// The bytes of text in both.
+    pub(super) kept_bytes: usize,
     /// Records whose values the plan depends on, so that it commits only if they are unchanged.
     pub(super) pinned: Mutex<BTreeSet<Place>>,
-    /// These are in the order in which they were first changed, so the call's own target leads.
-    pub(super) edited: Vec<Edited>,
-    /// The same edits, as row rules see them.
-    pub(super) planned: Planned,
+    pub(super) edits: Edits,
+    /// What is making edits just now.
+    pub(super) cause: Cause,
+    pub(super) wanted: Mutex<Wanted>,
     /// The items of the records that are taken as stored, and the unique values and other entries that they gave up.
     pub(super) released: BTreeSet<Key>,
-    /// The fields that values have been taken from, by their records' ids.
-    pub(super) reads: Mutex<BTreeSet<(Id, Slot)>>,
+    /// The fields that values have been taken from.
+    pub(super) reads: Mutex<Reads>,
     /// The records that conditions have read, or have counted the children of.
     pub(super) tested: BTreeSet<Id>,
     /// It only finds out whether a command's conditions would hold, so it takes no sequence numbers.
     pub(super) is_trial: bool,
-    /// The children that expressions have asked to count or add up.
-    pub(super) counted: Mutex<BTreeMap<Children, Counted>>,
-    /// Large records that were read only to be counted, without the texts that no expression reads. Only expressions
-    /// see them: whatever edits one reads it whole first.
-    pub(super) abridged: BTreeMap<Place, Record>,
+    /// The children that have been read under their watch.
+    pub(super) counted: BTreeMap<Children, Counted>,
+    /// The children that have been read under their parent's guard.
+    pub(super) guarded: BTreeSet<Children>,
     /// The target of a delete, which its own effects no longer count.
     pub(super) leaving: Option<Place>,
+    pub(super) matches: Matches,
+    pub(super) numbers: Numbers,
     pub(super) transaction: Transaction,
     pub(super) markers: Markers,
-    pub(super) numbers: Vec<Number>,
-}
-
-impl Lookup for Changeset<'_> {
-    fn record(&self, model: ModelId, id: Id) -> Option<&Record> {
-        let record = self.as_read((model, id));
-        if !record.is_some_and(|record| self.is_watched(model, record)) {
-            self.pinned.lock().insert((model, id));
-        }
-        record
-    }
-
-    fn referring(
-        &self,
-        model: ModelId,
-        by: Slot,
-        parent: Id,
-        conditions: &[Condition],
-    ) -> Vec<&Record> {
-        let children = Children { model, by, parent };
-        self.counted
-            .lock()
-            .entry(children)
-            .or_default()
-            .ask_for(conditions);
-        self.note_read(parent, Slot::ID);
-        self.places_read()
-            .filter(|place| place.0 == model && Some(**place) != self.leaving)
-            .filter_map(|place| self.as_read(*place))
-            .filter(|record| children.include(record))
-            .filter(|record| meets(record, conditions, self.access.zone()))
-            .collect()
-    }
-
-    fn note_read(&self, record: Id, slot: Slot) {
-        self.reads.lock().insert((record, slot));
-    }
 }
 
 impl<'a> Changeset<'a> {
-    /// Starts the changeset of a command.
-    pub fn new(access: &'a Access<'a>) -> Self {
+    /// Starts the changeset of one or more commands.
+    pub(super) fn new(access: &'a Access<'a>) -> Self {
         Self {
             access,
             purpose: Purpose::Command,
             stored: BTreeMap::new(),
+            abridged: BTreeMap::new(),
+            by_parent: BTreeMap::new(),
+            kept_bytes: 0,
             pinned: Mutex::default(),
-            edited: Vec::new(),
-            planned: Planned::default(),
+            edits: Edits::default(),
+            cause: Cause::default(),
+            wanted: Mutex::default(),
             released: BTreeSet::new(),
             reads: Mutex::default(),
             tested: BTreeSet::new(),
             is_trial: false,
-            counted: Mutex::default(),
-            abridged: BTreeMap::new(),
+            counted: BTreeMap::new(),
+            guarded: BTreeSet::new(),
             leaving: None,
+            matches: Matches::default(),
+            numbers: Numbers::default(),
             transaction: Transaction::default(),
             markers: Markers::default(),
-            numbers: Vec::new(),
         }
     }
 
@@ -168,23 +145,19 @@ impl<'a> Changeset<'a> {
                 record,
                 stamp: Stamp::default(),
             });
-            changeset.stored.insert(*place, stored);
+            changeset.keep_stored(*place, stored);
         }
         changeset.released.clone_from(&assumed.released);
         changeset
     }
 
-    /// Reads those of `places` that have not been read, and tells whether there were any.
-    pub async fn load(&mut self, mut places: BTreeSet<Place>) -> Result<bool> {
-        places.retain(|place| !self.stored.contains_key(place));
-        if places.is_empty() {
-            return Ok(false);
-        }
+    /// Reads those of `places` that have not been read.
+    pub async fn load(&mut self, places: BTreeSet<Place>) -> Result<()> {
         self.load_with(places, Vec::new()).await?;
-        Ok(true)
+        Ok(())
     }
 
-    /// Reads those of `places` that have not been read. It gives the items at `others`, from the same round trip.
+    /// The same. It gives the items at `others`, from the same round trip.
     pub(super) async fn load_with(
         &mut self,
         mut places: BTreeSet<Place>,
@@ -197,116 +170,81 @@ impl<'a> Changeset<'a> {
         let keys = places.iter().map(|place| self.key(*place)).chain(others);
         let mut items = self.access.reader().get(keys.collect()).await?.into_iter();
         for (place, item) in places.into_iter().zip(&mut items) {
-            let stored = item.as_ref().map(StoredRecord::decode).transpose()?;
-            self.stored.insert(place, stored);
+            self.keep_stored(place, item.as_ref().map(StoredRecord::decode).transpose()?);
         }
         Ok(items.collect())
     }
 
-    /// Reads the records that a caller named, and refuses any that they cannot see.
-    pub(super) async fn load_visible(&mut self, named: &[Named]) -> Result<()> {
-        let referred = named
-            .iter()
-            .filter(|named| named.argument != "id")
-            .map(|named| named.place);
-        let markers = Vec::from_iter(self.markers_of(referred));
-        let places: BTreeSet<_> = named.iter().map(|named| named.place).collect();
-        let ahead = sight::read_ahead(self.access, places.clone());
-        let (items, ()) = try_join(self.load_with(places, markers.clone()), ahead).await?;
-        for (key, item) in markers.into_iter().zip(items) {
-            self.markers.keep(key, item)?;
+    pub(super) fn keep_stored(&mut self, place: Place, stored: Option<StoredRecord>) {
+        self.forget_abridged(place);
+        if let Some(stored) = &stored {
+            self.note_kept(place, &stored.record);
         }
-        let records = named
-            .iter()
-            .filter_map(|named| Some((named.place.0, self.current(named.place)?)));
-        let hidden = sight::hidden(self.access, &self.planned, records.collect()).await?;
-        for Named { argument, place } in named {
-            if self.current(*place).is_none() || hidden.contains(place) {
-                return Err(not_found(self.access.catalog().model(place.0)?, argument));
-            }
-        }
-        Ok(())
+        self.stored.insert(place, stored);
     }
 
-    /// Gives a record with the edits so far, and makes the commit depend on it.
-    pub fn pin(&self, model: ModelId, id: Id) -> Option<Record> {
-        self.pinned.lock().insert((model, id));
-        self.current((model, id)).cloned()
+    pub(super) fn keep_abridged(&mut self, place: Place, record: Record) {
+        self.forget_abridged(place);
+        self.note_kept(place, &record);
+        self.abridged.insert(place, record);
     }
 
-    /// Runs `compute` until every record that its expressions follow a reference to has been read.
-    pub async fn evaluate<T>(
-        &mut self,
-        scope: Scope<'_>,
-        compute: impl Fn(&Scope<'_>) -> Result<T>,
-    ) -> Result<T> {
-        loop {
-            let computed = compute(&Scope {
-                lookup: Some(self),
-                ..scope
-            });
-            let wanted = self
-                .pinned
-                .lock()
-                .iter()
-                .filter(|place| !self.stored.contains_key(place))
-                .copied()
-                .collect();
-            if self.load(wanted).await? {
-                self.forget_wanted_children();
-            } else if !self.load_counted().await? {
-                return computed;
-            }
+    fn forget_abridged(&mut self, place: Place) {
+        if let Some(record) = self.abridged.remove(&place) {
+            self.kept_bytes -= record.all_text_bytes();
         }
     }
 
-    /// Evaluates conditions. What they read is kept apart from what values are taken from.
-    pub async fn test<T>(
-        &mut self,
-        scope: Scope<'_>,
-        conditions: impl Fn(&Scope<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let read_by_values = mem::take(self.reads.get_mut());
-        let outcome = self.evaluate(scope, conditions).await;
-        let read_by_conditions = mem::replace(self.reads.get_mut(), read_by_values);
-        self.tested
-            .extend(read_by_conditions.into_iter().map(|(record, _)| record));
-        outcome
-    }
-
-    pub fn put(&mut self, model: ModelId, mut record: Record) {
-        let place = (model, record.id());
-        if let Some(before) = self.stored.entry(place).or_default() {
-            record.touch(before.record.version(), self.access.now());
+    fn note_kept(&mut self, (model, id): Place, record: &Record) {
+        self.kept_bytes += record.all_text_bytes();
+        for children in Children::including(model, record) {
+            self.by_parent.entry(children).or_default().push(id);
         }
-        self.edit(place, Some(record));
     }
 
-    pub fn delete(&mut self, place: Place) {
-        self.edit(place, None);
+    /// The records that have been read or made, and are now among `children`, oldest first.
+    pub(super) fn known_children(&self, children: Children) -> Vec<&Record> {
+        let read = self.by_parent.get(&children).into_iter().flatten().copied();
+        let edited = self.edits.planned.naming(children.model, children.parent);
+        let ids: BTreeSet<_> = read.chain(edited).collect();
+        ids.into_iter()
+            .filter_map(|id| self.as_read((children.model, id)))
+            .filter(|record| children.include(record))
+            .collect()
     }
 
-    /// Forgets the edits so far. What has been read stays, and the commit still checks it.
-    pub fn discard_edits(&mut self) {
-        self.edited.clear();
-        self.planned = Planned::default();
-        self.leaving = None;
-    }
-
-    /// Forgets the edits of a trial, and the records that only the trial made.
-    pub fn discard_trial(&mut self) {
-        for place in self.created() {
-            self.stored.remove(&place);
-            self.pinned.get_mut().remove(&place);
+    /// Gives a record with the edits so far, and makes the commit depend on it. One that is unread is wanted.
+    pub fn pin(&self, model: ModelId, id: Id) -> Option<&Record> {
+        let place = (model, id);
+        self.pinned.lock().insert(place);
+        if !self.stored.contains_key(&place) {
+            self.wanted.lock().records.insert(place);
         }
-        self.discard_edits();
+        self.current(place)
     }
 
-    /// Each edited record, as the store has it and as it would become.
-    pub fn edits(&self) -> impl Iterator<Item = (Place, Option<&Record>, Option<&Record>)> {
-        self.edited
-            .iter()
-            .map(|Edited { place, after }| (*place, self.before(*place), after.as_ref()))
+    /// The record with the edits so far.
+    pub fn current(&self, place @ (model, id): Place) -> Option<&Record> {
+        if self.edits.planned.has(model, id) {
+            self.edits.planned.after(model, id)
+        } else {
+            self.before(place)
+        }
+    }
+
+    /// The record without the edits.
+    pub(super) fn before(&self, place: Place) -> Option<&Record> {
+        Some(&self.stored_at(place)?.record)
+    }
+
+    /// The record as an expression sees it.
+    pub(super) fn as_read(&self, place: Place) -> Option<&Record> {
+        self.abridged.get(&place).or_else(|| self.current(place))
+    }
+
+    /// Those of `records` that a row rule hides from the caller, with the edits so far.
+    pub async fn hidden(&self, records: Vec<(ModelId, &Record)>) -> Result<BTreeSet<Place>> {
+        sight::hidden(self.access, &self.edits.planned, records).await
     }
 
     /// Forgets conditions that were tested only to allow the call, so that it does not go on to rely on them.
@@ -314,28 +252,11 @@ impl<'a> Changeset<'a> {
         self.tested.clear();
     }
 
-    /// Marks each edited record as changed with a person's approval.
-    pub(super) fn mark_approved(&mut self) {
-        for edited in &mut self.edited {
-            if let Some(record) = &mut edited.after {
-                record.approved_call = Some(self.access.id());
-            }
-        }
-    }
-
-    /// The records that have been read, as the store had them.
+    /// The records that have been read whole, as the store had them.
     pub(super) fn stored_records(&self) -> impl Iterator<Item = (Place, &Record)> {
         self.stored
             .iter()
             .filter_map(|(place, found)| Some((*place, &found.as_ref()?.record)))
-    }
-
-    /// The records that it creates.
-    pub fn created(&self) -> Vec<Place> {
-        let places = self.edited.iter().map(|edited| edited.place);
-        places
-            .filter(|place| self.before(*place).is_none())
-            .collect()
     }
 
     pub(super) fn key(&self, (model, id): Place) -> Key {
@@ -348,46 +269,5 @@ impl<'a> Changeset<'a> {
 
     pub(super) fn stored_at(&self, place: Place) -> Option<&StoredRecord> {
         self.stored.get(&place)?.as_ref()
-    }
-
-    /// The record without the edits.
-    fn before(&self, place: Place) -> Option<&Record> {
-        Some(&self.stored_at(place)?.record)
-    }
-
-    /// The record with the edits so far.
-    pub fn current(&self, place: Place) -> Option<&Record> {
-        match self.edited.iter().find(|edited| edited.place == place) {
-            Some(edited) => edited.after.as_ref(),
-            None => self.before(place),
-        }
-    }
-
-    /// The records that have been read or made, and are now among `children`.
-    pub(super) fn known_children(&self, children: Children) -> Vec<Id> {
-        let mut ids = Vec::new();
-        for &(model, id) in self.stored.keys() {
-            if model == children.model
-                && let Some(record) = self.current((model, id))
-                && children.include(record)
-            {
-                ids.push(id);
-            }
-        }
-        ids
-    }
-
-    fn edit(&mut self, place: Place, after: Option<Record>) {
-        self.pinned.get_mut().insert(place);
-        self.planned.set(place.0, place.1, after.clone());
-        if after.is_none() && self.before(place).is_none() {
-            // A record that the same call made and deleted was never there.
-            self.edited.retain(|edited| edited.place != place);
-            return;
-        }
-        match self.edited.iter_mut().find(|edited| edited.place == place) {
-            Some(earlier) => earlier.after = after,
-            None => self.edited.push(Edited { place, after }),
-        }
     }
 }

@@ -171,7 +171,7 @@ impl Claims {
                 key: rule.key(new.sort()),
                 by: edit.id(),
                 outdated_keys,
-                refusal: taken(edit.model, parts),
+                refusal: edit.cause.blame(taken(edit.model, parts)),
             });
         }
     }
@@ -274,7 +274,7 @@ pub(super) async fn upgrade(
     Ok(is_shared)
 }
 
-fn taken(model: &Model, parts: &[UniquePart]) -> Error {
+pub(super) fn taken(model: &Model, parts: &[UniquePart]) -> Error {
     let fields = parts.iter().filter_map(|part| model.field_at(part.slot));
     Code::Conflict
         .because(format!(

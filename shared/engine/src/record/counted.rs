@@ -3,32 +3,33 @@
 //! They can be more than a commit could check. So every write of one changes a watch item of the record that it refers
 //! to, and the commit checks that item alone. Of many children, only those that meet the command's conditions are kept.
 
-use super::changeset::{Changeset, Children, Place, StoredRecord};
+use super::changeset::{Changeset, Children, StoredRecord};
 use crate::plan::ReadVersion;
 use aura_catalog::{Action, Catalog, Derivation, Model};
-use aura_store::{Stamp, layout};
+use aura_store::{Key, Range, Stamp, layout};
 use aura_types::value::Record;
 use aura_types::value::condition::Condition;
 use aura_types::{Code, DerivedId, Error, Id, ModelId, Result, Slot, limits};
+use futures_util::future::try_join_all;
 use jiff::tz::TimeZone;
-use std::mem;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A counted record with no more text than this is kept whole.
 const WHOLE_BYTES: usize = 1024;
 /// This many index entries are read in one round trip.
 const PAGE_ENTRIES: usize = 1000;
+/// How many parents have their children listed at a time.
+const LISTS_AT_ONCE: usize = 64;
 
-/// What expressions have asked of some children, and what has been read of them.
-#[derive(Default)]
+/// What has been read of some children.
 pub(super) struct Counted {
-    watch: Watch,
+    /// That of their watch, if the store had one.
+    stamp: Option<Stamp>,
     kept: Kept,
-    /// The conditions whose matches have yet to be read.
-    wanted: Vec<Where>,
 }
 
 /// All of them must hold.
-type Where = Vec<Condition>;
+pub(super) type Where = Vec<Condition>;
 
 enum Kept {
     /// They are few enough, so any conditions can be tested with no further read.
@@ -37,21 +38,11 @@ enum Kept {
     Matching(Vec<Where>),
 }
 
-impl Default for Kept {
-    fn default() -> Self {
-        Self::Matching(Vec::new())
-    }
-}
-
 impl Counted {
-    pub fn ask_for(&mut self, conditions: &[Condition]) {
-        if let Kept::Matching(read) = &self.kept
-            && !read
-                .iter()
-                .chain(&self.wanted)
-                .any(|other| other == conditions)
-        {
-            self.wanted.push(conditions.to_vec());
+    fn covers(&self, conditions: &[Condition]) -> bool {
+        match &self.kept {
+            Kept::All => true,
+            Kept::Matching(read) => read.iter().any(|other| other == conditions),
         }
     }
 }
@@ -60,17 +51,6 @@ pub(super) fn meets(record: &Record, conditions: &[Condition], zone: &TimeZone) 
     conditions
         .iter()
         .all(|condition| condition.holds(record.get(condition.slot), zone))
-}
-
-/// What is known of the watch over some children.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Watch {
-    /// An expression has asked for the children, and they have yet to be read.
-    #[default]
-    Unread,
-    /// The store had no such watch.
-    Absent,
-    Stamped(Stamp),
 }
 
 /// The id of the watches over the records of `model` by their reference `by`, if commands count them.
@@ -82,137 +62,176 @@ pub(super) fn watch_of(model: &Model, by: Slot) -> Option<DerivedId> {
     Some(watch.id)
 }
 
-/// The fields of `model` that any command's expressions read through a reference.
+/// The fields of `model` that any command's expressions read.
 fn read_by_expressions(catalog: &Catalog, model: &Model) -> Vec<Slot> {
-    let mut expressions = Vec::new();
+    let mut slots = Vec::new();
     for tool in &catalog.tools {
         if let Action::Write(command) = &tool.action {
-            expressions.extend(command.all_expressions());
+            let fields = command.fields_read(&command.all_sources()).into_iter();
+            slots.extend(
+                fields
+                    .filter(|(of, _)| *of == model.id)
+                    .map(|(_, slot)| slot),
+            );
         }
     }
-    let is_read = |slot: &Slot| {
-        expressions
-            .iter()
-            .any(|expression| expression.reads(&|_, through| through.contains(&(model.id, *slot))))
-    };
-    model
-        .declared()
-        .map(|field| field.slot)
-        .filter(is_read)
-        .collect()
+    slots
 }
 
-/// One read through all the children of a record.
+/// Some children that are being read.
+struct Listing {
+    children: Children,
+    wanted: Vec<Where>,
+    /// The ids that their index has listed, and the rest of it.
+    ids: Vec<Id>,
+    rest: Range,
+}
+
+/// One read through records of a model.
 struct Pass<'p> {
     model: &'p Model,
     /// A child is kept if it meets one of these. With none, all are kept.
     wanted: Option<&'p [Where]>,
+    /// How many it has kept by those.
+    count: usize,
     /// The children that the call had read before.
     known: Vec<Id>,
-    /// How many it has kept.
-    count: usize,
-    /// The text that the call holds.
-    bytes: usize,
     /// The fields that expressions read. They are worked out for the first large record.
     needed: Option<Vec<Slot>>,
 }
 
-impl Pass<'_> {
-    fn check_limits(&self) -> Result<()> {
-        let model = &self.model.code;
-        if self.count > limits::COUNTED_RECORDS {
-            return Err(Code::TooLarge.because(format!(
-                "The command would count more than {} {model} records.",
-                limits::COUNTED_RECORDS
-            )));
+impl Changeset<'_> {
+    /// The known ones of `children`. If those that meet `conditions` have yet to be read, they are wanted.
+    pub(super) fn counted_children(
+        &self,
+        children: Children,
+        conditions: &[Condition],
+    ) -> Vec<&Record> {
+        let counted = self.counted.get(&children);
+        if counted.is_some_and(|counted| counted.covers(conditions))
+            || self.edits.made.contains_key(&children.parent)
+        {
+            return self.known_children(children);
         }
-        if self.bytes > limits::KEPT_BYTES {
-            return Err(Code::TooLarge.because(format!(
-                "The command would compare more than {} MB of text in {model} records.",
-                limits::KEPT_BYTES >> 20
-            )));
+        let mut wanted = self.wanted.lock();
+        let asked = wanted.counted.entry(children).or_default();
+        if asked.iter().all(|other| other != conditions) {
+            asked.push(conditions.to_vec());
+        }
+        Vec::new()
+    }
+
+    /// Reads the watches, then the indexes, then the children themselves.
+    ///
+    /// The commit checks the stamp that a watch had at its first read, so that also covers any later one.
+    pub(super) async fn load_counted(
+        &mut self,
+        wanted: BTreeMap<Children, Vec<Where>>,
+    ) -> Result<()> {
+        let mut watches = BTreeSet::new();
+        let mut listings = Vec::new();
+        for (children, wanted) in wanted {
+            let (watch, rest) = self.watch_and_index(children)?;
+            watches.insert(watch);
+            listings.push(Listing {
+                children,
+                wanted,
+                ids: Vec::new(),
+                rest,
+            });
+        }
+        let reader = self.access.reader();
+        self.markers
+            .read_all(reader, &mut self.transaction, watches)
+            .await?;
+        for listings in listings.chunks_mut(LISTS_AT_ONCE) {
+            let listing: Vec<_> = listings
+                .iter_mut()
+                .map(|listing| self.list(listing))
+                .collect();
+            try_join_all(listing).await?;
+            self.load_listed(listings).await?;
         }
         Ok(())
     }
-}
 
-impl Changeset<'_> {
-    /// Reads the children that expressions have newly asked for, and tells whether there were any.
-    pub(super) async fn load_counted(&mut self) -> Result<bool> {
-        let mut asked = Vec::new();
-        for (children, counted) in self.counted.get_mut() {
-            if !counted.wanted.is_empty() {
-                asked.push((*children, mem::take(&mut counted.wanted)));
-            }
-        }
-        let has_any = !asked.is_empty();
-        for (children, wanted) in asked {
-            Box::pin(self.load_watched(children, wanted)).await?;
-        }
-        Ok(has_any)
-    }
-
-    /// Forgets what expressions have asked for. Their conditions may have compared with records that were not read yet.
-    pub(super) fn forget_wanted_children(&mut self) {
-        self.counted.get_mut().retain(|_, counted| {
-            counted.wanted.clear();
-            counted.watch != Watch::Unread
-        });
-    }
-
-    /// Reads the watch over `children`, and then the children themselves.
-    ///
-    /// The commit checks the stamp that the watch had at its first read, so that also covers any later pass.
-    async fn load_watched(&mut self, children: Children, wanted: Vec<Where>) -> Result<()> {
+    fn watch_and_index(&self, children: Children) -> Result<(Key, Range)> {
         let model = self.access.catalog().model(children.model)?;
         let (Some(watch), Some(index)) = (watch_of(model, children.by), model.index(children.by))
         else {
             return Err(Error::internal("a counted reference has no watch"));
         };
-        let tenant = self.access.tenant();
-        let key = layout::watch(tenant, watch, children.parent);
-        let stamp = self
-            .markers
-            .read(self.access.reader(), &mut self.transaction, key)
-            .await?;
+        let watch = layout::watch(self.access.tenant(), watch, children.parent);
+        Ok((watch, self.entries_under(index, children.parent)))
+    }
 
-        let mut range = self.entries_under(index, children.parent);
-        let mut ids = self
-            .list_ids(&mut range, PAGE_ENTRIES, limits::COUNTED_RECORDS)
+    async fn list(&self, listing: &mut Listing) -> Result<()> {
+        listing.ids = self
+            .list_ids(&mut listing.rest, PAGE_ENTRIES, limits::COUNTED_RECORDS)
             .await?;
-        let keeps_all = ids.len() <= limits::COUNTED_RECORDS;
-        let mut pass = Pass {
-            model,
-            wanted: if keeps_all { None } else { Some(&wanted) },
-            known: self.known_children(children),
-            count: 0,
-            bytes: self.kept_bytes(),
-            needed: None,
-        };
-        while !ids.is_empty() {
-            self.load_in_pieces(&mut pass, ids).await?;
-            ids = self.list_ids(&mut range, PAGE_ENTRIES, 0).await?;
+        Ok(())
+    }
+
+    /// The short lists of a model are read together, and each long one on its own.
+    async fn load_listed(&mut self, listings: &mut [Listing]) -> Result<()> {
+        let mut short: BTreeMap<ModelId, BTreeSet<Id>> = BTreeMap::new();
+        for listing in listings {
+            let children = listing.children;
+            let known = self.known_children(children).into_iter().map(Record::id);
+            let mut ids: BTreeSet<_> = known.collect();
+            ids.extend(&listing.ids);
+            let mut kept = Kept::All;
+            if listing.ids.len() <= limits::COUNTED_RECORDS {
+                short.entry(children.model).or_default().extend(ids);
+            } else {
+                let wanted = Some(listing.wanted.as_slice());
+                self.load_through(children.model, ids, Some(&mut listing.rest), wanted)
+                    .await?;
+                let mut read = listing.wanted.clone();
+                if let Some(Counted {
+                    kept: Kept::Matching(earlier),
+                    ..
+                }) = self.counted.remove(&children)
+                {
+                    read.extend(earlier);
+                }
+                kept = Kept::Matching(read);
+            }
+            let stamp = self.markers.stamp(&self.watch_and_index(children)?.0);
+            self.counted.insert(children, Counted { stamp, kept });
         }
-        self.load_children(model.id, pass.known).await?;
-
-        let counted = self.counted.get_mut().entry(children).or_default();
-        counted.watch = stamp.map_or(Watch::Absent, Watch::Stamped);
-        match &mut counted.kept {
-            Kept::Matching(read) if !keeps_all => read.extend(wanted),
-            kept => *kept = Kept::All,
+        for (model, ids) in short {
+            self.load_through(model, ids, None, None).await?;
         }
         Ok(())
     }
 
-    fn kept_bytes(&self) -> usize {
-        let whole = self.stored_records().map(|(_, record)| record);
-        whole
-            .chain(self.abridged.values())
-            .map(Record::all_text_bytes)
-            .sum()
+    /// Reads the records of `ids`, and those that `rest` lists, and keeps the ones that are wanted.
+    async fn load_through(
+        &mut self,
+        model: ModelId,
+        ids: BTreeSet<Id>,
+        rest: Option<&mut Range>,
+        wanted: Option<&[Where]>,
+    ) -> Result<()> {
+        let mut pass = Pass {
+            model: self.access.catalog().model(model)?,
+            wanted,
+            count: 0,
+            known: Vec::new(),
+            needed: None,
+        };
+        self.load_in_pieces(&mut pass, Vec::from_iter(ids)).await?;
+        if let Some(rest) = rest {
+            while !rest.is_empty() {
+                let ids = self.list_ids(rest, PAGE_ENTRIES, 0).await?;
+                self.load_in_pieces(&mut pass, ids).await?;
+            }
+        }
+        self.load_children(model, pass.known).await
     }
 
-    /// Reads those of `ids` that have not been read yet, and keeps the ones that the pass wants.
+    /// Reads those of `ids` that have not been read whole yet, and keeps the ones that the pass wants.
     async fn load_in_pieces(&mut self, pass: &mut Pass<'_>, ids: Vec<Id>) -> Result<()> {
         let reader = self.access.reader();
         let model = pass.model.id;
@@ -228,10 +247,10 @@ impl Changeset<'_> {
             for (id, item) in piece.into_iter().zip(items) {
                 match item {
                     Some(item) => self.keep_if_wanted(pass, StoredRecord::decode(&item)?),
-                    None => _ = self.stored.insert((model, id), None),
+                    None => self.keep_stored((model, id), None),
                 }
             }
-            pass.check_limits()?;
+            self.check_kept(pass)?;
             // A local store never waits, so many children would otherwise starve other calls.
             tokio::task::coop::consume_budget().await;
         }
@@ -240,15 +259,16 @@ impl Changeset<'_> {
 
     /// Of a large record it keeps only what expressions need.
     fn keep_if_wanted(&mut self, pass: &mut Pass<'_>, stored: StoredRecord) {
-        let is_met = |conditions: &Where| meets(&stored.record, conditions, self.access.zone());
-        if pass.wanted.is_some_and(|wanted| !wanted.iter().any(is_met)) {
-            return;
+        if let Some(wanted) = pass.wanted {
+            let is_met = |conditions: &Where| meets(&stored.record, conditions, self.access.zone());
+            if !wanted.iter().any(is_met) {
+                return;
+            }
+            pass.count += 1;
         }
-        pass.count += 1;
         let place = (pass.model.id, stored.record.id());
         if stored.record.all_text_bytes() <= WHOLE_BYTES {
-            pass.bytes += stored.record.all_text_bytes();
-            self.stored.insert(place, Some(stored));
+            self.keep_stored(place, Some(stored));
             return;
         }
         let mut record = stored.record;
@@ -256,45 +276,40 @@ impl Changeset<'_> {
             .needed
             .get_or_insert_with(|| read_by_expressions(self.access.catalog(), pass.model));
         record.keep_texts(|slot| needed.contains(&slot));
-        pass.bytes += record.all_text_bytes();
-        self.abridged.insert(place, record);
+        self.keep_abridged(place, record);
     }
 
-    /// The record as an expression sees it.
-    pub(super) fn as_read(&self, place: Place) -> Option<&Record> {
-        if self.stored.contains_key(&place) {
-            self.current(place)
+    fn check_kept(&self, pass: &Pass<'_>) -> Result<()> {
+        let model = &pass.model.code;
+        let problem = if pass.count > limits::COUNTED_RECORDS {
+            format!(
+                "count more than {} {model} records",
+                limits::COUNTED_RECORDS
+            )
+        } else if self.stored.len() + self.abridged.len() > limits::KEPT_RECORDS {
+            format!("count more than {} records in all", limits::KEPT_RECORDS)
+        } else if self.kept_bytes > limits::KEPT_BYTES {
+            let most = limits::KEPT_BYTES >> 20;
+            format!("compare more than {most} MB of text in {model} records")
         } else {
-            self.abridged.get(&place)
-        }
-    }
-
-    pub(super) fn places_read(&self) -> impl Iterator<Item = &Place> {
-        self.stored.keys().chain(
-            self.abridged
-                .keys()
-                .filter(|place| !self.stored.contains_key(place)),
-        )
+            return Ok(());
+        };
+        Err(Code::TooLarge.because(format!("The command would {problem}.")))
     }
 
     /// Whether a watch that the commit checks would show a change to `record`.
     pub(super) fn is_watched(&self, model: ModelId, record: &Record) -> bool {
-        let counted = self.counted.lock();
-        counted.iter().any(|(children, counted)| {
-            counted.watch != Watch::Unread && children.model == model && children.include(record)
-        })
+        !self.counted.is_empty()
+            && Children::including(model, record)
+                .any(|children| self.counted.contains_key(&children))
     }
 
-    pub(super) fn counted_versions(&mut self) -> Vec<ReadVersion> {
-        let mut versions = Vec::new();
-        for counted in self.counted.get_mut().values() {
-            if let Watch::Stamped(stamp) = counted.watch {
-                versions.push(ReadVersion {
-                    name: "a record that it counts".into(),
-                    version: stamp.0.unsigned_abs(),
-                });
-            }
-        }
-        versions
+    pub(super) fn counted_versions(&self) -> Vec<ReadVersion> {
+        let stamps = self.counted.values().filter_map(|counted| counted.stamp);
+        let version = |stamp: Stamp| ReadVersion {
+            name: "a record that it counts".into(),
+            version: stamp.0.unsigned_abs(),
+        };
+        stamps.map(version).collect()
     }
 }

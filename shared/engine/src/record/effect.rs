@@ -1,164 +1,191 @@
 //! What a command does beyond its own target, on the command's authority and in the same commit.
 
 use super::changeset::{Changeset, Place};
-use super::sequence;
-use aura_catalog::{Assignment, Each, Effect, Model};
-use aura_types::value::expression::{Expression, Scope};
+use super::refusal::Refusal;
+use aura_catalog::{Assignment, Command, Effect, EffectVerb, EffectWrite, Model};
+use aura_types::value::expression::{Binding, Check, Expression, Root, Scope};
 use aura_types::value::{Record, Value};
-use aura_types::{Code, Error, Id, Result, Slot};
+use aura_types::{Code, Error, Result, Slot};
+use std::ops::Range;
+
+/// A command that is under way.
+pub(super) struct Running<'r> {
+    pub command: &'r Command,
+    pub own: Place,
+    /// The values of its `let`, by position.
+    pub lets: Vec<Binding>,
+}
+
+/// Whether an effect's `when` held for an item.
+#[derive(PartialEq)]
+enum Applied {
+    Yes,
+    No,
+}
 
 impl Changeset<'_> {
-    /// Runs an effect of the command whose record is at `own`, and gives the items that `when` left out.
-    pub(super) async fn run_effect(
+    /// Gives the items that `when` left out.
+    pub(super) fn run_effect(
         &mut self,
+        running: &mut Running<'_>,
         effect: &Effect,
-        own: Place,
         scope: Scope<'_>,
-    ) -> Result<Vec<Value>> {
-        let model = self.access.catalog().model(effect.model)?;
-        let own_record = self.pin(own.0, own.1);
-        let at_start = Scope {
-            record: own_record.as_ref(),
-            ..scope
-        };
-        let items = self.items(&effect.each, own.1, at_start).await?;
-        if items.len() > 1 {
-            self.read_ahead(effect, &items, at_start).await?;
-        }
-
+    ) -> Result<Vec<Value>, Refusal> {
         let mut skipped = Vec::new();
-        for item in &items {
-            // Each item sees what the earlier ones did, to the command's own record too.
-            let own_record = self.pin(own.0, own.1);
-            let scope = Scope {
-                item,
-                record: own_record.as_ref(),
-                ..scope
-            };
-            if !effect.when.is_empty() && !self.test(scope, |scope| applies(effect, scope)).await? {
-                skipped.push(item.clone());
-                continue;
+        for (position, item) in self.items(running, effect, scope)?.iter().enumerate() {
+            if let Some(Expression::Path {
+                root: Root::Input(list),
+                ..
+            }) = &effect.each
+            {
+                self.cause.item = Some((list.clone(), position));
             }
-            self.write_effect(effect, model, scope).await?;
+            let outcome = match self.run_for_item(running, effect, Scope { item, ..scope }) {
+                Ok(Applied::Yes) => Ok(()),
+                Ok(Applied::No) => {
+                    skipped.push(item.clone());
+                    Ok(())
+                }
+                Err(refusal) => Err(self.at_item(refusal, effect, item)?),
+            };
+            self.cause.item = None;
+            self.unless_guessing(outcome)?;
             self.check_count()?;
         }
         Ok(skipped)
     }
 
-    /// Creates or updates the effect's record for one item.
-    async fn write_effect(
-        &mut self,
+    /// The values that `$item` takes.
+    fn items(
+        &self,
+        running: &Running<'_>,
         effect: &Effect,
-        model: &Model,
         scope: Scope<'_>,
-    ) -> Result<()> {
-        let mut target = None;
-        if let Some(path) = &effect.update {
-            let reference = self.evaluate(scope, |scope| path.evaluate(scope)).await?;
-            // An empty reference has nothing to update.
-            let Some(id) = reference.id() else {
-                return Ok(());
-            };
-            target = Some(self.target(model, id).await?);
+    ) -> Result<Vec<Value>> {
+        let Some(list) = &effect.each else {
+            return Ok(vec![Value::Empty]);
+        };
+        let scope = Scope {
+            record: self.current(running.own),
+            lets: &running.lets,
+            ..scope
+        };
+        let Value::List(items) = self.compute(scope, |scope| list.evaluate(scope))? else {
+            return Ok(Vec::new());
+        };
+        if let Expression::Referrers(list) = list {
+            for id in items.iter().filter_map(Value::id) {
+                self.pin(list.model, id);
+            }
         }
-        let mut record = match &target {
-            Some(target) => target.clone(),
-            None => self.new_record(model, &scope)?,
+        Ok(items)
+    }
+
+    fn at_item(&self, mut refusal: Refusal, effect: &Effect, item: &Value) -> Result<Refusal> {
+        refusal.error = self.cause.name_item(refusal.error);
+        if let (Some(Expression::Referrers(list)), Some(id)) = (&effect.each, item.id()) {
+            let model = self.access.catalog().model(list.model)?;
+            return Ok(refusal.at_record(&model.code, (model.id, id)));
+        }
+        Ok(refusal)
+    }
+
+    fn run_for_item(
+        &mut self,
+        running: &mut Running<'_>,
+        effect: &Effect,
+        scope: Scope<'_>,
+    ) -> Result<Applied, Refusal> {
+        // Each item sees what the earlier ones did, to the command's own record too.
+        let own = self.current(running.own).cloned();
+        let scope = Scope {
+            record: own.as_ref(),
+            ..scope
+        };
+        self.bind(
+            running.command,
+            effect.lets.clone(),
+            &mut running.lets,
+            scope,
+        )?;
+        let scope = Scope {
+            lets: &running.lets,
+            ..scope
+        };
+        if !self.test(scope, |scope| Check::all_hold(&effect.when, scope))? {
+            return Ok(Applied::No);
+        }
+        let target = match &effect.write {
+            Some(write) => self.target(write, scope)?,
+            None => None,
         };
         let scope = Scope {
             target: target.as_ref(),
             ..scope
         };
-        self.assign(model, &effect.set, scope, &mut record).await?;
+        self.require(running.command, &effect.require, scope)?;
+        if let Some(write) = &effect.write {
+            self.write_effect(write, scope)?;
+        }
+        Ok(Applied::Yes)
+    }
+
+    /// The record that an effect updates or deletes. An empty reference has none, and nor has a second delete.
+    fn target(&self, write: &EffectWrite, scope: Scope<'_>) -> Result<Option<Record>> {
+        let (EffectVerb::Update(reference) | EffectVerb::Delete(reference)) = &write.verb else {
+            return Ok(None);
+        };
+        let Some(id) = self.compute(scope, |scope| reference.evaluate(scope))?.id() else {
+            return Ok(None);
+        };
+        let target = self.pin(write.model, id).cloned();
+        if target.is_none() && matches!(write.verb, EffectVerb::Update(_)) {
+            return Err(Code::Conflict.because(format!(
+                "The {} record that the command updates does not exist.",
+                self.access.catalog().model(write.model)?.code
+            )));
+        }
+        Ok(target)
+    }
+
+    fn write_effect(&mut self, write: &EffectWrite, scope: Scope<'_>) -> Result<()> {
+        let model = self.access.catalog().model(write.model)?;
+        let mut record = match (&write.verb, scope.target) {
+            (EffectVerb::Create, _) => self.new_record(model, &scope)?,
+            (EffectVerb::Update(_), Some(target)) => target.clone(),
+            (EffectVerb::Delete(_), Some(target)) => {
+                return self.delete_cascading((model.id, target.id()));
+            }
+            (_, None) => return Ok(()),
+        };
+        self.assign(model, &write.set, scope, &mut record)?;
         self.put(model.id, record);
         Ok(())
     }
 
-    /// Reads what the items will need in one round trip, and not in one for each.
-    async fn read_ahead(
-        &mut self,
-        effect: &Effect,
-        items: &[Value],
+    /// Works out some of a command's `let`, in order, and puts them at their positions in `lets`.
+    pub(super) fn bind(
+        &self,
+        command: &Command,
+        positions: Range<usize>,
+        lets: &mut Vec<Binding>,
         scope: Scope<'_>,
     ) -> Result<()> {
-        if !effect.when.is_empty() {
-            let try_all = |scope: &Scope<'_>| {
-                for item in items {
-                    // The outcome is dropped here, and worked out again when the effect runs for the item.
-                    _ = applies(effect, &Scope { item, ..*scope });
-                }
-                Ok(())
-            };
-            self.test(scope, try_all).await?;
+        lets.resize(positions.start, Binding::default());
+        for named in command.lets.get(positions).into_iter().flatten() {
+            let scope = Scope { lets, ..scope };
+            let (value, reads) = self.compute_apart(scope, |scope| named.value.evaluate(scope));
+            let value = value?;
+            lets.push(Binding { value, reads });
         }
-        let Some(path) = &effect.update else {
-            return Ok(());
-        };
-        let find_all = |scope: &Scope<'_>| -> Result<Vec<Value>> {
-            items
-                .iter()
-                .map(|item| path.evaluate(&Scope { item, ..*scope }))
-                .collect()
-        };
-        let targets = self.evaluate(scope, find_all).await?;
-        let places = targets
-            .iter()
-            .filter_map(Value::id)
-            .map(|id| (effect.model, id));
-        self.load(places.collect()).await?;
         Ok(())
     }
 
-    async fn target(&mut self, model: &Model, id: Id) -> Result<Record> {
-        self.load([(model.id, id)].into()).await?;
-        self.pin(model.id, id).ok_or_else(|| {
-            Code::Conflict.because(format!(
-                "The {} record that the command updates does not exist.",
-                model.code
-            ))
-        })
-    }
-
-    /// The values that `$item` takes, in a command whose record has the id `own`.
-    async fn items(&mut self, each: &Each, own: Id, scope: Scope<'_>) -> Result<Vec<Value>> {
-        match each {
-            Each::Once => Ok(vec![Value::Empty]),
-            Each::Given(list) => Ok(list.evaluate(&scope)?.items().to_vec()),
-            Each::Stored { model, by } => {
-                let model = self.access.catalog().model(*model)?;
-                let field = model
-                    .field_at(*by)
-                    .ok_or_else(|| Error::internal("an effect loops by a field that is gone"))?;
-                let ids = self.referrers(model, field, own).await?;
-                Ok(ids
-                    .into_iter()
-                    .filter_map(|id| self.pin(model.id, id))
-                    .map(|record| Value::Id(record.id()))
-                    .collect())
-            }
-        }
-    }
-
-    pub(super) fn new_record(&self, model: &Model, scope: &Scope<'_>) -> Result<Record> {
-        let mut record = Record::new(self.access.instance().next_id(), scope.user);
-        let vault = match self.access.caller().vault {
-            Some(vault) if model.in_vault() => Value::Id(*vault),
-            _ => Value::Empty,
-        };
-        record.set(Slot::VAULT, vault);
-        for field in model.declared() {
-            if let Some(default) = &field.param.default {
-                record.set(field.slot, default.evaluate(scope)?);
-            }
-        }
-        Ok(record)
-    }
-
     /// Carries out a `set`. No value in it sees what another sets.
-    pub(super) async fn assign(
+    pub(super) fn assign<'s>(
         &mut self,
         model: &Model,
-        set: &[(Slot, Assignment)],
+        set: impl IntoIterator<Item = &'s (Slot, Assignment)>,
         scope: Scope<'_>,
         record: &mut Record,
     ) -> Result<()> {
@@ -166,9 +193,7 @@ impl Changeset<'_> {
         for (slot, assignment) in set {
             match assignment {
                 Assignment::Value(expression) => {
-                    let value = self
-                        .evaluate(scope, |scope| expression.evaluate(scope))
-                        .await?;
+                    let value = self.compute(scope, |scope| expression.evaluate(scope))?;
                     // A new record keeps its default where there is no value, unless the definition says `null`.
                     let keeps_default =
                         is_new && value.is_empty() && !matches!(expression, Expression::Literal(_));
@@ -177,26 +202,17 @@ impl Changeset<'_> {
                     }
                 }
                 Assignment::Sequence(_) if self.is_trial => {}
-                Assignment::Sequence(pattern) => {
+                // To replace a gapless number would leave a gap.
+                Assignment::Sequence(sequence)
+                    if sequence.is_gapless && !is_new && !record.get(*slot).is_empty() => {}
+                Assignment::Sequence(sequence) => {
                     let field = model
                         .field_at(*slot)
                         .ok_or_else(|| Error::internal("a command sets a field that is gone"))?;
-                    let (value, number) =
-                        sequence::next(self.access, model.id, field, pattern).await?;
-                    self.numbers.push(number);
-                    record.set(*slot, value);
+                    record.set(*slot, self.next_number(model, field, sequence)?);
                 }
             }
         }
         Ok(())
     }
-}
-
-fn applies(effect: &Effect, scope: &Scope<'_>) -> Result<bool> {
-    for condition in &effect.when {
-        if !condition.holds(scope)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

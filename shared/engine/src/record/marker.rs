@@ -97,19 +97,12 @@ impl Markers {
         Ok(())
     }
 
-    /// Has the commit check a marker. Once this returns, reads see what the commits that wrote the marker witnessed.
-    pub async fn read(
-        &mut self,
-        reader: &Reader<'_>,
-        writes: &mut Transaction,
-        key: Key,
-    ) -> Result<Option<Stamp>> {
-        self.read_all(reader, writes, BTreeSet::from([key.clone()]))
-            .await?;
-        Ok(self.found.get(&key).and_then(|found| found.stamp))
+    /// That of a marker which has been read, if the store had it.
+    pub fn stamp(&self, key: &Key) -> Option<Stamp> {
+        self.found.get(key)?.stamp
     }
 
-    /// The same for many markers, side by side.
+    /// Has the commit check markers. Once this returns, reads see what the commits that wrote them witnessed.
     pub async fn read_all(
         &mut self,
         reader: &Reader<'_>,

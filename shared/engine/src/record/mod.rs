@@ -1,36 +1,49 @@
 //! Records: how a caller sees them, and how a command changes them.
 
+mod admission;
 mod assumed;
+mod cause;
 mod changeset;
 pub mod claims;
 mod command;
 mod counted;
 pub mod derived;
+mod edits;
 mod effect;
+mod execution;
+mod field_rules;
+mod invocation;
 mod join;
 pub mod marker;
 pub(crate) mod outdated;
+mod passes;
 mod propose;
 mod read_versions;
 mod references;
 mod referrers;
+mod refusal;
 mod screened;
 mod sequence;
 pub mod sight;
 mod size;
 mod targets;
 mod titles;
+mod trial;
 mod unscreened;
+mod upsert;
 mod view;
 pub(crate) mod words;
 pub mod write;
 
 pub use assumed::Assumed;
 pub use changeset::{Changeset, Place};
-pub use command::{Conditions, Trial, check_preconditions, risk, run, try_out};
+pub use command::{Aim, Conditions};
+pub use execution::{run, run_all};
+pub use invocation::Invocation;
 pub(crate) use join::Joiner;
 pub use screened::ScreenedRecord;
 pub(crate) use titles::{Columns, add_titles};
+pub use trial::Trial;
 pub use view::View;
 
 use aura_catalog::Model;

@@ -1,27 +1,29 @@
 //! Turns the edits of a changeset into a proposal in which every field rule and reference holds.
 
-use super::changeset::{Changeset, Edited, Place};
+use super::changeset::{Changeset, Place};
 use super::write::{Edit, Writer};
 use super::{outdated, sight};
 use crate::plan::{Effects, Planned, Proposal, Tested, Written, WrittenRecord};
 use crate::trail::Change;
 use aura_store::{Expect, Stamp, Witness, layout};
-use aura_types::{Code, Error, Fault, Result};
+use aura_types::{ModelId, Result};
 use futures_util::future::{try_join, try_join_all};
 use std::collections::BTreeSet;
 use std::mem;
 
-/// Edits that keep their field rules, with what the trail says of each.
-struct Checked<'a> {
+/// Edits, with what the trail says of each.
+struct Described<'a> {
     edits: Vec<Edit<'a>>,
     changes: Vec<Change>,
 }
 
 impl<'a> Changeset<'a> {
-    pub async fn propose(mut self) -> Result<Proposal> {
+    /// `commanded` has the models of the commands that it runs, or undoes.
+    pub async fn propose(mut self, commanded: BTreeSet<ModelId>) -> Result<Proposal> {
         let bytes = self.check_size()?;
         self.access.reader().reserve(bytes).await?;
-        let Checked { edits, changes } = self.check_edits().await?;
+        self.check_fields().await?;
+        let Described { edits, changes } = self.describe_edits().await?;
         let writer = Writer {
             instance: self.access.instance(),
             tenant: self.access.tenant(),
@@ -32,7 +34,7 @@ impl<'a> Changeset<'a> {
         }
         let tested = self.tested_data();
         self.markers.note_created(&edits);
-        self.mark_reliance(&tested, &edits);
+        self.mark_reliance(&tested, &commanded);
         for edit in &edits {
             for derived in writer.derived(edit.model) {
                 self.markers.touch_watches(writer.tenant, derived, edit);
@@ -41,6 +43,8 @@ impl<'a> Changeset<'a> {
         self.link(&edits).await?;
         self.unlink(&edits).await?;
         self.check_pinned();
+        self.matches.check_free(&mut self.transaction);
+        self.numbers.write(&mut self.transaction)?;
 
         let markers = mem::take(&mut self.markers);
         markers
@@ -49,14 +53,18 @@ impl<'a> Changeset<'a> {
         let jobs = writer.write(edits, &mut self.transaction).await?;
         self.transaction.assume_absent(&self.released);
 
-        let records = self.take_written_records();
+        let records = self.written_records();
         let effects = Effects {
-            numbers: self.numbers,
+            numbers: self.numbers.take_leased(),
             jobs,
             ..Effects::new(self.transaction, changes)
         };
         Ok(Proposal {
-            written: Written { records, tested },
+            written: Written {
+                records,
+                tested,
+                calls: Vec::new(),
+            },
             ..effects.into()
         })
     }
@@ -85,32 +93,26 @@ impl<'a> Changeset<'a> {
         Err(self.access.reader().went_stale())
     }
 
-    async fn check_edits(&self) -> Result<Checked<'a>> {
+    async fn describe_edits(&self) -> Result<Described<'a>> {
         let access = self.access;
         let mut edits = Vec::new();
         let mut changes = Vec::new();
         let hidden = self.hidden_edits().await?;
-        for Edited { place, after } in &self.edited {
+        for (place, _, after) in self.edits() {
             let model = access.catalog().model(place.0)?;
             let before = self
-                .stored_at(*place)
+                .stored_at(place)
                 .map(|stored| (stored.record.clone(), stored.stamp));
-            let mut edit = Edit::new(model, place.1, before, after.clone());
-            let is_visible = !hidden.contains(place);
-            let is_target = edits.is_empty();
-            self.check_rules(&edit, is_target, is_visible)?;
-            changes.push(Change::of_record(
-                model,
-                edit.old(),
-                after.as_ref(),
-                is_visible,
-            ));
+            let mut edit = Edit::new(model, place.1, before, after.cloned());
+            edit.cause = self.cause_of(place);
+            let is_visible = !hidden.contains(&place);
+            changes.push(Change::of_record(model, edit.old(), after, is_visible));
             if let Some(record) = &mut edit.after {
                 record.last_call = access.id();
             }
             edits.push(edit);
         }
-        Ok(Checked { edits, changes })
+        Ok(Described { edits, changes })
     }
 
     /// The edited records that a row rule hides from the caller now, or will once all the edits are written.
@@ -123,42 +125,11 @@ impl<'a> Changeset<'a> {
         }
         let (mut hidden, hidden_later) = try_join(
             sight::hidden(self.access, Planned::NOTHING, old),
-            sight::hidden(self.access, &self.planned, new),
+            self.hidden(new),
         )
         .await?;
         hidden.extend(hidden_later);
         Ok(hidden)
-    }
-
-    fn check_rules(&self, edit: &Edit<'_>, is_target: bool, is_visible: bool) -> Result<()> {
-        let Some(record) = &edit.after else {
-            return Ok(());
-        };
-        let mut faults = Vec::new();
-        for field in edit.model.declared() {
-            if let Err(fault) = field.param.check(record.get(field.slot)) {
-                faults.push(Fault::of(field.code(), fault));
-            }
-        }
-        if faults.is_empty() {
-            return Ok(());
-        }
-        let error = Error::of_faults(faults);
-        if is_target {
-            return Err(error);
-        }
-        let may_know_id = is_visible
-            && edit.before.is_some()
-            && self.access.caller().holds(&edit.model.read_permission);
-        let id = if may_know_id {
-            format!(" {}", record.id())
-        } else {
-            String::new()
-        };
-        Err(Code::PreconditionFailed.because(format!(
-            "This would break a rule of the {} record{id}: {error}",
-            edit.model.code
-        )))
     }
 
     /// What the call's conditions have read.
@@ -173,7 +144,7 @@ impl<'a> Changeset<'a> {
                 tested.records.push((id, record.version()));
             }
         }
-        for children in self.counted.lock().keys() {
+        for children in self.counted.keys() {
             if self.tested.contains(&children.parent) {
                 tested.parents.push(children.parent);
             }
@@ -182,19 +153,21 @@ impl<'a> Changeset<'a> {
     }
 
     /// Changes the guards of what the conditions read, so that an undo which looks for such calls cannot miss this one.
-    /// The item that it looks for is written with the journal.
-    fn mark_reliance(&mut self, tested: &Tested, edits: &[Edit<'_>]) {
+    /// The items that it looks for are written with the journal.
+    fn mark_reliance(&mut self, tested: &Tested, commanded: &BTreeSet<ModelId>) {
         if tested.is_empty() {
             return;
         }
-        let Some(own) = edits.first() else { return };
         let tenant = self.access.tenant();
-        let reliance = layout::reliances(tenant, own.model.id).key(self.access.id().bytes());
+        let mut witnesses = Vec::new();
+        for model in commanded {
+            let reliance = layout::reliances(tenant, *model).key(self.access.id().bytes());
+            witnesses.push(Witness::new(reliance, None));
+        }
         let records = tested.records.iter().map(|(id, _)| id);
         for record in records.chain(&tested.parents) {
             let guard = layout::guard(tenant, *record);
-            let witness = Witness::new(reliance.clone(), None);
-            self.markers.touch(guard, vec![witness]);
+            self.markers.touch(guard, witnesses.clone());
         }
     }
 
@@ -211,20 +184,14 @@ impl<'a> Changeset<'a> {
         }
     }
 
-    fn take_written_records(&mut self) -> Vec<WrittenRecord> {
+    fn written_records(&self) -> Vec<WrittenRecord> {
         let mut records = Vec::new();
-        for Edited { place, after } in mem::take(&mut self.edited) {
-            let (model, id) = place;
-            let before = self
-                .stored
-                .remove(&place)
-                .flatten()
-                .map(|stored| stored.record);
+        for ((model, id), before, after) in self.edits() {
             records.push(WrittenRecord {
                 model,
                 id,
-                before,
-                after,
+                before: before.cloned(),
+                after: after.cloned(),
             });
         }
         records

@@ -46,11 +46,11 @@ impl Dependence {
 }
 
 impl Changeset<'_> {
-    /// `whole` is a record of which every field counts. So does every field of a record that is deleted.
+    /// Every field of a record in `whole` counts. So does every field of a record that is deleted.
     pub fn read_versions(
         &mut self,
         amounts: &BTreeSet<FieldId>,
-        whole: Option<Place>,
+        whole: &BTreeSet<Place>,
     ) -> Result<Vec<ReadVersion>> {
         let reads = std::mem::take(self.reads.get_mut());
         let mut read_versions = Vec::new();
@@ -70,7 +70,7 @@ impl Changeset<'_> {
                 added: Vec::new(),
             };
             let after = self.as_read(place);
-            if after.is_none() || whole == Some(place) {
+            if after.is_none() || whole.contains(&place) {
                 dependence
                     .slots
                     .extend(model.declared().map(|field| field.slot));
@@ -104,7 +104,7 @@ impl Changeset<'_> {
     }
 
     /// What a call that is held in format 1 was worked out from: the version of each record that it read.
-    fn versions_read(&mut self) -> Result<Vec<ReadVersion>> {
+    fn versions_read(&self) -> Result<Vec<ReadVersion>> {
         let mut read_versions = self.counted_versions();
         for (place @ (model, _), record) in self.stored_records() {
             if self.is_pinned(place) {

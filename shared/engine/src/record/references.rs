@@ -3,6 +3,7 @@
 //! Each new reference rewrites its target's guard item. A commit that relies on knowing all of a record's referrers
 //! expects that guard to be unchanged.
 
+use super::cause::Cause;
 use super::changeset::{Changeset, Children, Place, Purpose};
 use super::counted::watch_of;
 use super::write::Edit;
@@ -12,14 +13,15 @@ use crate::people;
 use aura_catalog::{Field, Model};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Item, Key, layout};
-use aura_types::value::Kind;
-use aura_types::{AccountId, Code, Id, ModelId, Result, limits};
-use std::collections::{BTreeMap, BTreeSet};
+use aura_types::value::{Kind, Record};
+use aura_types::{AccountId, Code, Id, ModelId, Result};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// A reference that an edit makes.
 struct Link<'m> {
     field: &'m Field,
     target: Place,
+    cause: &'m Cause,
 }
 
 impl Changeset<'_> {
@@ -54,23 +56,23 @@ impl Changeset<'_> {
         keys
     }
 
-    /// Deletes records, and those that refer to them with `on_delete: cascade`. It reads a generation at a time.
-    pub(super) async fn delete_cascading(&mut self, mut places: Vec<Place>) -> Result<()> {
-        while !places.is_empty() {
-            let mut wanted = BTreeSet::new();
-            for place @ (parent, id) in places {
-                self.delete(place);
-                for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
-                    if field.cascades {
-                        wanted.insert(Children::of(model, field, id));
-                    }
+    /// Deletes a record, and those that refer to it with `on_delete: cascade`.
+    pub(super) fn delete_cascading(&mut self, first: Place) -> Result<()> {
+        self.delete(first);
+        let mut to_visit = VecDeque::from([first]);
+        while let Some((parent, id)) = to_visit.pop_front() {
+            for (model, field) in references_to(self.access.catalog().models.iter(), parent) {
+                if !field.cascades {
+                    continue;
+                }
+                let children = self.guarded_children(Children::of(model, field, id));
+                let children: Vec<_> = children.into_iter().map(Record::id).collect();
+                for child in children {
+                    self.delete((model.id, child));
+                    to_visit.push_back((model.id, child));
                 }
             }
-            self.check_size()?;
-            self.load_referrers(&wanted, limits::CHANGED_RECORDS)
-                .await?;
-            let found = self.known_referrers(&wanted);
-            places = found.into_iter().map(|(place, _)| place).collect();
+            self.check_count()?;
         }
         Ok(())
     }
@@ -90,12 +92,15 @@ impl Changeset<'_> {
                         links.push(Link {
                             field,
                             target: (*model, id),
+                            cause: &edit.cause,
                         });
                         // Even a record that is created here needs this, as the store may show it before its children.
                         self.markers.touch_guard(tenant, edit, field.slot, id);
                     }
                     Kind::User if AccountId(id) != self.access.caller().id() => {
-                        accounts.insert(AccountId(id), field);
+                        accounts
+                            .entry(AccountId(id))
+                            .or_insert((field, &edit.cause));
                     }
                     _ => {}
                 }
@@ -112,14 +117,20 @@ impl Changeset<'_> {
             self.markers.keep(key, item)?;
         }
         self.check_links(&links)?;
-        for (field, item) in accounts.into_values().zip(items) {
-            self.check_account(field.code(), item)?;
+        for ((field, cause), item) in accounts.into_values().zip(items) {
+            self.check_account(field.code(), item)
+                .map_err(|error| cause.blame(error))?;
         }
         Ok(())
     }
 
     fn check_links(&mut self, links: &[Link<'_>]) -> Result<()> {
-        for &Link { field, target } in links {
+        for &Link {
+            field,
+            target,
+            cause,
+        } in links
+        {
             let is_in_reach = match self.current(target) {
                 Some(record) => {
                     record.vault().is_none() || record.vault() == self.access.caller().vault
@@ -127,10 +138,8 @@ impl Changeset<'_> {
                 None => false,
             };
             if !is_in_reach {
-                return Err(not_found(
-                    self.access.catalog().model(target.0)?,
-                    field.code(),
-                ));
+                let model = self.access.catalog().model(target.0)?;
+                return Err(cause.blame(not_found(model, field.code())));
             }
             if !self.is_pinned(target) {
                 self.transaction.check(self.key(target), Expect::Present);
@@ -164,9 +173,7 @@ impl Changeset<'_> {
         for edit in edits.iter().filter(|edit| edit.after.is_none()) {
             for (model, field) in references_to(access.catalog().all_models(), edit.model.id) {
                 let children = Children::of(model, field, edit.id());
-                references
-                    .entry(children)
-                    .or_insert((model, field, edit.model));
+                references.entry(children).or_insert((model, field, edit));
             }
             self.markers
                 .touch_deleted(access.tenant(), edit.id(), access.id());
@@ -174,9 +181,10 @@ impl Changeset<'_> {
         if references.is_empty() {
             return Ok(());
         }
-        let wanted = references.keys().copied().collect();
+        let wanted: BTreeSet<_> = references.keys().copied().collect();
+        let unread = &wanted - &self.guarded;
         let most = self.stored.len() + referrers::SAMPLE;
-        let loaded = Box::pin(self.load_referrers(&wanted, most)).await;
+        let loaded = Box::pin(self.load_referrers(&unread, most)).await;
         // One referrer settles it, even if they were too many to read.
         let is_readable = loaded
             .as_ref()
@@ -184,14 +192,14 @@ impl Changeset<'_> {
             .is_none_or(|error| error.code == Code::TooLarge);
         if is_readable
             && let Some((_, children)) = self.known_referrers(&wanted).first()
-            && let Some((referrer, field, target)) = references.get(children)
+            && let Some((referrer, field, deleted)) = references.get(children)
         {
-            return Err(Code::Conflict.because(format!(
+            return Err(deleted.cause.blame(Code::Conflict.because(format!(
                 "A {} record refers to this {} in `{}`, so it cannot be deleted.",
                 referrer.code,
-                target.code,
+                deleted.model.code,
                 field.code()
-            )));
+            ))));
         }
         loaded
     }

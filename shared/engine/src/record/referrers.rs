@@ -27,21 +27,6 @@ impl Children {
 }
 
 impl Changeset<'_> {
-    /// The records of `model` whose `field` refers to `target`. The commit fails if another has joined them.
-    ///
-    /// It refuses more than a call could change.
-    pub(super) async fn referrers(
-        &mut self,
-        model: &Model,
-        field: &Field,
-        target: Id,
-    ) -> Result<Vec<Id>> {
-        let children = Children::of(model, field, target);
-        self.load_referrers(&BTreeSet::from([children]), limits::CHANGED_RECORDS)
-            .await?;
-        Ok(self.known_children(children))
-    }
-
     /// Reads all the `wanted` children, and has the commit fail if another joins them.
     ///
     /// If more than `most` are stored, or they are larger than a call may change, it reads some of them and refuses.
@@ -72,6 +57,7 @@ impl Changeset<'_> {
                 return Err(self.too_large());
             }
         }
+        self.guarded.extend(wanted);
         Ok(())
     }
 
@@ -110,21 +96,10 @@ impl Changeset<'_> {
 
     /// The records that have been read or made, and are now among the `wanted` children. Each comes with which.
     pub(super) fn known_referrers(&self, wanted: &BTreeSet<Children>) -> Vec<(Place, Children)> {
-        let references: BTreeSet<_> = wanted
-            .iter()
-            .map(|children| (children.model, children.by))
-            .collect();
         let mut found = Vec::new();
-        for (model, by) in references {
-            for place in self.stored.keys().filter(|place| place.0 == model) {
-                let Some(parent) = self.current(*place).and_then(|record| record.get(by).id())
-                else {
-                    continue;
-                };
-                let children = Children { model, by, parent };
-                if wanted.contains(&children) {
-                    found.push((*place, children));
-                }
+        for children in wanted {
+            for record in self.known_children(*children) {
+                found.push(((children.model, record.id()), *children));
             }
         }
         found

@@ -1,25 +1,131 @@
 //! Gives a field the next value of its `sequence`.
 
+use super::changeset::Changeset;
 use crate::access::Access;
+use crate::counter::Counter;
 use crate::lease::{self, Number};
-use aura_catalog::{Field, sequence};
-use aura_store::layout;
+use aura_catalog::sequence::{self, Sequence};
+use aura_catalog::{Field, Model};
+use aura_store::codec::Stored;
+use aura_store::{Expect, Item, Key, Stamp, Transaction, layout};
 use aura_types::value::Value;
-use aura_types::{Error, ModelId, Result};
+use aura_types::{Error, Result};
+use std::collections::BTreeMap;
 
-pub async fn next(
-    access: &Access<'_>,
-    model: ModelId,
-    field: &Field,
-    pattern: &str,
-) -> Result<(Value, Number)> {
-    let key = layout::sequence(access.tenant(), model, field.slot);
-    let number = lease::take(access.instance(), access.reader(), key).await?;
-    let today = access.zone().to_datetime(access.now()).date();
-    let text = sequence::format(pattern, number.value(), today).map_err(Error::internal)?;
-    let value = field
-        .kind()
-        .parse(&text.into(), access.zone())
-        .map_err(Error::internal)?;
-    Ok((value, number))
+/// It stands for a number that has yet to be read or leased.
+const UNKNOWN: u64 = 0;
+
+/// What the edits so far have taken of each sequence.
+pub(super) type Taken = BTreeMap<Key, Take>;
+
+#[derive(Clone)]
+pub(super) struct Take {
+    count: u64,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Lease,
+    /// The call's own commit counts on, within this period if the sequence restarts.
+    Commit(Option<String>),
+}
+
+#[derive(Default)]
+pub(super) struct Numbers {
+    pub taken: Taken,
+    leased: BTreeMap<Key, Vec<Number>>,
+    /// As the store had them.
+    counters: BTreeMap<Key, (Counter, Option<Stamp>)>,
+}
+
+impl Numbers {
+    /// A sequence for each number that is taken and has no lease yet.
+    pub fn unleased(&self) -> Vec<Key> {
+        let mut sequences = Vec::new();
+        for (key, take) in &self.taken {
+            if matches!(take.source, Source::Lease) {
+                let leased = self.leased.get(key).map_or(0, Vec::len) as u64;
+                sequences.extend((leased..take.count).map(|_| key.clone()));
+            }
+        }
+        sequences
+    }
+
+    pub async fn lease(&mut self, access: &Access<'_>, sequences: Vec<Key>) -> Result<()> {
+        for key in sequences {
+            let taking = lease::take(access.instance(), access.reader(), key.clone());
+            let number = Box::pin(taking).await?;
+            self.leased.entry(key).or_default().push(number);
+        }
+        Ok(())
+    }
+
+    pub fn keep(&mut self, key: Key, item: Option<Item>) -> Result<()> {
+        let stored = match item {
+            Some(item) => (Counter::decode(&item.body)?, Some(item.stamp)),
+            None => (Counter::default(), None),
+        };
+        self.counters.insert(key, stored);
+        Ok(())
+    }
+
+    /// Moves the counters on. Of two calls that take the same number, only one can then commit.
+    pub fn write(&mut self, transaction: &mut Transaction) -> Result<()> {
+        for (key, take) in &self.taken {
+            if let Source::Commit(period) = &take.source
+                && let Some((counter, stamp)) = self.counters.get_mut(key)
+            {
+                counter.advance(period.as_deref(), take.count);
+                transaction.put(key.clone(), Expect::unchanged(*stamp), counter)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn take_leased(&mut self) -> Vec<Number> {
+        let leased = std::mem::take(&mut self.leased);
+        leased.into_values().flatten().collect()
+    }
+
+    /// `None` if it has yet to be read or leased.
+    fn next(&mut self, key: &Key, source: Source) -> Option<u64> {
+        let take = self.taken.entry(key.clone());
+        let take = take.or_insert(Take { count: 0, source });
+        take.count += 1;
+        match &take.source {
+            Source::Lease => {
+                let position = usize::try_from(take.count - 1).ok()?;
+                Some(self.leased.get(key)?.get(position)?.value())
+            }
+            Source::Commit(period) => {
+                let (counter, _) = self.counters.get(key)?;
+                Some(counter.last(period.as_deref()) + take.count)
+            }
+        }
+    }
+}
+
+impl Changeset<'_> {
+    pub(super) fn next_number(
+        &mut self,
+        model: &Model,
+        field: &Field,
+        sequence: &Sequence,
+    ) -> Result<Value> {
+        let access = self.access;
+        let key = layout::sequence(access.tenant(), model.id, field.slot);
+        let today = access.zone().to_datetime(access.now()).date();
+        let mut source = Source::Lease;
+        if sequence.is_counted_in_commit() {
+            source = Source::Commit(sequence.restart.map(|period| period.name(today)));
+            if !self.numbers.counters.contains_key(&key) {
+                self.wanted.get_mut().counters.insert(key.clone());
+            }
+        }
+        let number = self.numbers.next(&key, source).unwrap_or(UNKNOWN);
+        let text = sequence::format(&sequence.pattern, number, today).map_err(Error::internal)?;
+        let value = field.kind().parse(&text.into(), access.zone());
+        value.map_err(Error::internal)
+    }
 }

@@ -19,7 +19,7 @@ pub(super) fn bytes(record: &Record) -> usize {
 impl Changeset<'_> {
     /// Refuses too many edits. It is cheap, so a loop can ask after each item.
     pub(super) fn check_count(&self) -> Result<()> {
-        if self.edited.len() > limits::CHANGED_RECORDS {
+        if self.edits.causes.len() > limits::CHANGED_RECORDS {
             return Err(self.too_many());
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Turns edits of records into writes: the records themselves, and all that is derived from them.
 
+use super::cause::Cause;
 use super::claims::Claims;
 use super::derived;
 use super::words::Relisting;
@@ -18,6 +19,7 @@ pub struct Edit<'a> {
     id: Id,
     pub before: Option<(Record, Stamp)>,
     pub after: Option<Record>,
+    pub(super) cause: Cause,
 }
 
 impl<'a> Edit<'a> {
@@ -32,6 +34,7 @@ impl<'a> Edit<'a> {
             id,
             before,
             after,
+            cause: Cause::default(),
         }
     }
 
@@ -147,9 +150,9 @@ impl Writer<'_> {
         if body.len() > limits::RECORD_BYTES {
             let size = body.len().div_ceil(KB);
             let most = limits::RECORD_BYTES / KB;
-            return Err(Code::TooLarge.because(format!(
+            return Err(edit.cause.blame(Code::TooLarge.because(format!(
                 "The record would take {size} KB, and one holds at most {most} KB."
-            )));
+            ))));
         }
         transaction.put_bytes(key, expect, body, None);
         Ok(())

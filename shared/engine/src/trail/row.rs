@@ -217,7 +217,7 @@ impl Row {
             page_view: false,
             success: false,
             status: Status::Failed,
-            error: Some(error),
+            error: Some(error.without_values()),
             ..self
         }
     }

@@ -1,12 +1,13 @@
 //! Who may approve a held call. A change that someone may not see is not theirs to approve.
 
 use super::stored::Approval;
-use aura_catalog::{Action, Tool};
+use aura_catalog::Tool;
 use aura_engine::access::Access;
 use aura_engine::history::{Screened, screen_planned};
 use aura_engine::identity::Caller;
-use aura_engine::plan::Proposal;
-use aura_types::{Code, Result, json};
+use aura_engine::plan::{Approver, Proposal, WrittenCall};
+use aura_types::{Code, Result, own};
+use std::collections::BTreeSet;
 
 impl Approval {
     /// The rules that do not depend on what the call would do.
@@ -28,11 +29,34 @@ impl Approval {
     }
 
     pub(super) fn require_approver(&self, caller: &Caller, what: &str) -> Result<()> {
-        caller
-            .at(self.request.vault_id)
-            .as_deref()
-            .unwrap_or(caller)
-            .require(what, &self.approver_permission)
+        self.require_among(&self.approvers, caller, what)
+    }
+
+    fn require_among(
+        &self,
+        approvers: &BTreeSet<Approver>,
+        caller: &Caller,
+        what: &str,
+    ) -> Result<()> {
+        let member = caller.at(self.request.vault_id);
+        let caller = member.as_deref().unwrap_or(caller);
+        let refusing = approvers
+            .iter()
+            .find(|approver| !approver.admits(caller, self.request.user_id));
+        match refusing {
+            None => Ok(()),
+            Some(Approver::Usual { permission }) => {
+                caller.require(what, permission)?;
+                caller.require(what, [&own::APPROVAL_DECIDE])
+            }
+            Some(Approver::Named { stand_in, .. }) => {
+                let mut who = "the person whom its command names".to_owned();
+                if let Some(permission) = stand_in {
+                    who += &format!(", or a holder of {permission}");
+                }
+                Err(Code::Forbidden.because(format!("{what} is for {who}.")))
+            }
+        }
     }
 
     /// The changes of `proposal` as the caller may see them.
@@ -67,9 +91,15 @@ impl Approval {
         let member = access.caller().at(self.request.vault_id);
         let caller = member.as_deref().unwrap_or(access.caller());
         // An undo's approver is the one that its command names today.
-        caller.require("Approving this call", &proposal.approver_permission)?;
+        self.require_among(&proposal.approvers, caller, "Approving this call")?;
         let tool = self.tool(access);
-        if !screened.is_whole || tool.is_some_and(|tool| self.writes_hidden_input(caller, tool)) {
+        if !screened.is_whole
+            || proposal
+                .written
+                .calls
+                .iter()
+                .any(|call| writes_hidden_input(caller, call))
+        {
             return Err(Code::Forbidden.because(
                 "This call changes something that you may not see, so someone who sees all of it must approve it.",
             ));
@@ -92,27 +122,17 @@ impl Approval {
         Ok(())
     }
 
-    /// It counts even if the field has that value already, or the answer would tell a hidden value.
-    fn writes_hidden_input(&self, caller: &Caller, tool: &Tool) -> bool {
-        let Action::Write(command) = &tool.action else {
-            return false;
-        };
-        let Ok(model) = caller.catalog.model(command.model) else {
-            return false;
-        };
-        let arguments = &self.request.arguments;
-        let cleared = json::list(arguments, "clear");
-        command.input_fields.iter().any(|(name, slot)| {
-            let is_given =
-                !json::at(arguments, name).is_null() || cleared.contains(&name.as_str().into());
-            is_given
-                && model
-                    .field_at(*slot)
-                    .is_some_and(|field| !caller.holds_all(&field.needs))
-        })
-    }
-
     fn tool<'a>(&self, access: &Access<'a>) -> Option<&'a Tool> {
         access.catalog().tool(self.request.tool_code())
     }
+}
+
+/// It counts even if the field has that value already, or the answer would tell a hidden value.
+fn writes_hidden_input(caller: &Caller, call: &WrittenCall) -> bool {
+    let own = call.records.first();
+    let Some(model) = own.and_then(|own| caller.catalog.model(own.model).ok()) else {
+        return false;
+    };
+    let mut fields = call.given.iter().filter_map(|slot| model.field_at(*slot));
+    fields.any(|field| !caller.holds_all(&field.needs))
 }

@@ -214,7 +214,7 @@ impl Approval {
         (
             commit,
             self.row_of_run(run).failed(Phase::Plan, error.clone()),
-            Verdict::Failed(error),
+            Verdict::Failed(error.without_values()),
         )
     }
 
@@ -239,7 +239,7 @@ impl Approval {
             by: None,
             at: access.now(),
             reason: None,
-            verdict: Verdict::Failed(error),
+            verdict: Verdict::Failed(error.without_values()),
         };
         let mut effects = Effects::default();
         self.decide(access, decision, stamp, &mut effects)?;

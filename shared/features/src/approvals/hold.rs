@@ -44,7 +44,7 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
             limits::APPROVAL_KEPT,
         )?,
         risk: planned.risk,
-        approver_permission: planned.approver_permission,
+        approvers: planned.approvers,
         definition: fingerprint(access.catalog(), access.tool())?,
         read_versions: planned.read_versions,
         summary: shortened(planned.summary),

@@ -6,10 +6,12 @@ mod hold;
 mod read;
 mod review;
 mod shown;
+mod someone;
 mod stored;
 
 pub use decide::{Approve, Decided, Reject, executed};
 pub use hold::hold;
 pub use read::{Fate, GetApproval, ListApprovals, fate, replay};
 pub use shown::ShownApproval;
+pub use someone::require_someone_to_decide;
 pub use stored::ApprovalStatus;

@@ -5,9 +5,10 @@ use aura_engine::access::Access;
 use aura_engine::identity::token::Credential;
 use aura_engine::identity::{Account, Caller};
 use aura_engine::lease;
-use aura_engine::plan::{ReadVersion, Write};
+use aura_engine::plan::{Approver, ReadVersion, Write};
 use aura_store::layout;
 use aura_types::{CallId, Code, Error, Result};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub enum Review {
@@ -73,6 +74,9 @@ impl Approval {
         let moved = match moved(&self.read_versions, &write.proposal.read_versions) {
             Some(read_versions) => changed(&read_versions.name),
             None if write.proposal.risk > self.risk => changed("its risk level"),
+            None if names_others(&self.approvers, &write.proposal.approvers) => {
+                changed("its approver")
+            }
             None => return Ok(write),
         };
         lease::give_back(access.instance(), write.proposal.effects.numbers);
@@ -141,6 +145,11 @@ fn moved<'b>(held: &'b [ReadVersion], planned: &[ReadVersion]) -> Option<&'b Rea
         };
     }
     None
+}
+
+/// Only the people whom a call was held for can find it, so it cannot pass to others.
+fn names_others(held: &BTreeSet<Approver>, planned: &BTreeSet<Approver>) -> bool {
+    held.symmetric_difference(planned).any(Approver::is_named)
 }
 
 fn changed(what: &str) -> Error {

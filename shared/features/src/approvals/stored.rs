@@ -1,18 +1,18 @@
 //! An approval as it is stored.
 
-use aura_catalog::{Action, Catalog, Risk, Tool, Verb};
+use aura_catalog::{Action, Catalog, EffectVerb, Risk, Tool};
 use aura_engine::access::Access;
 use aura_engine::call::Output;
 use aura_engine::identity::Caller;
-use aura_engine::plan::Held;
-use aura_engine::plan::ReadVersion;
+use aura_engine::plan::{Approver, Held, ReadVersion};
 use aura_engine::trail::Row;
 use aura_store::blob::Blob;
 use aura_store::codec::{self, Stored};
 use aura_store::{Expect, Key, Stamp, Transaction, layout};
-use aura_types::{CallId, Code, Error, Permission, Result, TenantId, limits, own};
+use aura_types::{CallId, Code, Error, Permission, Result, TenantId, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fmt;
 
 #[derive(Serialize, Deserialize)]
@@ -24,7 +24,9 @@ pub struct Approval {
     /// The arguments in full, encrypted.
     pub arguments: Blob,
     pub risk: Risk,
-    pub approver_permission: Option<Permission>,
+    /// Whoever decides it must be each of these.
+    #[serde(default)]
+    pub approvers: BTreeSet<Approver>,
     pub definition: String,
     #[serde(rename = "basis")]
     pub read_versions: Vec<ReadVersion>,
@@ -33,13 +35,26 @@ pub struct Approval {
     pub decision: Option<Decision>,
 }
 
+#[derive(Deserialize)]
+struct Version1 {
+    approver_permission: Option<Permission>,
+}
+
 impl Stored for Approval {
-    /// In version 1, every decision is by someone, and `basis` has the versions of records.
+    /// In version 1, every decision is by someone, `basis` has the versions of records, and no approver is named.
     const VERSION: u8 = 2;
 
     fn upgrade(version: u8, body: &[u8]) -> Result<Self> {
         match version {
-            1 => Self::ENCODING.decode(body),
+            1 => {
+                let Version1 {
+                    approver_permission: permission,
+                } = Self::ENCODING.decode(body)?;
+                Ok(Self {
+                    approvers: [Approver::Usual { permission }].into(),
+                    ..Self::ENCODING.decode(body)?
+                })
+            }
             _ => Err(codec::unknown_version::<Self>(version)),
         }
     }
@@ -114,14 +129,18 @@ impl Approval {
     }
 
     pub fn is_visible_to(&self, caller: &Caller) -> bool {
-        let decides = |member: &Caller| {
-            member.holds(&own::APPROVAL_DECIDE.in_vault(false))
-                || member.holds(&own::APPROVAL_DECIDE.in_vault(true))
-        };
+        let decides =
+            |member: &Caller| Approver::decides_for_others(member) || self.is_decided_by(member);
         self.is_from(caller)
             || caller
                 .at(self.request.vault_id)
                 .is_some_and(|member| decides(&member))
+    }
+
+    /// Whether a command names its approver, and `member` is all the approvers that it needs.
+    fn is_decided_by(&self, member: &Caller) -> bool {
+        let admits = |approver: &Approver| approver.admits(member, self.request.user_id);
+        self.approvers.iter().any(Approver::is_named) && self.approvers.iter().all(admits)
     }
 
     pub fn key(tenant: &TenantId, id: CallId) -> Key {
@@ -158,7 +177,9 @@ impl Approval {
     /// The answer to the held call.
     pub fn waiting(&self, access: &Access<'_>) -> Result<Output> {
         let url = self.url(access);
-        let who = if self.risk.needs_another_approver() {
+        let who = if self.approvers.iter().any(Approver::is_named) {
+            "The person whom its command names"
+        } else if self.risk.needs_another_approver() {
             "Someone other than you"
         } else {
             "A person"
@@ -185,16 +206,13 @@ impl Approval {
 pub fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
     let mut created = Vec::new();
     if let Action::Write(command) = &tool.action {
-        if command.verb == Verb::Create {
+        if command.verb.may_create() {
             created.push(command.model);
         }
-        created.extend(
-            command
-                .effects
-                .iter()
-                .filter(|effect| effect.update.is_none())
-                .map(|effect| effect.model),
-        );
+        let creating = command
+            .effect_writes()
+            .filter(|write| write.verb == EffectVerb::Create);
+        created.extend(creating.map(|write| write.model));
     }
     let mut defaults = Vec::new();
     for model in created {

@@ -164,6 +164,7 @@ fn terms(folded: &str) -> impl Iterator<Item = &str> {
 fn texts<'c>(catalog: &'c Catalog, tool: &'c Tool) -> Vec<(&'c str, f32)> {
     let verb = match &tool.action {
         Action::Write(command) if command.verb == Verb::Create => "create",
+        Action::Write(command) if command.verb.may_create() => "create update",
         Action::Write(command) if command.verb == Verb::Delete => "delete",
         Action::Write(_) => "update",
         Action::Query(query) if query.grouping.is_some() => "count",

@@ -7,7 +7,7 @@ use aura_catalog::Http;
 use aura_engine::access::Access;
 use aura_engine::instance::Instance;
 use aura_engine::outbound::{Request, Unanswered};
-use aura_engine::plan::{Effects, Outcome, Plan, Proposal, ServiceRequest, Write};
+use aura_engine::plan::{Approver, Effects, Outcome, Plan, Proposal, ServiceRequest, Write};
 use aura_engine::receipt::Receipt;
 use aura_engine::trail::Change;
 use aura_types::permits::{Permit, PermitPool};
@@ -65,7 +65,10 @@ pub async fn plan(access: &Access<'_>, http: &Http, arguments: &Value) -> Result
         ..Effects::default()
     };
     let proposal = Proposal {
-        approver_permission: http.approver_permission.clone(),
+        approvers: [Approver::Usual {
+            permission: http.approver_permission.clone(),
+        }]
+        .into(),
         ..effects.into()
     };
     Ok(Plan::Write(Box::new(Write {

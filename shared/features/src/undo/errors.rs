@@ -19,3 +19,8 @@ pub fn refused_today(why: impl std::fmt::Display) -> Error {
         "The call cannot be undone, as its command would now be refused: {why}"
     ))
 }
+
+pub fn not_undoable() -> Error {
+    Code::PreconditionFailed
+        .because("The call cannot be undone: it ran a command that is `undoable: false`, or that takes a gapless number.")
+}

@@ -5,8 +5,9 @@
 
 use super::Undo;
 use super::errors::refusal;
-use super::journal::{self, Origin};
+use super::journal;
 use super::later::{Exposure, Reader, Readers};
+use super::part::{Origin, Part};
 use super::planner::is_marked_undone;
 use super::planner::row;
 use super::preview::Previews;
@@ -90,13 +91,17 @@ pub async fn journal(access: &Access<'_>, call: CallId, bytes: &[u8]) -> Result<
         .into_iter()
         .map(|step| upgraded(call, step))
         .collect::<Result<_>>()?;
-    Ok(journal::Journal {
+    let part = Part {
         origin,
         is_reversal,
         steps,
+        arguments_in_record: Vec::new(),
+    };
+    Ok(journal::Journal {
+        parts: vec![part],
         undid: old.undid,
         has_reliance: false,
-        arguments_in_record: Vec::new(),
+        is_final: false,
         is_format_1: true,
     })
 }
@@ -191,7 +196,7 @@ pub async fn readers(
         let (writes, rows) = next_writes(access, &mut range, |_, _| true).await?;
         examined += rows;
         for Committed { row: other, .. } in writes {
-            let changes_same_record = journal.steps.iter().any(|step| {
+            let changes_same_record = journal.steps().any(|step| {
                 other
                     .changes
                     .iter()

@@ -2,34 +2,31 @@
 //! must not hold.
 
 use super::format1;
+use super::part::{Origin, Part};
 use super::reliance::Reliance;
-use super::step::Step;
-use aura_catalog::{Command, FieldId, Risk, Verb};
+use super::step::{After, Step};
+use aura_catalog::{FieldId, Risk};
 use aura_engine::access::Access;
-use aura_engine::plan::Proposal;
-use aura_engine::record::{Changeset, Place};
+use aura_engine::plan::{Proposal, WrittenCall, WrittenRecord};
+use aura_engine::record::Place;
 use aura_engine::trail::Row;
 use aura_store::blob::Blob;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::{Expect, layout};
-use aura_types::value::expression::{Expression, Root, Scope};
-use aura_types::value::{Record, Value};
-use aura_types::{AccountId, CallId, Error, Id, ModelId, Name, Result, Slot, limits};
+use aura_types::value::Value;
+use aura_types::{AccountId, CallId, Error, ModelId, Name, Result, Slot, limits};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Journal {
-    pub origin: Origin,
-    /// Whether the call went against its command, as an undo does. The undo of an undo goes with it again.
-    pub is_reversal: bool,
-    /// The first is of the command's own record.
-    pub steps: Vec<Step>,
+    /// One for each command, in the order in which the call made them.
+    pub parts: Vec<Part>,
     /// The call that this one undid, which can be undone again once this one is.
     pub undid: Option<CallId>,
     pub has_reliance: bool,
-    /// The arguments that `origin` was stored without, each with the field of the command's own record that got it.
-    pub arguments_in_record: Vec<(Name, Slot)>,
+    /// No undo reverses it. It is kept so that the undo of an earlier call can tell whether this one relied on that.
+    pub is_final: bool,
     /// Calls of that time stored neither what they relied on nor that they were approved.
     pub is_format_1: bool,
 }
@@ -38,24 +35,24 @@ pub struct Journal {
 #[derive(Serialize, Deserialize)]
 struct StoredJournal {
     /// `None` if the call's audit row tells it.
-    request: Option<Request>,
+    requester: Option<(AccountId, String)>,
     #[serde(with = "jiff::fmt::serde::timestamp::nanosecond::required")]
     time: Timestamp,
+    is_reversal: bool,
+    parts: Vec<StoredPart>,
+    undid: Option<CallId>,
+    has_reliance: bool,
+    is_final: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredPart {
+    /// `None` if it is the tool of the call's audit row.
+    tool: Option<Name>,
     risk: Risk,
     arguments: Value,
     arguments_in_record: Vec<(Name, Slot)>,
-    is_reversal: bool,
     steps: Vec<Step>,
-    undid: Option<CallId>,
-    has_reliance: bool,
-}
-
-/// Who called which command.
-#[derive(Serialize, Deserialize)]
-struct Request {
-    tool: Name,
-    user: AccountId,
-    email: String,
 }
 
 impl Stored for StoredJournal {
@@ -63,98 +60,59 @@ impl Stored for StoredJournal {
     const ENCODING: Encoding = Encoding::Postcard;
 }
 
-/// The call of a command that a journal goes back to, through any number of undos.
-#[derive(Clone)]
-pub struct Origin {
-    pub tool: Name,
-    pub user: AccountId,
-    pub email: String,
-    pub time: Timestamp,
-    pub risk: Risk,
-    /// An object with a member for each input that the command had, given or not.
-    pub arguments: Value,
-}
-
-impl Origin {
-    /// `None` if the command had no such input, or if its arguments were not kept.
-    pub fn argument(&self, name: &str) -> Option<&Value> {
-        let Value::Object(members) = &self.arguments else {
-            return None;
+/// Adds to a plan what it takes to undo its commands, if it runs any.
+pub fn keep(access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
+    if proposal.written.calls.is_empty() {
+        return Ok(());
+    }
+    let mut journal = Journal::empty(proposal);
+    let mut amounts = BTreeMap::new();
+    for call in &proposal.written.calls {
+        let tool = access.catalog().tool(&call.tool);
+        let Some((tool, command)) = tool.and_then(|tool| Some((tool, tool.command()?))) else {
+            return Err(Error::internal(
+                "a plan ran a command that its catalog lacks",
+            ));
         };
-        members
-            .iter()
-            .find(|(member, _)| member == name)
-            .map(|(_, value)| value)
-    }
-
-    /// Whether every argument that `expression` reads is known.
-    pub fn can_evaluate(&self, expression: &Expression) -> bool {
-        !expression
-            .reads(&|root, _| matches!(root, Root::Input(name) if self.argument(name).is_none()))
-    }
-
-    /// What the call's expressions saw of the call itself.
-    pub fn scope<'a>(&'a self, access: &Access<'a>) -> Scope<'a> {
-        Scope {
-            input: &self.arguments,
-            ..Scope::new(self.user, &self.email, self.time, access.zone())
+        let inputs = tool.inputs.iter().map(|input| &input.code);
+        let amounts = amounts
+            .entry(&tool.code)
+            .or_insert_with(|| command.amounts());
+        let mut part = Part::new(access, origin(access, call, inputs), amounts, &call.records)?;
+        if !journal.must_stand_alone() {
+            part.leave_arguments_to_record(command)?;
         }
-    }
-}
-
-/// Adds to the plan of a command what it takes to undo it.
-pub fn keep(
-    access: &Access<'_>,
-    command: &Command,
-    arguments: &Value,
-    proposal: &mut Proposal,
-) -> Result<()> {
-    let inputs = access
-        .tool()
-        .inputs
-        .iter()
-        .map(|input| (input.code.clone(), arguments.get(&input.code).clone()));
-    let origin = Origin {
-        tool: access.tool().code.clone(),
-        user: access.caller().id(),
-        email: access.caller().account.email.clone(),
-        time: access.now(),
-        risk: proposal.risk,
-        arguments: Value::Object(inputs.collect()),
-    };
-    let mut journal = Journal::of(access, origin, &command.amounts(), proposal)?;
-    if !journal.must_stand_alone() {
-        journal.leave_arguments_to_record(command)?;
+        journal.is_final |= !command.is_undoable;
+        journal.parts.push(part);
     }
     journal.store(access, proposal)
 }
 
+fn origin<'n>(
+    access: &Access<'_>,
+    call: &WrittenCall,
+    inputs: impl Iterator<Item = &'n Name>,
+) -> Origin {
+    let arguments = inputs.map(|input| (input.clone(), call.arguments.get(input).clone()));
+    Origin {
+        tool: call.tool.clone(),
+        user: access.caller().id(),
+        email: access.caller().account.email.clone(),
+        time: access.now(),
+        risk: call.risk,
+        arguments: Value::Object(arguments.collect()),
+    }
+}
+
 impl Journal {
-    fn of(
-        access: &Access<'_>,
-        origin: Origin,
-        amounts: &BTreeSet<FieldId>,
-        proposal: &Proposal,
-    ) -> Result<Self> {
-        let mut steps = Vec::new();
-        for record in &proposal.written.records {
-            steps.push(Step::of(
-                access.id(),
-                access.catalog().model(record.model)?,
-                record,
-                amounts,
-            )?);
-        }
-        let has_reliance = !proposal.written.tested.is_empty();
-        Ok(Self {
-            origin,
-            is_reversal: false,
-            steps,
-            undid: None,
-            has_reliance,
-            arguments_in_record: Vec::new(),
+    fn empty(proposal: &Proposal) -> Self {
+        Self {
+            parts: Vec::new(),
+            undid: proposal.undid,
+            has_reliance: !proposal.written.tested.is_empty(),
+            is_final: false,
             is_format_1: false,
-        })
+        }
     }
 
     /// Whether it needs all of its origin. The row of an undo tells of another call. And the undo of an earlier call can
@@ -163,91 +121,73 @@ impl Journal {
         self.undid.is_some() || self.has_reliance
     }
 
-    /// The call can be undone only while its record still has what it put there, so that is copy enough.
-    fn leave_arguments_to_record(&mut self, command: &Command) -> Result<()> {
-        for (name, slot) in &command.input_fields {
-            if let Some(argument) = self.origin.argument(name)
-                && self.first_step()?.set_to(*slot, argument)?
-                && let Value::Object(arguments) = &mut self.origin.arguments
-            {
-                arguments.retain(|(other, _)| other != name);
-                self.arguments_in_record.push((name.clone(), *slot));
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives `origin` its arguments back, as far as the command's own record still has them.
-    pub fn recover_arguments(&mut self, record: &Record) -> Result<()> {
-        for (name, slot) in &self.arguments_in_record {
-            let value = record.get(*slot);
-            if self.first_step()?.set_to(*slot, value)?
-                && let Value::Object(arguments) = &mut self.origin.arguments
-            {
-                arguments.push((name.clone(), value.clone()));
-            }
-        }
-        Ok(())
-    }
-
     /// Adds to the plan that undoes `call`, whose journal this is, what it takes to undo that in turn.
+    ///
+    /// `reversals` has what it writes for each part, the last part first.
     pub fn keep_undo(
         &self,
         access: &Access<'_>,
         call: CallId,
+        reversals: &[Vec<WrittenRecord>],
         proposal: &mut Proposal,
     ) -> Result<()> {
         if self.has_reliance {
-            proposal.effects.transaction.delete(
-                layout::reliances(access.tenant(), self.model()?).key(call.bytes()),
-                Expect::Anything,
-            );
+            for model in self.models() {
+                let reliance = layout::reliances(access.tenant(), model).key(call.bytes());
+                proposal
+                    .effects
+                    .transaction
+                    .delete(reliance, Expect::Anything);
+            }
         }
-        let journal = Self::of(access, self.origin.clone(), &self.amounts(), proposal)?;
-        Self {
-            is_reversal: !self.is_reversal,
-            undid: Some(call),
-            ..journal
+        let mut journal = Self::empty(proposal);
+        for (part, records) in self.parts.iter().rev().zip(reversals) {
+            journal.parts.push(part.reversal(access, records)?);
         }
-        .store(access, proposal)
+        journal.store(access, proposal)
     }
 
     fn store(self, access: &Access<'_>, proposal: &mut Proposal) -> Result<()> {
-        let model = self.model()?;
-        let stored = self.into_stored();
-        let blob = access.put_encrypted(
-            &mut proposal.effects.transaction,
-            &stored.encode()?,
-            limits::UNDO_LIFE,
-        )?;
+        let models = self.models();
+        let stored = self.into_stored(&access.tool().code)?;
+        let transaction = &mut proposal.effects.transaction;
+        let blob = access.put_encrypted(transaction, &stored.encode()?, limits::UNDO_LIFE)?;
         proposal.effects.journal = Some(blob);
         if stored.has_reliance {
-            Reliance::new(access, blob, &proposal.written.tested).write(
-                access,
-                model,
-                &mut proposal.effects.transaction,
-            )?;
+            let reliance = Reliance::new(access, blob, &proposal.written.tested);
+            for model in models {
+                reliance.write(access, model, transaction)?;
+            }
         }
         Ok(())
     }
 
-    fn into_stored(self) -> StoredJournal {
-        let request = self.must_stand_alone().then_some(Request {
-            tool: self.origin.tool,
-            user: self.origin.user,
-            email: self.origin.email,
-        });
-        StoredJournal {
-            request,
-            time: self.origin.time,
-            risk: self.origin.risk,
-            arguments: self.origin.arguments,
-            arguments_in_record: self.arguments_in_record,
-            is_reversal: self.is_reversal,
-            steps: self.steps,
+    /// `called` is the tool that the call's audit row names.
+    fn into_stored(self, called: &str) -> Result<StoredJournal> {
+        let stands_alone = self.must_stand_alone();
+        let Some(first) = self.parts.first() else {
+            return Err(Error::internal("a journal has no part"));
+        };
+        let mut stored = StoredJournal {
+            requester: stands_alone.then(|| (first.origin.user, first.origin.email.clone())),
+            time: first.origin.time,
+            is_reversal: first.is_reversal,
+            parts: Vec::new(),
             undid: self.undid,
             has_reliance: self.has_reliance,
+            is_final: self.is_final,
+        };
+        for part in self.parts {
+            let needs_tool = stands_alone || part.origin.tool != called;
+            stored.parts.push(StoredPart {
+                tool: needs_tool.then_some(part.origin.tool),
+                risk: part.origin.risk,
+                arguments: part.origin.arguments,
+                arguments_in_record: part.arguments_in_record,
+                steps: part.steps,
+            });
         }
+        Ok(stored)
     }
 
     /// The journal of `call`, which is stored as `blob`. One that has a reliance needs no `row`.
@@ -262,75 +202,64 @@ impl Journal {
             return format1::journal(access, call, &bytes).await;
         }
         let stored = StoredJournal::decode(&bytes)?;
-        let Request { tool, user, email } = match (stored.request, row) {
-            (Some(request), _) => request,
-            (None, Some(row)) => Request {
-                tool: row.tool_code().into(),
-                user: row.user_id,
-                email: row.user_email.clone(),
-            },
-            (None, None) => return Err(Error::internal("a journal is read without its row")),
+        let row = || row.ok_or_else(|| Error::internal("a journal is read without its row"));
+        let (user, email) = match stored.requester {
+            Some(requester) => requester,
+            None => (row()?.user_id, row()?.user_email.clone()),
         };
-        let origin = Origin {
-            tool,
-            user,
-            email,
-            time: stored.time,
-            risk: stored.risk,
-            arguments: stored.arguments,
-        };
+        let mut parts = Vec::new();
+        for part in stored.parts {
+            let origin = Origin {
+                tool: match part.tool {
+                    Some(tool) => tool,
+                    None => row()?.tool_code().into(),
+                },
+                user,
+                email: email.clone(),
+                time: stored.time,
+                risk: part.risk,
+                arguments: part.arguments,
+            };
+            parts.push(Part {
+                origin,
+                is_reversal: stored.is_reversal,
+                steps: part.steps,
+                arguments_in_record: part.arguments_in_record,
+            });
+        }
         Ok(Self {
-            origin,
-            is_reversal: stored.is_reversal,
-            steps: stored.steps,
+            parts,
             undid: stored.undid,
             has_reliance: stored.has_reliance,
-            arguments_in_record: stored.arguments_in_record,
+            is_final: stored.is_final,
             is_format_1: false,
         })
     }
 
-    /// Takes the call back. Its amounts are subtracted, so what others have added since stays.
-    pub fn reverse(&self, changeset: &mut Changeset<'_>) -> Result<()> {
-        for step in &self.steps {
-            step.reverse(changeset)?;
-        }
-        Ok(())
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.parts.iter().flat_map(|part| &part.steps)
     }
 
-    /// Puts back the very values that the call found.
-    pub fn rewind(&self, changeset: &mut Changeset<'_>) -> Result<()> {
-        for step in &self.steps {
-            step.rewind(changeset)?;
-        }
-        Ok(())
-    }
-
-    /// The record that `command` takes as its target, to make the call again. A create takes none.
-    pub fn target(&self, command: &Command) -> Result<Option<Id>> {
-        if command.verb == Verb::Create {
-            return Ok(None);
-        }
-        Ok(Some(self.first_step()?.id))
-    }
-
-    /// The step of the command's own record.
-    pub fn first_step(&self) -> Result<&Step> {
-        self.steps
-            .first()
-            .ok_or_else(|| Error::internal("a journal has no step"))
-    }
-
-    pub fn model(&self) -> Result<ModelId> {
-        Ok(self.first_step()?.model)
+    /// Those of its commands.
+    pub fn models(&self) -> BTreeSet<ModelId> {
+        let own = self.parts.iter().filter_map(|part| part.steps.first());
+        own.map(|step| step.model).collect()
     }
 
     pub fn places(&self) -> BTreeSet<Place> {
-        self.steps.iter().map(Step::place).collect()
+        self.steps().map(Step::place).collect()
     }
 
     /// The fields that the call only added to.
     pub fn amounts(&self) -> BTreeSet<FieldId> {
-        self.steps.iter().flat_map(Step::amounts).collect()
+        let mut amounts: BTreeSet<_> = self.parts.iter().flat_map(Part::amounts).collect();
+        for step in self.steps() {
+            for change in step.updates() {
+                if matches!(change.after, After::Set(_)) {
+                    amounts.remove(&(step.model, change.slot));
+                }
+            }
+        }
+        amounts
     }
 }

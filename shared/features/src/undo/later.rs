@@ -10,24 +10,28 @@
 use super::errors::refusal;
 use super::format1;
 use super::journal::Journal;
+use super::part::Part;
 use super::planner::row;
 use super::preview::Previews;
 use super::reliance::Reliance;
 use super::rules;
-use aura_catalog::{Action, Command, Derivation};
+use aura_catalog::{Action, Derivation};
 use aura_engine::access::Access;
 use aura_engine::plan::ReadVersion;
-use aura_engine::record::{self, Changeset, Conditions, Trial};
+use aura_engine::record::{Aim, Changeset, Conditions, Trial};
 use aura_engine::trail::{Mention, Row};
 use aura_store::blob::Blob;
 use aura_store::codec::Stored;
 use aura_store::{Range, layout};
+use aura_types::value::Param;
 use aura_types::{CallId, Error, Id, ModelId, Name, Result, limits};
 use futures_util::future::try_join_all;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How many later calls are tried. With more than this, a person decides.
 const TRIED_CALLS: usize = 1000;
+/// Each command of a later batch is tried without each step of the call. With more such pairs, a person decides.
+const TRIED_STEPS: usize = 50_000;
 /// How many calls in doubt are shown. One is enough to need a person.
 const SHOWN_CALLS: usize = 20;
 const JOURNALS_AT_ONCE: usize = 16;
@@ -73,7 +77,8 @@ pub struct Exposure {
 }
 
 impl Exposure {
-    fn of(changeset: &Changeset<'_>, journal: &Journal) -> Result<Self> {
+    /// `changeset` has the call's records, and no edits.
+    pub fn of(changeset: &Changeset<'_>, journal: &Journal) -> Result<Self> {
         let mut exposure = Self::default();
         let mut exposed = BTreeMap::new();
         for tool in &changeset.access.catalog().tools {
@@ -82,8 +87,7 @@ impl Exposure {
             };
             let tested = command.tested_fields();
             let steps = journal
-                .steps
-                .iter()
+                .steps()
                 .filter(|step| tested.iter().any(|field| step.affects(*field)));
             let steps: Vec<_> = steps.map(|step| (step.id, step)).collect();
             if !steps.is_empty() {
@@ -161,23 +165,23 @@ enum Finding {
     Unknown,
 }
 
-/// Refuses if a later call relied on the call of `undone`. `changeset` has that call's records, and no edits.
+/// Refuses if a later call relied on the call of `undone`.
 pub async fn check(
     changeset: &mut Changeset<'_>,
     undone: &Row,
     journal: &Journal,
+    exposure: &Exposure,
     previews: &Previews,
 ) -> Result<Later> {
     let access = changeset.access;
-    let exposure = Exposure::of(changeset, journal)?;
     // A reader that commits before this undo does has changed one of these, and the undo then looks again.
     let exposed = exposure.records.keys().chain(&exposure.parents);
     changeset.read_guards(exposed.copied().collect()).await?;
     let mut readers = Readers::default();
     if journal.is_format_1 {
-        readers = format1::readers(access, undone.id, journal, &exposure, previews).await?;
+        readers = format1::readers(access, undone.id, journal, exposure, previews).await?;
     }
-    find_readers(access, undone, &exposure, previews, &mut readers).await?;
+    find_readers(access, undone, exposure, previews, &mut readers).await?;
 
     let mut later = Later {
         doubtful: Vec::new(),
@@ -234,6 +238,8 @@ async fn find_readers(
     let oldest =
         (undone.time - aura_engine::trail::LONGEST_CALL).max(access.now() - limits::UNDO_LIFE);
     let mut examined = 0;
+    // A batch has a reliance under the model of each of its commands.
+    let mut met = BTreeSet::new();
     for model in exposure.commands.keys() {
         let start = Id::first_at(oldest).bytes().to_vec();
         let mut range = Range {
@@ -253,7 +259,7 @@ async fn find_readers(
                 let reliance = Reliance::decode(&item.body)?;
                 let has_read = exposure.was_read_by(&reliance);
                 let stands = call != undone.id && previews.is_undone(call) != Some(true);
-                if stands && (has_read || exposure.was_counted_by(&reliance)) {
+                if stands && (has_read || exposure.was_counted_by(&reliance)) && met.insert(call) {
                     let is_surely_later = has_read || reliance.planned_at >= undone.time;
                     readers.add(Reader {
                         call,
@@ -269,38 +275,41 @@ async fn find_readers(
 }
 
 async fn examine(trial: &mut Changeset<'_>, reader: &Journal, undone: &Journal) -> Result<Finding> {
-    let Some((tool, command)) = rules::command_of(trial.access.catalog(), reader) else {
-        return Ok(Finding::Unknown);
-    };
-    if tool
-        .inputs
-        .iter()
-        .any(|input| input.required && reader.origin.argument(&input.code).is_none())
-    {
+    if reader.parts.len() * undone.steps().count() > TRIED_STEPS {
         return Ok(Finding::Unknown);
     }
-    let Trial::Accepted(with) = try_again(trial, command, reader, Amounts::AsFound, None).await?
-    else {
-        return Ok(Finding::Unknown);
-    };
-    let without = try_again(trial, command, reader, Amounts::AsFound, Some(undone)).await?;
-    if !fares_as_well(trial.access, without, &with) {
+    let mut with = Vec::new();
+    for tried in try_again(trial, reader, Amounts::AsFound, None).await? {
+        let Some(conditions) = tried else {
+            return Ok(Finding::Unknown);
+        };
+        with.push(conditions);
+    }
+    let without = try_again(trial, reader, Amounts::AsFound, Some(undone)).await?;
+    if !fare_as_well(trial.access, without, &with) {
         return Ok(Finding::Relied);
     }
-    if !reader.amounts().is_empty() {
-        let today = try_again(trial, command, reader, Amounts::Today, Some(undone)).await?;
-        if !fares_as_well(trial.access, today, &with) {
+    if reader.parts.iter().flat_map(Part::amounts).next().is_some() {
+        let today = try_again(trial, reader, Amounts::Today, Some(undone)).await?;
+        if !fare_as_well(trial.access, today, &with) {
             return Ok(Finding::Unknown);
         }
     }
     Ok(Finding::Independent)
 }
 
+fn fare_as_well(
+    access: &Access<'_>,
+    tried: Vec<Option<Conditions>>,
+    original: &[Conditions],
+) -> bool {
+    let mut pairs = tried.into_iter().zip(original);
+    pairs
+        .all(|(tried, original)| tried.is_some_and(|tried| fares_as_well(access, &tried, original)))
+}
+
 /// Whether a try passed every condition that `original` did, and needs no more of an approval.
-fn fares_as_well(access: &Access<'_>, tried: Trial, original: &Conditions) -> bool {
-    let Trial::Accepted(tried) = tried else {
-        return false;
-    };
+fn fares_as_well(access: &Access<'_>, tried: &Conditions, original: &Conditions) -> bool {
     let escaped_approval =
         tried.risk > original.risk && access.catalog().settings.holds(tried.risk);
     !escaped_approval
@@ -317,24 +326,53 @@ enum Amounts {
     Today,
 }
 
-/// Runs the call of `reader` again, without the changes of `without`.
+/// Runs each command of `reader` again, the last first, without the changes of `without`.
+///
+/// It gives `None` for one that is refused, or that cannot be made today.
 async fn try_again(
     trial: &mut Changeset<'_>,
-    command: &Command,
     reader: &Journal,
     amounts: Amounts,
     without: Option<&Journal>,
-) -> Result<Trial> {
-    trial.discard_edits();
-    match amounts {
-        Amounts::AsFound => reader.rewind(trial)?,
-        Amounts::Today => reader.reverse(trial)?,
+) -> Result<Vec<Option<Conditions>>> {
+    let mut tried = Vec::new();
+    trial.begin();
+    for part in reader.parts.iter().rev() {
+        match amounts {
+            Amounts::AsFound => part.rewind(trial)?,
+            Amounts::Today => part.reverse(trial)?,
+        }
+        trial.begin();
+        for undone in without
+            .iter()
+            .flat_map(|journal| journal.parts.iter().rev())
+        {
+            undone.reverse(trial)?;
+        }
+        tried.push(try_part(trial, part).await?);
+        trial.roll_back();
     }
-    if let Some(journal) = without {
-        journal.reverse(trial)?;
+    trial.roll_back();
+    Ok(tried)
+}
+
+async fn try_part(trial: &mut Changeset<'_>, part: &Part) -> Result<Option<Conditions>> {
+    let Some((tool, command)) = rules::command_of(trial.access.catalog(), part) else {
+        return Ok(None);
+    };
+    let is_lacking = |input: &Param| input.required && part.origin.argument(&input.code).is_none();
+    if tool.inputs.iter().any(is_lacking) {
+        return Ok(None);
     }
-    let scope = reader.origin.scope(trial.access);
-    record::try_out(trial, command, reader.target(command)?, &[], scope).await
+    let aim = Aim {
+        command,
+        target: part.target()?,
+        clear: &[],
+    };
+    match trial.try_out(aim, part.origin.scope(trial.access)).await? {
+        Trial::Accepted(conditions) => Ok(Some(conditions)),
+        Trial::Refused(_) => Ok(None),
+    }
 }
 
 fn relied_on(access: &Access<'_>, later: &Mention) -> Error {

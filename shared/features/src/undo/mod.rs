@@ -9,6 +9,7 @@ mod format1;
 mod journal;
 mod later;
 mod order;
+mod part;
 mod planner;
 mod preview;
 mod redo;

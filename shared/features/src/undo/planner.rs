@@ -1,18 +1,20 @@
 //! Works out the write that undoes one call.
 
-use super::errors::{already_undone, unknown};
+use super::errors::{already_undone, not_undoable, unknown};
 use super::journal::Journal;
-use super::later;
+use super::later::{self, Exposure};
+use super::part::Part;
 use super::preview::Previews;
-use super::rules::Rules;
+use super::rules::{self, Rules, Verdict};
+use super::step::{Kind, Step};
 use aura_catalog::Risk;
 use aura_engine::access::Access;
-use aura_engine::plan::{Planned, Proposal};
-use aura_engine::record::{Changeset, Place, View, sight};
+use aura_engine::plan::Proposal;
+use aura_engine::record::{Changeset, Place, View};
 use aura_engine::trail::Row;
 use aura_store::{Expect, layout};
 use aura_types::value::{Record, Value};
-use aura_types::{CallId, Code, Error, Result, limits, own};
+use aura_types::{CallId, Code, Error, ModelId, Result, limits, own};
 use std::collections::BTreeSet;
 
 pub struct PlannedUndo {
@@ -31,30 +33,36 @@ pub async fn undo(
     let (row, mut journal) = find(access, call).await?;
     let mut changeset = Changeset::for_undo(access, &previews.records);
     changeset.load(journal.places()).await?;
-    if let Some(record) = changeset.current(journal.first_step()?.place()) {
-        journal.recover_arguments(record)?;
-    }
-    let rules = Rules::of(access, &journal)?;
+    let exposure = Exposure::of(&changeset, &journal)?;
     let is_marked = is_marked_undone(access, call).await?;
-    if previews.is_undone(call).unwrap_or(is_marked) {
-        return Err(already_undone());
+    if journal.parts.len() > 1 {
+        Box::pin(read_ahead(&mut changeset, &journal)).await?;
     }
 
-    for (_, id) in hidden_steps(access, &journal, &changeset).await? {
-        previews.hide(id);
-    }
-    for (at, step) in journal.steps.iter().enumerate() {
-        let view = View::of(access, step.model(access)?)?;
-        let is_seen = !previews.is_hidden(step.id);
-        if at == 0 && !is_seen {
-            return Err(unknown());
+    let mut verdict = Verdict::at_least(
+        access
+            .catalog()
+            .settings
+            .risk_of_running(journal.parts.len()),
+    );
+    let mut reversals = Vec::new();
+    for part in journal.parts.iter_mut().rev() {
+        if let Some(record) = changeset.current(part.first_step()?.place()) {
+            part.recover_arguments(record)?;
         }
-        step.check(&changeset, &view, is_seen)?;
+        let rules = Rules::of(access, part)?;
+        if previews.is_undone(call).unwrap_or(is_marked) {
+            return Err(already_undone());
+        }
+        check_steps(&mut changeset, part, previews).await?;
+        rules.test(&mut changeset, &mut verdict).await?;
+        changeset.begin();
+        part.reverse(&mut changeset)?;
+        reversals.push(changeset.written_since_begin());
+        changeset.keep();
     }
-    let mut verdict = rules.test(&mut changeset).await?;
-    let later = later::check(&mut changeset, &row, &journal, previews).await?;
+    let later = later::check(&mut changeset, &row, &journal, &exposure, previews).await?;
     verdict.doubts.extend(later.doubt());
-    journal.reverse(&mut changeset)?;
 
     let risk = if verdict.doubts.is_empty() {
         verdict.risk
@@ -63,17 +71,17 @@ pub async fn undo(
     };
     let mut read_versions = Vec::new();
     if access.involves_approval(risk) {
-        read_versions = changeset.read_versions(&journal.amounts(), None)?;
+        read_versions = changeset.read_versions(&journal.amounts(), &BTreeSet::new())?;
         read_versions.push(later.read_versions()?);
     }
     let mut proposal = Proposal {
         risk,
         read_versions,
-        approver_permission: rules.approver_permission(),
-        summary: verdict.doubts,
+        approvers: verdict.approvers,
+        summary: verdict.doubts.into_iter().collect(),
         later_calls: later.doubtful,
         undid: Some(call),
-        ..changeset.propose().await?
+        ..changeset.propose(journal.models()).await?
     };
     previews.screen(&mut proposal);
     if !is_marked {
@@ -89,7 +97,7 @@ pub async fn undo(
             .transaction
             .delete(layout::undone(access.tenant(), original), Expect::Anything);
     }
-    journal.keep_undo(access, call, &mut proposal)?;
+    journal.keep_undo(access, call, &reversals, &mut proposal)?;
     Ok(PlannedUndo {
         proposal,
         row,
@@ -97,35 +105,79 @@ pub async fn undo(
     })
 }
 
-/// The records of the journal's steps that a row rule hides from the caller.
+/// Reads what the rules of all the parts need side by side.
+async fn read_ahead(changeset: &mut Changeset<'_>, journal: &Journal) -> Result<()> {
+    let want_all = |changeset: &mut Changeset<'_>| {
+        for part in journal.parts.iter().rev() {
+            // A part that cannot be taken back is refused when its turn comes.
+            _ = rules::want(changeset, part);
+        }
+    };
+    changeset.read_ahead(want_all).await?;
+    changeset
+        .hidden(records_of(changeset, journal.steps())?)
+        .await?;
+    Ok(())
+}
+
+/// Refuses if the caller does not see the part's own record, or if taking the part back would lose a later change.
+async fn check_steps(
+    changeset: &mut Changeset<'_>,
+    part: &Part,
+    previews: &mut Previews,
+) -> Result<()> {
+    let access = changeset.access;
+    for (_, id) in hidden_steps(changeset, part).await? {
+        previews.hide(id);
+    }
+    if previews.is_hidden(part.first_step()?.id) {
+        return Err(unknown());
+    }
+    for step in &part.steps {
+        let view = View::of(access, step.model(access)?)?;
+        step.check(changeset, &view, !previews.is_hidden(step.id))?;
+    }
+    Ok(())
+}
+
+/// The records of the part's steps that a row rule hides from the caller.
 ///
 /// One that the call deleted is judged with the records that were deleted along with it, such as its shares. No other
 /// deleted record counts, so nobody sees a record by way of a share that was taken from them.
-async fn hidden_steps(
-    access: &Access<'_>,
-    journal: &Journal,
-    changeset: &Changeset<'_>,
-) -> Result<BTreeSet<Place>> {
-    let mut stored = Vec::new();
-    let mut deleted = Vec::new();
-    for step in &journal.steps {
-        let model = step.model(access)?.id;
-        match (changeset.current(step.place()), step.record(changeset)) {
-            (None, Some(record)) => deleted.push((model, record)),
-            (_, record) => stored.extend(record.map(|record| (model, record))),
+async fn hidden_steps(changeset: &mut Changeset<'_>, part: &Part) -> Result<BTreeSet<Place>> {
+    let (present, deleted): (Vec<_>, Vec<_>) = part
+        .steps
+        .iter()
+        .partition(|step| changeset.current(step.place()).is_some());
+    let mut hidden = changeset.hidden(records_of(changeset, present)?).await?;
+    if deleted.is_empty() {
+        return Ok(hidden);
+    }
+    let ids: BTreeSet<_> = deleted.iter().map(|step| step.id).collect();
+    changeset.begin();
+    for step in &deleted {
+        if let Kind::Deleted(record) = &step.kind {
+            let mut named = record.values().iter().filter_map(Value::id);
+            if named.any(|id| id != step.id && ids.contains(&id)) {
+                changeset.put(step.model, record.clone());
+            }
         }
     }
-    let ids: BTreeSet<_> = deleted.iter().map(|(_, record)| record.id()).collect();
-    let mut restored = Planned::default();
-    for (model, record) in &deleted {
-        let mut named = record.values().iter().filter_map(Value::id);
-        if named.any(|id| id != record.id() && ids.contains(&id)) {
-            restored.set(*model, record.id(), Some(Record::clone(record)));
-        }
-    }
-    let mut hidden = sight::hidden(access, Planned::NOTHING, stored).await?;
-    hidden.extend(sight::hidden(access, &restored, deleted).await?);
+    hidden.extend(changeset.hidden(records_of(changeset, deleted)?).await?);
+    changeset.roll_back();
     Ok(hidden)
+}
+
+fn records_of<'r>(
+    changeset: &'r Changeset<'_>,
+    steps: impl IntoIterator<Item = &'r Step>,
+) -> Result<Vec<(ModelId, &'r Record)>> {
+    let mut records = Vec::new();
+    for step in steps {
+        let model = step.model(changeset.access)?.id;
+        records.extend(step.record(changeset).map(|record| (model, record)));
+    }
+    Ok(records)
 }
 
 /// A call that the caller may know of, with its journal.
@@ -143,6 +195,9 @@ async fn find(access: &Access<'_>, call: CallId) -> Result<(Row, Journal)> {
         (Some(_), _) if access.now() >= row.time + limits::UNDO_LIFE => "is more than 30 days old",
         (Some(blob), _) => {
             let journal = Journal::load(access, call, blob, Some(&row)).await?;
+            if journal.is_final {
+                return Err(not_undoable());
+            }
             return Ok((row, journal));
         }
         (None, Some(_)) if row.changes.is_empty() => {

@@ -1,9 +1,10 @@
 //! To undo an undo is to make the first call again. So today's command must accept it, and do the same.
 
 use super::errors::refused_today;
-use super::journal::Journal;
-use aura_catalog::{Command, Tool};
-use aura_engine::record::{self, Changeset, Trial};
+use super::part::Part;
+use aura_catalog::{Catalog, Command, Tool};
+use aura_engine::plan::WrittenRecord;
+use aura_engine::record::{Aim, Changeset, Trial};
 use aura_store::codec;
 use aura_types::value::Value;
 use aura_types::{Id, ModelId, Name, Result, Slot};
@@ -21,17 +22,15 @@ struct Change {
 
 /// Refuses if the command would, and gives a doubt if it would do something else.
 ///
-/// `journal` is the undo's. `changeset` has it reversed, and is left with no edits.
+/// `part` is the undo's, and `redone` what reversing it writes. `changeset` is left as it was.
 pub async fn check(
     changeset: &mut Changeset<'_>,
-    journal: &Journal,
+    part: &Part,
+    redone: &[WrittenRecord],
     tool: &Tool,
     command: &Command,
 ) -> Result<Option<String>> {
-    let redone = changes(changeset, command)?;
-    changeset.discard_edits();
-
-    let origin = &journal.origin;
+    let origin = &part.origin;
     for input in &tool.inputs {
         match origin.argument(&input.code) {
             Some(argument) => input.check(argument).map_err(refused_today)?,
@@ -44,7 +43,7 @@ pub async fn check(
             None => {}
         }
     }
-    if let Some(record) = journal.first_step()?.record(changeset)
+    if let Some(record) = part.first_step()?.record(changeset)
         && !command.verb.can_start_from(record)
     {
         return Err(refused_today(
@@ -54,16 +53,20 @@ pub async fn check(
 
     // The preconditions have held for whoever undoes, today. Here they must hold for the first caller, at that time.
     let scope = origin.scope(changeset.access);
-    let target = journal.target(command)?;
-    let clear = cleared(journal, command)?;
-    let trial = record::try_out(changeset, command, target, &clear, scope).await?;
+    let aim = Aim {
+        command,
+        target: part.target()?,
+        clear: &cleared(part, command)?,
+    };
+    changeset.begin();
+    let trial = changeset.try_out(aim, scope).await?;
+    let today = changeset.written_since_begin();
+    changeset.roll_back();
     if let Trial::Refused(refusal) = trial {
         return Err(refused_today(refusal.message));
     }
-    let today = changes(changeset, command)?;
-    changeset.discard_trial();
-
-    if redone == today {
+    let catalog = changeset.access.catalog();
+    if changes(catalog, command, redone)? == changes(catalog, command, &today)? {
         return Ok(None);
     }
     Ok(Some(format!(
@@ -73,9 +76,9 @@ pub async fn check(
 }
 
 /// The inputs whose fields the call emptied. A journal keeps no options, so this follows from what changed.
-fn cleared(journal: &Journal, command: &Command) -> Result<Vec<Name>> {
+fn cleared(part: &Part, command: &Command) -> Result<Vec<Name>> {
     let mut names = Vec::new();
-    for change in journal.first_step()?.updates() {
+    for change in part.first_step()?.updates() {
         let input = command
             .input_fields
             .iter()
@@ -89,15 +92,18 @@ fn cleared(journal: &Journal, command: &Command) -> Result<Vec<Name>> {
     Ok(names)
 }
 
-/// The fingerprints of the changes, sorted. Deletes are left out, as a trial makes none.
-fn changes(changeset: &Changeset<'_>, command: &Command) -> Result<Vec<u64>> {
+/// The fingerprints of the changes, sorted. Deletes are left out, as a trial does not make a command's own.
+fn changes(catalog: &Catalog, command: &Command, records: &[WrittenRecord]) -> Result<Vec<u64>> {
     let numbered = command.numbered_fields();
-    let created: BTreeSet<_> = changeset.created().into_iter().map(|(_, id)| id).collect();
+    let new = records.iter().filter(|record| record.before.is_none());
+    let created: BTreeSet<_> = new.map(|record| record.id).collect();
     let mut changes = Vec::new();
-    for ((model, id), before, after) in changeset.edits() {
-        let Some(after) = after else { continue };
+    for record in records {
+        let WrittenRecord { model, id, .. } = *record;
+        let before = record.before.as_ref();
+        let Some(after) = &record.after else { continue };
         let mut values = Vec::new();
-        for field in changeset.access.catalog().model(model)?.declared() {
+        for field in catalog.model(model)?.declared() {
             let value = after.get(field.slot);
             let is_changed = before.is_none_or(|before| before.get(field.slot) != value);
             let is_picked_anew = numbered.contains(&(model, field.slot))

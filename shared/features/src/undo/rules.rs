@@ -1,39 +1,55 @@
 //! Holds an undo to its command as that is defined today: its permissions, its preconditions and its risk.
 
-use super::errors::refused_today;
-use super::journal::Journal;
+use super::errors::{not_undoable, refused_today};
+use super::part::Part;
 use super::redo;
 use super::step::{Kind, Step};
-use aura_catalog::{Action, Catalog, Command, Risk, Tool, Verb};
+use aura_catalog::{Catalog, Command, Risk, Tool, Verb};
 use aura_engine::access::Access;
-use aura_engine::record::{self, Changeset};
+use aura_engine::plan::Approver;
+use aura_engine::record::{Changeset, Trial};
 use aura_types::value::expression::{Expression, Scope};
 use aura_types::value::{Param, Record, Value};
-use aura_types::{Code, Error, Permission, Result, own};
+use aura_types::{Error, Result, own};
+use std::collections::BTreeSet;
 
 pub struct Rules<'a> {
-    journal: &'a Journal,
+    part: &'a Part,
     /// `None` if no command could make the call today.
     command: Option<(&'a Tool, &'a Command)>,
 }
 
+/// What the rules of an undo's commands have come to.
 pub struct Verdict {
     pub risk: Risk,
+    pub approvers: BTreeSet<Approver>,
     /// What could not be tested, in words for the person who must then decide.
-    pub doubts: Vec<String>,
+    pub doubts: BTreeSet<String>,
 }
 
-/// Today's definition of the command that a journal goes back to, if it still does what the call did.
-pub fn command_of<'c>(catalog: &'c Catalog, journal: &Journal) -> Option<(&'c Tool, &'c Command)> {
-    let tool = catalog.tool(&journal.origin.tool)?;
-    let Action::Write(command) = &tool.action else {
-        return None;
-    };
-    let own = journal.steps.first()?;
-    let has_same_verb = match (&own.kind, journal.is_reversal) {
-        (Kind::Created(_), false) | (Kind::Deleted(_), true) => command.verb == Verb::Create,
-        (Kind::Deleted(_), false) | (Kind::Created(_), true) => command.verb == Verb::Delete,
-        (Kind::Updated(_), _) => matches!(command.verb, Verb::Update | Verb::Transition { .. }),
+impl Verdict {
+    pub fn at_least(risk: Risk) -> Self {
+        Self {
+            risk,
+            approvers: BTreeSet::new(),
+            doubts: BTreeSet::new(),
+        }
+    }
+
+    fn raise_to(&mut self, risk: Risk) {
+        self.risk = self.risk.max(risk);
+    }
+}
+
+/// Today's definition of the command that a part goes back to, if it still does what the call did.
+pub fn command_of<'c>(catalog: &'c Catalog, part: &Part) -> Option<(&'c Tool, &'c Command)> {
+    let tool = catalog.tool(&part.origin.tool)?;
+    let command = tool.command()?;
+    let own = part.steps.first()?;
+    let has_same_verb = match own.kind {
+        Kind::Updated(_) => command.verb.may_update(),
+        _ if part.began_with_create() => command.verb.may_create(),
+        _ => command.verb == Verb::Delete,
     };
     let updated = command.updated_fields();
     let still_updates = |step: &Step| {
@@ -41,21 +57,45 @@ pub fn command_of<'c>(catalog: &'c Catalog, journal: &Journal) -> Option<(&'c To
             .iter()
             .all(|change| updated.contains(&(step.model, change.slot)))
     };
-    (command.model == own.model && has_same_verb && journal.steps.iter().all(still_updates))
+    (command.model == own.model && has_same_verb && part.steps.iter().all(still_updates))
         .then_some((tool, command))
+}
+
+/// Within `read_ahead`: takes a part back, and asks for what its rules will read.
+pub fn want(changeset: &mut Changeset<'_>, part: &Part) -> Result<()> {
+    let own = part.first_step()?;
+    let as_it_is = own_record(own, changeset)?;
+    part.rewind(changeset)?;
+    let as_it_was = changeset.current(own.place()).unwrap_or(&as_it_is).clone();
+    if let Some((_, command)) = command_of(changeset.access.catalog(), part) {
+        for record in [&as_it_is, &as_it_was] {
+            changeset.want_rules(command, record, scope_of(changeset.access, part, record));
+        }
+    }
+    Ok(())
+}
+
+/// The call's arguments and its record, for whoever undoes it, today.
+fn scope_of<'s>(access: &Access<'s>, part: &'s Part, record: &'s Record) -> Scope<'s> {
+    Scope {
+        input: &part.origin.arguments,
+        record: Some(record),
+        before: Some(record),
+        ..access.scope()
+    }
 }
 
 impl<'a> Rules<'a> {
     /// Refuses a caller who could not make the call today.
-    pub fn of(access: &Access<'a>, journal: &'a Journal) -> Result<Self> {
-        let command = command_of(access.catalog(), journal);
+    pub fn of(access: &Access<'a>, part: &'a Part) -> Result<Self> {
+        let command = command_of(access.catalog(), part);
         match command {
+            Some((_, command)) if !command.is_undoable => return Err(not_undoable()),
             Some((tool, command)) => {
-                let own = journal.first_step()?;
                 let mut guards = Vec::new();
                 for input in &tool.inputs {
                     if let Some(permission) = &input.permission
-                        && is_used(journal, own, command, input)?
+                        && is_used(part, command, input)?
                     {
                         guards.push(permission);
                     }
@@ -68,72 +108,65 @@ impl<'a> Rules<'a> {
             None => {
                 let what = format!(
                     "`{}` is gone, or no longer makes this change, so undoing it",
-                    journal.origin.tool
+                    part.origin.tool
                 );
                 access.caller().require(what, [&own::DEFINITION_MANAGE])?;
             }
         }
-        Ok(Self { journal, command })
+        Ok(Self { part, command })
     }
 
-    pub fn approver_permission(&self) -> Option<Permission> {
-        self.command
-            .and_then(|(_, command)| command.approver_permission.clone())
-    }
-
-    /// Tests the preconditions, and works out the risk. `changeset` has the call's records, and is left with no edits.
+    /// Tests the preconditions, and adds to `verdict`. `changeset` has the part's records, and is left as it was.
     ///
     /// What the call changed is taken as it found it, and everything else as it is now.
-    pub async fn test(&self, changeset: &mut Changeset<'_>) -> Result<Verdict> {
-        let origin = &self.journal.origin;
+    pub async fn test(&self, changeset: &mut Changeset<'_>, verdict: &mut Verdict) -> Result<()> {
+        let part = self.part;
         let Some((tool, command)) = self.command else {
-            let doubt = format!(
+            verdict.raise_to(part.origin.risk);
+            verdict
+                .approvers
+                .insert(Approver::Usual { permission: None });
+            verdict.doubts.insert(format!(
                 "`{}` is gone, or no longer makes this change, so no rule was tested.",
-                origin.tool
-            );
-            return Ok(Verdict {
-                risk: origin.risk,
-                doubts: vec![doubt],
-            });
+                part.origin.tool
+            ));
+            return Ok(());
         };
-        let own = self.journal.first_step()?;
+        let own = part.first_step()?;
         let as_it_is = own_record(own, changeset)?;
-        self.journal.rewind(changeset)?;
+        changeset.begin();
+        part.rewind(changeset)?;
         let as_it_was = changeset.current(own.place()).unwrap_or(&as_it_is).clone();
         // To undo an undo is to run the command again, on the records as they are.
-        let found = if self.journal.is_reversal {
-            changeset.discard_edits();
-            &as_it_is
-        } else {
-            &as_it_was
-        };
-        let scope = Scope {
-            input: &origin.arguments,
-            record: Some(found),
-            before: Some(found),
-            ..changeset.access.scope()
-        };
+        let mut found = &as_it_was;
+        if part.is_reversal {
+            changeset.roll_back();
+            changeset.begin();
+            found = &as_it_is;
+        }
+        let scope = scope_of(changeset.access, part, found);
         let mut doubts = self.test_preconditions(changeset, command, scope).await?;
-
-        let mut risk = tool.risk.max(self.untestable_risk(command));
+        verdict.raise_to(tool.risk.max(self.untestable_risk(command)));
         for record in [&as_it_is, &as_it_was] {
-            risk = risk.max(rate(changeset, command, record, scope).await?);
+            verdict.raise_to(changeset.rate(command, record, scope).await?.0);
         }
-        // Where an amount is taken back, the result is neither of those.
-        changeset.discard_edits();
-        self.journal.reverse(changeset)?;
-        if let Some(result) = changeset.current(own.place()).cloned() {
-            risk = risk.max(rate(changeset, command, &result, scope).await?);
-        }
+        changeset.roll_back();
 
-        if self.journal.is_reversal
-            && doubts.is_empty()
-            && let Some(doubt) = redo::check(changeset, self.journal, tool, command).await?
-        {
-            doubts.push(doubt);
+        // Where an amount is taken back, the result is neither of those.
+        changeset.begin();
+        part.reverse(changeset)?;
+        let result = changeset.current(own.place()).unwrap_or(&as_it_is).clone();
+        let (risk, approver) = changeset.rate(command, &result, scope).await?;
+        verdict.raise_to(risk);
+        verdict.approvers.insert(approver);
+        let redone = changeset.written_since_begin();
+        changeset.roll_back();
+
+        if part.is_reversal && doubts.is_empty() {
+            doubts.extend(redo::check(changeset, part, &redone, tool, command).await?);
         }
-        changeset.discard_edits();
-        Ok(Verdict { risk, doubts })
+        verdict.doubts.extend(doubts);
+        Ok(())
     }
 
     /// Refuses if a precondition fails, and gives a doubt for each that reads an argument which the journal lacks.
@@ -146,10 +179,7 @@ impl<'a> Rules<'a> {
         let mut doubts = Vec::new();
         let mut testable = Vec::new();
         for precondition in &command.preconditions {
-            if precondition
-                .expressions()
-                .all(|expression| self.journal.origin.can_evaluate(expression))
-            {
+            if self.part.origin.can_test(command, &precondition.check) {
                 testable.push(precondition);
             } else {
                 doubts.push(format!(
@@ -158,15 +188,13 @@ impl<'a> Rules<'a> {
                 ));
             }
         }
-        let check =
-            |scope: &Scope<'_>| record::check_preconditions(testable.iter().copied(), scope);
-        match changeset.test(scope, check).await {
-            Err(error) if error.code == Code::PreconditionFailed => {
-                return Err(refused_today(error.message));
-            }
-            tested => tested?,
+        if let Trial::Refused(error) = changeset
+            .try_preconditions(command, &testable, scope)
+            .await?
+        {
+            return Err(refused_today(error.message));
         }
-        if !self.journal.is_reversal {
+        if !self.part.is_reversal {
             changeset.forget_tests();
         }
         Ok(doubts)
@@ -175,29 +203,13 @@ impl<'a> Rules<'a> {
     /// The highest level of the `risk_when` that read an argument which the journal lacks. They are taken to hold.
     fn untestable_risk(&self, command: &Command) -> Risk {
         let mut risk = Risk::L0;
-        for (condition, level) in &command.risk_when {
-            let is_testable = condition
-                .operands
-                .iter()
-                .all(|operand| self.journal.origin.can_evaluate(operand));
-            if !is_testable {
+        for (check, level) in &command.risk_when {
+            if !self.part.origin.can_test(command, check) {
                 risk = risk.max(*level);
             }
         }
         risk
     }
-}
-
-/// The command's risk for one state of its record.
-async fn rate(
-    changeset: &mut Changeset<'_>,
-    command: &Command,
-    record: &Record,
-    scope: Scope<'_>,
-) -> Result<Risk> {
-    changeset
-        .evaluate(scope, |scope| record::risk(command, record, scope))
-        .await
 }
 
 fn own_record(own: &Step, changeset: &Changeset<'_>) -> Result<Record> {
@@ -207,7 +219,7 @@ fn own_record(own: &Step, changeset: &Changeset<'_>) -> Result<Record> {
 }
 
 /// Whether the call wrote the field of this input on its caller's authority.
-fn is_used(journal: &Journal, own: &Step, command: &Command, input: &Param) -> Result<bool> {
+fn is_used(part: &Part, command: &Command, input: &Param) -> Result<bool> {
     let Some((_, slot)) = command
         .input_fields
         .iter()
@@ -215,6 +227,7 @@ fn is_used(journal: &Journal, own: &Step, command: &Command, input: &Param) -> R
     else {
         return Ok(false);
     };
+    let own = part.first_step()?;
     let was_given = |value: &Value| {
         !value.is_empty() && input.default != Some(Expression::Literal(value.clone()))
     };
@@ -224,7 +237,7 @@ fn is_used(journal: &Journal, own: &Step, command: &Command, input: &Param) -> R
     };
     Ok(match &own.kind {
         Kind::Updated(changes) => changes.iter().any(|change| change.slot == *slot),
-        Kind::Created(changes) => match journal.origin.argument(&input.code) {
+        Kind::Created(changes) => match part.origin.argument(&input.code) {
             Some(value) => was_given(value),
             // This agrees with an argument that was recovered, so it does not show whether a hidden field has changed.
             None => !is_default && changes.iter().any(|change| change.slot == *slot),

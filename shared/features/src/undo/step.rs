@@ -276,7 +276,7 @@ impl Step {
                 return Ok(());
             }
             Kind::Updated(changes) => {
-                let Some(mut record) = changeset.pin(self.model, self.id) else {
+                let Some(mut record) = changeset.pin(self.model, self.id).cloned() else {
                     return Ok(());
                 };
                 for change in changes {

@@ -1,9 +1,8 @@
-//! The one condition language of filters, preconditions, row rules and `risk_when`.
+//! The operators of every condition, and the condition that tests one field.
 
 #[cfg(test)]
 mod tests;
 
-use super::expression::{Expression, Scope};
 use super::{EMPTY, Kind, Value, parse, search, text};
 use crate::{Result, Slot, limits};
 use jiff::tz::TimeZone;
@@ -157,24 +156,6 @@ impl<Operand> Condition<Operand> {
             operands,
             caseless: *kind == Kind::Email,
         }
-    }
-}
-
-impl Condition<Expression> {
-    pub fn bind(&self, scope: &Scope<'_>) -> Result<Condition> {
-        let mut operands = Vec::with_capacity(self.operands.len());
-        for operand in &self.operands {
-            match operand.evaluate(scope)? {
-                Value::List(items) => operands.extend(items),
-                value => operands.push(value),
-            }
-        }
-        Ok(Condition {
-            slot: self.slot,
-            op: self.op,
-            operands,
-            caseless: self.caseless,
-        })
     }
 }
 

@@ -139,6 +139,24 @@ impl Value {
         self.items().iter().filter_map(Self::text)
     }
 
+    /// Puts what `replace` gives in place of each id in it.
+    pub fn replace_ids(&mut self, replace: &impl Fn(Id) -> Id) {
+        match self {
+            Self::Id(id) => *id = replace(*id),
+            Self::List(items) => {
+                for item in items {
+                    item.replace_ids(replace);
+                }
+            }
+            Self::Object(members) => {
+                for (_, member) in members {
+                    member.replace_ids(replace);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// About how many bytes it takes to copy.
     pub fn weight(&self) -> usize {
         const ITEM_BYTES: usize = 16;

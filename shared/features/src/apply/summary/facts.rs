@@ -1,17 +1,16 @@
 //! Describes each model, field, tool and service of an app as a list of facts.
 
-use super::identity;
+use super::command;
+use super::part::{Bearing, Part};
 use super::wording::Wording;
 use aura_catalog::{
-    Action, Assignment, Auth, Catalog, Command, CompoundRule, Derivation, Each, Effect, Field,
-    Http, Model, Query, Selection, Service, Tool, Verb,
+    Action, Auth, Catalog, CompoundRule, Derivation, Field, Http, Model, Query, Selection, Service,
+    Tool,
 };
 use aura_store::codec;
 use aura_types::value::Param;
-use aura_types::value::expression::Expression;
 use aura_types::value::filter::Filter;
 use aura_types::{ModelId, Name, Result, Slot};
-use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// What makes a part the same one in two versions of an app.
@@ -24,46 +23,6 @@ pub enum PartId {
 }
 
 pub type Parts = BTreeMap<PartId, Part>;
-
-pub struct Part {
-    /// Such as "command `cmd:deal.win`".
-    pub name: String,
-    /// The model that it is a field of.
-    pub model: Option<ModelId>,
-    pub holds_data: bool,
-    pub facts: Vec<Fact>,
-}
-
-pub struct Fact {
-    /// It is made of ids and slots, so that a rename changes the text but not the fact.
-    pub identity: Vec<u8>,
-    /// It completes a sentence that starts with "It".
-    pub text: String,
-    pub bearing: Bearing,
-    /// For a condition of a row rule: the identities of the ways in which a record can meet it.
-    pub alternatives: Vec<Vec<u8>>,
-}
-
-impl Fact {
-    /// Whether both are conditions of a row rule, and this one shows no record that `other` hides.
-    pub fn is_within(&self, other: &Self) -> bool {
-        let mut alternatives = self.alternatives.iter();
-        !self.alternatives.is_empty() && alternatives.all(|way| other.alternatives.contains(way))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Bearing {
-    /// Access is wider without it.
-    Guard,
-    /// Access is wider with it.
-    Grant,
-    /// It has records deleted.
-    Deletion,
-    /// It says which values are accepted, or which is taken by default. Another may allow more.
-    Limit,
-    Neutral,
-}
 
 pub fn parts(catalog: &Catalog) -> Result<Parts> {
     let mut parts = Parts::new();
@@ -91,52 +50,6 @@ pub fn parts(catalog: &Catalog) -> Result<Parts> {
         parts.insert(PartId::Tool(tool.code.clone()), tool_part(catalog, tool)?);
     }
     Ok(parts)
-}
-
-impl Part {
-    fn new(name: String) -> Self {
-        Self {
-            name,
-            model: None,
-            holds_data: false,
-            facts: Vec::new(),
-        }
-    }
-
-    /// `identity` starts with a word for the kind of fact.
-    fn add(&mut self, bearing: Bearing, identity: impl Serialize, text: String) -> Result<()> {
-        self.facts.push(Fact {
-            identity: codec::packed(&identity)?,
-            text,
-            bearing,
-            alternatives: Vec::new(),
-        });
-        Ok(())
-    }
-
-    /// For one of the conditions that a row rule lists. `selection` has its paths and its `has`.
-    fn add_row_condition(
-        &mut self,
-        wording: &Wording<'_>,
-        selection: &Selection,
-        filter: &Filter<Expression>,
-    ) -> Result<()> {
-        let mut alternatives = identity::alternatives(selection, filter)?;
-        alternatives.sort();
-        let condition = wording.filter(selection, filter);
-        self.facts.push(Fact {
-            identity: codec::packed(&("where", &alternatives))?,
-            text: format!("shows only the records where {condition}"),
-            bearing: Bearing::Guard,
-            alternatives,
-        });
-        Ok(())
-    }
-
-    /// For a fact whose text has no name that a rename could change.
-    fn add_text(&mut self, bearing: Bearing, text: String) -> Result<()> {
-        self.add(bearing, ("text", text.clone()), text)
-    }
 }
 
 fn service_part(service: &Service) -> Result<Part> {
@@ -274,7 +187,7 @@ fn tool_part(catalog: &Catalog, tool: &Tool) -> Result<Part> {
     let mut part = Part::new(format!("{kind} `{}`", tool.code));
     match &tool.action {
         Action::Write(command) => {
-            add_command(&mut part, &Wording::new(catalog, command.model), command)?
+            command::describe(&mut part, &Wording::new(catalog, command.model), command)?
         }
         Action::Http(http) => add_request(&mut part, http)?,
         Action::Query(query) => {
@@ -393,129 +306,4 @@ fn add_request(part: &mut Part, http: &Http) -> Result<()> {
         )?;
     }
     Ok(())
-}
-
-fn add_command(part: &mut Part, wording: &Wording<'_>, command: &Command) -> Result<()> {
-    let own = command.model;
-    let model = wording.model(own);
-    let action = match &command.verb {
-        Verb::Create => format!("creates a `{model}`"),
-        Verb::Update => format!("updates a `{model}`"),
-        Verb::Delete => format!("deletes a `{model}`"),
-        Verb::Transition { slot, from, to } => {
-            let from: Vec<_> = from.iter().map(Wording::literal).collect();
-            let field = wording.field(own, *slot);
-            format!(
-                "moves the `{field}` of a `{model}` from {} to {}",
-                from.join(" or "),
-                Wording::literal(to)
-            )
-        }
-    };
-    part.add(Bearing::Grant, ("verb", own, &command.verb), action)?;
-    for (_, slot) in &command.input_fields {
-        part.add(
-            Bearing::Grant,
-            ("field", own, slot),
-            format!("lets its caller set `{}`", wording.field(own, *slot)),
-        )?;
-    }
-    for (slot, value) in &command.set {
-        part.add(
-            Bearing::Grant,
-            ("set", own, slot, value),
-            format!("sets {}", assignment(wording, own, *slot, value)),
-        )?;
-    }
-    for effect in &command.effects {
-        // A condition's message may name a field, and so change with a rename.
-        let conditions: Vec<_> = effect
-            .when
-            .iter()
-            .map(|when| (&when.subject, &when.condition))
-            .collect();
-        let identity = (
-            "effect",
-            effect.model,
-            &effect.update,
-            &effect.each,
-            &effect.set,
-            conditions,
-        );
-        part.add(
-            Bearing::Grant,
-            identity,
-            effect_text(&wording.in_effect(effect.model), effect),
-        )?;
-    }
-    for precondition in &command.preconditions {
-        let text = format!("requires that {}", wording.precondition(precondition));
-        part.add(
-            Bearing::Guard,
-            (
-                "precondition",
-                &precondition.subject,
-                &precondition.condition,
-            ),
-            text,
-        )?;
-    }
-    for (condition, level) in &command.risk_when {
-        let text = format!(
-            "is {level:?} when {}",
-            wording.field_condition(own, condition)
-        );
-        part.add(Bearing::Guard, ("risk_when", condition, level), text)?;
-    }
-    if let Some(permission) = &command.approver_permission {
-        part.add_text(
-            Bearing::Guard,
-            format!("needs an approver with `{permission}`"),
-        )?;
-    }
-    Ok(())
-}
-
-fn effect_text(wording: &Wording<'_>, effect: &Effect) -> String {
-    let model = wording.model(effect.model);
-    let mut text = match &effect.update {
-        Some(target) => format!(
-            "also updates the `{model}` at {}",
-            wording.expression(target)
-        ),
-        None => format!("also creates a `{model}`"),
-    };
-    match &effect.each {
-        Each::Once => {}
-        Each::Given(list) => text += &format!(" for each item of {}", wording.expression(list)),
-        Each::Stored { model, by } => {
-            text += &format!(
-                " for each `{}` by `{}`",
-                wording.model(*model),
-                wording.field(*model, *by)
-            );
-        }
-    }
-    for condition in &effect.when {
-        text += &format!(", if {}", wording.precondition(condition));
-    }
-    let set: Vec<_> = effect
-        .set
-        .iter()
-        .map(|(slot, value)| assignment(wording, effect.model, *slot, value))
-        .collect();
-    format!("{text}, setting {}", set.join(", "))
-}
-
-fn assignment(
-    wording: &Wording<'_>,
-    model: ModelId,
-    slot: Slot,
-    assignment: &Assignment,
-) -> String {
-    let value = match assignment {
-        Assignment::Value(expression) => wording.expression(expression),
-        Assignment::Sequence(pattern) => format!("the next number in {pattern}"),
-    };
-    format!("`{}` to {value}", wording.field(model, slot))
 }

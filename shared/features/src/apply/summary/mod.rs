@@ -2,13 +2,15 @@
 //!
 //! Each part of an app is described as a list of facts, and the summary is the facts that only one side has.
 
+mod command;
 mod facts;
 mod identity;
+mod part;
 mod wording;
 
 use aura_catalog::{Catalog, Risk, Role};
 use aura_types::Result;
-use facts::{Bearing, Fact, Part};
+use part::{Bearing, Fact, Part};
 
 /// In the order in which they are told.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,6 +59,13 @@ impl Summary {
                 new.approval_from, old.approval_from
             );
             self.say_widening_if(new.approval_from > old.approval_from, sentence);
+        }
+        if old.approval_over != new.approval_over {
+            let sentence = format!(
+                "A batch waits for a person past {} commands, not past {}.",
+                new.approval_over, old.approval_over
+            );
+            self.say_widening_if(new.approval_over > old.approval_over, sentence);
         }
         if old.require_verified_email != new.require_verified_email {
             let need = if new.require_verified_email {

@@ -1,8 +1,8 @@
 //! Puts compiled values, conditions and field rules into words, with the names that their catalog gives them.
 
-use aura_catalog::{Catalog, Join, Model, Parent, Precondition, Selection};
+use aura_catalog::{Catalog, Join, Let, Model, Parent, Selection};
 use aura_types::value::condition::{Condition, Op};
-use aura_types::value::expression::{Expression, Operator, Root};
+use aura_types::value::expression::{Check, Expression, Operator, Referrers, Root};
 use aura_types::value::filter::Filter;
 use aura_types::value::{Kind, Param, Value};
 use aura_types::{ModelId, Slot};
@@ -13,9 +13,9 @@ const UNKNOWN: &str = "unknown";
 #[derive(Clone, Copy)]
 pub struct Wording<'a> {
     catalog: &'a Catalog,
-    /// The models of `$record` and of `$target`.
+    /// The model of `$record`.
     record: Option<ModelId>,
-    target: Option<ModelId>,
+    lets: &'a [Let],
 }
 
 impl<'a> Wording<'a> {
@@ -30,15 +30,12 @@ impl<'a> Wording<'a> {
         Self {
             catalog,
             record: None,
-            target: None,
+            lets: &[],
         }
     }
 
-    pub fn in_effect(&self, target: ModelId) -> Self {
-        Self {
-            target: Some(target),
-            ..*self
-        }
+    pub fn with_lets(&self, lets: &'a [Let]) -> Self {
+        Self { lets, ..*self }
     }
 
     pub fn model(&self, id: ModelId) -> &'a str {
@@ -111,18 +108,47 @@ impl<'a> Wording<'a> {
         }
     }
 
-    pub fn precondition(&self, precondition: &Precondition) -> String {
-        self.condition(
-            &self.expression(&precondition.subject),
-            &precondition.condition,
-        )
+    pub fn check(&self, check: &Check) -> String {
+        match check {
+            Check::Compare {
+                subject,
+                op,
+                operands,
+                ..
+            } => self.comparison(&self.expression(subject), *op, operands),
+            Check::Has(list) => format!("there is a {}", self.referrers(list)),
+            Check::All(parts) => self.checks(parts, " and "),
+            Check::Any(parts) => self.checks(parts, " or "),
+            Check::Not(parts) => format!("not {}", self.checks(parts, " and ")),
+        }
     }
 
-    pub fn field_condition(&self, model: ModelId, condition: &Condition<Expression>) -> String {
-        self.condition(
-            &format!("`{}`", self.field(model, condition.slot)),
-            condition,
-        )
+    fn checks(&self, checks: &[Check], separator: &str) -> String {
+        let parts: Vec<_> = checks.iter().map(|check| self.check(check)).collect();
+        format!("({})", parts.join(separator))
+    }
+
+    fn referrers(&self, list: &Referrers) -> String {
+        let field = |slot| format!("`{}`", self.field(list.model, slot));
+        let mut tests = vec![format!(
+            "{} is {}",
+            field(list.by),
+            self.expression(&list.parent)
+        )];
+        for condition in &list.conditions {
+            tests.push(self.condition(&field(condition.slot), condition));
+        }
+        tests.extend(list.checks.iter().map(|check| self.check(check)));
+        let mut text = format!(
+            "`{}` (where {})",
+            self.model(list.model),
+            tests.join(" and ")
+        );
+        for key in &list.sort {
+            let direction = if key.descending { "falling" } else { "rising" };
+            text += &format!(" by {direction} {}", self.expression(&key.value));
+        }
+        text
     }
 
     pub fn filter(&self, selection: &Selection, filter: &Filter<Expression>) -> String {
@@ -181,18 +207,15 @@ impl<'a> Wording<'a> {
     }
 
     fn condition(&self, subject: &str, condition: &Condition<Expression>) -> String {
-        let verb = verb(condition.op);
-        let separator = if condition.op == Op::Between {
-            " and "
-        } else {
-            ", "
-        };
-        format!(
-            "{subject} {verb} {}",
-            self.list(&condition.operands, separator)
-        )
-        .trim_end()
-        .to_owned()
+        self.comparison(subject, condition.op, &condition.operands)
+    }
+
+    fn comparison(&self, subject: &str, op: Op, operands: &[Expression]) -> String {
+        let separator = if op == Op::Between { " and " } else { ", " };
+        let operands = self.list(operands, separator);
+        format!("{subject} {} {operands}", verb(op))
+            .trim_end()
+            .to_owned()
     }
 
     pub fn expression(&self, expression: &Expression) -> String {
@@ -201,9 +224,12 @@ impl<'a> Wording<'a> {
             Expression::User => "the caller".into(),
             Expression::UserEmail => "the caller's email".into(),
             Expression::Now => "now".into(),
-            Expression::Today { months: 0, days: 0 } => "today".into(),
-            Expression::Today { months: 0, days } => format!("today {days:+} days"),
-            Expression::Today { months, .. } => format!("today {months:+} months"),
+            Expression::Today => "today".into(),
+            Expression::Shift { start, by, unit } => {
+                let by = self.expression(by);
+                let sign = if by.starts_with('-') { "" } else { "+" };
+                format!("{} {sign}{by} {}", self.expression(start), unit.name())
+            }
             Expression::StartOf(day) => self.expression(day),
             Expression::Path { root, through } => self.path(root, through),
             Expression::Arithmetic(operator, operands) => {
@@ -223,22 +249,19 @@ impl<'a> Wording<'a> {
             Expression::Round(inner, places) => {
                 format!("{} rounded to {places} places", self.expression(inner))
             }
-            Expression::Referrers(referrers) => {
-                let model = referrers.model;
-                let by = self.field(model, referrers.by);
-                let mut tests = vec![format!("`{by}` is {}", self.expression(&referrers.parent))];
-                tests.extend(
-                    referrers
-                        .conditions
-                        .iter()
-                        .map(|condition| self.field_condition(model, condition)),
-                );
-                format!(
-                    "each `{}` (where {})",
-                    self.model(model),
-                    tests.join(" and ")
-                )
-            }
+            Expression::Referrers(list) => format!("each {}", self.referrers(list)),
+            Expression::First(list) => format!("the first {}", self.referrers(list)),
+            Expression::If {
+                checks,
+                then,
+                otherwise,
+            } => format!(
+                "({} if {}, or else {})",
+                self.expression(then),
+                self.checks(checks, " and "),
+                self.expression(otherwise)
+            ),
+            Expression::Coalesce(choices) => format!("({})", self.list(choices, ", or else ")),
             Expression::Join(parts) => {
                 let parts: Vec<_> = parts
                     .iter()
@@ -265,7 +288,15 @@ impl<'a> Wording<'a> {
             Root::Input(name) => format!("$input.{name}"),
             Root::Record(slot) => field(self.record, slot).to_owned(),
             Root::Before(slot) => format!("$before.{}", field(self.record, slot)),
-            Root::Target(slot) => format!("$target.{}", field(self.target, slot)),
+            Root::Target(model, slot) => format!("$target.{}", self.field(*model, *slot)),
+            Root::Tested(model, slot) => self.field(*model, *slot).to_owned(),
+            Root::Let(position) => {
+                let name = self
+                    .lets
+                    .get(*position)
+                    .map_or(UNKNOWN, |named| &named.name);
+                format!("$let.{name}")
+            }
             Root::Item(None) => "$item".to_owned(),
             Root::Item(Some(name)) => format!("$item.{name}"),
         };
