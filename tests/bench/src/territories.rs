@@ -68,7 +68,12 @@ pub async fn first_pages(options: &Options) -> Result<()> {
             "Trading",
         ),
         ("Orders, through `via`", "list_order", json!({}), "Trading"),
-        ("Their sum, against a running total", "nq_revenue", json!({}), "total"),
+        (
+            "Their sum, against a running total",
+            "nq_revenue",
+            json!({}),
+            "total",
+        ),
         (
             "One shared customer",
             "get_customer",
