@@ -279,6 +279,8 @@ Resources:
                   - dynamodb:BatchGetItem
                   - dynamodb:Query
                   - dynamodb:PutItem
+                  # To release a lock that a crashed commit has left on an account.
+                  - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
               - Effect: Allow
                 Resource:

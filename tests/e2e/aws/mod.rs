@@ -5,6 +5,7 @@ mod dynamodb;
 mod functions;
 mod gateway;
 mod key_rotation;
+mod large_order;
 mod proxy;
 mod reports;
 mod roles;

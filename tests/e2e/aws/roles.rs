@@ -2,6 +2,7 @@
 //!
 //! That shows only once every path to AWS has been taken, so one test takes a team through all of them.
 
+use super::crashes::{Crash, Crasher};
 use super::gateway::{DOMAIN, Function, Gateway, Kind, RESOURCES, TEMPLATE, init_failure};
 use super::proxy::Proxy;
 use super::usage::{self, Permission};
@@ -9,10 +10,12 @@ use super::{Emulator, KEY, Variables, create_secret, environment, secrets_client
 use crate::harness::upstream::Upstream;
 use crate::harness::{Browser, CRM, PASSWORD, User, column, sort_key};
 use crate::services;
+use crate::store::{partition, put, read_all};
 use aura_core::store::{Action, Expect, Item, Partition, Stamp, Store, Table, Write};
 use aura_dynamodb::{DynamoStore, Tables};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs moto_server from PyPI; .ci/run installs it and runs this"]
@@ -28,6 +31,7 @@ async fn the_stack_serves_a_team_within_its_roles() {
     let approval_call = report_an_outside_call(&ann).await;
     run_scheduled_jobs(&gateway).await;
     sign_in_each_way(&ann).await;
+    sign_in_past_an_abandoned_lock(&aws, &ann).await;
     start_on_data_that_names_no_key(&aws, &ann).await;
 
     assert_roles_allow_just_what_was_used(&aws);
@@ -51,27 +55,32 @@ struct Aws {
     secrets: aws_sdk_secretsmanager::Client,
     dynamodb_proxy: Proxy,
     secrets_proxy: Proxy,
-    _emulators: [Emulator; 2],
+    dynamodb: Emulator,
+    _moto: Emulator,
+}
+
+fn tables() -> Tables {
+    Tables {
+        data: "DataTable".into(),
+        audit: "AuditTable".into(),
+    }
 }
 
 impl Aws {
     async fn start() -> Self {
         let dynamodb = Emulator::dynamodb().await;
         let moto = Emulator::secrets_manager().await;
-        let tables = Tables {
-            data: "DataTable".into(),
-            audit: "AuditTable".into(),
-        };
         let secrets = secrets_client(&moto.url).await;
         create_secret(&secrets, "SigningKey", KEY).await;
         create_secret(&secrets, "DataKey", KEY).await;
         create_secret(&secrets, "FirstPassword", PASSWORD).await;
         Self {
-            store: store(&dynamodb.url, tables).await,
+            store: store(&dynamodb.url, tables()).await,
             secrets,
             dynamodb_proxy: Proxy::to(&dynamodb.url).await,
             secrets_proxy: Proxy::to(&moto.url).await,
-            _emulators: [dynamodb, moto],
+            dynamodb,
+            _moto: moto,
         }
     }
 
@@ -201,6 +210,25 @@ async fn sign_in_each_way(ann: &User) {
         cookie.ends_with("; HttpOnly; SameSite=Lax; Secure; Path=/console"),
         "{cookie}"
     );
+}
+
+/// A large commit can lock an account, so the function that signs people in must be able to release a lock. Here the
+/// lock is on the count of wrong passwords, which every sign-in writes.
+async fn sign_in_past_an_abandoned_lock(aws: &Aws, ann: &User) {
+    let wrong = User::login(&ann.url, "acme", &ann.email, "a wrong password").await;
+    assert!(wrong.json["error"].is_object());
+    let attempts = partition("/attempts", true);
+    let mut writes = Vec::new();
+    for (sort, item) in read_all(&aws.store, attempts.all(), 100).await {
+        writes.push(put(attempts.key(sort), Expect::Anything, item.body));
+    }
+    let filler = partition("filler", true);
+    writes.extend((0..100).map(|n| put(filler.key([n]), Expect::Anything, Vec::new())));
+    let mut crasher = Crasher::new(&aws.dynamodb, tables(), Duration::ZERO).await;
+    let outcome = crasher.commit(writes.into(), Crash::BeforeTheVerdict).await;
+    assert_eq!(outcome, None);
+
+    User::sign_in(&ann.url, "acme", &ann.email).await;
 }
 
 /// On data that does not name its key, as that of version 0.1.0, a function tests the key against the trail.

@@ -104,8 +104,18 @@ pub fn write_units(exchange: &Exchange) -> usize {
         "BatchGetItem" | "Query" => 0,
         "PutItem" => units(item_bytes(&exchange.request["Item"]), WRITE_UNIT_BYTES),
         _ => transaction_parts(&exchange.request)
-            .map(|(_, part)| 2 * units(item_bytes(&part["Item"]), WRITE_UNIT_BYTES))
+            .map(|(_, part)| 2 * item_write_units(&part["Item"]))
             .sum(),
+    }
+}
+
+/// Deleting an item costs as much as putting it, and every part of a staged commit is deleted.
+fn item_write_units(item: &Value) -> usize {
+    let units = units(item_bytes(item), WRITE_UNIT_BYTES);
+    match item["pk"]["S"].as_str() {
+        // The request that deletes it does not show its size, and counts for one unit.
+        Some(partition) if partition.starts_with("/staged/parts") => 2 * units - 1,
+        _ => units,
     }
 }
 

@@ -20,6 +20,7 @@ pub enum Broken {
     AHeldCallOutlastsOtherChanges,
     UndoOutlastsOtherChanges,
     UndoRespectsApprovals,
+    NumbersHaveNoGaps,
     #[cfg(feature = "aws")]
     LocksEnd,
 }
@@ -47,8 +48,17 @@ pub struct Order {
     pub cancellations: u32,
 }
 
+#[derive(Clone)]
+pub struct Invoice {
+    pub biller: &'static str,
+    pub number: String,
+    pub cents: i64,
+    pub has_charges: bool,
+}
+
 #[derive(Default)]
 pub struct Books {
+    pub invoices: HashMap<String, Invoice>,
     pub orders: HashMap<String, Order>,
     /// The ids of each tenant's newest orders.
     pub recent: HashMap<&'static str, VecDeque<String>>,

@@ -2,7 +2,7 @@
 
 use super::books::Broken;
 use super::world::{PRICES, Person, TENANTS, World, other_tenant};
-use super::{approvals, orders, rooms, undo};
+use super::{approvals, invoices, orders, rooms, undo};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -56,7 +56,8 @@ impl Operation<'_> {
             (63..68, _) => self.call_without_permission(random).await,
             (68..71, _) => self.give_unknown_argument().await,
             (71..73, Some(id)) => self.refund_part_of_a_cent(id).await,
-            (73..75, _) => orders::place_large(world, clerk, random, key).await,
+            (73..74, _) => orders::place_large(world, clerk, random, key).await,
+            (74..78, _) => invoices::issue(world, clerk.tenant, random, key).await,
             _ => orders::place(world, clerk, random, key).await,
         }
     }

@@ -103,6 +103,8 @@ impl Chaos {
             writes[TRANSACTION_ITEMS..].into()
         } else if self.does(Sabotage::AddsTwice) && writes.len() > TRANSACTION_ITEMS {
             writes.iter().cloned().map(added_twice).collect()
+        } else if self.does(Sabotage::ForgetsNumbers) && writes.iter().any(is_fence) {
+            without(&writes, is_sequence)
         } else {
             writes
         }
@@ -134,6 +136,10 @@ fn is_in_trail(write: &Write) -> bool {
 
 fn is_fence(write: &Write) -> bool {
     write.key.partition.name.contains("/fence/")
+}
+
+fn is_sequence(write: &Write) -> bool {
+    write.key.partition.name.ends_with("/sequences")
 }
 
 fn is_decision(write: &Write) -> bool {
@@ -220,6 +226,11 @@ impl Store for Chaos {
             self.has_stored_a_door_code.store(true, Ordering::Relaxed);
         }
         let writes = self.sabotage_commit(writes);
+        if self.does(Sabotage::BurnsNumbers) && self.roll() < 500 && writes.iter().any(is_sequence) {
+            let numbers = without(&writes, |write| !is_sequence(write));
+            self.store.commit(numbers).await?;
+            return Err(StoreError::Contended);
+        }
         let lost = Err(StoreError::Unknown("the reply was lost".into()));
         match self.roll() {
             0..10 => Err(StoreError::Contended),

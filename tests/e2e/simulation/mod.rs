@@ -11,6 +11,7 @@ mod books;
 mod callers;
 mod chaos;
 mod checker;
+mod invoices;
 mod orders;
 mod reports;
 mod rooms;
@@ -28,15 +29,17 @@ use world::{Ground, World};
 const CALLERS: u64 = 12;
 const OPERATIONS_UNDER_SABOTAGE: u64 = 360;
 /// What a run must have seen, or it has shown little.
-const EVENTS: [&str; 15] = [
+const EVENTS: [&str; 17] = [
     "apply",
     "approval",
     "booking",
     "cancel",
     "contested approval",
     "crash",
+    "dropped charges",
     "fault",
     "full room",
+    "invoice",
     "large order",
     "refund",
     "refused undo",
@@ -67,6 +70,8 @@ enum Sabotage {
     UndoesPastAnApproval,
     LosesAPart,
     AddsTwice,
+    BurnsNumbers,
+    ForgetsNumbers,
     #[cfg(feature = "aws")]
     OverstaysItsLocks,
     #[cfg(feature = "aws")]
@@ -93,6 +98,7 @@ async fn simulate(ground: Ground, operations: u64, seed: u64, sabotage: Option<S
     world.store.set_stormy(false);
     checker::audit_the_books(&world).await;
     rooms::audit(&world).await;
+    invoices::audit(&world).await;
     world.audit_locks().await;
     let books = std::mem::take(&mut *world.books());
     eprintln!(
@@ -265,4 +271,22 @@ async fn the_checker_catches_locks_that_stay_on_dynamodb() {
         assert_caught(Sabotage::OverstaysItsLocks),
         assert_caught(Sabotage::NeverSweeps)
     );
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_skipped_and_repeated_numbers() {
+    const INVOICES: usize = 12;
+
+    for sabotage in [Sabotage::BurnsNumbers, Sabotage::ForgetsNumbers] {
+        let world = World::new(Ground::Sqlite, 2, Some(sabotage)).await;
+        let mut random = fastrand::Rng::with_seed(2);
+        world.store.set_stormy(true);
+        for n in 0..INVOICES {
+            invoices::issue(&world, "acme", &mut random, &n.to_string()).await;
+        }
+        world.store.set_stormy(false);
+        invoices::audit(&world).await;
+        let broken = &world.books().broken;
+        assert!(broken.contains_key(&Broken::NumbersHaveNoGaps), "{sabotage:?}");
+    }
 }

@@ -4,7 +4,7 @@
 use super::Sabotage;
 use super::books::{Books, Broken};
 use super::chaos::Chaos;
-use super::reports;
+use super::{invoices, reports};
 #[cfg(feature = "aws")]
 use super::staging::Staging;
 use crate::harness::{Backend, Outside, PASSWORD, ROOMS, SHOP, Tearing, TestClock};
@@ -166,7 +166,11 @@ impl World {
             ("finance", "finance", Door::Console),
         ] {
             let email = format!("{name}@example.com");
-            let user = json!({ "email": email, "password": PASSWORD, "roles": [role] });
+            let mut roles = vec![role];
+            if invoices::BILLERS.contains(&name) {
+                roles.push("biller");
+            }
+            let user = json!({ "email": email, "password": PASSWORD, "roles": roles });
             self.administer(admin, "user.create", user).await;
             self.sign_in(admin.tenant, name, door).await;
         }
@@ -261,6 +265,7 @@ impl World {
                 { "path": "reports.yaml", "text": reports::QUERIES },
                 { "path": "rooms.yaml", "text": ROOMS[0] },
                 { "path": "host.yaml", "text": HOST },
+                { "path": "invoices.yaml", "text": invoices::APP },
             ],
         })
     }
