@@ -1,24 +1,24 @@
 # The simulation's invoices. `number` is not unique, so that only its sequence keeps a number from being repeated.
 models:
   - code: payer
-    read_permission: invoices.read
+    read_permission: billing.invoice.read
     fields:
       - { code: name, type: string, required: true, unique: true }
       - { code: owner, type: user, default: $user, indexed: true }
       - { code: billed, type: integer, default: 0 }
 
   - code: invoice
-    read_permission: invoices.read
+    read_permission: billing.invoice.read
     visible:
       where: [{ field: payer.owner, op: eq, value: $user }]
-      unless_permission: every_invoice.read
+      unless_permission: billing.everyone.read
     fields:
       - { code: number, type: string }
       - { code: payer, type: reference, model: payer, required: true }
       - { code: cents, type: integer }
 
   - code: charge
-    read_permission: invoices.read
+    read_permission: billing.invoice.read
     fields:
       - { code: invoice, type: reference, model: invoice, required: true }
       - { code: cents, type: integer, required: true }
@@ -26,13 +26,13 @@ models:
 commands:
   - code: payer.save
     model_code: payer
-    execution_config: { type: upsert, permissions: [invoices.write], match: [name], input_fields: [name] }
+    execution_config: { type: upsert, permissions: [billing.invoice.write], match: [name], input_fields: [name] }
 
   - code: invoice.issue
     model_code: invoice
     execution_config:
       type: create
-      permissions: [invoices.write]
+      permissions: [billing.invoice.write]
       input_fields: [payer]
       parameters:
         - { code: charges, type: list, required: true, fields: [{ code: cents, type: integer, required: true }] }
@@ -47,9 +47,9 @@ commands:
     model_code: invoice
     execution_config:
       type: update
-      permissions: [invoices.write]
+      permissions: [billing.invoice.write]
       effects:
         - { for_each: { model: charge, by: invoice }, delete: $item }
 
 roles:
-  - { code: biller, permissions: [invoices.*] }
+  - { code: biller, permissions: [billing.invoice.*] }

@@ -1,6 +1,5 @@
 //! What the wholesale example's largest order costs on DynamoDB.
 
-use super::crashes::Step;
 use super::dynamodb::start_with;
 use super::proxy::Fault;
 use super::usage;
@@ -29,7 +28,7 @@ async fn an_order_of_200_lines_costs_what_is_documented() {
     }
     let customer = json!({ "email": "kay@example.com", "name": "Kay" });
     let customer = admin.rest("cmd:customer.save", customer).await.id();
-    // The first order leases its instance's numbers.
+    // The first order warms the caches.
     let first = json!({ "customer": customer, "lines": [lines[0]] });
     admin.rest("cmd:order.place", first).await.ok();
 
@@ -40,25 +39,22 @@ async fn an_order_of_200_lines_costs_what_is_documented() {
     assert_eq!(placed["record"]["total"], Value::from("600.00"));
 
     let exchanges = proxy.take();
-    for exchange in &exchanges {
-        eprintln!("DEBUG {} {:?} {:?} {}", exchange.operation, exchange.during.start - exchanges[0].during.start, Step::of(&exchange.request), exchange.request.to_string().split("\"pk\":{\"S\":").skip(1).map(|s| s.split('#').next().unwrap().to_string()).fold(std::collections::BTreeMap::<String, usize>::new(), |mut m, k| { *m.entry(k).or_default() += 1; m }).iter().map(|(k, n)| format!("{k}={n} ")).collect::<String>());
-    }
     let round_trips = usage::round_trips(&exchanges);
     let reads: usize = exchanges.iter().map(usage::read_units).sum();
     let writes: usize = exchanges.iter().map(usage::write_units).sum();
     let measured = format!("{round_trips} round trips, {reads} read and {writes} write units");
     assert!(round_trips <= MOST_ROUND_TRIPS, "{measured}");
-    let [_, documented_reads, documented_writes] = documented();
+    let [documented_reads, documented_writes] = documented();
     for (units, documented) in [(reads, documented_reads), (writes, documented_writes)] {
         let error = (units as f64 / documented - 1.0).abs();
         assert!(error < TOLERANCE, "docs/performance.md should have {measured}");
     }
 }
 
-/// The round trips, read units and write units in the manual's table.
-fn documented() -> [f64; 3] {
+/// The read units and write units in the manual's table.
+fn documented() -> [f64; 2] {
     let manual = include_str!("../../../docs/performance.md");
     let (_, row) = manual.split_once("| An order of 200 lines |").unwrap();
-    let mut cells = row.split('|');
-    [(); 3].map(|()| cells.next().unwrap().trim().replace(',', "").parse().unwrap())
+    let mut cells = row.split('|').skip(1);
+    [(); 2].map(|()| cells.next().unwrap().trim().replace(',', "").parse().unwrap())
 }
