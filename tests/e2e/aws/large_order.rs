@@ -19,7 +19,8 @@ async fn an_order_of_200_lines_costs_what_is_documented() {
     let mut lines = Vec::new();
     for first in (0..LINES).step_by(20) {
         let create = |n| {
-            let product = json!({ "sku": format!("P{n}"), "name": "Bolt", "price": "1.50", "stock": 100 });
+            let product =
+                json!({ "sku": format!("P{n}"), "name": "Bolt", "price": "1.50", "stock": 100 });
             admin.rest("cmd:product.create", product)
         };
         for created in join_all((first..first + 20).map(create)).await {
@@ -47,7 +48,10 @@ async fn an_order_of_200_lines_costs_what_is_documented() {
     let [documented_reads, documented_writes] = documented();
     for (units, documented) in [(reads, documented_reads), (writes, documented_writes)] {
         let error = (units as f64 / documented - 1.0).abs();
-        assert!(error < TOLERANCE, "docs/performance.md should have {measured}");
+        assert!(
+            error < TOLERANCE,
+            "docs/performance.md should have {measured}"
+        );
     }
 }
 
@@ -56,5 +60,13 @@ fn documented() -> [f64; 2] {
     let manual = include_str!("../../../docs/performance.md");
     let (_, row) = manual.split_once("| An order of 200 lines |").unwrap();
     let mut cells = row.split('|').skip(1);
-    [(); 2].map(|()| cells.next().unwrap().trim().replace(',', "").parse().unwrap())
+    [(); 2].map(|()| {
+        cells
+            .next()
+            .unwrap()
+            .trim()
+            .replace(',', "")
+            .parse()
+            .unwrap()
+    })
 }

@@ -56,7 +56,7 @@ impl Operation<'_> {
             (63..68, _) => self.call_without_permission(random).await,
             (68..71, _) => self.give_unknown_argument().await,
             (71..73, Some(id)) => self.refund_part_of_a_cent(id).await,
-            (73..74, _) => orders::place_large(world, clerk, random, key).await,
+            (73, _) => orders::place_large(world, clerk, random, key).await,
             (74..78, _) => invoices::issue(world, clerk.tenant, random, key).await,
             _ => orders::place(world, clerk, random, key).await,
         }

@@ -226,7 +226,8 @@ impl Store for Chaos {
             self.has_stored_a_door_code.store(true, Ordering::Relaxed);
         }
         let writes = self.sabotage_commit(writes);
-        if self.does(Sabotage::BurnsNumbers) && self.roll() < 500 && writes.iter().any(is_sequence) {
+        if self.does(Sabotage::BurnsNumbers) && self.roll() < 500 && writes.iter().any(is_sequence)
+        {
             let numbers = without(&writes, |write| !is_sequence(write));
             self.store.commit(numbers).await?;
             return Err(StoreError::Contended);

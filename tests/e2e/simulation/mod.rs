@@ -139,7 +139,7 @@ async fn the_promises_hold_when_commits_are_torn() {
 #[cfg(feature = "aws")]
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_promises_hold_on_dynamodb() {
-    check_the_promises(Ground::DynamoDb, "600:1", &staging::EVENTS).await;
+    check_the_promises(Ground::DynamoDb, "480:1", &staging::EVENTS).await;
 }
 
 /// Threads interleave as they will, so a fault that needs a race may take a few runs to show.
@@ -287,6 +287,9 @@ async fn the_checker_catches_skipped_and_repeated_numbers() {
         world.store.set_stormy(false);
         invoices::audit(&world).await;
         let broken = &world.books().broken;
-        assert!(broken.contains_key(&Broken::NumbersHaveNoGaps), "{sabotage:?}");
+        assert!(
+            broken.contains_key(&Broken::NumbersHaveNoGaps),
+            "{sabotage:?}"
+        );
     }
 }

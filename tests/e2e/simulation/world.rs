@@ -4,9 +4,9 @@
 use super::Sabotage;
 use super::books::{Books, Broken};
 use super::chaos::Chaos;
-use super::{invoices, reports};
 #[cfg(feature = "aws")]
 use super::staging::Staging;
+use super::{invoices, reports};
 use crate::harness::{Backend, Outside, PASSWORD, ROOMS, SHOP, Tearing, TestClock};
 use aura_core::account::Login;
 use aura_core::keyring::{Secret, Seeds};
