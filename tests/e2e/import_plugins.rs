@@ -13,6 +13,8 @@ on_every_store!(
     moving_a_part_changes_the_totals_of_both_jobs,
     a_job_whose_only_part_goes_meanwhile_does_not_start,
     a_bike_with_jobs_is_found_until_it_is_deleted,
+    conditions_and_formulas_keep_their_meaning,
+    scrapping_a_bike_deletes_its_jobs_and_no_parts,
 );
 
 const PLUGIN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/apps/plugin");
@@ -75,7 +77,6 @@ async fn what_aura_cannot_run_is_skipped_or_left_a_draft(backend: Backend) {
         "ws:update_log",
         "ws:invoice_job",
         "ws:rush_job",
-        "ws:age_job",
         "ws:split_job",
     ];
     let report = &shop.report;
@@ -202,4 +203,50 @@ async fn a_bike_with_jobs_is_found_until_it_is_deleted(backend: Backend) {
     assert_eq!(found["total"], 1);
     shop.call_on("delete_bike", &shop.bike).await.ok();
     assert_eq!(shop.call("list_bikes", json!({})).await.ok()["total"], 0);
+}
+
+async fn conditions_and_formulas_keep_their_meaning(backend: Backend) {
+    let shop = Workshop::start(backend).await;
+    let job = shop
+        .call("open_job", json!({ "bike": shop.bike }))
+        .await
+        .id();
+    let quote = async |job: &str, urgent: bool| {
+        shop.call("quote_job", json!({ "id": job, "urgent": urgent }))
+            .await
+    };
+    let refusal = quote(&job, false).await.error("precondition_failed");
+    assert!(refusal.contains("Nothing to quote."), "{refusal}");
+    for sku in ["a", "b"] {
+        shop.add_part(&job, sku).await.ok();
+    }
+    let calm = quote(&job, false).await.ok()["record"].take();
+    assert_eq!(calm["total"], "10.00");
+    assert_eq!(calm["first_fault"], "it's new");
+    assert_eq!(quote(&job, true).await.ok()["record"]["total"], "20.00");
+    assert_eq!(
+        shop.call_on("age_job", &job).await.ok()["record"]["parts"],
+        2
+    );
+
+    let with_fault = quote(&shop.open_job().await, false).await.ok()["record"].take();
+    assert_eq!(with_fault["total"], "2.00");
+    assert_eq!(with_fault["first_fault"], "Squeaks");
+}
+
+async fn scrapping_a_bike_deletes_its_jobs_and_no_parts(backend: Backend) {
+    let shop = Workshop::start(backend).await;
+    shop.open_job().await;
+    let part = shop.add_part(&shop.open_job().await, "chain").await.id();
+    let refusal = shop
+        .call_on("scrap_bike", &shop.bike)
+        .await
+        .error("precondition_failed");
+    assert!(refusal.contains("still has a ws_part"), "{refusal}");
+    shop.call_on("remove_part", &part).await.ok();
+    shop.call_on("scrap_bike", &shop.bike).await.ok();
+    assert_eq!(
+        shop.mechanic.rows("list:ws_job", json!({})).await,
+        json!([])
+    );
 }

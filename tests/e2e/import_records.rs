@@ -397,3 +397,59 @@ async fn a_batch_names_the_field_of_each_fault(backend: Backend) {
     assert_eq!(receipts[3]["status"], "executed");
     assert!(receipts[3].get("faults").is_none());
 }
+
+const MEMBERS: &str = "
+models:
+  - code: member
+    read_permission: club.member.read
+    fields:
+      - { code: number, type: string, unique: true }
+      - { code: email, type: email, required: true, unique: true }
+      - { code: name, type: string, required: true }
+commands:
+  - code: member.save
+    model_code: member
+    execution_config:
+      type: upsert
+      permissions: [club.member.write]
+      match: [email]
+      input_fields: [email, name]
+      set: { number: { sequence: 'M-{seq}', gapless: true } }";
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_file_goes_through_an_upsert_with_gapless_numbers() {
+    let app = TestApp::start(Backend::Sqlite, &[MEMBERS]).await;
+    let cli = Cli::of(&app.admin);
+    cli.write(
+        "first.csv",
+        "email,name\na@example.com,Ann\nb@example.com,Bob\n",
+    );
+    cli.run(&["import", "records", "member", "first.csv"], "")
+        .await;
+
+    cli.write(
+        "twice.csv",
+        "email,name\na@example.com,Anna\na@example.com,Anne\n",
+    );
+    let output = cli
+        .output(&["import", "records", "member", "twice.csv"], "")
+        .await;
+    assert!(!output.status.success());
+    assert!(
+        format!("{output:?}").contains("Another row updates the same record. It is on line 2."),
+        "{output:?}"
+    );
+
+    cli.write(
+        "second.csv",
+        "email,name\nb@example.com,Robert\nc@example.com,Cy\n",
+    );
+    cli.run(&["import", "records", "member", "second.csv"], "")
+        .await;
+    let members = app
+        .admin
+        .rows("list:member", json!({ "sort": ["number"] }))
+        .await;
+    assert_eq!(column(&members, "name"), json!(["Ann", "Robert", "Cy"]));
+    assert_eq!(column(&members, "number"), json!(["M-1", "M-2", "M-3"]));
+}

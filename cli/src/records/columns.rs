@@ -14,7 +14,7 @@ pub fn command<'l>(
     if layout.commands.is_empty() {
         return Err(match &layout.refusal {
             Some(refusal) => refusal.clone(),
-            None => Error::invalid(format!("{model} has no create command.")),
+            None => Error::invalid(format!("{model} has no create or upsert command.")),
         });
     }
     let codes: Vec<_> = layout.commands.keys().map(|code| code.as_str()).collect();

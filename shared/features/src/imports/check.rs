@@ -28,6 +28,7 @@ impl BuiltinTool for CheckImport {
 
     async fn plan(self, access: &Access<'_>) -> Result<Planned<Self::Answer>> {
         let tool = command::named(access.catalog(), &self.action_id)?;
+        let numbered = command::numbered_fields(access.catalog(), tool)?;
         let mut rows = Vec::new();
         for arguments in self.rows {
             let checked = match access
@@ -35,7 +36,7 @@ impl BuiltinTool for CheckImport {
                 .rehearse(access, &tool.code, arguments)
                 .await
             {
-                Ok(Rehearsal::Planned(write)) => Checked::of(access, &write.proposal),
+                Ok(Rehearsal::Planned(write)) => Checked::of(access, &write.proposal, &numbered),
                 Ok(Rehearsal::Repeat { is_held }) => Checked {
                     is_done: true,
                     needs_approval: is_held,
@@ -100,24 +101,37 @@ impl Checked {
         claims
     }
 
-    fn of(access: &Access<'_>, proposal: &Proposal) -> Self {
-        let keyring = access.instance().keyring();
-        let mut claims = Vec::new();
-        let mut claimed_fields = Vec::new();
-        for (key, taken) in proposal.effects.transaction.claims() {
-            let digest = keyring.digest(&[key.partition.name.as_bytes(), &key.sort].concat());
-            claims.push((
-                format!("{:.24}", blake3::Hash::from(digest).to_hex()),
-                taken.message.clone(),
-            ));
-            let fields = taken.faults().iter().flat_map(|fault| &fault.fields);
-            claimed_fields.push(fields.cloned().collect());
-        }
-        Self {
+    /// Each row is checked as if it were the next, so what they take from the sequences of `numbered` is no repeat.
+    fn of(access: &Access<'_>, proposal: &Proposal, numbered: &[&str]) -> Self {
+        let mut checked = Self {
             needs_approval: access.catalog().settings.holds(proposal.risk),
-            claims,
-            claimed_fields,
             ..Self::default()
+        };
+        for (key, taken) in proposal.effects.transaction.claims() {
+            let fields = taken.faults().iter().flat_map(|fault| &fault.fields);
+            let fields: Vec<_> = fields.cloned().collect();
+            if !fields
+                .iter()
+                .any(|field| numbered.contains(&field.as_str()))
+            {
+                let claimed = [key.partition.name.as_bytes(), &key.sort].concat();
+                checked.claim(access, &claimed, &taken.message, fields);
+            }
         }
+        // Rows are not sent in order, so it would be chance which of two updates stays.
+        if let Some(own) = proposal.written.records.first()
+            && own.before.is_some()
+        {
+            let if_taken = "Another row updates the same record.";
+            checked.claim(access, own.id.bytes(), if_taken, Vec::new());
+        }
+        checked
+    }
+
+    fn claim(&mut self, access: &Access<'_>, claimed: &[u8], if_taken: &str, fields: Vec<Name>) {
+        let digest = blake3::Hash::from(access.instance().keyring().digest(claimed));
+        self.claims
+            .push((format!("{:.24}", digest.to_hex()), if_taken.into()));
+        self.claimed_fields.push(fields);
     }
 }

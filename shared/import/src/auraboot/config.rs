@@ -1,12 +1,14 @@
 //! Converts a command's rules to the inputs, preconditions, values and effects of its `execution_config`.
 
-use super::condition::{condition, conditions};
+use super::condition::condition;
 use super::effect::{self, children};
+use super::expression::{conditions, formula};
 use super::field::Field;
 use super::model::{DELETED, Model, OWN_FIELDS};
 use super::plugin::{Plugin, each, first, label, texts, validation_rules};
 use super::value::{self, Typed};
 use crate::app::Conversion;
+use crate::yaml::tidy;
 use aura_core::json::{at, is_blank, members, text};
 use serde_json::{Map, Value as Json, json};
 
@@ -97,8 +99,8 @@ impl Config {
                 self.attempt(|config| config.add_automatic(source, name, rule));
             }
         }
-        for (name, formula) in members(at(json, "computedFields")) {
-            self.attempt(|config| config.add_computed(source, name, formula));
+        for (name, given) in members(at(json, "computedFields")) {
+            self.attempt(|config| config.add_computed(source, name, given));
         }
         for action in effect::actions(json) {
             let changed = if source.creates() {
@@ -223,7 +225,7 @@ impl Config {
                 }
             }
             "has_children" => {
-                let count = count_of_children(source.models, rule)?;
+                let count = count_of_children(source.models, rule, None)?;
                 let least = at(rule, "minCount").as_u64().unwrap_or(1);
                 let mut message = label(rule, &["message"]);
                 if message.is_empty() {
@@ -289,11 +291,14 @@ impl Config {
         &mut self,
         source: &Source<'_>,
         name: &str,
-        formula: &Json,
+        given: &Json,
     ) -> Result<(), String> {
         let field = source.writable(name)?;
-        let number = value::formula(source.model, formula.as_str().unwrap_or(""))?;
-        self.assign(source, field, value::rounded(number, field));
+        let mut value = formula(source.model, given.as_str().unwrap_or(""))?;
+        if matches!(field.kind(), "integer" | "decimal") {
+            value = value::rounded(value, field);
+        }
+        self.assign(source, field, value);
         Ok(())
     }
 
@@ -319,9 +324,13 @@ impl Config {
             written.extend(members(at(source.json, key)).map(|(name, _)| name.as_str()));
         }
         let value = value.to_string();
+        let is_read = |code| {
+            value.contains(&format!("\"$record.{code}\""))
+                || value.contains(&format!("\"field\":\"{code}\""))
+        };
         written
             .into_iter()
-            .any(|code| code != own.code() && value.contains(&format!("\"$record.{code}\"")))
+            .any(|code| code != own.code() && is_read(code))
     }
 
     fn add_deletion(&mut self, source: &Source<'_>) -> Result<(), String> {
@@ -330,7 +339,9 @@ impl Config {
             self.add_cascades(source)
         } else {
             self.add_cascades(source)?;
-            self.forbid_other_cascades(source)
+            let forbidden = no_other_cascades(source, source.model, source.json, None)?;
+            self.preconditions.extend(forbidden);
+            Ok(())
         }
     }
 
@@ -359,29 +370,43 @@ impl Config {
                     "update": "$item",
                     "set": { DELETED: "$now" },
                 }));
-            } else if is_soft || text(&by.json, "on_delete") != "cascade" {
+            } else if is_soft && is_direct {
+                self.effects.push(tidy(json!({
+                    "for_each": { "model": child.code, "by": by.code() },
+                    "require": no_other_cascades(source, child, rule, Some("$item"))?,
+                    "delete": "$item",
+                })));
+            } else if text(&by.json, "on_delete") != "cascade" {
                 return Err(format!("its delete cannot cascade to {}", child.code));
             }
         }
         Ok(())
     }
+}
 
-    /// A cascade belongs to the field, so another delete of the same model must not set it off.
-    fn forbid_other_cascades(&mut self, source: &Source<'_>) -> Result<(), String> {
-        let own_rules = each(source.json, "cascadeDelete");
-        for sibling in source.plugin.commands_of(&source.model.code) {
-            for rule in each(sibling, "cascadeDelete") {
-                if own_rules.iter().any(|own| names_same_children(own, rule)) {
-                    continue;
-                }
-                let count = count_of_children(source.models, rule)?;
-                let message = format!("It still has a {}.", text(rule, "childModel"));
-                self.preconditions
-                    .push(json!({ "field": count, "op": "eq", "value": 0, "message": message }));
+/// The conditions under which deleting a record of `model` sets off only the cascades that `holder` names. A cascade
+/// belongs to the field, so those of the model's other deletes would go off too.
+///
+/// `of` names the record, if it is not the command's own.
+fn no_other_cascades(
+    source: &Source<'_>,
+    model: &Model,
+    holder: &Json,
+    of: Option<&str>,
+) -> Result<Vec<Json>, String> {
+    let own_rules = each(holder, "cascadeDelete");
+    let mut conditions = Vec::new();
+    for sibling in source.plugin.commands_of(&model.code) {
+        for rule in each(sibling, "cascadeDelete") {
+            if own_rules.iter().any(|own| names_same_children(own, rule)) {
+                continue;
             }
+            let count = count_of_children(source.models, rule, of)?;
+            let message = format!("It still has a {}.", text(rule, "childModel"));
+            conditions.push(json!({ "field": count, "op": "eq", "value": 0, "message": message }));
         }
-        Ok(())
     }
+    Ok(conditions)
 }
 
 struct Cascade<'a> {
@@ -401,7 +426,8 @@ fn reads_one_record(code: &str) -> bool {
 
 fn sequence(pattern: &str) -> Json {
     let pattern = if pattern.is_empty() { "{seq}" } else { pattern };
-    json!({ "sequence": pattern.replace("{seq}", "{seq:3}") })
+    let restart = pattern.contains("{yyyyMMdd}").then_some("day");
+    tidy(json!({ "sequence": pattern.replace("{seq}", "{seq:3}"), "restart": restart }))
 }
 
 fn names_same_children(a: &Json, b: &Json) -> bool {
@@ -409,8 +435,8 @@ fn names_same_children(a: &Json, b: &Json) -> bool {
 }
 
 /// An expression that counts the children which a rule names.
-fn count_of_children(models: &[Model], rule: &Json) -> Result<Json, String> {
+fn count_of_children(models: &[Model], rule: &Json, of: Option<&str>) -> Result<Json, String> {
     let child = Model::named(models, text(rule, "childModel"))?;
-    let records = children(child, text(rule, "parentField"), None, Vec::new())?;
+    let records = children(child, text(rule, "parentField"), of, Vec::new())?;
     Ok(json!({ "count": records }))
 }

@@ -1,6 +1,6 @@
 //! Converts a command's side effects.
 
-use super::condition::conditions;
+use super::expression::conditions;
 use super::model::{DELETED, Model};
 use super::plugin::{each, first};
 use super::value;
@@ -210,6 +210,10 @@ struct Group<'a> {
 impl Group<'_> {
     fn records(&self, further_conditions: &[Json]) -> Result<Json, String> {
         let mut conditions = conditions(self.child, at(self.action, "childFilter"))?;
+        // There, `$record` would be the command's own record, and not the child.
+        if json!(conditions).to_string().contains("\"$record.") {
+            return Err("a `childFilter` does more than compare fields with values".into());
+        }
         conditions.extend_from_slice(further_conditions);
         children(self.child, self.by, Some(self.parent), conditions)
     }

@@ -4,11 +4,13 @@ mod command;
 mod condition;
 mod config;
 mod effect;
+mod expression;
 mod field;
 mod link;
 mod model;
 mod permission;
 mod plugin;
+mod split;
 mod value;
 
 use crate::app::{Conversion, Entry, Kind};

@@ -1,11 +1,9 @@
-//! Converts the plugin's templates and formulas to Aura's values. An error tells what cannot be kept.
+//! Converts the plugin's templates and names of fields to Aura's values. An error tells what cannot be kept.
 
 use super::field::Field;
 use super::model::Model;
 use serde_json::{Value as Json, json};
 
-/// A formula of this many bytes is not taken apart, which bounds the recursion.
-const LONG_FORMULA: usize = 500;
 /// A computed decimal is rounded to this many places if its field names none.
 const DEFAULT_PLACES: u32 = 6;
 
@@ -126,62 +124,4 @@ fn joined(model: &Model, text: &str) -> Result<Json, String> {
     }
     parts.retain(|part| part != "");
     Ok(json!({ "join": parts }))
-}
-
-/// Arithmetic on fields and numbers.
-pub fn formula(model: &Model, text: &str) -> Result<Json, String> {
-    let text = text.trim();
-    if text.len() < LONG_FORMULA {
-        // A sum binds less tightly than a product, so it is split first.
-        let operation =
-            last_operation(text, ['+', '-']).or_else(|| last_operation(text, ['*', '/']));
-        if let Some(Operation { left, name, right }) = operation {
-            return Ok(json!({ name: [formula(model, left)?, formula(model, right)?] }));
-        }
-        if let Some(rest) = text.strip_prefix('(')
-            && let Some(inner) = rest.strip_suffix(')')
-        {
-            return formula(model, inner);
-        }
-    }
-    if let Ok(number) = text.parse::<serde_json::Number>() {
-        return Ok(number.to_string().into());
-    }
-    match path(model, text) {
-        Ok(field) => Ok(field.expression.into()),
-        Err(_) => Err(format!(
-            "the formula `{text}` is more than arithmetic on fields"
-        )),
-    }
-}
-
-struct Operation<'a> {
-    left: &'a str,
-    name: &'static str,
-    right: &'a str,
-}
-
-/// Splits a formula at the last of `marks` that is outside all brackets, and is not its leading sign.
-fn last_operation(text: &str, marks: [char; 2]) -> Option<Operation<'_>> {
-    let mut depth = 0;
-    for (index, c) in text.char_indices().rev() {
-        if c == ')' {
-            depth += 1;
-        } else if c == '(' {
-            depth -= 1;
-        } else if depth == 0 && index > 0 && marks.contains(&c) {
-            let name = match c {
-                '+' => "add",
-                '-' => "subtract",
-                '/' => "divide",
-                _ => "multiply",
-            };
-            return Some(Operation {
-                left: text.get(..index)?,
-                name,
-                right: text.get(index + 1..)?,
-            });
-        }
-    }
-    None
 }
