@@ -17,7 +17,8 @@ mod vault;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    accounts, approvals, audit, definitions, import, login, secrets, tokens, tools, undo, vaults,
+    accounts, approvals, audit, batch, definitions, import, login, secrets, tokens, tools, undo,
+    vaults,
 };
 use print::Printer;
 use std::process::ExitCode;
@@ -76,6 +77,8 @@ enum Command {
     Tools,
     /// Call a tool
     Call(tools::Call),
+    /// Run several commands, or one on many records, as one call
+    Batch(batch::Batch),
     /// Reverse a call, or all that an API token did
     Undo(undo::Undo),
     /// Manage your API tokens
@@ -143,6 +146,7 @@ impl Command {
             Self::Login(command) => command.run(printer).await,
             Self::Tools => tools::list_tools(printer).await,
             Self::Call(command) => command.run(printer).await,
+            Self::Batch(command) => command.run(printer).await,
             Self::Undo(command) => command.run(printer).await,
             Self::Tokens(command) => command.run(printer).await,
             Self::Vaults(command) => command.run(printer).await,

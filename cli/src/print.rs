@@ -43,7 +43,12 @@ impl Printer {
             Outcome::Previewed(preview) => format!(
                 "Nothing has changed. At risk {}, this would do:\n{}",
                 shown(&preview.risk),
-                changed_fields(&preview.changes, &preview.changes_left_out)
+                plan(
+                    &preview.summary,
+                    &[],
+                    &preview.changes,
+                    &preview.changes_left_out
+                )
             ),
         });
     }

@@ -1,6 +1,6 @@
 //! The tutorial's commands as it gives them, and what `aura init` sets up.
 
-use crate::harness::{BOOKS, CONTACTS, CRM, Cli, LAB, SHOP};
+use crate::harness::{BOOKS, CONTACTS, CRM, Cli, LAB, RETURNS, SHOP, WHOLESALE};
 use serde_json::Value;
 
 /// The tutorial's blocks of shell commands.
@@ -101,6 +101,8 @@ async fn the_editors_schema_takes_every_example_and_no_typo() {
         CONTACTS[0],
         LAB[0],
         BOOKS[0],
+        WHOLESALE[0],
+        RETURNS[0],
         include_str!("../../examples/billing/billing.yaml"),
     ];
     for file in examples.map(String::from).into_iter().chain(imported) {

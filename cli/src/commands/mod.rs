@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod approvals;
 pub mod audit;
+pub mod batch;
 pub mod definitions;
 pub mod import;
 pub mod login;

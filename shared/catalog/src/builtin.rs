@@ -28,6 +28,8 @@ pub struct Traits {
     pub is_listed: bool,
     /// It only stands for the action that it names.
     pub is_indirect: bool,
+    /// It runs the commands that its `calls` name, and tells of them as they would alone.
+    pub is_batch: bool,
     /// It decides an approval, so an agent is not told of it.
     pub decides: bool,
     /// A token alone cannot call it: the caller must be in the console, or give their password.
@@ -57,6 +59,7 @@ impl Traits {
     pub const NONE: Self = Self {
         is_listed: false,
         is_indirect: false,
+        is_batch: false,
         decides: false,
         takes_person: false,
         is_immediate: false,

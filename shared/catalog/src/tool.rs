@@ -52,7 +52,7 @@ impl Tool {
     }
 
     pub fn is_destructive(&self) -> bool {
-        self.risk >= Risk::L2
+        self.risk >= Risk::L2 || self.traits().is_batch
     }
 
     pub fn model(&self) -> Option<ModelId> {

@@ -3,7 +3,8 @@
 use aura_catalog::{Builtin, Builtins, Tool};
 use aura_engine::builtin::Registered;
 use aura_features::{
-    accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo, vaults,
+    accounts, apply, approvals, audit, batches, imports, navigation, oauth, services, tokens, undo,
+    vaults,
 };
 use aura_types::{Error, Result};
 use std::sync::LazyLock;
@@ -15,6 +16,7 @@ static ALL: &[Registered] = &[
     Registered::of::<navigation::Describe>(),
     Registered::of::<navigation::ExecuteAction>(),
     Registered::of::<navigation::QueryAction>(),
+    Registered::of::<batches::ExecuteBatch>(),
     Registered::of::<navigation::Search>(),
     Registered::of::<navigation::FetchResource>(),
     Registered::of::<approvals::GetApproval>(),

@@ -30,8 +30,8 @@ pub mod tools {
         Change, Difference, LeftOut, Mention, Phase, Row, Source, Status, Verb,
     };
     pub use aura_features::{
-        accounts, apply, approvals, audit, imports, navigation, oauth, services, tokens, undo,
-        vaults,
+        accounts, apply, approvals, audit, batches, imports, navigation, oauth, services, tokens,
+        undo, vaults,
     };
 }
 

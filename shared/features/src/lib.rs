@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod apply;
 pub mod approvals;
 pub mod audit;
+pub mod batches;
 pub mod imports;
 pub mod navigation;
 pub mod oauth;

@@ -8,3 +8,4 @@ mod text;
 mod yaml;
 
 pub use app::{Conversion, Item};
+pub use text::read_text;

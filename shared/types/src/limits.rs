@@ -15,6 +15,8 @@ pub const BATCH_COMMANDS: usize = 1000;
 /// What they write, where a record counts once for each command that writes it.
 pub const BATCH_WRITES: usize = 10 * CHANGED_RECORDS;
 pub const BATCH_BYTES: usize = 2 * CHANGED_BYTES;
+/// Past about this much, the records in its answer have only their ids and versions.
+pub const BATCH_RESULT_BYTES: usize = 4 * PAGE_BYTES;
 /// The indexes, unique rules, running totals and references of one model.
 pub const MODEL_INDEXES: usize = 100;
 pub const JSON_DEPTH: usize = 32;
@@ -77,8 +79,8 @@ pub const COUNTED_RECORDS: usize = 10_000;
 /// The different keys and emails that stand for ids in one call's arguments, or in its query.
 pub const CALL_ALIASES: usize = 1000;
 pub const PATH_REFERENCES: usize = 3;
-/// Clients stop at 128 tools, and the navigation tools are eight.
-pub const LISTED_TOOLS: usize = 120;
+/// Clients stop at 128 tools, and the navigation tools are nine.
+pub const LISTED_TOOLS: usize = 119;
 
 /// For reading and retrying. A last read, the commit and a failure row then still fit API Gateway's 30 seconds.
 pub const CALL_TIME: Duration = Duration::from_secs(10);

@@ -25,6 +25,7 @@ mod services;
 mod territories;
 mod toolbox;
 mod transactions;
+mod wholesale;
 mod wide;
 
 use anyhow::Result;
@@ -35,7 +36,7 @@ use tempfile::TempDir;
 #[derive(Parser)]
 pub struct Options {
     /// The benchmarks to run
-    #[arg(default_values = ["local", "reports", "scale", "disk", "wide", "territories", "doors", "transactions", "finding", "console", "records", "services", "lambda", "reports-on-dynamodb"])]
+    #[arg(default_values = ["local", "reports", "scale", "disk", "wide", "territories", "doors", "transactions", "wholesale", "finding", "console", "records", "services", "lambda", "reports-on-dynamodb"])]
     benchmarks: Vec<Benchmark>,
     /// How many customers each side holds
     #[arg(long, default_value_t = 10_000)]
@@ -78,6 +79,8 @@ enum Benchmark {
     Doors,
     /// Orders with effects, and verifying the trail
     Transactions,
+    /// Orders of up to 200 lines, and batches of 1,000 updates
+    Wholesale,
     /// A large catalog
     Finding,
     /// The console's pages
@@ -102,6 +105,7 @@ async fn main() -> Result<()> {
             Benchmark::ReportsOnDynamodb => reports_on_dynamodb::cpu_time(&options).await?,
             Benchmark::Lambda => lambda::beside_python(&options).await?,
             Benchmark::Transactions => transactions::orders_and_seals(&options).await?,
+            Benchmark::Wholesale => wholesale::orders_and_batches(&options).await?,
             Benchmark::Finding => finding::in_a_large_catalog(&options).await?,
             Benchmark::Console => console::pages(&options).await?,
             Benchmark::Records => records::import_and_export(&options).await?,

@@ -39,6 +39,7 @@ pub const CRM: &[&str] = &[
     include_str!("../../../examples/crm/customer.query.json"),
 ];
 pub const SHOP: &[&str] = &[include_str!("../../../examples/shop/shop.yaml")];
+pub const WHOLESALE: &[&str] = &[include_str!("../../../examples/wholesale/wholesale.yaml")];
 pub const CONTACTS: &[&str] = &[include_str!("../../../examples/contacts/contacts.yaml")];
 /// Customers, invoices and lines, with named queries that use the whole query language.
 pub const BOOKS: &[&str] = &[include_str!("../apps/books.yaml")];
@@ -48,6 +49,8 @@ pub const OFFICE: &[&str] = &[include_str!("../apps/office.yaml")];
 pub const LAB: &[&str] = &[include_str!("../apps/lab.yaml")];
 /// Boxes of many sheets.
 pub const ARCHIVE: &[&str] = &[include_str!("../apps/archive.yaml")];
+/// The parts of the rule language that the wholesale example does not use.
+pub const RETURNS: &[&str] = &[include_str!("../apps/returns.yaml")];
 /// Rules that rest on all of a record's children.
 pub const ROOMS: &[&str] = &[include_str!("../apps/rooms.yaml")];
 

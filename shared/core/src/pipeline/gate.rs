@@ -3,7 +3,7 @@
 use super::idempotency::Key;
 use aura_engine::access::Access;
 use aura_engine::call::Output;
-use aura_engine::history::screen_planned;
+use aura_engine::history::{screen_planned, summarize};
 use aura_engine::lease;
 use aura_engine::plan::{Commit, Effects, Plan, Preview, Proposal, Write};
 use aura_engine::show::show_planned;
@@ -47,6 +47,7 @@ async fn gate_write(
         rehearse(access, &mut proposal).await?;
         return preview(access, proposal, needs_approval).await;
     }
+    let writes = proposal.written.calls.len().max(1) as u64;
     let mut result = None;
     let mut commit = if needs_approval {
         rehearse(access, &mut proposal).await?;
@@ -58,7 +59,7 @@ async fn gate_write(
         let output = show_planned(access, outcome, &proposal.written).await?;
         Commit::new(output, proposal.effects)
     };
-    tokens::count_write(access, &mut commit.effects.transaction).await?;
+    tokens::count_writes(access, writes, &mut commit.effects.transaction).await?;
     if let Some(key) = key {
         key.remember(access, result, &mut commit)?;
     }
@@ -83,6 +84,10 @@ async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) 
         let readable = trail::readable(access.caller(), &proposal.later_calls);
         later_calls = Some(readable.into_iter().cloned().collect());
     }
+    let mut summary = proposal.summary;
+    if proposal.is_batch {
+        summary.extend(summarize(access, &screened.changes).await?);
+    }
     // Nothing else tells what an apply would change, so only changes to records are cut.
     let (changes, changes_left_out) = if proposal.written.records.is_empty() {
         (screened.changes, Vec::new())
@@ -95,7 +100,7 @@ async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) 
         needs_approval,
         changes,
         changes_left_out,
-        summary: proposal.summary,
+        summary,
         later_calls,
     };
     let output = Output::new("Dry run: nothing has changed.".into())

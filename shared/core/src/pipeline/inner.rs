@@ -1,9 +1,10 @@
 //! A call that is planned within another.
 
 use super::idempotency::Key;
+use super::resolve;
 use super::steps::{self, Admitted, Frame, Reached};
 use async_trait::async_trait;
-use aura_engine::access::{Access, Attempt, Pipeline, Rehearsal};
+use aura_engine::access::{Access, Attempt, Invocation, Pipeline, Rehearsal};
 use aura_engine::call::{Call, Narrowing};
 use aura_engine::identity::Caller;
 use aura_engine::instance::Instance;
@@ -41,6 +42,32 @@ impl Pipeline for Inner<'_> {
         let admitted =
             steps::admit(self.instance, attempt, &mut frame, &mut Reached::default()).await?;
         plan_write(&admitted).await
+    }
+
+    async fn admit<'a>(
+        &self,
+        outer: &Access<'a>,
+        tool: &str,
+        arguments: Json,
+    ) -> Result<(Invocation<'a>, Json)> {
+        let call = outer.call().followed_by(tool, arguments);
+        let attempt = Attempt {
+            call: &call,
+            ..outer.attempt()
+        };
+        let tool = resolve::resolve(attempt.caller, &call)?;
+        let mut frame = Frame::default();
+        let mut reached = Reached::default();
+        let admitted =
+            steps::admit_in_place(self.instance, attempt, tool, &mut frame, &mut reached).await?;
+        let options = admitted.access.options();
+        if options.dry_run || options.idempotency.is_some() {
+            return Err(Error::invalid(
+                "`dry_run` and `idempotency_key` are for the whole batch, beside its `calls`.",
+            ));
+        }
+        let with_ids = admitted.access.call().arguments.clone();
+        Ok((admitted.into_invocation(outer.catalog())?, with_ids))
     }
 
     async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {

@@ -3,7 +3,8 @@
 use super::aliases::{self, Aliased};
 use super::idempotency::Key;
 use super::{gate, locate, person, plan, resolve, validate};
-use aura_engine::access::{Access, Attempt, Options};
+use aura_catalog::{Catalog, Tool};
+use aura_engine::access::{Access, Attempt, Invocation, Options};
 use aura_engine::authorize::authorize;
 use aura_engine::call::Call;
 use aura_engine::identity::Caller;
@@ -56,6 +57,12 @@ impl Admitted<'_> {
         self.aliased.refuse_unknown()?;
         plan::plan(&self.access, &self.arguments).await
     }
+
+    /// For a command that is planned together with others.
+    pub fn into_invocation(self, catalog: &Catalog) -> Result<Invocation<'_>> {
+        self.aliased.refuse_unknown()?;
+        Invocation::new(catalog, &self.access, self.arguments)
+    }
 }
 
 /// All that comes before the commit. Nothing is changed yet.
@@ -94,6 +101,17 @@ pub(super) async fn admit<'a>(
 
     reached.phase = Phase::Authorize;
     frame.member = locate::locate(attempt, tool).await?;
+    admit_in_place(instance, attempt, tool, frame, reached).await
+}
+
+/// The rest of them, once the call's vault is known. A batch has found that for all its calls.
+pub(super) async fn admit_in_place<'a>(
+    instance: &Instance,
+    attempt: Attempt<'a>,
+    tool: &'a Tool,
+    frame: &'a mut Frame,
+    reached: &mut Reached,
+) -> Result<Admitted<'a>> {
     let caller = frame.member.as_ref().unwrap_or(attempt.caller);
     reached.vault = caller.vault;
     let mut access = authorize(Attempt { caller, ..attempt }, tool).await?;

@@ -1,7 +1,7 @@
 //! One try at a call, and the way back into the pipeline for a planner that plans another call.
 
-use super::{Access, RuleCache};
-use crate::call::{Call, Door};
+use super::{Access, Invocation, RuleCache};
+use crate::call::{Call, Door, batch};
 use crate::identity::Caller;
 use crate::instance::Instance;
 use crate::plan::{Planned, Write};
@@ -60,6 +60,7 @@ impl Attempt<'_> {
         let in_console = call.door == Door::Console;
         let row = Row {
             arguments: redact(&caller.catalog, tool, &call.arguments),
+            tools: batch::tools(&caller.catalog, tool, &call.arguments),
             duration_ms: self.elapsed_ms(),
             vault_id: caller.vault,
             in_console,
@@ -104,7 +105,17 @@ pub trait Pipeline: Sync {
         arguments: Json,
     ) -> Result<Box<Write>>;
 
-    /// The plan that a call in a batch would have now, which is never carried out.
+    /// Takes a command of the batch `outer` through the steps before its plan, in the batch's vault.
+    ///
+    /// It also gives the arguments with ids in place of their keys and emails.
+    async fn admit<'a>(
+        &self,
+        outer: &Access<'a>,
+        tool: &str,
+        arguments: Json,
+    ) -> Result<(Invocation<'a>, Json)>;
+
+    /// The plan that a row of an import would have now, which is never carried out.
     async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal>;
 }
 

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod encrypted;
+mod invocation;
 mod member;
 mod options;
 mod own_account;
@@ -9,6 +10,7 @@ mod permit;
 mod rule_cache;
 
 pub use attempt::{Attempt, CompoundRules, Pipeline, Rehearsal};
+pub use invocation::Invocation;
 pub use member::Member;
 pub use options::{IdempotencyKey, Options, PageOptions};
 pub(crate) use permit::permit;

@@ -1,5 +1,6 @@
 //! What a door hands to the pipeline, and what it gets back.
 
+pub mod batch;
 mod reply;
 
 pub use reply::{Output, Reply};

@@ -1,11 +1,12 @@
 //! Which rows of the trail a caller asks for, of those that they may read.
 
 use crate::access::Access;
+use crate::call::batch;
 use crate::trail::{self, Packed, Phase, Row};
 use aura_store::{Range, layout};
 use aura_types::value::condition::{Condition, Op};
 use aura_types::value::{Json, Kind, Value};
-use aura_types::{AccountId, CallId, Error, Id, Result, Slot, own};
+use aura_types::{AccountId, CallId, Error, Id, Result, Slot, json, own};
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -102,8 +103,16 @@ impl<'a> Filter<'a> {
     /// All of the filter but `record`, of which it tests only what is quick to test.
     pub fn admits(&self, id: CallId, row: &Packed<'_>) -> bool {
         let criteria = self.criteria;
-        let is_called =
-            |code: &str| row.command_code == code || trail::tool_code(row.command_code) == code;
+        let is_called = |code: &str| {
+            let own = row.command_code();
+            let is_over_mcp = trail::tool_code(own) != own;
+            let inner = if is_over_mcp {
+                trail::tool_code(code)
+            } else {
+                code
+            };
+            own == code || trail::tool_code(own) == code || row.tools().any(|tool| tool == inner)
+        };
         (self.reads_all || row.user_id == self.access.caller().id())
             && criteria
                 .success
@@ -138,13 +147,13 @@ impl<'a> Filter<'a> {
             return true;
         };
         let is_record = |text: &str| text.parse() == Ok(record);
+        let is_aimed_at = |arguments: &Json| is_record(json::text(arguments, "id"));
+        let is_for_it = |call: &Json| is_aimed_at(json::at(call, batch::ARGUMENTS));
         row.returned_ids.contains(&record)
             || row.changes.iter().any(|change| is_record(&change.id))
-            || row
-                .arguments
-                .get("id")
-                .and_then(Json::as_str)
-                .is_some_and(is_record)
+            || is_aimed_at(&row.arguments)
+            || (!row.tools.is_empty()
+                && batch::each_call(&row.arguments, is_for_it).contains(&true))
     }
 }
 

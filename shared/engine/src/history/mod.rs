@@ -5,10 +5,12 @@ mod excerpt;
 mod filter;
 mod reach;
 mod screen;
+mod summary;
 mod writes;
 
 pub use changes::{Screened, screen_planned};
 pub use excerpt::Portion;
 pub use filter::{Criteria, Filter};
 pub use screen::screen;
+pub use summary::summarize;
 pub use writes::{Committed, next_writes};

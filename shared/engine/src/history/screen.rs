@@ -62,7 +62,10 @@ fn screen_as_member(access: &Access<'_>, mut row: Row) -> Result<Row> {
     let journal = row.journal.take();
     row.undoable = journal.is_some()
         && access.now() < row.time + limits::UNDO_LIFE
-        && catalog.tool(row.tool_code()).is_none_or(Tool::is_undoable);
+        && row
+            .tool_codes()
+            .filter_map(|code| catalog.tool(code))
+            .all(Tool::is_undoable);
     if is_own {
         return Ok(row);
     }

@@ -25,11 +25,11 @@ impl Held {
 pub struct Preview {
     pub risk: Risk,
     pub needs_approval: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summary: Vec<String>,
     pub changes: Vec<Change>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes_left_out: Vec<LeftOut>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub summary: Vec<String>,
     /// Those that the caller may read, if there are any at all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub later_calls: Option<Vec<Mention>>,

@@ -13,7 +13,7 @@ pub use approver::Approver;
 pub use commit::{Approved, Commit, Effects};
 pub use gated::{Held, Preview};
 pub(crate) use outcome::Subject;
-pub use outcome::{Done, Outcome};
+pub use outcome::{CallResult, Done, Outcome};
 pub use planned::Planned;
 pub use task::{Finished, ServiceRequest, Task, TaskContext};
 pub use write::{Proposal, ReadVersion, Write};

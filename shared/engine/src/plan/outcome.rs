@@ -4,7 +4,7 @@ use crate::keyring::Secret;
 use aura_store::codec::{Encoding, Stored};
 use aura_store::records;
 use aura_types::value::Record;
-use aura_types::{CallId, Error, ModelId, Name, Result, VaultId};
+use aura_types::{CallId, Error, Id, ModelId, Name, Result, VaultId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,6 +33,21 @@ pub(crate) enum Subject {
     Answer(String),
     /// With whether the record was created.
     Upserted(ModelId, #[serde(with = "records::nested")] Record, bool),
+    Batch(Vec<CallResult>),
+}
+
+/// What a batch answers for one of its calls.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum CallResult {
+    Record(Done),
+    /// A record that the answer has no room for.
+    Brief {
+        id: Id,
+        version: u64,
+        created: Option<bool>,
+    },
+    /// How many records a `for_each` ran on.
+    Count(usize),
 }
 
 /// The record that a command leaves, or that it has deleted.
@@ -65,6 +80,10 @@ impl Outcome {
             None => Subject::Record(done.model, done.record),
         };
         Self::new(summary, subject)
+    }
+
+    pub fn batch(summary: String, results: Vec<CallResult>) -> Self {
+        Self::new(summary, Subject::Batch(results))
     }
 
     pub fn answer(summary: String, answer: &impl Serialize) -> Result<Self> {

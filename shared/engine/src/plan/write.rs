@@ -4,6 +4,7 @@ use super::{Approver, Effects, Outcome, Written};
 use crate::trail::Mention;
 use aura_catalog::Risk;
 use aura_store::codec;
+use aura_types::value::Json;
 use aura_types::{CallId, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -24,6 +25,10 @@ pub struct Proposal {
     pub approvers: BTreeSet<Approver>,
     /// What it does in plain words, for whoever previews or approves it.
     pub summary: Vec<String>,
+    /// Whether its changes are of several commands, so that each reader gets them in a few sentences too.
+    pub is_batch: bool,
+    /// What to keep if it is held, in place of the call's own arguments.
+    pub held_arguments: Option<Json>,
     pub read_versions: Vec<ReadVersion>,
     pub written: Written,
     /// The call that it undoes.

@@ -11,25 +11,30 @@ use crate::record::{ScreenedRecord, View, not_found};
 use aura_catalog::{Alias, Model, Query, Selection};
 use aura_compiler::{AskedQuery, compile_asked};
 use aura_types::value::Value;
-use aura_types::{Id, ModelId, Result};
+use aura_types::{Id, ModelId, Name, Result};
 
 /// A query that a caller has sent, and may ask.
-struct Asked {
-    query: Query,
+pub(super) struct Asked {
+    pub query: Query,
     /// The ids of its keys and emails.
-    inputs: Value,
+    pub inputs: Value,
     /// Set if one of those names nothing.
-    hint: Option<String>,
+    pub hint: Option<String>,
 }
 
 pub async fn list(access: &Access<'_>, model: ModelId) -> Result<Read> {
-    let asked = asked_query(access, access.catalog().model(model)?).await?;
+    let asked = asked_query(
+        access,
+        access.catalog().model(model)?,
+        &access.options().query,
+    )
+    .await?;
     answer_with_hint(access, &asked.query, &asked.inputs, asked.hint).await
 }
 
 pub async fn get(access: &Access<'_>, model: ModelId, id: Option<Id>) -> Result<Read> {
     let model = access.catalog().model(model)?;
-    let Asked { query, inputs, .. } = asked_query(access, model).await?;
+    let Asked { query, inputs, .. } = asked_query(access, model, &access.options().query).await?;
     let view = View::of(access, model)?;
     let found = match id {
         Some(id) => view.fetch(id).await?,
@@ -65,16 +70,20 @@ async fn show_including(
     })
 }
 
-async fn asked_query(access: &Access<'_>, model: &Model) -> Result<Asked> {
+pub(super) async fn asked_query(
+    access: &Access<'_>,
+    model: &Model,
+    parts: &[(Name, Value)],
+) -> Result<Asked> {
     let mut asked = Asked {
         query: Query::listing(Selection::of(model.id)),
         inputs: Value::Empty,
         hint: None,
     };
-    if access.options().query.is_empty() {
+    if parts.is_empty() {
         return Ok(asked);
     }
-    let AskedQuery { query, aliases, .. } = compile(access, model)?;
+    let AskedQuery { query, aliases, .. } = compile(access, model, parts)?;
     asked.query = query?;
     if !aliases.is_empty() {
         Box::pin(asked.give_ids(access, &aliases)).await?;
@@ -82,10 +91,9 @@ async fn asked_query(access: &Access<'_>, model: &Model) -> Result<Asked> {
     Ok(asked)
 }
 
-/// The query in the call's arguments, if the caller may see all that it names.
-fn compile(access: &Access<'_>, model: &Model) -> Result<AskedQuery> {
+/// The query that `parts` make up, if the caller may see all that it names.
+fn compile(access: &Access<'_>, model: &Model, parts: &[(Name, Value)]) -> Result<AskedQuery> {
     let catalog = access.catalog();
-    let parts = &access.options().query;
     let compiled = compile_asked(catalog, &catalog.models, model, parts)?;
     for (field, permission) in &compiled.needs {
         access

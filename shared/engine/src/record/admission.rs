@@ -2,8 +2,9 @@
 
 use super::changeset::Changeset;
 use super::command::Aim;
-use super::invocation::{Invocation, Named};
+use super::invocation::Named;
 use super::{claims, not_found, sight};
+use crate::access::Invocation;
 use aura_catalog::{Match, Model, Verb};
 use aura_types::value::expression::Scope;
 use aura_types::{Id, Result};

@@ -2,8 +2,7 @@
 
 use super::changeset::{Changeset, Place};
 use super::command::{Aim, Executed};
-use super::invocation::Invocation;
-use crate::access::Access;
+use crate::access::{Access, Invocation};
 use crate::lease;
 use crate::plan::{Approver, Done, Outcome, Proposal, ReadVersion, Write, WrittenCall};
 use aura_catalog::{Command, Risk, Verb};

@@ -1,28 +1,12 @@
-//! One call of a command, with the arguments that it was admitted with.
+//! What a call of a command names, and the checks of its arguments that need its record.
 
 use super::changeset::Place;
-use crate::access::Access;
-use aura_catalog::{Action, Catalog, Command, Model, Tool, Verb};
+use crate::access::{Access, Invocation};
+use aura_catalog::{Model, Verb};
 use aura_types::value::{Kind, Param, Record, Value};
 use aura_types::{Code, Error, Id, Name, Result, Slot, suggest};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-#[derive(Clone)]
-pub struct Invocation<'a> {
-    pub(super) tool: &'a Tool,
-    pub(super) command: &'a Command,
-    pub(super) arguments: Arc<Value>,
-    pub(super) clear: Vec<Name>,
-    expected_version: Option<u64>,
-    pub target: Option<Id>,
-    /// If a query chose the target: the version that it found. The call starts again if that is no longer stored.
-    pub matched_version: Option<u64>,
-    /// In a batch: what an error calls it.
-    pub label: Option<Name>,
-    /// In a batch: the id that later calls have in place of its record's.
-    pub stand_in: Option<Id>,
-}
 
 /// A record that the caller named in an argument.
 pub(super) struct Named {
@@ -30,27 +14,7 @@ pub(super) struct Named {
     pub place: Place,
 }
 
-impl<'a> Invocation<'a> {
-    /// `catalog` is that of `admitted`, which the invocation may outlive.
-    pub fn new(catalog: &'a Catalog, admitted: &Access<'_>, arguments: Value) -> Result<Self> {
-        let tool = catalog.tool(&admitted.tool().name);
-        let Some((tool, Action::Write(command))) = tool.map(|tool| (tool, &tool.action)) else {
-            return Err(Error::internal("a tool that is no command was run as one"));
-        };
-        let options = admitted.options();
-        Ok(Self {
-            tool,
-            command,
-            arguments: Arc::new(arguments),
-            clear: options.clear.clone(),
-            expected_version: options.expected_version,
-            target: options.target,
-            matched_version: None,
-            label: None,
-            stand_in: None,
-        })
-    }
-
+impl Invocation<'_> {
     /// The same call, with the ids of earlier calls' records in place of their stand-ins.
     pub(super) fn with_ids(&self, ids: &BTreeMap<Id, Id>) -> Self {
         let real = |id| ids.get(&id).copied().unwrap_or(id);

@@ -39,7 +39,6 @@ pub use assumed::Assumed;
 pub use changeset::{Changeset, Place};
 pub use command::{Aim, Conditions};
 pub use execution::{run, run_all};
-pub use invocation::Invocation;
 pub(crate) use join::Joiner;
 pub use screened::ScreenedRecord;
 pub(crate) use titles::{Columns, add_titles};

@@ -4,7 +4,9 @@ use super::{Joiner, ScreenedRecord, View};
 use crate::call::Output;
 use aura_catalog::{Column, Join, Joined};
 use aura_types::value::Kind;
-use aura_types::{Result, Slot};
+use aura_types::{Error, Id, Result, Slot};
+use serde_json::value::{RawValue, to_raw_value};
+use std::collections::BTreeMap;
 
 /// Whose choice an answer's columns are.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,16 +78,37 @@ fn title_of(view: &View<'_>, kind: &Kind) -> Result<Option<(Joined, Kind)>> {
     }
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
     /// Puts a record into an answer, with the titles of those that it refers to.
     pub async fn show(&self, record: ScreenedRecord, output: Output) -> Result<Output> {
-        let mut columns = self.columns();
-        let mut joins = Vec::new();
-        add_titles(self, Columns::All, &mut columns, &mut joins)?;
-        let joined = Joiner::new(self, &joins)?.next(&mut vec![record]).await?;
+        let (columns, mut joiner) = self.titled()?;
+        let joined = joiner.next(&mut vec![record]).await?;
         output.with(
             "record",
             &joined.first().map(|record| record.shown(&columns)),
         )
+    }
+
+    /// The same for many records, as the JSON of each by its id.
+    pub(crate) async fn show_all(
+        &self,
+        mut records: Vec<ScreenedRecord>,
+    ) -> Result<BTreeMap<Id, Box<RawValue>>> {
+        let (columns, mut joiner) = self.titled()?;
+        let mut shown = BTreeMap::new();
+        while !records.is_empty() {
+            for record in joiner.next(&mut records).await? {
+                let json = to_raw_value(&record.shown(&columns)).map_err(Error::internal)?;
+                shown.insert(record.id(), json);
+            }
+        }
+        Ok(shown)
+    }
+
+    fn titled(&self) -> Result<(Vec<Column>, Joiner<'a>)> {
+        let mut columns = self.columns();
+        let mut joins = Vec::new();
+        add_titles(self, Columns::All, &mut columns, &mut joins)?;
+        Ok((columns, Joiner::new(self, &joins)?))
     }
 }

@@ -4,9 +4,11 @@ use super::continuation::Continuation;
 use super::{Change, Phase, Row, Source, Status};
 use aura_store::blob::Blob;
 use aura_types::value::Json;
-use aura_types::{AccountId, CallId, Error, Id, ModelId, Result, TenantId, VaultId};
+use aura_types::{AccountId, CallId, Error, Id, ModelId, Name, Result, TenantId, VaultId};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
+const TOOL_SEPARATOR: &str = "\0";
 const ID_BYTES: usize = 16;
 
 /// Its key holds its tenant and its id, and the id tells its time.
@@ -18,7 +20,8 @@ pub struct Packed<'a> {
     pub token: Option<&'a str>,
     client: Option<&'a str>,
     vault_id: Option<VaultId>,
-    pub command_code: &'a str,
+    /// For a batch, the tools of its calls follow its own code, each after `TOOL_SEPARATOR`.
+    codes: &'a str,
     pub phase_reached: Phase,
     source: Source,
     pub success: bool,
@@ -44,6 +47,18 @@ impl<'a> Packed<'a> {
         Some(Self { rest, ..packed })
     }
 
+    pub fn command_code(&self) -> &'a str {
+        self.codes
+            .split(TOOL_SEPARATOR)
+            .next()
+            .unwrap_or(self.codes)
+    }
+
+    /// Those of a batch's calls.
+    pub fn tools(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.codes.split(TOOL_SEPARATOR).skip(1)
+    }
+
     pub fn has_parts(&self) -> bool {
         !self.rest.is_empty()
     }
@@ -52,6 +67,14 @@ impl<'a> Packed<'a> {
     pub fn write(row: &Row, bytes: Vec<u8>) -> Result<Vec<u8>> {
         let details = serde_json::to_vec(&(&row.arguments, &row.output, &row.changes, &row.error));
         let returned_ids: Vec<u8> = row.returned_ids.iter().flat_map(|id| *id.bytes()).collect();
+        // The code of an unknown tool is as it was sent, and must not pass for a batch.
+        let mut codes = Cow::from(&row.command_code);
+        if codes.contains(TOOL_SEPARATOR) {
+            codes = codes.replace(TOOL_SEPARATOR, "\u{fffd}").into();
+        }
+        for tool in &row.tools {
+            codes.to_mut().extend([TOOL_SEPARATOR, tool]);
+        }
         let packed = Packed {
             user_id: row.user_id,
             user_email: &row.user_email,
@@ -59,7 +82,7 @@ impl<'a> Packed<'a> {
             token: row.token.as_deref(),
             client: row.client.as_deref(),
             vault_id: row.vault_id,
-            command_code: &row.command_code,
+            codes: &codes,
             phase_reached: row.phase_reached,
             source: row.source,
             success: row.success,
@@ -100,7 +123,8 @@ impl<'a> Packed<'a> {
             token: self.token.map(Into::into),
             client: self.client.map(Into::into),
             vault_id: self.vault_id,
-            command_code: self.command_code.into(),
+            command_code: self.command_code().into(),
+            tools: self.tools().map(Name::from).collect(),
             phase_reached: self.phase_reached,
             source: self.source,
             success: self.success,

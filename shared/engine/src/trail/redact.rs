@@ -3,13 +3,17 @@
 use super::redact_query;
 pub use super::redacted::REDACTED;
 use super::redacted::Unknown;
+use crate::call::batch;
 use aura_catalog::{Catalog, Model, Tool};
-use aura_types::Name;
 use aura_types::value::{Json, Kind, Param, coerce};
+use aura_types::{Id, Name, json};
 
 pub fn redact(catalog: &Catalog, tool: Option<&Tool>, arguments: &Json) -> Json {
     let mut kept = object(tool.into_iter().flat_map(Tool::params), arguments);
     let Some(tool) = tool else { return kept };
+    if tool.traits().is_batch {
+        restore_calls(catalog, arguments, &mut kept);
+    }
     if let Some(http) = tool.http() {
         let sensitive: Vec<_> = http.sensitive.iter().map(Name::as_str).collect();
         by_name(&sensitive, &mut kept);
@@ -25,6 +29,48 @@ pub fn redact(catalog: &Catalog, tool: Option<&Tool>, arguments: &Json) -> Json 
         }
     }
     kept
+}
+
+/// A batch's calls count as sensitive until their tools are known. This puts back what each would keep alone.
+fn restore_calls(catalog: &Catalog, arguments: &Json, kept: &mut Json) {
+    let Some(Json::Array(calls)) = kept.get_mut(batch::CALLS) else {
+        return;
+    };
+    let restored = batch::each_call(arguments, |call| plain_parts(catalog, call));
+    for (call, parts) in calls.iter_mut().zip(restored) {
+        for (name, part) in parts {
+            if let Some(redacted) = call.get_mut(name) {
+                *redacted = part;
+            }
+        }
+    }
+}
+
+fn plain_parts(catalog: &Catalog, call: &Json) -> Vec<(&'static str, Json)> {
+    let Some(tool) = batch::tool_of(catalog, call) else {
+        return Vec::new();
+    };
+    let Some(model) = tool
+        .command()
+        .and_then(|command| catalog.model(command.model).ok())
+    else {
+        return Vec::new();
+    };
+    let arguments = batch::spelled(json::at(call, batch::ARGUMENTS), "object");
+    let mut parts = vec![(batch::ARGUMENTS, redact(catalog, Some(tool), &arguments))];
+    let for_each = batch::spelled(json::at(call, batch::FOR_EACH), "object");
+    let list = catalog.tool(&format!("list:{}", model.code));
+    if for_each.is_object() {
+        let mut choice = redact(catalog, list, &for_each);
+        if let (Some(redacted), Some(ids)) = (choice.get_mut("ids"), for_each.get("ids")) {
+            let is_id = |id: &Json| id.as_str().is_some_and(|id| id.parse::<Id>().is_ok());
+            if ids.as_array().is_some_and(|ids| ids.iter().all(is_id)) {
+                *redacted = ids.clone();
+            }
+        }
+        parts.push((batch::FOR_EACH, choice));
+    }
+    parts
 }
 
 fn object<'p>(params: impl Iterator<Item = &'p Param> + Clone, given: &Json) -> Json {
@@ -66,7 +112,7 @@ pub fn redact_named(catalog: &Catalog, json: &mut Json) {
         .map(|field| &field.param);
     let inputs = catalog
         .all_tools()
-        .filter(|tool| !tool.traits().is_indirect)
+        .filter(|tool| !tool.traits().is_indirect && !tool.traits().is_batch)
         .flat_map(|tool| &tool.inputs)
         .flat_map(Param::with_members);
     let names: Vec<_> = fields

@@ -15,6 +15,7 @@ use aura_types::{
 };
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// Leaves room for an approval, which holds a row, to fit one item.
 const ROW_BYTES: usize = ITEM_BYTES - 36 * 1024;
@@ -46,6 +47,9 @@ pub struct Row {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vault_id: Option<VaultId>,
     pub command_code: String,
+    /// For a batch: the tools of its calls.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tools: BTreeSet<Name>,
     pub phase_reached: Phase,
     pub source: Source,
     pub success: bool,
@@ -173,6 +177,7 @@ impl Row {
             credential: actor.credential,
             client: actor.client.map(|client| suggest::shown(client).to_owned()),
             command_code: code.to_owned(),
+            tools: BTreeSet::new(),
             phase_reached: Phase::Commit,
             source: Source::Witnessed,
             success: true,
@@ -224,6 +229,12 @@ impl Row {
 
     pub fn tool_code(&self) -> &str {
         tool_code(&self.command_code)
+    }
+
+    /// Its own tool, and those of a batch's calls.
+    pub fn tool_codes(&self) -> impl Iterator<Item = &str> {
+        let inner = self.tools.iter().map(Name::as_str);
+        std::iter::once(self.tool_code()).chain(inner)
     }
 
     /// Call it just before the commit: seals go by the time that this stamps on the row.

@@ -30,7 +30,9 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
         )?;
     }
 
-    let arguments = access.call().arguments.to_string();
+    let arguments = planned.held_arguments.as_ref();
+    let arguments = arguments.unwrap_or(&access.call().arguments).to_string();
+    let definition = fingerprint(access.catalog(), &request)?;
     let approval = Approval {
         request: Row {
             changes: planned.effects.changes,
@@ -45,7 +47,7 @@ pub async fn hold(access: &Access<'_>, request: Row, planned: Proposal) -> Resul
         )?,
         risk: planned.risk,
         approvers: planned.approvers,
-        definition: fingerprint(access.catalog(), access.tool())?,
+        definition,
         read_versions: planned.read_versions,
         summary: shortened(planned.summary),
         decision: None,

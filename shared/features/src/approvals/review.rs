@@ -124,14 +124,14 @@ impl Approval {
 
     fn has_same_definition(&self, access: &Access<'_>) -> Result<bool> {
         let catalog = access.catalog();
-        let Some(tool) = catalog.tool(self.request.tool_code()) else {
+        if catalog.tool(self.request.tool_code()).is_none() {
             return Ok(false);
-        };
+        }
         let is_same_app = self
             .request
             .defined_by
             .is_some_and(|(version, _)| version == catalog.version);
-        Ok(is_same_app || fingerprint(catalog, tool)? == self.definition)
+        Ok(is_same_app || fingerprint(catalog, &self.request)? == self.definition)
     }
 }
 

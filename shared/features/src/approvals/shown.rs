@@ -3,7 +3,7 @@
 use super::stored::{Approval, ApprovalStatus};
 use aura_catalog::Risk;
 use aura_engine::access::Access;
-use aura_engine::history::{Portion, screen};
+use aura_engine::history::{Portion, screen, summarize};
 use aura_engine::plan::{Proposal, Write};
 use aura_engine::trail::{self, Change, Excerpt, LeftOut, Mention, Row};
 use aura_types::value::Json;
@@ -63,6 +63,10 @@ impl ShownApproval {
         };
         let proposal = write.proposal;
         let (changes, refusal) = planned_changes(access, approval, &proposal).await?;
+        let mut summary = proposal.summary;
+        if proposal.is_batch {
+            summary.extend(summarize(access, &changes).await?);
+        }
         request.changes.clear();
         let excerpt = Excerpt::of(changes.into_iter().skip(skipped))?;
         let request = Row {
@@ -75,7 +79,7 @@ impl ShownApproval {
                 .into_iter()
                 .cloned()
                 .collect(),
-            summary: proposal.summary,
+            summary,
             cannot_approve: refusal.map(|refusal| refusal.message),
             ..Self::stored(access, approval, request)
         })

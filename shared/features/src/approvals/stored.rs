@@ -200,10 +200,18 @@ impl Approval {
     }
 }
 
-/// Changes whenever the tool would do something else with the same arguments and records.
+/// Changes whenever one of the request's tools would do something else with the same arguments and records.
 ///
-/// Its permissions and its risk are no part of it, as they are tested again.
-pub fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
+/// Permissions and risk are no part of it, as they are tested again.
+pub fn fingerprint(catalog: &Catalog, request: &Row) -> Result<String> {
+    let mut hasher = blake3::Hasher::new();
+    for tool in request.tool_codes().filter_map(|code| catalog.tool(code)) {
+        hasher.update(&behaviour(catalog, tool)?);
+    }
+    Ok(hasher.finalize().to_string())
+}
+
+fn behaviour(catalog: &Catalog, tool: &Tool) -> Result<Vec<u8>> {
     let mut created = Vec::new();
     if let Action::Write(command) = &tool.action {
         if command.verb.may_create() {
@@ -229,5 +237,5 @@ pub fn fingerprint(catalog: &Catalog, tool: &Tool) -> Result<String> {
         .http()
         .map(|http| catalog.service(&http.service))
         .transpose()?;
-    Ok(blake3::hash(&codec::packed(&(&tool.action, inputs, defaults, service))?).to_string())
+    codec::packed(&(&tool.action, inputs, defaults, service))
 }

@@ -4,4 +4,4 @@ mod tools;
 mod usage;
 
 pub use tools::{CreateToken, ListTokens, ListedToken, OneToken, RevokeToken, ShownToken};
-pub use usage::{count_write, note_use};
+pub use usage::{count_writes, note_use};

@@ -61,27 +61,37 @@ impl RecentWrites {
         self.0.iter().map(|(_, writes)| writes).sum()
     }
 
-    fn minutes_until_allowed(&self, now: Timestamp) -> i64 {
-        match self.0.first() {
-            Some((oldest, _)) => (*oldest + HOUR).duration_since(now).as_mins() + 1,
-            None => HOUR.as_mins(),
+    fn minutes_until_at_most(&self, most: u64, now: Timestamp) -> i64 {
+        let mut left = self.count();
+        for (latest, writes) in &self.0 {
+            left -= writes;
+            if left <= most {
+                return (*latest + HOUR).duration_since(now).as_mins() + 1;
+            }
         }
+        HOUR.as_mins()
     }
 
-    fn add(&mut self, now: Timestamp) {
+    fn add(&mut self, count: u64, now: Timestamp) {
         let minute = |time: Timestamp| time.as_second() / 60;
         match self.0.last_mut() {
             Some((latest, writes)) if minute(*latest) >= minute(now) => {
                 *latest = now.max(*latest);
-                *writes += 1;
+                *writes += count;
             }
-            _ => self.0.push((now, 1)),
+            _ => self.0.push((now, count)),
         }
     }
 }
 
 /// Counts a write against the caller's token in that write's own commit, so that racing calls cannot pass the limit.
-pub async fn count_write(access: &Access<'_>, transaction: &mut Transaction) -> Result<()> {
+///
+/// A batch counts as its `writes`, which are the commands that it runs.
+pub async fn count_writes(
+    access: &Access<'_>,
+    writes: u64,
+    transaction: &mut Transaction,
+) -> Result<()> {
     let Some(token) = access.caller().credential.api_token() else {
         return Ok(());
     };
@@ -100,13 +110,23 @@ pub async fn count_write(access: &Access<'_>, transaction: &mut Transaction) -> 
         .unzip();
     let mut recent = recent.unwrap_or_default();
     recent.0.retain(|(latest, _)| *latest + HOUR > now);
-    if recent.count() >= most {
-        let wait = recent.minutes_until_allowed(now);
-        return Err(Code::RateLimited.because(format!(
-            "This token may write {most} times an hour. It can write again in {wait} minutes."
+    if writes > most {
+        return Err(Code::TooLarge.because(format!(
+            "This token may write {most} times an hour, and the batch would write {writes} times. Split it."
         )));
     }
-    recent.add(now);
+    if recent.count() + writes > most {
+        let wait = recent.minutes_until_at_most(most - writes, now);
+        let what = if writes > 1 {
+            format!("{writes} times")
+        } else {
+            "again".into()
+        };
+        return Err(Code::RateLimited.because(format!(
+            "This token may write {most} times an hour. It can write {what} in {wait} minutes."
+        )));
+    }
+    recent.add(writes, now);
     transaction.put_until(key, Expect::unchanged(stamp), &recent, now + HOUR)?;
     Ok(())
 }

@@ -81,6 +81,7 @@ pub async fn undo(
         summary: verdict.doubts.into_iter().collect(),
         later_calls: later.doubtful,
         undid: Some(call),
+        is_batch: journal.parts.len() > 1,
         ..changeset.propose(journal.models()).await?
     };
     previews.screen(&mut proposal);

@@ -1,15 +1,16 @@
 //! Turns a write's outcome into the answer that one caller may see now.
 
+mod batch;
+mod records;
+
 use crate::access::Access;
 use crate::call::Output;
-use crate::plan::{Outcome, Planned, Subject, Written};
+use crate::plan::{Outcome, Subject, Written};
 use crate::receipt::Receipt;
-use crate::record::View;
-use aura_catalog::Model;
 use aura_store::codec::Stored;
 use aura_store::layout;
-use aura_types::value::Record;
-use aura_types::{CallId, Code, Error, ModelId, Result, limits};
+use aura_types::{CallId, Code, Error, Result, limits};
+use records::Records;
 use serde_json::json;
 use std::time::Duration;
 
@@ -35,11 +36,17 @@ pub async fn show_planned(
     }
     match outcome.subject {
         Subject::Record(model, record) => {
-            show_record(access, written, model, record, outcome.is_fresh, output).await
+            let records = Records::of(access, written, outcome.is_fresh);
+            output.with("record", &records.one(model, record).await?)
         }
         Subject::Upserted(model, record, created) => {
+            let records = Records::of(access, written, outcome.is_fresh);
             let output = output.with("created", &created)?;
-            show_record(access, written, model, record, outcome.is_fresh, output).await
+            output.with("record", &records.one(model, record).await?)
+        }
+        Subject::Batch(results) => {
+            let records = Records::of(access, written, outcome.is_fresh);
+            Box::pin(batch::show(&records, results, output)).await
         }
         Subject::Answer(json) => output.with_members(json.as_bytes()),
         Subject::Member(member, json) => Ok(output.with_raw(&member, json.as_bytes())),
@@ -55,38 +62,6 @@ pub async fn show_planned(
         Subject::Sent(_) if outcome.is_fresh => Ok(output),
         Subject::Sent(call) => show_receipt(access, call).await,
     }
-}
-
-async fn show_record(
-    access: &Access<'_>,
-    written: &Written,
-    model: ModelId,
-    record: Record,
-    is_fresh: bool,
-    output: Output,
-) -> Result<Output> {
-    let id = record.id();
-    let version = record.version();
-    let mut planned = &Planned::of(written);
-    if planned.after(model, id).is_none() {
-        // A record that is deleted shows as the caller saw it before.
-        planned = Planned::NOTHING;
-    }
-    if let Some(model) = Model::among(&access.catalog().models, model)
-        && let Some(member) = access.member_at(record.vault())
-        && member.caller().holds(&model.read_permission)
-    {
-        let access = member.access();
-        let view = View::of(&access, model)?.with_planned(planned);
-        let is_hidden_now = !is_fresh
-            && member.caller().is_restricted(model)
-            && view.visible([id]).await?.is_empty();
-        if !is_hidden_now && let Some(record) = view.screen(vec![record]).await?.pop() {
-            return view.show(record, output).await;
-        }
-    }
-    // Someone may write what they cannot read.
-    output.with("record", &json!({ "id": id, "version": version }))
 }
 
 /// What the service answered to an earlier call.

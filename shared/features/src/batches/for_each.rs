@@ -1,0 +1,105 @@
+//! Finds the records that a call with `for_each` runs on.
+
+use super::tool::ForEach;
+use aura_catalog::{Added, Model};
+use aura_engine::access::Access;
+use aura_engine::query;
+use aura_types::value::{Json, Value};
+use aura_types::{Code, Error, Id, Name, Result, limits};
+use std::collections::BTreeSet;
+
+pub struct Target {
+    pub id: Id,
+    /// That which a query found it at.
+    pub version: Option<u64>,
+    /// For an error: its key if that is known, and its id.
+    pub name: String,
+}
+
+impl ForEach {
+    /// Clients fill the parts that they do not use with something empty.
+    pub fn is_padding(&self) -> bool {
+        self.query_parts().is_empty() && self.ids.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    /// As they are before the batch runs, oldest first unless they are given by their ids.
+    pub async fn targets(
+        &self,
+        access: &Access<'_>,
+        model: &Model,
+        expected: Option<usize>,
+    ) -> Result<Vec<Target>> {
+        let parts = self.query_parts();
+        let targets = match &self.ids {
+            Some(ids) if parts.is_empty() => given(ids)?,
+            Some(ids) if !ids.is_empty() => {
+                return Err(Error::invalid(
+                    "`for_each` takes `ids`, or else `where` and `keyword`.",
+                ));
+            }
+            _ => matching(access, model, &parts).await?,
+        };
+        match expected {
+            Some(expected) if expected != targets.len() => {
+                Err(Code::PreconditionFailed.because(format!(
+                    "`for_each` matches {} {} records, and `expected_count` is {expected}.",
+                    targets.len(),
+                    model.code
+                )))
+            }
+            _ => Ok(targets),
+        }
+    }
+
+    fn query_parts(&self) -> Vec<(Name, Value)> {
+        let mut parts = Vec::new();
+        if let Some(conditions) = self.conditions.as_ref().filter(|all| !all.is_empty()) {
+            let as_value = |condition: &Json| Value::Json(condition.to_string());
+            let conditions = Value::List(conditions.iter().map(as_value).collect());
+            parts.push((Added::Where.name().into(), conditions));
+        }
+        if let Some(words) = self.keyword.as_deref().filter(|words| !words.is_empty()) {
+            parts.push((Added::Keyword.name().into(), Value::Text(words.into())));
+        }
+        parts
+    }
+}
+
+fn given(ids: &[Id]) -> Result<Vec<Target>> {
+    if BTreeSet::from_iter(ids).len() < ids.len() {
+        return Err(Error::invalid("`for_each.ids` has an id twice."));
+    }
+    let target = |id: &Id| Target {
+        id: *id,
+        version: None,
+        name: id.to_string(),
+    };
+    Ok(ids.iter().map(target).collect())
+}
+
+async fn matching(
+    access: &Access<'_>,
+    model: &Model,
+    parts: &[(Name, Value)],
+) -> Result<Vec<Target>> {
+    let most = limits::BATCH_COMMANDS;
+    let found = query::matching(access, model, parts, most).await?;
+    if found.len() > most {
+        return Err(Code::TooLarge.because(format!(
+            "`for_each` matches more than {most} {} records, which is the limit of a batch. Narrow its `where`.",
+            model.code
+        )));
+    }
+    let mut targets = Vec::new();
+    for (id, matched) in found {
+        let name = match model.key_field() {
+            Some(key) if !matched.key.is_empty() => {
+                format!("{} ({id})", matched.key.shown(key.kind()).json())
+            }
+            _ => id.to_string(),
+        };
+        let version = Some(matched.version);
+        targets.push(Target { id, version, name });
+    }
+    Ok(targets)
+}
