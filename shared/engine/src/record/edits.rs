@@ -18,6 +18,8 @@ pub(super) struct Edits {
     pub causes: IndexMap<Place, Cause>,
     /// The ids that have been given to new records.
     pub made: IndexMap<Id, ModelId>,
+    /// Those that were rolled back, the next one last. Each pass takes the same ids, or it would never stop wanting.
+    spare_ids: Vec<Id>,
     savepoints: Vec<Savepoint>,
 }
 
@@ -39,7 +41,9 @@ struct Edited {
 impl Changeset<'_> {
     /// A record with its defaults, which is not yet among the edits.
     pub(super) fn new_record(&mut self, model: &Model, scope: &Scope<'_>) -> Result<Record> {
-        let mut record = Record::new(self.access.instance().next_id(), scope.user);
+        let spare = self.edits.spare_ids.pop();
+        let id = spare.unwrap_or_else(|| self.access.instance().next_id());
+        let mut record = Record::new(id, scope.user);
         self.edits.made.insert(record.id(), model.id);
         self.stored.insert((model.id, record.id()), None);
         let vault = match self.access.caller().vault {
@@ -160,7 +164,8 @@ impl Changeset<'_> {
             }
         }
         edits.causes.truncate(savepoint.edited);
-        for (id, model) in edits.made.drain(savepoint.made..) {
+        for (id, model) in edits.made.drain(savepoint.made..).rev() {
+            edits.spare_ids.push(id);
             self.stored.remove(&(model, id));
             self.pinned.get_mut().remove(&(model, id));
         }

@@ -179,6 +179,8 @@ impl Changeset<'_> {
 
     /// Single items come first, since the lists that were asked for may have followed from taking those as empty.
     async fn load_wanted(&mut self) -> Result<()> {
+        // A local store never waits, so a call of many passes would otherwise outlive its deadline.
+        tokio::task::coop::consume_budget().await;
         let wanted = mem::take(self.wanted.get_mut());
         if !wanted.has_items() {
             self.load_counted(wanted.counted).await?;
