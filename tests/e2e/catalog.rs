@@ -154,6 +154,9 @@ fn example_argument(name: &str, property: &Value, targets: &Targets) -> Value {
     match name {
         "id" => json!(targets.id),
         "action_id" => json!("list:crm_customer"),
+        "calls" => {
+            json!([{ "action_id": "cmd:customer.update", "arguments": { "id": targets.customer, "name": "New" } }])
+        }
         "uri" => json!(format!("aura://crm_customer/{}", targets.customer)),
         "query" => json!("secret"),
         "customer" => json!(targets.customer),
@@ -305,7 +308,7 @@ fn assert_confined_to_the_other_tenant(
     assert!(!text.contains(SECRET), "{tool}: {text}");
     assert!(!text.contains(&app.admin.id()), "{tool}: {text}");
 
-    let id_arguments = ["id", "call_id", "vault_id", "uri"];
+    let id_arguments = ["id", "call_id", "vault_id", "uri", "calls"];
     if id_arguments.iter().any(|name| !arguments[name].is_null()) {
         assert!(answer["error"].is_object(), "{tool}: {text}");
     }

@@ -287,10 +287,10 @@ async fn large_app(backend: Backend) -> TestApp {
 async fn a_large_catalog_is_listed_compactly_unless_the_url_says_otherwise(backend: Backend) {
     let app = large_app(backend).await;
     let compact = app.admin.tools("").await;
-    assert_eq!(compact.len(), 8);
+    assert_eq!(compact.len(), 9);
     assert!(json!(compact).to_string().len() < 8000);
     assert!(app.admin.tools("?tools=all").await.len() > 2000);
-    assert_eq!(app.admin.tools("?model=fleet_asset").await.len(), 13);
+    assert_eq!(app.admin.tools("?model=fleet_asset").await.len(), 14);
     assert_eq!(
         app.admin.tools("?model=fleet_asset&tools=compact").await,
         compact

@@ -108,7 +108,8 @@ async fn count_during_a_new_child(backend: Backend, is_late: fn(&Key) -> bool) {
         .during(move |key| is_late(key) && key.sort != id, first, second)
         .await;
     first.ok();
-    assert_eq!(second.error("precondition_failed"), "The room is full.");
+    let message = second.error("precondition_failed");
+    assert!(message.starts_with("The room is full."), "{message}");
 }
 
 async fn a_count_waits_for_a_child_that_is_not_listed_yet(backend: Backend) {

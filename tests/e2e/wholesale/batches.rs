@@ -1,7 +1,7 @@
 //! `execute_batch`, as far as it needs no person.
 
 use super::{ACME, Firm, batch, call, count, lines};
-use crate::harness::{Backend, TestApp, column};
+use crate::harness::{Backend, Cli, TestApp, column};
 use crate::undo_rules::undo;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -300,7 +300,7 @@ async fn each_call_counts_against_a_token(backend: Backend) {
         .await;
     batch(&reader, [all.clone()]).await.error("forbidden");
     let narrowed = admin.call_at(
-        "/mcp?models=order",
+        "/mcp?model=order",
         "execute_batch",
         json!({ "calls": [all] }),
     );
@@ -385,4 +385,24 @@ async fn a_batch_stays_in_one_vault(backend: Backend) {
             .await,
         json!([])
     );
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_command_line_sends_a_file_of_calls() {
+    let firm = Firm::open(Backend::Sqlite).await;
+    let cli = Cli::of(&firm.app.admin);
+    let calls = json!([reprice("2", json!({}))]).to_string();
+    cli.write("calls.json", format!("\u{feff}{calls}"));
+    let preview = cli.run(&["batch", "calls.json", "--dry-run"], "").await;
+    let summary = "  Runs `cmd:product.reprice` 3 times.\n  Updates 3 product records: `price` becomes \"5.00\".\n";
+    assert!(preview.contains(summary), "{preview}");
+    for _ in 0..2 {
+        let ran = cli
+            .run(&["batch", "-", "--idempotency-key", "once"], &calls)
+            .await;
+        assert!(ran.contains("cmd:product.reprice"), "{ran}");
+    }
+    assert_eq!(firm.product("P-2").await["price"], "5.00");
+    let message = cli.fails(2, &["batch", "-"], "[").await;
+    assert!(message.contains("The calls are not JSON"), "{message}");
 }

@@ -73,7 +73,7 @@ async fn numbers_are_neither_skipped_nor_repeated(backend: Backend) {
     );
     let message = undo(clerk, &together).await.error("precondition_failed");
     assert!(message.contains("`undoable: false`"), "{message}");
-    let row = clerk.audit(json!({ "call_id": together["call_id"] })).await;
+    let row = clerk.audit(json!({ "call": together["call_id"] })).await;
     assert_eq!(row[0]["undoable"], Value::Null);
 }
 

@@ -92,7 +92,7 @@ async fn a_long_order_is_refused_at_its_item_or_placed_whole(backend: Backend) {
          Here `$item.product.stock` is 10, and `$item.quantity` is 11."
     );
     // Whoever reads the trail may see less than the caller did.
-    let row = firm.ann.audit(json!({ "call_id": call_id })).await;
+    let row = firm.ann.audit(json!({ "call": call_id })).await;
     assert_eq!(
         row[0]["error"]["message"],
         "Item 199 (`lines[198]`): There is not enough in stock."

@@ -13,7 +13,8 @@ const INSTRUCTIONS: &str = "You work on a business's records with the permission
     you act for, and every call is audited. Begin with get_current_context. Find records with \
     search, and read one with fetch_resource. If no listed tool fits a job, find an action with \
     discover_capabilities, see its arguments with describe_capability, and run it with \
-    query_action or execute_action. Records in a vault need its vault_id. A result with status \
+    query_action or execute_action. To make several changes together, or one to many records, \
+    use execute_batch. Records in a vault need its vault_id. A result with status \
     approval_required has changed nothing: give its URL to the person, and follow it with \
     get_approval.";
 
