@@ -57,7 +57,8 @@ impl Operation<'_> {
             (68..71, _) => self.give_unknown_argument().await,
             (71..73, Some(id)) => self.refund_part_of_a_cent(id).await,
             (73, _) => orders::place_large(world, clerk, random, key).await,
-            (74..78, _) => invoices::issue(world, clerk.tenant, random, key).await,
+            (74..77, _) => invoices::issue(world, clerk.tenant, random, key).await,
+            (77, _) => invoices::issue_batch(world, clerk.tenant, random, key).await,
             _ => orders::place(world, clerk, random, key).await,
         }
     }

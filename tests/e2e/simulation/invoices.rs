@@ -13,6 +13,8 @@ pub const BILLERS: [&str; 2] = ["clerk", "host"];
 const PAYERS: u8 = 3;
 const FEW_CHARGES: usize = 2;
 const MANY_CHARGES: usize = 60;
+/// Too many for one of DynamoDB's transactions, and too few to need an approval.
+const BATCHED_INVOICES: usize = 18;
 
 pub async fn issue(world: &World, tenant: &str, random: &mut Rng, key: &str) {
     let biller = &world.person(tenant, BILLERS[random.usize(..BILLERS.len())]);
@@ -39,6 +41,36 @@ pub async fn issue(world: &World, tenant: &str, random: &mut Rng, key: &str) {
             world.count("dropped charges");
         }
     }
+}
+
+/// Issues several invoices in one batch, which must give them numbers in a row.
+pub async fn issue_batch(world: &World, tenant: &str, random: &mut Rng, key: &str) {
+    let biller = &world.person(tenant, BILLERS[random.usize(..BILLERS.len())]);
+    let payer = save_payer(world, biller, random).await;
+    let charges: Vec<[i64; FEW_CHARGES]> = (0..BATCHED_INVOICES)
+        .map(|_| [(); FEW_CHARGES].map(|()| random.i64(1..10_000)))
+        .collect();
+    let call = |charges: &[i64; FEW_CHARGES]| {
+        json!({ "action_id": "cmd:invoice.issue", "arguments": arguments(&payer, charges) })
+    };
+    let calls: Vec<Value> = charges.iter().map(call).collect();
+    let batch = json!({ "calls": calls, "idempotency_key": key });
+    let answer = world.call(biller, "execute_batch", batch).await;
+    let mut numbers = Vec::new();
+    for (position, charges) in charges.iter().enumerate() {
+        let issued = &answer["results"][position];
+        note(world, biller, issued, charges);
+        numbers.extend(number_of(&issued["record"]));
+    }
+    let are_in_a_row = numbers.is_sorted_by(|one, next| one + 1 == *next);
+    world.expect(are_in_a_row, Broken::NumbersHaveNoGaps, || {
+        format!("a batch took {numbers:?}")
+    });
+    world.count("batch");
+}
+
+fn number_of(invoice: &Value) -> Option<usize> {
+    invoice["number"].as_str()?.parse().ok()
 }
 
 async fn save_payer(world: &World, biller: &Person, random: &mut Rng) -> String {
@@ -104,8 +136,7 @@ pub async fn audit(world: &World) {
 }
 
 fn check_numbers(world: &World, invoices: &[Value]) {
-    let number = |invoice: &Value| invoice["number"].as_str().unwrap().parse().unwrap();
-    let mut numbers: Vec<usize> = invoices.iter().map(number).collect();
+    let mut numbers: Vec<usize> = invoices.iter().map(|row| number_of(row).unwrap()).collect();
     numbers.sort_unstable();
     for (expected, number) in (1..).zip(numbers) {
         world.expect(number == expected, Broken::NumbersHaveNoGaps, || {

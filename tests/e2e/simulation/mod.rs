@@ -29,9 +29,10 @@ use world::{Ground, World};
 const CALLERS: u64 = 12;
 const OPERATIONS_UNDER_SABOTAGE: u64 = 360;
 /// What a run must have seen, or it has shown little.
-const EVENTS: [&str; 17] = [
+const EVENTS: [&str; 18] = [
     "apply",
     "approval",
+    "batch",
     "booking",
     "cancel",
     "contested approval",
