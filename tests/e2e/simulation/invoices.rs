@@ -50,9 +50,7 @@ pub async fn issue_batch(world: &World, tenant: &str, random: &mut Rng, key: &st
     let charges: Vec<[i64; FEW_CHARGES]> = (0..BATCHED_INVOICES)
         .map(|_| [(); FEW_CHARGES].map(|()| random.i64(1..10_000)))
         .collect();
-    let call = |charges: &[i64; FEW_CHARGES]| {
-        json!({ "action_id": "cmd:invoice.issue", "arguments": arguments(&payer, charges) })
-    };
+    let call = |charges: &[i64; FEW_CHARGES]| json!({ "action_id": "cmd:invoice.issue", "arguments": arguments(&payer, charges) });
     let calls: Vec<Value> = charges.iter().map(call).collect();
     let batch = json!({ "calls": calls, "idempotency_key": key });
     let answer = world.call(biller, "execute_batch", batch).await;

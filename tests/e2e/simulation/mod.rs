@@ -234,17 +234,13 @@ async fn the_checker_catches_broken_undo() {
     }
 }
 
-/// One caller places large orders in a storm.
-async fn place_large_orders(ground: Ground, sabotage: Sabotage) -> World {
-    const ORDERS: usize = 2;
-
+/// One caller places a large order in a storm.
+async fn place_a_large_order(ground: Ground, sabotage: Sabotage) -> World {
     let world = World::new(ground, 2, Some(sabotage)).await;
     let clerk = world.person("acme", "clerk");
     let mut random = fastrand::Rng::with_seed(2);
     world.store.set_stormy(true);
-    for n in 0..ORDERS {
-        orders::place_large(&world, &clerk, &mut random, &n.to_string()).await;
-    }
+    orders::place_large(&world, &clerk, &mut random, "large").await;
     world.store.set_stormy(false);
     world
 }
@@ -252,7 +248,7 @@ async fn place_large_orders(ground: Ground, sabotage: Sabotage) -> World {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_checker_catches_broken_large_commits() {
     for sabotage in [Sabotage::LosesAPart, Sabotage::AddsTwice] {
-        let world = place_large_orders(Ground::Sqlite, sabotage).await;
+        let world = place_a_large_order(Ground::Sqlite, sabotage).await;
         checker::audit_the_books(&world).await;
         let broken = &world.books().broken;
         assert!(broken.contains_key(&Broken::BooksAddUp), "{sabotage:?}");
@@ -263,7 +259,7 @@ async fn the_checker_catches_broken_large_commits() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_checker_catches_locks_that_stay_on_dynamodb() {
     let assert_caught = async |sabotage| {
-        let world = place_large_orders(Ground::DynamoDb, sabotage).await;
+        let world = place_a_large_order(Ground::DynamoDb, sabotage).await;
         world.audit_locks().await;
         let broken = &world.books().broken;
         assert!(broken.contains_key(&Broken::LocksEnd), "{sabotage:?}");

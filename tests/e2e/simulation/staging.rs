@@ -33,7 +33,7 @@ pub struct Staging {
     emulator: Emulator,
     /// With how many crashes it has had. They go through the steps in turn.
     crasher: tokio::sync::Mutex<(Crasher, usize)>,
-    /// Whether a staged commit has landed since the last crash.
+    /// It is set again when a staged commit lands, so that crashes cannot keep them all from landing.
     is_crash_due: AtomicBool,
     /// Each tells whether a crashed commit's lock gave way at its deadline.
     probes: Mutex<Vec<JoinHandle<bool>>>,
@@ -77,7 +77,9 @@ impl Staging {
         let outcome = crasher.commit(writes.clone(), crash).await;
         if outcome.is_none() {
             *crashes += 1;
-            self.is_crash_due.store(false, Ordering::Relaxed);
+            // The first crashes follow each other at once, so that even a short run has one at each step.
+            let is_first_round = *crashes < Crash::ALL.len();
+            self.is_crash_due.store(is_first_round, Ordering::Relaxed);
             self.probe(&writes);
         }
         outcome
