@@ -45,6 +45,11 @@ Parameters:
     Description: How many requests it takes at once. An account allows 5,000, or 1,250 in some regions
     Default: 200
     MinValue: 1
+  WarmWriteUnits:
+    Type: String
+    Description: The write units a second that each table takes at once, if more than 4000. AWS charges for raising it, and it cannot be lowered (optional)
+    Default: ""
+    AllowedPattern: "[0-9]*"
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -75,6 +80,7 @@ Conditions:
   HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
   HasRestoredData: !Not [!Equals [!Ref RestoredDataTable, ""]]
   HasRestoredAudit: !Not [!Equals [!Ref RestoredAuditTable, ""]]
+  HasWarmWriteUnits: !Not [!Equals [!Ref WarmWriteUnits, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -137,6 +143,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
+      WarmThroughput: !If [HasWarmWriteUnits, { WriteUnitsPerSecond: !Ref WarmWriteUnits }, !Ref "AWS::NoValue"]
       AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }, { AttributeName: sk, AttributeType: B }]
       KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
       TimeToLiveSpecification: { AttributeName: expires, Enabled: true }
@@ -149,6 +156,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
+      WarmThroughput: !If [HasWarmWriteUnits, { WriteUnitsPerSecond: !Ref WarmWriteUnits }, !Ref "AWS::NoValue"]
       AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }, { AttributeName: sk, AttributeType: B }]
       KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
       TimeToLiveSpecification: { AttributeName: expires, Enabled: true }

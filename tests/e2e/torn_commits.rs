@@ -351,3 +351,40 @@ async fn a_repeat_waits_for_the_key_of_the_first_call(backend: Backend) {
     let (first, repeat) = rooms.store.during(is_key, cancel(), cancel()).await;
     assert_eq!(repeat.ok()["replay_of"], first.ok()["call_id"]);
 }
+
+#[tokio::test]
+async fn a_guard_holds_a_thousand_children_that_refer_to_it_many_times() {
+    let each_field = |text: fn(usize) -> String| (0..12).map(text).collect::<Vec<_>>().join(", ");
+    let fields = each_field(|n| format!("{{ code: hub{n}, type: reference, model: hub }}"));
+    let values = each_field(|n| format!("hub{n}: $record.id"));
+    let app = format!(
+        "
+models:
+  - {{ code: hub, read_permission: x.hub.read, fields: [{{ code: name, type: string }}] }}
+  - {{ code: spoke, read_permission: x.hub.read, fields: [{fields}] }}
+commands:
+  - code: hub.create
+    model_code: hub
+    execution_config: {{ type: create, permissions: [x.hub.write] }}
+  - code: hub.extend
+    model_code: hub
+    execution_config:
+      type: update
+      permissions: [x.hub.write]
+      parameters: [{{ code: spokes, type: list, max: 999, items: {{ type: integer }} }}]
+      effects: [{{ for_each: $input.spokes, create: spoke, set: {{ {values} }} }}]
+  - code: hub.delete
+    model_code: hub
+    cmd_risk_level: L2
+    execution_config: {{ type: delete, permissions: [x.hub.write] }}
+"
+    );
+    let (store, kept) = Backend::Sqlite.store().await;
+    let app = TestApp::on(Arc::new(Tearing::new(store)), kept, &[&app]).await;
+    let hub = app.admin.call("cmd:hub.create", json!({})).await.id();
+    let spokes = json!({ "id": hub, "spokes": vec![0; 999] });
+    app.admin.call("cmd:hub.extend", spokes).await.ok();
+    let delete = app.admin.call("cmd:hub.delete", json!({ "id": hub }));
+    let message = delete.await.error("conflict");
+    assert!(message.contains("to this hub"), "{message}");
+}

@@ -17,8 +17,8 @@ impl DynamoStore {
         }
         match self.transact(&items, &mut Retries::new()).await? {
             Outcome::Done => Ok(()),
-            Outcome::Locked(locks) => {
-                Box::pin(self.clear_overdue(&locks)).await;
+            Outcome::Locked(met) => {
+                Box::pin(self.clear_overdue(&met)).await;
                 Err(StoreError::Contended)
             }
         }

@@ -64,6 +64,30 @@ pub struct Found {
     pub lock: Option<Lock>,
 }
 
+impl Found {
+    pub fn locked(&self) -> Option<LockedItem> {
+        Some(LockedItem {
+            lock: self.lock?,
+            location: self.location.clone(),
+            exists: self.item.is_some(),
+        })
+    }
+}
+
+/// An item of the data table that was found with a lock.
+pub struct LockedItem {
+    pub lock: Lock,
+    pub location: Location,
+    /// If not, the lock is all that is stored.
+    pub exists: bool,
+}
+
+impl LockedItem {
+    pub fn of(attributes: &Attributes) -> Option<Self> {
+        decode(Table::Data, attributes.clone()).ok()?.locked()
+    }
+}
+
 pub fn shard_count(partition: &Partition) -> u8 {
     if partition.spread { SHARDS } else { 1 }
 }
@@ -116,7 +140,7 @@ pub fn decode(table: Table, mut attributes: Attributes) -> Result<Found, StoreEr
     })
 }
 
-pub fn lock_in(attributes: &Attributes) -> Option<Lock> {
+fn lock_in(attributes: &Attributes) -> Option<Lock> {
     let bytes = attributes.get(LOCK)?.as_b().ok()?;
     Lock::decode(bytes.as_ref())
 }

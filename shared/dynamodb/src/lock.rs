@@ -3,9 +3,11 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub const LEAST_LOCK_TIME: Duration = Duration::from_secs(3);
+/// These two are what locking takes at a new table's 4,000 write units a second.
 const LOCK_TIME_PER_PART: Duration = Duration::from_millis(50);
-/// A call that meets a lock goes on trying for longer than this.
-const MOST_LOCK_TIME: Duration = Duration::from_secs(8);
+const LOCK_TIME_PER_KB: Duration = Duration::from_millis(1);
+/// A commit that has no verdict by then gives up.
+pub const MOST_LOCK_TIME: Duration = Duration::from_secs(10);
 
 /// Ids are ordered by age, the oldest first, and so are their bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,8 +20,10 @@ pub struct CommitId {
 }
 
 impl CommitId {
-    pub fn begin(least_lock_time: Duration, parts: usize) -> Self {
-        let lock_time = least_lock_time + LOCK_TIME_PER_PART * parts as u32;
+    pub fn begin(least_lock_time: Duration, parts: usize, bytes: usize) -> Self {
+        let lock_time = least_lock_time
+            + LOCK_TIME_PER_PART * parts as u32
+            + LOCK_TIME_PER_KB * (bytes / 1024) as u32;
         let mut random = [0; 6];
         fastrand::fill(&mut random);
         Self {
@@ -36,7 +40,7 @@ impl CommitId {
     }
 
     /// How long its locks are still respected. A commit from a clock that is far ahead gets no time.
-    pub fn time_left(self) -> Duration {
+    fn time_left(self) -> Duration {
         let deadline =
             Duration::from_millis(self.began) + Duration::from_millis(self.lock_time.into());
         let left = deadline.saturating_sub(now());

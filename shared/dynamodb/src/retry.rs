@@ -1,9 +1,11 @@
 //! Sorts DynamoDB's failures by what they say of the request, and paces the retries.
 
-use crate::lock::Lock;
+use crate::item::LockedItem;
 use aura_core::store::StoreError;
 use aws_sdk_dynamodb::config::http::HttpResponse;
 use aws_sdk_dynamodb::error::{DisplayErrorContext, ProvideErrorMetadata, SdkError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// No try starts after this. It outlasts one try's two seconds, as a connection can die while a function is frozen.
@@ -19,8 +21,8 @@ pub enum Failure {
     Uncertain(String),
     /// It was not carried out, and trying again would not help.
     Refused(StoreError),
-    /// It was not carried out, as staged commits hold these locks on its items.
-    Locked(Vec<Lock>),
+    /// It was not carried out, as staged commits hold these of its items.
+    Locked(Vec<LockedItem>),
 }
 
 impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, HttpResponse>>
@@ -53,6 +55,7 @@ impl<E: ProvideErrorMetadata + std::error::Error + 'static> From<SdkError<E, Htt
 pub struct Retries {
     deadline: Instant,
     ceiling: Duration,
+    outlasts_throttling: Option<Arc<AtomicBool>>,
 }
 
 impl Retries {
@@ -60,11 +63,25 @@ impl Retries {
         Self {
             deadline: Instant::now() + RETRY_TIME,
             ceiling: FIRST_CEILING,
+            outlasts_throttling: None,
+        }
+    }
+
+    /// Once `flag` is set, each throttled try starts the time anew. So the caller needs a deadline of its own.
+    pub fn outlasting_throttling_once(flag: Arc<AtomicBool>) -> Self {
+        Self {
+            outlasts_throttling: Some(flag),
+            ..Self::new()
         }
     }
 
     /// Waits before another try, or gives the error if there is to be none.
     pub async fn wait_after(&mut self, failure: Failure) -> Result<(), StoreError> {
+        if let (Failure::Throttled(_), Some(flag)) = (&failure, &self.outlasts_throttling)
+            && flag.load(Ordering::Relaxed)
+        {
+            self.deadline = Instant::now() + RETRY_TIME;
+        }
         let cause = match failure {
             Failure::Throttled(cause) | Failure::Uncertain(cause) => cause,
             Failure::Refused(error) => return Err(error),

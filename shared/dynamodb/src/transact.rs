@@ -1,8 +1,8 @@
 //! Sends items as one transaction or, at half the cost, as one `PutItem`.
 
-use crate::lock::Lock;
+use crate::DynamoStore;
+use crate::item::LockedItem;
 use crate::retry::{Failure, Retries};
-use crate::{DynamoStore, item};
 use aura_core::store::StoreError;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
@@ -12,8 +12,8 @@ pub const TRANSACTION_BYTES: usize = 4 * 1024 * 1024;
 
 pub enum Outcome {
     Done,
-    /// Nothing was written, as staged commits hold these locks.
-    Locked(Vec<Lock>),
+    /// Nothing was written, as staged commits hold these items.
+    Locked(Vec<LockedItem>),
 }
 
 impl DynamoStore {
@@ -27,7 +27,7 @@ impl DynamoStore {
         let mut may_have_landed = false;
         while let Err(failure) = self.send(items, &token).await {
             match failure {
-                Failure::Locked(locks) if !may_have_landed => return Ok(Outcome::Locked(locks)),
+                Failure::Locked(met) if !may_have_landed => return Ok(Outcome::Locked(met)),
                 Failure::Uncertain(_) => may_have_landed = true,
                 _ => {}
             }
@@ -66,8 +66,8 @@ impl DynamoStore {
         };
         match error.as_service_error() {
             Some(PutItemError::ConditionalCheckFailedException(failed)) => {
-                match failed.item().and_then(item::lock_in) {
-                    Some(lock) => Err(Failure::Locked(vec![lock])),
+                match failed.item().and_then(LockedItem::of) {
+                    Some(item) => Err(Failure::Locked(vec![item])),
                     None => Err(Failure::Refused(StoreError::Unexpected(0))),
                 }
             }
@@ -103,8 +103,8 @@ fn cancellation(reasons: &[CancellationReason]) -> Failure {
     for (position, reason) in reasons.iter().enumerate() {
         match reason.code() {
             None | Some("None") => {}
-            Some("ConditionalCheckFailed") if lock_in(reason).is_some() => {
-                return Failure::Locked(reasons.iter().filter_map(lock_in).collect());
+            Some("ConditionalCheckFailed") if locked_item(reason).is_some() => {
+                return Failure::Locked(reasons.iter().filter_map(locked_item).collect());
             }
             Some("ConditionalCheckFailed") => {
                 return Failure::Refused(StoreError::Unexpected(position));
@@ -120,8 +120,8 @@ fn cancellation(reasons: &[CancellationReason]) -> Failure {
     Failure::Refused(StoreError::Unavailable(cause))
 }
 
-fn lock_in(reason: &CancellationReason) -> Option<Lock> {
-    item::lock_in(reason.item()?)
+fn locked_item(reason: &CancellationReason) -> Option<LockedItem> {
+    LockedItem::of(reason.item()?)
 }
 
 fn messages(reasons: &[CancellationReason]) -> String {

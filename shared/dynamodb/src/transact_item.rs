@@ -50,9 +50,9 @@ pub fn lock(tables: &Tables, location: &Location, expect: Expect, lock: Lock) ->
         ))
 }
 
-/// Makes a change to a locked item, and takes the lock off.
-pub fn unlock(tables: &Tables, location: &Location, change: Change) -> Built {
-    let draft = Draft::new(tables, location);
+/// Makes a change to an item if it still has `lock`, and takes that off.
+pub fn unlock(tables: &Tables, location: &Location, lock: Lock, change: Change) -> Built {
+    let draft = Draft::new(tables, location).locked_by(lock);
     let removal = format!(" REMOVE {LOCK}, {SUSPENDED_EXPIRY}");
     match change {
         Change::Put {
@@ -111,6 +111,11 @@ impl<'a> Draft<'a> {
         };
         self.condition = Some(format!("attribute_not_exists({LOCK}){expectation}"));
         self
+    }
+
+    fn locked_by(mut self, lock: Lock) -> Self {
+        self.condition = Some(format!("{LOCK} = :lock"));
+        self.with(":lock", item::bytes(&lock.encode()))
     }
 
     fn put(self, stamp: i64, body: Vec<u8>, expires: Option<i64>) -> Built {

@@ -55,6 +55,9 @@ pub trait Store: Send + Sync {
 
     /// Whether reads can see some items of a commit before the others, as on DynamoDB. Such a store holds each item
     /// until it shows it, and refuses any other commit that writes or checks an item that is held.
+    ///
+    /// Of a commit's writes to the data table, all but the last [`TRANSACTION_ITEMS`](crate::limits::TRANSACTION_ITEMS)
+    /// show at one moment.
     fn tears_commits(&self) -> bool {
         true
     }

@@ -354,6 +354,7 @@ impl Transaction {
             ));
         }
         // The store reports the first write that fails. Claims go last, since a stale read may be why a value is taken.
+        // The others stay in the order of their keys, which markers count on.
         ordered.sort_by_key(|(_, refusal)| refusal.is_some());
         let (writes, refusals): (Vec<_>, Vec<_>) = ordered.into_iter().unzip();
         Ok(Batch {

@@ -158,7 +158,8 @@ pub const REQUEST_KIB: usize = 16;
 pub const CALLS_PER_REQUEST: usize = 4;
 /// How many reads of a batch run at once.
 pub const BATCH_READS: usize = 4;
-/// A batch starts no call after this, so that the last one still ends within a function's 29 seconds.
+/// A batch starts no call after this, so that the last one still ends within a function's 29 seconds, unless
+/// both its reads and a large commit are slow.
 pub const BATCH_TIME: SignedDuration = SignedDuration::from_secs(10);
 
 /// What a call may read without drawing on the instance's budget.

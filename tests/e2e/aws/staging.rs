@@ -9,13 +9,13 @@ use aura_core::store::{Action, Expect, Store, StoreError, Write};
 use aura_dynamodb::{DynamoStore, Tables};
 use futures_util::future::join_all;
 use jiff::Timestamp;
-use serde_json::json;
-use std::time::Duration;
+use serde_json::{Value, json};
+use std::time::{Duration, Instant};
 
 const TABLE: &str = "aura-data";
 /// Longer than what a test does meanwhile.
 const LONG: Duration = Duration::from_secs(8);
-/// The most that a ledger's commit may hold its locks, if its store grants it no time but that for its parts.
+/// The most that a ledger's commit may hold its locks, if its store grants it no time but that for its size.
 const SHORT: Duration = Duration::from_millis(250);
 
 struct Aws {
@@ -53,6 +53,31 @@ impl Aws {
 
     async fn remains(&self) -> u64 {
         remains(&self.emulator, TABLE).await
+    }
+
+    /// The stored items whose partition's name starts with `prefix`.
+    async fn stored(&self, prefix: &str) -> Vec<Value> {
+        let scan = json!({
+            "TableName": TABLE,
+            "FilterExpression": "begins_with(pk, :prefix)",
+            "ExpressionAttributeValues": { ":prefix": { "S": prefix } },
+        });
+        let mut page = self.emulator.request("Scan", &scan).await;
+        serde_json::from_value(page["Items"].take()).unwrap()
+    }
+
+    /// Throttles a step, after its first `spared` requests, for longer than a small commit would try.
+    fn throttle(&self, step: Step, spared: usize) {
+        let mut sent = 0;
+        let mut began = None;
+        self.proxy.inject_by_request(move |_, request| {
+            if Step::of(request) != Some(step) {
+                return None;
+            }
+            sent += 1;
+            let is_over = began.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(3);
+            (sent > spared && !is_over).then_some(Fault::Throttled)
+        });
     }
 
     fn fail(&self, step: Step, fault: Fault, mut times: usize) {
@@ -106,6 +131,99 @@ async fn after_a_crash_the_sweep_leaves_nothing() {
         aws.ledger.assert_shows(&aws.store, round).await;
     }))
     .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_part_that_is_restored_without_its_locks_changes_nothing() {
+    let aws = Aws::start().await;
+    aws.crash(Crash::AfterTheVerdict, Duration::ZERO).await;
+    let parts = aws.stored("/staged/parts").await;
+    aws.ledger.advance(&aws.store).await;
+    for part in parts {
+        let put = json!({ "TableName": TABLE, "Item": part });
+        aws.emulator.request("PutItem", &put).await;
+    }
+    assert!(aws.remains().await > 0);
+    aws.store.clear_abandoned_commits().await.unwrap();
+    assert_eq!(aws.remains().await, 0);
+    aws.ledger.assert_shows(&aws.store, 2).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_release_passes_over_an_item_that_has_lost_its_lock() {
+    let aws = Aws::start().await;
+    aws.crash(Crash::AfterTheVerdict, Duration::ZERO).await;
+    // As a function that knows no locks would, this writes "newer" over one.
+    let mut accounts = aws.stored("accounts").await;
+    accounts.retain(|account| account.get("staged").is_some());
+    let (pk, sk) = (&accounts[0]["pk"], &accounts[0]["sk"]);
+    let newer = json!({ "pk": pk, "sk": sk, "stamp": { "N": "7" }, "body": { "B": "bmV3ZXI=" } });
+    let put = json!({ "TableName": TABLE, "Item": newer });
+    aws.emulator.request("PutItem", &put).await;
+
+    tokio::time::sleep(SHORT).await;
+    aws.store.clear_abandoned_commits().await.unwrap();
+    assert_eq!(aws.remains().await, 0);
+    let mut others = aws.stored("accounts").await;
+    assert!(others.contains(&newer));
+    others.retain(|account| *account != newer);
+    // Round 1, in Base64.
+    assert!(others.iter().all(|account| account["body"]["B"] == "AQ=="));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_lock_that_has_lost_its_part_holds_up_nobody() {
+    let crashes = [Crash::BeforeTheVerdict, Crash::AfterTheVerdict];
+    join_all(crashes.map(async |crash| {
+        let aws = Aws::start().await;
+        aws.crash(crash, Duration::ZERO).await;
+        for part in aws.stored("/staged/parts").await {
+            let key = json!({ "pk": part["pk"], "sk": part["sk"] });
+            let delete = json!({ "TableName": TABLE, "Key": key });
+            aws.emulator.request("DeleteItem", &delete).await;
+        }
+        let before = aws.remains().await;
+        aws.ledger.touch_first_account(&aws.store).await;
+        assert_eq!(aws.remains().await, before - 1);
+        let first = aws.store.get(&[aws.ledger.account(0)]).await.unwrap();
+        assert_eq!(first[0].as_ref().unwrap().body, [0]);
+    }))
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_commit_outlasts_throttling_only_once_it_has_stored_a_part() {
+    let cases = [
+        (Step::Lock, 0, false),
+        (Step::Lock, 1, true),
+        (Step::Decide, 0, true),
+    ];
+    join_all(cases.map(async |(throttled, spared, lands)| {
+        let aws = Aws::start().await;
+        let writes = aws.ledger.next_round(&aws.store).await;
+        aws.throttle(throttled, spared);
+        let outcome = aws.store.commit(writes.into()).await;
+        assert_eq!(
+            outcome.is_ok(),
+            lands,
+            "{throttled:?} {spared}: {outcome:?}"
+        );
+        assert_eq!(aws.remains().await, 0);
+        aws.ledger.assert_shows(&aws.store, lands.into()).await;
+    }))
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_commit_that_stays_throttled_gives_up_and_leaves_nothing() {
+    let aws = Aws::start().await;
+    aws.fail(Step::Decide, Fault::Throttled, usize::MAX);
+    let writes = aws.ledger.next_round(&aws.store).await;
+    let outcome = aws.store.commit(writes.into()).await;
+    let out_of_time = StoreError::Unavailable("a large commit ran out of time".into());
+    assert_eq!(outcome, Err(out_of_time));
+    assert_eq!(aws.remains().await, 0);
+    aws.ledger.assert_shows(&aws.store, 0).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

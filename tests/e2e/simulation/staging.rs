@@ -17,8 +17,8 @@ use tokio::task::JoinHandle;
 /// Both are short, so that callers seldom wait, and now and then abort a commit that is only slow.
 const LOCK_TIME: Duration = Duration::from_secs(1);
 const CRASHERS_LOCK_TIME: Duration = Duration::from_millis(300);
-/// With the time that the simulation's largest commit gets for its parts.
-const CRASHERS_DEADLINE: Duration = Duration::from_millis(750);
+/// With the time that the simulation's largest commit gets for its size.
+const CRASHERS_DEADLINE: Duration = Duration::from_millis(900);
 const OVERSTAY: Duration = Duration::from_secs(3);
 
 pub const EVENTS: [&str; 4] = [

@@ -146,8 +146,9 @@ impl Runner {
     }
 
     async fn wait_after_race(&self, item: Option<Key>, retries: &mut Retries) -> Result<()> {
+        let has_time = Instant::now() < retries.backoff.deadline();
         match item {
-            Some(item) if retries.queue_permit.is_none() => {
+            Some(item) if has_time && retries.queue_permit.is_none() => {
                 retries.queue_permit = Some(Box::pin(self.contention.wait(&item)).await);
                 Ok(())
             }

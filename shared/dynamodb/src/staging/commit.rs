@@ -5,47 +5,52 @@ use super::part::{self, Part};
 use super::split::{Group, Split, split};
 use super::verdict::Verdict;
 use crate::change::Change;
-use crate::lock::{CommitId, Lock};
+use crate::lock::{CommitId, Lock, MOST_LOCK_TIME};
 use crate::retry::Retries;
 use crate::transact::Outcome;
 use crate::{DynamoStore, transact_item, unavailable};
-use aura_core::store::{Expect, StoreError, Table, Write};
+use aura_core::store::{Expect, StoreError, Table, Write, limits};
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use futures_util::future::join_all;
 use futures_util::stream::{self, StreamExt, TryStreamExt};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
-/// A commit that is not ready for its verdict by then fails. Seals count on that, and so do a function's 29 seconds.
-const PREPARING_TIME: Duration = Duration::from_secs(15);
-/// What is not released by then is left to others.
-const STAGING_TIME: Duration = Duration::from_secs(20);
+/// What is not released by then is left to others. A function has 29 seconds, of which a call may spend 10 before
+/// its commit, and 5 after it on a failure row.
+const STAGING_TIME: Duration = Duration::from_secs(13);
+const OUT_OF_TIME: &str = "a large commit ran out of time";
 
 impl DynamoStore {
     pub(crate) async fn stage(&self, writes: &[Write]) -> Result<(), StoreError> {
         let began = Instant::now();
         let split = split(writes);
+        let bytes = writes.iter().map(limits::size).sum();
         let mut staging = Staging {
             store: self,
-            id: CommitId::begin(self.least_lock_time, split.parts.len()),
+            id: CommitId::begin(self.least_lock_time, split.parts.len(), bytes),
             split: &split,
+            deadline: began + MOST_LOCK_TIME,
+            end: began + STAGING_TIME,
+            has_stored_a_part: Arc::default(),
             locked: Vec::new(),
             gave_way_to: OnceLock::new(),
         };
-        let outcome = match timeout_at(began + PREPARING_TIME, staging.prepare()).await {
+        let outcome = match timeout_at(staging.deadline, staging.prepare()).await {
             Ok(Ok(())) => staging.decide().await,
             // Without a verdict nothing counts, whatever became of the request.
             Ok(Err(StoreError::Unknown(cause))) => Err(unavailable(cause)),
             Ok(Err(refusal)) => Err(refusal),
-            Err(_) => Err(unavailable("a large commit ran out of time")),
+            Err(_) => Err(unavailable(OUT_OF_TIME)),
         };
         let verdict = match outcome {
             Ok(()) => Verdict::Committed,
             Err(StoreError::Unknown(_)) => return outcome,
             Err(_) => Verdict::Aborted,
         };
-        let released = timeout_at(began + STAGING_TIME, staging.release(verdict)).await;
+        let released = timeout_at(staging.end, staging.release(verdict)).await;
         if released.is_err() {
             tracing::warn!("a large commit had no time to release its locks");
         }
@@ -57,6 +62,12 @@ struct Staging<'a> {
     store: &'a DynamoStore,
     id: CommitId,
     split: &'a Split<'a>,
+    /// For storing the verdict `Committed`.
+    deadline: Instant,
+    /// For learning the verdict, and releasing.
+    end: Instant,
+    /// From then on `settle` can find the commit, which may therefore outlast throttling.
+    has_stored_a_part: Arc<AtomicBool>,
     /// The parts that are known to be stored.
     locked: Vec<Part>,
     /// The lock of an older commit, if this one has failed for it.
@@ -114,6 +125,7 @@ impl Staging<'_> {
             Change::put(part.encode()?),
         )?);
         self.send(writes, &items).await?;
+        self.has_stored_a_part.store(true, Ordering::Relaxed);
         Ok(part)
     }
 
@@ -149,14 +161,15 @@ impl Staging<'_> {
         let writes = &self.split.decision;
         let mut items = self.items(writes)?;
         items.push(self.store.verdict_item(self.id, Verdict::Committed)?);
-        let cause = match self.send(writes, &items).await {
-            Err(StoreError::Unknown(cause)) => cause,
-            outcome => return outcome,
+        let cause = match timeout_at(self.deadline, self.send(writes, &items)).await {
+            Ok(Err(StoreError::Unknown(cause))) => cause,
+            Ok(outcome) => return outcome,
+            Err(_) => OUT_OF_TIME.into(),
         };
-        match self.store.force_verdict(self.id).await {
-            Ok(Verdict::Committed) => Ok(()),
-            Ok(Verdict::Aborted) => Err(unavailable(cause)),
-            Err(_) => Err(StoreError::Unknown(cause)),
+        match timeout_at(self.end, self.store.force_verdict(self.id)).await {
+            Ok(Ok(Verdict::Committed)) => Ok(()),
+            Ok(Ok(Verdict::Aborted)) => Err(unavailable(cause)),
+            Ok(Err(_)) | Err(_) => Err(StoreError::Unknown(cause)),
         }
     }
 
@@ -190,16 +203,16 @@ impl Staging<'_> {
         items: &[TransactWriteItem],
     ) -> Result<(), StoreError> {
         let is_older = |lock: &Lock| lock.commit < self.id && !lock.commit.is_overdue();
-        let mut retries = Retries::new();
+        let mut retries = Retries::outlasting_throttling_once(self.has_stored_a_part.clone());
         loop {
             match self.store.transact(items, &mut retries).await {
                 Ok(Outcome::Done) => return Ok(()),
-                Ok(Outcome::Locked(locks)) => {
-                    if let Some(older) = locks.iter().copied().find(is_older) {
+                Ok(Outcome::Locked(met)) => {
+                    if let Some(older) = met.iter().map(|item| item.lock).find(is_older) {
                         self.gave_way_to.get_or_init(|| older);
                         return Err(StoreError::Contended);
                     }
-                    self.store.clear_overdue(&locks).await;
+                    self.store.clear_overdue(&met).await;
                 }
                 Err(StoreError::Contended) => {}
                 Err(StoreError::Unexpected(item)) => {

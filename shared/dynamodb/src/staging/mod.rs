@@ -8,6 +8,9 @@
 //! A read that meets a lock goes by the verdict, so the whole commit shows from step 2 on, whatever becomes of step 3.
 //! A write that meets a lock is refused. If the lock is overdue, the writer first stores the verdict `Aborted` unless
 //! there is one, and releases that part. A part is stored for just as long as its locks, so it is released only once.
+//!
+//! A restore can keep a part without its locks, or a lock without its part. So a release changes only the items that
+//! still have its lock, and whoever is held up by a stray lock removes it.
 
 mod commit;
 mod part;

@@ -1,4 +1,4 @@
-//! Reads locked items as their commits' verdicts say. It writes nothing, and waits for no commit.
+//! Reads locked items as their commits' verdicts say. It waits for no commit, and writes only to remove a stray lock.
 
 use super::verdict::Verdict;
 use crate::item::{Found, Location};
@@ -40,6 +40,9 @@ impl DynamoStore {
             if locked.is_empty() {
                 return Ok(());
             }
+            // If a lock has lost its part, no writer gets far enough to remove it, as each reads first.
+            let met: Vec<_> = locked.values().filter_map(|found| found.locked()).collect();
+            self.clear_overdue(&met).await;
             if !retries.pause().await {
                 return Err(unavailable("an item stayed locked"));
             }

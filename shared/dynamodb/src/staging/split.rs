@@ -12,12 +12,12 @@ const DECISION_BYTES: usize = TRANSACTION_BYTES - 1024;
 pub type Group<'a> = Vec<(usize, &'a Write)>;
 
 pub struct Split<'a> {
-    /// They are locked, and written after the verdict.
+    /// They are locked, and written after the verdict. There is at least one, as `settle` finds a commit by its parts.
     pub parts: Vec<Group<'a>>,
     /// Items of the audit table cannot be locked. Those that do not fit the decision are written before it.
     pub ahead: Vec<Group<'a>>,
     /// They are written with the verdict, at half the cost. Of the data table's writes these are the last, so a
-    /// refusal among them is for the first write that could not be made.
+    /// refusal among them is for the first write that could not be made, and all the others show with the verdict.
     pub decision: Group<'a>,
 }
 
@@ -43,8 +43,12 @@ pub fn split(writes: &[Write]) -> Split<'_> {
             .into_iter()
             .partition(|(_, write)| write.expect == Expect::Anything);
     }
+    let mut parts = cut(data);
+    if parts.is_empty() {
+        parts.push(Group::new());
+    }
     Split {
-        parts: cut(data),
+        parts,
         ahead: cut(ahead),
         decision,
     }

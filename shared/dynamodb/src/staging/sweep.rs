@@ -11,6 +11,8 @@ use std::time::Duration;
 const VERDICT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 /// The most that one sweep deletes.
 const SWEPT_VERDICTS: usize = 5000;
+/// Between two looks at the commits that are undecided.
+const VERDICT_PAUSE: Duration = Duration::from_millis(100);
 
 impl DynamoStore {
     /// Releases the parts that are overdue, and deletes old verdicts.
@@ -21,7 +23,7 @@ impl DynamoStore {
         };
         let old_verdicts = self.read_range(&old, SWEPT_VERDICTS).await?.entries;
         // Their commits are overdue, so no part of them is left after this.
-        self.release_overdue(&self.all_locks().await?).await?;
+        self.release_overdue(&self.all_locks().await?, &[]).await?;
 
         for batch in old_verdicts.chunks(TRANSACTION_ITEMS) {
             let delete = |(sort, _): &(Vec<u8>, _)| Write {
@@ -40,10 +42,13 @@ impl DynamoStore {
         let locks = self.all_locks().await?;
         let mut commits: Vec<CommitId> = locks.iter().map(|lock| lock.commit).collect();
         commits.dedup();
-        let verdicts = self.verdicts(&commits).await?;
-        commits.retain(|commit| !verdicts.contains_key(commit));
-        if let Some(longest) = commits.iter().map(|commit| commit.time_left()).max() {
-            tokio::time::sleep(longest).await;
+        loop {
+            let verdicts = self.verdicts(&commits).await?;
+            commits.retain(|commit| !verdicts.contains_key(commit));
+            if commits.iter().all(|commit| commit.is_overdue()) {
+                break;
+            }
+            tokio::time::sleep(VERDICT_PAUSE).await;
         }
         for commit in commits {
             self.force_verdict(commit).await?;

@@ -10,6 +10,7 @@ use super::derived::index_entry;
 use super::write::Edit;
 use aura_catalog::{Derivation, Derived};
 use aura_store::codec::{Encoding, Stored, unknown_version};
+use aura_store::limits::TRANSACTION_ITEMS;
 use aura_store::{Expect, Item, Key, Reader, Stamp, Transaction, Witness, layout};
 use aura_types::{CallId, Error, Id, Result, Slot, TenantId};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A writer that finds this many witnesses waits for them and drops them, which keeps most markers near 1 KB.
 const CARRIED_WITNESSES: usize = 16;
+/// Of more witnesses in one commit, the last by key stand for the rest. They include each that can show on its own,
+/// and some of those that show at one moment: see [`Store::tears_commits`](aura_store::Store::tears_commits).
+const OWN_WITNESSES: usize = 10 * TRANSACTION_ITEMS;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Marker {
@@ -132,6 +136,9 @@ impl Markers {
         let touched = self.touched.entry(key).or_default();
         for witness in witnesses {
             touched.witnesses.insert(witness.key(), witness);
+            if touched.witnesses.len() > OWN_WITNESSES {
+                touched.witnesses.pop_first();
+            }
         }
     }
 
