@@ -151,9 +151,12 @@ fn changed_fields(changes: &[Change], left_out: &[LeftOut]) -> String {
 pub fn differences(change: &Change) -> Vec<String> {
     let mut lines = Vec::new();
     for (name, field) in &change.fields {
-        let from = cell_or_empty(&field.from);
-        let to = cell_or_empty(&field.to);
-        lines.push(format!("{name}: {from} -> {to}"));
+        let values = [&field.from]
+            .into_iter()
+            .chain(&field.between)
+            .chain([&field.to]);
+        let values: Vec<_> = values.map(cell_or_empty).collect();
+        lines.push(format!("{name}: {}", values.join(" -> ")));
     }
     lines
 }

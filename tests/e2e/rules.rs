@@ -68,6 +68,14 @@ async fn conditions_combine_and_choose(backend: Backend) {
             .contains("only because of it")
     );
 
+    let queue = async || admin.call("cmd:sale.queue", json!({ "id": new })).await;
+    assert_eq!(queue().await.ok()["record"]["position"], 1);
+    queue().await.ok();
+    assert_eq!(
+        queue().await.error("precondition_failed"),
+        "The queue is full. Here `position` is 3."
+    );
+
     sell(admin, json!({ "day": "2031-02-03" })).await;
     for (arguments, count) in [(json!({}), 1), (json!({ "from": "2031-01-01" }), 3)] {
         assert_eq!(
@@ -110,6 +118,14 @@ async fn a_refusal_shows_only_what_its_caller_may_see(backend: Backend) {
         "So is that. Here the sum is 17."
     );
     assert_eq!(refused(cat, &sale, 7).await, "So is that.");
+
+    for (user, expected) in [
+        (admin, "It is too large. Here `$let.amount` is 10.00."),
+        (cat, "It is too large."),
+    ] {
+        let settled = user.call("cmd:sale.settle", json!({ "id": sale })).await;
+        assert_eq!(settled.error("precondition_failed"), expected);
+    }
 
     let by_card = sell(admin, json!({ "paid": 20, "card": "4242-4242" })).await;
     let other = json!({ "sale": by_card, "amount": 1, "card": "5555-5555" });
@@ -204,12 +220,14 @@ async fn a_sequence_becomes_gapless_and_repeats_no_number(backend: Backend) {
         leased,
         &leased.replace(" }", ", gapless: true, restart: month }"),
     );
+    let yearly = gapless[0].replace("restart: month", "restart: year");
     let mut receipts = Vec::new();
     for (time, files) in [
         ("02-10", RETURNS[0]),
         ("02-11", &gapless[0]),
         ("03-01", &gapless[0]),
-        ("03-02", RETURNS[0]),
+        ("03-02", &yearly),
+        ("03-03", RETURNS[0]),
     ] {
         app.clock.set(&format!("2031-{time}T12:00:00Z"));
         let admin = User::sign_in(&app.url, "acme", &app.admin.email).await;
@@ -224,7 +242,13 @@ async fn a_sequence_becomes_gapless_and_repeats_no_number(backend: Backend) {
     }
     assert_eq!(
         receipts,
-        ["R-203102-1", "R-203102-2", "R-203103-1", "R-203103-3"]
+        [
+            "R-203102-1",
+            "R-203102-2",
+            "R-203103-1",
+            "R-203103-3",
+            "R-203103-4"
+        ]
     );
 }
 

@@ -2,7 +2,7 @@
 
 use crate::sequence::Sequence;
 use crate::{Risk, UniquePart};
-use aura_types::value::expression::{Check, Expression};
+use aura_types::value::expression::{Check, Expression, Root};
 use aura_types::value::{Kind, Record, Value};
 use aura_types::{DerivedId, ModelId, Name, Permission, Slot};
 use serde::{Deserialize, Serialize};
@@ -134,6 +134,20 @@ impl Command {
         self.effects
             .iter()
             .filter_map(|effect| effect.write.as_ref())
+    }
+
+    /// What `value` stands for, if it only names a `let`.
+    pub fn resolved<'c>(&'c self, mut value: &'c Expression) -> &'c Expression {
+        while let Expression::Path {
+            root: Root::Let(position),
+            through,
+        } = value
+            && through.is_empty()
+            && let Some(named) = self.lets.get(*position)
+        {
+            value = &named.value;
+        }
+        value
     }
 
     /// Each `set` with the model that it writes to: those of its effects, then its own.

@@ -125,6 +125,13 @@ impl Command {
         sequences.map(|(field, _)| field).collect()
     }
 
+    /// Whether one of its values or conditions reads a field that it numbers.
+    pub fn reads_its_numbers(&self) -> bool {
+        let numbered = self.numbered_fields();
+        let read = self.fields_read(&self.all_sources());
+        read.iter().any(|field| numbered.contains(field))
+    }
+
     /// Whether a call is about its whole record, as a state transition is, and not about the fields that it is given.
     pub fn acts_on_whole_record(&self, takes_inputs: bool) -> bool {
         !matches!(self.verb, Verb::Update | Verb::Upsert(_)) || !takes_inputs

@@ -81,6 +81,11 @@ impl<'a> Compiler<'a> {
             .collect();
         self.watch_counted_references();
         let mut counting = Counting::new();
+        for Compiled { at, tool, .. } in &compiled {
+            if let Some(command) = tool.command() {
+                self.check_counting(at, command, &mut counting);
+            }
+        }
         for Compiled {
             at,
             status,
@@ -91,7 +96,7 @@ impl<'a> Compiler<'a> {
             // An input that failed to compile would look like one that is missing.
             if !has_problems && let Action::Write(command) = &tool.action {
                 self.check_writes(at, command);
-                self.check_counting(at, command, &mut counting);
+                self.check_numbers_stay(at, command, &counting);
                 self.check_vault_reach(at, &tool, command);
             }
             self.check_clashes(at, &tool);

@@ -66,4 +66,17 @@ impl<'a> Compiler<'a> {
             }
         }
     }
+
+    /// A command may bring in a new record with a number of its own, but none may change a gapless number.
+    pub(super) fn check_numbers_stay(&self, at: &Node, command: &Command, counting: &Counting) {
+        for field in &command.updated_fields() - &command.numbered_fields() {
+            if counting
+                .get(&field)
+                .is_some_and(|(is_gapless, _)| *is_gapless)
+            {
+                self.problems
+                    .add(at, "the command could change a number that is gapless");
+            }
+        }
+    }
 }

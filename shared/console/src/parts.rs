@@ -210,7 +210,10 @@ fn changed_fields(change: &Change) -> Markup {
         vec![
             html! { (name) },
             highlighted(&difference.from, "before"),
-            highlighted(&difference.to, "after"),
+            html! {
+                @for value in &difference.between { (highlighted(value, "before")) " → " }
+                (highlighted(&difference.to, "after"))
+            },
         ]
     };
     table(&["Field", "Before", "After"], &fields, cells, html! {})

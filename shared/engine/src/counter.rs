@@ -2,6 +2,8 @@
 
 use aura_store::codec::{Stored, unknown_version};
 use aura_types::Result;
+use aura_types::value::Period;
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 /// A call that began before midnight, or on a clock that is behind, still finds its period among these.
@@ -12,7 +14,9 @@ pub struct Counter {
     /// No higher number has been given out.
     highest: u64,
     /// If the sequence restarts: the last number of each recent period, with the one used last at the end.
-    periods: Vec<(String, u64)>,
+    recent: Vec<(Date, u64)>,
+    /// How long those periods are. Each goes by its first day.
+    restart: Option<Period>,
 }
 
 impl Stored for Counter {
@@ -22,7 +26,7 @@ impl Stored for Counter {
         match version {
             1 => Ok(Self {
                 highest: Self::ENCODING.decode(body)?,
-                periods: Vec::new(),
+                ..Self::default()
             }),
             _ => Err(unknown_version::<Self>(version)),
         }
@@ -30,28 +34,36 @@ impl Stored for Counter {
 }
 
 impl Counter {
-    /// A sequence that has never restarted goes on from where it is, so a change of definitions repeats no number.
-    pub fn last(&self, period: Option<&str>) -> u64 {
-        match period {
-            Some(period) if !self.periods.is_empty() => {
-                let found = self.periods.iter().find(|(name, _)| name == period);
+    /// A sequence that is new to its way of restarting goes on from its highest number, so that none is repeated.
+    pub fn last(&self, restart: Option<Period>, today: Date) -> u64 {
+        match restart {
+            Some(period) if self.restart == restart => {
+                let found = self
+                    .recent
+                    .iter()
+                    .find(|(start, _)| *start == period.start(today));
                 found.map_or(0, |(_, last)| *last)
             }
             _ => self.highest,
         }
     }
 
-    pub fn advance(&mut self, period: Option<&str>, count: u64) {
-        let last = self.last(period) + count;
+    /// Gives out `count` more numbers, and tells the last of them.
+    pub fn advance(&mut self, restart: Option<Period>, today: Date, count: u64) -> u64 {
+        let last = self.last(restart, today) + count;
         self.highest = self.highest.max(last);
-        let Some(period) = period else {
-            self.periods.clear();
-            return;
-        };
-        self.periods.retain(|(name, _)| name != period);
-        self.periods.push((period.to_owned(), last));
-        if self.periods.len() > KEPT_PERIODS {
-            self.periods.remove(0);
+        if self.restart != restart {
+            self.restart = restart;
+            self.recent.clear();
         }
+        if let Some(period) = restart {
+            let start = period.start(today);
+            self.recent.retain(|(other, _)| *other != start);
+            self.recent.push((start, last));
+            if self.recent.len() > KEPT_PERIODS {
+                self.recent.remove(0);
+            }
+        }
+        last
     }
 }

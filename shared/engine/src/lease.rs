@@ -4,6 +4,7 @@ use crate::counter::Counter;
 use crate::instance::Instance;
 use aura_store::{Expect, Key, Reader, Stamp, Transaction, Try, retry};
 use aura_types::Result;
+use jiff::civil::Date;
 use parking_lot::Mutex;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
@@ -93,8 +94,8 @@ async fn reserve(
 ) -> Result<Try<Block>> {
     let (counter, stamp) = stored.unzip();
     let mut counter = counter.unwrap_or_default();
-    let first = counter.last(None) + 1;
-    counter.advance(None, size);
+    // A sequence that is leased never restarts, so the day does not matter.
+    let last = counter.advance(None, Date::ZERO, size);
     let mut transaction = Transaction::default();
     let stamp = transaction.put(sequence.clone(), Expect::unchanged(stamp), &counter)?;
     if !instance.lands(transaction).await? {
@@ -102,7 +103,7 @@ async fn reserve(
     }
     Ok(Try::Done(Block {
         taken_at: Instant::now(),
-        numbers: first..=counter.last(None),
+        numbers: last - size + 1..=last,
         stored: (counter, stamp),
     }))
 }

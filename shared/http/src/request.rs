@@ -135,7 +135,7 @@ impl RequestContext {
             client: self.client().map(str::to_owned),
             base_url: self.base_url.clone(),
             narrowing: Narrowing::default(),
-            is_batched: false,
+            is_bulk: false,
             tool: tool.to_owned(),
             arguments,
         }

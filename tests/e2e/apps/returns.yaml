@@ -12,6 +12,7 @@ models:
       - { code: clerk, type: user, default: $user }
       - { code: review_at, type: datetime }
       - { code: receipt, type: string }
+      - { code: position, type: integer }
   - code: refund
     read_permission: shop.sale.read
     visible: { where: [{ field: created_by, op: eq, value: $user }] }
@@ -48,6 +49,14 @@ commands:
       permissions: [shop.sale.write]
       set: { receipt: { sequence: "R-{yyyy}{MM}-{seq}" } }
 
+  - code: sale.queue
+    model_code: sale
+    execution_config:
+      type: update
+      permissions: [shop.sale.write]
+      set: { position: { sequence: "{seq}" } }
+      effects: [{ require: [{ field: position, op: between, values: [1, 2], message: The queue is full. }] }]
+
   - code: refund.create
     model_code: refund
     risk_when:
@@ -82,6 +91,16 @@ commands:
   - code: photo.add
     model_code: photo
     execution_config: { type: create, permissions: [shop.sale.write], input_fields: [refund] }
+
+  - code: sale.settle
+    model_code: sale
+    execution_config:
+      type: update
+      permissions: [shop.sale.write]
+      let: { oldest: { first: { model: refund } }, amount: $let.oldest.amount }
+      effects:
+        - delete: $let.oldest
+        - require: [{ field: $let.amount, op: lt, value: 5, message: It is too large. }]
 
   - code: sale.forgive
     model_code: sale

@@ -297,7 +297,7 @@ impl World {
             client: None,
             base_url: URL.into(),
             narrowing: Narrowing::default(),
-            is_batched: false,
+            is_bulk: false,
             tool: tool.into(),
             arguments,
         };

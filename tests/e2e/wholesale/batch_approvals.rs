@@ -1,7 +1,7 @@
 //! Batches that are large enough to wait for a person.
 
 use super::batches::reprice;
-use super::{Firm, batch, call, count};
+use super::{ACME, Firm, batch, call, count};
 use crate::harness::{Backend, WHOLESALE, edited};
 use crate::undo_rules::undo;
 use serde_json::json;
@@ -9,6 +9,8 @@ use serde_json::json;
 on_every_store!(
     a_large_batch_is_approved_as_it_was_shown,
     a_held_batch_ends_when_what_it_rests_on_changes,
+    a_grant_that_is_not_approved_opens_nothing,
+    the_trail_and_the_summary_tell_what_their_reader_may_know,
 );
 
 async fn a_large_batch_is_approved_as_it_was_shown(backend: Backend) {
@@ -123,4 +125,77 @@ async fn a_batch_runs_a_thousand_commands_and_no_more() {
         .await
         .ok();
     assert_eq!(count(admin, "product").await, 3);
+}
+
+async fn a_grant_that_is_not_approved_opens_nothing(backend: Backend) {
+    let join = "
+        code: member.join
+        model_code: member
+        cmd_risk_level: L4
+        execution_config: { type: create, permissions: [staff.team.read], input_fields: [team], set: { person: $user } }";
+    let Firm { app, ann, bob, .. } = &Firm::with(backend, &[WHOLESALE[0], join]).await;
+    let acme = ann
+        .call(
+            "cmd:customer.save",
+            json!({ "email": ACME, "team": "North" }),
+        )
+        .await
+        .id();
+    let joining = call("member.join", json!({ "team": "North" }));
+    let probes = [
+        (
+            call(
+                "customer.assign",
+                json!({ "id": acme, "owner": "me", "expected_version": 9 }),
+            ),
+            "not_found",
+        ),
+        (
+            call("customer.save", json!({ "email": ACME, "terms_days": 1 })),
+            "conflict",
+        ),
+    ];
+    for (probe, code) in probes {
+        let answer = app.unchanged_by(batch(bob, [joining.clone(), probe])).await;
+        assert!(!answer.error(code).contains("version"));
+    }
+}
+
+async fn the_trail_and_the_summary_tell_what_their_reader_may_know(backend: Backend) {
+    let files = edited(WHOLESALE, "time_zone: Europe/Berlin", "approval_over: 2");
+    let more = "
+        roles: [{ code: judge, permissions: [aura.approval.decide, sales.customer.read] }]
+        commands:
+          - { code: invoice.drop, model_code: invoice, execution_config: { type: delete, permissions: [sales.invoice.write] } }";
+    let firm = Firm::with(backend, &[&files[0], more]).await;
+    let ann = &firm.ann;
+    let terms = |days| {
+        call(
+            "customer.save",
+            json!({ "email": ACME, "terms_days": days }),
+        )
+    };
+    let held = batch(ann, [terms(999), terms(999), terms(30)]).await.held();
+    let judge = firm.app.user("judge", &["judge"]).await;
+    let shown = judge.call("get_approval", json!({ "id": held })).await.json;
+    assert_eq!(shown["summary"], json!(["Runs `cmd:customer.save`."]));
+
+    let ran = ann.decide("approve", &held).await.ok()["result"].clone();
+    let row = &ann.audit(json!({ "call": ran["call_id"] })).await[0];
+    assert_eq!(
+        row["changes"][0]["fields"],
+        json!({ "terms_days": { "from": 30, "between": [999], "to": 30 } })
+    );
+
+    let issue = call(
+        "invoice.issue",
+        json!({ "order": firm.shipped_order().await }),
+    );
+    let drop = call("invoice.drop", json!({ "id": { "$call": 0 } }));
+    assert!(
+        batch(&firm.clerk, [issue, drop])
+            .await
+            .error("conflict")
+            .contains("gapless")
+    );
 }

@@ -223,6 +223,9 @@ async fn for_each_runs_on_what_the_caller_sees(backend: Backend) {
         .await
         .ok();
     assert_eq!(misspelt["results"], json!([{ "count": 0 }]));
+    batch(ann, [assign(json!({ "keyword": " " }), Value::Null)])
+        .await
+        .error("invalid_arguments");
     let unknown = json!({ "where": [{ "field": "team", "op": "ne", "value": "Nroth" }] });
     batch(ann, [assign(unknown, Value::Null)])
         .await
@@ -289,7 +292,8 @@ async fn each_call_counts_against_a_token(backend: Backend) {
         message,
         "This token may write 5 times an hour, and the batch would write 6 times. Split it."
     );
-    batch(&agent, [all.clone()]).await.ok();
+    let ran = batch(&agent, [all.clone()]).await.ok();
+    undo(&agent, &ran).await.error("rate_limited");
     batch(&agent, [all.clone()]).await.error("rate_limited");
     batch(&agent, [reprice("1", json!({ "keyword": "part 1" }))])
         .await

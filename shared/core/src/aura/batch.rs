@@ -20,7 +20,7 @@ impl Batch {
         let mut calls = Vec::with_capacity(all_arguments.len());
         for arguments in all_arguments {
             let mut call = template.followed_by(&template.tool, arguments);
-            call.is_batched = true;
+            call.is_bulk = true;
             calls.push(call);
         }
         let width = session.batch_width(&template.tool);

@@ -47,7 +47,7 @@ async fn gate_write(
         rehearse(access, &mut proposal).await?;
         return preview(access, proposal, needs_approval).await;
     }
-    let writes = proposal.written.calls.len().max(1) as u64;
+    let writes = proposal.commands.max(1) as u64;
     let mut result = None;
     let mut commit = if needs_approval {
         rehearse(access, &mut proposal).await?;
@@ -85,8 +85,8 @@ async fn preview(access: &Access<'_>, proposal: Proposal, needs_approval: bool) 
         later_calls = Some(readable.into_iter().cloned().collect());
     }
     let mut summary = proposal.summary;
-    if proposal.is_batch {
-        summary.extend(summarize(access, &screened.changes).await?);
+    if proposal.commands > 1 {
+        summary.extend(summarize(access, &proposal.written, &screened.changes, true).await?);
     }
     // Nothing else tells what an apply would change, so only changes to records are cut.
     let (changes, changes_left_out) = if proposal.written.records.is_empty() {

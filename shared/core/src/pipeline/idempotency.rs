@@ -111,7 +111,7 @@ impl Key {
         }
         // A batch is sent again to take up what did not land, so there a held call that never ran gives up its key.
         let mut is_held = false;
-        if access.call().is_batched
+        if access.call().is_bulk
             && let Some(First {
                 call,
                 answer: Answer::Held,
@@ -151,7 +151,7 @@ impl Key {
         outcome: Option<Outcome>,
         commit: &mut Commit,
     ) -> Result<()> {
-        let life = if access.call().is_batched {
+        let life = if access.call().is_bulk {
             limits::IMPORT_LIFE
         } else {
             limits::IDEMPOTENCY_LIFE

@@ -72,7 +72,7 @@ impl Pipeline for Inner<'_> {
 
     async fn rehearse(&self, outer: &Access<'_>, tool: &str, arguments: Json) -> Result<Rehearsal> {
         let call = Call {
-            is_batched: true,
+            is_bulk: true,
             ..outer.call().followed_by(tool, arguments)
         };
         let attempt = Attempt {

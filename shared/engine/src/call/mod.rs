@@ -25,7 +25,7 @@ pub struct Call {
     pub base_url: Arc<str>,
     pub narrowing: Narrowing,
     /// One of many, as in an import. Its `idempotency_key` lasts long enough for that to be taken up again.
-    pub is_batched: bool,
+    pub is_bulk: bool,
     /// A tool's code or portable name.
     pub tool: String,
     pub arguments: Json,

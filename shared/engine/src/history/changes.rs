@@ -163,8 +163,8 @@ impl<'a> Screener<'a> {
             } else if let Some(target) = field.and_then(|field| field.target()) {
                 let target = self.access.catalog().model(target)?;
                 self.hide_reference(target, &mut difference.from);
-                if self.hide_reference(target, &mut difference.to) {
-                    is_whole = false;
+                for written in difference.between.iter_mut().chain([&mut difference.to]) {
+                    is_whole &= !self.hide_reference(target, written);
                 }
             }
             change.fields.insert(name, difference);
@@ -183,10 +183,10 @@ impl<'a> Screener<'a> {
         let (Some(model), Some(origin)) = (self.model_of(change), &change.origin) else {
             return Ok(records);
         };
-        for (Difference { from, to }, slot) in change.fields.values().zip(&origin.slots) {
+        for (difference, slot) in change.fields.values().zip(&origin.slots) {
             if let Some(target) = model.field_at(*slot).and_then(|field| field.target()) {
                 let target = self.access.catalog().model(target)?;
-                let ids = from.as_str().into_iter().chain(to.as_str());
+                let ids = difference.values().filter_map(Json::as_str);
                 records.extend(ids.map(|id| (target, id)));
             }
         }
@@ -228,7 +228,7 @@ impl<'a> Screener<'a> {
 }
 
 fn redact_values(difference: &mut Difference) {
-    for value in [&mut difference.from, &mut difference.to] {
+    for value in difference.values_mut() {
         if !value.is_null() {
             *value = REDACTED.into();
         }

@@ -12,5 +12,5 @@ pub use changes::{Screened, screen_planned};
 pub use excerpt::Portion;
 pub use filter::{Criteria, Filter};
 pub use screen::screen;
-pub use summary::summarize;
+pub use summary::{commands_run, summarize};
 pub use writes::{Committed, next_writes};

@@ -1,7 +1,8 @@
-//! Puts many changes into a few sentences. It has only changes that were screened, so it tells their reader no more.
+//! Puts a batch into a few sentences. It has only changes that were screened, so it tells their reader no more.
 
 use crate::access::Access;
 use crate::people;
+use crate::plan::Written;
 use crate::trail::{Change, Verb};
 use aura_types::value::{Json, Kind};
 use aura_types::{AccountId, Name, Result};
@@ -18,8 +19,36 @@ struct Group<'c> {
     fields: IndexMap<&'c Name, Vec<&'c Json>>,
 }
 
+/// Which commands it runs, and what they change. Only a reader who `knows_all` its records is told how many they are.
+pub async fn summarize(
+    access: &Access<'_>,
+    written: &Written,
+    changes: &[Change],
+    knows_all: bool,
+) -> Result<Vec<String>> {
+    let mut sentences = Vec::new();
+    if !written.calls.is_empty() {
+        sentences.push(format!("Runs {}.", commands_run(written, knows_all)));
+    }
+    sentences.extend(of_changes(access, changes).await?);
+    Ok(sentences)
+}
+
+/// Such as "`cmd:customer.assign` 120 times, and `cmd:team.create` once".
+pub fn commands_run(written: &Written, with_counts: bool) -> String {
+    let mut parts = Vec::new();
+    for (tool, times) in written.times_run() {
+        parts.push(match times {
+            _ if !with_counts => format!("`{tool}`"),
+            1 => format!("`{tool}` once"),
+            _ => format!("`{tool}` {times} times"),
+        });
+    }
+    parts.join(", and ")
+}
+
 /// A sentence for each model and kind of change, such as "Updates 120 customer records: `owner` becomes …".
-pub async fn summarize(access: &Access<'_>, changes: &[Change]) -> Result<Vec<String>> {
+async fn of_changes(access: &Access<'_>, changes: &[Change]) -> Result<Vec<String>> {
     let mut groups: IndexMap<(&Name, &str), Group<'_>> = IndexMap::new();
     for change in changes {
         let verb = match change.action {
@@ -66,11 +95,13 @@ async fn new_value(
     let Some(value) = shared else {
         return Ok("changes".into());
     };
-    if value.is_null() {
-        return Ok("becomes empty".into());
-    }
     let model = access.catalog().model_named(model);
     let field = model.and_then(|model| model.field(field).ok());
+    if value.is_null() {
+        // A reference also reads as empty if its record is hidden.
+        let is_sure = field.is_some_and(|field| field.target().is_none());
+        return Ok(if is_sure { "becomes empty" } else { "changes" }.into());
+    }
     if field.is_some_and(|field| *field.kind() == Kind::User)
         && let Some(Ok(id)) = value.as_str().map(str::parse::<AccountId>)
         && let Some(email) = people::emails(access, [id].into()).await?.get(&id)

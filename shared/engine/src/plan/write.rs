@@ -25,8 +25,8 @@ pub struct Proposal {
     pub approvers: BTreeSet<Approver>,
     /// What it does in plain words, for whoever previews or approves it.
     pub summary: Vec<String>,
-    /// Whether its changes are of several commands, so that each reader gets them in a few sentences too.
-    pub is_batch: bool,
+    /// How many commands it runs, or undoes.
+    pub commands: usize,
     /// What to keep if it is held, in place of the call's own arguments.
     pub held_arguments: Option<Json>,
     pub read_versions: Vec<ReadVersion>,

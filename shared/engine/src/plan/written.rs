@@ -3,6 +3,7 @@
 use aura_catalog::Risk;
 use aura_types::value::{Record, Value};
 use aura_types::{Id, ModelId, Name, Slot};
+use indexmap::IndexMap;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -12,6 +13,17 @@ pub struct Written {
     pub tested: Tested,
     /// The commands that it runs, in order. Only a batch has several, and an undo has none.
     pub calls: Vec<WrittenCall>,
+}
+
+impl Written {
+    /// The tools of its commands in the order of their first calls, each with how often it runs.
+    pub fn times_run(&self) -> IndexMap<&Name, usize> {
+        let mut times = IndexMap::new();
+        for call in &self.calls {
+            *times.entry(&call.tool).or_default() += 1;
+        }
+        times
+    }
 }
 
 /// What one command does, to the records as those before it leave them.

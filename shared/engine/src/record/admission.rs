@@ -69,10 +69,8 @@ impl Changeset<'_> {
 
     async fn require_sight(&mut self, named: &[Named]) -> Result<()> {
         self.load_named(named).await?;
-        let records = named
-            .iter()
-            .filter_map(|named| Some((named.place.0, self.current(named.place)?)));
-        let hidden = self.hidden(records.collect()).await?;
+        let places = named.iter().map(|named| named.place).collect();
+        let hidden = self.hidden_now_or_then(places).await?;
         for Named { argument, place } in named {
             if self.current(*place).is_none() || hidden.contains(place) {
                 return Err(not_found(self.access.catalog().model(place.0)?, argument));
@@ -90,9 +88,8 @@ impl Changeset<'_> {
     ) -> Result<Option<Id>> {
         let find = |changeset: &mut Self| changeset.find_match(model, wanted, &scope);
         let found = self.settle(find).await?;
-        let record = found.and_then(|id| self.current((model.id, id)));
-        let records = record.map(|record| (model.id, record));
-        if self.hidden(Vec::from_iter(records)).await?.is_empty() {
+        let places = Vec::from_iter(found.map(|id| (model.id, id)));
+        if self.hidden_now_or_then(places).await?.is_empty() {
             return Ok(found);
         }
         Err(claims::taken(model, &wanted.parts))

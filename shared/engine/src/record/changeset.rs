@@ -9,10 +9,12 @@ use super::sequence::Numbers;
 use super::upsert::Matches;
 use super::{Assumed, sight};
 use crate::access::Access;
+use crate::plan::Planned;
 use aura_store::{Item, Key, Stamp, Transaction, layout, records};
 use aura_types::value::expression::Reads;
 use aura_types::value::{Record, Value};
 use aura_types::{Id, ModelId, Result, Slot};
+use futures_util::future::try_join;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -245,6 +247,24 @@ impl<'a> Changeset<'a> {
     /// Those of `records` that a row rule hides from the caller, with the edits so far.
     pub async fn hidden(&self, records: Vec<(ModelId, &Record)>) -> Result<BTreeSet<Place>> {
         sight::hidden(self.access, &self.edits.planned, records).await
+    }
+
+    /// Those of `places` whose records are hidden from the caller as they are stored, or with the edits so far.
+    ///
+    /// So an edit that grants sight, which may yet need a person's approval, shows nothing until it is committed.
+    pub(super) async fn hidden_now_or_then(&self, places: Vec<Place>) -> Result<BTreeSet<Place>> {
+        let mut stored = Vec::new();
+        let mut planned = Vec::new();
+        for place in places {
+            stored.extend(self.before(place).map(|record| (place.0, record)));
+            if !self.edits.causes.is_empty() {
+                planned.extend(self.current(place).map(|record| (place.0, record)));
+            }
+        }
+        let now = sight::hidden(self.access, Planned::NOTHING, stored);
+        let (mut hidden, later) = try_join(now, self.hidden(planned)).await?;
+        hidden.extend(later);
+        Ok(hidden)
     }
 
     /// Forgets conditions that were tested only to allow the call, so that it does not go on to rely on them.

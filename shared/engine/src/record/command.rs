@@ -41,15 +41,14 @@ impl Changeset<'_> {
         aim: Aim<'_>,
         scope: Scope<'_>,
     ) -> Result<Executed, Refusal> {
-        let executed = self.execute(aim, scope)?;
+        let executed = self.execute(aim, scope);
+        self.numbers.may_have_refused = executed.is_err() && aim.command.reads_its_numbers();
+        let executed = executed?;
         let own = (aim.command.model, executed.found.id());
         if aim.command.verb == Verb::Delete {
             self.delete_cascading(own)?;
         }
-        if let Some(cause) = self.edits.causes.get_mut(&own) {
-            cause.item = None;
-            cause.is_own = true;
-        }
+        self.mark_own(own);
         Ok(executed)
     }
 

@@ -88,7 +88,7 @@ struct Listing {
 }
 
 /// One read through records of a model.
-struct Pass<'p> {
+struct Sweep<'p> {
     model: &'p Model,
     /// A child is kept if it meets one of these. With none, all are kept.
     wanted: Option<&'p [Where]>,
@@ -214,43 +214,43 @@ impl Changeset<'_> {
         rest: Option<&mut Range>,
         wanted: Option<&[Where]>,
     ) -> Result<()> {
-        let mut pass = Pass {
+        let mut sweep = Sweep {
             model: self.access.catalog().model(model)?,
             wanted,
             count: 0,
             known: Vec::new(),
             needed: None,
         };
-        self.load_in_pieces(&mut pass, Vec::from_iter(ids)).await?;
+        self.load_in_pieces(&mut sweep, Vec::from_iter(ids)).await?;
         if let Some(rest) = rest {
             while !rest.is_empty() {
                 let ids = self.list_ids(rest, PAGE_ENTRIES, 0).await?;
-                self.load_in_pieces(&mut pass, ids).await?;
+                self.load_in_pieces(&mut sweep, ids).await?;
             }
         }
-        self.load_children(model, pass.known).await
+        self.load_children(model, sweep.known).await
     }
 
-    /// Reads those of `ids` that have not been read whole yet, and keeps the ones that the pass wants.
-    async fn load_in_pieces(&mut self, pass: &mut Pass<'_>, ids: Vec<Id>) -> Result<()> {
+    /// Reads those of `ids` that have not been read whole yet, and keeps the ones that the sweep wants.
+    async fn load_in_pieces(&mut self, sweep: &mut Sweep<'_>, ids: Vec<Id>) -> Result<()> {
         let reader = self.access.reader();
-        let model = pass.model.id;
+        let model = sweep.model.id;
         let partition = layout::records(self.access.tenant(), model);
         let (known, unread): (Vec<_>, Vec<_>) = ids
             .into_iter()
             .partition(|id| self.stored.contains_key(&(model, *id)));
-        pass.known.extend(known);
+        sweep.known.extend(known);
         let mut ids = unread.into_iter();
         while ids.len() > 0 {
             let piece: Vec<_> = ids.by_ref().take(reader.piece_len(&partition)).collect();
             let items = reader.piece(&partition, piece.clone()).await?;
             for (id, item) in piece.into_iter().zip(items) {
                 match item {
-                    Some(item) => self.keep_if_wanted(pass, StoredRecord::decode(&item)?),
+                    Some(item) => self.keep_if_wanted(sweep, StoredRecord::decode(&item)?),
                     None => self.keep_stored((model, id), None),
                 }
             }
-            self.check_kept(pass)?;
+            self.check_kept(sweep)?;
             // A local store never waits, so many children would otherwise starve other calls.
             tokio::task::coop::consume_budget().await;
         }
@@ -258,30 +258,30 @@ impl Changeset<'_> {
     }
 
     /// Of a large record it keeps only what expressions need.
-    fn keep_if_wanted(&mut self, pass: &mut Pass<'_>, stored: StoredRecord) {
-        if let Some(wanted) = pass.wanted {
+    fn keep_if_wanted(&mut self, sweep: &mut Sweep<'_>, stored: StoredRecord) {
+        if let Some(wanted) = sweep.wanted {
             let is_met = |conditions: &Where| meets(&stored.record, conditions, self.access.zone());
             if !wanted.iter().any(is_met) {
                 return;
             }
-            pass.count += 1;
+            sweep.count += 1;
         }
-        let place = (pass.model.id, stored.record.id());
+        let place = (sweep.model.id, stored.record.id());
         if stored.record.all_text_bytes() <= WHOLE_BYTES {
             self.keep_stored(place, Some(stored));
             return;
         }
         let mut record = stored.record;
-        let needed = pass
+        let needed = sweep
             .needed
-            .get_or_insert_with(|| read_by_expressions(self.access.catalog(), pass.model));
+            .get_or_insert_with(|| read_by_expressions(self.access.catalog(), sweep.model));
         record.keep_texts(|slot| needed.contains(&slot));
         self.keep_abridged(place, record);
     }
 
-    fn check_kept(&self, pass: &Pass<'_>) -> Result<()> {
-        let model = &pass.model.code;
-        let problem = if pass.count > limits::COUNTED_RECORDS {
+    fn check_kept(&self, sweep: &Sweep<'_>) -> Result<()> {
+        let model = &sweep.model.code;
+        let problem = if sweep.count > limits::COUNTED_RECORDS {
             format!(
                 "count more than {} {model} records",
                 limits::COUNTED_RECORDS

@@ -32,11 +32,15 @@ impl Changeset<'_> {
         scope: Scope<'_>,
     ) -> Result<Vec<Value>, Refusal> {
         let mut skipped = Vec::new();
+        let list = effect
+            .each
+            .as_ref()
+            .map(|list| running.command.resolved(list));
         for (position, item) in self.items(running, effect, scope)?.iter().enumerate() {
             if let Some(Expression::Path {
                 root: Root::Input(list),
                 ..
-            }) = &effect.each
+            }) = list
             {
                 self.cause.item = Some((list.clone(), position));
             }
@@ -46,7 +50,7 @@ impl Changeset<'_> {
                     skipped.push(item.clone());
                     Ok(())
                 }
-                Err(refusal) => Err(self.at_item(refusal, effect, item)?),
+                Err(refusal) => Err(self.at_item(refusal, list, item)?),
             };
             self.cause.item = None;
             self.unless_guessing(outcome)?;
@@ -81,9 +85,14 @@ impl Changeset<'_> {
         Ok(items)
     }
 
-    fn at_item(&self, mut refusal: Refusal, effect: &Effect, item: &Value) -> Result<Refusal> {
+    fn at_item(
+        &self,
+        mut refusal: Refusal,
+        list: Option<&Expression>,
+        item: &Value,
+    ) -> Result<Refusal> {
         refusal.error = self.cause.name_item(refusal.error);
-        if let (Some(Expression::Referrers(list)), Some(id)) = (&effect.each, item.id()) {
+        if let (Some(Expression::Referrers(list)), Some(id)) = (list, item.id()) {
             let model = self.access.catalog().model(list.model)?;
             return Ok(refusal.at_record(&model.code, (model.id, id)));
         }

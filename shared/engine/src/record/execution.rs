@@ -2,9 +2,12 @@
 
 use super::changeset::{Changeset, Place};
 use super::command::{Aim, Executed};
+use super::passes::give_way;
 use crate::access::{Access, Invocation};
 use crate::lease;
-use crate::plan::{Approver, Done, Outcome, Proposal, ReadVersion, Write, WrittenCall};
+use crate::plan::{
+    Approver, Done, Outcome, Proposal, ReadVersion, Write, WrittenCall, WrittenRecord,
+};
 use aura_catalog::{Command, Risk, Verb};
 use aura_types::value::Value;
 use aura_types::value::expression::Scope;
@@ -86,10 +89,38 @@ impl<'a> Execution<'a> {
                 Ok(result) => done.push(result),
                 Err(refusal) => return Err(self.changeset.cause.name_call(refusal)),
             }
-            // A local store never waits, so many calls would otherwise starve other callers.
-            tokio::task::coop::consume_budget().await;
+            if invocations.len() > 1 {
+                give_way().await;
+            }
         }
+        self.refuse_lost_numbers()?;
         Ok(done)
+    }
+
+    /// A record that is made and deleted in one call leaves no trace, so its gapless number would be a gap.
+    fn refuse_lost_numbers(&self) -> Result<()> {
+        for record in self.calls.iter().flat_map(|call| &call.records) {
+            let place = (record.model, record.id);
+            let (Some(made), None, None) = (
+                &record.after,
+                self.changeset.before(place),
+                self.changeset.current(place),
+            ) else {
+                continue;
+            };
+            let mut sequences = self
+                .commands
+                .values()
+                .flat_map(|command| command.sequences());
+            if sequences.any(|((model, slot), sequence)| {
+                sequence.is_gapless && model == place.0 && !made.get(slot).is_empty()
+            }) {
+                return Err(Code::Conflict.because(
+                    "The batch would delete a record that it has just given a gapless number, and so skip that number.",
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Reads what all the calls need side by side, so that each then finds it at hand.
@@ -105,18 +136,13 @@ impl<'a> Execution<'a> {
         named.retain(|named| !stand_ins.contains(&named.place.1));
         self.changeset.load_named(&named).await?;
         let scope = self.changeset.access.scope();
-        let guess_all = |changeset: &mut Changeset<'_>| {
-            let mut ids = BTreeMap::new();
-            for invocation in invocations {
+        let guess =
+            |changeset: &mut Changeset<'_>, ids: &mut BTreeMap<Id, Id>, call: &Invocation<'_>| {
                 // What is refused here is refused again when its turn comes.
-                let record = changeset.guess(&invocation.with_ids(&ids), scope);
-                ids.extend(invocation.stand_in.zip(record));
-                if changeset.check_count().is_err() {
-                    break;
-                }
-            }
-        };
-        self.changeset.read_ahead(guess_all).await?;
+                let record = changeset.guess(&call.with_ids(ids), scope);
+                ids.extend(call.stand_in.zip(record));
+            };
+        self.changeset.read_ahead(invocations, guess).await?;
         let stored = self.changeset.stored_records();
         let pinned = stored.filter(|(place, _)| self.changeset.is_pinned(*place));
         let records = pinned.map(|((model, _), record)| (model, record)).collect();
@@ -145,40 +171,51 @@ impl<'a> Execution<'a> {
         let records = self.changeset.written_since_begin();
         self.changeset.keep();
         self.changeset.check_count()?;
-        if invocation.label.is_some() {
-            self.changeset.check_fields_of_call(&records).await?;
-        }
+        let places = records.iter().map(|record| (record.model, record.id));
+        self.changeset.check_fields(places.collect()).await?;
 
-        let Executed {
-            found,
-            conditions,
-            approver,
-        } = executed;
-        let own = (command.model, found.id());
-        let risk = conditions.risk.max(invocation.tool.risk);
-        self.risk = self.risk.max(risk);
-        self.approvers.insert(approver);
-        self.skipped.push(conditions.skipped);
-        self.commands.insert(&invocation.tool.code, command);
-        self.ids.extend(invocation.stand_in.map(|id| (id, own.1)));
-        if command.acts_on_whole_record(!invocation.tool.inputs.is_empty()) {
-            self.whole.insert(own);
-        }
-        self.add_call(WrittenCall {
-            tool: invocation.tool.code.clone(),
-            arguments: invocation.arguments.clone(),
-            given: invocation.given_fields(),
-            risk,
-            records,
-        })?;
+        let own = (command.model, executed.found.id());
+        let record = self
+            .changeset
+            .current(own)
+            .unwrap_or(&executed.found)
+            .clone();
+        self.note_call(invocation, executed, records)?;
         let mut created = None;
         if matches!(command.verb, Verb::Upsert(_)) {
             created = Some(aim.target.is_none());
         }
         Ok(Done {
             model: command.model,
-            record: self.changeset.current(own).cloned().unwrap_or(found),
+            record,
             created,
+        })
+    }
+
+    /// Keeps what an approval, the trail and an undo need of a call that has run.
+    fn note_call(
+        &mut self,
+        invocation: &Invocation<'a>,
+        executed: Executed,
+        records: Vec<WrittenRecord>,
+    ) -> Result<()> {
+        let Invocation { tool, command, .. } = *invocation;
+        let own = (command.model, executed.found.id());
+        let risk = executed.conditions.risk.max(tool.risk);
+        self.risk = self.risk.max(risk);
+        self.approvers.insert(executed.approver);
+        self.skipped.push(executed.conditions.skipped);
+        self.commands.insert(&tool.code, command);
+        self.ids.extend(invocation.stand_in.map(|id| (id, own.1)));
+        if command.acts_on_whole_record(!tool.inputs.is_empty()) {
+            self.whole.insert(own);
+        }
+        self.add_call(WrittenCall {
+            tool: tool.code.clone(),
+            arguments: invocation.arguments.clone(),
+            given: invocation.given_fields(),
+            risk,
+            records,
         })
     }
 
@@ -209,9 +246,10 @@ impl<'a> Execution<'a> {
             read_versions = self.approval_depends_on()?;
         }
         let models = self.commands.values().map(|command| command.model);
-        let mut proposal = self.changeset.propose(models.collect()).await?;
-        proposal.written.calls = self.calls;
+        let commands = self.calls.len();
+        let proposal = self.changeset.propose(models.collect(), self.calls).await?;
         Ok(Proposal {
+            commands,
             risk: self.risk,
             read_versions,
             approvers: self.approvers,

@@ -2,34 +2,28 @@
 
 use super::cause::Cause;
 use super::changeset::{Changeset, Place};
-use crate::plan::WrittenRecord;
 use aura_catalog::Model;
 use aura_types::value::Record;
 use aura_types::{Code, Error, Fault, Result};
 
 impl Changeset<'_> {
-    /// Tests each edited record as it ends up.
-    pub(super) async fn check_fields(&self) -> Result<()> {
-        for (position, (place, cause)) in self.edits.causes.iter().enumerate() {
-            if let Some(error) = self
-                .broken_rule(*place, cause.is_own || position == 0)
-                .await?
-            {
-                return Err(cause.blame(error));
+    /// Refuses the first of these records that breaks a rule as it now stands.
+    pub(super) async fn check_fields(&self, places: Vec<Place>) -> Result<()> {
+        for place in places {
+            let cause = self.cause_of(place);
+            if let Some(error) = self.broken_rule(place, cause.is_own).await? {
+                return Err(cause.name_item(error));
             }
         }
         Ok(())
     }
 
-    /// A call of a batch must leave its records as sound as it would alone.
-    pub(super) async fn check_fields_of_call(&self, records: &[WrittenRecord]) -> Result<()> {
-        for (position, record) in records.iter().enumerate() {
-            let place = (record.model, record.id);
-            if let Some(error) = self.broken_rule(place, position == 0).await? {
-                return Err(self.cause_of(place).name_item(error));
-            }
+    /// Takes a record as that of a command itself, and not of one of its effects.
+    pub fn mark_own(&mut self, place: Place) {
+        if let Some(cause) = self.edits.causes.get_mut(&place) {
+            cause.item = None;
+            cause.is_own = true;
         }
-        Ok(())
     }
 
     pub(super) fn cause_of(&self, place: Place) -> Cause {
@@ -51,9 +45,9 @@ impl Changeset<'_> {
             return Ok(Some(error));
         }
         let mut id = String::new();
-        if let Some(before) = self.before(place)
+        if self.before(place).is_some()
             && self.access.caller().holds(&model.read_permission)
-            && Box::pin(self.hidden(vec![(model.id, before)]))
+            && Box::pin(self.hidden_now_or_then(vec![place]))
                 .await?
                 .is_empty()
         {

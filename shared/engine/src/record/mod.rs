@@ -40,6 +40,7 @@ pub use changeset::{Changeset, Place};
 pub use command::{Aim, Conditions};
 pub use execution::{run, run_all};
 pub(crate) use join::Joiner;
+pub use passes::give_way;
 pub use screened::ScreenedRecord;
 pub(crate) use titles::{Columns, add_titles};
 pub use trial::Trial;

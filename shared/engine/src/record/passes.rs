@@ -89,9 +89,9 @@ impl Changeset<'_> {
         let outcome = loop {
             self.begin();
             let outcome = pass(self);
-            // A lease is a write, so a call that is refused takes none.
+            // A lease is a write, so a call that is refused whatever its numbers are takes none.
             let mut unleased = Vec::new();
-            if outcome.is_ok() && !self.is_guessing() {
+            if (outcome.is_ok() || self.numbers.may_have_refused) && !self.is_guessing() {
                 unleased = self.numbers.unleased();
             }
             if !self.is_guessing() && unleased.is_empty() {
@@ -109,11 +109,23 @@ impl Changeset<'_> {
         outcome
     }
 
-    /// Reads all that `pass` needs, and keeps none of its edits. It must come before anything else is worked out.
-    pub async fn read_ahead(&mut self, pass: impl Fn(&mut Self)) -> Result<()> {
+    /// Reads all that a pass over `steps` needs, and keeps none of its edits. It must come before anything else is
+    /// worked out. Each pass has a state `S` of its own.
+    pub async fn read_ahead<T, S: Default>(
+        &mut self,
+        steps: &[T],
+        guess: impl Fn(&mut Self, &mut S, &T),
+    ) -> Result<()> {
         loop {
             self.begin();
-            pass(self);
+            let mut state = S::default();
+            for step in steps {
+                guess(self, &mut state, step);
+                if self.check_count().is_err() {
+                    break;
+                }
+                give_way().await;
+            }
             self.forget_pass();
             if !self.is_guessing() {
                 return Ok(());
@@ -179,7 +191,6 @@ impl Changeset<'_> {
 
     /// Single items come first, since the lists that were asked for may have followed from taking those as empty.
     async fn load_wanted(&mut self) -> Result<()> {
-        // A local store never waits, so a call of many passes would otherwise outlive its deadline.
         tokio::task::coop::consume_budget().await;
         let wanted = mem::take(self.wanted.get_mut());
         if !wanted.has_items() {
@@ -201,4 +212,9 @@ impl Changeset<'_> {
         }
         Ok(())
     }
+}
+
+/// A local store never waits, so a call of many steps would otherwise starve other callers and outlive its deadline.
+pub async fn give_way() {
+    tokio::task::yield_now().await;
 }

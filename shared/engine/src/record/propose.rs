@@ -1,14 +1,15 @@
 //! Turns the edits of a changeset into a proposal in which every field rule and reference holds.
 
-use super::changeset::{Changeset, Place};
+use super::changeset::{Changeset, Place, Purpose};
+use super::outdated;
 use super::write::{Edit, Writer};
-use super::{outdated, sight};
-use crate::plan::{Effects, Planned, Proposal, Tested, Written, WrittenRecord};
+use crate::plan::{Effects, Proposal, Tested, Written, WrittenCall, WrittenRecord};
 use crate::trail::Change;
 use aura_store::{Expect, Stamp, Witness, layout};
+use aura_types::value::Record;
 use aura_types::{ModelId, Result};
-use futures_util::future::{try_join, try_join_all};
-use std::collections::BTreeSet;
+use futures_util::future::try_join_all;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 /// Edits, with what the trail says of each.
@@ -19,11 +20,19 @@ struct Described<'a> {
 
 impl<'a> Changeset<'a> {
     /// `commanded` has the models of the commands that it runs, or undoes.
-    pub async fn propose(mut self, commanded: BTreeSet<ModelId>) -> Result<Proposal> {
+    pub async fn propose(
+        mut self,
+        commanded: BTreeSet<ModelId>,
+        calls: Vec<WrittenCall>,
+    ) -> Result<Proposal> {
         let bytes = self.check_size()?;
         self.access.reader().reserve(bytes).await?;
-        self.check_fields().await?;
-        let Described { edits, changes } = self.describe_edits().await?;
+        // Each command has had its own records checked.
+        if self.purpose == Purpose::Undo {
+            self.check_fields(self.edits.causes.keys().copied().collect())
+                .await?;
+        }
+        let Described { edits, changes } = self.describe_edits(&calls).await?;
         let writer = Writer {
             instance: self.access.instance(),
             tenant: self.access.tenant(),
@@ -63,7 +72,7 @@ impl<'a> Changeset<'a> {
             written: Written {
                 records,
                 tested,
-                calls: Vec::new(),
+                calls,
             },
             ..effects.into()
         })
@@ -93,11 +102,14 @@ impl<'a> Changeset<'a> {
         Err(self.access.reader().went_stale())
     }
 
-    async fn describe_edits(&self) -> Result<Described<'a>> {
+    async fn describe_edits(&self, calls: &[WrittenCall]) -> Result<Described<'a>> {
         let access = self.access;
         let mut edits = Vec::new();
         let mut changes = Vec::new();
-        let hidden = self.hidden_edits().await?;
+        let hidden = self
+            .hidden_now_or_then(self.edits.causes.keys().copied().collect())
+            .await?;
+        let passing = passing_states(calls);
         for (place, _, after) in self.edits() {
             let model = access.catalog().model(place.0)?;
             let before = self
@@ -106,30 +118,20 @@ impl<'a> Changeset<'a> {
             let mut edit = Edit::new(model, place.1, before, after.cloned());
             edit.cause = self.cause_of(place);
             let is_visible = !hidden.contains(&place);
-            changes.push(Change::of_record(model, edit.old(), after, is_visible));
+            let between = passing.get(&place).map_or(&[][..], Vec::as_slice);
+            changes.push(Change::of_record(
+                model,
+                edit.old(),
+                between,
+                after,
+                is_visible,
+            ));
             if let Some(record) = &mut edit.after {
                 record.last_call = access.id();
             }
             edits.push(edit);
         }
         Ok(Described { edits, changes })
-    }
-
-    /// The edited records that a row rule hides from the caller now, or will once all the edits are written.
-    async fn hidden_edits(&self) -> Result<BTreeSet<Place>> {
-        let mut old = Vec::new();
-        let mut new = Vec::new();
-        for ((model, _), before, after) in self.edits() {
-            old.extend(before.map(|record| (model, record)));
-            new.extend(after.map(|record| (model, record)));
-        }
-        let (mut hidden, hidden_later) = try_join(
-            sight::hidden(self.access, Planned::NOTHING, old),
-            self.hidden(new),
-        )
-        .await?;
-        hidden.extend(hidden_later);
-        Ok(hidden)
     }
 
     /// What the call's conditions have read.
@@ -196,4 +198,19 @@ impl<'a> Changeset<'a> {
         }
         records
     }
+}
+
+/// The states that one call of a batch leaves a record in, and a later one replaces.
+fn passing_states(calls: &[WrittenCall]) -> BTreeMap<Place, Vec<&Record>> {
+    let mut states: BTreeMap<Place, Vec<&Record>> = BTreeMap::new();
+    if calls.len() < 2 {
+        return states;
+    }
+    for record in calls.iter().flat_map(|call| &call.records) {
+        states
+            .entry((record.model, record.id))
+            .and_modify(|earlier| earlier.extend(&record.before))
+            .or_default();
+    }
+    states
 }

@@ -1,7 +1,7 @@
 //! A refusal by a command's rules, with the values behind it. A command reads on its own authority, so each of those
 //! is shown only if its caller could have read it.
 
-use super::changeset::Changeset;
+use super::changeset::{Changeset, Place};
 use aura_catalog::{Command, Compared, FieldId, Precondition};
 use aura_types::value::expression::Scope;
 use aura_types::value::{Kind, Value};
@@ -125,12 +125,19 @@ impl Changeset<'_> {
                 models.insert(model.id);
             }
         }
-        let mut records = Vec::new();
+        let mut places = Vec::new();
         for model in models {
-            let read = evidence.records.iter();
-            let read = read.filter_map(|id| self.as_read((model, *id)));
-            records.extend(read.map(|record| (model, record)));
+            places.extend(evidence.records.iter().map(|id| (model, *id)));
         }
-        Ok(self.hidden(records).await?.is_empty())
+        // A row rule cannot be tested on a record that was read in part, or that was made and is gone again.
+        let is_unknown = |place: &Place| {
+            let is_whole = self.before(*place).or(self.current(*place)).is_some();
+            !is_whole
+                && (self.abridged.contains_key(place) || self.edits.causes.contains_key(place))
+        };
+        if places.iter().any(is_unknown) {
+            return Ok(false);
+        }
+        Ok(self.hidden_now_or_then(places).await?.is_empty())
     }
 }

@@ -8,8 +8,9 @@ use aura_catalog::sequence::{self, Sequence};
 use aura_catalog::{Field, Model};
 use aura_store::codec::Stored;
 use aura_store::{Expect, Item, Key, Stamp, Transaction, layout};
-use aura_types::value::Value;
+use aura_types::value::{Period, Value};
 use aura_types::{Error, Result};
+use jiff::civil::Date;
 use std::collections::BTreeMap;
 
 /// It stands for a number that has yet to be read or leased.
@@ -24,16 +25,21 @@ pub(super) struct Take {
     source: Source,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 enum Source {
     Lease,
-    /// The call's own commit counts on, within this period if the sequence restarts.
-    Commit(Option<String>),
+    /// The call's own commit counts on.
+    Commit {
+        restart: Option<Period>,
+        today: Date,
+    },
 }
 
 #[derive(Default)]
 pub(super) struct Numbers {
     pub taken: Taken,
+    /// Whether a refusal may be for a number that was not known yet.
+    pub may_have_refused: bool,
     leased: BTreeMap<Key, Vec<Number>>,
     /// As the store had them.
     counters: BTreeMap<Key, (Counter, Option<Stamp>)>,
@@ -73,10 +79,10 @@ impl Numbers {
     /// Moves the counters on. Of two calls that take the same number, only one can then commit.
     pub fn write(&mut self, transaction: &mut Transaction) -> Result<()> {
         for (key, take) in &self.taken {
-            if let Source::Commit(period) = &take.source
+            if let Source::Commit { restart, today } = take.source
                 && let Some((counter, stamp)) = self.counters.get_mut(key)
             {
-                counter.advance(period.as_deref(), take.count);
+                counter.advance(restart, today, take.count);
                 transaction.put(key.clone(), Expect::unchanged(*stamp), counter)?;
             }
         }
@@ -93,14 +99,14 @@ impl Numbers {
         let take = self.taken.entry(key.clone());
         let take = take.or_insert(Take { count: 0, source });
         take.count += 1;
-        match &take.source {
+        match take.source {
             Source::Lease => {
                 let position = usize::try_from(take.count - 1).ok()?;
                 Some(self.leased.get(key)?.get(position)?.value())
             }
-            Source::Commit(period) => {
+            Source::Commit { restart, today } => {
                 let (counter, _) = self.counters.get(key)?;
-                Some(counter.last(period.as_deref()) + take.count)
+                Some(counter.last(restart, today) + take.count)
             }
         }
     }
@@ -118,7 +124,8 @@ impl Changeset<'_> {
         let today = access.zone().to_datetime(access.now()).date();
         let mut source = Source::Lease;
         if sequence.is_counted_in_commit() {
-            source = Source::Commit(sequence.restart.map(|period| period.name(today)));
+            let restart = sequence.restart;
+            source = Source::Commit { restart, today };
             if !self.numbers.counters.contains_key(&key) {
                 self.wanted.get_mut().counters.insert(key.clone());
             }

@@ -50,7 +50,22 @@ pub enum Verb {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub from: Json,
+    /// The values that the calls of a batch gave it on the way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub between: Vec<Json>,
     pub to: Json,
+}
+
+impl Difference {
+    pub fn values(&self) -> impl Iterator<Item = &Json> {
+        [&self.from, &self.to].into_iter().chain(&self.between)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
+        [&mut self.from, &mut self.to]
+            .into_iter()
+            .chain(&mut self.between)
+    }
 }
 
 impl Verb {
@@ -67,6 +82,7 @@ impl Change {
     pub fn of_record(
         model: &Model,
         before: Option<&Record>,
+        between: &[&Record],
         after: Option<&Record>,
         seen: bool,
     ) -> Self {
@@ -82,12 +98,20 @@ impl Change {
                     value.shown(field.kind()).json()
                 }
             };
-            if from != to {
+            let mut passed: Vec<_> = between
+                .iter()
+                .map(|record| record.get(field.slot))
+                .collect();
+            passed.dedup();
+            passed.pop_if(|last| *last == to);
+            let passed = passed.strip_prefix(&[from]).unwrap_or(&passed);
+            if from != to || !passed.is_empty() {
                 slots.insert(field.code(), field.slot);
                 fields.insert(
                     field.param.code.clone(),
                     Difference {
                         from: shown(from),
+                        between: passed.iter().copied().map(shown).collect(),
                         to: shown(to),
                     },
                 );
@@ -136,7 +160,14 @@ impl Change {
             let from = member(before, name);
             let to = member(after, name);
             if from != to && !matches!(name.as_str(), "id" | "created_at") {
-                fields.insert(name.into(), Difference { from, to });
+                fields.insert(
+                    name.into(),
+                    Difference {
+                        from,
+                        between: Vec::new(),
+                        to,
+                    },
+                );
             }
         }
         Self {
@@ -191,9 +222,7 @@ impl Change {
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
-        self.fields
-            .values_mut()
-            .flat_map(|Difference { from, to }| [from, to])
+        self.fields.values_mut().flat_map(Difference::values_mut)
     }
 }
 

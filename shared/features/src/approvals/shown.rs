@@ -3,7 +3,7 @@
 use super::stored::{Approval, ApprovalStatus};
 use aura_catalog::Risk;
 use aura_engine::access::Access;
-use aura_engine::history::{Portion, screen, summarize};
+use aura_engine::history::{Portion, Screened, screen, summarize};
 use aura_engine::plan::{Proposal, Write};
 use aura_engine::trail::{self, Change, Excerpt, LeftOut, Mention, Row};
 use aura_types::value::Json;
@@ -62,10 +62,12 @@ impl ShownApproval {
             ));
         };
         let proposal = write.proposal;
-        let (changes, refusal) = planned_changes(access, approval, &proposal).await?;
+        let (Screened { changes, is_whole }, refusal) =
+            planned_changes(access, approval, &proposal).await?;
         let mut summary = proposal.summary;
-        if proposal.is_batch {
-            summary.extend(summarize(access, &changes).await?);
+        if proposal.commands > 1 {
+            let knows_all = is_whole || approval.is_from(access.caller());
+            summary.extend(summarize(access, &proposal.written, &changes, knows_all).await?);
         }
         request.changes.clear();
         let excerpt = Excerpt::of(changes.into_iter().skip(skipped))?;
@@ -120,12 +122,12 @@ async fn planned_changes(
     access: &Access<'_>,
     approval: &Approval,
     proposal: &Proposal,
-) -> Result<(Vec<Change>, Option<Error>)> {
+) -> Result<(Screened, Option<Error>)> {
     let mut screened = approval.screen(access, proposal).await?;
     let sight = approval.require_sight(access, proposal, &screened);
     let refusal = approval.require_standing(access).and(sight).err();
     if refusal.is_none() {
         screened.reveal_sensitive(access.catalog(), &proposal.written)?;
     }
-    Ok((screened.changes, refusal))
+    Ok((screened, refusal))
 }

@@ -30,6 +30,14 @@ impl ForEach {
         expected: Option<usize>,
     ) -> Result<Vec<Target>> {
         let parts = self.query_parts();
+        // An empty keyword more likely comes of a missing value than of a wish for every record.
+        let is_blank = |words: &String| words.trim().is_empty();
+        let has_no_condition = self.conditions.as_ref().is_none_or(Vec::is_empty);
+        if self.keyword.as_ref().is_some_and(is_blank) && has_no_condition && self.ids.is_none() {
+            return Err(Error::invalid(
+                "`for_each.keyword` is blank. To run on every record, leave it out.",
+            ));
+        }
         let targets = match &self.ids {
             Some(ids) if parts.is_empty() => given(ids)?,
             Some(ids) if !ids.is_empty() => {
@@ -58,7 +66,11 @@ impl ForEach {
             let conditions = Value::List(conditions.iter().map(as_value).collect());
             parts.push((Added::Where.name().into(), conditions));
         }
-        if let Some(words) = self.keyword.as_deref().filter(|words| !words.is_empty()) {
+        if let Some(words) = self
+            .keyword
+            .as_deref()
+            .filter(|words| !words.trim().is_empty())
+        {
             parts.push((Added::Keyword.name().into(), Value::Text(words.into())));
         }
         parts

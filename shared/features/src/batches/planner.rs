@@ -7,6 +7,7 @@ use aura_catalog::{Added, Disclosure, Risk, Traits};
 use aura_engine::access::Access;
 use aura_engine::builtin::{BuiltinTool, Locate, Planned};
 use aura_engine::call::batch;
+use aura_engine::history::commands_run;
 use aura_engine::plan::{Outcome, Plan, Proposal, Write};
 use aura_engine::record;
 use aura_types::value::Json;
@@ -46,16 +47,17 @@ impl BuiltinTool for ExecuteBatch {
         }
         let (done, proposal) = record::run_all(access, &invocations).await?;
 
-        let commands = results::commands_run(&proposal.written);
+        let mut summary = "No record matches, so nothing changed.".to_owned();
+        if !invocations.is_empty() {
+            summary = format!("Ran {}.", commands_run(&proposal.written, true));
+        }
         let results = results::of(&counts, done, &proposal.written);
-        let outcome = Outcome::batch(format!("Ran {commands}."), results);
+        let outcome = Outcome::batch(summary, results);
         let mut held_arguments = None;
         if access.catalog().settings.holds(proposal.risk) {
             held_arguments = Some(json!({ batch::CALLS: fixed }));
         }
         let proposal = Proposal {
-            summary: vec![format!("Runs {commands}.")],
-            is_batch: true,
             held_arguments,
             ..proposal
         };

@@ -86,7 +86,7 @@ impl RecentWrites {
 
 /// Counts a write against the caller's token in that write's own commit, so that racing calls cannot pass the limit.
 ///
-/// A batch counts as its `writes`, which are the commands that it runs.
+/// A batch counts as its `writes`, which are the commands that it runs. So does its undo.
 pub async fn count_writes(
     access: &Access<'_>,
     writes: u64,

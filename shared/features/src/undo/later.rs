@@ -18,7 +18,7 @@ use super::rules;
 use aura_catalog::{Action, Derivation};
 use aura_engine::access::Access;
 use aura_engine::plan::ReadVersion;
-use aura_engine::record::{Aim, Changeset, Conditions, Trial};
+use aura_engine::record::{Aim, Changeset, Conditions, Trial, give_way};
 use aura_engine::trail::{Mention, Row};
 use aura_store::blob::Blob;
 use aura_store::codec::Stored;
@@ -351,6 +351,7 @@ async fn try_again(
         }
         tried.push(try_part(trial, part).await?);
         trial.roll_back();
+        give_way().await;
     }
     trial.roll_back();
     Ok(tried)

@@ -10,7 +10,7 @@ use super::step::{Kind, Step};
 use aura_catalog::Risk;
 use aura_engine::access::Access;
 use aura_engine::plan::Proposal;
-use aura_engine::record::{Changeset, Place, View};
+use aura_engine::record::{Changeset, Place, View, give_way};
 use aura_engine::trail::Row;
 use aura_store::{Expect, layout};
 use aura_types::value::{Record, Value};
@@ -60,6 +60,8 @@ pub async fn undo(
         part.reverse(&mut changeset)?;
         reversals.push(changeset.written_since_begin());
         changeset.keep();
+        changeset.mark_own(part.first_step()?.place());
+        give_way().await;
     }
     let later = later::check(&mut changeset, &row, &journal, &exposure, previews).await?;
     verdict.doubts.extend(later.doubt());
@@ -81,8 +83,8 @@ pub async fn undo(
         summary: verdict.doubts.into_iter().collect(),
         later_calls: later.doubtful,
         undid: Some(call),
-        is_batch: journal.parts.len() > 1,
-        ..changeset.propose(journal.models()).await?
+        commands: journal.parts.len(),
+        ..changeset.propose(journal.models(), Vec::new()).await?
     };
     previews.screen(&mut proposal);
     if !is_marked {
@@ -108,13 +110,12 @@ pub async fn undo(
 
 /// Reads what the rules of all the parts need side by side.
 async fn read_ahead(changeset: &mut Changeset<'_>, journal: &Journal) -> Result<()> {
-    let want_all = |changeset: &mut Changeset<'_>| {
-        for part in journal.parts.iter().rev() {
-            // A part that cannot be taken back is refused when its turn comes.
-            _ = rules::want(changeset, part);
-        }
+    let want = |changeset: &mut Changeset<'_>, (): &mut (), part: &&Part| {
+        // A part that cannot be taken back is refused when its turn comes.
+        _ = rules::want(changeset, part);
     };
-    changeset.read_ahead(want_all).await?;
+    let last_first: Vec<_> = journal.parts.iter().rev().collect();
+    changeset.read_ahead(&last_first, want).await?;
     changeset
         .hidden(records_of(changeset, journal.steps())?)
         .await?;

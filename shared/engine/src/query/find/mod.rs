@@ -8,7 +8,7 @@
 //!
 //! Whichever way a record comes, the *matcher* screens it and tests every condition, so an index may list too much.
 //!
-//! A compound row rule is a selection too (`rule.rs`). Its candidates are the caller's own records, and `rule_test.rs`
+//! A compound row rule is a selection too (`rule.rs`). Its candidates are the caller's own records, and `rule_verdicts.rs`
 //! tests records against it.
 
 mod candidates;
@@ -19,12 +19,12 @@ mod matcher;
 mod pace;
 mod race;
 mod rule;
-mod rule_test;
+mod rule_verdicts;
 mod sieve;
 mod sink;
 mod sweep;
 
 pub use pace::Pace;
 pub use race::matches;
-pub use rule_test::RulesAsQueries;
+pub use rule_verdicts::RulesAsQueries;
 pub use sink::{First, Piece, Sink};
