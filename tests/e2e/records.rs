@@ -362,7 +362,7 @@ async fn a_command_tests_its_preconditions(backend: Backend) {
     let private = draw_from(&app, json!({ "bench": bench })).await;
     assert_eq!(
         private.error("precondition_failed"),
-        "This needs `bench.public` ne false."
+        "This needs `bench.public` ne false. Here `bench.public` is false."
     );
 }
 

@@ -107,7 +107,6 @@ fn readable(approval: &ShownApproval) -> String {
         ("requested by", shown(&approval.requested_by)),
         ("client", shown(&approval.client)),
         ("expires at", shown(&approval.expires_at)),
-        ("arguments", print::cell(&approval.arguments)),
         ("cannot approve", shown(&approval.cannot_approve)),
         ("decided by", shown(&approval.decided_by)),
         ("reason", shown(&approval.reason)),
@@ -129,5 +128,9 @@ fn readable(approval: &ShownApproval) -> String {
     if changes.is_empty() {
         changes = "  none that you may see".into();
     }
-    format!("{}\nchanges\n{changes}", table(&[], rows))
+    format!(
+        "{}\nchanges\n{changes}\narguments\n  {}",
+        table(&[], rows),
+        print::cell(&approval.arguments)
+    )
 }

@@ -67,15 +67,24 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// A command may bring in a new record with a number of its own, but none may change a gapless number.
+    /// A number that is given by hand would leave a gap, or be in the way of the next one.
     pub(super) fn check_numbers_stay(&self, at: &Node, command: &Command, counting: &Counting) {
-        for field in &command.updated_fields() - &command.numbered_fields() {
+        let mut written = command.updated_fields();
+        written.extend(
+            command
+                .input_fields
+                .iter()
+                .map(|(_, slot)| (command.model, *slot)),
+        );
+        for (model, set) in command.sets() {
+            written.extend(set.iter().map(|(slot, _)| (model, *slot)));
+        }
+        for field in &written - &command.numbered_fields() {
             if counting
                 .get(&field)
                 .is_some_and(|(is_gapless, _)| *is_gapless)
             {
-                self.problems
-                    .add(at, "the command could change a number that is gapless");
+                self.problems.add(at, "the command writes a field whose numbers are gapless, and only its `sequence` may");
             }
         }
     }

@@ -33,6 +33,12 @@ impl Compiler<'_> {
         match text {
             "$user" => Some((Expression::User, Kind::User)),
             "$user.email" => Some((Expression::UserEmail, Kind::Email)),
+            _ if text.contains('+') => {
+                let help = "write it as in { shift: $record.due, hours: 4 }, or with `add`";
+                self.problems
+                    .advise(node, "only $now and $today take an offset", help);
+                None
+            }
             _ => {
                 let mut steps = text.split('.');
                 let start = self.root(node, text, &mut steps, context)?;

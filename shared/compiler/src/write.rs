@@ -8,7 +8,7 @@ use crate::table::Table;
 use aura_catalog::{Assignment, Command, Field, Model, Risk, Verb};
 use aura_types::Slot;
 use aura_types::value::Kind;
-use aura_types::value::expression::Check;
+use aura_types::value::expression::{Check, Expression};
 
 pub const LEVELS: [(&str, Risk); 5] = [
     ("L0", Risk::L0),
@@ -55,6 +55,12 @@ impl<'a> Compiler<'a> {
         let approver = table
             .take("approver")
             .and_then(|node| self.expression(node, &Kind::User, context));
+        let is_always_l4 = table.node.member("cmd_risk_level").and_then(Node::text) == Some("L4");
+        if approver == Some(Expression::User) && approver_permission.is_none() && is_always_l4 {
+            let at = table.node.member("approver").unwrap_or(table.node);
+            self.problems
+                .add(at, "at L4, the approver must be someone other than `$user`");
+        }
         let undoable = table.take("undoable");
         let preconditions = config.each("preconditions", |node| self.precondition(node, context));
         let effects = config.each("effects", |node| self.effect(node, &mut lets, context));

@@ -137,6 +137,13 @@ pub fn sequence(tenant: &TenantId, model: ModelId, slot: Slot) -> Key {
     spread(tenant, format_args!("sequences")).key(format!("{}/{}", model.0, slot.0))
 }
 
+/// The count of one vault, for a sequence that is counted in each call's commit.
+pub fn sequence_in(vault: VaultId, sequence: &Key) -> Key {
+    sequence
+        .partition
+        .key([&sequence.sort[..], b"/", vault.bytes()].concat())
+}
+
 pub fn approvals(tenant: &TenantId) -> Partition {
     spread(tenant, format_args!("approvals"))
 }

@@ -240,6 +240,13 @@ async fn for_each_runs_on_what_the_caller_sees(backend: Backend) {
         .await;
     assert_eq!(column(&names, "name"), json!(["Acme", "Acme North"]));
 
+    let by_keys = batch(admin, [reprice("2", json!({ "ids": ["P-0", "P-2"] }))])
+        .await
+        .ok();
+    assert_eq!(by_keys["results"], json!([{ "count": 2 }]));
+    let message = undo(ann, &ran).await.error("not_found");
+    assert!(message.contains("hidden from you now"), "{message}");
+
     let huge = call(
         "product.create",
         json!({ "sku": "BIG", "name": "Big", "price": "999999999999999999" }),
@@ -317,10 +324,11 @@ async fn a_batch_stays_in_one_vault(backend: Backend) {
           - code: note
             scope: vault
             read_permission: notes.note.read
-            fields: [{ code: name, type: string, unique: true }, { code: pin, type: string, sensitive: true }]
+            fields: [{ code: name, type: string, unique: true }, { code: pin, type: string, sensitive: true }, { code: number, type: string }]
           - { code: tag, read_permission: notes.tag.read, fields: [{ code: name, type: string }] }
         commands:
           - { code: note.save, model_code: note, execution_config: { type: upsert, match: [name], permissions: [notes.note.write], input_fields: [name, pin] } }
+          - { code: note.file, model_code: note, execution_config: { type: create, permissions: [notes.note.write], set: { number: { sequence: 'N{seq}', gapless: true } } } }
           - { code: note.set, model_code: note, execution_config: { type: update, permissions: [notes.note.write], input_fields: [pin] } }
           - { code: tag.add, model_code: tag, execution_config: { type: create, permissions: [notes.tag.write], input_fields: [name] } }
         roles: [{ code: keeper, scope: vault, given_to_creator: true, permissions: ['notes.note.*', aura.vault.manage] }]";
@@ -389,6 +397,12 @@ async fn a_batch_stays_in_one_vault(backend: Backend) {
             .await,
         json!([])
     );
+
+    for vault in &vaults {
+        let file = call("note.file", json!({ "vault_id": vault }));
+        let filed = batch(admin, [file.clone(), file]).await.ok();
+        assert_eq!(filed["results"][1]["record"]["number"], "N2");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -94,7 +94,7 @@ impl Changeset<'_> {
         refusal.error = self.cause.name_item(refusal.error);
         if let (Some(Expression::Referrers(list)), Some(id)) = (list, item.id()) {
             let model = self.access.catalog().model(list.model)?;
-            return Ok(refusal.at_record(&model.code, (model.id, id)));
+            return Ok(refusal.at_record(model, id, self.current((model.id, id))));
         }
         Ok(refusal)
     }

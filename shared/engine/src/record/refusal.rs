@@ -2,10 +2,10 @@
 //! is shown only if its caller could have read it.
 
 use super::changeset::{Changeset, Place};
-use aura_catalog::{Command, Compared, FieldId, Precondition};
+use aura_catalog::{Command, Compared, FieldId, Model, Precondition};
 use aura_types::value::expression::Scope;
-use aura_types::value::{Kind, Value};
-use aura_types::{Code, Error, Id, ModelId, Result, Slot};
+use aura_types::value::{Kind, Record, Value};
+use aura_types::{Code, Error, Id, Result, Slot};
 use std::collections::BTreeSet;
 
 /// A longer value is left out.
@@ -31,11 +31,17 @@ impl From<Error> for Refusal {
 }
 
 impl Refusal {
-    /// Says which stored record an effect had come to.
-    pub fn at_record(mut self, code: &str, (model, id): (ModelId, Id)) -> Self {
+    /// Says which stored record an effect had come to. `record` is `None` if the effect has deleted it.
+    pub fn at_record(mut self, model: &Model, id: Id, record: Option<&Record>) -> Self {
+        let name = match (model.key_field(), record) {
+            (Some(key), Some(record)) => {
+                format!("{} ({id})", record.get(key.slot).shown(key.kind()).json())
+            }
+            _ => id.to_string(),
+        };
         let evidence = Evidence {
-            text: format!("`$item` is the {code} {id}"),
-            fields: vec![(model, Slot::ID)],
+            text: format!("`$item` is the {} {name}", model.code),
+            fields: vec![(model.id, Slot::ID)],
             records: BTreeSet::from([id]),
         };
         self.evidence.insert(0, evidence);

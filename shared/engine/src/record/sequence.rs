@@ -94,6 +94,15 @@ impl Numbers {
         leased.into_values().flatten().collect()
     }
 
+    /// A vault's first count goes on from the numbers that were leased while all vaults shared one.
+    fn start_from(&mut self, shared: &Key, own: &Key) {
+        if let Some((shared, _)) = self.counters.get(shared).cloned()
+            && let Some((counter, None)) = self.counters.get_mut(own)
+        {
+            *counter = shared;
+        }
+    }
+
     /// `None` if it has yet to be read or leased.
     fn next(&mut self, key: &Key, source: Source) -> Option<u64> {
         let take = self.taken.entry(key.clone());
@@ -113,6 +122,12 @@ impl Numbers {
 }
 
 impl Changeset<'_> {
+    fn want_counter(&mut self, key: &Key) {
+        if !self.numbers.counters.contains_key(key) {
+            self.wanted.get_mut().counters.insert(key.clone());
+        }
+    }
+
     pub(super) fn next_number(
         &mut self,
         model: &Model,
@@ -120,14 +135,18 @@ impl Changeset<'_> {
         sequence: &Sequence,
     ) -> Result<Value> {
         let access = self.access;
-        let key = layout::sequence(access.tenant(), model.id, field.slot);
+        let mut key = layout::sequence(access.tenant(), model.id, field.slot);
         let today = access.zone().to_datetime(access.now()).date();
         let mut source = Source::Lease;
         if sequence.is_counted_in_commit() {
             let restart = sequence.restart;
             source = Source::Commit { restart, today };
-            if !self.numbers.counters.contains_key(&key) {
-                self.wanted.get_mut().counters.insert(key.clone());
+            self.want_counter(&key);
+            if let Some(vault) = access.caller().vault.filter(|_| model.in_vault()) {
+                let shared = key;
+                key = layout::sequence_in(vault, &shared);
+                self.want_counter(&key);
+                self.numbers.start_from(&shared, &key);
             }
         }
         let number = self.numbers.next(&key, source).unwrap_or(UNKNOWN);

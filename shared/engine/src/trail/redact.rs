@@ -6,7 +6,7 @@ use super::redacted::Unknown;
 use crate::call::batch;
 use aura_catalog::{Catalog, Model, Tool};
 use aura_types::value::{Json, Kind, Param, coerce};
-use aura_types::{Id, Name, json};
+use aura_types::{Name, json};
 
 pub fn redact(catalog: &Catalog, tool: Option<&Tool>, arguments: &Json) -> Json {
     let mut kept = object(tool.into_iter().flat_map(Tool::params), arguments);
@@ -62,11 +62,12 @@ fn plain_parts(catalog: &Catalog, call: &Json) -> Vec<(&'static str, Json)> {
     let list = catalog.tool(&format!("list:{}", model.code));
     if for_each.is_object() {
         let mut choice = redact(catalog, list, &for_each);
-        if let (Some(redacted), Some(ids)) = (choice.get_mut("ids"), for_each.get("ids")) {
-            let is_id = |id: &Json| id.as_str().is_some_and(|id| id.parse::<Id>().is_ok());
-            if ids.as_array().is_some_and(|ids| ids.iter().all(is_id)) {
-                *redacted = ids.clone();
-            }
+        // No id or key is sensitive.
+        if let (Some(redacted), Some(Json::Array(ids))) =
+            (choice.get_mut("ids"), for_each.get("ids"))
+            && ids.iter().all(Json::is_string)
+        {
+            *redacted = ids.clone().into();
         }
         parts.push((batch::FOR_EACH, choice));
     }

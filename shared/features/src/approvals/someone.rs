@@ -22,7 +22,7 @@ pub async fn require_someone_to_decide(access: &Access<'_>, proposal: &mut Propo
         std::mem::take(&mut proposal.effects.numbers),
     );
     let why = if proposal.approvers.len() > 1 {
-        "no one person could approve each of its calls. Send those with different approvers apart"
+        "no one person could approve each of its calls. Send the calls that name an `approver` in batches of their own, one for each approver"
     } else {
         "its `approver` names nobody who could approve it, and nobody can stand in. \
          An approver needs an account that is enabled, and at L4 cannot be the requester"

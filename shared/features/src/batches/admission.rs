@@ -91,10 +91,11 @@ impl Admission<'_> {
         if call.expected_count.is_some() {
             return Err(Error::invalid("`expected_count` goes with `for_each`."));
         }
-        let (mut invocation, arguments) = access
+        let admitted = access
             .pipeline()
             .admit(access, &self.tool.code, arguments)
-            .await?;
+            .await;
+        let (mut invocation, arguments) = admitted.map_err(|error| self.with_advice(error))?;
         invocation.stand_in = self.stand_in;
         invocation.label = Some(match (invocation.target, sent_id) {
             (Some(id), Some(Json::String(sent))) if sent == id.to_string() => self.on(&sent),
@@ -120,7 +121,11 @@ impl Admission<'_> {
     ) -> Result<Admitted<'a>> {
         let id = Added::Target.name();
         let vault_id = Added::Vault.name();
-        let is_given = |name| arguments.get(name).is_some_and(|given| !given.is_null());
+        let is_given = |name| {
+            arguments
+                .get(name)
+                .is_some_and(|given| !given.is_null() && given != "")
+        };
         if !self.tool.takes(Added::Target) {
             return Err(Error::invalid(
                 "`for_each` needs a command that takes a record's `id`.",
@@ -153,17 +158,26 @@ impl Admission<'_> {
             invocation.matched_version = target.version;
             invocation.label = Some(self.on(&target.name));
             invocations.push(invocation);
-            ids.push(target.id);
+            ids.push(target.id.to_string());
         }
         let fixed = self.fixed(arguments, Some(ids))?;
         Ok(Admitted { invocations, fixed })
+    }
+
+    /// A key that names nothing may be that of a record which an earlier call makes.
+    fn with_advice(&self, mut error: Error) -> Error {
+        if error.code == Code::NotFound && !self.earlier.is_empty() {
+            error.message +=
+                r#" The record of an earlier call is {"$call": n}, and has no key yet."#;
+        }
+        error
     }
 
     fn on(&self, record: &str) -> Name {
         format!("{}, on the {} {record}", self.label, self.model.code).into()
     }
 
-    fn fixed(&self, mut arguments: Json, ids: Option<Vec<Id>>) -> Result<BatchCall> {
+    fn fixed(&self, mut arguments: Json, ids: Option<Vec<String>>) -> Result<BatchCall> {
         earlier::take_stand_ins(self.tool, &mut arguments, self.earlier)?;
         let by_ids = |ids| ForEach {
             ids: Some(ids),

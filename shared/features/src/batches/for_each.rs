@@ -1,11 +1,12 @@
 //! Finds the records that a call with `for_each` runs on.
 
 use super::tool::ForEach;
-use aura_catalog::{Added, Model};
+use aura_catalog::{Added, Alias, Model};
 use aura_engine::access::Access;
-use aura_engine::query;
+use aura_engine::record::not_found;
+use aura_engine::{aliases, query};
 use aura_types::value::{Json, Value};
-use aura_types::{Code, Error, Id, Name, Result, limits};
+use aura_types::{Code, Error, Id, Name, Result, limits, suggest};
 use std::collections::BTreeSet;
 
 pub struct Target {
@@ -39,7 +40,7 @@ impl ForEach {
             ));
         }
         let targets = match &self.ids {
-            Some(ids) if parts.is_empty() => given(ids)?,
+            Some(ids) if parts.is_empty() => given(access, model, ids).await?,
             Some(ids) if !ids.is_empty() => {
                 return Err(Error::invalid(
                     "`for_each` takes `ids`, or else `where` and `keyword`.",
@@ -77,16 +78,31 @@ impl ForEach {
     }
 }
 
-fn given(ids: &[Id]) -> Result<Vec<Target>> {
-    if BTreeSet::from_iter(ids).len() < ids.len() {
-        return Err(Error::invalid("`for_each.ids` has an id twice."));
+async fn given(access: &Access<'_>, model: &Model, texts: &[String]) -> Result<Vec<Target>> {
+    let key_in = |text: &String| Alias::key(model, &text.as_str().into());
+    let resolved = aliases::resolve(access, texts.iter().filter_map(key_in).collect()).await?;
+    let mut targets = Vec::new();
+    let mut met = BTreeSet::new();
+    for (position, text) in texts.iter().enumerate() {
+        let place = format!("for_each.ids[{position}]");
+        let id = match key_in(text) {
+            Some(key) => resolved.get(&key).copied(),
+            None => text.parse().ok(),
+        };
+        let id = id.ok_or_else(|| not_found(model, &place))?;
+        if !met.insert(id) {
+            return Err(Error::invalid(format!(
+                "`{place}` names a record a second time."
+            )));
+        }
+        let name = suggest::shown(text).to_owned();
+        targets.push(Target {
+            id,
+            version: None,
+            name,
+        });
     }
-    let target = |id: &Id| Target {
-        id: *id,
-        version: None,
-        name: id.to_string(),
-    };
-    Ok(ids.iter().map(target).collect())
+    Ok(targets)
 }
 
 async fn matching(

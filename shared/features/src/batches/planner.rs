@@ -107,5 +107,6 @@ fn drop_padding(access: &Access<'_>, call: &mut BatchCall) {
     let needs_records = names_none && tool.is_some_and(|tool| tool.takes(Added::Target));
     if !needs_records && call.for_each.as_ref().is_some_and(ForEach::is_padding) {
         call.for_each = None;
+        call.expected_count.take_if(|count| *count == 0);
     }
 }

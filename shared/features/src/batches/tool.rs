@@ -1,7 +1,7 @@
 //! The arguments and the answer of `execute_batch`.
 
+use aura_types::limits;
 use aura_types::value::Json;
-use aura_types::{Id, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,10 +38,10 @@ pub struct ForEach {
     pub conditions: Option<Vec<Json>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keyword: Option<String>,
-    /// In place of where and keyword.
+    /// Ids or keys, in place of where and keyword.
     #[schemars(length(max = limits::BATCH_COMMANDS))]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub ids: Option<Vec<Id>>,
+    pub ids: Option<Vec<String>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -24,3 +24,10 @@ pub fn not_undoable() -> Error {
     Code::PreconditionFailed
         .because("The call cannot be undone: it ran a command that is `undoable: false`, or that takes a gapless number.")
 }
+
+/// For a call whose row the caller may read.
+pub fn out_of_sight() -> Error {
+    Code::NotFound.because(
+        "A record of this call is hidden from you now, so someone who sees it must undo the call.",
+    )
+}

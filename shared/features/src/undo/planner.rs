@@ -1,6 +1,6 @@
 //! Works out the write that undoes one call.
 
-use super::errors::{already_undone, not_undoable, unknown};
+use super::errors::{already_undone, not_undoable, out_of_sight, unknown};
 use super::journal::Journal;
 use super::later::{self, Exposure};
 use super::part::Part;
@@ -133,7 +133,7 @@ async fn check_steps(
         previews.hide(id);
     }
     if previews.is_hidden(part.first_step()?.id) {
-        return Err(unknown());
+        return Err(out_of_sight());
     }
     for step in &part.steps {
         let view = View::of(access, step.model(access)?)?;
