@@ -162,7 +162,7 @@ async fn a_grant_that_is_not_approved_opens_nothing(backend: Backend) {
 }
 
 async fn the_trail_and_the_summary_tell_what_their_reader_may_know(backend: Backend) {
-    let files = edited(WHOLESALE, "time_zone: Europe/Berlin", "approval_over: 2");
+    let files = edited(WHOLESALE, "time_zone: Europe/Berlin", "approval_over: 3");
     let more = "
         roles: [{ code: judge, permissions: [aura.approval.decide, sales.customer.read] }]
         commands:
@@ -175,7 +175,7 @@ async fn the_trail_and_the_summary_tell_what_their_reader_may_know(backend: Back
             json!({ "email": ACME, "terms_days": days }),
         )
     };
-    let held = batch(ann, [terms(999), terms(999), terms(30)]).await.held();
+    let held = batch(ann, [999, 999, 999, 30].map(terms)).await.held();
     let judge = firm.app.user("judge", &["judge"]).await;
     let shown = judge.call("get_approval", json!({ "id": held })).await.json;
     assert_eq!(shown["summary"], json!(["Runs `cmd:customer.save`."]));
