@@ -457,3 +457,11 @@ async fn a_draft_is_no_tool(backend: Backend) {
     assert!(tools.iter().any(|tool| tool["name"] == "cmd_sample_create"));
     assert!(tools.iter().all(|tool| tool["name"] != "cmd_sample_export"));
 }
+
+/// An agent reads all of it before its first call.
+#[tokio::test]
+async fn the_list_of_tools_takes_little_context() {
+    let app = TestApp::start(Backend::Sqlite, CRM).await;
+    let bytes = json!(app.admin.tools("").await).to_string().len();
+    assert!(bytes < 18_000, "{bytes}");
+}

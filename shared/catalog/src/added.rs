@@ -98,7 +98,7 @@ impl Added {
                 once!(Param::optional(
                     "dry_run",
                     Kind::Boolean,
-                    "Show what would change, and change nothing."
+                    "Only preview the changes."
                 ))
             }
             Self::IdempotencyKey => once!(Param::optional(
@@ -107,7 +107,7 @@ impl Added {
                     max_length: Some(IDEMPOTENCY_KEY_LENGTH),
                     ..Kind::String.into()
                 },
-                "A repeat with the same key returns the first result."
+                "A retry with this key runs once."
             )),
             Self::Where => once!(Param::optional(
                 "where",
@@ -122,37 +122,37 @@ impl Added {
             Self::Sort => once!(Param::optional(
                 "sort",
                 names(limits::SORT_KEYS),
-                "A leading - sorts descending."
+                "-name sorts descending."
             )),
             Self::Fields => once!(Param::optional(
                 "fields",
                 names(FIELD_NAMES),
-                "Fields or paths to return."
+                "Names or paths."
             )),
             Self::GroupBy => once!(Param::optional(
                 "group_by",
                 names(limits::GROUP_KEYS),
-                "Fields or paths. A date takes :year, :quarter, :month, :week or :day."
+                "Fields or paths. Dates take :year, :quarter, :month, :week, :day."
             )),
             Self::Aggregates => once!(Param::optional(
                 "aggregates",
                 Kind::Json,
-                "As in {n: count, revenue: {sum: total}}; also avg, min, max, count_distinct."
+                "Like {n:count, revenue:{sum:total}}; also avg, min, max, count_distinct."
             )),
             Self::Having => once!(Param::optional(
                 "having",
                 parts(limits::CONDITIONS),
-                "Conditions on aggregates."
+                "Filters the groups."
             )),
             Self::Include => once!(Param::optional(
                 "include",
                 parts(limits::SUBQUERIES),
-                "Records that refer to it: {model, by, as, where, fields, sort, limit}."
+                "Referring records: {model,by,as,where,fields,sort,limit}."
             )),
             Self::Limit => once!(Param::optional(
                 "limit",
                 Rule::integer(1, Some(limits::PAGE_ROWS as u64)),
-                &format!("{} unless given.", limits::DEFAULT_PAGE_ROWS)
+                &format!("Default {}.", limits::DEFAULT_PAGE_ROWS)
             )),
             Self::Cursor => once!(Param::optional(
                 "cursor",
@@ -162,7 +162,7 @@ impl Added {
             Self::WithTotal => once!(Param::optional(
                 "with_total",
                 Kind::Boolean,
-                "Also count every match."
+                "Count all matches."
             )),
             Self::Vault => once!(Param::required(
                 "vault_id",

@@ -5,7 +5,7 @@ use aura_types::value::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Run commands in order, as one: all of them or none, with one preview, one approval and one undo.
+/// Run commands in order, all or none, with one preview, approval and undo.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ExecuteBatch {
     #[schemars(length(min = 1, max = limits::BATCH_COMMANDS))]

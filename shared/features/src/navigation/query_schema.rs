@@ -39,7 +39,7 @@ pub fn fill_in(schema: &mut Json, tool: &Tool) {
             "any": conditions,
             "all": conditions,
             "not": conditions,
-            "has": { "type": "object", "description": "{model, by, where}: such a record refers to it." },
+            "has": { "type": "object", "description": "A referring record: {model,by,where}." },
         },
     });
 }

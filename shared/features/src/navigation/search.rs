@@ -19,7 +19,7 @@ pub struct Search {
     pub query: String,
     /// Search this vault. Without it, search what is in no vault.
     pub vault_id: Option<VaultId>,
-    #[schemars(range(min = 1, max = MOST_RESULTS), description = format!("{} unless given.", limits::SEARCH_RESULTS))]
+    #[schemars(range(min = 1, max = MOST_RESULTS), description = format!("Default {}.", limits::SEARCH_RESULTS))]
     pub limit: Option<usize>,
 }
 

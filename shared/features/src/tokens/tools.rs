@@ -29,7 +29,7 @@ pub struct CreateToken {
     /// In any one hour.
     #[schemars(range(min = 1))]
     pub max_writes: Option<u64>,
-    #[schemars(range(min = 1, max = LONGEST_DAYS), description = format!("{} unless given.", limits::API_TOKEN_DAYS))]
+    #[schemars(range(min = 1, max = LONGEST_DAYS), description = format!("Default {}.", limits::API_TOKEN_DAYS))]
     pub expires_in_days: Option<u64>,
 }
 
