@@ -25,7 +25,7 @@ async fn the_stack_serves_a_team_within_its_roles() {
     let ann = User::sign_in(&gateway.url, "acme", "ann@example.com").await;
 
     apply_an_app_and_call_its_service(&aws, &ann).await;
-    assert_eq!(ann.tools("?model=crm_customer").await.len(), 16);
+    assert_eq!(ann.tools("?model=crm_customer").await.len(), 17);
     work_on_a_customer(&ann, Door::Mcp).await;
     work_on_a_customer(&ann, Door::Rest).await;
     let approval_call = report_an_outside_call(&ann).await;
