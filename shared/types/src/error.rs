@@ -147,6 +147,15 @@ impl Error {
         self
     }
 
+    /// The same for a call of a batch. An inconclusive error is about no one call, so it names none.
+    pub fn within_call(self, call: impl Display) -> Self {
+        if self.is_inconclusive() {
+            self
+        } else {
+            self.within(call)
+        }
+    }
+
     fn with(self, detail: Detail) -> Self {
         Self {
             detail: Some(Box::new(detail)),

@@ -28,8 +28,8 @@ impl Cause {
 
     pub fn name_call(&self, error: Error) -> Error {
         match &self.call {
-            Some(call) if !error.is_inconclusive() => error.within(call),
-            _ => error,
+            Some(call) => error.within_call(call),
+            None => error,
         }
     }
 }

@@ -24,15 +24,8 @@ pub async fn admit<'a>(
     call: BatchCall,
     stand_ins: &[Option<Id>],
 ) -> Result<Admitted<'a>> {
-    let within = |label: &str, error: Error| {
-        if error.is_inconclusive() {
-            error
-        } else {
-            error.within(label)
-        }
-    };
     let place = format!("calls[{position}]");
-    let (tool, model) = command_of(access, &call).map_err(|error| within(&place, error))?;
+    let (tool, model) = command_of(access, &call).map_err(|error| error.within_call(&place))?;
     let (earlier, rest) = stand_ins.split_at(position);
     let admission = Admission {
         label: format!("{place} ({})", tool.code),
@@ -42,7 +35,7 @@ pub async fn admit<'a>(
         stand_in: rest.first().copied().flatten(),
     };
     let admitted = admission.admit(access, call).await;
-    admitted.map_err(|error| within(&admission.label, error))
+    admitted.map_err(|error| error.within_call(&admission.label))
 }
 
 fn command_of<'a>(access: &Access<'a>, call: &BatchCall) -> Result<(&'a Tool, &'a Model)> {

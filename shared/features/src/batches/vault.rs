@@ -22,8 +22,7 @@ pub async fn locate(attempt: Attempt<'_>) -> Result<Option<Caller>> {
     let arguments = batch::spelled(json::at(&first, batch::ARGUMENTS), "object");
     match enter(attempt, model, &arguments).await {
         Ok(member) => Ok(Some(member)),
-        Err(error) if error.is_inconclusive() => Err(error),
-        Err(error) => Err(error.within("calls[0]")),
+        Err(error) => Err(error.within_call("calls[0]")),
     }
 }
 
